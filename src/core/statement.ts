@@ -1,0 +1,42 @@
+import type { Span } from '../diagnostics/diagnostic.ts';
+import type { Expr } from './expr.ts';
+import type { TableSchema, ViewSchema } from './schema.ts';
+
+/** The tables and views in force, by name. */
+export interface Declarations {
+  readonly tables: ReadonlyMap<string, TableSchema>;
+  readonly views: ReadonlyMap<string, ViewSchema>;
+}
+
+/** A checked statement. `let` and `include` leave none. */
+export type Statement = Action & {
+  readonly span: Span;
+  /** What is in force once the statement has run. */
+  readonly declarations: Declarations;
+};
+
+export type Action =
+  | { readonly kind: 'print'; readonly value: Expr }
+  /** Creates `table` if its id is new and reads its source if it has one, then builds `views`, in order. */
+  | { readonly kind: 'declare'; readonly table: TableSchema | null; readonly views: readonly ViewSchema[] }
+  | { readonly kind: 'drop' }
+  /**
+   * `rows` is a collection of tuples with one field for each column, in the table's order. Each field's type may be
+   * written to its column, but its values are still to be widened and checked.
+   */
+  | { readonly kind: 'insert' | 'upsert'; readonly table: TableSchema; readonly rows: Expr }
+  /** `changes` is a bag of `{row number, new row}`, the new row being a tuple as for `insert`. */
+  | { readonly kind: 'update'; readonly table: TableSchema; readonly changes: Expr }
+  /** `rows` is a bag of row numbers. */
+  | { readonly kind: 'delete'; readonly table: TableSchema; readonly rows: Expr }
+  | { readonly kind: 'refresh'; readonly tables: readonly TableSchema[] }
+  | { readonly kind: 'begin' | 'commit' | 'rollback' | 'verify' }
+  | { readonly kind: 'assert'; readonly condition: Expr; readonly evidence: Evidence | null }
+  /** For a view's name, `value` is the node that reads it. */
+  | { readonly kind: 'explain'; readonly value: Expr };
+
+/** What a failed `assert` shows. */
+export type Evidence =
+  | { readonly kind: 'sides'; readonly left: Expr; readonly right: Expr }
+  /** The collection that was to be empty. */
+  | { readonly kind: 'rows'; readonly rows: Expr };

@@ -1,0 +1,61 @@
+import type { Expr, Variable } from './expr.ts';
+
+export function children(expr: Expr): readonly Expr[] {
+  switch (expr.kind) {
+    case 'if':
+      return [expr.condition, expr.whenTrue, expr.whenFalse];
+    case 'struct':
+      return expr.fields;
+    case 'list':
+      return expr.items;
+    case 'call':
+      return expr.args;
+    case 'field':
+    case 'widen':
+      return [expr.of];
+    case 'fold':
+    case 'scan':
+      return [expr.source, expr.step, expr.seed];
+    case 'comprehension':
+      return [...expr.qualifiers.map((q) => (q.kind === 'generator' ? q.source : q.condition)), expr.head];
+    default:
+      return [];
+  }
+}
+
+function boundVariables(expr: Expr): readonly Variable[] {
+  if (expr.kind === 'fold' || expr.kind === 'scan') return [expr.element, expr.accumulator];
+  if (expr.kind !== 'comprehension') return [];
+  return expr.qualifiers.flatMap((q) => (q.kind === 'generator' ? [q.variable] : []));
+}
+
+let lastVariableId = 0;
+
+/** Make a variable before anything in its scope, so that the ids follow the nesting. */
+export function newVariable(name: string, type: Expr['type']): Variable {
+  return { kind: 'variable', type, id: ++lastVariableId, name };
+}
+
+const knownFreeVariables = new WeakMap<Expr, readonly Variable[]>();
+
+/** The variables that `expr` uses and does not bind, outermost first. */
+export function freeVariables(expr: Expr): readonly Variable[] {
+  if (expr.kind === 'constant') return [];
+  if (expr.kind === 'variable') return [expr];
+  let free = knownFreeVariables.get(expr);
+  if (!free) {
+    const found = new Set<Variable>();
+    for (const child of children(expr)) for (const variable of freeVariables(child)) found.add(variable);
+    for (const variable of boundVariables(expr)) found.delete(variable);
+    free = [...found].sort((a, b) => a.id - b.id);
+    knownFreeVariables.set(expr, free);
+  }
+  return free;
+}
+
+/** Every node under `root`, once each. It does not enter the definitions of views. */
+export function descendants(root: Expr): Set<Expr> {
+  const seen = new Set([root]);
+  for (const expr of seen) for (const child of children(expr)) seen.add(child);
+  return seen;
+}
