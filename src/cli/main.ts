@@ -1,0 +1,72 @@
+import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
+import { description, version } from '../../package.json';
+import type { Binding } from '../check/script.ts';
+import { reportError } from './report.ts';
+import { USAGE_ERROR } from './status.ts';
+
+/** Each command is imported only once it is chosen, so that none pays for another's start-up. */
+function commandLine(): Command {
+  const program = new Command('iql')
+    .description(`${description}.`)
+    .version(version)
+    .showHelpAfterError("Run 'iql --help' for usage.")
+    .exitOverride();
+
+  program
+    .command('run')
+    .summary('run scripts and print their values')
+    .description('Run the files, then the text of -e, as one run: if a statement fails, none takes effect.')
+    .argument('[file...]', 'scripts to run; - is standard input')
+    .option('-e, --eval <text>', 'statements to run after the files', (text, earlier: string[] = []) => [
+      ...earlier,
+      text,
+    ])
+    .addOption(formatOption('how values are printed', ['table', 'json', 'csv']))
+    .addOption(setOption())
+    .option('--dry-run', 'report what would change, and commit nothing')
+    .option('--interpret', 'use the reference interpreter in place of the engine')
+    .action(async (files, options, command: Command) => {
+      if (files.length === 0 && !options.eval) command.error('error: nothing to run: give a file, or -e <text>');
+      process.exitCode = await (await import('./run.ts')).run(files, options);
+    });
+
+  program
+    .command('check')
+    .summary('report the mistakes in scripts without running them')
+    .description('Report every mistake in each file, checked as a run of its own. Nothing is run.')
+    .argument('<file...>', 'scripts to check; - is standard input')
+    .addOption(formatOption('how diagnostics are printed', ['text', 'json']))
+    .addOption(setOption())
+    .action(async (files, options) => {
+      process.exitCode = await (await import('./check.ts')).check(files, options);
+    });
+
+  return program;
+}
+
+function formatOption(purpose: string, formats: string[]): Option {
+  return new Option('--format <format>', purpose).choices(formats).default(formats[0]);
+}
+
+function setOption(): Option {
+  return new Option('--set <name=expr>', 'a let before the first file; may be repeated').argParser(
+    (argument, earlier: Binding[] = []) => {
+      const equals = argument.indexOf('=');
+      const name = argument.slice(0, Math.max(0, equals)).trim();
+      if (!name) throw new InvalidArgumentError('Write a name, = and an expression, such as least=10.');
+      return [...earlier, { name, expression: { name: `--set ${name}`, text: argument.slice(equals + 1) } }];
+    },
+  );
+}
+
+function fail(error: unknown): void {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : USAGE_ERROR;
+  else process.exitCode = reportError(error);
+}
+
+process.on('uncaughtException', (error) => {
+  fail(error);
+  process.exit();
+});
+
+commandLine().parseAsync().catch(fail);

@@ -1,0 +1,44 @@
+import type { Binding } from '../check/script.ts';
+import { escapeControls } from '../diagnostics/display.ts';
+import { inlineScript, readScript } from '../warehouse/script-files.ts';
+import { Warehouse } from '../warehouse/warehouse.ts';
+import { Channel } from './channel.ts';
+import { type Format, printer } from './printer.ts';
+import { ProgressBar } from './progress-bar.ts';
+import { tell } from './report.ts';
+import { SUCCESS } from './status.ts';
+import { appearanceOf, isCapableTerminal } from './terminal.ts';
+
+export interface RunOptions {
+  readonly eval?: string[];
+  readonly format: Format;
+  readonly set?: Binding[];
+  readonly dryRun?: boolean;
+  readonly interpret?: boolean;
+}
+
+export async function run(paths: string[], options: RunOptions): Promise<number> {
+  const { eval: texts = [], format, set: bindings, dryRun, interpret } = options;
+  const files = [...paths.map((path) => readScript(path)), ...texts.map((text) => inlineScript('-e', text))];
+  const stdout = new Channel(process.stdout);
+  const piecesOf = printer(format, appearanceOf(process.stdout));
+  const bar = new ProgressBar(process.stderr);
+
+  const changes = await new Warehouse({ interpret })
+    .run(files, {
+      bindings,
+      dryRun,
+      progress: isCapableTerminal(process.stderr) ? bar.update : undefined,
+      print(output) {
+        bar.clear();
+        return stdout.write(piecesOf(output));
+      },
+    })
+    .finally(() => bar.clear());
+
+  if (dryRun) {
+    tell(changes.length > 0 ? 'Dry run: nothing was committed. The run would:' : 'Dry run: nothing would change.');
+    for (const change of changes) tell(`  ${escapeControls(change)}`);
+  }
+  return SUCCESS;
+}
