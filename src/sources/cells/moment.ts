@@ -1,0 +1,154 @@
+import { validDate } from '../../runtime/calendar.ts';
+import { addExact } from '../../runtime/exact.ts';
+import { dateToTimestamp, HOUR, MINUTE, validTimestamp } from '../../runtime/time.ts';
+import { validTimeOfDay } from '../../runtime/time-text.ts';
+import type { Exact } from '../../runtime/value.ts';
+
+/** A set of orders has the bit `1 << i` for `DATE_ORDERS[i]`. */
+export const DATE_ORDERS = ['DMY', 'MDY', 'YMD'] as const;
+export const ANY_ORDER = 0b111;
+
+/** A date as it is written, perhaps with a time of day. */
+export interface Moment {
+  /** The orders in which the text names a day. One that leaves no doubt, such as `2024-01-31`, has them all. */
+  orders: number;
+  /** The day in each of `DATE_ORDERS`. */
+  days: (number | null)[];
+  /** Microseconds from that day's midnight to the moment in UTC. */
+  time: number | null;
+}
+
+const moment: Moment = { orders: 0, days: [null, null, null], time: null };
+
+const LONGEST_MOMENT = 80;
+/** As in POSIX `strptime`, 69 is 1969 and 68 is 2068. */
+const FIRST_YEAR_OF_LAST_CENTURY = 69;
+const MONTHS = 'january february march april may june july august september october november december'.split(' ');
+
+const SPELLED = new RegExp(
+  [
+    '^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\\.?,? )?(.+?)',
+    '(?:(?:T|,? +)(\\d\\d?):(\\d\\d)(?::(\\d\\d)(?:[.,](\\d{1,6})0*)?)?',
+    '(?: ?([ap])m)?(?: ?(?:Z|UTC|GMT))?(?: ?([-+])([01]\\d|2[0-3])(?::?([0-5]\\d))?)?)?$',
+  ].join(''),
+  'i',
+);
+const YEAR_FIRST = /^(\d{4})([-/.])(\d\d?)\2(\d\d?)$/;
+const YEAR_LAST = /^(\d\d?)([-/]|\. ?)(\d\d?)\2(\d{4})$/;
+/** With points or dashes every part has two digits, since `1.2.10` is a version. */
+const SHORT_YEAR = /^(?=\d\d?\/|.{8}$)(\d\d?)([-/.])(\d\d?)\2(\d\d?)$/;
+const DAY_AND_NAME = /^(\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?([a-z]{3,9})\.?,?[-/ ]?(\d{4}|\d\d)$/i;
+const NAME_AND_DAY = /^([a-z]{3,9})\.?[-/ ](\d\d?)(?:st|nd|rd|th)?(?:, ?|[-/ ])(\d{4})$/i;
+const YEAR_AND_NAME = /^(\d{4})[-/ ]([a-z]{3,9})[-/ ](\d\d?)$/i;
+
+/** The result holds until the next call. */
+export function readMoment(bytes: Buffer, start: number, end: number): Moment | null {
+  const length = end - start;
+  if (length >= 10 && bytes[start + 4] === 0x2d && bytes[start + 7] === 0x2d) {
+    const year = pairAt(bytes, start) * 100 + pairAt(bytes, start + 2);
+    const day = validDate(year, pairAt(bytes, start + 5), pairAt(bytes, start + 8));
+    const time = length === 10 ? null : plainTime(bytes, start + 10, end);
+    if (day !== null && (length === 10 || time !== null)) return momentOf(day, day, day, time);
+  }
+  return length <= LONGEST_MOMENT ? readSpelledMoment(bytes.toString('utf8', start, end)) : null;
+}
+
+/** The day that the moment names in each of these orders, or null if they differ. */
+export function agreedDay({ days }: Moment, orders: number): number | null {
+  let agreed: number | null = null;
+  for (let i = 0; i < DATE_ORDERS.length; i++) {
+    if (!(orders & (1 << i))) continue;
+    if (agreed !== null && days[i] !== agreed) return null;
+    agreed = days[i];
+  }
+  return agreed;
+}
+
+/** Null if an offset takes it outside the years 1 to 9999. */
+export function toTimestamp(day: number, time: number | null): Exact | null {
+  return validTimestamp(addExact(dateToTimestamp(day), time ?? 0));
+}
+
+function momentOf(dmy: number | null, mdy: number | null, ymd: number | null, time: number | null): Moment | null {
+  moment.orders = (dmy === null ? 0 : 1) | (mdy === null ? 0 : 2) | (ymd === null ? 0 : 4);
+  moment.days[0] = dmy;
+  moment.days[1] = mdy;
+  moment.days[2] = ymd;
+  moment.time = time;
+  return moment.orders === 0 ? null : moment;
+}
+
+/** What anything but two digits reads as: too large for any part of a date or time. */
+const NO_PAIR = 10_000;
+
+function pairAt(bytes: Buffer, at: number): number {
+  const tens = bytes[at] - 0x30;
+  const ones = bytes[at + 1] - 0x30;
+  return tens >= 0 && tens <= 9 && ones >= 0 && ones <= 9 ? tens * 10 + ones : NO_PAIR;
+}
+
+/** Reads `T09:30:00` or ` 09:30:00`, with up to six digits after a point and with or without `Z`. */
+function plainTime(bytes: Buffer, start: number, end: number): number | null {
+  const last = bytes[end - 1] === 0x5a ? end - 1 : end;
+  const opens = bytes[start] === 0x54 || bytes[start] === 0x20;
+  if (!opens || last - start < 9 || bytes[start + 3] !== 0x3a || bytes[start + 6] !== 0x3a) return null;
+  let fraction = 0;
+  if (last - start > 9) {
+    if (bytes[start + 9] !== 0x2e || last - start === 10 || last - start > 16) return null;
+    for (let at = start + 10; at < start + 16; at++) {
+      const digit = at < last ? bytes[at] - 0x30 : 0;
+      if (digit < 0 || digit > 9) return null;
+      fraction = fraction * 10 + digit;
+    }
+  }
+  return clockTime(pairAt(bytes, start + 1), pairAt(bytes, start + 4), pairAt(bytes, start + 7), fraction);
+}
+
+function clockTime(hour: number, minute: number, second: number, microseconds: number): number | null {
+  const time = validTimeOfDay(hour, minute, second);
+  return time === null ? null : time + microseconds;
+}
+
+function readSpelledMoment(text: string): Moment | null {
+  const parts = SPELLED.exec(text.replace(/[\u00a0\u202f]/g, ' ').trim());
+  if (!parts) return null;
+  const [, date, hour, minute, second = 0, fraction = '', half, sign, offsetHours = 0, offsetMinutes = 0] = parts;
+  if (hour === undefined) return readDate(date, null);
+  if (half && Number(hour) > 12) return null;
+  const hours = half ? (Number(hour) % 12) + (half.toLowerCase() === 'p' ? 12 : 0) : Number(hour);
+  const local = clockTime(hours, Number(minute), Number(second), Number(fraction.padEnd(6, '0')));
+  const offset = Number(offsetHours) * HOUR + Number(offsetMinutes) * MINUTE;
+  return local === null ? null : readDate(date, sign === '-' ? local + offset : local - offset);
+}
+
+function readDate(text: string, time: number | null): Moment | null {
+  const numbers = YEAR_LAST.exec(text) ?? SHORT_YEAR.exec(text);
+  if (numbers) {
+    const [, a, , b, c] = numbers;
+    return momentOf(dayOf(c, b, a), dayOf(c, a, b), c.length > 2 ? null : dayOf(a, b, c), time);
+  }
+  const day = unmistakableDay(text);
+  return momentOf(day, day, day, time);
+}
+
+function unmistakableDay(text: string): number | null {
+  let parts = YEAR_FIRST.exec(text);
+  if (parts) return dayOf(parts[1], parts[3], parts[4]);
+  parts = DAY_AND_NAME.exec(text);
+  if (parts) return dayOf(parts[3], monthNamed(parts[2]), parts[1]);
+  parts = NAME_AND_DAY.exec(text);
+  if (parts) return dayOf(parts[3], monthNamed(parts[1]), parts[2]);
+  parts = YEAR_AND_NAME.exec(text);
+  return parts && dayOf(parts[1], monthNamed(parts[2]), parts[3]);
+}
+
+function dayOf(year: string, month: string | number, day: string): number | null {
+  if (year.length === 1) return null;
+  const century = year.length > 2 ? 0 : Number(year) >= FIRST_YEAR_OF_LAST_CENTURY ? 1900 : 2000;
+  return validDate(century + Number(year), Number(month), Number(day));
+}
+
+function monthNamed(name: string): number {
+  const lower = name.toLowerCase();
+  return 1 + MONTHS.findIndex((month) => month.startsWith(lower));
+}

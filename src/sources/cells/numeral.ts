@@ -1,0 +1,129 @@
+import { absExact, div, mod, multiplyExact, powerOfTen, readDigits } from '../../runtime/exact.ts';
+import type { Exact } from '../../runtime/value.ts';
+
+/** Bounds both the text of a number and its exponent. */
+export const LONGEST_NUMBER = 1000;
+
+// Decimal marks, as bits.
+export const POINT = 1;
+export const COMMA = 2;
+export const EITHER_MARK = POINT | COMMA;
+
+// Traits of a number's spelling, as bits.
+export const EXPONENT = 1;
+/** Reading it as a number loses something: leading zeros or a currency sign. */
+export const LOSSY = 2;
+/** `+47`: a whole number after a plus, as phone numbers are written. */
+export const PLUS = 4;
+/** `912 345 678`, `10.100.200.101`, `(1)`, `2-`: a whole number that may as well be a code or a label. */
+export const CODE_LIKE = 8;
+
+/** A number as it is written: `digits / 10^scale`. */
+export interface Numeral {
+  digits: Exact;
+  scale: number;
+  /** The decimal marks with which the text is a number. */
+  marks: number;
+  /** For `1.234` and `1,234`, the mark that is written; else 0. If that is not the decimal mark, the scale is 0. */
+  twoWay: number;
+  traits: number;
+  currency: string;
+}
+
+const numeral: Numeral = { digits: 0, scale: 0, marks: 0, twoWay: 0, traits: 0, currency: '' };
+
+const SAFE_DIGITS = 15;
+const ZERO = 0x30;
+
+/** The result holds until the next call. */
+export function readNumeral(bytes: Buffer, start: number, end: number): Numeral | null {
+  const first = bytes[start] === 0x2d ? start + 1 : start;
+  let digits = 0;
+  let markAt = end;
+  let mark = 0;
+  if (first === end || end - first > SAFE_DIGITS) return readSpelledNumeral(bytes, start, end);
+  for (let at = first; at < end; at++) {
+    const byte = bytes[at];
+    if (byte >= ZERO && byte <= ZERO + 9) digits = digits * 10 + (byte - ZERO);
+    else if ((byte === 0x2e || byte === 0x2c) && mark === 0 && at + 1 < end) {
+      mark = byte === 0x2e ? POINT : COMMA;
+      markAt = at;
+    } else return readSpelledNumeral(bytes, start, end);
+  }
+  const wholeDigits = markAt - first;
+  const leadingZero = bytes[first] === ZERO;
+  numeral.digits = first === start ? digits : 0 - digits;
+  numeral.scale = mark === 0 ? 0 : end - markAt - 1;
+  numeral.twoWay = numeral.scale === 3 && wholeDigits >= 1 && wholeDigits <= 3 && !leadingZero ? mark : 0;
+  numeral.marks = mark === 0 || numeral.twoWay ? EITHER_MARK : mark;
+  numeral.traits = leadingZero && wholeDigits > 1 ? LOSSY : 0;
+  numeral.currency = '';
+  return numeral;
+}
+
+const SPELLED =
+  /^(\()?([-−+])?(?:(\p{Sc})\s?)?([-−])?([.,]?\d(?:[\d.,'’\s]*\d)?)(?:[eE]([-+]?\d+))?(?:\s?(\p{Sc}))?(-)?(\))?$/u;
+const WITH_POINT =
+  /^(\d*|[1-9]\d{0,2}([,'’ \u00a0\u2009\u202f])\d{3}(?:\2\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.(\d+))?$/;
+const WITH_COMMA = /^(\d*|[1-9]\d{0,2}([.'’ \u00a0\u2009\u202f])\d{3}(?:\2\d{3})*)(?:,(\d+))?$/;
+const PHONE_OR_ADDRESS = /^\d{3}(?: \d{3})+$|^(?:[12]?\d?\d\.){3}[12]\d\d$/;
+
+function readSpelledNumeral(bytes: Buffer, start: number, end: number): Numeral | null {
+  const parts = end - start <= LONGEST_NUMBER && SPELLED.exec(bytes.toString('utf8', start, end).trim());
+  if (!parts) return null;
+  const [, open, sign, currencyBefore, innerSign, body, exponent, currencyAfter, minusAfter, close] = parts;
+  const signs = [open, sign, innerSign, minusAfter].filter(Boolean);
+  if (signs.length > 1 || !open !== !close || (currencyBefore && currencyAfter)) return null;
+  const shift = Number(exponent ?? 0);
+  if (Math.abs(shift) > LONGEST_NUMBER) return null;
+
+  // A number with an exponent has no thousands marks.
+  const [withPoint, withComma] = [WITH_POINT, WITH_COMMA].map((form) => {
+    const reading = form.exec(body);
+    return reading && !(exponent && /\D/.test(reading[1])) ? reading : null;
+  });
+  const reading = withPoint?.[3] ? withPoint : (withComma ?? withPoint);
+  if (!reading) return null;
+  const [, whole, , fraction = ''] = reading;
+  const negative = signs.length === 1 && sign !== '+';
+  numeral.digits = readDigits((negative ? '-' : '') + whole.replace(/\D/g, '') + fraction);
+  numeral.scale = fraction.length - shift;
+  numeral.marks = (withPoint ? POINT : 0) | (withComma ? COMMA : 0);
+  numeral.twoWay = fraction && withPoint && withComma ? (reading === withPoint ? POINT : COMMA) : 0;
+  numeral.currency = currencyBefore ?? currencyAfter ?? '';
+  numeral.traits = (exponent ? EXPONENT : 0) | (numeral.currency || /^0\d/.test(whole) ? LOSSY : 0);
+  if (!fraction && !exponent) {
+    if (sign === '+') numeral.traits |= PLUS;
+    if (open || minusAfter || PHONE_OR_ADDRESS.test(body)) numeral.traits |= CODE_LIKE;
+  }
+  return numeral;
+}
+
+/** The digits at another scale, or null if that would cut some off. */
+export function rescaled(digits: Exact, scale: number, wanted: number): Exact | null {
+  if (wanted === scale) return digits;
+  if (wanted > scale) return multiplyExact(digits, powerOfTen(wanted - scale));
+  const unit = powerOfTen(scale - wanted);
+  return mod(digits, unit) === 0 ? div(digits, unit) : null;
+}
+
+/** Null if the number is too large for a Float, or so small that it would become 0. */
+export function nearestFloat(digits: Exact, scale: number): number | null {
+  if (digits === 0) return 0;
+  if (typeof digits === 'number' && scale >= 0 && scale <= SAFE_DIGITS) return digits / Number(powerOfTen(scale));
+  const float = Number(`${digits}e${-scale}`);
+  return float !== 0 && Number.isFinite(float) ? float : null;
+}
+
+/** Whether the nearest Float, printed in its shortest form or to as many digits, gives the number back. */
+export function survivesAsFloat({ digits, scale }: Numeral): boolean {
+  if (digits < 10 ** SAFE_DIGITS && digits > -(10 ** SAFE_DIGITS) && Math.abs(scale) < 290) return true;
+  const float = nearestFloat(digits, scale);
+  if (float === null || float === 0) return float === 0;
+  const significant = String(absExact(digits)).replace(/0+$/, '');
+  const printsAs = (places?: number) =>
+    Math.abs(float)
+      .toExponential(places)
+      .replace(/\.|e.*/g, '') === significant;
+  return printsAs() || (significant.length <= 100 && printsAs(significant.length - 1));
+}

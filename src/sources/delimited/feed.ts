@@ -1,0 +1,21 @@
+import type { DataFile } from '../files.ts';
+import type { Input } from '../format.ts';
+import { failureAt } from '../messages.ts';
+import { BrokenText, utf8Chunks } from '../text-stream.ts';
+import type { Scanner } from './scanner.ts';
+
+/** Passes a file to the scanners that are in the set at each moment, and yields whenever they may have new records. */
+export async function* feed(file: DataFile, input: Input, scanners: ReadonlySet<Scanner>): AsyncGenerator<void> {
+  try {
+    for await (const chunk of utf8Chunks(file, input)) {
+      for (const scanner of scanners) scanner.push(chunk);
+      yield;
+    }
+  } catch (error) {
+    if (!(error instanceof BrokenText)) throw error;
+    const [scanner] = scanners;
+    throw failureAt(file.name, scanner.lastLine(), error.code, error.message, error.hint);
+  }
+  for (const scanner of scanners) scanner.end();
+  yield;
+}

@@ -1,0 +1,46 @@
+import { isCollection, showType } from '../../core/type.ts';
+import { Failure } from '../../runtime/failure.ts';
+import type { Format, Input, SourceColumn } from '../format.ts';
+import { failureAt, showText } from '../messages.ts';
+import { inferColumns } from './infer.ts';
+import { findLayout, type Layout } from './layout.ts';
+import { Loader } from './load.ts';
+import { positionsOf } from './positions.ts';
+import { Survey } from './survey.ts';
+
+/** CSV and TSV. */
+export const delimited: Format = {
+  async describe(input, declared, inferRest) {
+    const layouts = await layoutsWith(input, declared);
+    if (inferRest && layouts.length > 0) return [...declared, ...(await inferColumns(input, layouts, declared))];
+    if (declared.length > 0) return [...declared];
+    throw failureAt(input.files[0].name, 1, 'empty-file', 'the file is empty, so no column can be inferred');
+  },
+
+  async read(input, columns, row) {
+    const layouts = await layoutsWith(input, columns);
+    const survey = new Survey(input, layouts);
+    for (const layout of layouts) await new Loader(input, layout, columns, row).load(survey);
+  },
+};
+
+/** The layouts of the files, each of which has been checked to have the columns. */
+async function layoutsWith(input: Input, columns: readonly SourceColumn[]): Promise<Layout[]> {
+  const nested = columns.find(({ type }) => type.kind === 'struct' || isCollection(type));
+  if (nested) {
+    throw new Failure(
+      'nested-column',
+      `column ${showText(nested.name)} is declared ${showType(nested.type)}, but a cell of ${input.files[0].name} holds a single value`,
+      'declare it a String, and take that apart with `split`',
+    );
+  }
+  const names = columns.map((column) => column.name);
+  const layouts: Layout[] = [];
+  for (const file of input.files) {
+    const layout = await findLayout(file, input, names);
+    if (!layout) continue;
+    positionsOf(layout, columns);
+    layouts.push(layout);
+  }
+  return layouts;
+}

@@ -1,0 +1,102 @@
+import { DATES, DECIMAL, unsettled } from '../cells/convention.ts';
+import { TOTALS_LABEL } from '../cells/misfit.ts';
+import { familyOf, inferType, type Profile } from '../cells/profile.ts';
+import type { Input, SourceColumn } from '../format.ts';
+import { failureAt, showText } from '../messages.ts';
+import type { Layout } from './layout.ts';
+import { positionsOf } from './positions.ts';
+import { type FileProfile, Survey } from './survey.ts';
+
+/** The columns that are not declared, named and ordered as in the first file. */
+export async function inferColumns(
+  input: Input,
+  layouts: readonly Layout[],
+  declared: readonly SourceColumn[],
+): Promise<SourceColumn[]> {
+  const survey = new Survey(input, layouts);
+  const [first] = layouts;
+  const names = (await undeclaredCells(survey, first, positionsOf(first, declared))).map((i) => first.header.names[i]);
+  const all = [...declared, ...names.map((name) => ({ name, inferred: true }))];
+  refuseRepeatedName(first, declared, names);
+
+  const cellsByFile: number[][] = [];
+  for (const layout of layouts) {
+    const positions = positionsOf(layout, all);
+    const [extra] = await undeclaredCells(survey, layout, positions);
+    if (extra !== undefined) {
+      const { file, line, names } = layout.header;
+      const message = `column ${showText(names[extra])} is not in ${first.header.file}`;
+      throw failureAt(
+        file,
+        line,
+        'extra-column',
+        message,
+        'declare the columns that all the files have, without `...`',
+      );
+    }
+    cellsByFile.push(positions.slice(declared.length));
+  }
+
+  const columns: SourceColumn[] = [];
+  for (const [index, name] of names.entries()) {
+    const cells = cellsByFile.map((positions) => positions[index]);
+    columns.push({ name, type: inferType(await settledProfiles(survey, layouts, cells)), inferred: true });
+  }
+  return columns;
+}
+
+/** A column with neither a name nor a value is only a gap between columns. */
+async function undeclaredCells(survey: Survey, layout: Layout, declaredCells: readonly number[]): Promise<number[]> {
+  const taken = new Set(declaredCells);
+  const rest = [...layout.header.names.keys()].filter((cell) => !taken.has(cell));
+  if (!rest.some((cell) => layout.unnamed.has(cell))) return rest;
+  const { columns } = await survey.profile(layout);
+  return rest.filter((cell) => !layout.unnamed.has(cell) || columns[cell].family !== 'none');
+}
+
+function refuseRepeatedName({ header }: Layout, declared: readonly SourceColumn[], inferred: readonly string[]): void {
+  const repeated = declared.find((column) => inferred.includes(column.name));
+  if (!repeated) return;
+  const message = `a declared column has the name ${showText(repeated.name)}, which an inferred one needs`;
+  throw failureAt(header.file, header.line, 'repeated-column', message, 'give the declared column another name');
+}
+
+/** One column's profile in each file, where it is at `cells`, with the choices that its values depend on made. */
+async function settledProfiles(
+  survey: Survey,
+  layouts: readonly Layout[],
+  cells: readonly number[],
+): Promise<Profile[]> {
+  const profiles: Profile[] = [];
+  for (const [i, layout] of layouts.entries()) {
+    const file = await survey.profile(layout);
+    refuseStrayRow(layout, file, cells[i]);
+    profiles.push(file.columns[cells[i]]);
+  }
+  const family = familyOf(profiles);
+  if (family !== 'number' && family !== 'moment') return profiles;
+  const convention = family === 'number' ? DECIMAL : DATES;
+  for (const [i, { twoWay, open }] of profiles.entries()) {
+    if (!twoWay) continue;
+    const { file, names } = layouts[i].header;
+    const choice = await survey.choice(convention, layouts[i], cells[i]);
+    if (!choice) throw unsettled(convention, open[convention.option], file, names[cells[i]], twoWay);
+    profiles[i].chosen = choice;
+  }
+  return profiles;
+}
+
+/** Totals or a second header would pass for data, and quietly make text of a column of numbers or dates. */
+function refuseStrayRow({ header }: Layout, { columns, lastLine }: FileProfile, cell: number): void {
+  const { odd } = columns[cell];
+  if (!odd) return;
+  const isTotals = odd.line === lastLine && TOTALS_LABEL.test(odd.text);
+  if (!isTotals && odd.text.trim() !== header.names[cell]) return;
+  throw failureAt(
+    header.file,
+    odd.line,
+    'stray-row',
+    `${showText(odd.text)} in column ${showText(header.names[cell])} looks like ${isTotals ? 'a row of totals' : 'a second header'}`,
+    'remove the row; if it is data, declare the column a String',
+  );
+}

@@ -1,0 +1,96 @@
+import { fixedScale } from '../../core/type.ts';
+import { Failure } from '../../runtime/failure.ts';
+import type { Value } from '../../runtime/value.ts';
+import { sighting } from '../cells/cells.ts';
+import { ColumnReader } from '../cells/column-reader.ts';
+import { unsettled } from '../cells/convention.ts';
+import { POINT } from '../cells/numeral.ts';
+import { nullWords } from '../cells/words.ts';
+import type { Input, SourceColumn } from '../format.ts';
+import { failureAt } from '../messages.ts';
+import type { Layout } from './layout.ts';
+import { positionsOf } from './positions.ts';
+import { Rows } from './rows.ts';
+import type { Survey } from './survey.ts';
+
+/** Turns the rows of one file into values. */
+export class Loader {
+  private readonly rows: Rows;
+  private readonly readers: readonly ColumnReader[];
+  private readonly values: Value[];
+
+  constructor(
+    private readonly input: Input,
+    private readonly layout: Layout,
+    columns: readonly SourceColumn[],
+    private readonly row: (values: Value[]) => void,
+  ) {
+    const nulls = nullWords(input.options);
+    this.rows = new Rows(layout);
+    this.readers = positionsOf(layout, columns).map(
+      (cell, i) => new ColumnReader(columns[i], cell, input.options, nulls),
+    );
+    this.values = columns.map(() => null);
+  }
+
+  /** One pass suffices unless a cell can be read in two ways before its column has shown which. */
+  async load(survey: Survey): Promise<void> {
+    for await (const _ of this.rows.chunks(this.input)) {
+      let stuck = this.loadRows();
+      while (stuck) {
+        await this.settle(stuck, survey);
+        stuck = this.loadRow() ?? this.loadRows();
+      }
+    }
+  }
+
+  /** Stops at a row that needs a choice, and gives the reader that needs it. */
+  private loadRows(): ColumnReader | null {
+    while (this.rows.next()) {
+      if (this.rows.missingAbove > 0) this.loadMissing();
+      const stuck = this.loadRow();
+      if (stuck) return stuck;
+    }
+    return null;
+  }
+
+  private loadRow(): ColumnReader | null {
+    const { readers, values } = this;
+    const { cells } = this.rows;
+    for (let i = 0; i < readers.length; i++) {
+      const value = readers[i].read(cells);
+      if (value === undefined) return readers[i];
+      values[i] = value;
+    }
+    this.emit(cells.line);
+    return null;
+  }
+
+  private loadMissing(): void {
+    if (!this.readers[0]?.column.type.nullable) return;
+    const { missingAbove, cells } = this.rows;
+    for (let line = cells.line - missingAbove; line < cells.line; line++) {
+      this.values[0] = null;
+      this.emit(line);
+    }
+  }
+
+  private emit(line: number): void {
+    try {
+      this.row(this.values);
+    } catch (error) {
+      if (!(error instanceof Failure)) throw error;
+      throw failureAt(this.layout.file.name, line, error.code, error.message, error.hint);
+    }
+  }
+
+  private async settle(reader: ColumnReader, survey: Survey): Promise<void> {
+    const { convention, column, cell } = reader;
+    const seen = sighting(this.rows.cells, cell);
+    // In a file of commas, `"1,234"` has a thousands mark if its type has no room for three decimals.
+    const isGrouped = this.layout.separator === ',' && seen.text.includes(',') && (fixedScale(column.type) ?? 3) < 3;
+    const choice = reader.open & ((await survey.choice(convention, this.layout, cell)) || (isGrouped ? POINT : 0));
+    if (!choice) throw unsettled(convention, reader.open, this.layout.file.name, column.name, seen);
+    reader.open = choice;
+  }
+}

@@ -1,0 +1,69 @@
+import type { Failure } from '../../runtime/failure.ts';
+import { cellText, isBlank } from '../cells/cells.ts';
+import type { Input } from '../format.ts';
+import { failureAt, showText } from '../messages.ts';
+import { feed } from './feed.ts';
+import type { Layout } from './layout.ts';
+import { isEmptyRow } from './sample.ts';
+import { Scanner } from './scanner.ts';
+
+/** One pass over the data rows of a file. In each turn of `chunks`, call `next` until it is false. */
+export class Rows {
+  readonly cells: Scanner;
+  /** In a file of one column, the empty lines straight above the current row, each of which is a missing value. */
+  missingAbove = 0;
+
+  private atHeader: boolean;
+  private emptyLines = 0;
+  private isFirst = true;
+
+  constructor(private readonly layout: Layout) {
+    const { file, separator, header, hasHeader } = layout;
+    this.cells = new Scanner(file.name, separator, header.line - 1);
+    this.atHeader = hasHeader;
+  }
+
+  chunks(input: Input): AsyncGenerator<void> {
+    return feed(this.layout.file, input, new Set([this.cells]));
+  }
+
+  next(): boolean {
+    const { cells } = this;
+    const { width, header } = this.layout;
+    while (cells.next()) {
+      if (this.atHeader) this.atHeader = false;
+      else if (isEmptyRow(cells)) this.emptyLines++;
+      else {
+        if (cells.count !== width) throw this.ragged();
+        for (let cell = header.names.length; cell < width; cell++) if (!isBlank(cells, cell)) throw this.unnamed(cell);
+        this.missingAbove = width === 1 ? this.emptyLines : 0;
+        this.emptyLines = 0;
+        this.isFirst = false;
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private ragged(): Failure {
+    const { count, file, line } = this.cells;
+    const { width, hasHeader, separator } = this.layout;
+    const message = `this row has ${count} ${count === 1 ? 'cell' : 'cells'}, but the ${hasHeader ? 'header' : 'first row'} has ${width}`;
+    const advice =
+      count > width
+        ? `put quotes around a value that holds ${showText(separator)}, or name another \`separator\``
+        : `every row needs a cell for each column, and a value with a line break needs quotes`;
+    return failureAt(file, line, 'ragged-row', message, advice + this.titleAdvice());
+  }
+
+  private unnamed(cell: number): Failure {
+    const { cells } = this;
+    const message = `${showText(cellText(cells, cell))} is in column ${cell + 1}, which has no header`;
+    const advice = `name the column, or put quotes around a value that holds ${showText(this.layout.separator)}`;
+    return failureAt(cells.file, cells.lineOf(cell), 'ragged-row', message, advice + this.titleAdvice());
+  }
+
+  private titleAdvice(): string {
+    return this.isFirst ? `; if the table starts here, add \`with (skip: ${this.cells.line - 1})\`` : '';
+  }
+}

@@ -1,0 +1,214 @@
+import { isUtf8 } from 'node:buffer';
+import type { Failure } from '../../runtime/failure.ts';
+import { type Cells, ESCAPED, QUOTED, UNQUOTED } from '../cells/cells.ts';
+import { failureAt } from '../messages.ts';
+import { ENCODING_HINT } from '../text-stream.ts';
+
+export const MAX_ROW_BYTES = 64 * 2 ** 20;
+export const MAX_CELLS = 2 ** 16;
+
+const LF = 0x0a;
+const CR = 0x0d;
+const SPACE = 0x20;
+const QUOTE = 0x22;
+
+/**
+ * Splits UTF-8 text into records of cells. Chunks go in by `push` and `end`; `next` steps to each complete record.
+ *
+ * It scans only up to `limit`, which always follows a line break. So no loop but the one inside quotes needs a bounds
+ * check, and a record that is not complete yet is simply scanned again when more text has come.
+ */
+export class Scanner implements Cells {
+  bytes: Buffer = Buffer.alloc(0);
+  starts = new Int32Array(16);
+  ends = new Int32Array(16);
+  quoting = new Uint8Array(16);
+  count = 0;
+  /** The line on which the current record starts. */
+  line = 0;
+
+  private readonly separator: Buffer;
+  private position = 0;
+  private limit = 0;
+  private lineAtPosition = 1;
+  private waiting: Buffer[] = [];
+  private waitingBytes = 0;
+  private ended = false;
+
+  constructor(
+    readonly file: string,
+    separator: string,
+    private readonly linesToSkip = 0,
+  ) {
+    this.separator = Buffer.from(separator);
+  }
+
+  push(chunk: Buffer): void {
+    this.waiting.push(chunk);
+    this.waitingBytes += chunk.length;
+    // Waiting until an incomplete record has doubled keeps the work for a long one linear.
+    const unread = this.bytes.length - this.position;
+    if (this.waitingBytes >= unread || unread + this.waitingBytes > MAX_ROW_BYTES) this.absorb();
+  }
+
+  end(): void {
+    this.ended = true;
+    const last = this.waiting.findLast((chunk) => chunk.length > 0) ?? this.bytes;
+    if (last.length > 0 && last[last.length - 1] !== LF) this.waiting.push(Buffer.of(LF));
+    this.absorb();
+  }
+
+  /** False when the text so far holds no further record. */
+  next(): boolean {
+    if (this.lineAtPosition <= this.linesToSkip) this.skipLines();
+    const { bytes, limit, separator } = this;
+    let at = this.position;
+    if (at >= limit) return this.awaitMore();
+    const mark = separator[0];
+    const markLength = separator.length;
+    let count = 0;
+    let line = this.lineAtPosition;
+    let byte: number;
+    for (;;) {
+      if (count === this.starts.length) this.grow();
+      const first = bytes[at] === SPACE ? this.afterSpaces(at) : at;
+      if (bytes[first] === QUOTE) {
+        const openedOn = line;
+        let quoting = QUOTED;
+        at = first + 1;
+        for (;;) {
+          if (at >= limit) return this.awaitQuote(openedOn);
+          byte = bytes[at++];
+          if (byte === QUOTE) {
+            if (bytes[at] !== QUOTE) break;
+            quoting = ESCAPED;
+            at++;
+          } else if (byte === LF || (byte === CR && bytes[at] !== LF)) line++;
+        }
+        this.starts[count] = first + 1;
+        this.ends[count] = at - 1;
+        this.quoting[count] = quoting;
+        at = this.afterSpaces(at);
+        byte = bytes[at];
+        if (byte !== LF && byte !== CR && !this.separatorAt(at)) throw this.strayQuote(count, openedOn, line);
+      } else {
+        this.starts[count] = at;
+        byte = bytes[at];
+        while (byte !== LF && byte !== CR && (byte !== mark || (markLength > 1 && !this.separatorAt(at)))) {
+          byte = bytes[++at];
+        }
+        this.ends[count] = at;
+        this.quoting[count] = UNQUOTED;
+      }
+      count++;
+      if (byte !== mark) break;
+      at += markLength;
+    }
+    if (at - this.position > MAX_ROW_BYTES) throw this.rowTooLong();
+    this.count = count;
+    this.line = this.lineAtPosition;
+    this.lineAtPosition = line + 1;
+    this.position = at + (byte === CR && bytes[at + 1] === LF ? 2 : 1);
+    return true;
+  }
+
+  lineOf(cell: number): number {
+    return this.line + countLineBreaks(this.bytes.subarray(this.starts[0], this.starts[cell]));
+  }
+
+  /** The line on which the text pushed so far ends. */
+  lastLine(): number {
+    return this.lineAtPosition + countLineBreaks(this.unread());
+  }
+
+  private unread(): Buffer {
+    return Buffer.concat([this.bytes.subarray(this.position), ...this.waiting]);
+  }
+
+  private absorb(): void {
+    const bytes = this.unread();
+    this.bytes = bytes;
+    this.position = 0;
+    this.waiting = [];
+    this.waitingBytes = 0;
+    // A CR at the very end may be half of a CRLF.
+    this.limit = 1 + Math.max(bytes.lastIndexOf(LF), bytes.subarray(0, -1).lastIndexOf(CR));
+    if (!isUtf8(bytes.subarray(0, this.limit))) throw this.invalidText();
+  }
+
+  private skipLines(): void {
+    while (this.lineAtPosition <= this.linesToSkip && this.position < this.limit) {
+      if (endsLine(this.bytes, this.position++)) this.lineAtPosition++;
+    }
+  }
+
+  private afterSpaces(from: number): number {
+    let at = from;
+    while (this.bytes[at] === SPACE && this.separator[0] !== SPACE) at++;
+    return at;
+  }
+
+  private separatorAt(at: number): boolean {
+    const { bytes, separator } = this;
+    for (let i = 0; i < separator.length; i++) if (bytes[at + i] !== separator[i]) return false;
+    return true;
+  }
+
+  private grow(): void {
+    const { length } = this.starts;
+    if (length >= MAX_CELLS) {
+      throw failureAt(this.file, this.lineAtPosition, 'too-many-cells', `a row has more than ${MAX_CELLS} cells`);
+    }
+    const { starts, ends, quoting } = this;
+    this.starts = new Int32Array(2 * length);
+    this.ends = new Int32Array(2 * length);
+    this.quoting = new Uint8Array(2 * length);
+    this.starts.set(starts);
+    this.ends.set(ends);
+    this.quoting.set(quoting);
+  }
+
+  private awaitMore(): false {
+    if (this.bytes.length - this.position > MAX_ROW_BYTES + 1) throw this.rowTooLong();
+    return false;
+  }
+
+  private awaitQuote(openedOn: number): false {
+    if (!this.ended) return this.awaitMore();
+    throw failureAt(this.file, openedOn, 'open-quote', 'a quote opens here and is never closed', QUOTE_HINT);
+  }
+
+  private strayQuote(cell: number, openedOn: number, closedOn: number): Failure {
+    const where = closedOn === openedOn ? '' : `, on line ${closedOn}`;
+    const message = `cell ${cell + 1} starts with a quote and goes on after the quote that closes it${where}`;
+    return failureAt(this.file, openedOn, 'stray-quote', message, QUOTE_HINT);
+  }
+
+  private rowTooLong(): Failure {
+    const message = `a row is longer than ${MAX_ROW_BYTES / 2 ** 20} MiB`;
+    return failureAt(this.file, this.lineAtPosition, 'row-too-long', message, 'look for a quote that is not closed');
+  }
+
+  private invalidText(): Failure {
+    let line = this.lineAtPosition;
+    for (let start = 0, at = 0; at < this.limit; at++) {
+      if (!endsLine(this.bytes, at)) continue;
+      if (!isUtf8(this.bytes.subarray(start, at))) break;
+      start = at;
+      line++;
+    }
+    return failureAt(this.file, line, 'bad-encoding', 'the text is not valid UTF-8', ENCODING_HINT);
+  }
+}
+
+const QUOTE_HINT = 'a quoted cell ends with a quote, and each quote inside it is doubled: "a ""b"" c"';
+
+function endsLine(bytes: Buffer, at: number): boolean {
+  return bytes[at] === LF || (bytes[at] === CR && bytes[at + 1] !== LF);
+}
+
+function countLineBreaks(bytes: Buffer): number {
+  let breaks = 0;
+  for (let at = 0; at < bytes.length; at++) if (endsLine(bytes, at)) breaks++;
+  return breaks;
+}

@@ -1,0 +1,101 @@
+import { type Convention, DECIMAL, isSettled } from '../cells/convention.ts';
+import { COMMA, POINT } from '../cells/numeral.ts';
+import { familyOf, Profile } from '../cells/profile.ts';
+import { nullWords } from '../cells/words.ts';
+import type { Input } from '../format.ts';
+import { looseName } from '../headers.ts';
+import type { Layout } from './layout.ts';
+import { Rows } from './rows.ts';
+
+export interface FileProfile {
+  readonly columns: readonly Profile[];
+  readonly lastLine: number;
+  /** For each convention, the choices that all the columns of numbers, or of dates, allow. */
+  readonly shared: Profile['open'];
+}
+
+/**
+ * What the cells of a source's files show, each file read at most once and only when asked about. It looks at all
+ * columns and at no declared type, so inferring a table and reading it later come to the same choices.
+ */
+export class Survey {
+  private readonly profiles = new Map<Layout, FileProfile>();
+  private readonly openAcrossFiles = new Map<string, number>();
+
+  constructor(
+    private readonly input: Input,
+    private readonly layouts: readonly Layout[],
+  ) {}
+
+  async profile(layout: Layout): Promise<FileProfile> {
+    const profile = this.profiles.get(layout) ?? (await profileFile(layout, this.input));
+    this.profiles.set(layout, profile);
+    return profile;
+  }
+
+  /**
+   * A column's choice, or 0 if nothing settles it. The nearest evidence counts: the column itself, the file's other
+   * columns, the column in other files. Evidence that disagrees settles nothing.
+   */
+  async choice(convention: Convention, layout: Layout, cell: number): Promise<number> {
+    const { columns, shared } = await this.profile(layout);
+    const own = columns[cell].open[convention.option];
+    if (isSettled(own)) return own;
+    const inFile = own & shared[convention.option];
+    if (convention === DECIMAL && columns[cell].twoWayMarks === POINT) {
+      // `1.234` is how a clean file writes a decimal. Only semicolons or decimal commas put that in doubt.
+      if (inFile & POINT && layout.separator !== ';') return POINT;
+      if (layout.separator === ',') return 0;
+    }
+    if (inFile === 0 || isSettled(inFile)) return inFile;
+    const everywhere = inFile & (await this.acrossFiles(convention, layout, cell));
+    return isSettled(everywhere) ? everywhere : 0;
+  }
+
+  private async acrossFiles({ option }: Convention, { separator, header }: Layout, cell: number): Promise<number> {
+    const name = looseName(header.names[cell]);
+    const key = JSON.stringify([option, separator, name]);
+    let open = this.openAcrossFiles.get(key);
+    if (open !== undefined) return open;
+    open = -1;
+    for (const other of this.layouts.filter((layout) => layout.separator === separator)) {
+      const position = other.header.names.findIndex((otherName) => looseName(otherName) === name);
+      if (position >= 0) open &= (await this.profile(other)).columns[position].open[option];
+    }
+    this.openAcrossFiles.set(key, open);
+    return open;
+  }
+}
+
+async function profileFile(layout: Layout, input: Input): Promise<FileProfile> {
+  const nulls = nullWords(input.options);
+  const columns = layout.header.names.map(() => new Profile(input.options, nulls));
+  const rows = new Rows(layout);
+  let lastLine = 0;
+  for await (const _ of rows.chunks(input)) lastLine = addRows(rows, columns) || lastLine;
+
+  const numbers = columns.filter((column) => familyOf([column]) === 'number');
+  if (layout.separator === ',' && numbers.some((column) => column.open.decimal === POINT)) {
+    // Beside decimal points, a quoted `1,5` in a file of commas is a list of two numbers.
+    for (const column of numbers) if (column.open.decimal === COMMA) column.family = 'text';
+  }
+  const shared = { decimal: -1, dates: -1 };
+  for (const column of columns) {
+    const family = familyOf([column]);
+    if (family === 'number') shared.decimal &= column.open.decimal;
+    if (family === 'moment') shared.dates &= column.open.dates;
+  }
+  return { columns, lastLine, shared };
+}
+
+/** Gives the line of the last row that it added, or 0. */
+function addRows(rows: Rows, columns: readonly Profile[]): number {
+  const { cells } = rows;
+  let line = 0;
+  while (rows.next()) {
+    if (rows.missingAbove > 0) columns[0].missing = true;
+    for (let cell = 0; cell < columns.length; cell++) columns[cell].add(cells, cell);
+    line = cells.line;
+  }
+  return line;
+}

@@ -1,0 +1,77 @@
+// Tells title rows from the header. A row that is too short may also be a header above ragged rows, so a row is passed
+// over only on evidence; without any, the first row is the header and the rows below it fail.
+import { looseName } from '../headers.ts';
+import type { SampleRow } from './sample.ts';
+
+const YEAR = /^\s*(?:19|20)\d\d\s*$/;
+
+/** The index of the header among a file's first rows. `wanted` are names that it is known to have. */
+export function findHeader(rows: readonly SampleRow[], wanted: readonly string[]): number {
+  const byShape = headerByShape(rows);
+  const keys = wanted.map(looseName);
+  if (hasNames(rows[byShape], keys)) return byShape;
+  const byNames = rows.findIndex((row) => hasNames(row, keys));
+  const narrowerAbove = byNames >= 0 && rows.slice(0, byNames).every((row) => row.filled < rows[byNames].filled);
+  return narrowerAbove ? byNames : byShape;
+}
+
+function hasNames(row: SampleRow, keys: readonly string[]): boolean {
+  const present = new Set(row.texts.map(looseName));
+  return keys.every((key) => present.has(key));
+}
+
+function headerByShape(rows: readonly SampleRow[]): number {
+  const width = usualWidth(rows);
+  const table = rows.filter((row) => row.texts.length === width);
+  const filled = Math.max(...table.map((row) => row.filled));
+  const extent = Math.max(...table.map((row) => row.extent));
+  const firstFull = rows.findIndex((row) => row.filled >= filled && !isRemark(row, width));
+  // A header may leave a column unnamed, but not the last one.
+  const firstLong = rows.findIndex((row) => row.extent >= extent && !isRemark(row, width));
+  return [firstFull, firstLong].find((index) => index === 0 || followsTitles(rows, index)) ?? 0;
+}
+
+function usualWidth(rows: readonly SampleRow[]): number {
+  const widths = rows.map((row) => row.texts.length);
+  const counts = new Map<number, number>();
+  for (const width of widths) counts.set(width, (counts.get(width) ?? 0) + 1);
+  return widths.reduce((usual, width) => (Number(counts.get(width)) >= Number(counts.get(usual)) ? width : usual));
+}
+
+function isRemark(row: SampleRow, width: number): boolean {
+  return row.texts[0].startsWith('#') && row.texts.length !== width;
+}
+
+function followsTitles(rows: readonly SampleRow[], index: number): boolean {
+  const header = rows[index];
+  const above = rows.slice(0, index);
+  if (header.extent < 2 || header.typed.some((typed, i) => typed && !YEAR.test(header.texts[i]))) return false;
+  const hasYears = header.typed.includes(true);
+  if (!hasYears && namesTypedColumn(rows, index)) return true;
+  const lastGap = rows.findLastIndex((row, i) => i <= index && row.afterEmptyRow);
+  return above.every((row, i) => isRemark(row, header.texts.length) || isTitle(row, header, i < lastGap));
+}
+
+/** Whether the row has text above a column of numbers or dates, and no row above it could be data. */
+function namesTypedColumn(rows: readonly SampleRow[], index: number): boolean {
+  const header = rows[index];
+  const below = rows.slice(index + 1);
+  const above = rows.slice(0, index);
+  return header.texts.some(
+    (text, i) => text.trim() && !above.some((row) => row.typed[i] && row.extent >= header.extent) && isTyped(below, i),
+  );
+}
+
+function isTyped(rows: readonly SampleRow[], cell: number): boolean {
+  return rows.some((row) => row.typed[cell]) && rows.every((row) => row.typed[cell] || !row.texts[cell]?.trim());
+}
+
+function isTitle(row: SampleRow, header: SampleRow, setApart: boolean): boolean {
+  if (row.extent >= header.extent) return false;
+  if (setApart) return true;
+  if (row.filled > 1) return false;
+  const paddedBySpreadsheet = row.texts.length === header.texts.length;
+  // Below `Full name`, `Smith, John` is a value that lacks its quotes.
+  const phraseAboveNames = /\S\s+\S/.test(row.texts[0]) && !header.texts.some((text) => text.startsWith(' '));
+  return paddedBySpreadsheet || phraseAboveNames;
+}

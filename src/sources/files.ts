@@ -1,0 +1,87 @@
+import type { Stats } from 'node:fs';
+import { stat } from 'node:fs/promises';
+import path from 'node:path';
+import { getSystemErrorMap } from 'node:util';
+import type { Source } from '../core/schema.ts';
+import { Failure } from '../runtime/failure.ts';
+
+export interface DataFile {
+  readonly path: string;
+  /** What messages call it. */
+  readonly name: string;
+  readonly size: number;
+  /** The sizes of the source's earlier files together. */
+  readonly bytesBefore: number;
+  readonly gzip: boolean;
+  /** From the `format` option or the extension; empty with neither. */
+  readonly format: string;
+}
+
+/** The files of a source, at least one, in the order of their paths. */
+export async function findFiles(source: Source): Promise<DataFile[]> {
+  const literal = path.resolve(source.folder, source.path);
+  const stats = await statIfPresent(literal);
+  if (stats) return [dataFile(literal, stats, 0, source)];
+
+  const files: DataFile[] = [];
+  let bytesBefore = 0;
+  for (const match of await expand(source)) {
+    const matchStats = await statIfPresent(match);
+    if (!matchStats) continue;
+    files.push(dataFile(match, matchStats, bytesBefore, source));
+    bytesBefore += matchStats.size;
+  }
+  if (files.length > 0) return files;
+  throw new Failure(
+    'missing-file',
+    `${/[*?]/.test(source.path) ? 'no file matches' : 'there is no file'} ${displayName(literal)}`,
+    path.isAbsolute(source.path) ? undefined : `the path is relative to ${path.resolve(source.folder)}`,
+  );
+}
+
+/** The failure for an error of the operating system. Any other error comes back as it is. */
+export function unreadable(name: string, error: unknown): unknown {
+  const { errno, syscall } = error as NodeJS.ErrnoException;
+  const reason = syscall && errno && getSystemErrorMap().get(errno)?.[1];
+  return reason ? new Failure('unreadable-file', `cannot read ${name}: ${reason}`) : error;
+}
+
+async function expand(source: Source): Promise<string[]> {
+  // Without a wildcard, `sales (1).csv` is a missing file and must not match `sales 1.csv`.
+  if (!/[*?[{]/.test(source.path)) return [];
+  const { glob } = await import('tinyglobby');
+  const pattern = source.path.replace(/[()]|^!/g, '\\$&');
+  const matches = await glob(pattern, { cwd: path.resolve(source.folder), absolute: true, expandDirectories: false });
+  return matches.sort();
+}
+
+async function statIfPresent(file: string): Promise<Stats | null> {
+  if (file.includes('\0')) return null;
+  try {
+    return await stat(file);
+  } catch (error) {
+    const { code } = error as NodeJS.ErrnoException;
+    if (code === 'ENOENT' || code === 'ENOTDIR') return null;
+    throw unreadable(displayName(file), error);
+  }
+}
+
+function dataFile(file: string, stats: Stats, bytesBefore: number, { path: written, options }: Source): DataFile {
+  const name = displayName(file);
+  if (stats.isDirectory()) {
+    const pattern = path.posix.join(written, '*.csv');
+    throw new Failure('not-a-file', `${name} is a folder`, `to read the files in it, write '${pattern}'`);
+  }
+  if (!stats.isFile()) {
+    throw new Failure('not-a-file', `${name} is not a regular file`, 'a source is read more than once: save it first');
+  }
+  const gzip = /\.gz$/i.test(file);
+  const extension = path.extname(gzip ? file.slice(0, -3) : file).slice(1);
+  const format = (options.format ?? extension).toLowerCase();
+  return { path: file, name, size: stats.size, bytesBefore, gzip, format };
+}
+
+function displayName(file: string): string {
+  const relative = path.relative(process.cwd(), file);
+  return relative.split(path.sep)[0] === '..' ? file : relative || '.';
+}

@@ -1,0 +1,29 @@
+import type { SourceOptions } from '../core/schema.ts';
+import type { Type } from '../core/type.ts';
+import type { Value } from '../runtime/value.ts';
+import type { DataFile } from './files.ts';
+
+export interface SourceColumn {
+  readonly name: string;
+  readonly type: Type;
+  /**
+   * Set on the columns that nobody declared. Such a column takes only what inference would have given its type, so a
+   * later `007` fails where a declared `Int` reads it as 7.
+   */
+  readonly inferred?: boolean;
+}
+
+/** Bytes are those on disk, of all the source's files together. They count up from 0 in each pass over the files. */
+export type Progress = (file: string, bytesRead: number, bytesInAll: number) => void;
+
+export interface Input {
+  readonly files: readonly DataFile[];
+  readonly options: SourceOptions;
+  readonly progress?: Progress;
+}
+
+/** What a file format implements; `describeSource` and `readSource` say what the two do. */
+export interface Format {
+  describe(input: Input, declared: readonly SourceColumn[], inferRest: boolean): Promise<SourceColumn[]>;
+  read(input: Input, columns: readonly SourceColumn[], row: (values: Value[]) => void): Promise<void>;
+}
