@@ -47,6 +47,11 @@ export function exactToDecimal(x: Exact, scale: number): BigDecimal {
   return normalized(BigInt(x), scale);
 }
 
+/** The same number as an Exact at `scale`; null if it has more places. */
+export function decimalAtScale(x: BigDecimal, scale: number): Exact | null {
+  return x.scale > scale ? null : toExact(digitsAt(x, scale));
+}
+
 /** Decimal, Decimal → Decimal. */
 export function addDecimal(a: BigDecimal, b: BigDecimal): BigDecimal {
   const scale = Math.max(a.scale, b.scale);

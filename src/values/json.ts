@@ -1,0 +1,24 @@
+import type { Type } from '../core/type.ts';
+import type { Value } from '../runtime/value.ts';
+import { joinParts, scalarText } from './text.ts';
+
+/** A value as one line of JSON. Numbers keep all their digits, and a `Decimal(s)` its `s` places. */
+export function toJson(value: Value, type: Type): string {
+  if (value === null) return 'null';
+  switch (type.kind) {
+    case 'struct': {
+      const { names, fields } = type;
+      if (!names) return `[${joinParts(value, ',', (field, i) => toJson(field, fields[i]))}]`;
+      return `{${joinParts(value, ',', (field, i) => `${JSON.stringify(names[i])}:${toJson(field, fields[i])}`)}}`;
+    }
+    case 'list':
+    case 'bag':
+      return `[${joinParts(value, ',', (element) => toJson(element, type.element))}]`;
+    case 'string':
+    case 'date':
+    case 'timestamp':
+      return JSON.stringify(scalarText(value, type));
+    default:
+      return scalarText(value, type);
+  }
+}

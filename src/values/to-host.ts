@@ -1,0 +1,49 @@
+import type { StructType, Type } from '../core/type.ts';
+import type { Value } from '../runtime/value.ts';
+import { scalarText } from './text.ts';
+import { unchanged } from './widen.ts';
+
+type Writer = (value: Value) => unknown;
+
+function structWriter({ names, fields }: StructType): Writer {
+  const writers = fields.map(toHost);
+  const converted = fields.map((_, i) => i).filter((i) => writers[i] !== unchanged);
+  if (!names) {
+    return (value) => {
+      if (value === null) return null;
+      const items: unknown[] = (value as readonly Value[]).slice();
+      for (const i of converted) items[i] = writers[i](items[i] as Value);
+      return items;
+    };
+  }
+  // A copy has every field as its own already, so assigning to `__proto__` sets that field and not the prototype.
+  const blank = Object.fromEntries(names.map((name): [string, unknown] => [name, null]));
+  return (value) => {
+    if (value === null) return null;
+    const object = { ...blank };
+    for (let i = 0; i < names.length; i++) {
+      const field = (value as readonly Value[])[i];
+      object[names[i]] = writers[i] === unchanged ? field : writers[i](field);
+    }
+    return object;
+  };
+}
+
+/** Makes the JavaScript form of values of one type. Its arrays and objects are new, so a caller may change them. */
+export function toHost(type: Type): Writer {
+  switch (type.kind) {
+    case 'struct':
+      return structWriter(type);
+    case 'list':
+    case 'bag': {
+      const write = toHost(type.element);
+      return (value) => (value === null ? null : (value as readonly Value[]).map((element) => write(element)));
+    }
+    case 'decimal':
+    case 'date':
+    case 'timestamp':
+      return (value) => (value === null ? null : scalarText(value, type));
+    default:
+      return unchanged;
+  }
+}
