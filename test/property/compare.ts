@@ -1,0 +1,70 @@
+import type { Sample } from './arbitrary.ts';
+import { render } from './generator/code.ts';
+import type { Step } from './generator/statement.ts';
+import { programScript, stepScript } from './script.ts';
+import { isUndone, type Outcome, Subject, show } from './subject.ts';
+import { Subscribers } from './subscribers.ts';
+
+/** What the reference interpreter made of one step. */
+interface Expectation {
+  readonly step: Step;
+  readonly outcome: Outcome;
+  readonly contents: ReadonlyMap<string, string>;
+}
+
+/** Throws, with the program as a script, unless the engine and the interpreter agree after every step. */
+export async function compare({ program, isShrunk }: Sample): Promise<void> {
+  const [reference, engine] = [await Subject.open(true), await Subject.open(false)];
+  const expectations: Expectation[] = [];
+  try {
+    for (const step of program) {
+      const outcome = await reference.perform(step);
+      if ('error' in outcome && !(await reference.isWellTyped(step))) {
+        if (isShrunk) return;
+        throw new Error(`This step is not well typed:\n${stepScript(step)}\n${outcome.error.message}`);
+      }
+      const expectation = { step, outcome, contents: await reference.contents() };
+      checkAllOrNothing(expectation, expectations.at(-1));
+      expectations.push(expectation);
+    }
+    await checkEngine(engine, expectations);
+  } catch (cause) {
+    const failed = new Set(expectations.filter(({ outcome }) => 'error' in outcome).map(({ step }) => step));
+    throw new Error(`${(cause as Error).message}\n\n${programScript(program, failed)}\n`, { cause });
+  } finally {
+    await reference.db.close();
+    await engine.db.close();
+  }
+}
+
+/** Both sides undo a run by the same code, so their agreeing would not show that it works. */
+function checkAllOrNothing({ step, outcome, contents }: Expectation, previous?: Expectation): void {
+  if (isUndone(step, outcome) && previous && show([...contents]) !== show([...previous.contents])) {
+    throw new Error(`This step was undone, yet left changes:\n${stepScript(step)}`);
+  }
+}
+
+async function checkEngine(engine: Subject, expectations: readonly Expectation[]): Promise<void> {
+  const subscribers = new Subscribers(engine);
+  for (const [index, { step, outcome, contents }] of expectations.entries()) {
+    const agree = (what: string, actual?: string, expected?: string) => {
+      if (actual === expected) return;
+      const place = `After run ${index + 1} of ${expectations.length}`;
+      throw new Error(`${place}, ${what} differs.\n  engine:      ${actual}\n  interpreter: ${expected}`);
+    };
+    if (!isUndone(step, outcome)) subscribers.beforeStep(step);
+    const actual = await engine.perform(step);
+    // Which of several bad rows a failure names is up to each side.
+    if (!('error' in actual && 'error' in outcome)) agree('the outcome', describe(actual), describe(outcome));
+    for (const [name, value] of await engine.contents()) agree(name, value, contents.get(name));
+    for (const [name, definition] of engine.views) {
+      const [value] = await engine.db.run(`(${render(definition)});`);
+      agree(`the definition of ${name}, as a query,`, show(value), contents.get(name));
+    }
+    subscribers.afterStep();
+  }
+}
+
+function describe(outcome: Outcome): string {
+  return 'error' in outcome ? `fails: ${outcome.error.message}` : `prints ${outcome.printed}`;
+}

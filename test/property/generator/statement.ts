@@ -1,0 +1,33 @@
+import type { Code } from './code.ts';
+
+export interface Statement {
+  /** Without its `;`. */
+  readonly code: Code;
+  /** A view's definition is the one part of `code` that is not plain text. */
+  readonly declares?: { readonly kind: 'table' | 'view'; readonly name: string };
+  readonly drops?: string;
+  /** The library call that has the same effect, with the rows in `code` as its argument. */
+  readonly call?: { readonly table: string; readonly method: 'insert' | 'upsert' | 'delete' };
+  /** Meant to fail, and so to undo its whole step. */
+  readonly fails?: boolean;
+}
+
+/** One run. */
+export interface Step {
+  /** Through the library, every statement has a `call`. */
+  readonly through: 'script' | 'library';
+  /** How the `begin` or the `db.transaction` round the statements ends, if there is one. */
+  readonly block: 'commit' | 'rollback' | null;
+  readonly statements: readonly Statement[];
+}
+
+export type Program = readonly Step[];
+
+/** A record of literals, whose cells are its descendants. */
+export interface Row extends Code {
+  readonly isRow: true;
+}
+
+export interface Cell extends Code {
+  readonly entry: readonly [column: string, js: unknown];
+}

@@ -1,0 +1,43 @@
+import { inspect } from 'node:util';
+import { descendants, render } from './generator/code.ts';
+import type { Cell, Program, Row, Statement, Step } from './generator/statement.ts';
+
+/** For a step through the library, the script that comes closest. */
+export function stepScript({ block, statements }: Step): string {
+  const lines = statements.map(({ code }) => `${render(code)};`);
+  return (block ? ['begin;', ...lines, `${block};`] : lines).join('\n');
+}
+
+/** What a statement's library call is given. */
+export function libraryRows({ code }: Statement): Record<string, unknown>[] {
+  const rows = descendants(code).filter((part) => (part as Row).isRow);
+  return rows.map((row) =>
+    Object.fromEntries(descendants(row).flatMap((cell) => ('entry' in cell ? [(cell as Cell).entry] : []))),
+  );
+}
+
+/**
+ * The program as one script for `iql run`. A script is a single run, so `verify` stands where each run ended, and
+ * what it cannot do (a library call, or going on after a failed run) is shown in comments.
+ */
+export function programScript(program: Program, failed: ReadonlySet<Step>): string {
+  const show = (step: Step, index: number) => {
+    const calls = step.through === 'library' ? [comment(libraryCalls(step))] : [];
+    if (failed.has(step)) return [...calls, comment(`A run of its own, which fails:\n${stepScript(step)}`)];
+    return [...calls, stepScript(step), ...(index > 0 ? ['verify;'] : [])];
+  };
+  return program.flatMap(show).join('\n');
+}
+
+function libraryCalls({ block, statements }: Step): string {
+  const calls = statements.map((statement) => {
+    const rows = inspect(libraryRows(statement), { depth: null, breakLength: Number.POSITIVE_INFINITY, compact: true });
+    return `db.table('${statement.call?.table}').${statement.call?.method}(${rows});`;
+  });
+  const body = block === 'rollback' ? [...calls, 'throw new Error();'] : calls;
+  return ['Made through the library:', ...(block ? ['db.transaction(() => {', ...body, '});'] : body)].join('\n');
+}
+
+function comment(lines: string): string {
+  return lines.replace(/^/gm, '// ');
+}

@@ -1,0 +1,71 @@
+import { isCollection } from '../../src/core/type.ts';
+import type { Step } from './generator/statement.ts';
+import { type Subject, show } from './subject.ts';
+
+interface Subscriber {
+  /** The view's contents when it subscribed, plus every change since. */
+  readonly weights: Map<string, number>;
+  /** The calls since the last step. */
+  readonly batch: [row: string, weight: number][];
+  readonly stop: () => void;
+}
+
+/** One subscriber to each view that is a collection. */
+export class Subscribers {
+  private readonly byView = new Map<string, Subscriber>();
+
+  constructor(private readonly subject: Subject) {}
+
+  /** A view's subscriber leaves before the view is redefined or dropped; those of the views above it stay. */
+  beforeStep({ statements }: Step): void {
+    for (const name of statements.flatMap(({ declares, drops }) => declares?.name ?? drops ?? [])) {
+      this.byView.get(name)?.stop();
+      this.byView.delete(name);
+    }
+  }
+
+  afterStep(): void {
+    for (const [name, subscriber] of this.byView) this.check(name, subscriber);
+    for (const [name, { type }] of this.subject.views) {
+      if (isCollection(type) && !type.nullable && !this.byView.has(name)) this.subscribe(name);
+    }
+  }
+
+  private subscribe(name: string): void {
+    const batch: Subscriber['batch'] = [];
+    const stop = this.subject.db.view(name).subscribe((row, weight) => batch.push([show(row), weight]));
+    this.byView.set(name, { weights: this.weightsOf(name), batch, stop });
+  }
+
+  private weightsOf(name: string): Map<string, number> {
+    const weights = new Map<string, number>();
+    for (const row of (this.subject.db.view(name).value() as unknown[]).map(show)) add(weights, row, 1);
+    return weights;
+  }
+
+  private check(name: string, { weights, batch }: Subscriber): void {
+    const changes = batch.splice(0);
+    const told = `The subscriber of ${name} was told ${list(changes)}`;
+    if (changes.some(([, weight]) => weight === 0) || new Map(changes).size < changes.length) {
+      throw new Error(`${told}, which is not a net change.`);
+    }
+    for (const [row, weight] of changes) add(weights, row, weight);
+    const [held, actual] = [list([...weights]), list([...this.weightsOf(name)])];
+    if (held !== actual) throw new Error(`${told}.\n  it now holds: ${held}\n  the view:     ${actual}`);
+  }
+}
+
+function add(weights: Map<string, number>, row: string, weight: number): void {
+  const total = (weights.get(row) ?? 0) + weight;
+  if (total === 0) weights.delete(row);
+  else weights.set(row, total);
+}
+
+function list(rows: [string, number][]): string {
+  return (
+    rows
+      .map(([row, weight]) => `${weight} × ${row}`)
+      .sort()
+      .join(', ') || 'nothing'
+  );
+}
