@@ -114,8 +114,7 @@ export type Qualifier = { readonly span: Span } & (
 
 export type TypeExpression = {
   readonly span: Span;
-} & /** `Int`, or `Decimal(2)` with its `scale`. The checker knows which names exist. */
-(
+} /** `Int`, or `Decimal(2)` with its `scale`. The checker knows which names exist. */ & (
   | { readonly kind: 'named'; readonly name: Name; readonly scale: number | null }
   | { readonly kind: 'nullable' | 'list' | 'bag'; readonly of: TypeExpression }
   | { readonly kind: 'tuple'; readonly items: readonly TypeExpression[] }

@@ -1,0 +1,71 @@
+import { EOF } from 'chevrotain';
+import type { Expression, Statement } from '../src/syntax/ast.ts';
+import { isOutdented, plainlyOpensStatement, restOfBlockStatement, restOfStatement } from '../src/syntax/boundaries.ts';
+import { sqlStatement } from '../src/syntax/mistakes/sql.ts';
+import { missingSemicolon } from '../src/syntax/mistakes/structure.ts';
+import { unexpected } from '../src/syntax/mistakes/unexpected.ts';
+import { unsupportedStatement } from '../src/syntax/mistakes/unsupported.ts';
+import { StatementGrammar } from './statements.ts';
+import * as t from './tokens.ts';
+
+const STATEMENT_STARTS = [t.AtomStart, t.Prefix, t.Let, t.If, t.Lambda];
+
+/** The whole grammar, with its two start rules. Neither throws. */
+export class Grammar extends StatementGrammar {
+  /** `script := (statement ";"*)*`. The last `;` may be left out. */
+  readonly script = this.RULE('script', () => {
+    const statements: Statement[] = [];
+    this.MANY(() => this.CONSUME(t.Semicolon));
+    this.repeat(
+      1,
+      () => !this.at(EOF) && !this.hasGivenUp(),
+      () => {
+        statements.push(this.statementOrError());
+        this.MANY2(() => this.CONSUME2(t.Semicolon));
+      },
+    );
+    return statements;
+  });
+
+  /** `loneExpression := expression ";"?`; undefined after a mistake. */
+  readonly loneExpression = this.RULE('loneExpression', (): Expression | undefined =>
+    this.recovering(
+      () => {
+        const expression = this.SUBRULE(this.expression);
+        this.OPTION(() => this.CONSUME(t.Semicolon));
+        if (!this.at(EOF)) this.refuse(() => unexpected(this, 'the end of the expression'));
+        return expression;
+      },
+      () => this.input.length,
+    ),
+  );
+
+  constructor(options: { validate: boolean }) {
+    super(options);
+    this.performSelfAnalysis();
+  }
+
+  private statementOrError(): Statement {
+    const first = this.LA(1);
+    this.statementStart = first;
+    this.declares = null;
+    const unsupported = unsupportedStatement(this);
+    if (unsupported) {
+      this.report(unsupported.diagnostic);
+      this.skip(unsupported.hasBlock ? restOfBlockStatement(this) : restOfStatement(this));
+      return { kind: 'error', declares: unsupported.declares, span: this.spanFrom(first) };
+    }
+    const statement = this.recovering(this.endedStatement, () => restOfStatement(this));
+    return statement ?? { kind: 'error', declares: this.declares, span: this.spanFrom(first) };
+  }
+
+  private readonly endedStatement = () => {
+    this.refuse(sqlStatement);
+    const statement = this.SUBRULE(this.statement);
+    if (this.at(t.Semicolon) || this.at(EOF)) return statement;
+    const startsAnother = isOutdented(this) && STATEMENT_STARTS.some((type) => this.at(type));
+    if (startsAnother || plainlyOpensStatement(this)) this.report(missingSemicolon(this));
+    else this.refuse(() => unexpected(this, '`;`'));
+    return statement;
+  };
+}

@@ -1,0 +1,131 @@
+import type { TokenType } from 'chevrotain';
+import type { Expression, Statement } from '../src/syntax/ast.ts';
+import { isPlainlyName } from '../src/syntax/boundaries.ts';
+import { nameOf } from '../src/syntax/leaves.ts';
+import { missingRowName, sqlValues } from '../src/syntax/mistakes/sql.ts';
+import { patternAtTopLevel } from '../src/syntax/mistakes/structure.ts';
+import { TableGrammar } from './tables.ts';
+import * as t from './tokens.ts';
+
+export abstract class StatementGrammar extends TableGrammar {
+  private readonly statementForms = {
+    ERR_MSG: 'a statement',
+    DEF: [
+      { GATE: () => this.at(t.StatementWord) && !isPlainlyName(this), ALT: () => this.SUBRULE(this.command) },
+      { IGNORE_AMBIGUITIES: true, ALT: () => this.letStatement() },
+      { ALT: () => this.withValue('print', 0) },
+    ],
+  };
+
+  /** `statement := command | binding | expression` */
+  protected readonly statement = this.RULE('statement', () => this.OR<Statement>(this.statementForms));
+
+  private letStatement(): Statement {
+    const [first, second] = [this.LA(1), this.LA(2)];
+    this.declares = t.is(second, t.Name) ? nameOf(this, second) : null;
+    const binding = this.SUBRULE(this.binding);
+    if (this.at(t.In)) this.declares = null;
+    const printed = this.letExpression(binding, first);
+    const span = this.spanFrom(first);
+    if (printed) return { kind: 'print', value: printed, span };
+    const { pattern, parameters, value } = binding;
+    if (pattern.kind === 'name') return { kind: 'let', name: pattern.name, parameters, value, span };
+    this.report(patternAtTopLevel(pattern.span));
+    return { kind: 'error', declares: null, span };
+  }
+
+  private withValue(kind: 'print' | 'assert' | 'explain', index: number): Statement {
+    return { kind, value: this.subrule(index, this.expression), span: this.spanSoFar() };
+  }
+
+  private spanSoFar() {
+    return this.spanFrom(this.statementStart);
+  }
+
+  private readonly commands = [
+    { ALT: () => this.SUBRULE(this.table) },
+    { ALT: () => this.view() },
+    { ALT: () => this.drop() },
+    { ALT: () => this.write(t.Insert, 'insert', 3) },
+    { ALT: () => this.write(t.Upsert, 'upsert', 4) },
+    { ALT: () => this.SUBRULE(this.update) },
+    { ALT: () => this.SUBRULE(this.delete) },
+    { ALT: () => this.refresh() },
+    { ALT: () => this.include() },
+    { ALT: () => this.CONSUME(t.Assert) && this.withValue('assert', 1) },
+    { ALT: () => this.CONSUME(t.Explain) && this.withValue('explain', 2) },
+    { ALT: () => this.bare(t.Begin, 'begin') },
+    { ALT: () => this.bare(t.Commit, 'commit') },
+    { ALT: () => this.bare(t.Rollback, 'rollback') },
+    { ALT: () => this.bare(t.Verify, 'verify') },
+  ];
+
+  /** A statement that opens with a word of its own. */
+  private readonly command: () => Statement = this.RULE('command', () => this.OR<Statement>(this.commands));
+
+  /** `"view" name "=" expression` */
+  private view(): Statement {
+    this.CONSUME(t.View);
+    const name = this.name(0, t.Name, 'a name for the view');
+    this.declares = name;
+    this.CONSUME(t.Equals);
+    return { kind: 'view', name, value: this.SUBRULE(this.expression), span: this.spanSoFar() };
+  }
+
+  /** `"drop" name` */
+  private drop(): Statement {
+    this.CONSUME(t.Drop);
+    return { kind: 'drop', name: this.tableName(1, 'the name of a table, view or `let`'), span: this.spanSoFar() };
+  }
+
+  /** `("insert" | "upsert") "into" name expression` */
+  private write(word: TokenType, kind: 'insert' | 'upsert', index: number): Statement {
+    this.CONSUME(word);
+    this.consume(index, t.Into);
+    const table = this.tableName(index);
+    this.refuse(sqlValues);
+    return { kind, table, rows: this.subrule(index, this.expression), span: this.spanSoFar() };
+  }
+
+  /** `update := "update" name name "set" setting, … where?` */
+  private readonly update = this.RULE('update', (): Statement => {
+    this.CONSUME(t.Update);
+    const table = this.tableName(0);
+    this.refuse(missingRowName);
+    const row = this.name(1, t.Name, 'a name for the row');
+    this.CONSUME(t.SetWord);
+    const assignment = (index: number) => this.setting(index, t.Equals, 'the name of a column');
+    const assignments = this.moreItems(assignment(1), () => assignment(2));
+    return { kind: 'update', table, row, assignments, where: this.where(), span: this.spanSoFar() };
+  });
+
+  /** `delete := "delete" "from" name name? where?` */
+  private readonly delete = this.RULE('delete', (): Statement => {
+    this.CONSUME(t.Delete);
+    this.CONSUME(t.From);
+    const table = this.tableName(0);
+    const row = this.OPTION1(() => this.name(1, t.Name, 'a name for the row'));
+    return { kind: 'delete', table, row: row ?? null, where: this.where(), span: this.spanSoFar() };
+  });
+
+  /** `where := "where" expression` */
+  private where(): Expression | null {
+    return this.OPTION(() => this.CONSUME(t.Where) && this.SUBRULE(this.expression)) ?? null;
+  }
+
+  /** `"refresh" name?` */
+  private refresh(): Statement {
+    this.CONSUME(t.Refresh);
+    return { kind: 'refresh', table: this.OPTION(() => this.tableName(2)) ?? null, span: this.spanSoFar() };
+  }
+
+  /** `"include" string` */
+  private include(): Statement {
+    this.CONSUME(t.Include);
+    return { kind: 'include', path: this.path(), span: this.spanSoFar() };
+  }
+
+  private bare(word: TokenType, kind: 'begin' | 'commit' | 'rollback' | 'verify'): Statement {
+    return { kind, span: this.spanFrom(this.CONSUME(word)) };
+  }
+}

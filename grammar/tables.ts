@@ -1,0 +1,127 @@
+import type { TokenType } from 'chevrotain';
+import type { ColumnDeclaration, Name, ReferenceDeclaration, Setting, Statement, Text } from '../src/syntax/ast.ts';
+import { stringOf } from '../src/syntax/leaves.ts';
+import { misplacedEllipsis } from '../src/syntax/mistakes/structure.ts';
+import { qualifiedTable, sourceFromEnvironment } from '../src/syntax/mistakes/unsupported.ts';
+import * as t from './tokens.ts';
+import { TypeGrammar } from './types.ts';
+
+/** What the parentheses of a table declaration have said so far. */
+interface Columns {
+  readonly columns: ColumnDeclaration[];
+  readonly references: ReferenceDeclaration[];
+  inferRest: boolean;
+}
+
+export abstract class TableGrammar extends TypeGrammar {
+  /** The name that the statement being read declares, once that is known. */
+  protected declares: Name | null = null;
+
+  /** `table := "table" name ("(" entry, … ")" source? | source)` */
+  protected readonly table = this.RULE('table', (): Statement => {
+    const first = this.CONSUME(t.Table);
+    const name = this.name(0, t.Name, 'a name for the table');
+    this.declares = name;
+    this.refuse(qualifiedTable);
+    const columns: Columns = { columns: [], references: [], inferRest: !this.at(t.LeftParen) };
+    const source = this.OR({
+      ERR_MSG: 'columns in parentheses, or `from`',
+      DEF: [
+        {
+          ALT: () => {
+            this.open(t.LeftParen);
+            const ARGS: [Columns] = [columns];
+            this.moreItems(this.SUBRULE(this.entry, { ARGS }), () => this.SUBRULE1(this.entry, { ARGS }));
+            this.close(t.RightParen, t.Comma);
+            return this.OPTION(() => this.SUBRULE(this.source));
+          },
+        },
+        { ALT: () => this.SUBRULE1(this.source) },
+      ],
+    });
+    return { kind: 'table', name, ...columns, source: source ?? null, span: this.spanFrom(first) };
+  });
+
+  /** `entry := word ":" type ("key" | reference)* | "(" word, … ")" reference | "..."` */
+  private readonly entry = this.RULE('entry', (into: Columns) => {
+    const columns = this.RECORDING_PHASE ? { columns: [], references: [], inferRest: false } : into;
+    this.OR({
+      ERR_MSG: 'the name of a column',
+      DEF: [
+        { ALT: () => this.column(columns) },
+        { ALT: () => this.referenceOfSeveral(columns) },
+        {
+          ALT: () => {
+            this.refuse(misplacedEllipsis);
+            this.CONSUME(t.Ellipsis);
+            columns.inferRest = true;
+          },
+        },
+      ],
+    });
+  });
+
+  private column({ columns, references }: Columns): void {
+    const { name, type } = this.SUBRULE(this.typedName);
+    let key = false;
+    this.MANY(() =>
+      this.OR1([
+        {
+          ALT: () => {
+            this.CONSUME(t.Key);
+            key = true;
+          },
+        },
+        { ALT: () => void references.push({ columns: [name], table: this.SUBRULE(this.reference) }) },
+      ]),
+    );
+    columns.push({ name, type, key });
+  }
+
+  private referenceOfSeveral({ references }: Columns): void {
+    this.open(t.LeftParen);
+    const column = (index: number) => this.name(index, t.Word, 'the name of a column');
+    const columns = this.moreItems(column(0), () => column(1));
+    this.close(t.RightParen, t.Comma);
+    references.push({ columns, table: this.SUBRULE1(this.reference) });
+  }
+
+  /** `reference := "references" name` */
+  private readonly reference = this.RULE('reference', () => {
+    this.CONSUME(t.References);
+    return this.tableName(0);
+  });
+
+  protected tableName(index: number, expected = 'the name of a table'): Name {
+    const name = this.name(index, t.Name, expected);
+    this.refuse(qualifiedTable);
+    return name;
+  }
+
+  /** `source := "from" string ("with" "(" (setting, …)? ")")?` */
+  private readonly source = this.RULE('source', () => {
+    this.CONSUME(t.From);
+    this.refuse(sourceFromEnvironment);
+    const path = this.path();
+    const settings = this.OPTION(() => {
+      this.CONSUME(t.With);
+      this.open(t.LeftParen);
+      const setting = (index: number) => this.setting(index, t.Colon, 'the name of a setting');
+      const list = this.OPTION1(() => this.moreItems(setting(0), () => setting(1)));
+      this.close(t.RightParen, t.Comma);
+      return list;
+    });
+    return { path, settings: settings ?? [] };
+  });
+
+  protected path(): Text {
+    return stringOf(this, this.CONSUME(t.Text, { ERR_MSG: 'a path in quotes' }));
+  }
+
+  /** `setting := word separator expression` */
+  protected setting(index: number, separator: TokenType, expected: string): Setting {
+    const name = this.name(index, t.Word, expected);
+    this.consume(index, separator);
+    return { name, value: this.subrule(index, this.expression) };
+  }
+}

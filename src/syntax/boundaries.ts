@@ -1,0 +1,95 @@
+import { EOF, type IToken } from 'chevrotain';
+import * as t from '../../grammar/tokens.ts';
+import { type Cursor, distanceTo, distanceToCloser } from './cursor.ts';
+
+// Where statements and qualifiers end in a script with mistakes. Layout is evidence here, and nowhere else.
+
+const DEEPEST_INDENT = 200;
+
+/** The blanks before a token that is the first of its line. */
+function indentOf(text: string, { startOffset }: IToken): number | undefined {
+  for (let indent = 0; indent < DEEPEST_INDENT; indent++) {
+    const before = text[startOffset - indent - 1] ?? '\n';
+    if (before === '\n' || before === '\r') return indent;
+    if (before !== ' ' && before !== '\t') return undefined;
+  }
+  return undefined;
+}
+
+/** Whether a token starts its line, no further right than the statement being read. */
+export function isOutdented(cursor: Cursor, distance = 1): boolean {
+  const indent = indentOf(cursor.file.text, cursor.peek(distance));
+  return indent !== undefined && indent <= (indentOf(cursor.file.text, cursor.statementStart) ?? 0);
+}
+
+/** No statement goes on with a field or a binary operator after its first word, so there that word is a name. */
+export function isPlainlyName(cursor: Cursor): boolean {
+  return cursor.at(t.Dot, 2) || (cursor.at(t.Operator, 2) && !cursor.at(t.Word, 2) && !cursor.at(t.Minus, 2));
+}
+
+const OPENINGS = [
+  [t.View, t.Name, t.Equals],
+  [t.Table, t.Name, t.LeftParen, t.Word, t.Colon],
+  [t.Table, t.Name, t.From, t.Text],
+  [t.Insert, t.Into, t.Name],
+  [t.Upsert, t.Into, t.Name],
+  [t.Update, t.Name, t.Name, t.SetWord],
+  [t.Delete, t.From, t.Name],
+];
+
+/** Whether words follow that nobody writes but to open a statement. */
+export function plainlyOpensStatement(cursor: Cursor, distance = 1): boolean {
+  return (
+    cursor.at(t.StatementWord, distance) &&
+    OPENINGS.some((opening) => opening.every((type, index) => cursor.at(type, distance + index)))
+  );
+}
+
+/** Whether a new statement seems to start, where a `[` was left open and so `;` alone does not tell. */
+export function seemsToOpenStatement(cursor: Cursor, distance: number): boolean {
+  if (cursor.at(EOF, distance) || plainlyOpensStatement(cursor, distance)) return true;
+  return isOutdented(cursor, distance) && !cursor.at(t.Arrow, distance + 1) && !cursor.at(t.By, distance + 1);
+}
+
+/** How many tokens are left of a statement that cannot be read on, without its `;`. */
+export function restOfStatement(cursor: Cursor): number {
+  let lists = 0;
+  let otherBrackets = 0;
+  let inBrokenList = false;
+  const pass = (bracket: IToken) => {
+    const isList = t.is(bracket, t.LeftBracket) || t.is(bracket, t.RightBracket);
+    const step = t.is(bracket, t.Opener) ? 1 : -1;
+    if (cursor.unmatched.has(bracket)) inBrokenList = isList ? step > 0 : inBrokenList;
+    else if (isList) lists += step;
+    else otherBrackets += step;
+  };
+  const endsAt = (distance: number) => {
+    if (lists > 0) return plainlyOpensStatement(cursor, distance + 1);
+    return (otherBrackets <= 0 && !inBrokenList) || seemsToOpenStatement(cursor, distance + 1);
+  };
+  for (const bracket of cursor.openBrackets) if (t.is(bracket, t.Opener)) pass(bracket);
+  for (let distance = 1; ; distance++) {
+    const token = cursor.peek(distance);
+    if (t.is(token, EOF) || (t.is(token, t.Semicolon) && endsAt(distance))) return distance - 1;
+    if (t.is(token, t.UnclosedQuote) && /;\s*$/.test(token.image) && endsAt(distance)) return distance;
+    if (t.is(token, t.Opener) || t.is(token, t.Closer)) pass(token);
+    else if (t.is(token, t.Arrow) && lists === 0) inBrokenList = true;
+  }
+}
+
+/** How many tokens there are in a statement that may end with a block in braces. */
+export function restOfBlockStatement(cursor: Cursor): number {
+  const opening = distanceTo(cursor, (token) => t.is(token, t.Semicolon) || t.is(token, t.LeftBrace));
+  if (!cursor.at(t.LeftBrace, opening)) return opening - 1;
+  const closing = distanceToCloser(cursor, opening + 1);
+  return cursor.at(EOF, closing) ? closing - 1 : closing;
+}
+
+/** How many tokens are left of a qualifier that cannot be read on. `depth` brackets were open where it began. */
+export function restOfQualifier(cursor: Cursor, depth: number): number {
+  let distance = 1;
+  for (const bracket of cursor.openBrackets.slice(depth)) {
+    if (t.is(bracket, t.Opener)) distance = distanceToCloser(cursor, distance) + 1;
+  }
+  return distanceTo(cursor, (token) => t.is(token, t.Semicolon), distance) - 1;
+}

@@ -1,0 +1,34 @@
+import { Grammar } from '../../grammar/script.ts';
+import type { Diagnostic, SourceFile } from '../diagnostics/diagnostic.ts';
+import type { Expression, Script } from './ast.ts';
+import { MAX_MISTAKES } from './limits.ts';
+import { tooManyMistakes } from './mistakes/structure.ts';
+import { scan } from './scan.ts';
+
+/** What cannot be read is reported, and stands in the tree as an `error` node. */
+export function parseScript(file: SourceFile): { script: Script; diagnostics: Diagnostic[] } {
+  const { result, diagnostics } = parse(file, (grammar) => grammar.script());
+  return { script: { statements: result ?? [] }, diagnostics };
+}
+
+/** Reads a file that holds one expression and nothing else. */
+export function parseExpression(file: SourceFile): { expression: Expression; diagnostics: Diagnostic[] } {
+  const { result, diagnostics } = parse(file, (grammar) => grammar.loneExpression());
+  return { expression: result ?? { kind: 'error', span: { file, start: 0, end: file.text.length } }, diagnostics };
+}
+
+let sharedGrammar: Grammar | undefined;
+
+function parse<T>(file: SourceFile, rule: (grammar: Grammar) => T): { result?: T; diagnostics: Diagnostic[] } {
+  const scanned = scan(file);
+  const { tokens, diagnostics } = scanned;
+  if (tokens.length === 0 && diagnostics.length > 0) return { diagnostics };
+  sharedGrammar ??= new Grammar({ validate: false });
+  const grammar = sharedGrammar;
+  const result = grammar.read(file, scanned, () => rule(grammar));
+  diagnostics.sort((one, other) => one.span.start - other.span.start);
+  if (diagnostics.length > MAX_MISTAKES) {
+    diagnostics.splice(MAX_MISTAKES, Infinity, tooManyMistakes(diagnostics[MAX_MISTAKES].span));
+  }
+  return { result, diagnostics };
+}
