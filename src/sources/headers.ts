@@ -64,7 +64,7 @@ function repeatedColumn({ file, line }: Header, name: string, [first, second]: r
     file,
     line,
     'repeated-column',
-    `columns ${first + 1} and ${second + 1} are both named ${showText(name)}`,
+    `columns ${first + 1} and ${second + 1} both match the name ${showText(name)}`,
     `rename one, or read by position: \`with (header: false, skip: ${line})\``,
   );
 }

@@ -43,14 +43,25 @@ const YEAR_AND_NAME = /^(\d{4})[-/ ]([a-z]{3,9})[-/ ](\d\d?)$/i;
 
 /** The result holds until the next call. */
 export function readMoment(bytes: Buffer, start: number, end: number): Moment | null {
-  const length = end - start;
-  if (length >= 10 && bytes[start + 4] === 0x2d && bytes[start + 7] === 0x2d) {
-    const year = pairAt(bytes, start) * 100 + pairAt(bytes, start + 2);
-    const day = validDate(year, pairAt(bytes, start + 5), pairAt(bytes, start + 8));
-    const time = length === 10 ? null : plainTime(bytes, start + 10, end);
-    if (day !== null && (length === 10 || time !== null)) return momentOf(day, day, day, time);
+  if (end - start > LONGEST_MOMENT) return null;
+  return readPlainMoment(bytes, start, end) ?? readSpelledMoment(bytes.toString('utf8', start, end));
+}
+
+/** A short cut for the usual spellings: `2024-01-31`, `31.01.2024` and `01/31/2024`, with or without a plain time. */
+function readPlainMoment(bytes: Buffer, start: number, end: number): Moment | null {
+  const time = end > start + 10 ? plainTime(bytes, start + 10, end) : null;
+  if (time === null && end !== start + 10) return null;
+  const first = pairAt(bytes, start);
+  const last = pairAt(bytes, start + 8);
+  if (bytes[start + 4] === 0x2d && bytes[start + 7] === 0x2d) {
+    const day = validDate(first * 100 + pairAt(bytes, start + 2), pairAt(bytes, start + 5), last);
+    return momentOf(day, day, day, time);
   }
-  return length <= LONGEST_MOMENT ? readSpelledMoment(bytes.toString('utf8', start, end)) : null;
+  const mark = bytes[start + 2];
+  if ((mark !== 0x2e && mark !== 0x2f) || bytes[start + 5] !== mark) return null;
+  const second = pairAt(bytes, start + 3);
+  const year = pairAt(bytes, start + 6) * 100 + last;
+  return momentOf(validDate(year, second, first), validDate(year, first, second), null, time);
 }
 
 /** The day that the moment names in each of these orders, or null if they differ. */

@@ -37,30 +37,45 @@ const ZERO = 0x30;
 
 /** The result holds until the next call. */
 export function readNumeral(bytes: Buffer, start: number, end: number): Numeral | null {
+  if (end - start > LONGEST_NUMBER) return null;
+  return readPlainNumeral(bytes, start, end) ?? readSpelledNumeral(bytes.toString('utf8', start, end));
+}
+
+/** A short cut for the usual spellings: `-1234`, `1234.5`, `1,234.5` and the same with the marks swapped. */
+function readPlainNumeral(bytes: Buffer, start: number, end: number): Numeral | null {
   const first = bytes[start] === 0x2d ? start + 1 : start;
+  const leadingZero = bytes[first] === ZERO;
   let digits = 0;
-  let markAt = end;
   let mark = 0;
-  if (first === end || end - first > SAFE_DIGITS) return readSpelledNumeral(bytes, start, end);
+  let markAt = end;
+  let thousandsMark = 0;
+  let mayGroup = false;
   for (let at = first; at < end; at++) {
     const byte = bytes[at];
-    if (byte >= ZERO && byte <= ZERO + 9) digits = digits * 10 + (byte - ZERO);
-    else if ((byte === 0x2e || byte === 0x2c) && mark === 0 && at + 1 < end) {
-      mark = byte === 0x2e ? POINT : COMMA;
-      markAt = at;
-    } else return readSpelledNumeral(bytes, start, end);
+    if (byte >= ZERO && byte <= ZERO + 9) {
+      digits = digits * 10 + (byte - ZERO);
+      continue;
+    }
+    if ((byte !== 0x2e && byte !== 0x2c) || at + 1 === end) return null;
+    if (mark === 0) mayGroup = at > first && at <= first + 3 && !leadingZero;
+    else if (mayGroup && at === markAt + 4 && (thousandsMark === 0 || thousandsMark === mark)) thousandsMark = mark;
+    else return null;
+    mark = byte === 0x2e ? POINT : COMMA;
+    markAt = at;
   }
-  const wholeDigits = markAt - first;
-  const leadingZero = bytes[first] === ZERO;
-  numeral.digits = first === start ? digits : 0 - digits;
+  if (first === end || (mark !== 0 && mark === thousandsMark)) return null;
+  if (digits > Number.MAX_SAFE_INTEGER) {
+    numeral.digits = readDigits(bytes.toString('latin1', start, end).replace(/[.,]/g, ''));
+  } else numeral.digits = first === start ? digits : 0 - digits;
   numeral.scale = mark === 0 ? 0 : end - markAt - 1;
-  numeral.twoWay = numeral.scale === 3 && wholeDigits >= 1 && wholeDigits <= 3 && !leadingZero ? mark : 0;
+  numeral.twoWay = numeral.scale === 3 && mayGroup && thousandsMark === 0 ? mark : 0;
   numeral.marks = mark === 0 || numeral.twoWay ? EITHER_MARK : mark;
-  numeral.traits = leadingZero && wholeDigits > 1 ? LOSSY : 0;
+  numeral.traits = leadingZero && markAt > first + 1 ? LOSSY : 0;
   numeral.currency = '';
   return numeral;
 }
 
+const FULL_WIDTH = /[\uff01-\uff5e]/g;
 const SPELLED =
   /^(\()?([-−+])?(?:(\p{Sc})\s?)?([-−])?([.,]?\d(?:[\d.,'’\s]*\d)?)(?:[eE]([-+]?\d+))?(?:\s?(\p{Sc}))?(-)?(\))?$/u;
 const WITH_POINT =
@@ -68,8 +83,8 @@ const WITH_POINT =
 const WITH_COMMA = /^(\d*|[1-9]\d{0,2}([.'’ \u00a0\u2009\u202f])\d{3}(?:\2\d{3})*)(?:,(\d+))?$/;
 const PHONE_OR_ADDRESS = /^\d{3}(?: \d{3})+$|^(?:[12]?\d?\d\.){3}[12]\d\d$/;
 
-function readSpelledNumeral(bytes: Buffer, start: number, end: number): Numeral | null {
-  const parts = end - start <= LONGEST_NUMBER && SPELLED.exec(bytes.toString('utf8', start, end).trim());
+function readSpelledNumeral(text: string): Numeral | null {
+  const parts = SPELLED.exec(text.trim().replace(FULL_WIDTH, (wide) => wide.normalize('NFKC')));
   if (!parts) return null;
   const [, open, sign, currencyBefore, innerSign, body, exponent, currencyAfter, minusAfter, close] = parts;
   const signs = [open, sign, innerSign, minusAfter].filter(Boolean);

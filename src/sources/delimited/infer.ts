@@ -18,6 +18,7 @@ export async function inferColumns(
   const names = (await undeclaredCells(survey, first, positionsOf(first, declared))).map((i) => first.header.names[i]);
   const all = [...declared, ...names.map((name) => ({ name, inferred: true }))];
   refuseRepeatedName(first, declared, names);
+  if (declared.length === 0) layouts.forEach(refuseUnits);
 
   const cellsByFile: number[][] = [];
   for (const layout of layouts) {
@@ -84,6 +85,17 @@ async function settledProfiles(
     profiles[i].chosen = choice;
   }
   return profiles;
+}
+
+function refuseUnits({ header, unitsLine }: Layout): void {
+  if (unitsLine === null) return;
+  throw failureAt(
+    header.file,
+    unitsLine,
+    'stray-row',
+    'this row looks like units for the columns of numbers below it',
+    `remove it, or declare the columns in order and add \`with (header: false, skip: ${unitsLine})\`; if it is data, declare them Strings`,
+  );
 }
 
 /** Totals or a second header would pass for data, and quietly make text of a column of numbers or dates. */

@@ -5,7 +5,7 @@ import type { Header } from '../headers.ts';
 import { failureAt, showText } from '../messages.ts';
 import { ENCODING_HINT } from '../text-stream.ts';
 import { type Sample, type SampleRow, takeSamples } from './sample.ts';
-import { findHeader } from './titles.ts';
+import { findHeader, opensWithUnits } from './titles.ts';
 
 const SEPARATORS = [',', ';', '\t', '|'];
 
@@ -20,6 +20,8 @@ export interface Layout {
   readonly unnamed: ReadonlySet<number>;
   /** The number of cells in each row. Those after the header's last name must be empty. */
   readonly width: number;
+  /** The line of a row below the header that seems to hold units. */
+  readonly unitsLine: number | null;
 }
 
 interface Reading {
@@ -27,7 +29,10 @@ interface Reading {
   /** The header, if there is one, and the rows below it. */
   readonly rows: readonly SampleRow[];
   readonly width: number;
-  /** The first difference decides which of two readings is better. */
+  /**
+   * The first difference decides which reading is better: the share of rows that fit, the share of cells that are
+   * numbers or dates, how few cells hold another separator, the width.
+   */
   readonly merits: readonly number[];
 }
 
@@ -39,7 +44,7 @@ export async function findLayout(file: DataFile, input: Input, wanted: readonly 
   const seeksTitles = hasHeader && options.skip === undefined;
   const readings = samples
     .filter((sample) => sample.rows.length > 0)
-    .map((sample) => readingOf(sample, seeksTitles ? findHeader(sample.rows, wanted) : 0));
+    .map((sample) => readingOf(sample, seeksTitles ? findHeader(sample.rows, wanted) : 0, options.decimal));
   const reading = bestSplit(file, readings) ?? readings.find(({ separator }) => separator === samples[0].separator);
   if (reading) return layoutOf(file, reading, hasHeader);
   if (samples[0].failure) throw samples[0].failure;
@@ -52,8 +57,8 @@ export async function findLayout(file: DataFile, input: Input, wanted: readonly 
 async function sampleFile(file: DataFile, input: Input): Promise<Sample[]> {
   const { separator, decimal, skip = 0 } = input.options;
   const given = separator === undefined ? undefined : checkedSeparator(separator);
-  const usual = decimal === ',' ? [';', ',', '\t', '|'] : SEPARATORS;
-  const samples = await takeSamples(file, input, given ? [given] : file.format === 'tsv' ? ['\t'] : usual, skip);
+  const usual = file.format === 'tsv' ? '\t' : decimal === ',' ? ';' : ',';
+  const samples = await takeSamples(file, input, given ? [given] : [...new Set([usual, ...SEPARATORS])], skip);
   const [first] = samples[0].rows;
   // Excel takes the separator from a first line such as `sep=;`.
   const announced = first?.line === 1 && /^sep=([^"])\1*$/i.exec(first.texts.join(samples[0].separator))?.[1];
@@ -71,7 +76,7 @@ function checkedSeparator(separator: string): string {
   );
 }
 
-function readingOf({ separator, rows: all, failure }: Sample, headerIndex: number): Reading {
+function readingOf({ separator, rows: all, failure }: Sample, headerIndex: number, decimalMark?: string): Reading {
   const rows = all.slice(headerIndex);
   const [header, ...body] = rows;
   // Separators may trail the header alone, or all the rows below it.
@@ -81,18 +86,25 @@ function readingOf({ separator, rows: all, failure }: Sample, headerIndex: numbe
   const width = trails ? bodyWidth : header.texts.length;
   const fitting = 1 + body.filter((row) => row.texts.length === width).length;
   // Rows that split evenly below a first line that does not split are no single column: they fail as ragged.
-  const splits = header.texts.length > 1 || (isEven && bodyWidth > 1 && body.length > 1);
+  const splits = header.texts.length > 1 || (isEven && bodyWidth > 1 && body.length > 1 && separator !== decimalMark);
   const typed = rows.flatMap((row) => row.typed);
+  const leftWhole = rows.flatMap((row) => row.texts.filter((text, i) => !row.typed[i] && /[,;\t|]\S/.test(text)));
   const merits = [
     splits ? fitting / (all.length + (failure ? 1 : 0)) : 0,
     typed.filter(Boolean).length / typed.length,
+    -leftWhole.length,
     width,
   ];
   return { separator, rows, width, merits };
 }
 
 function bestSplit(file: DataFile, readings: readonly Reading[]): Reading | undefined {
-  const [best, second] = readings.filter(({ merits }) => merits[0] > 0).sort(compareMerits);
+  const splitting = readings.filter(({ merits }) => merits[0] > 0).sort(compareMerits);
+  // TSV has tabs, unless the file shows none and another separator fits every row.
+  if (file.format === 'tsv') {
+    return splitting.find(({ separator }) => separator === '\t') ?? splitting.find(({ merits }) => merits[0] === 1);
+  }
+  const [best, second] = splitting;
   if (!second || compareMerits(best, second) !== 0) return best;
   throw failureAt(
     file.name,
@@ -107,7 +119,7 @@ function compareMerits(a: Reading, b: Reading): number {
   return a.merits.map((merit, i) => b.merits[i] - merit).find(Boolean) ?? 0;
 }
 
-function layoutOf(file: DataFile, { separator, rows: [first], width }: Reading, hasHeader: boolean): Layout {
+function layoutOf(file: DataFile, { separator, rows: [first, ...body], width }: Reading, hasHeader: boolean): Layout {
   if (first.texts.some((text) => text.includes('\0'))) {
     const hint = `if it is UTF-16 text, ${ENCODING_HINT.replace('windows-1252', 'utf-16le')}`;
     throw failureAt(
@@ -124,5 +136,6 @@ function layoutOf(file: DataFile, { separator, rows: [first], width }: Reading, 
   const names = written.map((name, i) => name || `column${i + 1}`);
   const unnamed = new Set(hasHeader ? [...written.keys()].filter((i) => !written[i]) : []);
   const header = { file: file.name, line: first.line, names };
-  return { file, separator, hasHeader, header, unnamed, width: hasHeader ? width : names.length };
+  const unitsLine = hasHeader && opensWithUnits(body) ? body[0].line : null;
+  return { file, separator, hasHeader, header, unnamed, width: hasHeader ? width : names.length, unitsLine };
 }

@@ -1,5 +1,5 @@
 import type { Failure } from '../../runtime/failure.ts';
-import { cellText, isBlank } from '../cells/cells.ts';
+import { cellText, isBlank, isEmpty } from '../cells/cells.ts';
 import type { Input } from '../format.ts';
 import { failureAt, showText } from '../messages.ts';
 import { feed } from './feed.ts';
@@ -32,8 +32,8 @@ export class Rows {
     const { width, header } = this.layout;
     while (cells.next()) {
       if (this.atHeader) this.atHeader = false;
-      else if (isEmptyRow(cells)) this.emptyLines++;
-      else {
+      else if (cells.count === 1 && isEmpty(cells, 0)) this.emptyLines++;
+      else if (!isEmptyRow(cells)) {
         if (cells.count !== width) throw this.ragged();
         for (let cell = header.names.length; cell < width; cell++) if (!isBlank(cells, cell)) throw this.unnamed(cell);
         this.missingAbove = width === 1 ? this.emptyLines : 0;

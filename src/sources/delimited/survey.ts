@@ -15,11 +15,12 @@ export interface FileProfile {
 }
 
 /**
- * What the cells of a source's files show, each file read at most once and only when asked about. It looks at all
+ * What the cells of a source's files show, each file read through at most once and only when needed. It looks at all
  * columns and at no declared type, so inferring a table and reading it later come to the same choices.
  */
 export class Survey {
   private readonly profiles = new Map<Layout, FileProfile>();
+  private glanced: { layout: Layout; profile: FileProfile } | null = null;
   private readonly openAcrossFiles = new Map<string, number>();
 
   constructor(
@@ -28,7 +29,7 @@ export class Survey {
   ) {}
 
   async profile(layout: Layout): Promise<FileProfile> {
-    const profile = this.profiles.get(layout) ?? (await profileFile(layout, this.input));
+    const profile = this.profiles.get(layout) ?? (await profileFile(layout, this.input, 'whole'));
     this.profiles.set(layout, profile);
     return profile;
   }
@@ -38,6 +39,8 @@ export class Survey {
    * columns, the column in other files. Evidence that disagrees settles nothing.
    */
   async choice(convention: Convention, layout: Layout, cell: number): Promise<number> {
+    const early = (this.profiles.get(layout) ?? (await this.glance(layout))).columns[cell].open[convention.option];
+    if (isSettled(early)) return early;
     const { columns, shared } = await this.profile(layout);
     const own = columns[cell].open[convention.option];
     if (isSettled(own)) return own;
@@ -50,6 +53,14 @@ export class Survey {
     if (inFile === 0 || isSettled(inFile)) return inFile;
     const everywhere = inFile & (await this.acrossFiles(convention, layout, cell));
     return isSettled(everywhere) ? everywhere : 0;
+  }
+
+  /** The profile of a file's first chunk, which mostly suffices. */
+  private async glance(layout: Layout): Promise<FileProfile> {
+    if (this.glanced?.layout !== layout) {
+      this.glanced = { layout, profile: await profileFile(layout, { ...this.input, progress: undefined }, 'start') };
+    }
+    return this.glanced.profile;
   }
 
   private async acrossFiles({ option }: Convention, { separator, header }: Layout, cell: number): Promise<number> {
@@ -67,12 +78,15 @@ export class Survey {
   }
 }
 
-async function profileFile(layout: Layout, input: Input): Promise<FileProfile> {
+async function profileFile(layout: Layout, input: Input, part: 'start' | 'whole'): Promise<FileProfile> {
   const nulls = nullWords(input.options);
   const columns = layout.header.names.map(() => new Profile(input.options, nulls));
   const rows = new Rows(layout);
   let lastLine = 0;
-  for await (const _ of rows.chunks(input)) lastLine = addRows(rows, columns) || lastLine;
+  for await (const _ of rows.chunks(input)) {
+    lastLine = addRows(rows, columns) || lastLine;
+    if (part === 'start') break;
+  }
 
   const numbers = columns.filter((column) => familyOf([column]) === 'number');
   if (layout.separator === ',' && numbers.some((column) => column.open.decimal === POINT)) {

@@ -3,6 +3,8 @@
 import { looseName } from '../headers.ts';
 import type { SampleRow } from './sample.ts';
 
+const NO_VALUE = /^\s*(?:#?n\/?a|nan|null|none|unknown|\\N|[-?.]+)\s*$/i;
+const PHRASE = /\S\s+\S/;
 const YEAR = /^\s*(?:19|20)\d\d\s*$/;
 
 /** The index of the header among a file's first rows. `wanted` are names that it is known to have. */
@@ -11,8 +13,16 @@ export function findHeader(rows: readonly SampleRow[], wanted: readonly string[]
   const keys = wanted.map(looseName);
   if (hasNames(rows[byShape], keys)) return byShape;
   const byNames = rows.findIndex((row) => hasNames(row, keys));
-  const narrowerAbove = byNames >= 0 && rows.slice(0, byNames).every((row) => row.filled < rows[byNames].filled);
-  return narrowerAbove ? byNames : byShape;
+  if (byNames < 0) return byShape;
+  const narrowerAbove = rows.slice(0, byNames).every((row) => row.filled < rows[byNames].filled);
+  return narrowerAbove || followsProse(rows, byNames) ? byNames : byShape;
+}
+
+/** Whether the first of these rows has units (`kg`, `$`) above columns of numbers, and nothing else. */
+export function opensWithUnits([first, ...below]: readonly SampleRow[]): boolean {
+  if (below.length < 2 || first.texts.length < 2 || first.typed.includes(true)) return false;
+  const filled = [...first.texts.keys()].filter((cell) => first.texts[cell].trim());
+  return filled.every((cell) => isTyped(below, cell)) && filled.some((cell) => !NO_VALUE.test(first.texts[cell]));
 }
 
 function hasNames(row: SampleRow, keys: readonly string[]): boolean {
@@ -22,6 +32,7 @@ function hasNames(row: SampleRow, keys: readonly string[]): boolean {
 
 function headerByShape(rows: readonly SampleRow[]): number {
   const width = usualWidth(rows);
+  if (width === 1) return headerOfOneColumn(rows);
   const table = rows.filter((row) => row.texts.length === width);
   const filled = Math.max(...table.map((row) => row.filled));
   const extent = Math.max(...table.map((row) => row.extent));
@@ -31,11 +42,28 @@ function headerByShape(rows: readonly SampleRow[]): number {
   return [firstFull, firstLong].find((index) => index === 0 || followsTitles(rows, index)) ?? 0;
 }
 
+function headerOfOneColumn(rows: readonly SampleRow[]): number {
+  const index = rows.findIndex((row) => row.typed[0]) - 1;
+  const isHeader = index > 0 && !NO_VALUE.test(rows[index].texts[0]) && isTyped(rows.slice(index + 1), 0);
+  return isHeader && followsProse(rows, index) ? index : 0;
+}
+
+/** Whether each row above is a `#` remark, or a phrase with an empty row between it and this one. */
+function followsProse(rows: readonly SampleRow[], index: number): boolean {
+  const { afterEmptyRow } = rows[index];
+  return rows
+    .slice(0, index)
+    .every(({ texts: [text], filled }) => text.startsWith('#') || (afterEmptyRow && filled === 1 && PHRASE.test(text)));
+}
+
 function usualWidth(rows: readonly SampleRow[]): number {
   const widths = rows.map((row) => row.texts.length);
   const counts = new Map<number, number>();
   for (const width of widths) counts.set(width, (counts.get(width) ?? 0) + 1);
-  return widths.reduce((usual, width) => (Number(counts.get(width)) >= Number(counts.get(usual)) ? width : usual));
+  const usual = widths.reduce((most, width) => (Number(counts.get(width)) >= Number(counts.get(most)) ? width : most));
+  // Lines of titles may outnumber the rows of a short table.
+  const last = widths[widths.length - 1];
+  return usual === 1 && widths.at(-2) === last ? last : usual;
 }
 
 function isRemark(row: SampleRow, width: number): boolean {
@@ -47,19 +75,20 @@ function followsTitles(rows: readonly SampleRow[], index: number): boolean {
   const above = rows.slice(0, index);
   if (header.extent < 2 || header.typed.some((typed, i) => typed && !YEAR.test(header.texts[i]))) return false;
   const hasYears = header.typed.includes(true);
-  if (!hasYears && namesTypedColumn(rows, index)) return true;
+  if (!hasYears && namesTypedColumn(rows, index) && !above.some((row) => belongsToTable(row, header))) return true;
   const lastGap = rows.findLastIndex((row, i) => i <= index && row.afterEmptyRow);
   return above.every((row, i) => isRemark(row, header.texts.length) || isTitle(row, header, i < lastGap));
 }
 
-/** Whether the row has text above a column of numbers or dates, and no row above it could be data. */
+/** Whether the row has text above a column of numbers or dates. */
 function namesTypedColumn(rows: readonly SampleRow[], index: number): boolean {
-  const header = rows[index];
   const below = rows.slice(index + 1);
-  const above = rows.slice(0, index);
-  return header.texts.some(
-    (text, i) => text.trim() && !above.some((row) => row.typed[i] && row.extent >= header.extent) && isTyped(below, i),
-  );
+  return rows[index].texts.some((text, i) => text.trim() && !NO_VALUE.test(text) && isTyped(below, i));
+}
+
+/** As long as the supposed header, and either data or a header that leaves one column unnamed. */
+function belongsToTable(row: SampleRow, header: SampleRow): boolean {
+  return row.extent >= header.extent && (row.typed.includes(true) || row.filled >= header.filled - 1);
 }
 
 function isTyped(rows: readonly SampleRow[], cell: number): boolean {
@@ -72,6 +101,6 @@ function isTitle(row: SampleRow, header: SampleRow, setApart: boolean): boolean 
   if (row.filled > 1) return false;
   const paddedBySpreadsheet = row.texts.length === header.texts.length;
   // Below `Full name`, `Smith, John` is a value that lacks its quotes.
-  const phraseAboveNames = /\S\s+\S/.test(row.texts[0]) && !header.texts.some((text) => text.startsWith(' '));
+  const phraseAboveNames = PHRASE.test(row.texts[0]) && !header.texts.some((text) => text.startsWith(' '));
   return paddedBySpreadsheet || phraseAboveNames;
 }
