@@ -33,6 +33,8 @@ export class Scanner implements Cells {
   private lineAtPosition = 1;
   private waiting: Buffer[] = [];
   private waitingBytes = 0;
+  /** The text up to `limit` is known to hold no further record. */
+  private exhausted = true;
   private ended = false;
 
   constructor(
@@ -60,6 +62,7 @@ export class Scanner implements Cells {
 
   /** False when the text so far holds no further record. */
   next(): boolean {
+    if (this.exhausted) return false;
     if (this.lineAtPosition <= this.linesToSkip) this.skipLines();
     const { bytes, limit, separator } = this;
     let at = this.position;
@@ -131,6 +134,7 @@ export class Scanner implements Cells {
     this.position = 0;
     this.waiting = [];
     this.waitingBytes = 0;
+    this.exhausted = false;
     // A CR at the very end may be half of a CRLF.
     this.limit = 1 + Math.max(bytes.lastIndexOf(LF), bytes.subarray(0, -1).lastIndexOf(CR));
     if (!isUtf8(bytes.subarray(0, this.limit))) throw this.invalidText();
@@ -170,6 +174,7 @@ export class Scanner implements Cells {
 
   private awaitMore(): false {
     if (this.bytes.length - this.position > MAX_ROW_BYTES + 1) throw this.rowTooLong();
+    this.exhausted = true;
     return false;
   }
 
