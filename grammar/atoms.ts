@@ -14,9 +14,9 @@ export abstract class AtomGrammar extends ExpressionGrammar {
     DEF: [
       { ALT: () => this.variable(this.CONSUME(t.Name)) },
       { ALT: () => literalOf(this, this.CONSUME(t.Literal)) },
-      { ALT: () => this.parenthesised() },
-      { ALT: () => this.listOrComprehension() },
-      { ALT: () => this.tuple() },
+      { ALT: this.parenthesised },
+      { ALT: this.listOrComprehension },
+      { ALT: this.tuple },
       { ALT: () => this.SUBRULE(this.scheme) },
     ],
   };
@@ -101,7 +101,7 @@ export abstract class AtomGrammar extends ExpressionGrammar {
     const head = this.OPTION(() => this.SUBRULE3(this.expression));
     let items: Expression[] = [];
     const qualifiers = this.OR2<Qualifier[] | 'mistaken' | undefined>([
-      { GATE: () => head !== undefined, ALT: () => this.qualifiers() },
+      { GATE: () => head !== undefined, ALT: this.qualifiers },
       {
         ALT: () => {
           if (head) items = this.moreItems(head, () => this.SUBRULE4(this.expression), 8);
@@ -109,7 +109,7 @@ export abstract class AtomGrammar extends ExpressionGrammar {
         },
       },
     ]);
-    this.close(t.RightBracket, qualifiers ? t.Semicolon : head && t.Comma);
+    this.close(t.RightBracket, head ? t.Comma : t.AtomStart);
     const span = this.spanFrom(first);
     if (qualifiers === 'mistaken') return { kind: 'error', span };
     return head && qualifiers ? { kind: 'comprehension', head, qualifiers, span } : { kind: 'list', items, span };

@@ -13,10 +13,11 @@ import * as t from './tokens.ts';
 
 /**
  * The state and the building blocks that all rules share. The grammar is a chain of subclasses, one for each part of
- * the language: patterns, expressions, brackets, comprehensions, tables, statements.
+ * the language: patterns, expressions, atoms, comprehensions, types, tables, statements, script.
  *
  * Chevrotain runs each rule once with dummy values to record the grammar. Code that such values would break stands in
- * `ACTION`. The number after a method's name tells apart its uses within one rule; the blocks here take the highest.
+ * `ACTION`. It calls an `ALT` with the parser as `this`, so a method can be one without a further stack frame.
+ * The number after a method's name tells apart its uses within one rule; the blocks here take the highest.
  */
 export abstract class BaseGrammar extends EmbeddedActionsParser implements Cursor {
   file: SourceFile = { name: '', text: '' };
@@ -93,10 +94,10 @@ export abstract class BaseGrammar extends EmbeddedActionsParser implements Curso
     return token;
   }
 
-  /** `separator` is what else could have come next, for the message. */
-  protected close(closer: TokenType, separator?: TokenType, index = 9): void {
-    const isMissing = separator && !this.at(closer);
-    this.consume(index, closer, isMissing ? { ERR_MSG: `${separator.LABEL} or ${closer.LABEL}` } : undefined);
+  /** `alternative` is what else could have come next, for the message. */
+  protected close(closer: TokenType, alternative?: TokenType, index = 9): void {
+    const isMissing = alternative && !this.at(closer);
+    this.consume(index, closer, isMissing ? { ERR_MSG: `${alternative.LABEL} or ${closer.LABEL}` } : undefined);
     this.openBrackets.pop();
   }
 

@@ -43,20 +43,24 @@ export abstract class ComprehensionGrammar extends AtomGrammar {
   private readonly qualifierForms = {
     ERR_MSG: 'a generator or a condition',
     DEF: [
-      { GATE: () => this.at(t.By, 2), ALT: () => this.groupBy() },
-      { GATE: () => this.at(t.By, 2), ALT: () => this.orderBy() },
-      { GATE: () => this.atGenerator(), ALT: () => this.generator() },
-      { IGNORE_AMBIGUITIES: true, ALT: () => this.letQualifier() },
-      { ALT: () => this.filter() },
+      { GATE: () => this.at(t.By, 2), ALT: this.groupBy },
+      { GATE: () => this.at(t.By, 2), ALT: this.orderBy },
+      { GATE: () => this.atGenerator(), ALT: this.generator },
+      { IGNORE_AMBIGUITIES: true, ALT: this.letQualifier },
+      { ALT: this.filter },
     ],
   };
 
   /** `qualifier := "group" "by" key, … | "order" "by" sortKey, … | pattern "<-" expression | binding | expression` */
   private readonly qualifier: () => Qualifier = this.RULE('qualifier', () => {
+    this.refuse(this.patternInParentheses);
     const qualifier = this.OR<Qualifier>(this.qualifierForms);
     this.refuse(this.strayAfterQualifier);
     return qualifier;
   });
+
+  private readonly patternInParentheses = () =>
+    this.at(t.LeftParen) && this.atGenerator() ? unexpected(this, 'a pattern') : undefined;
 
   private readonly strayAfterQualifier = () =>
     this.at(t.Semicolon) || this.at(t.RightBracket) ? undefined : unexpected(this, '`;` or `]`');
@@ -95,7 +99,10 @@ export abstract class ComprehensionGrammar extends AtomGrammar {
   /** `key := (word "=")? expression` */
   private groupKey(index: number): Labelled {
     const label = this.label(index, t.Equals);
-    return { label, value: this.subrule(index, this.expression) };
+    this.descend();
+    const value = this.subrule(index, this.expression);
+    this.ascend();
+    return { label, value };
   }
 
   private orderBy(): Qualifier {
@@ -107,7 +114,9 @@ export abstract class ComprehensionGrammar extends AtomGrammar {
 
   /** `sortKey := expression ("asc" | "desc")?` */
   private sortKey(index: number): { value: Expression; descending: boolean } {
+    this.descend();
     const value = this.subrule(index, this.expression);
+    this.ascend();
     const direction = this.option(index, () => this.consume(index, t.Direction));
     return { value, descending: direction?.image === 'desc' };
   }

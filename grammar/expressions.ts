@@ -29,7 +29,9 @@ interface Chain {
   readonly endsAtIn: boolean;
 }
 
-const NEVER_FUNCTIONS = new Set('int decimal float string bool null void list tuple record comprehension'.split(' '));
+const NEVER_FUNCTIONS = new Set(
+  'int decimal float string bool null void list tuple record comprehension scheme'.split(' '),
+);
 
 export abstract class ExpressionGrammar extends PatternGrammar {
   protected abstract readonly atom: () => Expression;

@@ -1,5 +1,5 @@
 import { type IToken, Lexer, type TokenType } from 'chevrotain';
-import { Identifier, vocabulary, words } from './tokens.ts';
+import { Identifier, UnicodeIdentifier, vocabulary, words } from './tokens.ts';
 
 export interface Tokens {
   readonly tokens: IToken[];
@@ -18,7 +18,7 @@ export function tokenize(text: string): Tokens {
   lexer ??= createLexer({ validate: false });
   const { tokens, groups } = lexer.tokenize(text);
   for (const token of tokens) {
-    const type = token.tokenType === Identifier && words.get(token.image);
+    const type = (token.tokenType === Identifier || token.tokenType === UnicodeIdentifier) && words.get(token.image);
     if (type) retype(token, type);
   }
   return { tokens, comments: groups.comments };

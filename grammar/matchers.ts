@@ -1,12 +1,13 @@
 import type { CustomPatternMatcherFunc } from 'chevrotain';
 import { MAX_TOKENS } from '../src/syntax/limits.ts';
 
-/** Token patterns that a regular expression cannot express, or not in bounded stack space. */
+// Token patterns that a regular expression cannot express, or not in bounded stack space.
+
 type Match = ReturnType<CustomPatternMatcherFunc>;
 
 /** Takes the rest of the text as one token, once there are too many. */
 export const matchOverflow: CustomPatternMatcherFunc = (text, offset, tokens, { comments }) =>
-  tokens.length + comments.length > MAX_TOKENS ? [text.slice(offset)] : null;
+  tokens.length + (comments?.length ?? 0) >= MAX_TOKENS ? [text.slice(offset)] : null;
 
 /** Text between two of `quote`, in which a doubled one stands for itself. */
 export function matchQuoted(quote: string): CustomPatternMatcherFunc {
@@ -33,9 +34,9 @@ export function matchUnicodeWord(text: string, offset: number): Match {
 const REST_OF_LINE = /[^\r\n]*/y;
 const HASH_COMMENT = /(?<!\S)#/y;
 /** Not `(--)`, and not a number or name negated twice in the middle of a line. */
-const DASH_COMMENT = /--(?!\s*(?:\)|\/[/*]))(?:(?=[\s-]|$)|(?<=(?:^|[;,\r\n\ufeff])[ \t]*--)(?![\d(]))/y;
+const DASH_COMMENT = /--(?!\s*(?:\)|\/[/*]))(?:(?=[\s-])|(?<=(?:^|[;,\r\n\ufeff])[ \t]*--)(?=[^\d(]))/y;
 /** Even after an operand, words with one apostrophe among them are prose, and not the start of a string. */
-const DASH_PROSE = /-- [^'`\r\n]{0,200}[a-z]'[a-z ][^'\r\n]{0,200}(?![^\r\n])/iy;
+const DASH_PROSE = /-- [^'`/\r\n]{0,200}[a-z]'[a-z ][^'\r\n]{0,200}(?![^\r\n])/iy;
 
 /** A comment in the style of SQL or a shell. It is read as a comment so that its words cause no further errors. */
 export function matchForeignComment(text: string, offset: number, afterOperand: () => boolean): Match {

@@ -68,7 +68,7 @@ export abstract class PatternGrammar extends BaseGrammar {
     let depth = 0;
     do {
       const token = this.LA(distance++);
-      if (!t.is(token, t.Word) && !PATTERN_TOKENS.some((type) => t.is(token, type))) return false;
+      if (!PATTERN_TOKENS.some((type) => t.is(token, type))) return false;
       if (t.is(token, t.Opener)) depth++;
       else if (t.is(token, t.Closer)) depth--;
     } while (depth > 0);

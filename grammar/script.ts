@@ -1,6 +1,12 @@
 import { EOF } from 'chevrotain';
 import type { Expression, Statement } from '../src/syntax/ast.ts';
-import { isOutdented, plainlyOpensStatement, restOfBlockStatement, restOfStatement } from '../src/syntax/boundaries.ts';
+import {
+  isOutdented,
+  plainlyOpensStatement,
+  restAfterFalseEnd,
+  restOfBlockStatement,
+  restOfStatement,
+} from '../src/syntax/boundaries.ts';
 import { sqlStatement } from '../src/syntax/mistakes/sql.ts';
 import { missingSemicolon } from '../src/syntax/mistakes/structure.ts';
 import { unexpected } from '../src/syntax/mistakes/unexpected.ts';
@@ -55,8 +61,12 @@ export class Grammar extends StatementGrammar {
       this.skip(unsupported.hasBlock ? restOfBlockStatement(this) : restOfStatement(this));
       return { kind: 'error', declares: unsupported.declares, span: this.spanFrom(first) };
     }
+    const mistakesBefore = this.diagnostics.length;
     const statement = this.recovering(this.endedStatement, () => restOfStatement(this));
-    return statement ?? { kind: 'error', declares: this.declares, span: this.spanFrom(first) };
+    const rest = statement && this.diagnostics.length === mistakesBefore ? 0 : restAfterFalseEnd(this);
+    if (statement && rest === 0) return statement;
+    this.skip(rest);
+    return { kind: 'error', declares: this.declares, span: this.spanFrom(first) };
   }
 
   private readonly endedStatement = () => {

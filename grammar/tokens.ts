@@ -1,4 +1,4 @@
-import { createToken, type IToken, Lexer, type TokenType, tokenMatcher } from 'chevrotain';
+import { type IToken, type ITokenConfig, Lexer, type TokenType, tokenMatcher } from 'chevrotain';
 import { matchForeignComment, matchOverflow, matchQuoted, matchUnicodeWord } from './matchers.ts';
 
 /** Every token type. The lexer tries those with a pattern in this order, so the most frequent come early. */
@@ -7,8 +7,10 @@ export const vocabulary: TokenType[] = [];
 /** The words that are not plain identifiers, by their spelling. */
 export const words = new Map<string, TokenType>();
 
-function define(config: Parameters<typeof createToken>[0]): TokenType {
-  const type = createToken({ pattern: Lexer.NA, line_breaks: false, ...config });
+/** In place of `createToken`, which repeats for each type what the lexer does once for all, at 3 ms a start. */
+function define({ name, pattern = Lexer.NA, label, categories = [], group }: ITokenConfig): TokenType {
+  const type: TokenType = { name, PATTERN: pattern, LABEL: label, CATEGORIES: [categories].flat(), LINE_BREAKS: false };
+  if (group) type.GROUP = group;
   vocabulary.push(type);
   return type;
 }
@@ -17,7 +19,7 @@ function symbol(name: string, spelling: string, ...categories: TokenType[]): Tok
   return define({ name, pattern: spelling, label: `\`${spelling}\``, categories });
 }
 
-/** The lexer reads every word as an `Identifier`, and then looks it up in `words`. */
+/** The lexer reads every word as an identifier, and then looks it up in `words`. */
 function word(spelling: string, ...categories: TokenType[]): TokenType {
   const type = define({ name: `${spelling}Word`, label: `\`${spelling}\``, categories });
   words.set(spelling, type);
@@ -30,7 +32,7 @@ export function is(token: IToken, type: TokenType): boolean {
 
 // Categories
 
-export const AtomStart = define({ name: 'AtomStart' });
+export const AtomStart = define({ name: 'AtomStart', label: 'an expression' });
 /** A name or a reserved word: what may stand where only a name can. */
 export const Word = define({ name: 'Word', label: 'a name' });
 export const Name = define({ name: 'Name', label: 'a name', categories: [Word, AtomStart] });
@@ -77,7 +79,7 @@ export const Ellipsis = symbol('Ellipsis', '...');
 export const Dot = symbol('Dot', '.');
 export const ForeignArrow = define({ name: 'ForeignArrow', pattern: /[-=]>/ });
 /** Operators of other languages are read, so that a hint can show their operands. */
-export const ForeignOperator = define({
+define({
   name: 'ForeignOperator',
   pattern: /===?|!==|&&|\|\||%/,
   categories: [Operator],
@@ -102,7 +104,7 @@ define({ name: 'OtherOperator', pattern: /\|>|!=|<>|<=?|>=?|\+\+?|\?\?|[*/]/, ca
 export const Minus = symbol('Minus', '-', Operator, Prefix);
 export const Bar = symbol('Bar', '|');
 export const Question = symbol('Question', '?');
-export const Bang = symbol('Bang', '!', Prefix);
+symbol('Bang', '!', Prefix);
 
 // Rare things
 
@@ -113,7 +115,8 @@ export const ForeignString = define({
 });
 /** A quote or backtick that nothing closes, with the rest of its line. */
 export const UnclosedQuote = define({ name: 'UnclosedQuote', pattern: /['`"][^\r\n]*/ });
-define({ name: 'UnicodeIdentifier', pattern: matchUnicodeWord, categories: [Name] });
+/** Any word with or before a character outside ASCII. */
+export const UnicodeIdentifier = define({ name: 'UnicodeIdentifier', pattern: matchUnicodeWord, categories: [Name] });
 export const Unknown = define({ name: 'Unknown', pattern: /[\ud800-\udbff][\udc00-\udfff]|[\s\S]/ });
 /** The `is` of SQL's `is null`. */
 export const ForeignIs = define({ name: 'ForeignIs', categories: [Operator] });

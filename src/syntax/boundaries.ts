@@ -5,6 +5,7 @@ import { type Cursor, distanceTo, distanceToCloser } from './cursor.ts';
 // Where statements and qualifiers end in a script with mistakes. Layout is evidence here, and nowhere else.
 
 const DEEPEST_INDENT = 200;
+const LONGEST_COMPREHENSION = 2000;
 
 /** The blanks before a token that is the first of its line. */
 function indentOf(text: string, { startOffset }: IToken): number | undefined {
@@ -73,8 +74,24 @@ export function restOfStatement(cursor: Cursor): number {
     if (t.is(token, EOF) || (t.is(token, t.Semicolon) && endsAt(distance))) return distance - 1;
     if (t.is(token, t.UnclosedQuote) && /;\s*$/.test(token.image) && endsAt(distance)) return distance;
     if (t.is(token, t.Opener) || t.is(token, t.Closer)) pass(token);
-    else if (t.is(token, t.Arrow) && lists === 0) inBrokenList = true;
   }
+}
+
+/**
+ * Where a `[` is missing, a statement seems to end at the `;` between two qualifiers. This is how many tokens follow such
+ * an end and still belong to it, as shown by a spare `]`.
+ */
+export function restAfterFalseEnd(cursor: Cursor): number {
+  if (!cursor.at(t.Semicolon)) return 0;
+  let passedSpare = false;
+  for (let distance = 1; distance < LONGEST_COMPREHENSION; distance++) {
+    const token = cursor.peek(distance);
+    const isSemicolon = t.is(token, t.Semicolon);
+    if (passedSpare && (isSemicolon || t.is(token, EOF))) return distance - 1;
+    if (t.is(token, EOF) || (isSemicolon && seemsToOpenStatement(cursor, distance + 1))) break;
+    passedSpare ||= t.is(token, t.RightBracket) && cursor.unmatched.has(token);
+  }
+  return 0;
 }
 
 /** How many tokens there are in a statement that may end with a block in braces. */

@@ -10,7 +10,8 @@ export function nameOf({ file }: Cursor, token: IToken): Name {
 }
 
 export function stringOf(cursor: Cursor, token: IToken): Text {
-  if (token.tokenType === t.ForeignString) cursor.report(foreignString(cursor.file, token));
+  // Before a `:` it is meant as a label, for which single quotes would be bad advice.
+  if (token.tokenType === t.ForeignString && !cursor.at(t.Colon)) cursor.report(foreignString(cursor.file, token));
   return { text: unquote(token.image), span: spanOf(cursor.file, token) };
 }
 

@@ -5,8 +5,8 @@ export const MAX_SCRIPT_LENGTH = 64 * 1024 * 1024;
 export const MAX_TOKENS = 5_000_000;
 
 /**
- * How deep brackets, the value of a `let`, and what stands between `if` and `else` may nest. The parser recurses on
- * these alone; chains of operators, `else if`, `let … in` and `lambda` are loops.
+ * How deep these may nest: brackets, the value of a `let`, what stands between `if` and `else`, and the keys of
+ * `group by` and `order by`. The parser recurses on them alone; chains of operators, `else if`, `let … in` and `lambda` are loops.
  */
 export const MAX_NESTING = 200;
 

@@ -22,10 +22,10 @@ let sharedGrammar: Grammar | undefined;
 function parse<T>(file: SourceFile, rule: (grammar: Grammar) => T): { result?: T; diagnostics: Diagnostic[] } {
   const scanned = scan(file);
   const { tokens, diagnostics } = scanned;
-  if (tokens.length === 0 && diagnostics.length > 0) return { diagnostics };
   sharedGrammar ??= new Grammar({ validate: false });
   const grammar = sharedGrammar;
-  const result = grammar.read(file, scanned, () => rule(grammar));
+  const result =
+    tokens.length === 0 && diagnostics.length > 0 ? undefined : grammar.read(file, scanned, () => rule(grammar));
   diagnostics.sort((one, other) => one.span.start - other.span.start);
   if (diagnostics.length > MAX_MISTAKES) {
     diagnostics.splice(MAX_MISTAKES, Infinity, tooManyMistakes(diagnostics[MAX_MISTAKES].span));

@@ -24,8 +24,10 @@ export function parenthesesHint(word: string): string {
 function quotedName(cursor: Cursor, expected: string): Advice | undefined {
   if (!cursor.at(t.Text) || !expected.includes('name')) return undefined;
   const text = `\`${cursor.peek(1).image.slice(1, -1).replaceAll('`', '``')}\``;
-  const { hint, fix } = rewrite(spanAt(cursor), text, '`Order Date`');
-  return { hint: `a name is quoted with backticks: ${hint}`, fix };
+  return {
+    hint: `a name is quoted with backticks: ${quote(text, '`Order Date`')}`,
+    fix: { span: spanAt(cursor), text },
+  };
 }
 
 function inComprehension(cursor: Cursor, expected: string): Advice | undefined {
@@ -83,7 +85,7 @@ function reservedWord(cursor: Cursor, expected: string): Advice | undefined {
   if (!expected.includes('name') && !standsAlone) return undefined;
   const { image } = cursor.peek(1);
   return {
-    hint: `${image} is a reserved word; as a name it needs backticks: \`${image}\``,
+    hint: `this word is reserved; as a name it needs backticks: \`${image}\``,
     fix: { span: spanAt(cursor), text: `\`${image}\`` },
   };
 }
@@ -92,6 +94,8 @@ function inExpression(cursor: Cursor, expected: string): Advice | undefined {
   const { image } = cursor.peek(1);
   if (cursor.at(t.ForeignArrow) || expected.includes('`.` after'))
     return { hint: 'a function is written `lambda x y. e`' };
+  if (cursor.at(t.Question) && !t.is(cursor.statementStart, t.Table))
+    return { hint: 'a choice is written `if c then a else b`' };
   if (expected === '`else`') return { hint: 'every `if` has both branches: `if c then a else b`' };
   if (expected === '`in`') return { hint: 'inside an expression, `let` is written `let x = e in body`' };
   if (expected.includes('`=`') && image === '==') return rewrite(spanAt(cursor), '=');

@@ -22,7 +22,7 @@ function recordInBraces(cursor: Cursor): Diagnostic | undefined {
   if (!opener || !t.is(opener, t.LeftBrace) || !atField) return undefined;
   const message = 'a record stands in parentheses; braces make a tuple, which has no labels';
   const closer = distanceToCloser(cursor);
-  if (!cursor.at(t.RightBrace, closer))
+  if (!cursor.at(t.RightBrace, closer) || cursor.at(t.Text, 0))
     return mistake('foreign-record', message, spanAt(cursor), { hint: 'write `(id: 1)`' });
   const span = { ...spanAt(cursor, closer), start: opener.startOffset };
   return mistake('foreign-record', message, span, rewrite(span, `(${textOf(span).slice(1, -1)})`, '(id: 1)'));

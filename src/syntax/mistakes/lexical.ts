@@ -100,7 +100,7 @@ export function unknownCharacter(file: SourceFile, token: IToken): Diagnostic {
   const span = spanOf(file, token);
   const code = token.image.codePointAt(0) as number;
   const number = `U+${code.toString(16).toUpperCase().padStart(4, '0')}`;
-  const shown = code > 32 && code < 127 ? `\`${token.image}\`` : number;
+  const shown = code > 32 && code < 127 ? quote(token.image) : `${quote(token.image)} (${number})`;
   const compatible = token.image.normalize('NFKC');
   const ascii = ASCII_FORMS.get(token.image) ?? (code > 127 && /^[!-~]$/.test(compatible) ? compatible : undefined);
   const hint = CHARACTER_HINTS.get(token.image) ?? 'remove it, or put backticks around the name that it belongs to';

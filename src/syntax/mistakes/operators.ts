@@ -26,12 +26,13 @@ export function foreignOperator(operator: Span, left: Operand, right: Operand): 
     const advice = rewrite(whole, `${textOf(left.extent)} ${test}`, `x ${test}`);
     return mistake('foreign-operator', '`is` is not an operator', operator, advice);
   }
-  const own = OWN_SPELLINGS.get(spelling) as string;
+  const joinsStrings = spelling === '||' && (left.node.kind === 'string' || right.node.kind === 'string');
+  const own = joinsStrings ? '++' : (OWN_SPELLINGS.get(spelling) as string);
   const isMended = left.node.kind !== 'error' && right.node.kind !== 'error';
   const general = `… ${own} …`;
   const shown = quote(isMended ? `${textOf(left.extent)} ${own} ${textOf(right.extent)}` : general, general);
   return mistake('foreign-operator', `\`${spelling}\` is not an operator`, operator, {
-    hint: `write ${shown}${spelling === '||' ? '; strings are joined by `++`' : ''}`,
+    hint: `write ${shown}${own === 'or' ? '; strings are joined by `++`' : ''}`,
     fix: { span: { ...operator, start: left.extent.end, end: right.extent.start }, text: ` ${own} ` },
   });
 }
