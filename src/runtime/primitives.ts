@@ -74,6 +74,7 @@ export {
   truncateFloat,
 } from './float.ts';
 export { sumFloat } from './float-sum.ts';
+export { floatToExactDecimal } from './float-value.ts';
 export { like } from './like.ts';
 export { and, boolToString, coalesce, equal, greater, isNull, less, lesser, lessOrEqual, not, or } from './logic.ts';
 export {

@@ -1,0 +1,89 @@
+import { OrderedMap, Map as PersistentMap } from 'immutable';
+import type { Constant } from '../core/expr.ts';
+import type { TableSchema, ViewSchema } from '../core/schema.ts';
+import type { Diagnostic, Span } from '../diagnostics/diagnostic.ts';
+import type { Expression, Pattern } from '../syntax/ast.ts';
+
+/** Everything that the statements so far have declared. It never changes: a statement makes a new one. */
+export interface Catalog {
+  readonly names: Names;
+  readonly views: OrderedMap<string, ViewDefinition>;
+  /** Leaves out the views that no longer check. */
+  readonly declarations: {
+    readonly tables: OrderedMap<string, TableSchema>;
+    readonly views: OrderedMap<string, ViewSchema>;
+  };
+  readonly lastTableId: number;
+}
+
+export const EMPTY_CATALOG: Catalog = {
+  names: PersistentMap(),
+  views: OrderedMap(),
+  declarations: { tables: OrderedMap(), views: OrderedMap() },
+  lastTableId: 0,
+};
+
+/** The schema of `system.tables` and `system.views`. */
+export const SYSTEM = 'system';
+
+export type Names = PersistentMap<string, Entry>;
+
+export type Entry =
+  | LetDefinition
+  /** A value that the caller bound for one run. */
+  | { readonly kind: 'value'; readonly value: Constant }
+  /** A table or view. Each use finds the one that has the name then. */
+  | { readonly kind: 'relation' }
+  /** Its declaration has been reported, so its uses are not. */
+  | { readonly kind: 'invalid' };
+
+export const RELATION: Entry = { kind: 'relation' };
+export const INVALID: Entry = { kind: 'invalid' };
+
+/** The top-level names that a statement sees, and those of them that checking it has met. */
+export interface Origin {
+  readonly names: Names;
+  /** The name that the statement is defining. */
+  readonly defines: string | null;
+  readonly lets: Map<LetDefinition, Span>;
+  /** Tables, views and `SYSTEM`. */
+  readonly relations: Map<string, Span>;
+}
+
+export function newOrigin(names: Names, defines: string | null = null): Origin {
+  return { names, defines, lets: new Map(), relations: new Map() };
+}
+
+export interface LetDefinition {
+  readonly kind: 'let';
+  readonly name: string;
+  readonly parameters: readonly Pattern[];
+  readonly value: Expression;
+  readonly origin: Origin;
+}
+
+export interface ViewDefinition {
+  readonly name: string;
+  readonly value: Expression;
+  readonly origin: Origin;
+  /** The relations that it names, itself or through `let`s. */
+  readonly reads: ReadonlyMap<string, Span>;
+  /** Why it no longer checks. No run ends well with such a view. */
+  readonly failure: Diagnostic | null;
+}
+
+/** The relations that a statement names, itself or through `let`s, each with a place in it that leads there. */
+export function relationsRead(origin: Origin): Map<string, Span> {
+  const found = new Map(origin.relations);
+  const lets = new Map(origin.lets);
+  for (const [definition, span] of lets) {
+    for (const name of definition.origin.relations.keys()) if (!found.has(name)) found.set(name, span);
+    for (const inner of definition.origin.lets.keys()) if (!lets.has(inner)) lets.set(inner, span);
+  }
+  return found;
+}
+
+/** For a name whose entry is a relation. */
+export function relationKind(catalog: Catalog, name: string): 'table' | 'view' {
+  return catalog.views.has(name) ? 'view' : 'table';
+}

@@ -1,0 +1,72 @@
+import type { Expr } from '../core/expr.ts';
+import type { TableSchema } from '../core/schema.ts';
+import type { Evidence } from '../core/statement.ts';
+import type { Type } from '../core/type.ts';
+import type { Span } from '../diagnostics/diagnostic.ts';
+import type { Expression } from '../syntax/ast.ts';
+import type { Catalog, LetDefinition } from './catalog.ts';
+import { INLINED_PER_CHARACTER, MAX_INLINED } from './limits.ts';
+import type { Meaning } from './meaning.ts';
+import { Reporter } from './reporter.ts';
+
+/** The results of calls, by function and then by each argument. */
+export interface KnownCalls {
+  result?: Meaning;
+  next?: WeakMap<object, KnownCalls>;
+}
+
+/** What a fold has learnt in its rounds so far. */
+export interface FoldProgress {
+  type?: Type;
+  /** The folds inside its operator, by the calls that lead to them. */
+  readonly inner: Map<string, FoldProgress>;
+}
+
+/** The state that all the expressions of one run share. */
+export class Checker {
+  readonly reporter: Reporter;
+  /** The bodies that have been checked with unknown parameters. */
+  readonly probed = new WeakSet<Expression>();
+  /** What an `assert` shows if one of these conditions fails. */
+  readonly evidence = new WeakMap<Expr, Evidence>();
+  /** The syntax of the tuples that have a field among their components. */
+  readonly writtenTuples = new WeakMap<Expr, readonly Expression[]>();
+  readonly library = new Map<string, Meaning>();
+  lets = new Map<LetDefinition, Meaning>();
+  relations = new Map<string, Expr>();
+  calls: KnownCalls = {};
+
+  /** After a file could not be included, any unknown name may be one of its names. */
+  namesAreMissing = false;
+  /** The table of a `delete` that gives its row no name, while its condition is checked. */
+  unnamedRow: TableSchema | null = null;
+  nesting = 0;
+  /** The calls that lead to the expression that is being checked, as they are written. */
+  readonly callPath: Span[] = [];
+  inliningLeft = 0;
+  enclosingFold: { readonly progress: FoldProgress; readonly pathLength: number } | null = null;
+
+  constructor(
+    public catalog: Catalog,
+    earlier?: Reporter,
+  ) {
+    this.reporter = new Reporter(earlier);
+  }
+
+  /** Also clears what a passed limit left behind. */
+  startStatement({ start, end }: Span): void {
+    this.inliningLeft = MAX_INLINED + INLINED_PER_CHARACTER * (end - start);
+    this.nesting = 0;
+    this.callPath.length = 0;
+    this.reporter.frames.length = 0;
+    this.enclosingFold = null;
+    this.unnamedRow = null;
+  }
+
+  /** To be called when a name stops meaning the table or view that it did. */
+  forgetRelations(): void {
+    this.lets = new Map();
+    this.relations = new Map();
+    this.calls = {};
+  }
+}

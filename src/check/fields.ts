@@ -1,0 +1,81 @@
+import type { Expr } from '../core/expr.ts';
+import { isCollection, type StructType, type Type } from '../core/type.ts';
+import type { Expression, Name } from '../syntax/ast.ts';
+import { each, field, isBottom, orEmpty } from './build.ts';
+import type { Checker } from './checker.ts';
+import { checkArgument } from './expression.ts';
+import { withinLimits } from './limits.ts';
+import { type Argument, type Builtin, type Scope, UNKNOWN_VALUE } from './meaning.ts';
+import { Operation } from './operation.ts';
+import { isSystemSchema, readSystemTable } from './system.ts';
+import { listedNames, quoted, typeText } from './wording.ts';
+
+export function checkField(checker: Checker, last: Expression, scope: Scope): Expr {
+  const path: Name[] = [];
+  let syntax = last;
+  for (; syntax.kind === 'field'; syntax = syntax.of) path.push(syntax.name);
+  path.reverse();
+  if (syntax.kind === 'name' && isSystemSchema(syntax.name, scope)) {
+    const value = readSystemTable(checker, syntax.name, path[0], scope);
+    return path.length > 1 ? followPath(checker, { value, span: syntax.span }, path.slice(1)) : value;
+  }
+  return followPath(checker, checkArgument(checker, syntax, scope), path);
+}
+
+/** `(.customer.name)` */
+export function selector(path: readonly Name[]): Builtin {
+  const title = path.map(({ text }) => `.${text}`).join('');
+  return { kind: 'builtin', title, arity: 1, run: ({ checker }, record) => followPath(checker, record, path) };
+}
+
+function followPath(checker: Checker, start: Argument, path: readonly Name[]): Expr {
+  let { value } = start;
+  if (value.kind === 'function') {
+    const hint = 'a field binds tighter than a call: write `(f x).name` for the field of a result';
+    return Operation.of(checker, `.${path[0].text}`, start.span).attempt((it) => it.needs('a record', start, hint));
+  }
+  for (const name of path) value = withinLimits(accessField(checker, value, name));
+  return value;
+}
+
+/** Every field that an expression names is resolved here. */
+function accessField(checker: Checker, of: Expr, name: Name): Expr {
+  const { type } = of;
+  if (isBottom(type)) return of;
+  if (isCollection(type)) {
+    const fields = each('row', orEmpty(of), (row) => accessField(checker, row, name));
+    const groupedName = checker.reporter.grouped.get(of);
+    if (groupedName !== undefined) checker.reporter.grouped.set(fields, groupedName);
+    return fields.type.element.kind === 'unknown' ? UNKNOWN_VALUE : fields;
+  }
+  const index = type.kind === 'struct' ? fieldIndex(type, name.text) : undefined;
+  return index === undefined ? reportUnknownField(checker, type, name) : field(of, index);
+}
+
+const knownIndexes = new WeakMap<readonly string[], Map<string, number>>();
+
+export function fieldIndex({ names }: StructType, name: string): number | undefined {
+  if (!names) return undefined;
+  const indexes = knownIndexes.get(names) ?? new Map(names.map((known, i) => [known, i]));
+  knownIndexes.set(names, indexes);
+  return indexes.get(name);
+}
+
+function reportUnknownField({ reporter }: Checker, type: Type, name: Name): Expr {
+  const place = { code: 'unknown-field', span: name.span };
+  if (type.kind === 'struct' && type.names) {
+    const advice = reporter.suggest(name, type.names) ?? { hint: `its fields are ${listedNames(type.names)}` };
+    reporter.report({ ...place, message: `this record has no field ${quoted(name.text)}`, ...advice });
+  } else {
+    const hint =
+      type.kind === 'struct'
+        ? 'take a tuple apart with a pattern such as `{a, b}`, or with `fst` and `snd`'
+        : undefined;
+    reporter.report({
+      ...place,
+      message: `${typeText(type)} is not a record, so it has no field ${quoted(name.text)}`,
+      hint,
+    });
+  }
+  return UNKNOWN_VALUE;
+}

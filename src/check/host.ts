@@ -1,0 +1,22 @@
+import type { Source } from '../core/schema.ts';
+import type { Type } from '../core/type.ts';
+import type { SourceFile } from '../diagnostics/diagnostic.ts';
+
+export interface ScriptFile extends SourceFile {
+  /** The folder that its paths are relative to. */
+  readonly folder: string;
+  /** Equal for two paths to one file, which is included only once in a run; null for text that is in no file. */
+  readonly identity: string | null;
+}
+
+export interface NamedType {
+  readonly name: string;
+  readonly type: Type;
+}
+
+/** What checking needs from the world outside. Both report what goes wrong with a `Failure`. */
+export interface CheckHost {
+  include(path: string, folder: string): ScriptFile;
+  /** The table's whole column list, declared ones first. Whatever else a column carries stays on it. */
+  describeSource(source: Source, declared: readonly NamedType[], inferRest: boolean): Promise<NamedType[]>;
+}

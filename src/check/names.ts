@@ -1,0 +1,108 @@
+import type { Expr } from '../core/expr.ts';
+import { rowType } from '../core/schema.ts';
+import { bag } from '../core/type.ts';
+import type { Span } from '../diagnostics/diagnostic.ts';
+import type { Name } from '../syntax/ast.ts';
+import { parseScript } from '../syntax/parse.ts';
+import { BUILTINS } from './builtins/index.ts';
+import type { Entry, LetDefinition, Origin } from './catalog.ts';
+import type { Checker } from './checker.ts';
+import { checkDefinition } from './expression.ts';
+import { isInLibrary, type LibraryDefinition, libraryDefinitions } from './library.ts';
+import { functionValue, GROUPED_FUNCTION, type Meaning, type Scope, topScope, UNKNOWN_VALUE } from './meaning.ts';
+import { reportUnknownName } from './unknown-names.ts';
+import { quoted } from './wording.ts';
+
+/** Every name in an expression is resolved here: a local one, else a top-level one, else the library's. */
+export function resolveName(checker: Checker, name: Name, scope: Scope): Meaning {
+  const meaning = lookUp(checker, name, scope);
+  if (!meaning) return reportUnknownName(checker, name, scope);
+  const keepsItsPlace = meaning.kind !== 'function' || (isInLibrary(name.span) && scope.locals.has(name.text));
+  return keepsItsPlace ? meaning : { ...meaning, span: name.span };
+}
+
+function lookUp(checker: Checker, { text, span }: Name, { locals, origin }: Scope): Meaning | undefined {
+  const local = locals.get(text);
+  if (local === GROUPED_FUNCTION) {
+    const message = `${quoted(text)} is a function, so \`group by\` cannot collect its values`;
+    const hint = 'define it after `group by`, or outside the comprehension';
+    checker.reporter.report({ code: 'grouped-function', span, message, hint });
+    return UNKNOWN_VALUE;
+  }
+  if (local) return local;
+  const entry = origin?.names.get(text);
+  if (origin && entry) return readEntry(checker, entry, { text, span }, origin);
+  const definition = libraryDefinitions().get(text);
+  return definition && (definition.doc || !origin) ? readLibrary(checker, definition) : undefined;
+}
+
+function readEntry(checker: Checker, entry: Entry, name: Name, origin: Origin): Meaning {
+  switch (entry.kind) {
+    case 'let':
+      if (!origin.lets.has(entry)) origin.lets.set(entry, name.span);
+      return checker.lets.get(entry) ?? readLetAgain(checker, entry, name.span);
+    case 'value':
+      return entry.value;
+    case 'relation':
+      return readRelation(checker, name, origin);
+    case 'invalid':
+      return UNKNOWN_VALUE;
+  }
+}
+
+/** The `let`s that it uses go first, so that a long chain of them does not recurse. */
+function readLetAgain(checker: Checker, wanted: LetDefinition, site: Span): Meaning {
+  const waiting = [wanted];
+  for (let definition = waiting.at(-1); definition; definition = waiting.at(-1)) {
+    const depth = waiting.length;
+    for (const used of definition.origin.lets.keys()) if (!checker.lets.has(used)) waiting.push(used);
+    if (waiting.length > depth) continue;
+    waiting.pop();
+    if (checker.lets.has(definition)) continue;
+    const { name, value, origin } = definition;
+    checker.reporter.frames.push({ title: null, site, args: [], binding: { name, home: value.span } });
+    checker.lets.set(definition, checkDefinition(checker, name, definition, topScope(origin)));
+    checker.reporter.frames.pop();
+  }
+  return checker.lets.get(wanted) ?? UNKNOWN_VALUE;
+}
+
+/** The table or view that has the name now. */
+export function readRelation(checker: Checker, { text, span }: Name, origin: Origin): Expr {
+  if (!origin.relations.has(text)) origin.relations.set(text, span);
+  const read = checker.relations.get(text) ?? relationNode(checker, text);
+  checker.relations.set(text, read);
+  return read;
+}
+
+function relationNode({ catalog }: Checker, name: string): Expr {
+  const table = catalog.declarations.tables.get(name);
+  if (table) return { kind: 'table', type: bag(rowType(table)), table, numbered: false };
+  const view = catalog.declarations.views.get(name);
+  return view ? { kind: 'view', type: view.definition.type, view } : UNKNOWN_VALUE;
+}
+
+export function readLibrary(checker: Checker, definition: LibraryDefinition): Meaning {
+  const meaning = checker.library.get(definition.name) ?? libraryMeaning(checker, definition);
+  checker.library.set(definition.name, meaning);
+  return meaning;
+}
+
+const parsed = new Map<LibraryDefinition, ReturnType<typeof parseScript>>();
+
+function libraryMeaning(checker: Checker, definition: LibraryDefinition): Meaning {
+  const { name: title, parameters } = definition;
+  const run = definition.isBuiltin && BUILTINS.get(title);
+  if (run) {
+    return functionValue(
+      { kind: 'builtin', title, arity: parameters.length, run },
+      { file: definition, start: 0, end: 0 },
+    );
+  }
+  const parsing = parsed.get(definition) ?? parseScript(definition);
+  parsed.set(definition, parsing);
+  const [statement] = parsing.script.statements;
+  if (statement.kind !== 'let') throw new Error(`the library's ${title} does not parse`);
+  const meaning = checkDefinition(checker, title, statement, topScope(null));
+  return meaning.kind === 'function' ? { ...meaning, code: { ...meaning.code, title } } : meaning;
+}

@@ -1,0 +1,77 @@
+import type { Expr } from '../core/expr.ts';
+import type { Type } from '../core/type.ts';
+import type { Pattern } from '../syntax/ast.ts';
+import { field } from './build.ts';
+import type { Checker } from './checker.ts';
+import { checkArgument } from './expression.ts';
+import { type Argument, type Scope, UNKNOWN_VALUE, withLocal } from './meaning.ts';
+import { Operation } from './operation.ts';
+import { OPERATORS } from './operators.ts';
+import { quoted } from './wording.ts';
+
+interface Listeners {
+  readonly onName?: (name: string) => void;
+  /** Hears of the test that each literal stands for. Without it, literals are refused. */
+  readonly onCondition?: (condition: Expr) => void;
+}
+
+/** The scope in which the pattern's names stand for the parts of `whole`. */
+export function bindPattern(
+  checker: Checker,
+  root: Pattern,
+  whole: Argument,
+  outer: Scope,
+  { onName, onCondition }: Listeners = {},
+): Scope {
+  let scope = outer;
+  const names = new Set<string>();
+
+  function bind(pattern: Pattern, part: Argument): void {
+    const { span } = pattern;
+    if (pattern.kind === 'name') {
+      const name = pattern.name.text;
+      if (names.has(name)) {
+        const hint = 'give the parts different names, and compare them with `=`';
+        checker.reporter.report({
+          code: 'repeated-name',
+          span,
+          message: `this pattern names ${quoted(name)} twice`,
+          hint,
+        });
+      }
+      names.add(name);
+      onName?.(name);
+      scope = withLocal(scope, name, part.value);
+    } else if (pattern.kind === 'tuple') {
+      const { length } = pattern.items;
+      const tuple = new Operation(checker, 'this pattern', span).attempt((it) =>
+        expectTuple(it, { ...part, span }, length),
+      );
+      for (const [i, item] of pattern.items.entries()) bind(item, { value: field(tuple, i), span });
+    } else if (pattern.kind === 'literal' && onCondition) {
+      const literal = checkArgument(checker, pattern.value, outer);
+      const test = new Operation(checker, 'this pattern', span).attempt((it) => OPERATORS['='].run(it, part, literal));
+      onCondition(test.kind === 'function' ? UNKNOWN_VALUE : test);
+    } else if (pattern.kind === 'literal') {
+      const message = 'a literal can be a pattern only in a generator, where it filters';
+      checker.reporter.report({ code: 'literal-pattern', span, message, hint: 'use a name, and test it with `if`' });
+    }
+  }
+
+  bind(root, whole);
+  return scope;
+}
+
+export function isTuple(type: Type, length: number): boolean {
+  return type.kind === 'struct' && !type.names && type.fields.length === length;
+}
+
+export function expectTuple(operation: Operation, arg: Argument, length: number): Expr {
+  return operation.matching(arg, `a tuple of ${length}`, (type) => isTuple(type, length), recordHint);
+}
+
+export function recordHint(type: Type): string | undefined {
+  return type.kind === 'struct' && type.names
+    ? `a record goes by name, not by position: name it and take its fields, as in ${quoted(`r.${type.names[0]}`)}`
+    : undefined;
+}

@@ -1,0 +1,159 @@
+import type { Statement } from '../core/statement.ts';
+import type { Type } from '../core/type.ts';
+import type { Diagnostic, SourceFile } from '../diagnostics/diagnostic.ts';
+import { Failure } from '../runtime/failure.ts';
+import type { Value } from '../runtime/value.ts';
+import type * as syntax from '../syntax/ast.ts';
+import { parseExpression, parseScript } from '../syntax/parse.ts';
+import { constant } from './build.ts';
+import type { Catalog, Entry } from './catalog.ts';
+import type { CheckHost, ScriptFile } from './host.ts';
+import { LimitPassed } from './limits.ts';
+import { checkStatement } from './statements/index.ts';
+import { mayTakeName } from './statements/lets.ts';
+import { Run } from './statements/run.ts';
+import { reportFailedViews } from './statements/views.ts';
+
+export { type Catalog, EMPTY_CATALOG } from './catalog.ts';
+export type { CheckHost, ScriptFile };
+
+export type Binding = { readonly name: string } & (
+  | /** A `let` before the first file. */ { readonly expression: SourceFile }
+  | /** A name for this run only. The views and `let`s that use it keep it. */ {
+      readonly type: Type;
+      readonly value: Value;
+    }
+);
+
+export interface CheckedRun {
+  readonly statements: Statement[];
+  readonly catalog: Catalog;
+  /** If there is an error among them, neither the statements nor the catalog may be used. */
+  readonly diagnostics: Diagnostic[];
+}
+
+/** Parses and checks the files as one run. */
+export async function checkRun(
+  files: readonly ScriptFile[],
+  catalog: Catalog,
+  host: CheckHost,
+  bindings: readonly Binding[] = [],
+): Promise<CheckedRun> {
+  const run = new Run(catalog, host);
+  const hidden = new Map<string, HiddenName>();
+  const readers: Reader[] = [];
+  for (const binding of bindings) {
+    if ('expression' in binding) readers.push(readerOfLet(binding.name, binding.expression));
+    else bindValue(run, binding, hidden);
+  }
+  const isWhole = await checkFiles(run, readers, files);
+  if (isWhole) {
+    if (run.block) {
+      const hint = 'end it with `commit;` or `rollback;`';
+      run.report({
+        code: 'unfinished-block',
+        span: run.block.span,
+        message: 'the script ends inside this block',
+        hint,
+      });
+    }
+    reportFailedViews(run);
+  }
+  for (const [name, { entry, by }] of hidden) {
+    if (run.catalog.names.get(name) === by) run.setName(name, entry);
+  }
+  return { statements: run.statements, catalog: run.catalog, diagnostics: run.checker.reporter.diagnostics };
+}
+
+interface HiddenName {
+  readonly entry: Entry | undefined;
+  readonly by: Entry;
+}
+
+function nameOfBinding(text: string): syntax.Name {
+  return { text, span: { file: { name: '<binding>', text }, start: 0, end: text.length } };
+}
+
+function bindValue(run: Run, { name, type, value }: Extract<Binding, { type: Type }>, hidden: Map<string, HiddenName>) {
+  if (!mayTakeName(run, nameOfBinding(name), 'a bound value', null)) return;
+  const by: Entry = { kind: 'value', value: constant(type, value) };
+  hidden.set(name, { entry: hidden.has(name) ? hidden.get(name)?.entry : run.catalog.names.get(name), by });
+  run.setName(name, by);
+}
+
+/** A file's statements and syntax errors that are still to come, the next one last. */
+interface Reader {
+  readonly folder: string;
+  readonly statements: syntax.Statement[];
+  readonly mistakes: Diagnostic[];
+}
+
+function readerOfLet(name: string, file: SourceFile): Reader {
+  const { expression: value, diagnostics } = parseExpression(file);
+  const span = { file, start: 0, end: file.text.length };
+  const statement: syntax.Statement = { kind: 'let', name: nameOfBinding(name), parameters: [], value, span };
+  return { folder: '', statements: [statement], mistakes: diagnostics.reverse() };
+}
+
+function readerOfFile(run: Run, file: ScriptFile): Reader {
+  if (file.identity !== null) run.included.add(file.identity);
+  const { script, diagnostics } = parseScript(file);
+  return { folder: file.folder, statements: script.statements.toReversed(), mistakes: diagnostics.reverse() };
+}
+
+/** Says whether it reached the end. */
+async function checkFiles(run: Run, lets: readonly Reader[], files: readonly ScriptFile[]): Promise<boolean> {
+  const { diagnostics } = run.checker.reporter;
+  const open = lets.toReversed();
+  const waiting = files.toReversed();
+  for (;;) {
+    const next = open.length === 0 && waiting.pop();
+    if (next) open.push(readerOfFile(run, next));
+    const reader = open.at(-1);
+    if (!reader) return true;
+
+    const { statements, mistakes, folder } = reader;
+    const statement = statements.pop();
+    const reportedBefore = diagnostics.length;
+    const nextStart = statements.at(-1)?.span.start ?? Number.POSITIVE_INFINITY;
+    while (mistakes.length > 0 && mistakes[mistakes.length - 1].span.start < nextStart)
+      diagnostics.push(...mistakes.splice(-1));
+
+    if (!statement) open.pop();
+    else if (statement.kind === 'include') open.push(...include(run, statement.path, folder));
+    else if (!(await checkWithinLimits(run, statement, folder))) return false;
+    if (diagnostics.length > reportedBefore + 1) {
+      for (const found of diagnostics.splice(reportedBefore).sort(byPlace)) diagnostics.push(found);
+    }
+  }
+}
+
+function byPlace({ span: a }: Diagnostic, { span: b }: Diagnostic): number {
+  return a.file === b.file ? a.start - b.start : 0;
+}
+
+function include(run: Run, path: syntax.Text, folder: string): Reader[] {
+  try {
+    const file = run.host.include(path.text, folder);
+    return file.identity !== null && run.included.has(file.identity) ? [] : [readerOfFile(run, file)];
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    run.reportFailure(error, path.span);
+    run.checker.namesAreMissing = true;
+    return [];
+  }
+}
+
+/** Says whether later statements are still worth checking. */
+async function checkWithinLimits(run: Run, statement: Exclude<syntax.Statement, { kind: 'include' }>, folder: string) {
+  run.checker.startStatement(statement.span);
+  try {
+    await checkStatement(run, statement, folder);
+    return true;
+  } catch (error) {
+    if (!(error instanceof LimitPassed)) throw error;
+    run.checker.reporter.diagnostics.push(error.at(statement.span));
+    if (statement.kind === 'let' || statement.kind === 'view') run.invalidate(statement.name);
+    return !error.endsRun;
+  }
+}

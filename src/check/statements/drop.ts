@@ -1,0 +1,56 @@
+import type { Span } from '../../diagnostics/diagnostic.ts';
+import type { Name } from '../../syntax/ast.ts';
+import type { Catalog, Entry, Origin } from '../catalog.ts';
+import { listed, quoted } from '../wording.ts';
+import type { Run } from './run.ts';
+
+export function drop(run: Run, name: Name, span: Span): void {
+  const { names, views, declarations } = run.catalog;
+  const entry = names.get(name.text);
+  if (!entry) {
+    const message = `there is no table, view or \`let\` named ${quoted(name.text)}`;
+    const advice = run.checker.reporter.suggest(name, names.keys());
+    if (!run.checker.namesAreMissing) run.report({ code: 'unknown-name', span: name.span, message, ...advice });
+    return;
+  }
+  const dependants = dependantsOf(run.catalog, name.text, entry);
+  if (dependants.length > 0) {
+    const [verb, pronoun] = dependants.length === 1 ? ['depends', 'it'] : ['depend', 'them'];
+    const message = `${quoted(name.text)} cannot be dropped while ${listed(dependants)} ${verb} on it`;
+    run.report({ code: 'still-needed', span: name.span, message, hint: `drop or redefine ${pronoun} first` });
+    return;
+  }
+  run.setName(name.text, undefined);
+  if (entry.kind !== 'relation') return;
+  run.change({
+    views: views.delete(name.text),
+    declarations: { tables: declarations.tables.delete(name.text), views: declarations.views.delete(name.text) },
+  });
+  run.checker.forgetRelations();
+  run.emit({ kind: 'drop' }, span);
+}
+
+function dependantsOf({ names, views, declarations }: Catalog, name: string, entry: Entry): string[] {
+  const usesIt = (origin: Origin) => (entry.kind === 'let' ? origin.lets.has(entry) : origin.relations.has(name));
+  /** A `let` whose name has been taken again cannot be dropped, so whatever uses it answers for it. */
+  const dependsOnIt = (origin: Origin) => {
+    const origins = new Set([origin]);
+    for (const reached of origins) {
+      if (usesIt(reached)) return true;
+      for (const used of reached.lets.keys()) if (names.get(used.name) !== used) origins.add(used.origin);
+    }
+    return false;
+  };
+  const dependants: string[] = [];
+  for (const table of declarations.tables.values()) {
+    const refersToIt = table.name !== name && table.references.some((reference) => reference.table === name);
+    if (refersToIt) dependants.push(`the table ${quoted(table.name)}`);
+  }
+  for (const view of views.values()) {
+    if (view.name !== name && dependsOnIt(view.origin)) dependants.push(`the view ${quoted(view.name)}`);
+  }
+  const lets = [...names.values()].flatMap((other) =>
+    other.kind === 'let' && other !== entry && dependsOnIt(other.origin) ? [`the let ${quoted(other.name)}`] : [],
+  );
+  return [...dependants, ...lets.sort()];
+}

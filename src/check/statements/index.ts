@@ -1,0 +1,109 @@
+import type { Expr } from '../../core/expr.ts';
+import type { Action, Evidence } from '../../core/statement.ts';
+import type { Span } from '../../diagnostics/diagnostic.ts';
+import type { Statement } from '../../syntax/ast.ts';
+import { newOrigin } from '../catalog.ts';
+import { checkCondition, checkValue } from '../expression.ts';
+import { type Scope, topScope } from '../meaning.ts';
+import { drop } from './drop.ts';
+import { defineLet } from './lets.ts';
+import type { Run } from './run.ts';
+import { declareTable, refresh } from './tables.ts';
+import { defineView, refuseFailedViews } from './views.ts';
+import { checkDelete, checkInsert, checkUpdate } from './writes.ts';
+
+/** Only a table with a source has anything to wait for. */
+export function checkStatement(
+  run: Run,
+  statement: Exclude<Statement, { kind: 'include' }>,
+  folder: string,
+): Promise<void> | void {
+  switch (statement.kind) {
+    case 'table':
+      return declareTable(run, statement, folder);
+    case 'let':
+      return defineLet(run, statement);
+    case 'view':
+      return defineView(run, statement);
+    case 'drop':
+      return drop(run, statement.name, statement.span);
+    case 'refresh':
+      return refresh(run, statement.table, statement.span);
+    case 'begin':
+      return begin(run, statement.span);
+    case 'commit':
+    case 'rollback':
+      return endBlock(run, statement.kind, statement.span);
+    case 'verify':
+      return run.emit({ kind: 'verify' }, statement.span);
+    case 'error':
+      return statement.declares ? run.invalidate(statement.declares) : undefined;
+    default:
+      return checkReading(run, statement);
+  }
+}
+
+type Reading = Extract<Statement, { kind: 'print' | 'explain' | 'assert' | 'insert' | 'upsert' | 'update' | 'delete' }>;
+
+/** The statements that compute something, and so read tables and views. */
+function checkReading(run: Run, statement: Reading): void {
+  const origin = newOrigin(run.catalog.names);
+  const action = actionOf(run, statement, topScope(origin));
+  refuseFailedViews(run, origin);
+  if (action) run.emit(action, statement.span);
+}
+
+function actionOf(run: Run, statement: Reading, scope: Scope): Action | null {
+  const { checker } = run;
+  switch (statement.kind) {
+    case 'print':
+      return { kind: 'print', value: checkValue(checker, 'printing', statement.value, scope) };
+    case 'explain':
+      return { kind: 'explain', value: checkValue(checker, '`explain`', statement.value, scope) };
+    case 'assert': {
+      const condition = checkCondition(checker, '`assert`', statement.value, scope);
+      return { kind: 'assert', condition, evidence: checker.evidence.get(condition) ?? counterexamples(condition) };
+    }
+    case 'insert':
+    case 'upsert':
+      return checkInsert(checker, statement, scope);
+    case 'update':
+      return checkUpdate(checker, statement, scope);
+    case 'delete':
+      return checkDelete(checker, statement, scope);
+  }
+}
+
+/** `empty` and `all` are `not (any …)`, and what that `any` folds is the elements that make them false. */
+function counterexamples(condition: Expr): Evidence | null {
+  const [fold] = condition.kind === 'call' && condition.primitive === 'not' ? condition.args : [];
+  if (fold?.kind !== 'fold' || fold.step.kind !== 'call' || fold.step.primitive !== 'or') return null;
+  const [found] = fold.step.args;
+  return found.kind === 'constant' && found.value === true ? { kind: 'rows', rows: fold.source } : null;
+}
+
+function begin(run: Run, span: Span): void {
+  if (run.block) {
+    const notes = [{ message: 'the open block begins here', span: run.block.span }];
+    const hint = 'end the open block with `commit;` or `rollback;` first';
+    run.report({ code: 'nested-block', span, message: 'blocks do not nest', notes, hint });
+    return;
+  }
+  run.block = { span, catalog: run.catalog };
+  run.emit({ kind: 'begin' }, span);
+}
+
+function endBlock(run: Run, kind: 'commit' | 'rollback', span: Span): void {
+  if (!run.block) {
+    const hint = 'a run commits by itself when it succeeds; only a block that starts with `begin;` needs an end';
+    run.report({ code: 'no-block', span, message: `\`${kind}\` has no \`begin\` before it`, hint });
+    return;
+  }
+  if (kind === 'rollback') {
+    const { catalog } = run.block;
+    if (catalog.declarations !== run.catalog.declarations) run.checker.forgetRelations();
+    run.change({ ...catalog, lastTableId: run.catalog.lastTableId });
+  }
+  run.block = null;
+  run.emit({ kind }, span);
+}

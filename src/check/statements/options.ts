@@ -1,0 +1,97 @@
+import type { Constant } from '../../core/expr.ts';
+import type { SourceOptions } from '../../core/schema.ts';
+import { isCollection } from '../../core/type.ts';
+import type { Value } from '../../runtime/value.ts';
+import type { Setting } from '../../syntax/ast.ts';
+import { newOrigin } from '../catalog.ts';
+import type { Checker } from '../checker.ts';
+import { checkValue } from '../expression.ts';
+import { topScope } from '../meaning.ts';
+import { ownNameAdvice } from '../unknown-names.ts';
+import { listed, listedNames, quoted, stringLiteral } from '../wording.ts';
+import { refuseRepeats } from './types.ts';
+
+interface Option {
+  readonly wanted: string;
+  /** Undefined for a value that the option does not take. */
+  readonly read: (given: Constant) => Value | undefined;
+}
+
+function text(wanted: string): Option {
+  return { wanted, read: ({ value }) => (typeof value === 'string' ? value : undefined) };
+}
+
+function oneOf(...choices: string[]): Option {
+  return {
+    wanted: listed(choices.map(stringLiteral), 'or'),
+    read: ({ value }) => choices.find((choice) => choice === value),
+  };
+}
+
+/** A backslash is only a backslash in a string, so a tab has two other spellings. */
+function readSeparator({ value }: Constant): string | undefined {
+  if (value === '\\t' || value === 'tab') return '\t';
+  return typeof value === 'string' && /^[^"\r\n]$/u.test(value) ? value : undefined;
+}
+
+function readTexts({ type, value }: Constant): Value | undefined {
+  return isCollection(type) && Array.isArray(value) && value.every((item) => typeof item === 'string')
+    ? value
+    : undefined;
+}
+
+const OPTIONS = new Map<string, Option>(
+  Object.entries({
+    format: text("the name of a format, such as 'csv'"),
+    separator: { wanted: "one character other than a double quote or a line break, or 'tab'", read: readSeparator },
+    header: { wanted: '`true` or `false`', read: ({ value }) => (typeof value === 'boolean' ? value : undefined) },
+    skip: {
+      wanted: 'a number of lines',
+      read: ({ type, value }) => (type.kind === 'int' && typeof value === 'number' && value >= 0 ? value : undefined),
+    },
+    encoding: text("the name of an encoding, such as 'windows-1252'"),
+    decimal: oneOf('.', ','),
+    dates: oneOf('DMY', 'MDY', 'YMD'),
+    nulls: { wanted: "a list of texts, such as ['NA', '-']", read: readTexts },
+  } satisfies Record<keyof SourceOptions, Option>),
+);
+
+const FOREIGN_OPTIONS = new Map([
+  ['delimiter', 'separator'],
+  ['delim', 'separator'],
+  ['sep', 'separator'],
+  ['charset', 'encoding'],
+  ['dateformat', 'dates'],
+]);
+
+export function checkOptions(checker: Checker, settings: readonly Setting[]): SourceOptions {
+  const { reporter } = checker;
+  const scope = topScope(newOrigin(checker.catalog.names));
+  const options = new Map<string, Value>();
+  const names = settings.map(({ name }) => name);
+  refuseRepeats(reporter, names, 'option');
+  for (const { name, value } of settings) {
+    const option = OPTIONS.get(name.text);
+    if (!option) {
+      const known = [...OPTIONS.keys()];
+      const ours = FOREIGN_OPTIONS.get(name.text.toLowerCase());
+      const advice = ours ? ownNameAdvice(name, ours) : reporter.suggest(name, known);
+      const problem = { code: 'unknown-option', span: name.span, message: `there is no option ${quoted(name.text)}` };
+      reporter.report({ ...problem, ...(advice ?? { hint: `the options are ${listedNames(known)}` }) });
+      continue;
+    }
+    const given = checkValue(checker, quoted(name.text), value, scope);
+    const read = given.kind === 'constant' ? option.read(given) : undefined;
+    if (read !== undefined) options.set(name.text, read);
+    else if (given.type.kind !== 'unknown') {
+      const hint = given.kind === 'constant' ? undefined : 'an option is written out; it cannot be computed from data';
+      reporter.report({
+        code: 'invalid-option',
+        span: value.span,
+        message: `${quoted(name.text)} needs ${option.wanted}`,
+        hint,
+      });
+    }
+  }
+  return Object.fromEntries(options);
+}

@@ -1,0 +1,80 @@
+import { samePresentType } from '../../core/join.ts';
+import type { Reference, TableSchema } from '../../core/schema.ts';
+import type { Name, ReferenceDeclaration } from '../../syntax/ast.ts';
+import { isBottom } from '../build.ts';
+import type { Checker } from '../checker.ts';
+import { reportUnknownColumn, reportUnknownTable } from '../unknown-names.ts';
+import { counted, listedNames, quoted, typeText } from '../wording.ts';
+import { refuseRepeats } from './types.ts';
+
+export function checkReferences(
+  checker: Checker,
+  table: TableSchema,
+  written: readonly ReferenceDeclaration[],
+): Reference[] {
+  const { catalog, reporter } = checker;
+  const names = table.columns.map(({ name }) => name);
+  return written.flatMap(({ columns: columnNames, table: targetName }) => {
+    refuseRepeats(reporter, columnNames, 'column');
+    const columns = columnNames.map((name) => {
+      const index = names.indexOf(name.text);
+      if (index < 0) reportUnknownColumn(checker, table.name, names, name);
+      return index;
+    });
+    const target = targetName.text === table.name ? table : catalog.declarations.tables.get(targetName.text);
+    if (!target) reportUnknownTable(checker, targetName, catalog.names);
+    if (!target || columns.includes(-1)) return [];
+    const reference = { columns, table: target.name };
+    const misfit = misfitOf(table, reference, target);
+    if (!misfit) return [reference];
+    reporter.report({
+      code: 'invalid-reference',
+      span: targetName.span,
+      message: `a reference is to a table's key, but ${misfit}`,
+    });
+    return [];
+  });
+}
+
+/** Reports the other tables whose references a new declaration of `target` would break. */
+export function keepsReferencesTo({ catalog, reporter }: Checker, target: TableSchema, { span }: Name): boolean {
+  for (const table of catalog.declarations.tables.values()) {
+    for (const reference of table.name === target.name ? [] : table.references) {
+      const misfit = reference.table === target.name && misfitOf(table, reference, target);
+      if (!misfit) continue;
+      const message = `the table ${quoted(table.name)} references ${quoted(target.name)}, but now ${misfit}`;
+      reporter.report({
+        code: 'invalid-reference',
+        span,
+        message,
+        hint: `keep the key as it was, or drop ${quoted(table.name)} first`,
+      });
+      return false;
+    }
+  }
+  return true;
+}
+
+function misfitOf(table: TableSchema, { columns }: Reference, target: TableSchema): string | undefined {
+  const key = target.key.map((index) => target.columns[index]);
+  if (key.length === 0) return `${quoted(target.name)} has no key`;
+  if (key.length !== columns.length) {
+    const names = listedNames(key.map(({ name }) => name));
+    return `the key of ${quoted(target.name)} has ${counted(key.length, 'column')} (${names}), not ${columns.length}`;
+  }
+  for (const [i, wanted] of key.entries()) {
+    const { name, type } = table.columns[columns[i]];
+    if (samePresentType(type, wanted.type) || isBottom(type) || wanted.type.kind === 'unknown') continue;
+    return `${quoted(name)} is ${typeText(type)} and ${quoted(`${target.name}.${wanted.name}`)} is ${typeText(wanted.type)}`;
+  }
+  return undefined;
+}
+
+/** Equal for two tables that have the same references, in any order. */
+export function showReferences({ columns, references }: TableSchema): string {
+  const shown = references.map((reference) => {
+    const names = reference.columns.map((index) => columns[index].name);
+    return `\`(${names.join(', ')}) references ${reference.table}\``;
+  });
+  return [...new Set(shown)].sort().join(', ') || 'none';
+}

@@ -1,0 +1,57 @@
+import type { Action, Statement } from '../../core/statement.ts';
+import type { Diagnostic, Span } from '../../diagnostics/diagnostic.ts';
+import type { Failure } from '../../runtime/failure.ts';
+import type { Name } from '../../syntax/ast.ts';
+import { type Catalog, type Entry, INVALID, SYSTEM } from '../catalog.ts';
+import { Checker } from '../checker.ts';
+import type { CheckHost } from '../host.ts';
+import type { Problem } from '../reporter.ts';
+
+/** The statements of one run so far, and what they have declared. */
+export class Run {
+  readonly checker: Checker;
+  readonly statements: Statement[] = [];
+  /** The identities of the files that have been read. */
+  readonly included = new Set<string>();
+  /** Why views no longer check, once it has been said. */
+  readonly reportedFailures = new Set<Diagnostic>();
+  /** The open `begin`. */
+  block: { readonly span: Span; readonly catalog: Catalog } | null = null;
+
+  constructor(
+    catalog: Catalog,
+    readonly host: CheckHost,
+  ) {
+    this.checker = new Checker(catalog);
+  }
+
+  get catalog(): Catalog {
+    return this.checker.catalog;
+  }
+
+  change(parts: Partial<Catalog>): void {
+    this.checker.catalog = { ...this.catalog, ...parts };
+  }
+
+  setName(name: string, entry: Entry | undefined): void {
+    const { names } = this.catalog;
+    this.change({ names: entry ? names.set(name, entry) : names.delete(name) });
+  }
+
+  /** For a declaration that has been reported. A table or view of that name stays as it was. */
+  invalidate({ text }: Name): void {
+    if (text !== SYSTEM && this.catalog.names.get(text)?.kind !== 'relation') this.setName(text, INVALID);
+  }
+
+  emit(action: Action, span: Span): void {
+    this.statements.push({ ...action, span, declarations: this.catalog.declarations });
+  }
+
+  report(problem: Problem): void {
+    this.checker.reporter.report(problem);
+  }
+
+  reportFailure({ code, message, hint }: Failure, span: Span): void {
+    this.report({ code, message, hint, span });
+  }
+}

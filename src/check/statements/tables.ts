@@ -1,0 +1,154 @@
+import { sameType } from '../../core/join.ts';
+import type { Source, TableSchema } from '../../core/schema.ts';
+import { nullable } from '../../core/type.ts';
+import type { Span } from '../../diagnostics/diagnostic.ts';
+import { Failure } from '../../runtime/failure.ts';
+import type { ColumnDeclaration, Name, Statement } from '../../syntax/ast.ts';
+import { RELATION } from '../catalog.ts';
+import type { NamedType } from '../host.ts';
+import { reportUnknownTable } from '../unknown-names.ts';
+import { listed, listedNames, quoted, typeText } from '../wording.ts';
+import { mayTakeName } from './lets.ts';
+import { checkOptions } from './options.ts';
+import { checkReferences, keepsReferencesTo, showReferences } from './references.ts';
+import type { Run } from './run.ts';
+import { checkType, refuseRepeats } from './types.ts';
+import { recheckAbove } from './views.ts';
+
+type Declaration = Extract<Statement, { kind: 'table' }>;
+
+export async function declareTable(run: Run, syntax: Declaration, folder: string): Promise<void> {
+  const { name, span } = syntax;
+  if (!mayTakeName(run, name, 'a table', 'table')) return;
+  const described = await describe(run, syntax, folder);
+  if (!described) return run.invalidate(name);
+
+  const { declarations, lastTableId } = run.catalog;
+  const old = declarations.tables.get(name.text);
+  const fresh = { ...described, id: lastTableId + 1 };
+  const keepsRows = !!old && columnDifferences(old, fresh).length === 0;
+  const references = checkReferences(run.checker, fresh, syntax.references);
+  const table = { ...fresh, references, id: keepsRows ? old.id : fresh.id };
+  if (old && !(mayReplace(run, old, table, name) && keepsReferencesTo(run.checker, table, name))) return;
+  if (old && !old.source) return;
+
+  run.setName(name.text, RELATION);
+  run.change({
+    declarations: { ...declarations, tables: declarations.tables.set(name.text, table) },
+    lastTableId: Math.max(lastTableId, table.id),
+  });
+  if (keepsRows) run.checker.forgetRelations();
+  run.emit({ kind: 'declare', table, views: old && !keepsRows ? recheckAbove(run, name) : [] }, span);
+}
+
+/** Null if its columns cannot be known. */
+async function describe(run: Run, syntax: Declaration, folder: string): Promise<Omit<TableSchema, 'id'> | null> {
+  const { reporter } = run.checker;
+  const problemsBefore = reporter.problemCount;
+  const names = syntax.columns.map(({ name }) => name);
+  refuseRepeats(reporter, names, 'column');
+  let columns = syntax.columns.map((column) => checkColumn(run, column));
+  let source: Source | null = null;
+  if (syntax.source) {
+    const { path, settings } = syntax.source;
+    source = { path: path.text, folder, options: checkOptions(run.checker, settings) };
+    if (reporter.problemCount === problemsBefore) {
+      try {
+        columns = await run.host.describeSource(source, columns, syntax.inferRest);
+      } catch (error) {
+        if (!(error instanceof Failure)) throw error;
+        run.reportFailure(error, path.span);
+      }
+    }
+  } else if (syntax.inferRest || columns.length === 0) {
+    const hint = "list them, as in `(id: Int key, name: String)`, or have them inferred with `from 'file.csv'`";
+    run.report({
+      code: 'no-columns',
+      span: syntax.name.span,
+      message: 'a table without a source must declare all its columns',
+      hint,
+    });
+  }
+  if (reporter.problemCount > problemsBefore && (syntax.inferRest || columns.length === 0)) return null;
+  return {
+    name: syntax.name.text,
+    columns: columns.map((column, id) => ({ ...column, id })),
+    key: syntax.columns.flatMap((column, i) => (column.key ? [i] : [])),
+    references: [],
+    source,
+  };
+}
+
+function checkColumn(run: Run, { name, type: written, key }: ColumnDeclaration): NamedType {
+  const type = checkType(run.checker.reporter, written);
+  if (key && type.nullable) {
+    const text = typeText(nullable(type, false));
+    const advice = { hint: `declare it as ${text}`, fix: { span: written.span, text } };
+    run.report({
+      code: 'nullable-key',
+      span: written.span,
+      message: `the key column ${quoted(name.text)} cannot be nullable`,
+      ...advice,
+    });
+  }
+  return { name: name.text, type };
+}
+
+/** Only a source can fill a table again, so no other declaration may cost a table its rows. */
+function mayReplace(run: Run, old: TableSchema, table: TableSchema, { text, span }: Name): boolean {
+  const differences = columnDifferences(old, table);
+  if (!old.source) {
+    const [before, after] = [showReferences(old), showReferences(table)];
+    if (before !== after) differences.push(`its references were ${before}, and would be ${after}`);
+    if (table.source) differences.push('a source would replace the rows that were written to it');
+  } else if (!table.source && differences.length > 0) differences.push('without its source it would lose its rows');
+  if (differences.length === 0 || (old.source && table.source)) return true;
+  const hasUnknownType = table.columns.some(({ type }) => type.kind === 'unknown');
+  if (hasUnknownType) return false;
+  run.report({
+    code: 'table-redeclared',
+    span,
+    message: `the table ${quoted(text)} is already declared differently: ${listed(differences)}`,
+    hint: 'to keep its rows, declare a table with another name and `insert` them there; to lose them, `drop` it first',
+  });
+  return false;
+}
+
+function columnDifferences(old: TableSchema, table: TableSchema): string[] {
+  const [before, after] = [old, table].map(({ columns }) => new Map(columns.map(({ name, type }) => [name, type])));
+  const differences: string[] = [];
+  for (const [name, was] of before) {
+    const type = after.get(name);
+    if (!type) differences.push(`the column ${quoted(name)} would go`);
+    else if (!sameType(was, type))
+      differences.push(`${quoted(name)} would be ${typeText(type)} instead of ${typeText(was)}`);
+  }
+  for (const name of after.keys()) if (!before.has(name)) differences.push(`the column ${quoted(name)} is new`);
+  if (differences.length === 0 && old.columns.some(({ name }, i) => name !== table.columns[i].name)) {
+    differences.push('the columns are in another order');
+  }
+  const [oldKey, key] = [old, table].map((of) => of.key.map((index) => of.columns[index].name));
+  if (oldKey.length !== key.length || oldKey.some((name, i) => name !== key[i])) {
+    differences.push(`the key would be ${listedNames(key) || 'none'} instead of ${listedNames(oldKey) || 'none'}`);
+  }
+  return differences;
+}
+
+export function refresh(run: Run, name: Name | null, span: Span): void {
+  const { names, declarations, views } = run.catalog;
+  const table = name && declarations.tables.get(name.text);
+  if (!name)
+    run.emit({ kind: 'refresh', tables: [...declarations.tables.values()].filter(({ source }) => source) }, span);
+  else if (table?.source) run.emit({ kind: 'refresh', tables: [table] }, span);
+  else if (table || views.has(name.text)) {
+    const hint = table
+      ? 'only a table that is declared with `from` has one'
+      : 'a view keeps itself up to date; `refresh;` reads every source';
+    run.report({
+      code: 'no-source',
+      span: name.span,
+      message: `${quoted(name.text)} has no source to read again`,
+      hint,
+    });
+  } else reportUnknownTable(run.checker, name, names);
+}

@@ -1,0 +1,150 @@
+import type { ViewSchema } from '../../core/schema.ts';
+import type { Diagnostic, Note, Span } from '../../diagnostics/diagnostic.ts';
+import type { Name, Statement } from '../../syntax/ast.ts';
+import {
+  type Catalog,
+  newOrigin,
+  type Origin,
+  RELATION,
+  relationsRead,
+  SYSTEM,
+  type ViewDefinition,
+} from '../catalog.ts';
+import { Checker } from '../checker.ts';
+import { checkValue } from '../expression.ts';
+import { isLibraryName } from '../library.ts';
+import { topScope } from '../meaning.ts';
+import { quoted } from '../wording.ts';
+import { mayTakeName } from './lets.ts';
+import type { Run } from './run.ts';
+
+export function defineView(run: Run, { name, value, span }: Extract<Statement, { kind: 'view' }>): void {
+  const { catalog } = run;
+  const isNew = !catalog.views.has(name.text);
+  // `view sum = sum t.x` must mean the same when it is run again.
+  const names = !isNew && isLibraryName(name.text) ? catalog.names.delete(name.text) : catalog.names;
+  const origin = newOrigin(names, name.text);
+  const definition = checkValue(run.checker, 'a view', value, topScope(origin));
+  if (!mayTakeName(run, name, 'a view', 'view')) return;
+
+  const reads = relationsRead(origin);
+  const systemRead = reads.get(SYSTEM);
+  if (systemRead) {
+    const hint = 'the system tables describe the views, so they are for queries only';
+    run.report({ code: 'system-in-view', span: systemRead, message: 'a view cannot read a system table', hint });
+  }
+  if (!isNew && refuseCycle(run, name, reads)) return;
+  refuseFailedViews(run, origin);
+
+  const schema = { name: name.text, definition };
+  run.setName(name.text, RELATION);
+  store(run, { name: name.text, value, origin, reads, failure: null }, schema);
+  run.emit({ kind: 'declare', table: null, views: [schema, ...(isNew ? [] : recheckAbove(run, name))] }, span);
+}
+
+function store(run: Run, view: ViewDefinition, schema: ViewSchema | null): void {
+  const { views, declarations } = run.catalog;
+  const schemas = schema ? declarations.views.set(view.name, schema) : declarations.views.delete(view.name);
+  run.change({ views: views.set(view.name, view), declarations: { ...declarations, views: schemas } });
+}
+
+function refuseCycle(run: Run, name: Name, reads: ReadonlyMap<string, Span>): boolean {
+  /** For each relation under the new definition, the view that reads it. */
+  const readers = new Map([...reads.keys()].map((read) => [read, name.text]));
+  for (const reached of readers.keys()) {
+    if (reached === name.text) continue;
+    for (const read of run.catalog.views.get(reached)?.reads.keys() ?? [])
+      if (!readers.has(read)) readers.set(read, reached);
+  }
+  if (!readers.has(name.text)) return false;
+  const chain = [name.text];
+  for (let view = readers.get(name.text); view && view !== name.text; view = readers.get(view)) chain.unshift(view);
+  run.report({
+    code: 'view-cycle',
+    span: reads.get(chain[0]) ?? name.span,
+    message: `views cannot read one another in a cycle: ${quoted(name.text)} would read ${chain.map(quoted).join(', which reads ')}`,
+    hint: 'to follow chains of rows, use `closure`',
+  });
+  return true;
+}
+
+/** Checks again the views that read `changed`, and gives those that still check, each after the ones that it reads. */
+export function recheckAbove(run: Run, changed: Name): ViewSchema[] {
+  run.checker.forgetRelations();
+  const schemas: ViewSchema[] = [];
+  for (const view of viewsAbove(run.catalog, changed.text)) {
+    const { views } = run.catalog;
+    const blocked = [...view.reads.keys()].map((read) => views.get(read)?.failure).find(Boolean);
+    const outcome = blocked ?? recheck(run, view, changed);
+    const schema = 'definition' in outcome ? outcome : null;
+    store(run, { ...view, failure: 'definition' in outcome ? null : outcome }, schema);
+    if (schema) schemas.push(schema);
+  }
+  return schemas;
+}
+
+/** It has a checker of its own, since its mistakes count only if the run does not mend them. */
+function recheck(run: Run, { name, value, origin }: ViewDefinition, changed: Name): ViewSchema | Diagnostic {
+  const checker = new Checker(run.catalog, run.checker.reporter);
+  checker.startStatement(value.span);
+  const definition = checkValue(checker, 'a view', value, topScope(origin));
+  const [cause] = checker.reporter.diagnostics;
+  if (!cause) return { name, definition };
+  return {
+    severity: 'error',
+    code: 'broken-view',
+    span: changed.span,
+    message: `the view ${quoted(name)} no longer checks after this change to ${quoted(changed.text)}`,
+    notes: [{ message: cause.message, span: cause.span }],
+    hint: `redefine or drop ${quoted(name)} in the same run, before anything reads it`,
+  };
+}
+
+function viewsAbove({ views }: Catalog, changed: string): ViewDefinition[] {
+  const readers = new Map<string, ViewDefinition[]>();
+  for (const view of views.values()) {
+    for (const read of view.reads.keys()) {
+      const known = readers.get(read) ?? [];
+      readers.set(read, known);
+      known.push(view);
+    }
+  }
+  /** For each view above, how many of those that it reads are still to come. */
+  const waitingFor = new Map([[changed, 0]]);
+  for (const name of waitingFor.keys()) {
+    for (const reader of readers.get(name) ?? []) waitingFor.set(reader.name, (waitingFor.get(reader.name) ?? 0) + 1);
+  }
+  const ordered: ViewDefinition[] = [];
+  const release = (name: string) => {
+    for (const reader of readers.get(name) ?? []) {
+      const left = (waitingFor.get(reader.name) ?? 0) - 1;
+      waitingFor.set(reader.name, left);
+      if (left === 0) ordered.push(reader);
+    }
+  };
+  release(changed);
+  for (const view of ordered) release(view.name);
+  return ordered;
+}
+
+function hasFailedViews({ views, declarations }: Catalog): boolean {
+  return views.size > declarations.views.size;
+}
+
+/** Reports the views that no longer check, if a statement reads them. */
+export function refuseFailedViews(run: Run, origin: Origin): void {
+  if (!hasFailedViews(run.catalog)) return;
+  for (const [name, span] of relationsRead(origin)) {
+    reportFailure(run, run.catalog.views.get(name)?.failure, { message: `${quoted(name)} is read here`, span });
+  }
+}
+
+export function reportFailedViews(run: Run): void {
+  if (hasFailedViews(run.catalog)) for (const { failure } of run.catalog.views.values()) reportFailure(run, failure);
+}
+
+function reportFailure(run: Run, failure: Diagnostic | null | undefined, ...notes: Note[]): void {
+  if (!failure || run.reportedFailures.has(failure)) return;
+  run.reportedFailures.add(failure);
+  run.checker.reporter.diagnostics.push({ ...failure, notes: [...(failure.notes ?? []), ...notes] });
+}

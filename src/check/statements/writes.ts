@@ -1,0 +1,100 @@
+import type { Expr, Qualifier } from '../../core/expr.ts';
+import { rowType, type TableSchema } from '../../core/schema.ts';
+import type { Action } from '../../core/statement.ts';
+import { bag, INT, tuple } from '../../core/type.ts';
+import type { Expression, Name, Statement } from '../../syntax/ast.ts';
+import { type Collection, comprehension, field, filter, generator, orEmpty, struct } from '../build.ts';
+import { SYSTEM } from '../catalog.ts';
+import type { Checker } from '../checker.ts';
+import { checkCondition, checkValue } from '../expression.ts';
+import { withinLimits } from '../limits.ts';
+import { type Scope, UNKNOWN_VALUE, withLocal } from '../meaning.ts';
+import { reportUnknownColumn, reportUnknownTable } from '../unknown-names.ts';
+import { quoted } from '../wording.ts';
+import { misfitOfColumn, rowsFor } from './rows.ts';
+import { refuseRepeats } from './types.ts';
+
+type Write<Kind> = Statement & { readonly kind: Kind };
+
+export function checkInsert(checker: Checker, statement: Write<'insert' | 'upsert'>, scope: Scope): Action | null {
+  const { kind } = statement;
+  const table = writableTable(checker, statement.table);
+  const given = checkValue(checker, `\`${kind}\``, statement.rows, scope);
+  if (!table) return null;
+  if (kind === 'upsert' && table.key.length === 0) {
+    const message = `\`upsert\` needs a key, but ${quoted(table.name)} has none`;
+    checker.reporter.report({ code: 'no-key', span: statement.table.span, message, hint: 'use `insert`' });
+  }
+  const rows = rowsFor(checker, table, given, statement.rows);
+  return rows && { kind, table, rows };
+}
+
+export function checkUpdate(checker: Checker, statement: Write<'update'>, outer: Scope): Action | null {
+  const table = writableTable(checker, statement.table);
+  const { qualifiers, number, row, scope } = chosenRows(checker, table, statement, outer);
+  const columns = table?.columns ?? [];
+  const names = columns.map(({ name }) => name);
+  const fields = columns.map((_, i) => field(row, i));
+  const assigned = statement.assignments.map(({ name }) => name);
+  refuseRepeats(checker.reporter, assigned, 'column');
+  for (const { name, value } of statement.assignments) {
+    const given = checkValue(checker, 'a column', value, scope);
+    const index = names.indexOf(name.text);
+    if (index >= 0) {
+      const misfit = misfitOfColumn(columns[index], given.type);
+      if (misfit) checker.reporter.report({ ...misfit, span: value.span });
+      fields[index] = given;
+    } else if (table) reportUnknownColumn(checker, table.name, names, name);
+  }
+  return (
+    table && {
+      kind: 'update',
+      table,
+      changes: withinLimits(comprehension(qualifiers, struct([number, struct(fields)]))),
+    }
+  );
+}
+
+export function checkDelete(checker: Checker, statement: Write<'delete'>, scope: Scope): Action | null {
+  const table = writableTable(checker, statement.table);
+  const { qualifiers, number } = chosenRows(checker, table, statement, scope);
+  return table && { kind: 'delete', table, rows: comprehension(qualifiers, number) };
+}
+
+/** `{number, row} <- the numbered table; where` */
+function chosenRows(
+  checker: Checker,
+  table: TableSchema | null,
+  written: { readonly row: Name | null; readonly where: Expression | null },
+  outer: Scope,
+): { qualifiers: Qualifier[]; number: Expr; row: Expr; scope: Scope } {
+  const source: Collection = table
+    ? { kind: 'table', type: bag(tuple([INT, rowType(table)])), table, numbered: true }
+    : orEmpty(UNKNOWN_VALUE);
+  const loop = generator(written.row?.text ?? 'row', source);
+  const row = field(loop.variable, 1);
+  const scope = written.row ? withLocal(outer, written.row.text, row) : outer;
+  checker.unnamedRow = written.row ? null : table;
+  const conditions = written.where ? [filter(checkCondition(checker, '`where`', written.where, scope))] : [];
+  checker.unnamedRow = null;
+  return { qualifiers: [loop, ...conditions], number: field(loop.variable, 0), row, scope };
+}
+
+function writableTable(checker: Checker, name: Name): TableSchema | null {
+  const { declarations, views, names } = checker.catalog;
+  const table = declarations.tables.get(name.text);
+  if (table && !table.source) return table;
+  const refuse = (reason: string, hint?: string) => {
+    const message = `${quoted(name.text)} cannot be written: ${reason}`;
+    checker.reporter.report({ code: 'read-only', span: name.span, message, hint });
+  };
+  if (table) {
+    refuse(
+      'only its source changes it',
+      'change the file and `refresh`, or `insert` its rows into a table without a source',
+    );
+  } else if (views.has(name.text)) refuse('it is a view', 'change the tables that it reads');
+  else if (name.text === SYSTEM) refuse('the system tables are read-only');
+  else reportUnknownTable(checker, name, names);
+  return null;
+}

@@ -1,0 +1,33 @@
+import type { Expr, ReadSystem } from '../core/expr.ts';
+import { BOOL, bag, INT, record, STRING } from '../core/type.ts';
+import type { Name } from '../syntax/ast.ts';
+import { SYSTEM } from './catalog.ts';
+import type { Checker } from './checker.ts';
+import { type Scope, UNKNOWN_VALUE } from './meaning.ts';
+import { listedNames, quoted } from './wording.ts';
+
+const SYSTEM_TABLES: readonly ReadSystem[] = [
+  { kind: 'system', name: 'tables', type: bag(record(['name', 'rows', 'bytes'], [STRING, INT, INT])) },
+  {
+    kind: 'system',
+    name: 'views',
+    type: bag(record(['name', 'rows', 'bytes', 'incremental'], [STRING, INT, INT, BOOL])),
+  },
+];
+
+export function isSystemSchema(name: Name, scope: Scope): boolean {
+  return name.text === SYSTEM && !scope.locals.has(SYSTEM);
+}
+
+export function readSystemTable({ reporter }: Checker, schema: Name, table: Name, { origin }: Scope): Expr {
+  const found = SYSTEM_TABLES.find(({ name }) => name === table.text);
+  if (found) {
+    if (origin && !origin.relations.has(SYSTEM)) origin.relations.set(SYSTEM, { ...schema.span, end: table.span.end });
+    return found;
+  }
+  const names = SYSTEM_TABLES.map(({ name }) => name);
+  const advice = reporter.suggest(table, names) ?? { hint: `its tables are ${listedNames(names)}` };
+  const message = `the schema \`system\` has no table ${quoted(table.text)}`;
+  reporter.report({ code: 'unknown-table', span: table.span, message, ...advice });
+  return UNKNOWN_VALUE;
+}
