@@ -7,7 +7,7 @@ import { push } from '../runtime/limits.ts';
 import type { Value } from '../runtime/value.ts';
 import { widener } from '../values/widen.ts';
 import { Lookup } from './lookup.ts';
-import { appendedPiece, equalities, filtersByGenerator, foldConditions } from './shapes.ts';
+import { appendedPiece, equalities, filtersByGenerator } from './shapes.ts';
 
 /** Gives a table as an ascending bag, or the value of a view. */
 export type Read = (source: ReadTable | ReadView | ReadSystem) => Value;
@@ -143,26 +143,25 @@ class Interpreter {
   }
 
   private fold(expr: Fold): Evaluator {
-    const elements = this.candidates(expr.element, expr.source, foldConditions(expr));
+    const [source, seed] = this.each([expr.source, expr.seed]);
     const step = this.stepper(expr);
-    const seed = this.evaluator(expr.seed);
-    return () => elements().reduceRight(step, seed());
+    return () => (source() as Collection).reduceRight(step, seed());
   }
 
   /** A fold that only appends is its pieces and its seed end to end, without a copy at each step. */
   private appendingFold(expr: Fold): Evaluator | null {
     const appended = appendedPiece(expr);
     if (!appended) return null;
-    const elements = this.candidates(expr.element, expr.source, foldConditions(expr));
     const element = this.binding(expr.element);
-    const [piece, seed] = this.each([appended.piece, expr.seed]);
+    const [source, piece, seed] = this.each([expr.source, appended.piece, expr.seed]);
     return () => {
       const result: Value[] = [];
       const add = (values: Value) => {
         for (const value of values as Collection) push(result, value);
       };
+      const elements = source() as Collection;
       if (!appended.inFront) add(seed());
-      for (const next of appended.inFront ? elements() : elements().toReversed()) {
+      for (const next of appended.inFront ? elements : elements.toReversed()) {
         element.set(next);
         add(piece());
       }

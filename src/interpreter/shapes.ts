@@ -58,32 +58,11 @@ export function equalities(variable: Variable, conditions: readonly Expr[]): Equ
   });
 }
 
-/** `x` when the step is `op(x, accumulator)` or `op(accumulator, x)`, and `x` does not use the accumulator. */
-function operand({ step, accumulator, type }: Fold, ...operators: PrimitiveName[]): Expr | null {
-  if (type.nullable || !isCall(step, ...operators) || !step.args.includes(accumulator)) return null;
-  return step.args.find((arg) => !uses(arg, accumulator)) ?? null;
-}
-
-export function appendedPiece(fold: Fold): AppendedPiece | null {
-  const piece = operand(fold, 'append', 'appendBags');
-  if (!piece) return null;
-  const { args, primitive } = fold.step as Call;
-  return { piece, inFront: piece === args[0], sorted: primitive === 'appendBags' };
-}
-
-function isEmptyCollection(expr: Expr): boolean {
-  if (expr.kind === 'widen') return isEmptyCollection(expr.of);
-  if (expr.kind === 'list') return expr.items.length === 0;
-  return expr.kind === 'constant' && Array.isArray(expr.value) && expr.value.length === 0;
-}
-
-/** Conditions without which an element leaves the accumulator as it is, as in `any`, `all` and `filter`. */
-export function foldConditions(fold: Fold): Expr[] {
-  const witness = operand(fold, 'or');
-  if (witness) return conjuncts([witness]);
-  const claim = operand(fold, 'and');
-  if (claim) return isCall(claim, 'not') ? conjuncts(claim.args) : [];
-  let piece = appendedPiece(fold)?.piece;
-  while (piece?.kind === 'widen') piece = piece.of;
-  return piece?.kind === 'if' && isEmptyCollection(piece.whenFalse) ? conjuncts([piece.condition]) : [];
+/** Of a fold whose step appends the accumulator and something that does not use it. */
+export function appendedPiece({ step, accumulator }: Fold): AppendedPiece | null {
+  if (!isCall(step, 'append', 'appendBags') || step.args.some((arg) => arg.type.nullable)) return null;
+  const inFront = step.args[1] === accumulator;
+  const [piece, rest] = inFront ? step.args : step.args.toReversed();
+  if (rest !== accumulator || uses(piece, accumulator)) return null;
+  return { piece, inFront, sorted: step.primitive === 'appendBags' };
 }

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { BOOL, bag, decimal, INT, list, nullable } from '../../src/core/type.ts';
+import { MAX_CORE_DEPTH } from '../../src/check/limits.ts';
+import { bag, decimal, INT, list } from '../../src/core/type.ts';
 import { interpret } from '../../src/interpreter/interpret.ts';
 import { range, sortBag } from '../../src/runtime/collections.ts';
 import { holds } from '../runtime/oracles.ts';
@@ -65,6 +66,12 @@ test('widening reaches inside', () => {
   expect(run({ kind: 'widen', type: bag(decimal(1)), of: numbers(2, 1) })).toEqual([10, 20]);
 });
 
+test('the deepest expression that the checker lets through fits on the stack', () => {
+  let sum = constant(0);
+  for (let depth = 0; depth < MAX_CORE_DEPTH; depth++) sum = call('addExact', sum, constant(1));
+  expect(run(sum)).toBe(MAX_CORE_DEPTH);
+});
+
 describe('remembering', () => {
   test('a shared node is evaluated once for each binding', () => {
     const x = variable();
@@ -116,29 +123,21 @@ describe('looking up by equality', () => {
     });
   });
 
-  const subqueries = (x, source) => {
+  const subquery = (x, source) => {
     const y = variable();
-    const hit = (each) => call('equal', field(each, 0), x);
-    return struct(
-      comprehension(y, from(y, source), where(hit(y))),
-      fold(source, listOf(), (each, rest) => call('append', when(hit(each), listOf(each), listOf()), rest)),
-      fold(source, FALSE, (each, rest) => call('or', hit(each), rest)),
-      fold(source, TRUE, (each, rest) => call('and', rest, call('not', hit(each)))),
-      fold(source, FALSE, (each, rest) => call('and', call('not', hit(each)), rest)),
-    );
+    return comprehension(y, from(y, source), where(call('equal', field(y, 0), x)));
   };
 
-  test('correlated comprehensions and folds give what scanning gives', () => {
+  test('a correlated subquery gives what scanning gives', () => {
     holds(fc.array(cell), rows, (keys, ys) => {
       const x = variable();
-      const found = keys.map((key) => ys.filter(([each]) => matches.equal(each, key)));
-      expect(run(comprehension(subqueries(x, numbers(...ys)), from(x, numbers(...keys))))).toEqual(
-        found.map((hits) => [hits, hits, hits.length > 0, hits.length === 0, false]),
+      expect(run(comprehension(subquery(x, numbers(...ys)), from(x, numbers(...keys))))).toEqual(
+        keys.map((key) => ys.filter(([each]) => matches.equal(each, key))),
       );
     });
   });
 
-  test('they look at each row a bounded number of times', () => {
+  test('it looks at each row a bounded number of times', () => {
     let looks = 0;
     const watched = (row) =>
       new Proxy(row, {
@@ -149,14 +148,8 @@ describe('looking up by equality', () => {
       });
     const keys = range(1, 1000);
     const x = variable();
-    run(comprehension(subqueries(x, numbers(...keys.map((key) => watched([key])))), from(x, numbers(...keys))));
-    expect(looks).toBeLessThan(20 * keys.length);
-  });
-
-  test('an element that does not match still turns a null seed into false', () => {
-    const x = variable();
-    const any = fold(numbers(9), constant(null, nullable(BOOL)), (y, rest) => call('or', call('equal', x, y), rest));
-    expect(run(comprehension(any, from(x, numbers(1, 2))))).toEqual([false, false]);
+    run(comprehension(subquery(x, numbers(...keys.map((key) => watched([key])))), from(x, numbers(...keys))));
+    expect(looks).toBeLessThan(10 * keys.length);
   });
 });
 
