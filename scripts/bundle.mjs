@@ -20,6 +20,19 @@ const rawText = {
   },
 };
 
+/** Commander imports child_process, and with it all of Node's networking, for a feature that iql does not use. */
+const lazyChildProcess = {
+  name: 'lazy-child-process',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^node:child_process$/ }, ({ path: request, importer }) =>
+      importer.includes(path.join('node_modules', 'commander')) ? { path: request, namespace: 'lazy' } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: 'lazy' }, () => ({
+      contents: "exports.spawn = (...args) => require('node:child_process').spawn(...args);",
+    }));
+  },
+};
+
 /** Bundles a module with all that it imports but Node itself. Paths are relative to the project's root. */
 export function bundle(entry, options) {
   return build({
@@ -28,16 +41,9 @@ export function bundle(entry, options) {
     bundle: true,
     platform: 'node',
     target: 'node20',
-    plugins: [rawText],
+    plugins: [rawText, lazyChildProcess],
+    alias: { 'lodash-es': './scripts/native-lodash.mjs' },
     logLevel: 'warning',
     ...options,
   });
 }
-
-/** Bundled CommonJS packages call `require` for Node's modules, which an ES module does not have. */
-export const asModule = {
-  format: 'esm',
-  banner: {
-    js: "import { createRequire as requireFrom } from 'node:module';\nconst require = requireFrom(import.meta.url);",
-  },
-};

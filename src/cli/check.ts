@@ -4,8 +4,8 @@ import { locate } from '../diagnostics/locate.ts';
 import { Failure } from '../runtime/failure.ts';
 import { readScript } from '../warehouse/script-files.ts';
 import { Warehouse } from '../warehouse/warehouse.ts';
-import { Channel } from './channel.ts';
-import { reportDiagnostics } from './report.ts';
+import { reportDiagnostics, reportError } from './report.ts';
+import { StandardOutput } from './standard-output.ts';
 import { FAILURE, SUCCESS } from './status.ts';
 
 export interface CheckOptions {
@@ -14,24 +14,33 @@ export interface CheckOptions {
 }
 
 export async function check(paths: string[], { format, set: bindings }: CheckOptions): Promise<number> {
-  const stdout = new Channel(process.stdout);
+  const stdout = new StandardOutput();
   let status = SUCCESS;
   for (const path of paths) {
     const diagnostics = await diagnose(path, bindings);
-    if (diagnostics.some(({ severity }) => severity === 'error')) status = FAILURE;
-    if (format === 'json') await stdout.write(diagnostics.map((found) => `${JSON.stringify(locate(found))}\n`));
+    if (diagnostics instanceof Failure || diagnostics.some(({ severity }) => severity === 'error')) status = FAILURE;
+    if (format === 'json') await stdout.write(jsonLines(path, diagnostics));
+    else if (diagnostics instanceof Failure) reportError(diagnostics);
     else reportDiagnostics(diagnostics);
   }
   return status;
 }
 
-/** A file that cannot be read is one more diagnostic, so that the other files are still checked. */
-async function diagnose(path: string, bindings: Binding[] | undefined): Promise<Diagnostic[]> {
+/** Gives the failure for a file that cannot be read, so that the other files are still checked. */
+async function diagnose(path: string, bindings: Binding[] | undefined): Promise<Diagnostic[] | Failure> {
   try {
     return await new Warehouse().check([readScript(path)], bindings);
   } catch (error) {
-    if (!(error instanceof Failure)) throw error;
-    const { code, message, hint } = error;
-    return [{ severity: 'error', code, message, hint, span: { file: { name: path, text: '' }, start: 0, end: 0 } }];
+    if (error instanceof Failure) return error;
+    throw error;
   }
+}
+
+function jsonLines(path: string, found: Diagnostic[] | Failure): string[] {
+  const diagnostics = found instanceof Failure ? [atStartOf(path, found)] : found;
+  return diagnostics.map((diagnostic) => `${JSON.stringify(locate(diagnostic))}\n`);
+}
+
+function atStartOf(path: string, { code, message, hint }: Failure): Diagnostic {
+  return { severity: 'error', code, message, hint, span: { file: { name: path, text: '' }, start: 0, end: 0 } };
 }

@@ -5,10 +5,11 @@ const MOST_UNITS_IN_A_CELL = 16;
 
 /** Text without controls in at most `width` terminal cells, ending in `…` if some of it had to go. */
 export function cutToWidth(text: string, width: number): string {
-  if (displayWidth(text) <= width) return text;
+  const start = text.slice(0, width * MOST_UNITS_IN_A_CELL);
+  if (start.length === text.length && displayWidth(text) <= width) return text;
   let kept = '';
   let room = width - 1;
-  for (const { segment } of new Intl.Segmenter().segment(text.slice(0, width * MOST_UNITS_IN_A_CELL))) {
+  for (const { segment } of new Intl.Segmenter().segment(start)) {
     room -= displayWidth(segment);
     if (room < 0) break;
     kept += segment;

@@ -1,7 +1,7 @@
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { description, version } from '../../package.json';
 import type { Binding } from '../check/script.ts';
-import { reportError } from './report.ts';
+import { reportError, tell } from './report.ts';
 import { USAGE_ERROR } from './status.ts';
 
 /** Each command is imported only once it is chosen, so that none pays for another's start-up. */
@@ -10,6 +10,11 @@ function commandLine(): Command {
     .description(`${description}.`)
     .version(version)
     .showHelpAfterError("Run 'iql --help' for usage.")
+    // Unlike the streams themselves, the console ignores a closed pipe.
+    .configureOutput({
+      writeOut: (text) => console.log('%s', text.trimEnd()),
+      writeErr: (text) => tell(text.trimEnd()),
+    })
     .exitOverride();
 
   program

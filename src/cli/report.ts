@@ -3,10 +3,10 @@ import { escapeControls } from '../diagnostics/display.ts';
 import { renderDiagnostic } from '../diagnostics/render.ts';
 import { Failure } from '../runtime/failure.ts';
 import { FAILURE } from './status.ts';
-import { appearanceOf, paint } from './terminal.ts';
+import { appearanceOf, paint, STDERR, terminalAt } from './terminal.ts';
 
 /** Later mistakes often follow from the first, which must not scroll away. */
-export const MOST_DIAGNOSTICS_SHOWN = 10;
+const MOST_DIAGNOSTICS_SHOWN = 10;
 
 /** Writes a line to standard error. The console ignores a stream that has closed. */
 export function tell(line: string): void {
@@ -14,13 +14,13 @@ export function tell(line: string): void {
 }
 
 export function reportDiagnostics(diagnostics: readonly Diagnostic[]): void {
-  const appearance = appearanceOf(process.stderr);
+  const appearance = appearanceOf(terminalAt(STDERR));
   for (const diagnostic of diagnostics) tell(renderDiagnostic(diagnostic, appearance));
 }
 
 /** Says why a command ended, never with a stack trace, and gives its exit status. */
 export function reportError(error: unknown): number {
-  const appearance = appearanceOf(process.stderr);
+  const appearance = appearanceOf(terminalAt(STDERR));
   if (error instanceof Rejection) {
     reportDiagnostics(error.diagnostics.slice(0, MOST_DIAGNOSTICS_SHOWN));
     const hidden = error.diagnostics.length - MOST_DIAGNOSTICS_SHOWN;

@@ -2,12 +2,12 @@ import type { Binding } from '../check/script.ts';
 import { escapeControls } from '../diagnostics/display.ts';
 import { inlineScript, readScript } from '../warehouse/script-files.ts';
 import { Warehouse } from '../warehouse/warehouse.ts';
-import { Channel } from './channel.ts';
 import { type Format, printer } from './printer.ts';
 import { ProgressBar } from './progress-bar.ts';
 import { tell } from './report.ts';
+import { StandardOutput } from './standard-output.ts';
 import { SUCCESS } from './status.ts';
-import { appearanceOf, isCapableTerminal } from './terminal.ts';
+import { appearanceOf, STDERR, terminalAt, understandsEscapes } from './terminal.ts';
 
 export interface RunOptions {
   readonly eval?: string[];
@@ -20,21 +20,22 @@ export interface RunOptions {
 export async function run(paths: string[], options: RunOptions): Promise<number> {
   const { eval: texts = [], format, set: bindings, dryRun, interpret } = options;
   const files = [...paths.map((path) => readScript(path)), ...texts.map((text) => inlineScript('-e', text))];
-  const stdout = new Channel(process.stdout);
-  const piecesOf = printer(format, appearanceOf(process.stdout));
-  const bar = new ProgressBar(process.stderr);
+  const stdout = new StandardOutput();
+  const piecesOf = printer(format, appearanceOf(stdout.terminal));
+  const errorTerminal = terminalAt(STDERR);
+  const bar = understandsEscapes(errorTerminal) ? new ProgressBar(errorTerminal) : null;
 
   const changes = await new Warehouse({ interpret })
     .run(files, {
       bindings,
       dryRun,
-      progress: isCapableTerminal(process.stderr) ? bar.update : undefined,
+      progress: bar?.update,
       print(output) {
-        bar.clear();
+        bar?.clear();
         return stdout.write(piecesOf(output));
       },
     })
-    .finally(() => bar.clear());
+    .finally(() => bar?.clear());
 
   if (dryRun) {
     tell(changes.length > 0 ? 'Dry run: nothing was committed. The run would:' : 'Dry run: nothing would change.');

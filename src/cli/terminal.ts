@@ -1,3 +1,10 @@
+import { fstatSync } from 'node:fs';
+
+export const STDOUT = 1;
+export const STDERR = 2;
+
+export type Descriptor = typeof STDOUT | typeof STDERR;
+
 /** How text should look on one stream. */
 export interface Appearance {
   readonly colour: boolean;
@@ -9,17 +16,21 @@ const STYLES = { strong: '1', faint: '2', error: '1;31', hint: '1;32' };
 
 export type Style = keyof typeof STYLES;
 
-/** Whether the stream leads to a terminal that understands escape sequences. */
-export function isCapableTerminal(stream: NodeJS.WriteStream): boolean {
-  return stream.isTTY === true && process.env.TERM !== 'dumb';
+export function terminalAt(descriptor: Descriptor): NodeJS.WriteStream | null {
+  // Node's stream for a pipe takes a noticeable part of start-up to make, so a pipe is ruled out without it.
+  if (!fstatSync(descriptor).isCharacterDevice()) return null;
+  const stream = descriptor === STDOUT ? process.stdout : process.stderr;
+  return stream.isTTY ? stream : null;
 }
 
-export function appearanceOf(stream: NodeJS.WriteStream): Appearance {
-  return {
-    colour: isCapableTerminal(stream) && !process.env.NO_COLOR,
-    // A terminal that was never given a size reports none.
-    width: stream.isTTY ? stream.columns || 80 : Infinity,
-  };
+export function understandsEscapes(terminal: NodeJS.WriteStream | null): terminal is NodeJS.WriteStream {
+  return terminal !== null && process.env.TERM !== 'dumb';
+}
+
+export function appearanceOf(terminal: NodeJS.WriteStream | null): Appearance {
+  // A terminal that was never given a size reports none.
+  const width = terminal ? terminal.columns || 80 : Infinity;
+  return { colour: understandsEscapes(terminal) && !process.env.NO_COLOR, width };
 }
 
 export function paint({ colour }: Appearance, style: Style | undefined, text: string): string {

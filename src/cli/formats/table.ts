@@ -8,7 +8,10 @@ import { fitColumns } from './fit.ts';
 import type { Grid } from './grid.ts';
 
 /** Of a longer result, half as many are shown from each end. */
-export const MOST_ROWS_SHOWN = 40;
+const MOST_ROWS_SHOWN = 40;
+
+/** Even off a terminal, since every row is padded to the widest. */
+const WIDEST_TEXT = 2000;
 
 /** A nested type is cut to its column, or to this if the column is narrower. */
 const NESTED_TYPE_WIDTH = 16;
@@ -57,7 +60,8 @@ function columnOf(name: string, type: Type, values: readonly (Value | undefined)
   const numeric = type.kind === 'int' || type.kind === 'decimal' || type.kind === 'float';
   const body = values.map((value): Cell => {
     if (value === undefined) return SKIPPED_ROWS;
-    return { text: cellText(value, type), style: value === null ? 'faint' : undefined };
+    const text = cellText(value, type);
+    return { text: numeric ? text : cutToWidth(text, WIDEST_TEXT), style: value === null ? 'faint' : undefined };
   });
   const title: Cell = { text: escapeControls(name), style: 'strong' };
   const typeName: Cell = { text: escapeControls(showType(type)), style: 'faint' };

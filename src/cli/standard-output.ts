@@ -1,0 +1,42 @@
+import { writeSync } from 'node:fs';
+import { Failure } from '../runtime/failure.ts';
+import { STDOUT, terminalAt } from './terminal.ts';
+
+const CHUNK_LENGTH = 1 << 16;
+
+/**
+ * Writes text no faster than its reader takes it. Once the reader has gone, the rest is dropped and the run goes on:
+ * whether a run commits, and the status that says so, must not depend on how much of its output somebody read.
+ */
+export class StandardOutput {
+  readonly terminal = terminalAt(STDOUT);
+  #closed = false;
+
+  async write(pieces: Iterable<string>): Promise<void> {
+    let chunk = '';
+    for (const piece of pieces) {
+      if (this.#closed) return;
+      chunk += piece;
+      if (chunk.length < CHUNK_LENGTH) continue;
+      await this.#send(chunk);
+      chunk = '';
+    }
+    await this.#send(chunk);
+  }
+
+  async #send(chunk: string): Promise<void> {
+    if (this.terminal) return void this.terminal.write(chunk);
+    let bytes = Buffer.from(chunk);
+    while (bytes.length > 0 && !this.#closed) {
+      try {
+        bytes = bytes.subarray(writeSync(STDOUT, bytes));
+      } catch (error) {
+        const { code, message } = error as NodeJS.ErrnoException;
+        // A socket reports a reader that left data unread as a reset.
+        if (code === 'EPIPE' || code === 'ECONNRESET') this.#closed = true;
+        else if (code === 'EAGAIN') await new Promise((resume) => setTimeout(resume, 1));
+        else throw new Failure('output-failed', `cannot write the output: ${message}`);
+      }
+    }
+  }
+}
