@@ -2,10 +2,11 @@ import type { Span } from '../diagnostics/diagnostic.ts';
 import type { Expression, Pattern } from '../syntax/ast.ts';
 import type { Checker, KnownCalls } from './checker.ts';
 import { check, checkArgument } from './expression.ts';
-import { commaCall, commaCallAdvice } from './habits.ts';
-import { isInLibrary } from './library.ts';
+import { commaCall, commaCallAdvice, nestedCallAdvice } from './habits.ts';
+import { isInLibrary, usageHint } from './library.ts';
 import { MAX_NESTING, tooDeep } from './limits.ts';
 import {
+  type Advice,
   type Argument,
   type Closure,
   type FunctionValue,
@@ -17,9 +18,8 @@ import {
 } from './meaning.ts';
 import { Operation } from './operation.ts';
 import { bindPattern } from './patterns.ts';
-import { usageHint } from './reporter.ts';
 import { namesItsFields } from './structures.ts';
-import { counted, describe, quoted, snippet, textOf } from './wording.ts';
+import { counted, describe, snippet, textOf } from './wording.ts';
 
 type Application = Extract<Expression, { kind: 'apply' }>;
 
@@ -39,7 +39,7 @@ export function makeClosure(
   return functionValue(code, span);
 }
 
-export function probe(checker: Checker, code: Closure): Meaning {
+function probe(checker: Checker, code: Closure): Meaning {
   const unknowns = code.parameters.map(({ span }) => ({ value: UNKNOWN_VALUE, span }));
   return check(checker, code.body, scopeOfBody(checker, code, unknowns));
 }
@@ -57,13 +57,18 @@ export function checkApplication(checker: Checker, syntax: Application, scope: S
       reporter.report({ code: 'comma-call', span: commas.span, message, ...habit });
       return UNKNOWN_VALUE;
     }
-    if (habit) callee = { ...callee, value: { ...(callee.value as FunctionValue), habit } };
+    if (habit) callee = withHabit(callee, habit);
   }
   const args: Argument[] = [];
   for (const arg of syntax.args) args.push(checkArgument(checker, arg, scope));
   // In `a AND b` the unknown name says it all.
   if (callee.value.kind !== 'function' && reporter.problemCount > problemsBefore) return UNKNOWN_VALUE;
-  return apply(checker, callee, args, syntax.span);
+  const habit = callee.value.kind === 'function' && nestedCallAdvice(callee.value, syntax, args);
+  return apply(checker, habit ? withHabit(callee, habit) : callee, args, syntax.span);
+}
+
+function withHabit(callee: Argument, habit: Advice): Argument {
+  return callee.value.kind === 'function' ? { ...callee, value: { ...callee.value, habit } } : callee;
 }
 
 export function apply(checker: Checker, callee: Argument, args: readonly Argument[], span: Span): Meaning {
@@ -124,25 +129,29 @@ function scopeOfBody(checker: Checker, code: Closure, args: readonly Argument[])
   return scope;
 }
 
-function refuseCall(checker: Checker, callee: Argument, args: readonly Argument[], used: number): void {
-  const { value, span } = callee;
+function refuseCall({ reporter }: Checker, { value, span }: Argument, args: readonly Argument[], used: number): void {
   const name = snippet(textOf(span));
+  const extra = args[used];
+  /** Not so after `|>`, or when `fold` or the library is the caller. */
+  const isWrittenAfter = !!extra.syntax && !isInLibrary(span) && extra.span.start >= span.end;
   if (value.kind !== 'function') {
-    const complaint = `needs a function, but got ${describe(value)}`;
-    const message = `${name} is not a function: its type is ${describe(value)}`;
-    const hint = isInLibrary(span) ? undefined : 'is an operator, a comma or a `;` missing after it?';
-    checker.reporter.report({ code: 'not-a-function', span, message, complaint, culprits: [value], hint });
+    reporter.report({
+      code: 'not-a-function',
+      span,
+      message: `${name} is not a function: its type is ${describe(value)}`,
+      complaint: `needs a function, but got ${describe(value)}`,
+      culprits: [value],
+      hint: isWrittenAfter ? 'is an operator, a comma or a `;` missing after it?' : undefined,
+    });
     return;
   }
-  const inLibrary = isInLibrary(span);
-  checker.reporter.report({
+  const hint = 'an argument that is itself a call needs parentheses, as in `f (g x)`';
+  reporter.report({
     code: 'too-many-arguments',
-    span: args[used].span,
-    message: `${name} takes ${counted(used, 'argument')}, but got ${args.length}`,
+    span: isWrittenAfter ? extra.span : span,
+    message: `${name} takes ${counted(used, 'argument')}, but is given ${args.length}`,
     complaint: `needs a function of ${counted(args.length, 'argument')}, but got one of ${used}`,
     culprits: [value],
-    hint: inLibrary
-      ? undefined
-      : (usageHint(value.code.title) ?? `an argument that is itself a call needs parentheses: ${quoted('f (g x)')}`),
+    ...(isWrittenAfter && (value.habit ?? { hint: usageHint(value.code.title) ?? hint })),
   });
 }

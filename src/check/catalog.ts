@@ -1,4 +1,4 @@
-import { OrderedMap, Map as PersistentMap } from 'immutable';
+import { OrderedMap, OrderedSet, Map as PersistentMap } from 'immutable';
 import type { Constant } from '../core/expr.ts';
 import type { TableSchema, ViewSchema } from '../core/schema.ts';
 import type { Diagnostic, Span } from '../diagnostics/diagnostic.ts';
@@ -8,6 +8,8 @@ import type { Expression, Pattern } from '../syntax/ast.ts';
 export interface Catalog {
   readonly names: Names;
   readonly views: OrderedMap<string, ViewDefinition>;
+  /** For each table or view, the views that read it. */
+  readonly readers: PersistentMap<string, OrderedSet<string>>;
   /** Leaves out the views that no longer check. */
   readonly declarations: {
     readonly tables: OrderedMap<string, TableSchema>;
@@ -19,6 +21,7 @@ export interface Catalog {
 export const EMPTY_CATALOG: Catalog = {
   names: PersistentMap(),
   views: OrderedMap(),
+  readers: PersistentMap(),
   declarations: { tables: OrderedMap(), views: OrderedMap() },
   lastTableId: 0,
 };
@@ -81,6 +84,31 @@ export function relationsRead(origin: Origin): Map<string, Span> {
     for (const inner of definition.origin.lets.keys()) if (!lets.has(inner)) lets.set(inner, span);
   }
   return found;
+}
+
+/** With a view defined or, for null, dropped. It has no schema while it no longer checks. */
+export function withView(
+  catalog: Catalog,
+  name: string,
+  view: ViewDefinition | null,
+  schema: ViewSchema | null,
+): Catalog {
+  const { views, declarations } = catalog;
+  let { readers } = catalog;
+  const oldReads = views.get(name)?.reads;
+  if (oldReads !== view?.reads) {
+    for (const read of oldReads?.keys() ?? [])
+      readers = readers.update(read, OrderedSet(), (names) => names.delete(name));
+    for (const read of view?.reads.keys() ?? [])
+      readers = readers.update(read, OrderedSet(), (names) => names.add(name));
+  }
+  const schemas = schema ? declarations.views.set(name, schema) : declarations.views.delete(name);
+  return {
+    ...catalog,
+    views: view ? views.set(name, view) : views.delete(name),
+    readers,
+    declarations: { ...declarations, views: schemas },
+  };
 }
 
 /** For a name whose entry is a relation. */

@@ -53,14 +53,8 @@ export class Checker {
     this.reporter = new Reporter(earlier);
   }
 
-  /** Also clears what a passed limit left behind. */
-  startStatement({ start, end }: Span): void {
+  allowInliningFor({ start, end }: Span): void {
     this.inliningLeft = MAX_INLINED + INLINED_PER_CHARACTER * (end - start);
-    this.nesting = 0;
-    this.callPath.length = 0;
-    this.reporter.frames.length = 0;
-    this.enclosingFold = null;
-    this.unnamedRow = null;
   }
 
   /** To be called when a name stops meaning the table or view that it did. */

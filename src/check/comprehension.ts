@@ -21,7 +21,7 @@ export function checkComprehension(
   const bindings = new Bindings(checker, scope);
   const last = qualifiers.at(-1);
   for (const qualifier of qualifiers) {
-    if (qualifier !== last || last.kind !== 'order') bindings.add(qualifier);
+    if (qualifier.kind !== 'order') bindings.add(qualifier);
   }
   const result = checkValue(checker, 'a comprehension', head, bindings.scope);
   return last?.kind === 'order' ? bindings.ordered(last, result) : comprehension(bindings.qualifiers, result);
@@ -38,7 +38,7 @@ class Bindings {
     public scope: Scope,
   ) {}
 
-  add(qualifier: syntax.Qualifier): void {
+  add(qualifier: Exclude<syntax.Qualifier, { kind: 'order' }>): void {
     switch (qualifier.kind) {
       case 'generator':
         this.generate(qualifier);
@@ -52,13 +52,6 @@ class Bindings {
       case 'group':
         this.group(qualifier);
         break;
-      case 'order':
-        this.checker.reporter.report({
-          code: 'misplaced-order',
-          span: qualifier.span,
-          message: '`order by` must be the last qualifier',
-          hint: 'move it to the end, or put the ordered part in a comprehension of its own',
-        });
     }
   }
 

@@ -17,8 +17,6 @@ import { bindPattern } from './patterns.ts';
 import { checkScheme } from './schemes.ts';
 import { checkList, checkRecord, checkTuple } from './structures.ts';
 
-type Syntax<Kind> = Extract<Expression, { kind: Kind }>;
-
 /** Checks by evaluation: a name stands for its core node, and a call for the function's body. */
 export function check(checker: Checker, syntax: Expression, scope: Scope): Meaning {
   if (++checker.nesting > MAX_NESTING) throw tooDeep(MAX_NESTING);
@@ -121,13 +119,23 @@ function checkLets(checker: Checker, first: Expression, outer: Scope): Meaning {
   return check(checker, syntax, scope);
 }
 
-function checkIf(checker: Checker, syntax: Syntax<'if'>, scope: Scope): Expr {
-  const condition = checkCondition(checker, '`if`', syntax.condition, scope);
-  const whenTrue = checkArgument(checker, syntax.whenTrue, scope);
-  const whenFalse = checkArgument(checker, syntax.whenFalse, scope);
-  return new Operation(checker, '`if`', syntax.span).attempt((it) =>
-    conditional(it.meet('mix branches of', whenTrue, whenFalse), condition, it.value(whenTrue), it.value(whenFalse)),
-  );
+/** A chain of `else if` is checked in a loop, since it may be long. */
+function checkIf(checker: Checker, first: Expression, scope: Scope): Meaning {
+  const branches = [];
+  let syntax = first;
+  for (; syntax.kind === 'if'; syntax = syntax.whenFalse) {
+    const condition = checkCondition(checker, '`if`', syntax.condition, scope);
+    branches.push({ condition, whenTrue: checkArgument(checker, syntax.whenTrue, scope), span: syntax.span });
+  }
+  return branches.reduceRight(
+    (whenFalse, { condition, whenTrue, span }) => {
+      const value = new Operation(checker, '`if`', span).attempt((it) =>
+        conditional(it.meet('mix', whenTrue, whenFalse), condition, it.value(whenTrue), it.value(whenFalse)),
+      );
+      return { value: withinLimits(value), span };
+    },
+    checkArgument(checker, syntax, scope),
+  ).value;
 }
 
 function checkNegation(checker: Checker, syntax: Expression, scope: Scope): Expr {

@@ -65,7 +65,7 @@ function reportUnknownField({ reporter }: Checker, type: Type, name: Name): Expr
   const place = { code: 'unknown-field', span: name.span };
   if (type.kind === 'struct' && type.names) {
     const advice = reporter.suggest(name, type.names) ?? { hint: `its fields are ${listedNames(type.names)}` };
-    reporter.report({ ...place, message: `this record has no field ${quoted(name.text)}`, ...advice });
+    reporter.report({ ...place, message: `the record has no field ${quoted(name.text)}`, ...advice });
   } else {
     const hint =
       type.kind === 'struct'

@@ -4,9 +4,16 @@ import type { Span } from '../diagnostics/diagnostic.ts';
 import type { Expression } from '../syntax/ast.ts';
 import { isBottom } from './build.ts';
 import type { Checker } from './checker.ts';
-import { type Advice, type FunctionValue, type Meaning, missingArguments, type Scope } from './meaning.ts';
-import { usageHint } from './reporter.ts';
-import { adviceFor, isDefined } from './unknown-names.ts';
+import { usageHint } from './library.ts';
+import {
+  type Advice,
+  type Argument,
+  type FunctionValue,
+  type Meaning,
+  missingArguments,
+  type Scope,
+} from './meaning.ts';
+import { adviceFor, fieldAdvice, isDefined } from './unknown-names.ts';
 import { quoted, snippet, textOf } from './wording.ts';
 
 type Syntax<Kind> = Extract<Expression, { kind: Kind }>;
@@ -39,18 +46,35 @@ export function commaCallAdvice(
     COMPOUND_KINDS.has(value.kind) ? `(${textOf(value.span)})` : textOf(value.span),
   );
   const text = [callee, ...args].join(' ');
-  const usage = pairwise ? undefined : usageHint(code.title);
-  return { hint: `write ${snippet(text)}${usage ? `; ${usage}` : ''}`, fix: { span: call.span, text } };
+  return { hint: `write ${snippet(text)}`, fix: { span: call.span, text } };
+}
+
+/** `count distinct xs` gives `count` two arguments. */
+export function nestedCallAdvice(
+  fn: FunctionValue,
+  call: Syntax<'apply'>,
+  args: readonly Argument[],
+): Advice | undefined {
+  const inner = args[missingArguments(fn) - 1];
+  if (inner === args.at(-1) || inner?.value.kind !== 'function' || inner.syntax?.kind !== 'name') return undefined;
+  const span = { ...call.span, start: inner.span.start };
+  const text = `(${textOf(span)})`;
+  const whole = snippet(textOf({ ...call.span, end: span.start }) + text);
+  return { hint: `an argument that is itself a call needs parentheses: ${whole}`, fix: { span, text } };
 }
 
 /** For a function that stands at `span`, where a value should. */
 export function misusedFunctionAdvice(checker: Checker, fn: FunctionValue, span: Span): Advice | undefined {
   if (fn.habit) return fn.habit;
+  const { title } = fn.code;
+  const meantField =
+    title !== null && fn.namedIn && textOf(span) === title && fieldAdvice(checker, { text: title, span }, fn.namedIn);
+  if (meantField) return meantField;
   const negative = /(\s+)-([\p{L}\p{N}_.]+)/uy;
   negative.lastIndex = span.end;
   const found = negative.exec(span.file.text);
   if (!found) {
-    const hint = usageHint(fn.code.title);
+    const hint = usageHint(title);
     return hint ? { hint } : undefined;
   }
   const [, space, operand] = found;

@@ -74,8 +74,9 @@ export function isInLibrary(span: Span): boolean {
   return span.file instanceof LibraryDefinition;
 }
 
-/** How a function is called, if it has arguments that could be confused. */
-export function usageOf(name: string): string | undefined {
-  const parameters = libraryDefinitions().get(name)?.parameters ?? [];
-  return parameters.length > 1 ? [name, ...parameters].join(' ') : undefined;
+/** How a function is called, with its example. Nothing for one that is not the library's. */
+export function usageHint(name: string | null): string | undefined {
+  const definition = libraryDefinitions().get(name ?? '');
+  const example = definition?.doc.match(/(?<=\n)`[^`]+`/)?.[0];
+  return definition && `it is called as \`${[name, ...definition.parameters].join(' ')}\`, for example ${example}`;
 }

@@ -7,7 +7,7 @@ import type { Diagnostic, Span } from '../diagnostics/diagnostic.ts';
 export const MAX_INLINED = 500_000;
 export const INLINED_PER_CHARACTER = 10;
 /** Expressions and calls that are being checked one inside another. */
-export const MAX_NESTING = 1200;
+export const MAX_NESTING = 800;
 /** Of the core, over which later stages recurse. Each qualifier of a comprehension counts as a level. */
 export const MAX_CORE_DEPTH = 1000;
 /** The fields and elements of a type, at every depth. */
@@ -15,13 +15,11 @@ export const MAX_TYPE_SIZE = 50_000;
 export const MAX_TYPE_DEPTH = 250;
 export const MAX_SCALE = 1000;
 
-/** Ends the checking of a statement. */
+/** Ends the checking of a run: what builds on the statement would most likely pass the limit again. */
 export class LimitPassed extends Error {
   constructor(
     message: string,
     readonly hint: string,
-    /** Whether going on could take as long again for every later statement. */
-    readonly endsRun = false,
   ) {
     super(message);
   }
@@ -46,7 +44,6 @@ export function tooMuchInlining(): LimitPassed {
   return new LimitPassed(
     `the functions called here expand to more than ${showLimit(MAX_INLINED)} expressions`,
     'every call is expanded in place, so functions that call one another several times multiply',
-    true,
   );
 }
 

@@ -31,6 +31,8 @@ export interface FunctionValue {
   readonly args: readonly Argument[];
   /** Where it was last written or named, outside the library if it ever was. */
   readonly span: Span;
+  /** The scope at that place, if it was named there. */
+  readonly namedIn?: Scope;
   /** The `let` that names it, and the text that belongs to that. */
   readonly binding?: { readonly name: string; readonly home: Span };
   /** Its call looks like a habit from another language, which is what to say if it goes wrong. */

@@ -18,7 +18,7 @@ export function resolveName(checker: Checker, name: Name, scope: Scope): Meaning
   const meaning = lookUp(checker, name, scope);
   if (!meaning) return reportUnknownName(checker, name, scope);
   const keepsItsPlace = meaning.kind !== 'function' || (isInLibrary(name.span) && scope.locals.has(name.text));
-  return keepsItsPlace ? meaning : { ...meaning, span: name.span };
+  return keepsItsPlace ? meaning : { ...meaning, span: name.span, namedIn: scope };
 }
 
 function lookUp(checker: Checker, { text, span }: Name, { locals, origin }: Scope): Meaning | undefined {

@@ -6,9 +6,8 @@ import type { Value } from '../runtime/value.ts';
 import { type Collection, isBottom, isNumber, orEmpty, widenPresent } from './build.ts';
 import type { Checker } from './checker.ts';
 import { misusedFunctionAdvice } from './habits.ts';
-import { isInLibrary } from './library.ts';
+import { isInLibrary, usageHint } from './library.ts';
 import { type Advice, type Argument, type Meaning, UNKNOWN_VALUE } from './meaning.ts';
-import { usageHint } from './reporter.ts';
 import { describe, mismatchHint, quoted, typeText } from './wording.ts';
 
 /** Ends an operation that has no result to give. */

@@ -7,11 +7,11 @@ import { checkArgument } from './expression.ts';
 import { type Argument, type Scope, UNKNOWN_VALUE, withLocal } from './meaning.ts';
 import { Operation } from './operation.ts';
 import { OPERATORS } from './operators.ts';
-import { quoted } from './wording.ts';
+import { fieldAccess, quoted } from './wording.ts';
 
 interface Listeners {
   readonly onName?: (name: string) => void;
-  /** Hears of the test that each literal stands for. Without it, literals are refused. */
+  /** Hears of the test that each literal stands for. Only a generator's pattern has literals. */
   readonly onCondition?: (condition: Expr) => void;
 }
 
@@ -44,17 +44,14 @@ export function bindPattern(
       scope = withLocal(scope, name, part.value);
     } else if (pattern.kind === 'tuple') {
       const { length } = pattern.items;
-      const tuple = new Operation(checker, 'this pattern', span).attempt((it) =>
-        expectTuple(it, { ...part, span }, length),
+      const tuple = new Operation(checker, 'the pattern', span).attempt((it) =>
+        it.matching({ ...part, span }, `a tuple of ${length}`, (type) => isTuple(type, length), recordHint),
       );
       for (const [i, item] of pattern.items.entries()) bind(item, { value: field(tuple, i), span });
     } else if (pattern.kind === 'literal' && onCondition) {
       const literal = checkArgument(checker, pattern.value, outer);
-      const test = new Operation(checker, 'this pattern', span).attempt((it) => OPERATORS['='].run(it, part, literal));
+      const test = new Operation(checker, 'the pattern', span).attempt((it) => OPERATORS['='].run(it, part, literal));
       onCondition(test.kind === 'function' ? UNKNOWN_VALUE : test);
-    } else if (pattern.kind === 'literal') {
-      const message = 'a literal can be a pattern only in a generator, where it filters';
-      checker.reporter.report({ code: 'literal-pattern', span, message, hint: 'use a name, and test it with `if`' });
     }
   }
 
@@ -66,12 +63,8 @@ export function isTuple(type: Type, length: number): boolean {
   return type.kind === 'struct' && !type.names && type.fields.length === length;
 }
 
-export function expectTuple(operation: Operation, arg: Argument, length: number): Expr {
-  return operation.matching(arg, `a tuple of ${length}`, (type) => isTuple(type, length), recordHint);
-}
-
 export function recordHint(type: Type): string | undefined {
   return type.kind === 'struct' && type.names
-    ? `a record goes by name, not by position: name it and take its fields, as in ${quoted(`r.${type.names[0]}`)}`
+    ? `a record goes by name, not by position: name it and take its fields, as in ${quoted(fieldAccess('r', type.names[0]))}`
     : undefined;
 }

@@ -3,7 +3,7 @@ import { showName } from '../core/type.ts';
 import type { Diagnostic, Note, SourceFile, Span } from '../diagnostics/diagnostic.ts';
 import { closestName } from '../diagnostics/suggest.ts';
 import type { Name } from '../syntax/ast.ts';
-import { isInLibrary, usageOf } from './library.ts';
+import { isInLibrary, usageHint } from './library.ts';
 import type { Advice, Argument, FunctionValue, Meaning } from './meaning.ts';
 import { quoted } from './wording.ts';
 
@@ -46,19 +46,28 @@ export class Reporter {
   report(found: Problem): void {
     this.problemCount++;
     let problem = this.explainGrouping(found);
+    let libraryCall: Span | undefined;
+    let called: string | undefined;
     const notes = [...(problem.notes ?? [])];
     for (let i = this.frames.length - 1; i >= 0 && !this.isReported(problem.span); i--) {
-      const frame = this.frames[i];
-      if (isInLibrary(frame.site)) continue;
-      if (isInLibrary(problem.span)) problem = atLibraryCall(problem, frame);
-      if (frame.binding && contains(frame.binding.home, problem.span)) {
-        if (notes.length === 0) notes.push({ message: `inside ${quoted(frame.binding.name)}`, span: problem.span });
-        problem = { ...problem, span: frame.site, fix: undefined };
+      const { site, binding, habit } = this.frames[i];
+      if (isInLibrary(site)) continue;
+      if (isInLibrary(problem.span)) {
+        if (this.isReported(site)) return;
+        libraryCall = site;
+        problem = atLibraryCall(problem, this.frames[i]);
       }
-      if (frame.habit && contains(frame.site, problem.span)) problem = { ...problem, ...frame.habit };
+      if (binding && contains(binding.home, problem.span)) {
+        if (!called) notes.push({ message: `here, inside ${quoted(binding.name)}`, span: problem.span });
+        called = binding.name;
+        problem = { ...problem, span: site, fix: undefined };
+      }
+      if (habit && contains(site, problem.span)) problem = { ...problem, ...habit };
     }
     if (this.isReported(problem.span)) return;
     this.silence(problem.span);
+    if (called) problem = { ...problem, message: `in this use of ${quoted(called)}, ${problem.message}` };
+    else if (libraryCall) this.silence(libraryCall);
     const { code, message, span, hint, fix } = problem;
     this.diagnostics.push({
       severity: 'error',
@@ -117,9 +126,4 @@ function atLibraryCall(problem: Problem, { title, site, args }: Frame): Problem 
     hint: problem.hint ?? usageHint(title),
     fix: undefined,
   };
-}
-
-export function usageHint(title: string | null): string | undefined {
-  const usage = title === null ? undefined : usageOf(title);
-  return usage && `it is called as \`${usage}\``;
 }

@@ -144,16 +144,15 @@ function include(run: Run, path: syntax.Text, folder: string): Reader[] {
   }
 }
 
-/** Says whether later statements are still worth checking. */
+/** Says whether the statement was within them. */
 async function checkWithinLimits(run: Run, statement: Exclude<syntax.Statement, { kind: 'include' }>, folder: string) {
-  run.checker.startStatement(statement.span);
+  run.checker.allowInliningFor(statement.span);
   try {
     await checkStatement(run, statement, folder);
     return true;
   } catch (error) {
     if (!(error instanceof LimitPassed)) throw error;
     run.checker.reporter.diagnostics.push(error.at(statement.span));
-    if (statement.kind === 'let' || statement.kind === 'view') run.invalidate(statement.name);
-    return !error.endsRun;
+    return false;
   }
 }

@@ -87,17 +87,8 @@ export function reportUnknownColumn(checker: Checker, table: string, columns: re
 export function adviceFor(checker: Checker, name: Name, scope: Scope): Advice | undefined {
   const { text, span } = name;
   if (text === SYSTEM) return { hint: 'it is a schema: read `system.tables` or `system.views`' };
-  const owner = scope.locals.findKey(
-    (local) => local !== GROUPED_FUNCTION && local.kind !== 'function' && hasField(local.type, text),
-  );
-  if (owner !== undefined) {
-    const access = fieldAccess(owner, text);
-    return { hint: `did you mean ${quoted(access)}?`, fix: { span, text: access } };
-  }
-  const table = checker.unnamedRow;
-  if (table?.columns.some((column) => column.name === text)) {
-    return { hint: `give the row a name: \`delete from ${showName(table.name)} r where ${fieldAccess('r', text)} …\`` };
-  }
+  const meantField = fieldAdvice(checker, name, scope);
+  if (meantField) return meantField;
   if (text === scope.origin?.defines) {
     return {
       hint: 'a definition cannot use itself: there is no recursion, but there are `fold`, `scan` and `closure`',
@@ -108,6 +99,19 @@ export function adviceFor(checker: Checker, name: Name, scope: Scope): Advice | 
   const ours = FOREIGN_NAMES.get(lower);
   if (ours === undefined) return checker.reporter.suggest(name, visibleNames(scope));
   return isLibraryName(ours) ? ownNameAdvice(name, ours) : { hint: ours };
+}
+
+/** For a field that is written without its row, as SQL allows. */
+export function fieldAdvice({ unnamedRow: table }: Checker, { text, span }: Name, scope: Scope): Advice | undefined {
+  const owner = scope.locals.findKey(
+    (local) => local !== GROUPED_FUNCTION && local.kind !== 'function' && hasField(local.type, text),
+  );
+  if (owner !== undefined) {
+    const access = fieldAccess(owner, text);
+    return { hint: `did you mean ${quoted(access)}?`, fix: { span, text: access } };
+  }
+  if (!table?.columns.some((column) => column.name === text)) return undefined;
+  return { hint: `give the row a name: \`delete from ${showName(table.name)} r where ${fieldAccess('r', text)} …\`` };
 }
 
 /** For another language's name for something that we have. */

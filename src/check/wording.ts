@@ -51,6 +51,7 @@ export function fieldAccess(variable: string, field: string): string {
 
 export function describe(meaning: Meaning): string {
   if (meaning.kind !== 'function') return typeText(meaning.type);
+  if (meaning.code.title !== null && meaning.args.length === 0) return `the function ${quoted(meaning.code.title)}`;
   return `a function that is waiting for ${counted(missingArguments(meaning), meaning.args.length ? 'more argument' : 'argument')}`;
 }
 

@@ -1,6 +1,6 @@
 import type { Span } from '../../diagnostics/diagnostic.ts';
 import type { Name } from '../../syntax/ast.ts';
-import type { Catalog, Entry, Origin } from '../catalog.ts';
+import { type Catalog, type Entry, type Origin, withView } from '../catalog.ts';
 import { listed, quoted } from '../wording.ts';
 import type { Run } from './run.ts';
 
@@ -22,10 +22,8 @@ export function drop(run: Run, name: Name, span: Span): void {
   }
   run.setName(name.text, undefined);
   if (entry.kind !== 'relation') return;
-  run.change({
-    views: views.delete(name.text),
-    declarations: { tables: declarations.tables.delete(name.text), views: declarations.views.delete(name.text) },
-  });
+  if (views.has(name.text)) run.change(withView(run.catalog, name.text, null, null));
+  else run.change({ declarations: { ...declarations, tables: declarations.tables.delete(name.text) } });
   run.checker.forgetRelations();
   run.emit({ kind: 'drop' }, span);
 }

@@ -2,10 +2,22 @@
 import type { Expr } from '../../core/expr.ts';
 import { join, samePresentType, sameShape } from '../../core/join.ts';
 import type { Column, TableSchema } from '../../core/schema.ts';
-import { fixedScale, isCollection, NULL, type StructType, type Type } from '../../core/type.ts';
+import { fixedScale, isCollection, NULL, nullable, type StructType, type Type } from '../../core/type.ts';
 import type { Span } from '../../diagnostics/diagnostic.ts';
 import type { Expression } from '../../syntax/ast.ts';
-import { type Collection, constant, each, field, isBottom, isNumber, listOf, orEmpty, struct } from '../build.ts';
+import {
+  type Collection,
+  conditional,
+  constant,
+  each,
+  field,
+  isBottom,
+  isNull,
+  isNumber,
+  listOf,
+  orEmpty,
+  struct,
+} from '../build.ts';
 import type { Checker } from '../checker.ts';
 import { fieldIndex } from '../fields.ts';
 import type { Problem } from '../reporter.ts';
@@ -42,15 +54,18 @@ function arranged(checker: Checker, table: TableSchema, rows: Collection, layout
   if (layout === 'whole') return each('value', rows, (value) => struct([value]));
   const row = rows.type.element;
   if (row.kind === 'struct' && !row.names) refuseMisplacedFields(checker, table, rows);
-  const isInOrder = row.kind === 'struct' && !row.nullable && layout.every((index, i) => index === i);
-  if (isInOrder) return rows;
-  return each('row', rows, (x) => struct(layout.map((index) => (index < 0 ? constant(NULL, null) : field(x, index)))));
+  if (layout.every((index, i) => index === i)) return rows;
+  return each('row', rows, (x) => {
+    const filled = struct(layout.map((index) => (index < 0 ? constant(NULL, null) : field(x, index))));
+    // A null row stays one, to be refused when it is written.
+    return row.nullable ? conditional(nullable(filled.type), isNull(x), constant(NULL, null), filled) : filled;
+  });
 }
 
 /** `written` is the syntax that most likely made the row, for finding the place of a mistake. */
 function layoutOf(checker: Checker, table: TableSchema, row: Type, written: Expression): Layout | Problem {
   const { columns } = table;
-  if (isBottom(row)) return columns.map((_, i) => i);
+  if (isBottom(row) && columns.length > 1) return columns.map((_, i) => i);
   const byName = row.kind === 'struct' && row.names ? layoutByName(checker, table, row, written) : null;
   if (byName && !('code' in byName)) return byName;
   if (columns.length === 1) {

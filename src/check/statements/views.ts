@@ -9,6 +9,7 @@ import {
   relationsRead,
   SYSTEM,
   type ViewDefinition,
+  withView,
 } from '../catalog.ts';
 import { Checker } from '../checker.ts';
 import { checkValue } from '../expression.ts';
@@ -38,14 +39,8 @@ export function defineView(run: Run, { name, value, span }: Extract<Statement, {
 
   const schema = { name: name.text, definition };
   run.setName(name.text, RELATION);
-  store(run, { name: name.text, value, origin, reads, failure: null }, schema);
+  run.change(withView(run.catalog, name.text, { name: name.text, value, origin, reads, failure: null }, schema));
   run.emit({ kind: 'declare', table: null, views: [schema, ...(isNew ? [] : recheckAbove(run, name))] }, span);
-}
-
-function store(run: Run, view: ViewDefinition, schema: ViewSchema | null): void {
-  const { views, declarations } = run.catalog;
-  const schemas = schema ? declarations.views.set(view.name, schema) : declarations.views.delete(view.name);
-  run.change({ views: views.set(view.name, view), declarations: { ...declarations, views: schemas } });
 }
 
 function refuseCycle(run: Run, name: Name, reads: ReadonlyMap<string, Span>): boolean {
@@ -76,8 +71,8 @@ export function recheckAbove(run: Run, changed: Name): ViewSchema[] {
     const { views } = run.catalog;
     const blocked = [...view.reads.keys()].map((read) => views.get(read)?.failure).find(Boolean);
     const outcome = blocked ?? recheck(run, view, changed);
-    const schema = 'definition' in outcome ? outcome : null;
-    store(run, { ...view, failure: 'definition' in outcome ? null : outcome }, schema);
+    const [schema, failure] = 'definition' in outcome ? [outcome, null] : [null, outcome];
+    run.change(withView(run.catalog, view.name, { ...view, failure }, schema));
     if (schema) schemas.push(schema);
   }
   return schemas;
@@ -86,7 +81,7 @@ export function recheckAbove(run: Run, changed: Name): ViewSchema[] {
 /** It has a checker of its own, since its mistakes count only if the run does not mend them. */
 function recheck(run: Run, { name, value, origin }: ViewDefinition, changed: Name): ViewSchema | Diagnostic {
   const checker = new Checker(run.catalog, run.checker.reporter);
-  checker.startStatement(value.span);
+  checker.allowInliningFor(value.span);
   const definition = checkValue(checker, 'a view', value, topScope(origin));
   const [cause] = checker.reporter.diagnostics;
   if (!cause) return { name, definition };
@@ -100,31 +95,21 @@ function recheck(run: Run, { name, value, origin }: ViewDefinition, changed: Nam
   };
 }
 
-function viewsAbove({ views }: Catalog, changed: string): ViewDefinition[] {
-  const readers = new Map<string, ViewDefinition[]>();
-  for (const view of views.values()) {
-    for (const read of view.reads.keys()) {
-      const known = readers.get(read) ?? [];
-      readers.set(read, known);
-      known.push(view);
-    }
-  }
+function viewsAbove({ views, readers }: Catalog, changed: string): ViewDefinition[] {
   /** For each view above, how many of those that it reads are still to come. */
   const waitingFor = new Map([[changed, 0]]);
   for (const name of waitingFor.keys()) {
-    for (const reader of readers.get(name) ?? []) waitingFor.set(reader.name, (waitingFor.get(reader.name) ?? 0) + 1);
+    for (const reader of readers.get(name) ?? []) waitingFor.set(reader, (waitingFor.get(reader) ?? 0) + 1);
   }
-  const ordered: ViewDefinition[] = [];
-  const release = (name: string) => {
+  const ordered = [changed];
+  for (const name of ordered) {
     for (const reader of readers.get(name) ?? []) {
-      const left = (waitingFor.get(reader.name) ?? 0) - 1;
-      waitingFor.set(reader.name, left);
+      const left = (waitingFor.get(reader) ?? 0) - 1;
+      waitingFor.set(reader, left);
       if (left === 0) ordered.push(reader);
     }
-  };
-  release(changed);
-  for (const view of ordered) release(view.name);
-  return ordered;
+  }
+  return ordered.slice(1).flatMap((name) => views.get(name) ?? []);
 }
 
 function hasFailedViews({ views, declarations }: Catalog): boolean {
