@@ -6,6 +6,8 @@ export interface Column {
   readonly id: number;
   readonly name: string;
   readonly type: Type;
+  /** Its type was found from the source, which must then go on fitting it without any conversion. */
+  readonly inferred?: boolean;
 }
 
 export interface Reference {

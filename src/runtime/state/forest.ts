@@ -1,0 +1,199 @@
+import { checkMemory } from '../limits.ts';
+import { compare, type Value } from '../value.ts';
+import { Numbers } from './column.ts';
+import type { Relation } from './relation.ts';
+
+const LEAF_ENTRIES = 48;
+const BRANCH_CHILDREN = 32;
+
+/** Entries side by side, each followed by its weight. */
+type Leaf = Value[];
+
+/** `bounds[i]` is above everything in `children[i]`, and not above anything in `children[i + 1]`. */
+class Branch {
+  constructor(
+    readonly children: Tree[],
+    readonly sizes: number[],
+    readonly bounds: Value[][],
+  ) {}
+}
+
+type Tree = Leaf | Branch;
+
+/**
+ * An ordered bag of entries for each group, as a B-tree that counts, so that adding, removing and finding by rank all
+ * take logarithmic time. A small group is one flat array. Nodes go when they are empty, and are never merged.
+ */
+export class Forest {
+  readonly width: number;
+  /** The caller writes the entry for `add` here. */
+  readonly entry: Value[];
+  private readonly roots: (Tree | null)[] = [];
+  private readonly sizes: Numbers;
+  private readonly signs: readonly number[];
+  private entries = 0;
+  private rank = 0;
+
+  /** A finite `keep` promises that no entry is ever removed, so that those ranked past it can be forgotten. */
+  constructor(
+    groups: Relation,
+    descending: readonly boolean[],
+    private readonly keep = Number.POSITIVE_INFINITY,
+  ) {
+    this.width = descending.length;
+    this.entry = descending.map(() => 0);
+    this.signs = descending.map((flag) => (flag ? -1 : 1));
+    this.sizes = groups.attach(new Numbers());
+  }
+
+  sizeOf(row: number): number {
+    return this.sizes.data[row];
+  }
+
+  /** Changes the weight of `entry`, and gives how many elements come before it. */
+  add(row: number, weight: number): number {
+    const { roots } = this;
+    while (roots.length <= row) roots.push(null);
+    let root = roots[row] ?? [];
+    if (this.sizes.data[row] >= this.keep && Array.isArray(root) && root.length > 0) {
+      if (this.order(root, root.length - this.width - 1) <= 0) return this.sizes.data[row];
+      this.trim(row, root);
+    }
+    this.rank = 0;
+    this.change(root, weight);
+    const size = this.sizes.data[row] + weight;
+    this.sizes.put(row, size);
+    if (this.overfull(root)) {
+      root = new Branch([root], [this.sizes.data[row]], []);
+      this.split(root, 0);
+    }
+    while (root instanceof Branch && root.children.length === 1) root = root.children[0];
+    roots[row] = size === 0 ? null : root;
+    return this.rank;
+  }
+
+  /** Copies the entry of that rank into `target`, from `at`. Gives how many copies of it stand there and after. */
+  entryAt(row: number, rank: number, target: Value[], at: number): number {
+    const { width } = this;
+    let tree = this.roots[row] as Tree;
+    let remaining = rank;
+    while (tree instanceof Branch) {
+      let child = 0;
+      while (remaining >= tree.sizes[child]) remaining -= tree.sizes[child++];
+      tree = tree.children[child];
+    }
+    let start = 0;
+    for (; remaining >= (tree[start + width] as number); start += width + 1) remaining -= tree[start + width] as number;
+    for (let i = 0; i < width; i++) target[at + i] = tree[start + i];
+    return (tree[start + width] as number) - remaining;
+  }
+
+  bytes(): number {
+    return 56 * this.roots.length + 12 * (this.width + 1) * this.entries;
+  }
+
+  protected forEachLast(row: number, visit: (value: Value, weight: number) => void): void {
+    const { width } = this;
+    const walk = (tree: Tree): void => {
+      if (tree instanceof Branch) tree.children.forEach(walk);
+      else for (let at = width; at < tree.length; at += width + 1) visit(tree[at - 1], tree[at] as number);
+    };
+    walk(this.roots[row] ?? []);
+  }
+
+  /** Negative if what `values` holds from `start` comes before `entry`. */
+  private order(values: Value[], start: number): number {
+    const { entry, signs } = this;
+    for (let i = 0; i < entry.length; i++) {
+      const a = values[start + i];
+      const b = entry[i];
+      if (a === b) continue;
+      const order = typeof a === 'number' && typeof b === 'number' ? (a < b ? -1 : 1) : compare(a, b);
+      if (order !== 0) return order * signs[i];
+    }
+    return 0;
+  }
+
+  private change(tree: Tree, weight: number): void {
+    if (Array.isArray(tree)) {
+      this.changeLeaf(tree, weight);
+      return;
+    }
+    const { children, sizes, bounds } = tree;
+    let child = 0;
+    for (let high = bounds.length; child < high; ) {
+      const middle = (child + high) >> 1;
+      if (this.order(bounds[middle], 0) <= 0) child = middle + 1;
+      else high = middle;
+    }
+    for (let i = 0; i < child; i++) this.rank += sizes[i];
+    this.change(children[child], weight);
+    sizes[child] += weight;
+    if (sizes[child] === 0) {
+      children.splice(child, 1);
+      sizes.splice(child, 1);
+      bounds.splice(Math.max(child - 1, 0), 1);
+    } else if (this.overfull(children[child])) this.split(tree, child);
+  }
+
+  private changeLeaf(leaf: Leaf, weight: number): void {
+    const { width, entry } = this;
+    const stride = width + 1;
+    const { length } = leaf;
+    let start = 0;
+    let order = 1;
+    let rank = 0;
+    for (; start < length; start += stride) {
+      order = this.order(leaf, start);
+      if (order >= 0) break;
+      rank += leaf[start + width] as number;
+    }
+    this.rank += rank;
+    if (order !== 0) {
+      if ((++this.entries & 0xffff) === 0) checkMemory();
+      for (let i = 0; i < stride; i++) leaf.push(0);
+      for (let i = length - 1; i >= start; i--) leaf[i + stride] = leaf[i];
+      for (let i = 0; i < width; i++) leaf[start + i] = entry[i];
+      leaf[start + width] = weight;
+    } else if (leaf[start + width] !== -weight) (leaf[start + width] as number) += weight;
+    else {
+      this.entries--;
+      for (let i = start + stride; i < length; i++) leaf[i - stride] = leaf[i];
+      for (let i = 0; i < stride; i++) leaf.pop();
+    }
+  }
+
+  private trim(row: number, leaf: Leaf): void {
+    const remaining = this.sizes.data[row] - (leaf[leaf.length - 1] as number);
+    if (remaining < this.keep) return;
+    leaf.length -= this.width + 1;
+    this.sizes.put(row, remaining);
+    this.entries--;
+  }
+
+  private overfull(tree: Tree): boolean {
+    return Array.isArray(tree) ? tree.length > LEAF_ENTRIES * (this.width + 1) : tree.children.length > BRANCH_CHILDREN;
+  }
+
+  private split(parent: Branch, child: number): void {
+    const { width } = this;
+    const full = parent.children[child];
+    let right: Tree;
+    let bound: Value[];
+    let size = 0;
+    if (Array.isArray(full)) {
+      right = full.splice((LEAF_ENTRIES >> 1) * (width + 1));
+      bound = right.slice(0, width);
+      for (let at = width; at < right.length; at += width + 1) size += right[at] as number;
+    } else {
+      const half = BRANCH_CHILDREN >> 1;
+      right = new Branch(full.children.splice(half), full.sizes.splice(half), full.bounds.splice(half));
+      bound = full.bounds.pop() as Value[];
+      for (const part of right.sizes) size += part;
+    }
+    parent.sizes[child] -= size;
+    parent.children.splice(child + 1, 0, right);
+    parent.sizes.splice(child + 1, 0, size);
+    parent.bounds.splice(child, 0, bound);
+  }
+}

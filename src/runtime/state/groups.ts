@@ -1,0 +1,174 @@
+import { Failure } from '../failure.ts';
+import { same, type Value } from '../value.ts';
+import { type CellKind, Numbers } from './column.ts';
+import type { HashIndex } from './hash-index.ts';
+import type { Measure } from './measures.ts';
+import { columnBit, EVERYTHING, Relation, WEIGHT_BIT } from './relation.ts';
+import type { Deferred, State } from './state.ts';
+
+/**
+ * Counts input rows by key. What comes in only changes private counts and accumulators, and notes the group; readers
+ * see nothing until `publish`. So nothing that a running loop reads ever changes under it.
+ */
+export abstract class Tally extends Relation implements Deferred {
+  readonly rank: number;
+  declare readonly primary: HashIndex;
+  /** The total weight that has come in for each group. */
+  readonly counts = this.attach(new Numbers());
+  protected touched: number[] = [];
+  private readonly isTouched = this.attach(new Numbers());
+
+  /** The key is the first `keyCount` columns. */
+  constructor(
+    state: State,
+    kinds: readonly CellKind[],
+    protected readonly keyCount: number,
+  ) {
+    super(
+      state,
+      kinds,
+      Array.from({ length: keyCount }, (_, i) => i),
+    );
+    this.rank = state.nextRank();
+  }
+
+  /** A row for a new group. The caller writes its key, then adds it to `primary`. */
+  open(): number {
+    return this.allocate();
+  }
+
+  count(row: number, weight: number): void {
+    const count = this.counts.data[row] + weight;
+    if (count > Number.MAX_SAFE_INTEGER) throw new Failure('limit', 'a collection has more than 2^53 elements');
+    this.counts.put(row, count);
+    if (this.isTouched.data[row] !== 0) return;
+    this.isTouched.data[row] = 1;
+    if (this.touched.push(row) === 1) this.schedule();
+  }
+
+  publish(): void {
+    const { touched } = this;
+    this.touched = [];
+    for (let i = 0; i < touched.length; i++) {
+      const row = touched[i];
+      this.isTouched.data[row] = 0;
+      this.publishRow(row);
+      if (this.counts.data[row] !== 0) continue;
+      this.primary.remove(row);
+      this.free(row);
+    }
+  }
+
+  override clear(): void {
+    super.clear();
+    this.touched = [];
+    this.state.cancel(this);
+  }
+
+  protected schedule(): void {
+    this.state.schedule(this);
+  }
+
+  protected abstract publishRow(row: number): void;
+}
+
+/** A stored bag: every column is part of the key, and a row's weight is how often it has been derived. */
+export class StoredBag extends Tally {
+  constructor(state: State, kinds: readonly CellKind[]) {
+    super(state, kinds, kinds.length);
+  }
+
+  protected publishRow(row: number): void {
+    const before = this.weights.data[row];
+    const after = this.counts.data[row];
+    if (before === after) return;
+    if (before !== 0) this.notify(row, -1, EVERYTHING);
+    else {
+      this.link(row, EVERYTHING);
+      this.size++;
+    }
+    this.weights.put(row, after);
+    if (after !== 0) this.notify(row, 1, EVERYTHING);
+    else {
+      this.unlink(row, EVERYTHING);
+      this.size--;
+    }
+  }
+}
+
+/**
+ * One row of weight 1 for each group that is not empty: its key, then its measures.
+ *
+ * Row 0 holds the measures of nothing, and so does a group until it is first published. A lookup that finds either
+ * gets the same answer, so opening and freeing a group is no change to anyone.
+ */
+export class Groups extends Tally {
+  readonly measures: readonly Measure[];
+  private readonly results: Value[];
+
+  constructor(state: State, kinds: readonly CellKind[], keyCount: number, measures: (groups: Groups) => Measure[]) {
+    super(state, kinds, keyCount);
+    this.measures = measures(this);
+    this.results = kinds.map(() => null);
+    this.measure(0);
+    for (let i = keyCount; i < kinds.length; i++) this.columns[i].set(0, this.results[i]);
+  }
+
+  override open(): number {
+    const row = this.allocate();
+    const { columns } = this;
+    for (let i = this.keyCount; i < columns.length; i++) columns[i].setCell(row, columns[i].data[0]);
+    return row;
+  }
+
+  override bytes(): number {
+    return this.measures.reduce((sum, measure) => sum + (measure.bytes?.() ?? 0), super.bytes());
+  }
+
+  protected publishRow(row: number): void {
+    const { columns, results } = this;
+    const before = this.weights.data[row];
+    const after = this.counts.data[row] === 0 ? 0 : 1;
+    let changed = before === after ? 0 : WEIGHT_BIT;
+    this.measure(row);
+    for (let i = this.keyCount; i < columns.length; i++) {
+      if (!same(columns[i].get(row), results[i])) changed |= columnBit(i);
+    }
+    if (changed === 0) return;
+    const reindexed = before === after ? changed : EVERYTHING;
+    this.notify(row, -1, changed);
+    if (before !== 0) this.unlink(row, reindexed);
+    for (let i = this.keyCount; i < columns.length; i++) if (changed & columnBit(i)) columns[i].set(row, results[i]);
+    this.weights.data[row] = after;
+    this.size += after - before;
+    if (after !== 0) this.link(row, reindexed);
+    this.notify(row, 1, changed);
+  }
+
+  private measure(row: number): void {
+    const { measures, results } = this;
+    let at = this.keyCount;
+    for (let i = 0; i < measures.length; i++) at = measures[i].read(row, results, at);
+  }
+}
+
+/** Nets the changes to a view between two commits. Counts may be negative here, and nothing reads it but `drain`. */
+export class Feed extends Tally {
+  constructor(state: State, kinds: readonly CellKind[]) {
+    super(state, kinds, kinds.length);
+  }
+
+  drain(elementAt: (row: number) => Value, emit: (element: Value, weight: number) => void): void {
+    const { touched, counts } = this;
+    if (touched.length === 0) return;
+    for (const row of touched) if (counts.data[row] !== 0) emit(elementAt(row), counts.data[row]);
+    if (this.capacity > 1 << 14) this.clear();
+    else this.publish();
+  }
+
+  protected override schedule(): void {}
+
+  protected publishRow(row: number): void {
+    this.counts.data[row] = 0;
+  }
+}

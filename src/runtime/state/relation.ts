@@ -1,0 +1,177 @@
+import { checkMemory } from '../limits.ts';
+import type { Value } from '../value.ts';
+import { type CellKind, Column, Numbers } from './column.ts';
+import { type ComputedKey, HashIndex } from './hash-index.ts';
+import type { State } from './state.ts';
+
+/** A change mask has a bit for each column (far columns share bits), and this one for the row's weight. */
+export const WEIGHT_BIT = 1 << 29;
+export const EVERYTHING = (WEIGHT_BIT << 1) - 1;
+
+export function columnBit(column: number): number {
+  return 1 << (column % 29);
+}
+
+/**
+ * Passes on every result that involves `row`, times `sign`. A row changes between a call with -1 and a call with +1,
+ * and is in the indexes during both; so a listener never needs the old and the new state at once.
+ */
+export interface Listener {
+  /** It is not called for changes outside this mask. */
+  readonly reads: number;
+  readonly run: (row: number, sign: number) => void;
+}
+
+/** A part of an index key: a column's position, or an expression of the row. */
+export type KeyPart = number | { readonly kind: CellKind; readonly compute: (row: number) => Value };
+
+/**
+ * Rows with weights, in columns. Every table, view and operator state is one. A row's number is its identity, from 1;
+ * a row of weight 0 is not part of the contents.
+ */
+export class Relation {
+  readonly columns: readonly Column[];
+  readonly weights = new Numbers();
+  /** Row numbers are below this. */
+  end = 1;
+  /** How many rows have a weight. */
+  size = 0;
+  /** On the key columns, if there are any. Unlike the other indexes, it may hold rows of weight 0. */
+  readonly primary: HashIndex | null;
+  readonly indexes: HashIndex[] = [];
+  readonly listeners: Listener[] = [];
+  protected capacity = 0;
+  private readonly perRow: Numbers[];
+  private unused: number[] = [];
+
+  constructor(
+    protected readonly state: State,
+    kinds: readonly CellKind[],
+    key: readonly number[] | null,
+  ) {
+    this.columns = kinds.map((kind) => new Column(kind, state.dictionary));
+    this.perRow = [...this.columns, this.weights];
+    this.primary = key && this.newIndex('key', key, maskOf(key), true);
+    this.grow(8);
+  }
+
+  /** Makes `numbers` grow with the relation. */
+  attach(numbers: Numbers): Numbers {
+    numbers.resize(this.capacity);
+    this.perRow.push(numbers);
+    return numbers;
+  }
+
+  /** Makes room for `rows` more rows at once. */
+  reserve(rows: number): void {
+    const needed = this.end + rows - this.unused.length;
+    if (needed <= this.capacity) return;
+    this.grow(Math.max(needed + (needed >> 4), this.capacity + (this.capacity >> 1)));
+    this.primary?.reserve(needed);
+  }
+
+  /** The index of that name, built now if nobody uses it yet. */
+  useIndex(name: string, parts: readonly KeyPart[], reads: number): HashIndex {
+    let index = this.indexes.find((existing) => existing.name === name);
+    if (!index) {
+      index = this.newIndex(name, parts, reads, false);
+      index.reserve(this.capacity);
+      this.fill(index);
+      this.indexes.push(index);
+    }
+    index.users++;
+    return index;
+  }
+
+  useIndexOn(columns: readonly number[]): HashIndex {
+    return this.useIndex(columns.join(), columns, maskOf(columns));
+  }
+
+  releaseIndex(index: HashIndex): void {
+    if (--index.users > 0) return;
+    this.indexes.splice(this.indexes.indexOf(index), 1);
+    index.clear();
+  }
+
+  values(row: number): Value[] {
+    return this.columns.map((column) => column.get(row));
+  }
+
+  /** The rows that have a weight. */
+  *rows(): Generator<number> {
+    for (let row = 1; row < this.end; row++) if (this.weights.data[row] !== 0) yield row;
+  }
+
+  bytes(): number {
+    let bytes = this.primary?.bytes() ?? 0;
+    for (const numbers of this.perRow) bytes += numbers instanceof Column ? numbers.bytes() : numbers.data.byteLength;
+    return Math.round(this.indexes.reduce((sum, index) => sum + index.bytes(), bytes));
+  }
+
+  /** Forgets every row, telling nobody, and gives back their memory. */
+  clear(): void {
+    for (const column of this.columns) column.clear();
+    for (const index of [this.primary, ...this.indexes]) index?.clear();
+    this.grow(0);
+    this.grow(8);
+    this.end = 1;
+    this.size = 0;
+    this.unused = [];
+  }
+
+  protected allocate(): number {
+    if (this.unused.length > 0) return this.unused.pop() as number;
+    if ((this.end & 0xffff) === 0) checkMemory();
+    if (this.end === this.capacity) this.grow(this.end + (this.end >> 1));
+    return this.end++;
+  }
+
+  protected free(row: number): void {
+    const { columns } = this;
+    for (let i = 0; i < columns.length; i++) columns[i].setCell(row, 0);
+    this.unused.push(row);
+  }
+
+  protected notify(row: number, sign: number, changed: number): void {
+    const { listeners } = this;
+    for (let i = 0; i < listeners.length; i++) if (listeners[i].reads & changed) listeners[i].run(row, sign);
+  }
+
+  protected link(row: number, changed: number): void {
+    const { indexes } = this;
+    for (let i = 0; i < indexes.length; i++) if (indexes[i].reads & changed) indexes[i].add(row);
+  }
+
+  protected unlink(row: number, changed: number): void {
+    const { indexes } = this;
+    for (let i = 0; i < indexes.length; i++) if (indexes[i].reads & changed) indexes[i].remove(row);
+  }
+
+  protected fill(index: HashIndex): void {
+    const { data } = this.weights;
+    for (let row = 1; row < this.end; row++) if (data[row] !== 0) index.add(row);
+  }
+
+  private grow(capacity: number): void {
+    for (const numbers of this.perRow) numbers.resize(capacity);
+    for (const index of this.indexes) index.reserve(capacity);
+    this.capacity = capacity;
+  }
+
+  private newIndex(name: string, parts: readonly KeyPart[], reads: number, unique: boolean): HashIndex {
+    const computed: ComputedKey[] = [];
+    const columns = parts.map((part) => {
+      if (typeof part === 'number') return this.columns[part];
+      const column = new Column(part.kind, this.state.dictionary);
+      computed.push({ column, compute: part.compute });
+      return column;
+    });
+    return new HashIndex(name, columns, reads, unique, computed);
+  }
+}
+
+export function maskOf(columns: Iterable<number>): number {
+  let mask = 0;
+  for (const column of columns) mask |= columnBit(column);
+  return mask;
+}

@@ -1,0 +1,183 @@
+import type { Value } from '../value.ts';
+import { resized } from './arrays.ts';
+import type { CellKind } from './column.ts';
+import { columnBit, EVERYTHING, Relation } from './relation.ts';
+import type { State } from './state.ts';
+
+const INSERTED = 0;
+const REMOVED = -1;
+const JOURNAL_AT_REST = 8192;
+
+/**
+ * Stored rows, each of weight 1, with a journal of what has changed since the last commit.
+ *
+ * A journal entry is a row and `INSERTED`, `REMOVED`, or the spare row that holds its former cells. Rows are freed
+ * only by a commit, so undoing needs no copies. An undo is a change like any other to the listeners: what they hold
+ * depends on the contents alone.
+ */
+export class Table extends Relation {
+  private journal = new Int32Array(16);
+  /** A point to which `undo` can return. */
+  mark = 0;
+  /** Goes up with every change to the contents. */
+  version = 0;
+
+  constructor(state: State, kinds: readonly CellKind[], key: readonly number[]) {
+    super(state, kinds, key.length > 0 ? key : null);
+  }
+
+  /** Gives false, and changes nothing, if the key is taken. */
+  insert(values: readonly Value[]): boolean {
+    const row = this.stage(values);
+    if (this.primary?.add(row)) {
+      this.free(row);
+      return false;
+    }
+    this.record(row, INSERTED);
+    this.enter(row);
+    return true;
+  }
+
+  /** Gives the row that now holds the values. */
+  upsert(values: readonly Value[]): number {
+    const staged = this.stage(values);
+    const existing = this.primary?.add(staged);
+    if (existing) {
+      this.replace(existing, staged);
+      return existing;
+    }
+    this.record(staged, INSERTED);
+    this.enter(staged);
+    return staged;
+  }
+
+  /** `values` must have the row's key. */
+  update(row: number, values: readonly Value[]): void {
+    this.replace(row, this.stage(values));
+  }
+
+  remove(row: number): void {
+    this.leave(row);
+    this.record(row, REMOVED);
+  }
+
+  /** Visits the rows written since the last commit that are still there, and the removed ones, whose cells still are. */
+  forEachChange(written: (row: number) => void, removed: (row: number) => void): void {
+    for (let at = 0; at < this.mark; at += 2) {
+      const row = this.journal[at];
+      const other = this.journal[at + 1];
+      if (other === REMOVED) removed(row);
+      else if (this.weights.data[row] !== 0) written(row);
+    }
+  }
+
+  commit(): void {
+    const { journal } = this;
+    for (let at = 0; at < this.mark; at += 2) {
+      const other = journal[at + 1];
+      if (other !== INSERTED) this.free(other === REMOVED ? journal[at] : other);
+    }
+    this.mark = 0;
+    if (journal.length > JOURNAL_AT_REST) this.journal = new Int32Array(JOURNAL_AT_REST);
+  }
+
+  undo(mark: number): void {
+    while (this.mark > mark) {
+      const row = this.journal[this.mark - 2];
+      const other = this.journal[this.mark - 1];
+      if (other === INSERTED) {
+        this.leave(row);
+        this.mark -= 2;
+        this.free(row);
+      } else if (other === REMOVED) {
+        this.mark -= 2;
+        this.primary?.add(row);
+        this.enter(row);
+      } else {
+        this.exchange(row, other, () => {
+          this.mark -= 2;
+          this.free(other);
+        });
+      }
+    }
+  }
+
+  /** Undoes without trusting the indexes, which it builds anew, and without telling any listener. */
+  repair(mark: number): void {
+    for (; this.mark > mark; this.mark -= 2) {
+      const row = this.journal[this.mark - 2];
+      const other = this.journal[this.mark - 1];
+      if (other > 0) for (const column of this.columns) column.swap(row, other);
+      else this.weights.data[row] = other === REMOVED ? 1 : 0;
+      if (other !== REMOVED) this.free(other === INSERTED ? row : other);
+    }
+    this.version++;
+    this.size = (this.weights.data as Int32Array).reduce((sum, weight) => sum + weight, 0);
+    for (const index of this.primary ? [this.primary, ...this.indexes] : this.indexes) {
+      index.clear();
+      this.fill(index);
+    }
+  }
+
+  private stage(values: readonly Value[]): number {
+    const row = this.allocate();
+    const { columns } = this;
+    for (let i = 0; i < columns.length; i++) columns[i].set(row, values[i]);
+    return row;
+  }
+
+  private record(row: number, other: number): void {
+    if (this.mark === this.journal.length) this.journal = resized(this.journal, 2 * this.mark);
+    this.journal[this.mark++] = row;
+    this.journal[this.mark++] = other;
+  }
+
+  private beginChange(): void {
+    this.state.damaged = true;
+    this.version++;
+  }
+
+  private enter(row: number): void {
+    this.beginChange();
+    this.weights.data[row] = 1;
+    this.size++;
+    this.link(row, EVERYTHING);
+    this.notify(row, 1, EVERYTHING);
+    this.state.damaged = false;
+  }
+
+  private leave(row: number): void {
+    this.beginChange();
+    this.notify(row, -1, EVERYTHING);
+    this.unlink(row, EVERYTHING);
+    this.primary?.remove(row);
+    this.weights.data[row] = 0;
+    this.size--;
+    this.state.damaged = false;
+  }
+
+  private replace(row: number, staged: number): void {
+    if (this.differences(row, staged) === 0) this.free(staged);
+    else this.exchange(row, staged, () => this.record(row, staged));
+  }
+
+  /** The row keeps its number, so only the indexes and listeners that read a changed column do any work. */
+  private exchange(row: number, spare: number, updateJournal: () => void): void {
+    const changed = this.differences(row, spare);
+    this.beginChange();
+    this.notify(row, -1, changed);
+    this.unlink(row, changed);
+    for (const column of this.columns) column.swap(row, spare);
+    updateJournal();
+    this.link(row, changed);
+    this.notify(row, 1, changed);
+    this.state.damaged = false;
+  }
+
+  private differences(a: number, b: number): number {
+    const { columns } = this;
+    let changed = 0;
+    for (let i = 0; i < columns.length; i++) if (columns[i].data[a] !== columns[i].data[b]) changed |= columnBit(i);
+    return changed;
+  }
+}

@@ -1,0 +1,10 @@
+// All that generated code may call.
+export { sortBag } from './collections.ts';
+export { mix, numberBits } from './hash.ts';
+export { push } from './limits.ts';
+export * from './loops.ts';
+export * from './primitives.ts';
+export { bigCode, Numbers } from './state/column.ts';
+export { Feed, Groups, StoredBag } from './state/groups.ts';
+export { Collect, Count, DecimalSum, ExactSum, Exists, First, FloatSums, Middles } from './state/measures.ts';
+export { Top } from './state/top.ts';
