@@ -1,0 +1,141 @@
+import type { TableSchema } from '../../core/schema.ts';
+import type { Type } from '../../core/type.ts';
+import type { Scalar } from './scalar.ts';
+
+/**
+ * The bag algebra. A block joins, filters and projects, and stores nothing. A node is stored: it is fed by the union
+ * of its blocks, and other blocks read it.
+ */
+export type Node = TableNode | DerivedNode;
+export type DerivedNode = BagNode | AggregateNode | TopNode | FeedNode;
+
+export interface TableNode {
+  readonly kind: 'table';
+  readonly id: number;
+  readonly columns: readonly Type[];
+  readonly table: TableSchema;
+}
+
+interface Fed {
+  readonly id: number;
+  readonly columns: Type[];
+  readonly blocks: Block[];
+}
+
+/** The outputs of its blocks, with their weights. `indexed` columns keep an index even if no plan probes them. */
+export interface BagNode extends Fed {
+  readonly kind: 'bag';
+  readonly indexed: readonly number[];
+}
+
+/** The first `keyCount` outputs are the key. Its columns are the key, then the results of each measure. */
+export interface AggregateNode extends Fed {
+  readonly kind: 'aggregate';
+  readonly keyCount: number;
+  readonly measures: Measure[];
+}
+
+/** For each value of the first `keyCount` outputs, the first `count` rows in the order of the others. */
+export interface TopNode extends Fed {
+  readonly kind: 'top';
+  readonly keyCount: number;
+  readonly descending: readonly boolean[];
+  readonly count: number;
+}
+
+/** The changes to the outputs of its blocks since the last commit, for subscribers. */
+export interface FeedNode extends Fed {
+  readonly kind: 'feed';
+}
+
+export type MeasureKind =
+  | 'count'
+  | 'exists'
+  | 'sumExact'
+  | 'sumDecimal'
+  | 'sumFloat'
+  /** The inputs of the row that is first when ordered by them. */
+  | 'first'
+  | 'middles'
+  /** The last input of every row, ordered by all the inputs. */
+  | 'collect';
+
+export interface Measure {
+  readonly kind: MeasureKind;
+  /** Positions among the blocks' outputs. */
+  readonly inputs: readonly number[];
+  readonly descending: readonly boolean[];
+  /** The output that says whether a row counts. */
+  readonly filter: number | null;
+  /** The columns that hold its results. */
+  readonly results: readonly number[];
+}
+
+export interface Variable {
+  readonly id: number;
+  readonly name: string;
+  /** What it ranges over, if it stands for a stored row. */
+  readonly relation: Node | null;
+  /** Bound by a lambda, not by an atom. */
+  readonly parameter: boolean;
+}
+
+export type Atom =
+  /** Each row of the variable's relation. */
+  | { readonly kind: 'scan'; readonly variable: Variable }
+  /** Each element of a collection that is one value; null has none. */
+  | { readonly kind: 'unnest'; readonly variable: Variable; readonly source: Scalar }
+  /** Multiplies the weight by `source`, if that is above zero. */
+  | { readonly kind: 'repeat'; readonly variable: Variable; readonly source: Scalar };
+
+/** Every way to bind the atoms for which all the conditions are true. */
+export interface Join {
+  readonly atoms: readonly Atom[];
+  readonly conditions: readonly Scalar[];
+}
+
+export interface Block extends Join {
+  readonly outputs: readonly Scalar[];
+}
+
+let lastId = 0;
+
+export function nextId(): number {
+  return ++lastId;
+}
+
+export function newVariable(name: string, relation: Node | null = null, parameter = false): Variable {
+  return { id: nextId(), name, relation, parameter };
+}
+
+const tableNodes = new WeakMap<TableSchema['columns'], TableNode>();
+
+export function tableNode(table: TableSchema): TableNode {
+  let node = tableNodes.get(table.columns);
+  if (node?.table.id !== table.id) {
+    node = { kind: 'table', id: nextId(), columns: table.columns.map((column) => column.type), table };
+    tableNodes.set(table.columns, node);
+  }
+  return node;
+}
+
+/** The columns that no two rows share, if there are such. */
+export function keyOf(node: Node): readonly number[] | null {
+  if (node.kind === 'table') return node.table.key.length > 0 ? node.table.key : null;
+  return Array.from({ length: node.kind === 'aggregate' ? node.keyCount : node.columns.length }, (_, i) => i);
+}
+
+export function scalarsOf(join: Join | Block): Scalar[] {
+  const sources = join.atoms.flatMap((atom) => (atom.kind === 'scan' ? [] : [atom.source]));
+  return [...sources, ...join.conditions, ...('outputs' in join ? join.outputs : [])];
+}
+
+export function variablesOf(join: Join): Set<Variable> {
+  return new Set(join.atoms.map((atom) => atom.variable));
+}
+
+/** The variables of enclosing queries that a block uses. */
+export function outerVariablesOf(join: Join | Block): Set<Variable> {
+  const own = variablesOf(join);
+  return new Set(scalarsOf(join).flatMap((scalar) => scalar.variables.filter((variable) => !own.has(variable))));
+}

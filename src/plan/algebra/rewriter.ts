@@ -1,0 +1,104 @@
+import { type Atom, type Block, type Join, newVariable, type Variable } from './node.ts';
+import { boundTo, conjuncts, positionOf, type Scalar, withArguments, within } from './scalar.ts';
+import { type Branch, collection, isScalar, type Shape, struct } from './shape.ts';
+
+/** Gives what takes a scalar's place, or nothing to have its arguments rewritten. */
+export type Replace = (scalar: Scalar, rewriter: Rewriter) => Scalar | undefined;
+
+/** Rewrites scalars from the top down, wherever they stand. What was shared stays shared. */
+export class Rewriter {
+  private readonly done = new Map<Shape, Shape>();
+
+  constructor(
+    private readonly replace: Replace,
+    private readonly rename: (variable: Variable) => Variable = (variable) => variable,
+  ) {}
+
+  scalar(scalar: Scalar): Scalar {
+    let result = this.done.get(scalar) as Scalar | undefined;
+    if (!result) {
+      result = this.replace(scalar, this) ?? this.descend(scalar);
+      this.done.set(scalar, result);
+    }
+    return result;
+  }
+
+  scalars(scalars: readonly Scalar[]): Scalar[] {
+    return scalars.map((scalar) => this.scalar(scalar));
+  }
+
+  join({ atoms, conditions }: Join): Join {
+    return { atoms: atoms.map((atom) => this.atom(atom)), conditions: conjuncts(this.scalars(conditions)) };
+  }
+
+  block(block: Block): Block {
+    return { ...this.join(block), outputs: this.scalars(block.outputs) };
+  }
+
+  branch(branch: Branch): Branch {
+    const order = branch.order.map((key) => ({ ...key, value: this.shape(key.value) }));
+    return { ...this.join(branch), head: this.shape(branch.head), order, strictOrder: branch.strictOrder };
+  }
+
+  shape(shape: Shape): Shape {
+    if (isScalar(shape)) return this.scalar(shape);
+    let result = this.done.get(shape);
+    if (!result) {
+      const present = this.scalar(shape.present);
+      result =
+        shape.op === 'struct'
+          ? struct(
+              shape.fields.map((field) => this.shape(field)),
+              present,
+            )
+          : collection(
+              shape.branches.map((branch) => this.branch(branch)),
+              present,
+            );
+      this.done.set(shape, result);
+    }
+    return result;
+  }
+
+  private atom(atom: Atom): Atom {
+    const variable = this.rename(atom.variable);
+    return atom.kind === 'scan' ? { kind: 'scan', variable } : { ...atom, variable, source: this.scalar(atom.source) };
+  }
+
+  private descend(scalar: Scalar): Scalar {
+    if (scalar.op === 'variable' || scalar.op === 'position') {
+      const variable = this.rename(scalar.variable);
+      if (variable === scalar.variable) return scalar;
+      return scalar.op === 'variable' ? boundTo(variable, scalar.type) : positionOf(variable);
+    }
+    const args = this.scalars(scalar.args);
+    return args.every((arg, i) => arg === scalar.args[i]) ? scalar : withArguments(scalar, args);
+  }
+}
+
+export function substitution(replacements: ReadonlyMap<Scalar, Scalar>): Rewriter {
+  return new Rewriter((scalar) => replacements.get(scalar));
+}
+
+export function renaming(names: ReadonlyMap<Variable, Variable>): Rewriter {
+  return new Rewriter(
+    () => undefined,
+    (variable) => names.get(variable) ?? variable,
+  );
+}
+
+/** Replaces the largest subexpressions that use some of `variables`, and no others. */
+export function capturing(variables: ReadonlySet<Variable>, capture: (scalar: Scalar) => Scalar | undefined): Rewriter {
+  return new Rewriter((scalar) =>
+    scalar.op !== 'lambda' && scalar.variables.length > 0 && within(scalar, variables) ? capture(scalar) : undefined,
+  );
+}
+
+/** A copy with variables of its own, so that one collection can be read twice in a join. */
+export function freshCopy(branch: Branch, name: string): Branch {
+  const names = branch.atoms.map(({ variable }): [Variable, Variable] => [
+    variable,
+    newVariable(branch.atoms.length === 1 ? name : variable.name, variable.relation),
+  ]);
+  return renaming(new Map(names)).branch(branch);
+}

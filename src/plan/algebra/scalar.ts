@@ -1,0 +1,296 @@
+import { applyPrimitive, isNullAware, type PrimitiveName } from '../../core/primitives.ts';
+import { BOOL, fixedScale, INT, NEVER, nullable, type Type } from '../../core/type.ts';
+import { Failure } from '../../runtime/failure.ts';
+import { BigDecimal, type Value } from '../../runtime/value.ts';
+import { type AggregateNode, type Node, nextId, type Variable } from './node.ts';
+
+/** Work on collections that are single values. These are the functions of `runtime/loops.ts`. */
+export type Loop = 'filterMap' | 'flatMap' | 'fold' | 'scan' | 'sorted';
+
+type Operation =
+  | { readonly op: 'constant'; readonly value: Value }
+  /** A stored row's number, an element, or a parameter. */
+  | { readonly op: 'variable'; readonly variable: Variable }
+  /** Where the element of an `unnest` stands. */
+  | { readonly op: 'position'; readonly variable: Variable }
+  /** The row of the group whose key is `args`; for an empty group, a row with the measures of nothing. */
+  | { readonly op: 'lookup'; readonly relation: AggregateNode }
+  /** Of the row `args[0]`. */
+  | { readonly op: 'column'; readonly index: number }
+  | { readonly op: 'call'; readonly primitive: PrimitiveName }
+  | { readonly op: 'if' | 'array' }
+  /** Of the array `args[0]`; null if that is. */
+  | { readonly op: 'item'; readonly index: number }
+  | { readonly op: 'lambda'; readonly parameters: readonly Variable[] }
+  | { readonly op: 'loop'; readonly loop: Loop };
+
+/**
+ * An expression for one value. Equal scalars of one plan are one object.
+ *
+ * A scalar's type is nullable whenever its value can be null, whatever conditions stand beside it. So any scalar can be
+ * computed as soon as its variables are bound, and conditions can be tested in any order.
+ */
+export type Scalar = Operation & {
+  readonly id: number;
+  readonly type: Type;
+  readonly args: readonly Scalar[];
+  /** Its free variables. */
+  readonly variables: readonly Variable[];
+  readonly hasLookup: boolean;
+};
+
+export const MAX_PLAN_SIZE = 1_000_000;
+
+const known = new Map<string, Scalar>();
+let constantIds = new WeakMap<object, number>();
+
+/** Starts a plan. Scalars of earlier plans stay valid, but are no longer found again. */
+export function forgetScalars(): void {
+  known.clear();
+  constantIds = new WeakMap();
+}
+
+export function planTooLarge(): Failure {
+  const limit = MAX_PLAN_SIZE.toLocaleString('en-US');
+  return new Failure('limit', `the plan of this query has more than ${limit} parts`, 'move a part of it into a view');
+}
+
+function intern(operation: Operation, detail: string | number, type: Type, args: readonly Scalar[]): Scalar {
+  const key = `${operation.op} ${type.kind}${fixedScale(type)}${type.nullable} ${args.map((arg) => arg.id)} ${detail}`;
+  let scalar = known.get(key);
+  if (!scalar) {
+    if (known.size > MAX_PLAN_SIZE) throw planTooLarge();
+    const variables = new Set('variable' in operation ? [operation.variable] : args.flatMap((arg) => arg.variables));
+    if (operation.op === 'lambda') for (const parameter of operation.parameters) variables.delete(parameter);
+    const hasLookup = operation.op === 'lookup' || args.some((arg) => arg.hasLookup);
+    scalar = { ...operation, id: nextId(), type, args, variables: [...variables], hasLookup };
+    known.set(key, scalar);
+  }
+  return scalar;
+}
+
+export const TRUE = intern({ op: 'constant', value: true }, 'true', BOOL, []);
+export const FALSE = intern({ op: 'constant', value: false }, 'false', BOOL, []);
+
+export function constant(value: Value, type: Type): Scalar {
+  if (typeof value === 'boolean') return value ? TRUE : FALSE;
+  return intern({ op: 'constant', value }, constantKey(value), nullable(type, value === null), []);
+}
+
+function constantKey(value: Value): string {
+  if (value instanceof BigDecimal) return `${value.digits}e-${value.scale}`;
+  if (typeof value !== 'object' || value === null) return `${typeof value} ${value}`;
+  if (!constantIds.has(value)) constantIds.set(value, nextId());
+  return `#${constantIds.get(value)}`;
+}
+
+export function isConstant(scalar: Scalar, value: Value): boolean {
+  return scalar.op === 'constant' && scalar.value === value;
+}
+
+export function boundTo(variable: Variable, type: Type = INT): Scalar {
+  return intern({ op: 'variable', variable }, variable.id, type, []);
+}
+
+export function positionOf(variable: Variable): Scalar {
+  return intern({ op: 'position', variable }, variable.id, INT, []);
+}
+
+/** The relation that a stored row's variable, or a lookup, is a row of. */
+export function relationOf(row: Scalar): Node | null {
+  return row.op === 'lookup' ? row.relation : row.op === 'variable' ? row.variable.relation : null;
+}
+
+export function column(row: Scalar, index: number): Scalar {
+  return intern({ op: 'column', index }, index, (relationOf(row) as Node).columns[index], [row]);
+}
+
+export function columnOf(variable: Variable, index: number): Scalar {
+  return column(boundTo(variable), index);
+}
+
+/** Looking up a group by the key of one of its own rows finds that row. */
+export function lookup(relation: AggregateNode, keys: readonly Scalar[]): Scalar {
+  const row = keys[0]?.args[0];
+  const own = keys.every((key, i) => key.op === 'column' && key.index === i && key.args[0] === row);
+  if (own && row?.op === 'variable' && row.variable.relation === relation) return row;
+  return intern({ op: 'lookup', relation }, relation.id, INT, keys);
+}
+
+export function array(items: readonly Scalar[], type: Type): Scalar {
+  const values = constantValues(items);
+  return values ? constant(values, type) : intern({ op: 'array' }, '', nullable(type, false), items);
+}
+
+export function item(of: Scalar, index: number, type: Type): Scalar {
+  if (of.op === 'array') return of.args[index];
+  if (of.op === 'constant') return constant((of.value as Value[] | null)?.[index] ?? null, type);
+  return intern({ op: 'item', index }, index, nullable(type, type.nullable || of.type.nullable), [of]);
+}
+
+export function lambda(parameters: readonly Variable[], body: Scalar): Scalar {
+  return intern({ op: 'lambda', parameters }, parameters.map(({ id }) => id).join(), NEVER, [body]);
+}
+
+export function loop(name: Loop, args: readonly Scalar[], type: Type): Scalar {
+  return intern({ op: 'loop', loop: name }, name, type, args);
+}
+
+export function choose(condition: Scalar, whenTrue: Scalar, whenFalse: Scalar): Scalar {
+  if (condition.op === 'constant') return condition.value ? whenTrue : whenFalse;
+  if (whenTrue === whenFalse) return whenTrue;
+  if (whenTrue === TRUE && whenFalse === FALSE) return and(condition, TRUE);
+  if (whenTrue === FALSE && whenFalse === TRUE) return not(condition);
+  const { type } = isConstant(whenTrue, null) || whenTrue.type.kind === 'never' ? whenFalse : whenTrue;
+  const mayBeNull = whenTrue.type.nullable || whenFalse.type.nullable;
+  return intern({ op: 'if' }, '', nullable(type, mayBeNull), [condition, whenTrue, whenFalse]);
+}
+
+export const and = (a: Scalar, b: Scalar): Scalar => call('and', [a, b], BOOL);
+export const or = (a: Scalar, b: Scalar): Scalar => call('or', [a, b], BOOL);
+export const not = (a: Scalar): Scalar => call('not', [a], BOOL);
+export const same = (a: Scalar, b: Scalar): Scalar => call('same', [a, b], BOOL);
+export const notNull = (a: Scalar): Scalar => not(call('isNull', [a], BOOL));
+
+/** Joins many operands into a balanced tree, so that its depth stays small. */
+export function combine(operands: readonly Scalar[], operator: typeof and, identity: Scalar): Scalar {
+  if (operands.length <= 1) return operator(operands[0] ?? identity, identity);
+  const half = operands.length >> 1;
+  return operator(
+    combine(operands.slice(0, half), operator, identity),
+    combine(operands.slice(half), operator, identity),
+  );
+}
+
+export function isCall(scalar: Scalar, ...primitives: PrimitiveName[]): boolean {
+  return scalar.op === 'call' && primitives.includes(scalar.primitive);
+}
+
+/** `type` is that of the result on arguments that are not null. */
+export function call(primitive: PrimitiveName, args: readonly Scalar[], type: Type): Scalar {
+  const simpler = evaluated(primitive, args, type) ?? simplified(primitive, args, type);
+  if (simpler) return simpler;
+  let mayBeNull = type.nullable || args.some((arg) => arg.type.nullable);
+  if (isNullAware(primitive))
+    mayBeNull = CHOOSES_AN_OPERAND.includes(primitive) && args.every((arg) => arg.type.nullable);
+  return intern({ op: 'call', primitive }, primitive, nullable(type, mayBeNull), args);
+}
+
+const CHOOSES_AN_OPERAND: readonly PrimitiveName[] = ['coalesce', 'lesser', 'greater'];
+
+function constantValues(scalars: readonly Scalar[]): Value[] | null {
+  const values: Value[] = [];
+  for (const scalar of scalars) {
+    if (scalar.op !== 'constant') return null;
+    values.push(scalar.value);
+  }
+  return values;
+}
+
+function evaluated(primitive: PrimitiveName, args: readonly Scalar[], type: Type): Scalar | null {
+  if (!isNullAware(primitive) && args.some((arg) => isConstant(arg, null))) return constant(null, type);
+  const values = constantValues(args);
+  if (!values || primitive === 'range') return null;
+  try {
+    return constant(applyPrimitive(primitive, values), type);
+  } catch (error) {
+    // A limit that is passed here may lie in a branch that no row takes.
+    if (error instanceof Failure) return null;
+    throw error;
+  }
+}
+
+function simplified(primitive: PrimitiveName, args: readonly Scalar[], type: Type): Scalar | null {
+  const [a, b] = args;
+  switch (primitive) {
+    case 'and':
+    case 'or': {
+      const decisive = primitive === 'or';
+      if (args.some((arg) => arg.op === 'constant' && Boolean(arg.value) === decisive)) return constant(decisive, BOOL);
+      const other = a.op === 'constant' || a === b ? b : b.op === 'constant' ? a : null;
+      return other && !other.type.nullable ? other : null;
+    }
+    case 'not':
+      return isCall(a, 'not') && !a.args[0].type.nullable ? a.args[0] : null;
+    case 'isNull':
+      if (!a.type.nullable) return FALSE;
+      return a.op === 'if' && !a.args[1].type.nullable && isConstant(a.args[2], null) ? not(a.args[0]) : null;
+    case 'coalesce':
+      return !a.type.nullable || isConstant(b, null) ? a : isConstant(a, null) ? b : null;
+    case 'lesser':
+    case 'greater':
+      return isConstant(a, null) ? b : isConstant(b, null) ? a : null;
+    case 'same':
+      return a === b ? TRUE : null;
+    case 'equal':
+    case 'less':
+    case 'lessOrEqual':
+      if (isConstant(a, null) || isConstant(b, null)) return FALSE;
+      return primitive === 'equal' && !(a.type.nullable && b.type.nullable) ? call('same', args, type) : null;
+    case 'addExact':
+    case 'multiplyExact': {
+      const identity = primitive === 'addExact' ? 0 : 1;
+      const other = isConstant(a, identity) ? b : isConstant(b, identity) ? a : null;
+      return other && fixedScale(other.type) === fixedScale(type) ? other : null;
+    }
+    default:
+      return null;
+  }
+}
+
+/** The same operation on other arguments. */
+export function withArguments(scalar: Scalar, args: readonly Scalar[]): Scalar {
+  switch (scalar.op) {
+    case 'lookup':
+      return lookup(scalar.relation, args);
+    case 'column':
+      return column(args[0], scalar.index);
+    case 'call':
+      return call(scalar.primitive, args, scalar.type);
+    case 'if':
+      return choose(args[0], args[1], args[2]);
+    case 'array':
+      return array(args, scalar.type);
+    case 'item':
+      return item(args[0], scalar.index, scalar.type);
+    case 'lambda':
+      return lambda(scalar.parameters, args[0]);
+    case 'loop':
+      return loop(scalar.loop, args, scalar.type);
+    default:
+      return scalar;
+  }
+}
+
+/** Every scalar under `roots`, once each. */
+export function subterms(roots: Iterable<Scalar>): Set<Scalar> {
+  const seen = new Set(roots);
+  for (const scalar of seen) for (const arg of scalar.args) seen.add(arg);
+  return seen;
+}
+
+/** The operands of a tree of `and`s or of `or`s, once each. */
+export function operandsOf(primitive: 'and' | 'or', roots: readonly Scalar[]): Scalar[] {
+  const seen = new Set<Scalar>();
+  const operands: Scalar[] = [];
+  const visit = (scalar: Scalar): void => {
+    if (seen.has(scalar)) return;
+    seen.add(scalar);
+    if (isCall(scalar, primitive)) scalar.args.forEach(visit);
+    else if (!isConstant(scalar, primitive === 'and')) operands.push(scalar);
+  };
+  roots.forEach(visit);
+  return operands;
+}
+
+export function conjuncts(conditions: readonly Scalar[]): Scalar[] {
+  return operandsOf('and', conditions);
+}
+
+export function neverHolds(conditions: readonly Scalar[]): boolean {
+  return conditions.some((condition) => condition.op === 'constant' && !condition.value);
+}
+
+export function within(scalar: Scalar, variables: ReadonlySet<Variable>): boolean {
+  return scalar.variables.every((variable) => variables.has(variable));
+}

@@ -1,0 +1,37 @@
+import type { Variable } from '../algebra/node.ts';
+import { isCall, type Scalar } from '../algebra/scalar.ts';
+
+/** Scalars that the conditions make all the same, directly or through one another. */
+export interface Equality {
+  readonly members: readonly Scalar[];
+  /** They must not be null either. */
+  readonly strict: boolean;
+}
+
+export function equalitiesOf(conditions: readonly Scalar[]): { equalities: Equality[]; others: Scalar[] } {
+  const equalityOf = new Map<Scalar, Equality>();
+  const others: Scalar[] = [];
+  for (const condition of conditions) {
+    if (!isCall(condition, 'same', 'equal')) {
+      others.push(condition);
+      continue;
+    }
+    const parts = condition.args.map(
+      (side) => equalityOf.get(side) ?? { members: [side], strict: !side.type.nullable },
+    );
+    const members = [...new Set(parts.flatMap((part) => part.members))];
+    const merged = { members, strict: isCall(condition, 'equal') || parts.some((part) => part.strict) };
+    for (const member of members) equalityOf.set(member, merged);
+  }
+  return { equalities: [...new Set(equalityOf.values())], others };
+}
+
+/** Whether an index on the relation of `variable` can have `scalar` as a part of its key. */
+export function isIndexable(scalar: Scalar, variable: Variable): boolean {
+  const ownRowAlone = scalar.variables.length === 1 && scalar.variables[0] === variable && !scalar.hasLookup;
+  return ownRowAlone && variable.relation !== null && scalar.op !== 'variable';
+}
+
+export function isFixed(scalar: Scalar): boolean {
+  return scalar.variables.length === 0 && !scalar.hasLookup;
+}

@@ -1,0 +1,131 @@
+import type { Comprehension, Expr, Variable } from '../../core/expr.ts';
+import { freeVariables } from '../../core/traverse.ts';
+import { type CollectionType, tuple } from '../../core/type.ts';
+import { components } from '../algebra/dependencies.ts';
+import { freshCopy } from '../algebra/rewriter.ts';
+import { conjuncts, isCall, neverHolds, operandsOf, type Scalar } from '../algebra/scalar.ts';
+import {
+  asCollection,
+  type Branch,
+  type CollectionShape,
+  collection,
+  isScalar,
+  restricted,
+  type StructShape,
+  struct,
+} from '../algebra/shape.ts';
+import { RULES } from '../rules.ts';
+import type { Frame, Normalise } from './frame.ts';
+import { numberCopies } from './grouping.ts';
+import type { Planner } from './planner.ts';
+import { conditionParts, isPlain } from './relational.ts';
+import { storeBranches } from './storing.ts';
+
+const MAX_OPEN_BRANCHES = 4;
+
+/** One branch of the generators so far. */
+interface Prefix extends Omit<Branch, 'head'> {
+  readonly frame: Frame;
+}
+
+/** Turns a comprehension into a union of joins. */
+export function normaliseComprehension(expr: Comprehension, start: Frame, normalise: Normalise): CollectionShape {
+  const generators = expr.qualifiers.filter((qualifier) => qualifier.kind === 'generator');
+  const conditions = expr.qualifiers.flatMap((q) => (q.kind === 'filter' ? conditionParts(q.condition) : []));
+  const isList = expr.type.kind === 'list';
+  // Each condition is applied as soon as its variables are bound, those without subqueries first: the subqueries
+  // that follow are then computed for fewer outer rows, and a branch that cannot have rows is dropped at once.
+  const place = (condition: Expr) =>
+    generators.findLastIndex(({ variable }) => freeVariables(condition).includes(variable));
+  const applyConditions = (prefixes: readonly Prefix[], at: number): Prefix[] => {
+    const due = conditions.filter((condition) => place(condition) === at);
+    const ordered = [...due.filter(isPlain), ...due.filter((condition) => !isPlain(condition))];
+    return ordered.reduce(
+      (open, condition) => open.flatMap((prefix) => filtered(prefix, condition, start, normalise)),
+      [...prefixes],
+    );
+  };
+
+  let prefixes = applyConditions([{ frame: start, atoms: [], conditions: [], order: [], strictOrder: true }], -1);
+  generators.forEach(({ variable, source }, at) => {
+    if (prefixes.length > MAX_OPEN_BRANCHES) {
+      const bound = generators.slice(0, at).map((generator) => generator.variable);
+      prefixes = stored(prefixes, bound, start);
+    }
+    const strict = isList && at < generators.length - 1;
+    const joined = prefixes.flatMap((prefix) =>
+      branchesOf(source, prefix.frame, strict, normalise).map((branch) =>
+        extended(prefix, variable, freshCopy(branch, variable.name), isList, start),
+      ),
+    );
+    if (generators.length > 1 && joined.length > prefixes.length) start.site.planner.fire(RULES.distributeUnion);
+    prefixes = applyConditions(joined, at);
+  });
+  return collection(prefixes.map(({ frame, ...prefix }) => ({ ...prefix, head: normalise(expr.head, frame) })));
+}
+
+function branchesOf(source: Expr, frame: Frame, strict: boolean, normalise: Normalise): readonly Branch[] {
+  const shape = normalise(source, frame);
+  const { site } = frame.homeOf(source);
+  const type = source.type as CollectionType;
+  const { branches } = asCollection(shape, type);
+  if (source.kind === 'comprehension' && !isScalar(shape)) site.planner.fire(RULES.flattenGenerator);
+  // Of a recomputed value, only the elements that really change should reach the joins above.
+  if (isScalar(shape) && shape.hasLookup && shape.variables.length === 0 && !site.planner.once) {
+    return [storeBranches(site, branches, type.element) as Branch];
+  }
+  return strict && branches.some((branch) => !branch.strictOrder)
+    ? [numberCopies(site, branches, type.element)]
+    : branches;
+}
+
+function extended(prefix: Prefix, variable: Variable, branch: Branch, isList: boolean, start: Frame): Prefix {
+  const join = {
+    atoms: [...prefix.atoms, ...branch.atoms],
+    conditions: conjuncts([...prefix.conditions, ...branch.conditions]),
+  };
+  return {
+    ...join,
+    frame: prefix.frame.bind(variable, branch.head, start.site.inside(join)),
+    order: isList ? [...prefix.order, ...branch.order] : [],
+    strictOrder: branch.strictOrder,
+  };
+}
+
+function filtered(prefix: Prefix, condition: Expr, start: Frame, normalise: Normalise): Prefix[] {
+  const { frame } = prefix;
+  const added = conjuncts([normalise(condition, frame) as Scalar]).flatMap((part) =>
+    factored(frame.site.planner, part),
+  );
+  if (neverHolds(added)) return [];
+  if (frame !== start && !added.some((part) => part.hasLookup))
+    frame.site = frame.site.inside({ atoms: [], conditions: added });
+  return [restricted(prefix, added)];
+}
+
+function factored(planner: Planner, condition: Scalar): Scalar[] {
+  if (!isCall(condition, 'or')) return [condition];
+  const [first, ...others] = operandsOf('or', [condition]).map((alternative) => conjuncts([alternative]));
+  const shared = first.filter((part) => others.every((alternative) => alternative.includes(part)));
+  if (shared.length > 0) planner.fire(RULES.factorDisjunction);
+  return [...shared, condition];
+}
+
+/** One prefix for all of them, unless that would store a cross product which later conditions may avoid. */
+function stored(prefixes: Prefix[], variables: readonly Variable[], start: Frame): Prefix[] {
+  if (prefixes.some((prefix) => components(prefix).length > 1)) return prefixes;
+  const branches = prefixes.map(({ frame, ...prefix }) => ({
+    ...prefix,
+    head: struct(variables.map((variable) => frame.shapeOf(variable))),
+  }));
+  const merged = storeBranches(start.site, branches, tuple(variables.map((variable) => variable.type)));
+  if (!merged) return prefixes;
+  start.site.planner.fire(RULES.storeBranches);
+  const { head, ...prefix } = merged;
+  const site = start.site.inside(prefix);
+  const frame = variables.reduce(
+    (outer, variable, i) => outer.bind(variable, (head as StructShape).fields[i], site),
+    start,
+  );
+  return [{ ...prefix, frame }];
+}

@@ -1,0 +1,36 @@
+import type { Expr, Variable } from '../../core/expr.ts';
+import { freeVariables } from '../../core/traverse.ts';
+import type { Shape } from '../algebra/shape.ts';
+import type { Site } from './site.ts';
+
+/** A variable's binding, with the shapes of the expressions whose innermost variable it is. */
+export class Frame {
+  readonly shapes = new Map<Expr, Shape>();
+
+  /** Under a `local` frame, code runs inside a loop over a boxed collection, where nothing can be stored. */
+  constructor(
+    public site: Site,
+    readonly local = false,
+    readonly parent: Frame | null = null,
+    readonly variable: Variable | null = null,
+    readonly value: Shape | null = null,
+  ) {}
+
+  bind(variable: Variable, value: Shape, site = this.site, local = this.local): Frame {
+    return new Frame(site, local, this, variable, value);
+  }
+
+  shapeOf(variable: Variable): Shape {
+    return this.homeOf(variable).value as Shape;
+  }
+
+  /** The outermost frame in which `expr` has a meaning. */
+  homeOf(expr: Expr): Frame {
+    const free = freeVariables(expr);
+    let frame: Frame = this;
+    while (frame.parent && !free.includes(frame.variable as Variable)) frame = frame.parent;
+    return frame;
+  }
+}
+
+export type Normalise = (expr: Expr, frame: Frame) => Shape;

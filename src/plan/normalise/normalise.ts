@@ -1,0 +1,160 @@
+import type { Expr, Fold, ListOf, ReadTable } from '../../core/expr.ts';
+import { type CollectionType, isCollection, type StructType } from '../../core/type.ts';
+import type { Value } from '../../runtime/value.ts';
+import { newVariable, tableNode } from '../algebra/node.ts';
+import {
+  and,
+  array,
+  boundTo,
+  columnOf,
+  combine,
+  constant,
+  FALSE,
+  item,
+  or,
+  type Scalar,
+  TRUE,
+} from '../algebra/scalar.ts';
+import {
+  collection,
+  holdsCollection,
+  isScalar,
+  placed,
+  type Shape,
+  type StructShape,
+  struct,
+} from '../algebra/shape.ts';
+import { RULES } from '../rules.ts';
+import { normaliseComprehension } from './comprehension.ts';
+import { bare, restateFold } from './folds.ts';
+import type { Frame } from './frame.ts';
+import { LocalLoops } from './local.ts';
+import { applyOperation, either } from './operations.ts';
+import { isRelational, SHORT_LIST } from './relational.ts';
+import { widen } from './widen.ts';
+
+const local = new LocalLoops(normalise);
+
+/**
+ * Evaluates the core on shapes instead of values. Each node is done once, in the outermost frame where it has a meaning,
+ * so whatever does not depend on a local loop is planned outside it.
+ */
+export function normalise(expr: Expr, frame: Frame): Shape {
+  const home = frame.homeOf(expr);
+  let shape = home.shapes.get(expr);
+  if (!shape) {
+    home.site.planner.step();
+    shape = shapeOf(expr, home);
+    home.shapes.set(expr, shape);
+  }
+  return shape;
+}
+
+function operand(expr: Expr, frame: Frame): Shape {
+  const shape = normalise(expr, frame);
+  return frame.local && holdsCollection(shape) ? frame.site.box(shape, expr.type) : shape;
+}
+
+function shapeOf(expr: Expr, frame: Frame): Shape {
+  const { site } = frame;
+  switch (expr.kind) {
+    case 'constant':
+      return constant(expr.value, expr.type);
+    case 'variable':
+      return frame.value as Shape;
+    case 'if': {
+      const condition = operand(expr.condition, frame) as Scalar;
+      if (condition.op === 'constant') return operand(condition.value ? expr.whenTrue : expr.whenFalse, frame);
+      return either(condition, operand(expr.whenTrue, frame), operand(expr.whenFalse, frame), expr.type);
+    }
+    case 'struct':
+      return struct(expr.fields.map((field) => operand(field, frame)));
+    case 'field': {
+      const of = operand(expr.of, frame);
+      if (!isScalar(of)) return (of as StructShape).fields[expr.index];
+      return item(of, expr.index, (expr.of.type as StructType).fields?.[expr.index] ?? expr.type);
+    }
+    case 'list':
+      return listOf(expr, frame);
+    case 'call':
+      return applyOperation(
+        site,
+        expr,
+        expr.args.map((arg) => operand(arg, frame)),
+      );
+    case 'widen': {
+      const source = (expr.of.kind === 'fold' && expr.type.kind === 'bag' && restated(expr.of, frame, true)) || expr.of;
+      return widen(site, operand(source, frame), source.type, expr.type);
+    }
+    case 'table':
+      return readTable(expr);
+    case 'view':
+      return site.planner.surroundings.shapeOf(expr.view);
+    case 'system':
+      return constant(site.planner.surroundings.system(expr.name), expr.type);
+    case 'fold': {
+      const unrolled = unrollMembership(expr, frame);
+      if (unrolled) return unrolled;
+      const simpler = restated(expr, frame, false);
+      return simpler ? operand(simpler, frame) : local.fold(expr, frame);
+    }
+    case 'scan':
+      return local.fold(expr, frame);
+    case 'comprehension':
+      if (frame.local || !isRelational(expr, frame)) return local.comprehension(expr, frame);
+      return normaliseComprehension(expr, frame, normalise);
+  }
+}
+
+function readTable({ table, numbered }: ReadTable): Shape {
+  const variable = newVariable(table.name, tableNode(table));
+  const row = struct(table.columns.map((_, i) => columnOf(variable, i)));
+  const head = numbered ? struct([boundTo(variable), row]) : row;
+  return collection([{ atoms: [{ kind: 'scan', variable }], conditions: [], head, order: [], strictOrder: false }]);
+}
+
+function listOf({ items, type }: ListOf, frame: Frame): Shape {
+  const shapes = items.map((element) => operand(element, frame));
+  if (shapes.some(holdsCollection)) {
+    return collection(
+      shapes.map((head, i) => placed({ atoms: [], conditions: [], head, order: [], strictOrder: true }, i)),
+    );
+  }
+  return array(
+    shapes.map((shape) => frame.site.box(shape, (type as CollectionType).element)),
+    type,
+  );
+}
+
+/** On a single value a plain loop does as well, unless it appends, which would take quadratic time. */
+function restated(fold: Fold, frame: Frame, asBag: boolean): Expr | null {
+  const relational = !frame.local && isRelational(fold, frame);
+  const result = relational || isCollection(fold.type) ? restateFold(fold, asBag) : null;
+  for (const rule of result?.rules ?? []) frame.site.planner.fire(rule);
+  return result?.expr ?? null;
+}
+
+/** `member ['a', 'b'] x`, and `any` on such a list. */
+function unrollMembership({ source, step, accumulator, seed }: Fold, frame: Frame): Scalar | null {
+  const test = bare(step);
+  if (source.kind !== 'comprehension' || test.kind !== 'call' || test.primitive !== 'or' || seed.type.nullable)
+    return null;
+  const [found, rest] = test.args.map(bare);
+  const [generator, ...filters] = source.qualifiers;
+  if (found.kind !== 'constant' || found.value !== true || rest !== accumulator || generator?.kind !== 'generator')
+    return null;
+  const conditions = filters.flatMap((filter) => (filter.kind === 'filter' ? [filter.condition] : []));
+  const items = normalise(generator.source, frame);
+  const values = items.op === 'constant' ? (items.value as readonly Value[] | null) : null;
+  if (!values || values.length > SHORT_LIST || conditions.length < filters.length) return null;
+  frame.site.planner.fire(RULES.unrollMembership);
+  const tests = values.map((value) => {
+    const inner = frame.bind(generator.variable, constant(value, generator.variable.type));
+    return combine(
+      conditions.map((condition) => normalise(condition, inner) as Scalar),
+      and,
+      TRUE,
+    );
+  });
+  return or(combine(tests, or, FALSE), normalise(seed, frame) as Scalar);
+}

@@ -1,0 +1,211 @@
+import type { Call } from '../../core/expr.ts';
+import type { PrimitiveName } from '../../core/primitives.ts';
+import { type CollectionType, isCollection, nullable, type StructType, type Type } from '../../core/type.ts';
+import type { Value } from '../../runtime/value.ts';
+import { and, call, choose, combine, constant, isConstant, not, type Scalar, same, TRUE } from '../algebra/scalar.ts';
+import {
+  asCollection,
+  asStruct,
+  type Branch,
+  type CollectionShape,
+  collection,
+  fromLeaves,
+  inOrder,
+  isScalar,
+  placed,
+  presenceOf,
+  restricted,
+  type Shape,
+  struct,
+} from '../algebra/shape.ts';
+import { RULES } from '../rules.ts';
+import { difference, distinct, group } from './grouping.ts';
+import type { Site } from './site.ts';
+import { skip, take } from './top.ts';
+
+/** A call, with the shapes of its arguments. Some of them are not scalars. */
+class Application {
+  constructor(
+    readonly site: Site,
+    readonly expr: Call,
+    readonly args: readonly Shape[],
+  ) {}
+
+  typeOf(index: number): CollectionType {
+    return this.expr.args[index].type as CollectionType;
+  }
+
+  collection(index: number): CollectionShape {
+    return asCollection(this.args[index], this.typeOf(index));
+  }
+
+  branches(index: number): readonly Branch[] {
+    return this.collection(index).branches;
+  }
+
+  ordered(index: number): readonly Branch[] {
+    return inOrder(this.collection(index), this.typeOf(index));
+  }
+
+  /** For each branch of the first argument, its element as one value. */
+  elements(): Scalar[][] {
+    return this.branches(0).map((branch) => [this.site.inside(branch).box(branch.head, this.typeOf(0).element)]);
+  }
+}
+
+/** Null if the rule does not apply. The primitive then runs on whole values. */
+type Operation = (application: Application) => Shape | null;
+
+const sum =
+  (kind: 'sumExact' | 'sumDecimal' | 'sumFloat'): Operation =>
+  (application) => {
+    const { site, expr } = application;
+    const terms = application.elements();
+    const [[first]] = terms;
+    if (
+      kind === 'sumExact' &&
+      first.op === 'constant' &&
+      first.value !== null &&
+      terms.every(([term]) => term === first)
+    ) {
+      return call('multiplyExact', [site.count(application.branches(0)), first], nullable(expr.type, false));
+    }
+    return site.measure(application.branches(0), terms, { kind, type: expr.type })[0];
+  };
+
+const cut =
+  (operator: typeof take): Operation =>
+  (application) => {
+    const [count] = application.args;
+    if (count.op !== 'constant' || count.value === null) return null;
+    const size = Math.min(Math.max(Number(count.value), 0), Number.MAX_SAFE_INTEGER);
+    if (size === 0) return collection(operator === take ? [] : application.ordered(1));
+    return collection([operator(application.site, application.ordered(1), application.typeOf(1).element, size)]);
+  };
+
+const sameness =
+  (needsPresence: boolean): Operation =>
+  ({ site, expr, args }) => {
+    const [left, right] = expr.args.map((arg) => arg.type);
+    const type = widestNullability(left.kind === 'never' ? right : left, right);
+    const [a, b] = args.map((arg) => site.leaves(arg, type));
+    const conditions = a.map((leaf, i) => same(leaf, b[i]));
+    return combine(needsPresence ? [...args.map(presenceOf), ...conditions] : conditions, and, TRUE);
+  };
+
+/** `a`, with a `?` wherever either type has one. */
+function widestNullability(a: Type, b: Type): Type {
+  const fields =
+    a.kind === 'struct' && b.kind === 'struct' && a.fields.map((field, i) => widestNullability(field, b.fields[i]));
+  return nullable(fields ? { ...a, fields } : a, a.nullable || b.nullable);
+}
+
+function head(application: Application): Shape {
+  const { site, expr } = application;
+  const branches = application.ordered(0);
+  const { element } = application.typeOf(0);
+  const first = branches[0].head;
+  if (first.op === 'constant' && branches.every((branch) => branch.head === first)) {
+    return choose(site.count(branches, 'exists'), first, constant(null, expr.type));
+  }
+  const value = fromLeaves(site.first(branches, site.flatOrder(branches), site.headLeaves(branches, element)), element);
+  return value.op === 'struct' && !element.nullable ? struct(value.fields, site.count(branches, 'exists')) : value;
+}
+
+function orderBy(application: Application): Shape {
+  const flags = (application.args[1] as Scalar & { op: 'constant' }).value as readonly Value[];
+  const rowType = application.typeOf(0).element as StructType;
+  const isBag = application.typeOf(0).kind === 'bag';
+  return collection(
+    application.branches(0).map((branch) => {
+      const { fields } = asStruct(branch.head, rowType);
+      const keys = fields.map((value, i) => ({ value, type: rowType.fields[i], descending: flags[i] === true }));
+      const order = isBag ? keys : [...keys.slice(0, -1), ...branch.order];
+      return { ...branch, head: fields[flags.length], order, strictOrder: !isBag && branch.strictOrder };
+    }),
+  );
+}
+
+function orNull(application: Application): Shape {
+  const { site } = application;
+  site.planner.fire(RULES.outerJoinToUnion);
+  const branches = application.branches(0);
+  const nothing = constant(null, application.typeOf(0).element);
+  const conditions = [not(site.count(branches, 'exists'))];
+  return collection([...branches, { atoms: [], conditions, head: nothing, order: [], strictOrder: true }]);
+}
+
+const OPERATIONS: Partial<Record<PrimitiveName, Operation>> = {
+  isNull: ({ args }) => not(presenceOf(args[0])),
+  same: sameness(false),
+  equal: sameness(true),
+  coalesce: ({ expr, args: [a, b] }) => {
+    const emptyDefault = b.op === 'constant' && Array.isArray(b.value) && b.value.length === 0;
+    if (a.op === 'collection' && emptyDefault) return collection(a.branches);
+    const merged = either(presenceOf(a), a, b, expr.type);
+    return isScalar(merged) || !isConstant(presenceOf(b), true) ? merged : { ...merged, present: TRUE };
+  },
+  append: (application) =>
+    collection([0, 1].flatMap((side) => application.branches(side).map((branch) => placed(branch, side)))),
+  appendBags: (application) => collection([...application.branches(0), ...application.branches(1)]),
+  difference: (application) => {
+    const { kind, element } = application.expr.type as CollectionType;
+    if (kind === 'list') return null;
+    return collection([difference(application.site, application.branches(0), application.branches(1), element)]);
+  },
+  distinct: (application) => distinct(application.site, application.collection(0), application.typeOf(0)),
+  group: (application) => {
+    const [keyType] = ((application.expr.type as CollectionType).element as StructType).fields;
+    if (application.typeOf(0).element.kind !== 'struct') return null;
+    return group(application.site, application.collection(0), application.typeOf(0), keyType);
+  },
+  orderBy,
+  reverse: (application) =>
+    collection(
+      application.branches(0).map((branch) => ({
+        ...branch,
+        order: branch.order.map((key) => ({ ...key, descending: !key.descending })),
+      })),
+    ),
+  take: cut(take),
+  skip: cut(skip),
+  head,
+  orNull,
+  sumExact: sum('sumExact'),
+  sumDecimal: sum('sumDecimal'),
+  sumFloat: sum('sumFloat'),
+  middles: (application) => {
+    const { site } = application;
+    const branches = application.branches(0);
+    const values = site.measure(branches, application.elements(), { kind: 'middles', descending: [false] });
+    return struct(values, site.count(branches, 'exists'));
+  },
+};
+
+/** The shape of a call. A rule for collections only ever sees one that has branches. */
+export function applyOperation(site: Site, expr: Call, shapes: readonly Shape[]): Shape {
+  const args = shapes.map((shape, i) =>
+    shape.op === 'collection' && shape.branches.length === 0 ? site.box(shape, expr.args[i].type) : shape,
+  );
+  const result = args.every(isScalar) ? null : OPERATIONS[expr.primitive]?.(new Application(site, expr, args));
+  if (result) return result;
+  const boxed = args.map((arg, i) => site.box(arg, expr.args[i].type));
+  return call(expr.primitive, boxed, expr.type);
+}
+
+/** `if`, on shapes. */
+export function either(condition: Scalar, a: Shape, b: Shape, type: Type): Shape {
+  if (condition.op === 'constant') return condition.value ? a : b;
+  if (isScalar(a) && isScalar(b)) return choose(condition, a, b);
+  const present = choose(condition, presenceOf(a), presenceOf(b));
+  if (isCollection(type)) {
+    const when = (shape: Shape, holds: Scalar) =>
+      asCollection(shape, type).branches.map((branch) => restricted(branch, [holds]));
+    return collection([...when(a, condition), ...when(b, not(condition))], present);
+  }
+  const [left, right] = [a, b].map((shape) => asStruct(shape, type as StructType).fields);
+  return struct(
+    left.map((field, i) => either(condition, field, right[i], (type as StructType).fields[i])),
+    present,
+  );
+}

@@ -1,0 +1,52 @@
+import type { ReadSystem } from '../../core/expr.ts';
+import type { ViewSchema } from '../../core/schema.ts';
+import type { Value } from '../../runtime/value.ts';
+import { type AggregateNode, type DerivedNode, type Node, newVariable, type Variable } from '../algebra/node.ts';
+import { MAX_PLAN_SIZE, planTooLarge } from '../algebra/scalar.ts';
+import type { Shape } from '../algebra/shape.ts';
+import type { Rule } from '../rules.ts';
+
+export interface Surroundings {
+  /** How a view's value is read from what it stores. */
+  shapeOf(view: ViewSchema): Shape;
+  system(name: ReadSystem['name']): Value;
+}
+
+/** What the rules share while they make one plan. */
+export class Planner {
+  readonly fired = new Set<Rule>();
+  /** The nodes of this plan, which may still change. Any other node belongs to a view below it. */
+  readonly drafts = new Set<Node>();
+  /** Draft aggregates, by their atoms and keys. */
+  readonly aggregates = new Map<string, AggregateNode[]>();
+  /** Aggregates whose groups are results, and which are therefore kept whatever their measures. */
+  readonly groupings = new Set<AggregateNode>();
+  private readonly canonical = new Map<string, Variable>();
+  private steps = 0;
+
+  /** `once` is for a query that is answered and forgotten, not maintained. */
+  constructor(
+    readonly surroundings: Surroundings,
+    readonly once: boolean,
+  ) {}
+
+  fire(rule: Rule): void {
+    this.fired.add(rule);
+  }
+
+  draft<T extends DerivedNode>(node: T): T {
+    this.drafts.add(node);
+    return node;
+  }
+
+  step(): void {
+    if (++this.steps > MAX_PLAN_SIZE) throw planTooLarge();
+  }
+
+  /** The one variable for an atom at this place in a block, so that equal blocks have the very same scalars. */
+  canonicalVariable(place: number, { name, relation }: Variable): Variable {
+    const key = `${place} ${relation?.id}`;
+    if (!this.canonical.has(key)) this.canonical.set(key, newVariable(name, relation));
+    return this.canonical.get(key) as Variable;
+  }
+}

@@ -1,0 +1,60 @@
+import type { Comprehension, Expr } from '../../core/expr.ts';
+import { children, freeVariables } from '../../core/traverse.ts';
+import { holdsCollection } from '../algebra/shape.ts';
+import type { Frame } from './frame.ts';
+
+export const SHORT_LIST = 16;
+
+const known = new WeakMap<Expr, boolean>();
+
+/** Whether an expression needs the algebra. Otherwise it works on single values, and becomes plain loops. */
+export function isRelational(expr: Expr, frame: Frame): boolean {
+  return needsAlgebra(expr) || freeVariables(expr).some((variable) => holdsCollection(frame.shapeOf(variable)));
+}
+
+function needsAlgebra(expr: Expr): boolean {
+  if (expr.kind === 'table' || expr.kind === 'view') return true;
+  if (expr.kind === 'constant' || expr.kind === 'variable') return false;
+  let result = known.get(expr);
+  if (result === undefined) {
+    result = children(expr).some(needsAlgebra) || (expr.kind === 'comprehension' && joinsLongList(expr));
+    known.set(expr, result);
+  }
+  return result;
+}
+
+/** Searching a fixed list again and again calls for an index, even where no table is involved. */
+function joinsLongList(expr: Comprehension): boolean {
+  const sources = expr.qualifiers.flatMap((qualifier) => (qualifier.kind === 'generator' ? [qualifier.source] : []));
+  const repeated = sources.length > 1 || freeVariables(expr).length > 0;
+  const isLong = (source: Expr) => freeVariables(source).length === 0 && !shortList(source);
+  const hasEquality = expr.qualifiers.some(
+    (qualifier) => qualifier.kind === 'filter' && isEquality(qualifier.condition),
+  );
+  return repeated && hasEquality && sources.some(isLong);
+}
+
+function shortList(source: Expr): boolean {
+  if (source.kind === 'widen') return shortList(source.of);
+  if (source.kind === 'list') return source.items.length <= SHORT_LIST;
+  return source.kind === 'constant' && (source.value as unknown[]).length <= SHORT_LIST;
+}
+
+function isEquality(condition: Expr): boolean {
+  return conditionParts(condition).some(
+    (part) => part.kind === 'call' && (part.primitive === 'equal' || part.primitive === 'same'),
+  );
+}
+
+/** The operands of a tree of `and`s. */
+export function conditionParts(condition: Expr): Expr[] {
+  const parts = new Set([condition]);
+  const isAnd = (part: Expr) => part.kind === 'call' && part.primitive === 'and';
+  for (const part of parts) if (isAnd(part)) for (const operand of children(part)) parts.add(operand);
+  return [...parts].filter((part) => !isAnd(part));
+}
+
+/** Whether an expression reads no table and has no subquery. */
+export function isPlain(expr: Expr): boolean {
+  return !needsAlgebra(expr);
+}
