@@ -1,0 +1,22 @@
+import type { ProgramBuilder } from './program.ts';
+
+/** A function from the cells of a key to its first row in a `HashIndex`, or 0. `indexCode` gives the index. */
+export function finder(program: ProgramBuilder, indexCode: string, keyCount: number): string {
+  const index = program.declare('index', indexCode);
+  const cells = Array.from({ length: keyCount }, (_, i) => `cell${i}`);
+  const hash = cells.reduce(
+    (code, cell) => `${program.support('mix')}(${code}, ${program.support('numberBits')}(${cell}))`,
+    '0',
+  );
+  const matches = cells.map((cell, i) => ` && ${program.column(index, i)}.data[row] === ${cell}`).join('');
+  return program.declare(
+    'find',
+    `(${cells}) => {
+const hash = ${hash}, slots = ${index}.slots, mask = slots.length - 1;
+for (let slot = (hash >>> ${index}.shift) << 1; ; slot = (slot + 2) & mask) {
+const row = slots[slot + 1];
+if (row === 0 || (slots[slot] === hash${matches})) return row;
+}
+}`,
+  );
+}

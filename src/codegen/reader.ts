@@ -1,0 +1,90 @@
+import type { CollectionType, Type } from '../core/type.ts';
+import { type Join, newVariable, outerVariablesOf } from '../plan/algebra/node.ts';
+import { boundTo, type Scalar } from '../plan/algebra/scalar.ts';
+import {
+  asCollection,
+  type Branch,
+  box,
+  type CollectionShape,
+  type Shape,
+  withAlignedOrder,
+} from '../plan/algebra/shape.ts';
+import { orderForLoad, type Statistics } from '../plan/maintain/join-order.ts';
+import { type Program, ProgramBuilder } from './program.ts';
+import { Scope } from './scope.ts';
+import { type Consume, writeSteps } from './steps.ts';
+
+/** A program that gives a function, which gives the shape's value. */
+export function compileValue(shape: Shape, type: Type, statistics: Statistics): Program {
+  return compileFunction('', (scope) => {
+    const [value] = new Reader(statistics).values(scope, [{ value: shape, type }]);
+    scope.line(`return ${value};`);
+  });
+}
+
+/** A program that gives a function of `emit`, which it calls with each element and its weight, in no fixed order. */
+export function compileEach(shape: Shape, type: CollectionType, statistics: Statistics): Program {
+  const reader = new Reader(statistics);
+  return compileFunction('emit', (scope) => {
+    for (const branch of asCollection(shape, type).branches) {
+      reader.loop(scope, branch, (inner, weight) => {
+        inner.line(`emit(${reader.values(inner, [{ value: branch.head, type: type.element }])[0]}, ${weight});`);
+      });
+    }
+  });
+}
+
+/** A program that gives a function from a row of the branch's one relation to its element. */
+export function compileRow({ atoms, head }: Branch, type: Type, statistics: Statistics): Program {
+  return compileFunction('row', (scope) => {
+    scope.bind(atoms[0].variable, 'row');
+    scope.line(`return ${new Reader(statistics).values(scope, [{ value: head, type }])[0]};`);
+  });
+}
+
+function compileFunction(parameters: string, writeBody: (scope: Scope) => void): Program {
+  const scope = new Scope(new ProgramBuilder());
+  scope.block(`return (${parameters}) =>`, writeBody);
+  return scope.program.build(scope.lines);
+}
+
+/** Puts values together from their shapes. A collection inside an element becomes a loop inside the element's loop. */
+class Reader {
+  constructor(private readonly statistics: Statistics) {}
+
+  values(scope: Scope, parts: readonly { value: Shape; type: Type }[]): string[] {
+    const gathered = new Map<CollectionShape, Scalar>();
+    const gather = (shape: CollectionShape, type: CollectionType) => {
+      if (!gathered.has(shape)) {
+        const variable = newVariable('items');
+        scope.bind(variable, this.collection(scope, shape, type));
+        gathered.set(shape, boundTo(variable, type));
+      }
+      return gathered.get(shape) as Scalar;
+    };
+    return scope.values(parts.map(({ value, type }) => box(value, type, gather)));
+  }
+
+  loop(scope: Scope, join: Join, consume: Consume): void {
+    const steps = orderForLoad(join, [...outerVariablesOf(join)], this.statistics);
+    scope.block('', (inner) => writeSteps(inner, steps, '1', consume));
+  }
+
+  private collection(scope: Scope, shape: CollectionShape, type: CollectionType): string {
+    const { program } = scope;
+    const items = scope.define('items', '[]');
+    const branches = withAlignedOrder(shape.branches);
+    for (const branch of branches) {
+      this.loop(scope, branch, (inner, weight) => {
+        const parts = this.values(inner, [...branch.order, { value: branch.head, type: type.element }]);
+        const item = inner.define('t', type.kind === 'bag' ? parts[parts.length - 1] : `[${parts.join(', ')}]`);
+        inner.line(`for (let copy = 0; copy < ${weight}; copy++) ${program.support('push')}(${items}, ${item});`);
+      });
+    }
+    if (type.kind === 'bag') return scope.define('t', `${program.support('sortBag')}(${items})`);
+    return scope.define(
+      't',
+      `${program.support('orderBy')}(${items}, [${branches[0].order.map((key) => key.descending)}])`,
+    );
+  }
+}

@@ -1,0 +1,107 @@
+import type { Atom, Node } from '../plan/algebra/node.ts';
+import { type Scalar, subterms } from '../plan/algebra/scalar.ts';
+import type { IndexKey, Step } from '../plan/maintain/join-order.ts';
+import { maskOf } from '../runtime/state/relation.ts';
+import { cellKind } from './cells.ts';
+import { finder } from './indexes.ts';
+import type { ProgramBuilder } from './program.ts';
+import { Scope } from './scope.ts';
+
+/** Writes what happens for each binding, given the code of its weight. */
+export type Consume = (scope: Scope, weight: string) => void;
+
+/** Writes the nested loops of a join. */
+export function writeSteps(scope: Scope, steps: readonly Step[], weight: string, consume: Consume): void {
+  if (steps.length === 0) {
+    consume(scope, weight);
+    return;
+  }
+  const [step, ...later] = steps;
+  if (step.kind === 'filter') {
+    // A labelled block keeps the nesting flat, however many conditions there are.
+    const count = steps.findIndex((other) => other.kind !== 'filter');
+    const filters = steps.slice(0, count < 0 ? steps.length : count).filter((other) => other.kind === 'filter');
+    const label = scope.program.name('binding');
+    scope.block(`${label}:`, (inner) => {
+      for (const { condition } of filters) inner.line(`if (!${inner.value(condition)}) break ${label};`);
+      writeSteps(inner, steps.slice(filters.length), weight, consume);
+    });
+    return;
+  }
+  const rest: Consume = (inner, product) => writeSteps(inner, later, product, consume);
+  if (step.kind === 'probe') writeProbe(scope, step, weight, rest);
+  else writeEach(scope, step.atom, weight, rest);
+}
+
+/** Goes on if the stored row has a weight. */
+export function weighRow(scope: Scope, node: Node, row: string, weight: string, consume: Consume): void {
+  const { program } = scope;
+  const own = scope.define('w', `${program.declare('weights', `${program.relation(node)}.weights`)}.data[${row}]`);
+  scope.block(`if (${own} !== 0)`, (inner) => {
+    const isUnit = node.kind === 'table' || node.kind === 'aggregate';
+    consume(inner, isUnit ? weight : inner.define('w', `${weight} * ${own}`));
+  });
+}
+
+function writeEach(scope: Scope, atom: Atom, weight: string, consume: Consume): void {
+  const name = scope.program.name('v');
+  if (atom.kind === 'scan') {
+    const node = atom.variable.relation as Node;
+    const end = scope.define('end', `${scope.program.relation(node)}.end`);
+    scope.block(`for (let ${name} = 1; ${name} < ${end}; ${name}++)`, (inner) => {
+      weighRow(inner, node, inner.bind(atom.variable, name), weight, consume);
+    });
+    return;
+  }
+  const source = scope.define('t', scope.value(atom.source));
+  if (atom.kind === 'repeat') {
+    scope.block(`if (${source} > 0)`, (inner) => consume(inner, inner.define('w', `${weight} * ${source}`)));
+    return;
+  }
+  scope.block(`for (let ${name}at = 0; ${source} !== null && ${name}at < ${source}.length; ${name}at++)`, (inner) => {
+    inner.line(`const ${inner.bind(atom.variable, name)} = ${source}[${name}at];`);
+    consume(inner, weight);
+  });
+}
+
+function writeProbe(
+  scope: Scope,
+  { atom, key, values }: Step & { kind: 'probe' },
+  weight: string,
+  consume: Consume,
+): void {
+  const { program } = scope;
+  const node = atom.variable.relation as Node;
+  const indexCode = key.primary ? `${program.relation(node)}.primary` : useIndex(program, atom, key);
+  const index = program.declare('index', indexCode);
+  const cells = values.map((value, i) =>
+    scope.cell(value, program.column(index, i), cellKind(key.parts[i].type), 'find'),
+  );
+  const first = `${finder(program, indexCode, cells.length)}(${cells})`;
+  const row = program.name('v');
+  const next = key.primary ? '0' : `${index}.links[2 * ${row}]`;
+  scope.block(`for (let ${row} = ${first}; ${row} !== 0; ${row} = ${next})`, (inner) => {
+    inner.bind(atom.variable, row);
+    if (node.kind === 'table') consume(inner, weight);
+    else weighRow(inner, node, row, weight, consume);
+  });
+}
+
+function useIndex(program: ProgramBuilder, { variable }: Atom, { parts, name }: IndexKey): string {
+  const relation = program.relation(variable.relation as Node);
+  const describe = (part: Scalar): string => {
+    if (part.op === 'column') return String(part.index);
+    const scope = new Scope(program);
+    const row = scope.bind(variable);
+    const value = scope.value(part);
+    return `{ kind: '${cellKind(part.type)}', compute: (${row}) => {\n${[...scope.lines, `return ${value};`].join('\n')}\n} }`;
+  };
+  const reads = maskOf([...subterms(parts)].flatMap((term) => (term.op === 'column' ? [term.index] : [])));
+  const key = `${relation} ${name}`;
+  if (program.declaredAs(key)) return program.declaredAs(key) as string;
+  return program.declare(
+    'index',
+    `unit.index(${relation}, ${program.constant(name)}, [${parts.map(describe)}], ${reads})`,
+    key,
+  );
+}

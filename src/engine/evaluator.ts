@@ -1,0 +1,35 @@
+import type { Expr, ReadSystem } from '../core/expr.ts';
+import type { TableSchema, ViewSchema } from '../core/schema.ts';
+import type { Table } from '../runtime/state/table.ts';
+import type { Value } from '../runtime/value.ts';
+
+export type Emit = (element: Value, weight: number) => void;
+
+/** What queries read besides views. */
+export interface Base {
+  table(schema: TableSchema): Table;
+  system(name: ReadSystem['name']): Value;
+}
+
+/** The net changes to a view's elements, or to its one value if it is no collection. */
+export interface Follower {
+  /** Those since the last call. */
+  changes(emit: Emit): void;
+  close(): void;
+}
+
+/** Answers queries, and keeps views: by compiled plans, or by the reference interpreter. */
+export interface Evaluator {
+  addView(view: ViewSchema): void;
+  removeView(view: ViewSchema): void;
+  value(expr: Expr): Value;
+  /** The elements of a collection, in no fixed order. `emit` must not change a table. */
+  each(expr: Expr, emit: Emit): void;
+  follow(view: ViewSchema): Follower;
+  /** Lets go of all derived state, calls `repairTables`, and derives it again. */
+  rebuild(repairTables: () => void): void;
+}
+
+export function readView(view: ViewSchema): Expr {
+  return { kind: 'view', type: view.definition.type, view };
+}

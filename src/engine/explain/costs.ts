@@ -1,0 +1,47 @@
+import type { DerivedNode, Node } from '../../plan/algebra/node.ts';
+import { isFixed } from '../../plan/maintain/equalities.ts';
+import type { Step } from '../../plan/maintain/join-order.ts';
+import type { Maintenance } from '../../plan/maintain/maintenance.ts';
+
+/** A way in which keeping a node costs more than the change, its matches and its effect. */
+export type Caveat = {
+  readonly node: DerivedNode;
+  /** Some change goes over a whole table again. */
+  readonly wholeTable: boolean;
+} & (
+  | { readonly kind: 'recompute'; readonly perGroup: boolean }
+  /** `rescan` follows a change to an aggregate, `scan` one to the other side of a join. */
+  | { readonly kind: 'rescan' | 'scan'; readonly changed: Node; readonly scanned: Node }
+);
+
+export function caveatsOf(node: DerivedNode, { triggers }: Maintenance): Caveat[] {
+  const caveats: Caveat[] = [];
+  if (node.kind === 'aggregate' && triggers.length > 0 && node.measures.some(({ kind }) => kind === 'collect')) {
+    const perGroup = node.keyCount > 0;
+    const bounded = node.blocks.every(({ atoms }) =>
+      atoms.every(({ variable }) => !variable.relation || isSmall(variable.relation)),
+    );
+    caveats.push({ kind: 'recompute', node, perGroup, wholeTable: !perGroup && !bounded });
+  }
+  for (const { relation: changed, deltas } of triggers) {
+    for (const { weighted, steps } of deltas) {
+      for (const scanned of steps.map(scannedBy)) {
+        if (!scanned || isSmall(scanned)) continue;
+        const wholeTable = !weighted && scanned.kind !== 'aggregate';
+        caveats.push({ kind: weighted ? 'scan' : 'rescan', node, changed, scanned, wholeTable });
+      }
+    }
+  }
+  return caveats;
+}
+
+function isSmall(node: Node): boolean {
+  return node.kind === 'top' && node.keyCount === 0;
+}
+
+/** A probe by constants finds the same rows whatever has changed, so it is a scan of those. */
+function scannedBy(step: Step): Node | null {
+  if (step.kind === 'filter') return null;
+  const scans = step.kind === 'each' || (!step.key.primary && step.values.every(isFixed));
+  return scans ? step.atom.variable.relation : null;
+}

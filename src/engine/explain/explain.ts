@@ -1,0 +1,231 @@
+import type { Expr } from '../../core/expr.ts';
+import type { ViewSchema } from '../../core/schema.ts';
+import { showName, showType } from '../../core/type.ts';
+import { derivedUnder, readByBlocks, readByShape } from '../../plan/algebra/dependencies.ts';
+import { type DerivedNode, type Node, scalarsOf, type Variable } from '../../plan/algebra/node.ts';
+import { relationOf, subterms } from '../../plan/algebra/scalar.ts';
+import { orderForLoad, type Step } from '../../plan/maintain/join-order.ts';
+import { type Maintenance, type OrderedDelta, planMaintenance } from '../../plan/maintain/maintenance.ts';
+import type { Plan } from '../../plan/plan.ts';
+import type { Network } from '../network.ts';
+import type { Plans } from '../plans.ts';
+import { type Caveat, caveatsOf } from './costs.ts';
+import { Notation } from './notation.ts';
+
+const WIDTH = 110;
+
+/** What there is to tell about the plan of a view or a query. */
+export class Explanation {
+  private readonly view: ViewSchema | undefined;
+  private readonly plan: Plan;
+  private readonly nodes: Map<DerivedNode, Maintenance>;
+  private readonly notation = new Notation((node) => this.nameOf(node));
+
+  constructor(
+    expr: Expr,
+    private readonly plans: Plans,
+    private readonly network: Network,
+  ) {
+    this.view = expr.kind === 'view' ? expr.view : undefined;
+    this.plan = plans.ofQuery(expr);
+    const maintenanceOf = (node: DerivedNode) => {
+      const instance = network.instanceOf(node);
+      // A shared instance runs the plan of the node that made it, which is alike but has other variables.
+      return instance?.node === node ? instance.maintenance : planMaintenance(node, network, !this.view);
+    };
+    this.nodes = new Map(plans.ownNodes(this.plan, this.view).map((node) => [node, maintenanceOf(node)]));
+  }
+
+  get incremental(): boolean {
+    return !this.caveats().some((caveat) => caveat.wholeTable);
+  }
+
+  get bytes(): number {
+    const parts = [...this.nodes.keys()].flatMap((node) => this.network.instanceOf(node)?.parts ?? []);
+    return [...new Set(parts)].reduce((sum, part) => sum + part.bytes(), 0);
+  }
+
+  text(): string {
+    const { view, plan } = this;
+    const verdict = this.incremental ? 'incremental' : 'not incremental in every part';
+    const sections = [
+      [
+        view ? `view ${showName(view.name)}: ${verdict}` : 'query: runs once',
+        ...indented([`type ${showType(plan.type)}`]),
+      ],
+      section('Costs beyond the change', [...new Set(this.caveats().map((caveat) => this.caveat(caveat)))]),
+      section('Rules', this.rules()),
+      section(
+        view ? 'Stored' : 'Computed first',
+        [...this.nodes].flatMap(([node, maintenance]) => this.stored(node, maintenance)),
+      ),
+      section('Result', this.result()),
+      ...this.changes(),
+    ];
+    return sections
+      .filter((lines) => lines.length > 0)
+      .map((lines) => lines.flatMap(wrapped).join('\n'))
+      .join('\n\n');
+  }
+
+  private nameOf(node: Node): string {
+    if (node.kind === 'table') return showName(node.table.name);
+    const owner = this.plans.ownerOf(node);
+    if (!owner || owner === this.view) return `#${[...this.nodes.keys()].indexOf(node) + 1}`;
+    return `${showName(owner.name)}#${this.plans.ownNodes(this.plans.ofView(owner), owner).indexOf(node) + 1}`;
+  }
+
+  private caveats(): Caveat[] {
+    return [...this.nodes].flatMap(([node, maintenance]) => caveatsOf(node, maintenance));
+  }
+
+  private caveat(caveat: Caveat): string {
+    const name = this.nameOf(caveat.node);
+    if (caveat.kind === 'recompute') {
+      const extent = caveat.perGroup ? 'for each group that a change touches' : 'whenever its input changes';
+      return `${name} is gathered whole, and ${this.usersOf(caveat.node)} recomputed, ${extent}`;
+    }
+    const [changed, scanned] = [this.nameOf(caveat.changed), this.nameOf(caveat.scanned)];
+    return caveat.kind === 'rescan'
+      ? `${name} rescans ${scanned} when the aggregate ${changed} changes, since no equality ties them`
+      : `${name} scans ${scanned} for each change to ${changed}, since no equality joins them`;
+  }
+
+  /** Names the operations that take a gathered collection. */
+  private usersOf(node: DerivedNode): string {
+    const roots = [...this.nodes.keys()].flatMap(({ blocks }) => blocks.flatMap(scalarsOf));
+    const users = [...subterms(roots)].flatMap((term) => {
+      const reads = term.args.some(
+        (arg) => arg.op === 'column' && relationOf(arg.args[0]) === node && arg.type.kind !== 'int',
+      );
+      return reads && (term.op === 'call' || term.op === 'loop')
+        ? [term.op === 'call' ? term.primitive : term.loop]
+        : [];
+    });
+    return users.length > 0 ? `\`${[...new Set(users)].join('`, `')}\` on it is` : 'what uses it is';
+  }
+
+  private rules(): string[] {
+    const deltas = [...this.nodes.values()].flatMap(({ triggers }) => triggers.flatMap((trigger) => trigger.deltas));
+    const rules = [...new Set([...this.plan.rules, ...deltas.flatMap((delta) => delta.rules)])];
+    const width = Math.max(0, ...rules.map(({ name }) => name.length));
+    return rules.map(({ name, when, reason }) => `${name.padEnd(width)}  ${when}: ${reason}`);
+  }
+
+  private stored(node: DerivedNode, { loads }: Maintenance): string[] {
+    const { notation } = this;
+    const names = notation.columnNames(node);
+    const keyCount = node.kind === 'aggregate' || node.kind === 'top' ? node.keyCount : 0;
+    const key = names.slice(0, keyCount).join(', ');
+    let title = `rows (${names.join(', ')})`;
+    if (node.kind === 'aggregate') title = key ? `one row for each (${key})` : 'one row';
+    if (node.kind === 'top') {
+      title = `the first ${node.count}${key && ` for each (${key})`} by ${notation.ordering(names.slice(keyCount), node.descending)}, with the rest in order`;
+    }
+    const rows = this.network.instanceOf(node)?.parts[0].size;
+    const size = rows === undefined ? '' : `, now ${rows.toLocaleString('en-US')} ${rows === 1 ? 'row' : 'rows'}`;
+    const blocks = loads.flatMap(({ block, steps }) => {
+      notation.introduce(block.atoms.map((atom) => atom.variable));
+      const stated = node.kind === 'aggregate' ? keyCount : names.length;
+      const computed = block.outputs.slice(0, stated).flatMap((output, i) => {
+        const text = notation.scalar(output);
+        return text.endsWith(`.${names[i]}`) && output.op === 'column' ? [] : [`${names[i]} = ${text}`];
+      });
+      const measures =
+        node.kind === 'aggregate' ? node.measures.map((measure) => notation.measure(measure, node, block.outputs)) : [];
+      const source = this.view ? notation.qualifiers(block).join('; ') : this.steps(steps).join('; ');
+      return [...(source ? [`${this.view ? 'from ' : ''}${source}`] : []), ...indented([...computed, ...measures])];
+    });
+    return [`${this.nameOf(node)}: ${title}${size}`, ...indented(blocks)];
+  }
+
+  private result(): string[] {
+    const { shape, type } = this.plan;
+    const lines = [this.notation.shape(shape, type)];
+    if (this.view || shape.op !== 'collection') return lines;
+    for (const branch of shape.branches) {
+      this.notation.introduce(branch.atoms.map((atom) => atom.variable));
+      lines.push(
+        ...indented([this.steps(orderForLoad(branch, [], this.network)).join('; ')]).filter((line) => line.trim()),
+      );
+    }
+    return lines;
+  }
+
+  /** Tables first, then the stored nodes in the order in which a change reaches them. */
+  private changes(): string[][] {
+    if (!this.view) return [];
+    const effects = new Map<string, string[]>();
+    const add = (cause: Node, line: string) =>
+      effects.set(this.nameOf(cause), [...(effects.get(this.nameOf(cause)) ?? []), line]);
+    const read = [
+      ...readByShape(this.plan.shape),
+      ...[...this.nodes.keys()].flatMap(({ blocks }) => readByBlocks(blocks)),
+    ];
+    for (const node of new Set(read)) {
+      const owner = this.plans.ownerOf(node);
+      if (!owner || owner === this.view) continue;
+      const tables = derivedUnder([node]).flatMap(({ blocks }) =>
+        readByBlocks(blocks).filter(({ kind }) => kind === 'table'),
+      );
+      for (const table of new Set(tables))
+        add(table, `reaches ${this.nameOf(node)}, which view ${showName(owner.name)} keeps`);
+    }
+    const triggers = [...this.nodes].flatMap(([node, { triggers }]) =>
+      triggers.map((trigger) => ({ node, ...trigger })),
+    );
+    for (const { node, relation, deltas } of triggers.toSorted((a, b) => rankOf(a.relation) - rankOf(b.relation))) {
+      for (const delta of deltas) add(relation, this.delta(node, delta));
+    }
+    return [...effects].map(([name, lines]) => section(`A change to ${name}`, [...new Set(lines)]));
+  }
+
+  private delta(node: DerivedNode, { driver, block, steps, weighted }: OrderedDelta): string {
+    const variables: Variable[] = [driver, ...block.atoms.map((atom) => atom.variable)];
+    this.notation.introduce(variables);
+    const subject = `${weighted ? 'as' : 'as the looked-up group'} ${this.notation.variable(driver)}`;
+    return `${subject}: ${[...this.steps(steps), `update ${this.nameOf(node)}`].join('; ')}`;
+  }
+
+  private steps(steps: readonly Step[]): string[] {
+    const { notation } = this;
+    return steps.map((step) => {
+      if (step.kind === 'filter') return `test ${notation.scalar(step.condition)}`;
+      const { atom } = step;
+      if (atom.kind !== 'scan') return notation.qualifiers({ atoms: [atom], conditions: [] })[0];
+      const place = `${notation.variable(atom.variable)} in ${this.nameOf(atom.variable.relation as Node)}`;
+      if (step.kind === 'each') return `scan every ${place}`;
+      const ties = step.key.parts
+        .map((part, i) => `${notation.scalar(part)} = ${notation.scalar(step.values[i])}`)
+        .join(', ');
+      return step.key.primary ? `find the one ${place} by key (${ties})` : `find each ${place} by index (${ties})`;
+    });
+  }
+}
+
+function rankOf(node: Node): number {
+  return node.kind === 'table' ? 0 : node.id;
+}
+
+function indented(lines: readonly string[]): string[] {
+  return lines.map((line) => `  ${line}`);
+}
+
+function section(title: string, lines: readonly string[]): string[] {
+  return lines.length > 0 ? [title, ...indented(lines)] : [];
+}
+
+/** Breaks after a `;` where it can, else at a space. */
+function wrapped(line: string): string[] {
+  const indent = ' '.repeat(line.search(/\S|$/) + 4);
+  const lines: string[] = [];
+  let rest = line;
+  while (rest.length > WIDTH) {
+    const semicolon = rest.lastIndexOf('; ', WIDTH) + 1;
+    const at = semicolon > WIDTH / 3 ? semicolon : rest.lastIndexOf(' ', WIDTH);
+    if (at <= indent.length) break;
+    lines.push(rest.slice(0, at));
+    rest = indent + rest.slice(at + 1);
+  }
+  return [...lines, rest];
+}

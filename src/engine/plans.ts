@@ -1,0 +1,55 @@
+import type { Expr } from '../core/expr.ts';
+import type { ViewSchema } from '../core/schema.ts';
+import { descendants } from '../core/traverse.ts';
+import { derivedUnder, readByShape } from '../plan/algebra/dependencies.ts';
+import type { DerivedNode, Node } from '../plan/algebra/node.ts';
+import type { Branch } from '../plan/algebra/shape.ts';
+import type { Surroundings } from '../plan/normalise/planner.ts';
+import { type Plan, planFeed, planQuery, planView } from '../plan/plan.ts';
+import type { Base } from './evaluator.ts';
+
+/** Plans queries, and remembers the plan of each view. */
+export class Plans {
+  private readonly ofViews = new WeakMap<ViewSchema, Plan>();
+  private readonly owners = new WeakMap<Node, ViewSchema>();
+
+  constructor(private readonly base: Base) {}
+
+  ofQuery(expr: Expr): Plan {
+    return expr.kind === 'view' ? this.ofView(expr.view) : planQuery(expr, this.surroundingsOf(expr));
+  }
+
+  ofView(view: ViewSchema): Plan {
+    let plan = this.ofViews.get(view);
+    if (!plan) {
+      plan = planView(view.definition, this.surroundingsOf(view.definition));
+      for (const node of this.ownNodes(plan, view)) this.owners.set(node, view);
+      this.ofViews.set(view, plan);
+    }
+    return plan;
+  }
+
+  feedOf(view: ViewSchema): Branch {
+    return planFeed(this.ofView(view), this.surroundingsOf(view.definition));
+  }
+
+  /** The view whose plan made the node. */
+  ownerOf(node: Node): ViewSchema | undefined {
+    return this.owners.get(node);
+  }
+
+  /** The nodes of a plan that no view below it made, each after those that it reads. */
+  ownNodes(plan: Plan, view?: ViewSchema): DerivedNode[] {
+    return derivedUnder(readByShape(plan.shape), (node) => this.owners.has(node) && this.owners.get(node) !== view);
+  }
+
+  /** Everything is fetched ahead, since fetching may plan, and plans are made one at a time. */
+  private surroundingsOf(expr: Expr): Surroundings {
+    const system = new Map<string, ReturnType<Base['system']>>();
+    for (const part of descendants(expr)) {
+      if (part.kind === 'view') this.ofView(part.view);
+      else if (part.kind === 'system') system.set(part.name, this.base.system(part.name));
+    }
+    return { shapeOf: (view) => this.ofView(view).shape, system: (name) => system.get(name) ?? [] };
+  }
+}

@@ -1,0 +1,74 @@
+import type { Expr, ReadTable } from '../core/expr.ts';
+import type { ViewSchema } from '../core/schema.ts';
+import { isCollection } from '../core/type.ts';
+import { interpret } from '../interpreter/interpret.ts';
+import { difference, sortBag } from '../runtime/collections.ts';
+import type { Table } from '../runtime/state/table.ts';
+import { same, type Value } from '../runtime/value.ts';
+import { type Base, type Emit, type Evaluator, type Follower, readView } from './evaluator.ts';
+
+/** Evaluates with the reference interpreter. It stores no view, but computes one when it is read. */
+export class Reference implements Evaluator {
+  private readonly bags = new WeakMap<Table, { version: number; rows: Value }>();
+
+  constructor(private readonly base: Base) {}
+
+  addView(): void {}
+
+  removeView(): void {}
+
+  /** `views` may carry the values of views from one call to the next, while no table changes. */
+  value(expr: Expr, views = new Map<ViewSchema, Value>()): Value {
+    return interpret(expr, (source) => {
+      if (source.kind === 'system') return this.base.system(source.name);
+      if (source.kind === 'table') return this.rows(source);
+      if (!views.has(source.view)) views.set(source.view, this.value(source.view.definition, views));
+      return views.get(source.view) as Value;
+    });
+  }
+
+  each(expr: Expr, emit: Emit): void {
+    for (const element of (this.value(expr) as readonly Value[] | null) ?? []) emit(element, 1);
+  }
+
+  follow(view: ViewSchema): Follower {
+    const elements = (): readonly Value[] => {
+      const value = this.value(readView(view));
+      return isCollection(view.definition.type) ? ((value as readonly Value[] | null) ?? []) : [value];
+    };
+    let before = elements();
+    return {
+      changes: (emit) => {
+        const now = elements();
+        emitRuns(difference(before, now), -1, emit);
+        emitRuns(difference(now, before), 1, emit);
+        before = now;
+      },
+      close: () => {},
+    };
+  }
+
+  rebuild(repairTables: () => void): void {
+    repairTables();
+  }
+
+  private rows({ table: schema, numbered }: ReadTable): Value {
+    const table = this.base.table(schema);
+    if (numbered) return Array.from(table.rows(), (row) => [row, table.values(row)]);
+    let bag = this.bags.get(table);
+    if (bag?.version !== table.version) {
+      bag = { version: table.version, rows: sortBag(Array.from(table.rows(), (row) => table.values(row))) };
+      this.bags.set(table, bag);
+    }
+    return bag.rows;
+  }
+}
+
+function emitRuns(elements: readonly Value[], sign: number, emit: Emit): void {
+  const sorted = sortBag([...elements]);
+  for (let start = 0, end = 1; start < sorted.length; end++) {
+    if (end < sorted.length && same(sorted[start], sorted[end])) continue;
+    emit(sorted[start], sign * (end - start));
+    start = end;
+  }
+}
