@@ -1,0 +1,42 @@
+import type { Database, OpenOptions, Value } from './library/api.ts';
+import { publicError, reporting } from './library/error.ts';
+import { tableHandle, viewHandle } from './library/handles.ts';
+import { Session } from './library/session.ts';
+import { Failure } from './runtime/failure.ts';
+
+export type { LocatedDiagnostic as Diagnostic } from './diagnostics/locate.ts';
+export type { Database, OpenOptions, Table, Value, View } from './library/api.ts';
+export { IqlError } from './library/error.ts';
+
+/** Opens an empty warehouse in memory. */
+export async function open(options: OpenOptions = {}): Promise<Database> {
+  if (typeof options !== 'object' || options === null) {
+    throw publicError(
+      new Failure('not-supported', 'a warehouse lives in memory, and cannot be opened from a file'),
+      'open',
+    );
+  }
+  const session = new Session(options.interpret === true);
+  return {
+    run: (script, values = {}) => session.run(script, values) as Promise<Value[]>,
+    table: (name) => reporting('table', () => tableHandle(session, name)),
+    view: (name) => reporting('view', () => viewHandle(session, name)),
+    transaction: (work) => reporting('transaction', () => session.atomically(synchronously, work)),
+    close: () => session.close(),
+  };
+}
+
+function synchronously<T>(work: () => T): T {
+  if (typeof work !== 'function' || work.constructor.name === 'AsyncFunction') throw notSynchronous();
+  const result = work();
+  if (result instanceof Promise) throw notSynchronous();
+  return result;
+}
+
+function notSynchronous(): Failure {
+  return new Failure(
+    'wrong-call',
+    'a transaction takes a synchronous function',
+    'await what you need first, then write',
+  );
+}

@@ -1,0 +1,37 @@
+/**
+ * A value as the library gives it. An `Int` is a `number`, or a `bigint` outside the safe range; a `Decimal`, `Date`
+ * or `Timestamp` is a string; a tuple or collection is an array; a record is a plain object.
+ */
+export type Value = null | boolean | number | bigint | string | Value[] | { [field: string]: Value };
+
+export interface OpenOptions {
+  /** Evaluate everything with the reference interpreter. */
+  readonly interpret?: boolean;
+}
+
+export interface Database {
+  /** Runs a script, all or nothing, and gives one value for each statement that prints. `values` are bound to names. */
+  run(script: string, values?: Readonly<Record<string, unknown>>): Promise<Value[]>;
+  table<Row extends object = object>(name: string): Table<Row>;
+  /** `Row` is the type of an element, and `Whole` that of the view's value if it is not an array of them. */
+  view<Row = Value, Whole = Row[]>(name: string): View<Row, Whole>;
+  /** Makes the calls in `work`, which must be synchronous, one run. If it throws, they are undone. */
+  transaction<T>(work: () => T): T;
+  /** Waits for pending runs, and lets go of everything. */
+  close(): Promise<void>;
+}
+
+/** Each call is one run, unless it is inside a transaction. */
+export interface Table<Row> {
+  insert(rows: Row | readonly Row[]): void;
+  /** Replaces the rows that have these keys, and inserts the others. */
+  upsert(rows: Row | readonly Row[]): void;
+  /** The key fields suffice; a table without a key loses one equal row for each. A row that is not there is no error. */
+  delete(rows: Partial<Row> | readonly Partial<Row>[]): void;
+}
+
+export interface View<Row, Whole = Row[]> {
+  value(): Whole;
+  /** After each commit, calls `subscriber` for each row whose count changed by `weight`. Gives a function that stops it. */
+  subscribe(subscriber: (row: Row, weight: number) => void): () => void;
+}

@@ -1,0 +1,210 @@
+import type { Expr, ReadSystem } from '../core/expr.ts';
+import type { TableSchema, ViewSchema } from '../core/schema.ts';
+import type { Declarations } from '../core/statement.ts';
+import { isCollection } from '../core/type.ts';
+import { Engine } from '../engine/engine.ts';
+import { type Base, type Evaluator, readView } from '../engine/evaluator.ts';
+import { Explanation } from '../engine/explain/explain.ts';
+import { Network } from '../engine/network.ts';
+import { Plans } from '../engine/plans.ts';
+import { Reference } from '../engine/reference.ts';
+import { sortBag } from '../runtime/collections.ts';
+import { State } from '../runtime/state/state.ts';
+import type { Table } from '../runtime/state/table.ts';
+import type { Value } from '../runtime/value.ts';
+import { type Link, linksOf } from './references.ts';
+import { StoredTable } from './stored-table.ts';
+
+/** A moment since the last commit, to which a run can return. */
+export interface Savepoint {
+  readonly declarations: Declarations;
+  /** The journal marks of the tables written by then. */
+  readonly marks: readonly number[];
+  /** How many tables and views had been made. */
+  readonly made: number;
+}
+
+/**
+ * The tables and views, and the changes to them since the last commit.
+ *
+ * What is dropped or redefined lives on, and is maintained, until the commit. So undoing a declaration only has to let
+ * go of what was made.
+ */
+export class Database implements Base {
+  declarations: Declarations = { tables: new Map(), views: new Map() };
+  readonly evaluator: Evaluator;
+  readonly state = new State();
+  private committed = this.declarations;
+  private links: Link[] = [];
+  private readonly tables = new Map<number, StoredTable>();
+  private readonly written: StoredTable[] = [];
+  private readonly made: (StoredTable | ViewSchema)[] = [];
+  private readonly plans = new Plans(this);
+  private readonly network = new Network(this.state, this);
+
+  constructor(interpret: boolean) {
+    this.evaluator = interpret ? new Reference(this) : new Engine(this.plans, this.network);
+  }
+
+  /** Whether the declarations differ from those of the last commit. */
+  get declaresAnything(): boolean {
+    return this.declarations !== this.committed;
+  }
+
+  table(schema: TableSchema): Table {
+    return this.stored(schema).rows;
+  }
+
+  stored({ id }: TableSchema): StoredTable {
+    return this.tables.get(id) as StoredTable;
+  }
+
+  /** To be called before every write. */
+  forWriting(schema: TableSchema): StoredTable {
+    const table = this.stored(schema);
+    if (table.rows.mark === 0 && !this.written.includes(table)) this.written.push(table);
+    return table;
+  }
+
+  system(name: ReadSystem['name']): Value {
+    const { tables, views } = this.declarations;
+    if (name === 'tables') {
+      return sortBag(
+        Array.from(tables.values(), (schema) => [schema.name, this.table(schema).size, this.table(schema).bytes()]),
+      );
+    }
+    return sortBag(
+      Array.from(views.values(), (view) => {
+        const rows = this.sizeOf(view);
+        const { bytes, incremental } = this.explain(readView(view));
+        return [view.name, rows, bytes, incremental];
+      }),
+    );
+  }
+
+  /** One, for a view that is no collection. */
+  sizeOf(view: ViewSchema): number {
+    if (!isCollection(view.definition.type)) return 1;
+    let size = 0;
+    this.evaluator.each(readView(view), (_, weight) => {
+      size += weight;
+    });
+    return size;
+  }
+
+  explain(expr: Expr): Explanation {
+    this.state.settle();
+    return new Explanation(expr, this.plans, this.network);
+  }
+
+  addTable(schema: TableSchema): void {
+    if (this.tables.has(schema.id)) return;
+    const table = new StoredTable(this.state, schema);
+    this.tables.set(schema.id, table);
+    this.made.push(table);
+  }
+
+  addView(view: ViewSchema): void {
+    this.evaluator.addView(view);
+    this.made.push(view);
+  }
+
+  savepoint(): Savepoint {
+    return {
+      declarations: this.declarations,
+      marks: this.written.map(({ rows }) => rows.mark),
+      made: this.made.length,
+    };
+  }
+
+  /** Without a savepoint, back to the last commit. False if the views had to be rebuilt, and their feeds are lost. */
+  rollBack({ declarations, marks, made }: Savepoint = { declarations: this.committed, marks: [], made: 0 }): boolean {
+    const unmade = this.made.splice(made);
+    const kept = this.written.filter((table) => !unmade.includes(table));
+    const markOf = (table: StoredTable) => marks[this.written.indexOf(table)] ?? 0;
+    const wasDamaged = this.state.damaged;
+    this.remove(unmade);
+    const intact = !wasDamaged && this.undone(kept, markOf);
+    if (!intact) {
+      this.evaluator.rebuild(() => {
+        for (const table of kept) table.rows.repair(markOf(table));
+        this.state.damaged = false;
+      });
+    }
+    this.written.length = Math.min(this.written.length, marks.length);
+    this.declarations = declarations;
+    return intact;
+  }
+
+  /** Does all that can still fail. `commit` or `rollBack` must follow. */
+  prepare(): void {
+    const links = this.declarations === this.committed ? this.links : this.currentLinks();
+    for (let i = 0; i < links.length; i++) {
+      const link = links[i];
+      if (links !== this.links && !this.links.some((old) => old.isSameAs(link))) link.checkAll();
+      else if (link.child.rows.mark > 0 || link.parent.rows.mark > 0) link.checkChanges();
+    }
+    this.state.settle();
+  }
+
+  commit(): void {
+    for (let table = this.written.pop(); table; table = this.written.pop()) table.rows.commit();
+    const { declarations, committed } = this;
+    if (declarations === committed && this.made.length === 0) return;
+    const before = [
+      ...Array.from(committed.tables.values(), (schema) => this.stored(schema)),
+      ...committed.views.values(),
+    ];
+    const inForce = new Set([
+      ...Array.from(declarations.tables.values(), (schema) => this.stored(schema)),
+      ...declarations.views.values(),
+    ]);
+    this.remove([...before, ...this.made.splice(0)].filter((thing) => !inForce.has(thing)));
+    this.links = this.currentLinks();
+    this.committed = declarations;
+  }
+
+  /** One line for each difference from the last commit. */
+  describeChanges(): string[] {
+    const { declarations, committed } = this;
+    const lines: string[] = [];
+    const count = (rows: number) => `${rows.toLocaleString('en-US')} ${rows === 1 ? 'row' : 'rows'}`;
+    for (const [name, schema] of declarations.tables) {
+      const old = committed.tables.get(name);
+      if (old?.id !== schema.id)
+        lines.push(`${old ? 'replace' : 'create'} table ${name} with ${count(this.table(schema).size)}`);
+      else if (this.table(schema).mark > 0) lines.push(`write ${count(this.table(schema).mark / 2)} of table ${name}`);
+    }
+    for (const [name, view] of declarations.views) {
+      const old = committed.views.get(name);
+      if (old !== view) lines.push(`${old ? 'recompute' : 'create'} view ${name} with ${count(this.sizeOf(view))}`);
+    }
+    for (const name of committed.tables.keys()) if (!declarations.tables.has(name)) lines.push(`drop table ${name}`);
+    for (const name of committed.views.keys()) if (!declarations.views.has(name)) lines.push(`drop view ${name}`);
+    return lines;
+  }
+
+  private currentLinks(): Link[] {
+    return linksOf(this.declarations, (schema) => this.stored(schema));
+  }
+
+  /** False if passing the undo on to the views failed. */
+  private undone(tables: readonly StoredTable[], markOf: (table: StoredTable) => number): boolean {
+    try {
+      for (const table of tables) table.rows.undo(markOf(table));
+      this.state.settle();
+      return true;
+    } catch {
+      return false;
+    }
+  }
+
+  private remove(things: readonly (StoredTable | ViewSchema)[]): void {
+    for (const thing of things) if (!(thing instanceof StoredTable)) this.evaluator.removeView(thing);
+    for (const thing of things) {
+      if (!(thing instanceof StoredTable)) continue;
+      thing.rows.clear();
+      this.tables.delete(thing.schema.id);
+    }
+  }
+}

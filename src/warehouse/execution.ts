@@ -1,0 +1,151 @@
+import type { Expr } from '../core/expr.ts';
+import type { TableSchema } from '../core/schema.ts';
+import type { Statement } from '../core/statement.ts';
+import { type CollectionType, type StructType, showName, type Type } from '../core/type.ts';
+import type { Span } from '../diagnostics/diagnostic.ts';
+import { Failure } from '../runtime/failure.ts';
+import { push } from '../runtime/limits.ts';
+import type { Value } from '../runtime/value.ts';
+import type { Progress } from '../sources/index.ts';
+import { fitter, unchanged } from '../values/fit.ts';
+import { assert, verify } from './assertions.ts';
+import type { Database, Savepoint } from './database.ts';
+import { placed } from './failures.ts';
+import { BrokenReference } from './references.ts';
+import { refresh } from './refresh.ts';
+import type { Row, StoredTable } from './stored-table.ts';
+
+export type Output =
+  | { readonly kind: 'value'; readonly value: Value; readonly type: Type }
+  | { readonly kind: 'text'; readonly text: string };
+
+export interface Observers {
+  print(output: Output): void | Promise<void>;
+  readonly progress?: Progress;
+}
+
+/** Carries out the statements of one run. It neither commits nor undoes. */
+export class Execution {
+  private block: Savepoint | undefined;
+  private readonly lastWrites = new Map<StoredTable, Span>();
+
+  constructor(
+    private readonly database: Database,
+    private readonly observers: Observers,
+  ) {}
+
+  /** Gives a promise only if it has to wait, for a source or for output. */
+  step(statement: Statement): void | Promise<void> {
+    const fail = (error: unknown): never => {
+      throw placed(error, statement.span);
+    };
+    try {
+      return this.perform(statement)?.catch(fail);
+    } catch (error) {
+      return fail(error);
+    }
+  }
+
+  /** Where to report what went wrong when the run ended. */
+  placeOf(error: unknown): Span | undefined {
+    return error instanceof BrokenReference ? this.lastWrites.get(error.culprit) : undefined;
+  }
+
+  private perform(statement: Statement): void | Promise<void> {
+    const { database, observers } = this;
+    const { evaluator } = database;
+    if (statement.kind === 'rollback' && !database.rollBack(this.block)) {
+      throw new Failure('limit', 'undoing this block passed a limit in a view');
+    }
+    database.declarations = statement.declarations;
+    switch (statement.kind) {
+      case 'print':
+        return observers.print({ kind: 'value', value: evaluator.value(statement.value), type: statement.value.type });
+      case 'explain':
+        return observers.print({ kind: 'text', text: database.explain(statement.value).text() });
+      case 'declare': {
+        const addViews = () => {
+          for (const view of statement.views) database.addView(view);
+        };
+        if (statement.table) database.addTable(statement.table);
+        return statement.table?.source ? this.refresh([statement.table], statement.span).then(addViews) : addViews();
+      }
+      case 'refresh':
+        return this.refresh(statement.tables, statement.span);
+      case 'insert':
+      case 'upsert': {
+        const rows = this.elements(statement.rows, rowFitter(statement.table, elementOf(statement.rows)));
+        const table = this.writing(statement.table, statement.span);
+        if (statement.kind === 'upsert') return rows.forEach(table.upserter());
+        table.rows.reserve(rows.length);
+        for (const row of rows) table.insert(row);
+        return;
+      }
+      case 'update': {
+        const fitRow = rowFitter(statement.table, (elementOf(statement.changes) as StructType).fields[1]);
+        const changes = this.elements(
+          statement.changes,
+          (change) => [(change as Row)[0] as number, fitRow((change as Row)[1])] as const,
+        );
+        return this.writing(statement.table, statement.span).updateAll(changes);
+      }
+      case 'delete': {
+        const doomed = this.elements(statement.rows, (row) => row as number);
+        const { rows } = this.writing(statement.table, statement.span);
+        for (const row of doomed) rows.remove(row);
+        return;
+      }
+      case 'begin':
+        this.block = database.savepoint();
+        return;
+      case 'assert':
+        return assert(evaluator, statement.condition, statement.evidence);
+      case 'verify':
+        return verify(database);
+    }
+  }
+
+  private writing(schema: TableSchema, span: Span): StoredTable {
+    const table = this.database.forWriting(schema);
+    this.lastWrites.set(table, span);
+    return table;
+  }
+
+  private async refresh(tables: readonly TableSchema[], span: Span): Promise<void> {
+    for (const schema of tables) await refresh(this.writing(schema, span), schema, this.observers.progress);
+  }
+
+  /** All of them, before anything is written: every expression sees the tables as they were. */
+  private elements<T extends Value>(expr: Expr, convert: (element: Value) => T): T[] {
+    const elements: T[] = [];
+    this.database.evaluator.each(expr, (element, weight) => {
+      const converted = convert(element);
+      for (let copy = 0; copy < weight; copy++) push(elements, converted);
+    });
+    return elements;
+  }
+}
+
+function elementOf({ type }: Expr): Type {
+  return (type as CollectionType).element;
+}
+
+function rowFitter({ name, columns }: TableSchema, type: Type): (row: Value) => Row {
+  const fitters = columns.map((column, i) =>
+    type.kind === 'struct' ? fitter(type.fields[i], column.type) : unchanged,
+  );
+  const needed = fitters.some((fit) => fit !== unchanged);
+  return (row) => {
+    if (row === null)
+      throw new Failure('does-not-fit', `a row for ${showName(name)} is null`, 'leave such rows out with `present`');
+    if (!needed) return row as Row;
+    return (row as Row).map((value, i) => {
+      try {
+        return fitters[i](value);
+      } catch (error) {
+        if (!(error instanceof Failure)) throw error;
+        throw new Failure(error.code, `${showName(name)}.${showName(columns[i].name)}: ${error.message}`, error.hint);
+      }
+    });
+  };
+}

@@ -1,0 +1,76 @@
+import type { TableSchema } from '../core/schema.ts';
+import type { Declarations } from '../core/statement.ts';
+import { showName } from '../core/type.ts';
+import { Failure } from '../runtime/failure.ts';
+import type { Column } from '../runtime/state/column.ts';
+import type { HashIndex } from '../runtime/state/hash-index.ts';
+import type { StoredTable } from './stored-table.ts';
+
+/** A broken reference, with the table whose change broke it. */
+export class BrokenReference extends Failure {
+  constructor(
+    readonly culprit: StoredTable,
+    message: string,
+    hint: string,
+  ) {
+    super('broken-reference', message, hint);
+  }
+}
+
+/** One declared reference between two stored tables. */
+export class Link {
+  private readonly referring: readonly Column[];
+
+  /** `columns` are the child's, in the order of the parent's key. */
+  constructor(
+    readonly child: StoredTable,
+    readonly columns: readonly number[],
+    readonly parent: StoredTable,
+  ) {
+    this.referring = columns.map((i) => child.rows.columns[i]);
+  }
+
+  isSameAs(other: Link): boolean {
+    return this.child === other.child && this.parent === other.parent && this.columns.join() === other.columns.join();
+  }
+
+  checkAll(): void {
+    for (const row of this.child.rows.rows()) this.checkChild(row);
+  }
+
+  /** Looks only at the rows that have changed since the last commit. */
+  checkChanges(): void {
+    const ignore = () => {};
+    this.child.rows.forEachChange((row) => this.checkChild(row), ignore);
+    this.parent.rows.forEachChange(ignore, (row) => this.checkRemovedParent(row));
+  }
+
+  private checkChild(row: number): void {
+    const { child, parent, referring } = this;
+    if ((parent.rows.primary as HashIndex).findRow(referring, row) !== 0) return;
+    if (referring.some((column) => column.get(row) === null)) return;
+    const [name, other] = [showName(child.schema.name), showName(parent.schema.name)];
+    const message = `a row of ${name} has ${child.show(this.columns, child.rows.values(row))}, but ${other} has no such key`;
+    throw new BrokenReference(child, message, `add that row to ${other} in the same run`);
+  }
+
+  private checkRemovedParent(row: number): void {
+    const { child, parent, columns } = this;
+    const primary = parent.rows.primary as HashIndex;
+    if (primary.findRow(primary.columns, row) !== 0) return;
+    const ascending = columns.toSorted((a, b) => a - b);
+    const key = ascending.map((column) => primary.columns[columns.indexOf(column)]);
+    if (child.indexOn(ascending).findRow(key, row) === 0) return;
+    const [name, other] = [showName(child.schema.name), showName(parent.schema.name)];
+    const message = `the row of ${other} with the key ${parent.show(parent.schema.key, parent.rows.values(row))} is gone, but ${name} still refers to it`;
+    throw new BrokenReference(parent, message, `delete or update those rows of ${name} in the same run`);
+  }
+}
+
+export function linksOf({ tables }: Declarations, stored: (schema: TableSchema) => StoredTable): Link[] {
+  return [...tables.values()].flatMap((schema) =>
+    schema.references.map(
+      ({ columns, table }) => new Link(stored(schema), columns, stored(tables.get(table) as TableSchema)),
+    ),
+  );
+}

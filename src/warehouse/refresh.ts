@@ -1,0 +1,58 @@
+import type { Source, TableSchema } from '../core/schema.ts';
+import type { Progress } from '../sources/index.ts';
+import { type Row, RowSet, type StoredTable } from './stored-table.ts';
+
+/** Takes the rows of one reading of a source, and changes the table by the difference alone. */
+interface Merge {
+  add(row: Row): void;
+  finish(): void;
+}
+
+export async function refresh(
+  table: StoredTable,
+  { source, columns }: TableSchema,
+  progress?: Progress,
+): Promise<void> {
+  const { readSource } = await import('../sources/index.ts');
+  const { rows } = table;
+  const merge = rows.size === 0 ? firstLoad(table) : rows.primary ? mergeByKey(table) : mergeAsBag(table);
+  await readSource(source as Source, columns, merge.add, progress);
+  merge.finish();
+}
+
+function firstLoad(table: StoredTable): Merge {
+  return { add: (row) => table.insert(row), finish: () => {} };
+}
+
+function mergeByKey(table: StoredTable): Merge {
+  const seen = new RowSet();
+  return { add: table.upserter(seen), finish: () => removeUnseen(table, seen) };
+}
+
+/** Each row read is paired with an equal stored one. New rows wait, since inserting would reorder the chains. */
+function mergeAsBag(table: StoredTable): Merge {
+  const { rows, schema } = table;
+  const index = table.indexOn(schema.columns.map((_, i) => i));
+  const lastPaired = new Int32Array(rows.end);
+  const seen = new RowSet();
+  const added: Row[] = [];
+  return {
+    add(row) {
+      const first = index.findValues(row);
+      const partner = lastPaired[first] === 0 ? first : index.links[2 * lastPaired[first]];
+      if (partner === 0) added.push([...row]);
+      else {
+        lastPaired[first] = partner;
+        seen.add(partner);
+      }
+    },
+    finish() {
+      removeUnseen(table, seen);
+      for (const row of added) table.insert(row);
+    },
+  };
+}
+
+function removeUnseen({ rows }: StoredTable, seen: RowSet): void {
+  for (const row of rows.rows()) if (!seen.has(row)) rows.remove(row);
+}

@@ -1,0 +1,45 @@
+import { readFileSync, realpathSync, statSync } from 'node:fs';
+import { dirname, isAbsolute, join } from 'node:path';
+import type { ScriptFile } from '../check/script.ts';
+import { Failure } from '../runtime/failure.ts';
+import { MAX_SCRIPT_LENGTH } from '../syntax/limits.ts';
+
+const CAUSES = new Map([
+  ['ENOENT', 'there is no such file'],
+  ['ENOTDIR', 'there is no such file'],
+  ['EISDIR', 'it is a folder'],
+  ['EACCES', 'permission is denied'],
+  ['ERR_ENCODING_INVALID_ENCODED_DATA', 'it is not UTF-8 text'],
+]);
+
+/** `-` is standard input. */
+export function readScript(path: string): ScriptFile {
+  try {
+    if (path === '-') return inlineScript('<stdin>', decode(readFileSync(0)));
+    if (statSync(path).size > MAX_SCRIPT_LENGTH)
+      throw new Error(`a script may have at most ${MAX_SCRIPT_LENGTH / 2 ** 20} MB`);
+    return { name: path, text: decode(readFileSync(path)), folder: dirname(path), identity: identityOf(path) };
+  } catch (error) {
+    const { code = '', message } = error as NodeJS.ErrnoException;
+    throw new Failure('unreadable-script', `cannot read ${path}: ${CAUSES.get(code) ?? message}`);
+  }
+}
+
+export function includedScript(path: string, folder: string): ScriptFile {
+  const place = isAbsolute(path) ? path : join(folder, path);
+  return readScript(place === '-' ? './-' : place);
+}
+
+/** Paths in it are relative to the working directory. */
+export function inlineScript(name: string, text: string): ScriptFile {
+  return { name, text, folder: '.', identity: null };
+}
+
+function decode(bytes: Uint8Array): string {
+  return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+}
+
+/** A pipe has no lasting name. */
+function identityOf(path: string): string | null {
+  return statSync(path).isFile() ? realpathSync(path) : null;
+}

@@ -1,0 +1,102 @@
+import { cellKind } from '../codegen/cells.ts';
+import { rowType, type TableSchema } from '../core/schema.ts';
+import { showName } from '../core/type.ts';
+import { Failure } from '../runtime/failure.ts';
+import type { HashIndex } from '../runtime/state/hash-index.ts';
+import type { State } from '../runtime/state/state.ts';
+import { Table } from '../runtime/state/table.ts';
+import type { Value } from '../runtime/value.ts';
+import { showValue } from '../values/show.ts';
+
+export type Row = readonly Value[];
+
+/** A table's rows, with the writes that keep its key whole. A failed write leaves undoing to the caller. */
+export class StoredTable {
+  readonly rows: Table;
+  private readonly indexes = new Map<string, HashIndex>();
+
+  constructor(
+    state: State,
+    readonly schema: TableSchema,
+  ) {
+    this.rows = new Table(
+      state,
+      schema.columns.map(({ type }) => cellKind(type)),
+      schema.key,
+    );
+  }
+
+  insert(row: Row): void {
+    if (!this.rows.insert(row)) throw this.repeatedKey(row);
+  }
+
+  /** A function that upserts, and fails if it is given one key twice. `written` collects the rows. */
+  upserter(written = new RowSet()): (row: Row) => void {
+    return (row) => {
+      if (!written.add(this.rows.upsert(row))) throw this.repeatedKey(row);
+    };
+  }
+
+  /** Rows whose key changes all leave before any enters, so keys may be shifted or swapped. */
+  updateAll(changes: readonly (readonly [number, Row])[]): void {
+    const { rows, schema } = this;
+    const moved: Row[] = [];
+    for (const [row, values] of changes) {
+      if (schema.key.every((i) => rows.columns[i].find(values[i]) === rows.columns[i].data[row]))
+        rows.update(row, values);
+      else {
+        rows.remove(row);
+        moved.push(values);
+      }
+    }
+    for (const values of moved) this.insert(values);
+  }
+
+  /** Removes the row with this key; in a table without one, a row with these values. */
+  removeByKey(key: Row): void {
+    const row = (this.rows.primary ?? this.indexOn(this.schema.columns.map((_, i) => i))).findValues(key);
+    if (row !== 0) this.rows.remove(row);
+  }
+
+  /** An index that stays once it has been asked for. `columns` are ascending. */
+  indexOn(columns: readonly number[]): HashIndex {
+    const name = columns.join();
+    if (!this.indexes.has(name)) this.indexes.set(name, this.rows.useIndexOn(columns));
+    return this.indexes.get(name) as HashIndex;
+  }
+
+  /** Some columns of a row, as a record. */
+  show(columns: readonly number[], row: Row): string {
+    const type = rowType({ columns: columns.map((i) => this.schema.columns[i]) });
+    return showValue(
+      columns.map((i) => row[i]),
+      type,
+    );
+  }
+
+  private repeatedKey(row: Row): Failure {
+    const { name, key, source } = this.schema;
+    const hint = source ? 'a key must name one row: add a column to the key, or declare no key' : undefined;
+    return new Failure(
+      'repeated-key',
+      `${showName(name)} would have two rows with the key ${this.show(key, row)}`,
+      hint,
+    );
+  }
+}
+
+/** A set of row numbers. */
+export class RowSet {
+  private readonly words = new Map<number, number>();
+
+  /** False if the row was there already. */
+  add(row: number): boolean {
+    const word = this.words.get(row >> 4) ?? 0;
+    this.words.set(row >> 4, word | (1 << (row & 15)));
+    return (word & (1 << (row & 15))) === 0;
+  }
+
+  has(row: number): boolean {
+    return ((this.words.get(row >> 4) ?? 0) & (1 << (row & 15))) !== 0;
+  }
+}

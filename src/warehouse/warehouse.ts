@@ -1,0 +1,93 @@
+import {
+  type Binding,
+  type Catalog,
+  type CheckHost,
+  checkRun,
+  EMPTY_CATALOG,
+  type ScriptFile,
+} from '../check/script.ts';
+import { type Diagnostic, Rejection } from '../diagnostics/diagnostic.ts';
+import type { Progress } from '../sources/index.ts';
+import { Database } from './database.ts';
+import { Execution, type Observers } from './execution.ts';
+import { guardMemory, placed } from './failures.ts';
+import { includedScript } from './script-files.ts';
+import { Subscriptions } from './subscriptions.ts';
+
+export type { Output } from './execution.ts';
+
+export interface RunOptions extends Observers {
+  readonly bindings?: readonly Binding[];
+  readonly dryRun?: boolean;
+}
+
+/** Runs scripts, each one all or nothing. One run must end before the next begins. */
+export class Warehouse {
+  readonly database: Database;
+  readonly subscriptions: Subscriptions;
+  /** A run has begun to change things, and has not yet ended. */
+  executing = false;
+  private catalog: Catalog = EMPTY_CATALOG;
+
+  constructor({ interpret = false }: { interpret?: boolean } = {}) {
+    guardMemory();
+    this.database = new Database(interpret);
+    this.subscriptions = new Subscriptions(this.database, (error) => {
+      process.emitWarning(`a subscriber threw: ${error instanceof Error ? error.stack : String(error)}`, 'IqlWarning');
+    });
+  }
+
+  async check(files: readonly ScriptFile[], bindings?: readonly Binding[]): Promise<Diagnostic[]> {
+    return (await checkRun(files, this.catalog, checkHost(), bindings)).diagnostics;
+  }
+
+  /** Throws a `Rejection`. A dry run gives what it would have changed. The caller delivers to subscribers. */
+  async run(files: readonly ScriptFile[], options: RunOptions): Promise<string[]> {
+    const { statements, catalog, diagnostics } = await checkRun(
+      files,
+      this.catalog,
+      checkHost(options.progress),
+      options.bindings,
+    );
+    const errors = diagnostics.filter(({ severity }) => severity === 'error');
+    if (errors.length > 0) throw new Rejection(errors);
+    const { database } = this;
+    const execution = new Execution(database, options);
+    this.executing = true;
+    try {
+      for (const statement of statements) {
+        const waiting = execution.step(statement);
+        if (waiting) await waiting;
+      }
+      if (options.dryRun) {
+        database.prepare();
+        const changes = database.describeChanges();
+        database.rollBack();
+        return changes;
+      }
+      this.commit();
+      this.catalog = catalog;
+      return [];
+    } catch (error) {
+      database.rollBack();
+      throw placed(error, execution.placeOf(error) ?? statements[statements.length - 1].span);
+    } finally {
+      this.executing = false;
+    }
+  }
+
+  /** If this throws, nothing is committed, and the caller rolls back. */
+  commit(): void {
+    this.database.prepare();
+    this.subscriptions.collect();
+    this.database.commit();
+  }
+}
+
+function checkHost(progress?: Progress): CheckHost {
+  return {
+    include: includedScript,
+    describeSource: async (source, declared, inferRest) =>
+      (await import('../sources/index.ts')).describeSource(source, declared, inferRest, progress),
+  };
+}
