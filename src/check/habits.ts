@@ -4,7 +4,6 @@ import type { Span } from '../diagnostics/diagnostic.ts';
 import type { Expression } from '../syntax/ast.ts';
 import { isBottom } from './build.ts';
 import type { Checker } from './checker.ts';
-import { usageHint } from './library.ts';
 import {
   type Advice,
   type Argument,
@@ -73,10 +72,7 @@ export function misusedFunctionAdvice(checker: Checker, fn: FunctionValue, span:
   const negative = /(\s+)-([\p{L}\p{N}_.]+)/uy;
   negative.lastIndex = span.end;
   const found = negative.exec(span.file.text);
-  if (!found) {
-    const hint = usageHint(title);
-    return hint ? { hint } : undefined;
-  }
+  if (!found) return undefined;
   const [, space, operand] = found;
   const place = { file: span.file, start: span.end + space.length, end: negative.lastIndex };
   // The operand was taken for a function of the arguments after it.

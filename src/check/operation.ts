@@ -53,8 +53,18 @@ export class Operation {
   needs(wanted: string, arg: Argument, hint?: string): never {
     const { value, span } = arg;
     const advice = value.kind === 'function' ? misusedFunctionAdvice(this.checker, value, span) : undefined;
-    const fallback = { hint: hint ?? (isInLibrary(this.span) ? undefined : usageHint(this.title)) };
+    const fallback = { hint: hint ?? this.usageFor(value) };
     return this.refuse('type-mismatch', `needs ${wanted}, but got ${describe(value)}`, [arg], advice ?? fallback);
+  }
+
+  /** A call that lacks arguments is the likelier mistake. Inside the library, the script's own call supplies the hint. */
+  private usageFor(misfit: Meaning): string | undefined {
+    const [own, ofMisfit] = [
+      usageHint(this.title),
+      misfit.kind === 'function' ? usageHint(misfit.code.title) : undefined,
+    ];
+    if (misfit.kind === 'function' && misfit.args.length > 0 && ofMisfit) return ofMisfit;
+    return isInLibrary(this.span) ? undefined : (own ?? ofMisfit);
   }
 
   value(arg: Argument): Expr {
@@ -107,7 +117,7 @@ export class Operation {
   /** The value of an argument that must be known before anything runs. */
   literal(arg: Argument, type: Type, wanted: string): Value {
     if (this.value(arg).type.kind === 'unknown') throw ABANDONED;
-    const value = this.as(arg, type, wanted);
+    const value = this.matching(arg, wanted, ({ kind }) => kind === type.kind);
     if (value.kind === 'constant' && value.value !== null) return value.value;
     const hint = 'it decides the type of the result, so it cannot be null or depend on the data';
     return this.refuse('needs-literal', `needs ${wanted} that is written out`, [arg], { hint });

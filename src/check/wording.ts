@@ -6,7 +6,7 @@ import { type Meaning, missingArguments } from './meaning.ts';
 const LONGEST_SHOWN = 200;
 const MOST_LISTED = 20;
 
-export function shortened(text: string): string {
+function shortened(text: string): string {
   return text.length > LONGEST_SHOWN ? `${[...text.slice(0, LONGEST_SHOWN)].slice(0, -1).join('')}…` : text;
 }
 

@@ -155,6 +155,7 @@ const MISTAKES = {
     ['toInt true'],
     ['[round o.id 1.5 | o <- orders]'],
     ['round (-1) 15'],
+    ['round 1.5 2'],
     ["date '2023-02-29'"],
     ["timestamp 'soon'"],
     ["year '2024-01-31'"],
