@@ -26,8 +26,10 @@ export async function open(options: OpenOptions = {}): Promise<Database> {
   };
 }
 
+const AsyncFunction = open.constructor;
+
 function synchronously<T>(work: () => T): T {
-  if (typeof work !== 'function' || work.constructor.name === 'AsyncFunction') throw notSynchronous();
+  if (typeof work !== 'function' || work instanceof AsyncFunction) throw notSynchronous();
   const result = work();
   if (result instanceof Promise) throw notSynchronous();
   return result;

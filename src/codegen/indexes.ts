@@ -9,9 +9,12 @@ export function finder(program: ProgramBuilder, indexCode: string, keyCount: num
     '0',
   );
   const matches = cells.map((cell, i) => ` && ${program.column(index, i)}.data[row] === ${cell}`).join('');
+  const direct = `const direct = ${index}.direct;
+if (cell0 >= 0 && cell0 < direct.length && (cell0 | 0) === cell0) return direct[cell0 | 0];`;
   return program.declare(
     'find',
     `(${cells}) => {
+${keyCount === 1 ? direct : ''}
 const hash = ${hash}, slots = ${index}.slots, mask = slots.length - 1;
 for (let slot = (hash >>> ${index}.shift) << 1; ; slot = (slot + 2) & mask) {
 const row = slots[slot + 1];

@@ -58,8 +58,17 @@ function writeTrigger(
 
 function storageOf(program: ProgramBuilder, node: DerivedNode, onlyGrows: boolean): Storage {
   if (node.kind === 'aggregate') return aggregateStorage(program, node, onlyGrows);
-  const storage = program.support(node.kind === 'feed' ? 'Feed' : 'StoredBag');
-  const self = program.declare('self', `new ${storage}(unit.state, ${kindsOf(node, node.columns.length)})`);
+  if (node.kind === 'feed') {
+    const feed = program.declare('self', `new ${program.support('Feed')}()`);
+    return {
+      parts: [feed],
+      sink: (scope, [element], weight) => scope.line(`${feed}.add(${scope.value(element)}, ${weight});`),
+    };
+  }
+  const self = program.declare(
+    'self',
+    `new ${program.support('StoredBag')}(unit.state, ${kindsOf(node, node.columns.length)})`,
+  );
   if (node.kind === 'top') return topStorage(program, node, self, onlyGrows);
   if (node.kind === 'bag' && node.indexed.length > 0 && node.indexed.length < node.columns.length) {
     program.declare('index', `${self}.useIndexOn([${node.indexed}])`);
@@ -75,11 +84,11 @@ function kindsOf({ columns }: DerivedNode, count: number): string {
 function countRow(scope: Scope, node: DerivedNode, tally: string, key: readonly Scalar[], weight: string): string {
   const { program } = scope;
   const cells = key.map((part, i) => scope.cell(part, program.column(tally, i), cellKind(node.columns[i]), 'intern'));
-  return scope.define('group', `${counter(program, tally, key.length)}(${[weight, ...cells]})`);
+  return scope.define('group', `${counter(program, tally, key.length, node.kind === 'bag')}(${[weight, ...cells]})`);
 }
 
 /** A function of a weight and a key's cells, which counts the weight and gives the group's row. */
-function counter(program: ProgramBuilder, tally: string, keyCount: number): string {
+function counter(program: ProgramBuilder, tally: string, keyCount: number, countIsSeen: boolean): string {
   const cells = Array.from({ length: keyCount }, (_, i) => `cell${i}`);
   const writes = cells.map((cell, i) => `${program.column(tally, i)}.setCell(row, ${cell});\n`).join('');
   return program.declare(
@@ -91,6 +100,7 @@ row = ${tally}.open();
 ${writes}${tally}.primary.add(row);
 }
 ${tally}.count(row, weight);
+${countIsSeen ? `${tally}.touch(row);` : ''}
 return row;
 }`,
   );
@@ -102,14 +112,20 @@ function aggregateStorage(program: ProgramBuilder, node: AggregateNode, onlyGrow
   const self = program.declare('self', `new ${program.support('Groups')}(unit.state, ${settings})`);
   const sink: Sink = (scope, outputs, weight) => {
     const group = countRow(scope, node, self, outputs.slice(0, node.keyCount), weight);
+    const touch = `${self}.touch(${group});`;
     const unfiltered = node.measures.flatMap(({ inputs, filter }) => (filter === null ? inputs : []));
     scope.share(unfiltered.map((input) => outputs[input]));
     node.measures.forEach((measure, i) => {
       const name = program.declare('measure', `${self}.measures[${i}]`);
       const inputs = measure.inputs.map((input) => outputs[input]);
-      const add = (inner: Scope) => addToMeasure(inner, name, measure, inputs, `${group}, ${weight}`);
+      const add = (inner: Scope) => {
+        const adding = addToMeasure(inner, name, measure, inputs, `${group}, ${weight}`);
+        // A group's first entry changes only with an entry of rank 0.
+        inner.line(measure.kind === 'first' ? `if (${adding} === 0) ${touch}` : `${adding};\n${touch}`);
+      };
       if (measure.filter !== null) scope.block(`if (${scope.value(outputs[measure.filter])})`, add);
       else if (inputs.length > 0) add(scope);
+      else if (measure.kind === 'count') scope.line(touch);
     });
   };
   return { parts: [self], sink };
@@ -138,20 +154,20 @@ function newMeasure(program: ProgramBuilder, { kind, filter, descending }: Measu
   }
 }
 
+/** Writes what the call needs, and gives the call. */
 function addToMeasure(
   scope: Scope,
   name: string,
   { kind }: Measure,
   inputs: readonly Scalar[],
   rowAndWeight: string,
-): void {
+): string {
   if (kind === 'sumExact' || kind === 'sumDecimal' || kind === 'sumFloat') {
     const term = scope.define('t', scope.value(inputs[0]));
-    scope.line(`${inputs[0].type.nullable ? `if (${term} !== null) ` : ''}${name}.add(${rowAndWeight}, ${term});`);
-    return;
+    return `${inputs[0].type.nullable ? `${term} !== null && ` : ''}${name}.add(${rowAndWeight}, ${term})`;
   }
   writeEntry(scope, name, inputs);
-  scope.line(`${name}.add(${rowAndWeight});`);
+  return `${name}.add(${rowAndWeight})`;
 }
 
 function writeEntry(scope: Scope, forest: string, parts: readonly Scalar[]): void {
@@ -169,7 +185,7 @@ function topStorage(program: ProgramBuilder, node: TopNode, self: string, onlyGr
       ? `${program.column(groups, i)}.data[row]`
       : `${program.column(self, i)}.intern(entry[${i - keyCount}])`,
   );
-  const emit = `(row, entry, weight) => ${counter(program, self, cells.length)}(${['weight', ...cells]})`;
+  const emit = `(row, entry, weight) => ${counter(program, self, cells.length, true)}(${['weight', ...cells]})`;
   const top = program.declare(
     'top',
     `new ${program.support('Top')}(${groups}, [${descending}], ${program.constant(node.count)}, ${onlyGrows}, ${emit})`,

@@ -1,14 +1,7 @@
 import type { CollectionType, Type } from '../core/type.ts';
 import { type Join, newVariable, outerVariablesOf } from '../plan/algebra/node.ts';
 import { boundTo, type Scalar } from '../plan/algebra/scalar.ts';
-import {
-  asCollection,
-  type Branch,
-  box,
-  type CollectionShape,
-  type Shape,
-  withAlignedOrder,
-} from '../plan/algebra/shape.ts';
+import { asCollection, box, type CollectionShape, type Shape, withAlignedOrder } from '../plan/algebra/shape.ts';
 import { orderForLoad, type Statistics } from '../plan/maintain/join-order.ts';
 import { type Program, ProgramBuilder } from './program.ts';
 import { Scope } from './scope.ts';
@@ -31,14 +24,6 @@ export function compileEach(shape: Shape, type: CollectionType, statistics: Stat
         inner.line(`emit(${reader.values(inner, [{ value: branch.head, type: type.element }])[0]}, ${weight});`);
       });
     }
-  });
-}
-
-/** A program that gives a function from a row of the branch's one relation to its element. */
-export function compileRow({ atoms, head }: Branch, type: Type, statistics: Statistics): Program {
-  return compileFunction('row', (scope) => {
-    scope.bind(atoms[0].variable, 'row');
-    scope.line(`return ${new Reader(statistics).values(scope, [{ value: head, type }])[0]};`);
   });
 }
 

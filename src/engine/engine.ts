@@ -1,12 +1,12 @@
 import type { Program } from '../codegen/program.ts';
-import { compileEach, compileRow, compileValue } from '../codegen/reader.ts';
+import { compileEach, compileValue } from '../codegen/reader.ts';
 import type { Expr } from '../core/expr.ts';
 import type { ViewSchema } from '../core/schema.ts';
-import { type CollectionType, isCollection } from '../core/type.ts';
+import type { CollectionType } from '../core/type.ts';
 import { readByShape } from '../plan/algebra/dependencies.ts';
 import type { Node } from '../plan/algebra/node.ts';
 import type { Shape } from '../plan/algebra/shape.ts';
-import type { Feed } from '../runtime/state/groups.ts';
+import type { Feed } from '../runtime/state/feed.ts';
 import { Unit } from '../runtime/state/unit.ts';
 import type { Value } from '../runtime/value.ts';
 import type { Emit, Evaluator, Follower } from './evaluator.ts';
@@ -53,23 +53,11 @@ export class Engine implements Evaluator {
   }
 
   follow(view: ViewSchema): Follower {
-    const { type } = view.definition;
-    const branch = this.plans.feedOf(view);
-    const program = compileRow(branch, isCollection(type) ? type.element : type, this.network);
-    let feed: Feed | undefined;
-    let elementAt: (row: number) => Value;
     const follower: Follower = {
-      changes: (emit) => {
-        const [relation] = hold.instances[0].parts;
-        if (relation !== feed) {
-          feed = relation as Feed;
-          elementAt = this.network.start(program, new Unit(this.network.state));
-        }
-        feed.drain(elementAt, emit);
-      },
+      changes: (emit) => (hold.instances[0].parts[0] as Feed).drain(emit),
       close: () => this.letGo(follower),
     };
-    const hold = this.hold(follower, [branch.atoms[0].variable.relation as Node]);
+    const hold = this.hold(follower, [this.plans.feedOf(view)]);
     return follower;
   }
 

@@ -13,7 +13,7 @@ import type { Base } from './evaluator.ts';
 
 interface Built {
   /** The node's relation, then its private state. */
-  readonly parts: readonly [Relation, ...{ bytes(): number }[]];
+  readonly parts: readonly { bytes(): number }[];
   load(): void;
 }
 
@@ -86,7 +86,9 @@ export class Network implements Statistics {
   }
 
   private relationOf(node: Node): Relation | undefined {
-    return node.kind === 'table' ? this.base.table(node.table) : this.instanceOf(node)?.parts[0];
+    return node.kind === 'table'
+      ? this.base.table(node.table)
+      : (this.instanceOf(node)?.parts[0] as Relation | undefined);
   }
 
   private acquireOne(node: DerivedNode, once: boolean): Instance {

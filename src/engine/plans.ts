@@ -2,8 +2,7 @@ import type { Expr } from '../core/expr.ts';
 import type { ViewSchema } from '../core/schema.ts';
 import { descendants } from '../core/traverse.ts';
 import { derivedUnder, readByShape } from '../plan/algebra/dependencies.ts';
-import type { DerivedNode, Node } from '../plan/algebra/node.ts';
-import type { Branch } from '../plan/algebra/shape.ts';
+import type { DerivedNode, FeedNode, Node } from '../plan/algebra/node.ts';
 import type { Surroundings } from '../plan/normalise/planner.ts';
 import { type Plan, planFeed, planQuery, planView } from '../plan/plan.ts';
 import type { Base } from './evaluator.ts';
@@ -29,7 +28,7 @@ export class Plans {
     return plan;
   }
 
-  feedOf(view: ViewSchema): Branch {
+  feedOf(view: ViewSchema): FeedNode {
     return planFeed(this.ofView(view), this.surroundingsOf(view.definition));
   }
 

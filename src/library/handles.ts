@@ -1,13 +1,13 @@
-import { rowType, type TableSchema } from '../core/schema.ts';
 import type { Declarations } from '../core/statement.ts';
 import { showName } from '../core/type.ts';
 import { closestName } from '../diagnostics/suggest.ts';
 import { readView } from '../engine/evaluator.ts';
 import { Failure } from '../runtime/failure.ts';
-import { fromHost, toHost } from '../values/host.ts';
-import type { Row, StoredTable } from '../warehouse/stored-table.ts';
+import { toHost } from '../values/host.ts';
+import type { StoredTable } from '../warehouse/stored-table.ts';
 import type { Table, View } from './api.ts';
 import { publicError, reporting } from './error.ts';
+import { RowReader } from './row-reader.ts';
 import type { Session } from './session.ts';
 
 function declared<T>(kind: 'table' | 'view', all: ReadonlyMap<string, T>, name: string): T {
@@ -21,37 +21,6 @@ function declared<T>(kind: 'table' | 'view', all: ReadonlyMap<string, T>, name: 
   );
 }
 
-/** Turns a table's plain objects into rows and keys. */
-class RowReader {
-  readonly row: (input: unknown) => Row;
-  readonly key: (input: unknown) => Row;
-
-  constructor(readonly schema: TableSchema) {
-    const { columns, key, name, source } = schema;
-    if (source)
-      throw new Failure(
-        'read-only',
-        `${showName(name)} is changed only by its source`,
-        'change the file, then run `refresh`',
-      );
-    this.row = fromHost(rowType(schema)) as (input: unknown) => Row;
-    const fields = key.map((i) => ({ name: columns[i].name, convert: fromHost(columns[i].type) }));
-    const readKey = (input: unknown): Row => {
-      try {
-        return fields.map((field) => field.convert((input as Record<string, unknown>)[field.name]));
-      } catch {
-        // The slow way to the same values, which names the field that is wrong.
-        const own =
-          typeof input === 'object' &&
-          input &&
-          Object.entries(input).filter(([label]) => fields.some((field) => field.name === label));
-        return fromHost(rowType({ columns: key.map((i) => columns[i]) }))(own ? Object.fromEntries(own) : input) as Row;
-      }
-    };
-    this.key = key.length > 0 ? readKey : this.row;
-  }
-}
-
 /** A handle follows its name: it finds the table again whenever the declarations have changed. */
 export function tableHandle<R>(session: Session, name: string): Table<R> {
   let declarations: Declarations | undefined;
@@ -59,7 +28,15 @@ export function tableHandle<R>(session: Session, name: string): Table<R> {
   const writing = (): StoredTable => {
     const { database } = session.warehouse;
     if (declarations !== database.declarations) {
-      reader = new RowReader(declared('table', database.declarations.tables, name));
+      const schema = declared('table', database.declarations.tables, name);
+      if (schema.source) {
+        throw new Failure(
+          'read-only',
+          `${showName(name)} is changed only by its source`,
+          'change the file, then run `refresh`',
+        );
+      }
+      reader = RowReader.of(schema);
       declarations = database.declarations;
     }
     return database.forWriting(reader.schema);

@@ -1,16 +1,8 @@
 import type { Expr } from '../core/expr.ts';
 import { isCollection, type Type } from '../core/type.ts';
 import { type FeedNode, newVariable, nextId } from './algebra/node.ts';
-import { commonType, transposed } from './algebra/outputs.ts';
-import { columnOf, forgetScalars } from './algebra/scalar.ts';
-import {
-  asCollection,
-  type Branch,
-  type CollectionShape,
-  collection,
-  fromLeaves,
-  type Shape,
-} from './algebra/shape.ts';
+import { columnOf, forgetScalars, relationOf, type Scalar } from './algebra/scalar.ts';
+import { asCollection, type Shape } from './algebra/shape.ts';
 import { finish } from './maintain/prune.ts';
 import { Frame } from './normalise/frame.ts';
 import { normalise } from './normalise/normalise.ts';
@@ -43,26 +35,18 @@ export function planView(expr: Expr, surroundings: Surroundings): Plan {
   return plan(surroundings, false, expr.type, (site) => materialise(site, normalise(expr, new Frame(site)), expr.type));
 }
 
-/**
- * For following a view's changes: a collection with one branch, which reads a feed. Its elements are those of the view,
- * or, if that is not a collection, its one value.
- */
-export function planFeed({ shape, type }: Plan, surroundings: Surroundings): Branch {
+/** For following a view's changes: those to its elements or, if it is no collection, to its one value. */
+export function planFeed({ shape, type }: Plan, surroundings: Surroundings): FeedNode {
   const element = isCollection(type) ? type.element : type;
   const whole = { atoms: [], conditions: [], head: shape, order: [], strictOrder: true };
-  const planned = plan(surroundings, false, type, (site) => {
-    const branches = isCollection(type) ? asCollection(shape, type).branches : [whole];
-    const outputs = site.headLeaves(branches, element);
-    const node = site.planner.draft<FeedNode>({
-      kind: 'feed',
-      id: nextId(),
-      columns: transposed(outputs).map(commonType),
-      blocks: branches.map(({ atoms, conditions }, i) => ({ atoms, conditions, outputs: outputs[i] })),
-    });
-    const variable = newVariable('change', node);
-    const columns = node.columns.map((_, i) => columnOf(variable, i));
-    const head = branches.length > 0 ? fromLeaves(columns, element) : whole.head;
-    return collection([{ ...whole, atoms: [{ kind: 'scan', variable }], head }]);
+  const reading = plan(surroundings, false, type, (site) => {
+    const blocks = (isCollection(type) ? asCollection(shape, type).branches : [whole]).map((branch) => ({
+      atoms: branch.atoms,
+      conditions: branch.conditions,
+      outputs: [site.inside(branch).box(branch.head, element)],
+    }));
+    const node = site.planner.draft<FeedNode>({ kind: 'feed', id: nextId(), columns: [element], blocks });
+    return columnOf(newVariable('change', node), 0);
   });
-  return (planned.shape as CollectionShape).branches[0];
+  return relationOf((reading.shape as Scalar).args[0]) as FeedNode;
 }

@@ -5,6 +5,7 @@ export { push } from './limits.ts';
 export * from './loops.ts';
 export * from './primitives.ts';
 export { bigCode, Numbers } from './state/column.ts';
-export { Feed, Groups, StoredBag } from './state/groups.ts';
+export { Feed } from './state/feed.ts';
+export { Groups, StoredBag } from './state/groups.ts';
 export { Collect, Count, DecimalSum, ExactSum, Exists, First, FloatSums, Middles } from './state/measures.ts';
 export { Top } from './state/top.ts';

@@ -122,7 +122,7 @@ export class Explanation {
     if (node.kind === 'top') {
       title = `the first ${node.count}${key && ` for each (${key})`} by ${notation.ordering(names.slice(keyCount), node.descending)}, with the rest in order`;
     }
-    const rows = this.network.instanceOf(node)?.parts[0].size;
+    const rows = this.network.instanceOf(node) && this.network.rows(node);
     const size = rows === undefined ? '' : `, now ${rows.toLocaleString('en-US')} ${rows === 1 ? 'row' : 'rows'}`;
     const blocks = loads.flatMap(({ block, steps }) => {
       notation.introduce(block.atoms.map((atom) => atom.variable));

@@ -26,13 +26,15 @@ export function bigCode(cell: number): number {
 /** One number for each row: four bytes each, until a number needs eight. */
 export class Numbers {
   data: Int32Array | Float64Array = new Int32Array(0);
+  /** Whether `data` has four bytes a number. */
+  narrow = true;
 
   put(row: number, number: number): void {
-    this.data[row] = number;
-    if (this.data[row] !== number) {
+    if (this.narrow && (number | 0) !== number) {
       this.data = Float64Array.from(this.data);
-      this.data[row] = number;
+      this.narrow = false;
     }
+    this.data[row] = number;
   }
 
   resize(rows: number): void {
@@ -40,7 +42,7 @@ export class Numbers {
   }
 }
 
-/** Cells that keep their dictionary codes alive. A row that is not in use holds 0, which keeps nothing alive. */
+/** Cells that keep their dictionary codes alive. A row that is not in use holds none. */
 export class Column extends Numbers {
   constructor(
     readonly kind: CellKind,
@@ -57,7 +59,8 @@ export class Column extends Numbers {
   }
 
   set(row: number, value: Value): void {
-    this.setCell(row, typeof value === 'number' ? value : this.intern(value));
+    if (typeof value === 'number' && this.narrow) this.put(row, value);
+    else this.setCell(row, this.intern(value));
   }
 
   setCell(row: number, cell: number): void {
@@ -82,6 +85,11 @@ export class Column extends Numbers {
     return typeof value === 'number' ? value : this.cellOfCode(this.dictionary.intern(value));
   }
 
+  /** Lets go of the code that the row may hold. */
+  vacate(row: number): void {
+    if (this.mayHoldCodes()) this.setCell(row, 0);
+  }
+
   swap(a: number, b: number): void {
     const { data } = this;
     const cell = data[a];
@@ -92,6 +100,7 @@ export class Column extends Numbers {
   clear(): void {
     if (this.mayHoldCodes()) for (let row = 0; row < this.data.length; row++) this.setCell(row, 0);
     this.data = new Int32Array(0);
+    this.narrow = true;
   }
 
   bytes(): number {
@@ -109,6 +118,6 @@ export class Column extends Numbers {
   }
 
   private mayHoldCodes(): boolean {
-    return this.kind === 'coded' || (this.kind === 'exact' && this.data instanceof Float64Array);
+    return this.kind === 'coded' || (this.kind === 'exact' && !this.narrow);
   }
 }

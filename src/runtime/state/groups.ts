@@ -15,7 +15,7 @@ export abstract class Tally extends Relation implements Deferred {
   declare readonly primary: HashIndex;
   /** The total weight that has come in for each group. */
   readonly counts = this.attach(new Numbers());
-  protected touched: number[] = [];
+  private touched: number[] = [];
   private readonly isTouched = this.attach(new Numbers());
 
   /** The key is the first `keyCount` columns. */
@@ -37,13 +37,19 @@ export abstract class Tally extends Relation implements Deferred {
     return this.allocate();
   }
 
+  /** Notes the group only if it comes or goes. Whoever changes anything else that readers see must `touch` it. */
   count(row: number, weight: number): void {
-    const count = this.counts.data[row] + weight;
-    if (count > Number.MAX_SAFE_INTEGER) throw new Failure('limit', 'a collection has more than 2^53 elements');
-    this.counts.put(row, count);
+    const before = this.counts.data[row];
+    const after = before + weight;
+    if (after > Number.MAX_SAFE_INTEGER) throw new Failure('limit', 'a collection has more than 2^53 elements');
+    this.counts.put(row, after);
+    if (before === 0 || after === 0) this.touch(row);
+  }
+
+  touch(row: number): void {
     if (this.isTouched.data[row] !== 0) return;
     this.isTouched.data[row] = 1;
-    if (this.touched.push(row) === 1) this.schedule();
+    if (this.touched.push(row) === 1) this.state.schedule(this);
   }
 
   publish(): void {
@@ -63,10 +69,6 @@ export abstract class Tally extends Relation implements Deferred {
     super.clear();
     this.touched = [];
     this.state.cancel(this);
-  }
-
-  protected schedule(): void {
-    this.state.schedule(this);
   }
 
   protected abstract publishRow(row: number): void;
@@ -149,26 +151,5 @@ export class Groups extends Tally {
     const { measures, results } = this;
     let at = this.keyCount;
     for (let i = 0; i < measures.length; i++) at = measures[i].read(row, results, at);
-  }
-}
-
-/** Nets the changes to a view between two commits. Counts may be negative here, and nothing reads it but `drain`. */
-export class Feed extends Tally {
-  constructor(state: State, kinds: readonly CellKind[]) {
-    super(state, kinds, kinds.length);
-  }
-
-  drain(elementAt: (row: number) => Value, emit: (element: Value, weight: number) => void): void {
-    const { touched, counts } = this;
-    if (touched.length === 0) return;
-    for (const row of touched) if (counts.data[row] !== 0) emit(elementAt(row), counts.data[row]);
-    if (this.capacity > 1 << 14) this.clear();
-    else this.publish();
-  }
-
-  protected override schedule(): void {}
-
-  protected publishRow(row: number): void {
-    this.counts.data[row] = 0;
   }
 }

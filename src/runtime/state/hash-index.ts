@@ -4,6 +4,9 @@ import { resized } from './arrays.ts';
 import type { Column } from './column.ts';
 
 const FIRST_SHIFT = 28;
+const MAX_LOAD = 0.625;
+/** `direct` grows to take a key that is below this many times the number of keys. */
+const MAX_SPARSENESS = 5;
 
 /** A part of a key that is an expression of the row. The index stores its values. */
 export interface ComputedKey {
@@ -12,12 +15,15 @@ export interface ComputedKey {
 }
 
 /**
- * From the cells of some columns to the rows that have them, by linear probing. Row 0 is never a row, and means none.
+ * From the cells of some columns to the rows that have them. Row 0 is never a row, and means none.
  *
- * `slots` holds pairs of a hash and the key's first row. Unless the index is unique, `links` chains the rows of one
- * key: `links[2 * row]` is the next and `links[2 * row + 1]` the one before. Generated code reads both.
+ * A key that is one small whole number, as most ids and all dictionary codes are, has its first row at that place in
+ * `direct`. Any other is in `slots`, which holds pairs of a hash and the first row, by linear probing; a match is
+ * always confirmed on the cells. Unless the index is unique, `links` chains the rows of one key: `links[2 * row]` is
+ * the next and `links[2 * row + 1]` the one before. Generated code reads all three.
  */
 export class HashIndex {
+  direct = new Int32Array(0);
   slots = new Int32Array(2 << (32 - FIRST_SHIFT));
   shift = FIRST_SHIFT;
   links = new Int32Array(0);
@@ -25,6 +31,8 @@ export class HashIndex {
   size = 0;
   /** How many plans and constraints rely on it. */
   users = 0;
+  private hashed = 0;
+  /** The key that is being looked for. */
   private readonly cells: Float64Array;
 
   /** `reads` is the change mask of the columns that the key depends on. */
@@ -40,39 +48,23 @@ export class HashIndex {
 
   /** The first row whose key is what `columns`, of any relation, hold at `row`. */
   findRow(columns: readonly Column[], row: number): number {
-    return this.slots[this.locate(this.load(columns, row)) + 1];
+    this.load(columns, row);
+    return this.first();
   }
 
   findValues(values: readonly Value[]): number {
     const { columns, cells } = this;
-    let hash = 0;
-    for (let i = 0; i < columns.length; i++) {
-      const cell = columns[i].find(values[i]);
-      cells[i] = cell;
-      hash = mix(hash, numberBits(cell));
-    }
-    return this.slots[this.locate(hash) + 1];
+    for (let i = 0; i < columns.length; i++) cells[i] = columns[i].find(values[i]);
+    return this.first();
   }
 
   /** Gives the row that had the key before, if any. A unique index then stays as it was. */
   add(row: number): number {
-    for (const { column, compute } of this.computed) {
-      if (row >= column.data.length) column.resize(2 * row);
-      column.set(row, compute(row));
-    }
-    const hash = this.load(this.columns, row);
-    const slot = this.locate(hash);
-    const first = this.slots[slot + 1];
-    if (!this.unique) {
-      if (2 * row >= this.links.length) this.links = resized(this.links, 4 * row);
-      const { links } = this;
-      links[2 * row] = first;
-      links[2 * row + 1] = 0;
-      links[2 * first + 1] = row;
-    } else if (first !== 0) return first;
-    this.slots[slot] = hash;
-    this.slots[slot + 1] = row;
-    if (first === 0 && this.crowdedBy(++this.size)) this.rehash(this.shift - 1);
+    if (this.computed.length > 0) this.compute(row);
+    const place = this.directPlace(row);
+    if (place < 0) return this.addHashed(row);
+    const first = this.direct[place];
+    if (this.chain(row, first)) this.direct[place] = row;
     return first;
   }
 
@@ -82,48 +74,98 @@ export class HashIndex {
     const previous = unique ? 0 : links[2 * row + 1];
     if (next !== 0) links[2 * next + 1] = previous;
     if (previous !== 0) links[2 * previous] = next;
-    else this.replaceFirst(row, next);
-    for (const { column } of this.computed) column.setCell(row, 0);
+    else {
+      const place = this.directPlace(row);
+      if (place < 0) this.replaceHashed(row, next);
+      else this.direct[place] = next;
+      if (next === 0) this.size--;
+    }
+    for (let i = 0; i < this.computed.length; i++) this.computed[i].column.vacate(row);
+  }
+
+  /** Reads what `remove` will. See `Table.fetch`. */
+  fetch(row: number): number {
+    return this.unique ? 0 : this.links[2 * row];
   }
 
   /** Makes room for row numbers below `rows`. */
   reserve(rows: number): void {
-    if (!this.unique) {
-      if (2 * rows > this.links.length) this.links = resized(this.links, 2 * rows);
-      return;
-    }
-    let shift = this.shift;
-    while (this.crowdedBy(rows, shift)) shift--;
-    if (shift !== this.shift) this.rehash(shift);
+    if (!this.unique && 2 * rows > this.links.length) this.links = resized(this.links, 2 * rows);
   }
 
   clear(): void {
     for (const { column } of this.computed) column.clear();
+    this.direct = new Int32Array(0);
     this.shift = FIRST_SHIFT;
     this.slots = new Int32Array(2 << (32 - FIRST_SHIFT));
     this.links = new Int32Array(0);
     this.size = 0;
+    this.hashed = 0;
   }
 
   bytes(): number {
-    return this.computed.reduce(
-      (sum, { column }) => sum + column.bytes(),
-      this.slots.byteLength + this.links.byteLength,
-    );
+    const own = this.direct.byteLength + this.slots.byteLength + this.links.byteLength;
+    return this.computed.reduce((sum, { column }) => sum + column.bytes(), own);
   }
 
-  private crowdedBy(keys: number, shift = this.shift): boolean {
-    return keys > 0.625 * (1 << (32 - shift));
+  private compute(row: number): void {
+    for (const { column, compute } of this.computed) {
+      if (row >= column.data.length) column.resize(2 * row);
+      column.set(row, compute(row));
+    }
   }
 
-  private load(columns: readonly Column[], row: number): number {
+  /** Where the row's key stands in `direct`, or -1. */
+  private directPlace(row: number): number {
+    if (this.direct.length === 0) return -1;
+    const cell = this.columns[0].data[row];
+    return isSmall(cell, this.direct.length) ? cell | 0 : -1;
+  }
+
+  /** Puts `row` in front of `first`. False if the index is unique and the key is taken. */
+  private chain(row: number, first: number): boolean {
+    if (first === 0) this.size++;
+    if (this.unique) return first === 0;
+    if (2 * row >= this.links.length) this.reserve(2 * row);
+    const { links } = this;
+    links[2 * row] = first;
+    links[2 * row + 1] = 0;
+    links[2 * first + 1] = row;
+    return true;
+  }
+
+  private addHashed(row: number): number {
+    const { cells } = this;
+    this.load(this.columns, row);
+    if (cells.length === 1 && isSmall(cells[0], MAX_SPARSENESS * this.size + 16)) {
+      this.direct = resized(this.direct, Math.floor(1.5 * cells[0]) + 16);
+      this.rehash(this.shift);
+      return this.add(row);
+    }
+    const hash = this.hash();
+    const slot = this.locate(hash);
+    const first = this.slots[slot + 1];
+    if (!this.chain(row, first)) return first;
+    this.slots[slot] = hash;
+    this.slots[slot + 1] = row;
+    if (first === 0 && ++this.hashed > MAX_LOAD * (this.slots.length >> 1)) this.rehash(this.shift - 1);
+    return first;
+  }
+
+  private first(): number {
+    const { cells, direct } = this;
+    if (direct.length > 0 && isSmall(cells[0], direct.length)) return direct[cells[0] | 0];
+    return this.slots[this.locate(this.hash()) + 1];
+  }
+
+  private load(columns: readonly Column[], row: number): void {
+    for (let i = 0; i < columns.length; i++) this.cells[i] = columns[i].data[row];
+  }
+
+  private hash(): number {
     const { cells } = this;
     let hash = 0;
-    for (let i = 0; i < columns.length; i++) {
-      const cell = columns[i].data[row];
-      cells[i] = cell;
-      hash = mix(hash, numberBits(cell));
-    }
+    for (let i = 0; i < cells.length; i++) hash = mix(hash, numberBits(cells[i]));
     return hash;
   }
 
@@ -141,13 +183,14 @@ export class HashIndex {
     }
   }
 
-  private replaceFirst(row: number, next: number): void {
+  private replaceHashed(row: number, next: number): void {
     const { slots, shift } = this;
     const mask = slots.length - 1;
-    let hole = (this.load(this.columns, row) >>> shift) << 1;
+    this.load(this.columns, row);
+    let hole = (this.hash() >>> shift) << 1;
     while (slots[hole + 1] !== row) hole = (hole + 2) & mask;
     if (next === 0) {
-      this.size--;
+      this.hashed--;
       for (let slot = (hole + 2) & mask; slots[slot + 1] !== 0; slot = (slot + 2) & mask) {
         if (((slot - ((slots[slot] >>> shift) << 1)) & mask) < ((slot - hole) & mask)) continue;
         slots[hole] = slots[slot];
@@ -158,18 +201,30 @@ export class HashIndex {
     slots[hole + 1] = next;
   }
 
+  /** Also moves the keys that `direct` now covers. */
   private rehash(shift: number): void {
     const old = this.slots;
     const slots = new Int32Array(2 << (32 - shift));
     const mask = slots.length - 1;
     for (let from = 0; from < old.length; from += 2) {
-      if (old[from + 1] === 0) continue;
+      const row = old[from + 1];
+      if (row === 0) continue;
+      const place = this.directPlace(row);
+      if (place >= 0) {
+        this.direct[place] = row;
+        this.hashed--;
+        continue;
+      }
       let slot = (old[from] >>> shift) << 1;
       while (slots[slot + 1] !== 0) slot = (slot + 2) & mask;
       slots[slot] = old[from];
-      slots[slot + 1] = old[from + 1];
+      slots[slot + 1] = row;
     }
     this.slots = slots;
     this.shift = shift;
   }
+}
+
+function isSmall(cell: number, bound: number): boolean {
+  return cell >= 0 && cell < bound && (cell | 0) === cell;
 }

@@ -67,7 +67,6 @@ export class Relation {
     const needed = this.end + rows - this.unused.length;
     if (needed <= this.capacity) return;
     this.grow(Math.max(needed + (needed >> 4), this.capacity + (this.capacity >> 1)));
-    this.primary?.reserve(needed);
   }
 
   /** The index of that name, built now if nobody uses it yet. */
@@ -120,16 +119,23 @@ export class Relation {
   }
 
   protected allocate(): number {
-    if (this.unused.length > 0) return this.unused.pop() as number;
+    return this.unused.pop() ?? this.allocateAtEnd();
+  }
+
+  protected allocateAtEnd(): number {
     if ((this.end & 0xffff) === 0) checkMemory();
     if (this.end === this.capacity) this.grow(this.end + (this.end >> 1));
     return this.end++;
   }
 
   protected free(row: number): void {
-    const { columns } = this;
-    for (let i = 0; i < columns.length; i++) columns[i].setCell(row, 0);
+    this.vacate(row);
     this.unused.push(row);
+  }
+
+  protected vacate(row: number): void {
+    const { columns } = this;
+    for (let i = 0; i < columns.length; i++) columns[i].vacate(row);
   }
 
   protected notify(row: number, sign: number, changed: number): void {

@@ -7,6 +7,7 @@ import type { State } from './state.ts';
 const INSERTED = 0;
 const REMOVED = -1;
 const JOURNAL_AT_REST = 8192;
+const SPARES_AT_REST = 1024;
 
 /**
  * Stored rows, each of weight 1, with a journal of what has changed since the last commit.
@@ -21,42 +22,57 @@ export class Table extends Relation {
   mark = 0;
   /** Goes up with every change to the contents. */
   version = 0;
+  /** Only there so that the compiler keeps the reads of `fetch`. */
+  fetched = 0;
+  /** Spare rows are kept apart from other free ones, so that they stay close together, and in the cache. */
+  private readonly spares: number[] = [];
+  private sparesMade = 0;
+  private readonly keyValues: Value[] = [];
 
-  constructor(state: State, kinds: readonly CellKind[], key: readonly number[]) {
+  constructor(
+    state: State,
+    kinds: readonly CellKind[],
+    private readonly key: readonly number[],
+  ) {
     super(state, kinds, key.length > 0 ? key : null);
   }
 
-  /** Gives false, and changes nothing, if the key is taken. */
-  insert(values: readonly Value[]): boolean {
-    const row = this.stage(values);
+  /** Gives the new row; or 0, changing nothing, if the key is taken. */
+  insert(values: readonly Value[]): number {
+    const row = this.write(this.allocate(), values);
     if (this.primary?.add(row)) {
       this.free(row);
-      return false;
+      return 0;
     }
     this.record(row, INSERTED);
     this.enter(row);
-    return true;
+    return row;
   }
 
   /** Gives the row that now holds the values. */
   upsert(values: readonly Value[]): number {
-    const staged = this.stage(values);
-    const existing = this.primary?.add(staged);
-    if (existing) {
-      this.replace(existing, staged);
-      return existing;
-    }
-    this.record(staged, INSERTED);
-    this.enter(staged);
-    return staged;
+    const { key, keyValues } = this;
+    for (let i = 0; i < key.length; i++) keyValues[i] = values[key[i]];
+    const existing = this.primary?.findValues(keyValues);
+    if (!existing) return this.insert(values);
+    this.update(existing, values);
+    return existing;
   }
 
   /** `values` must have the row's key. */
   update(row: number, values: readonly Value[]): void {
-    this.replace(row, this.stage(values));
+    const spare = this.write(this.allocateSpare(), values);
+    const changed = this.differences(row, spare);
+    if (changed === 0) this.freeSpare(spare);
+    else {
+      this.retract(row, spare, changed);
+      this.record(row, spare);
+      this.assert(row, changed);
+    }
   }
 
   remove(row: number): void {
+    this.fetch(row);
     this.leave(row);
     this.record(row, REMOVED);
   }
@@ -75,7 +91,8 @@ export class Table extends Relation {
     const { journal } = this;
     for (let at = 0; at < this.mark; at += 2) {
       const other = journal[at + 1];
-      if (other !== INSERTED) this.free(other === REMOVED ? journal[at] : other);
+      if (other === REMOVED) this.free(journal[at]);
+      else if (other !== INSERTED) this.freeSpare(other);
     }
     this.mark = 0;
     if (journal.length > JOURNAL_AT_REST) this.journal = new Int32Array(JOURNAL_AT_REST);
@@ -94,10 +111,11 @@ export class Table extends Relation {
         this.primary?.add(row);
         this.enter(row);
       } else {
-        this.exchange(row, other, () => {
-          this.mark -= 2;
-          this.free(other);
-        });
+        const changed = this.differences(row, other);
+        this.retract(row, other, changed);
+        this.mark -= 2;
+        this.freeSpare(other);
+        this.assert(row, changed);
       }
     }
   }
@@ -119,11 +137,32 @@ export class Table extends Relation {
     }
   }
 
-  private stage(values: readonly Value[]): number {
-    const row = this.allocate();
+  /** Reads a row's cells and links in one tight loop, so that their cache misses overlap instead of following one another. */
+  private fetch(row: number): void {
+    const { columns, indexes } = this;
+    let bits = 0;
+    for (let i = 0; i < columns.length; i++) bits ^= columns[i].data[row];
+    for (let i = 0; i < indexes.length; i++) bits ^= indexes[i].fetch(row);
+    this.fetched = bits & 1;
+  }
+
+  private write(row: number, values: readonly Value[]): number {
     const { columns } = this;
     for (let i = 0; i < columns.length; i++) columns[i].set(row, values[i]);
     return row;
+  }
+
+  private allocateSpare(): number {
+    if (this.spares.length > 0) return this.spares.pop() as number;
+    return this.sparesMade++ < SPARES_AT_REST ? this.allocateAtEnd() : this.allocate();
+  }
+
+  private freeSpare(row: number): void {
+    if (this.spares.length === SPARES_AT_REST) this.free(row);
+    else {
+      this.vacate(row);
+      this.spares.push(row);
+    }
   }
 
   private record(row: number, other: number): void {
@@ -141,9 +180,7 @@ export class Table extends Relation {
     this.beginChange();
     this.weights.data[row] = 1;
     this.size++;
-    this.link(row, EVERYTHING);
-    this.notify(row, 1, EVERYTHING);
-    this.state.damaged = false;
+    this.assert(row, EVERYTHING);
   }
 
   private leave(row: number): void {
@@ -156,19 +193,16 @@ export class Table extends Relation {
     this.state.damaged = false;
   }
 
-  private replace(row: number, staged: number): void {
-    if (this.differences(row, staged) === 0) this.free(staged);
-    else this.exchange(row, staged, () => this.record(row, staged));
-  }
-
-  /** The row keeps its number, so only the indexes and listeners that read a changed column do any work. */
-  private exchange(row: number, spare: number, updateJournal: () => void): void {
-    const changed = this.differences(row, spare);
+  /** Swaps in the spare row's cells. The row keeps its number, so only the indexes and listeners that read a changed column do any work. */
+  private retract(row: number, spare: number, changed: number): void {
     this.beginChange();
     this.notify(row, -1, changed);
     this.unlink(row, changed);
-    for (const column of this.columns) column.swap(row, spare);
-    updateJournal();
+    const { columns } = this;
+    for (let i = 0; i < columns.length; i++) columns[i].swap(row, spare);
+  }
+
+  private assert(row: number, changed: number): void {
     this.link(row, changed);
     this.notify(row, 1, changed);
     this.state.damaged = false;

@@ -26,7 +26,7 @@ test('a table, its indexes and its dictionary follow a map through writes, commi
       let committed = new Map();
       let model = new Map();
       for (const { kind, key, text } of actions) {
-        if (kind === 'insert') expect(table.insert([key, text])).toBe(!model.has(key));
+        if (kind === 'insert') expect(table.insert([key, text]) > 0).toBe(!model.has(key));
         if (kind === 'upsert') table.upsert([key, text]);
         if (kind === 'upsert' || (kind === 'insert' && !model.has(key))) model.set(key, text);
         if (kind === 'remove' && model.delete(key)) table.remove(table.primary.findValues([key]));

@@ -1,0 +1,29 @@
+import type { Column } from '../core/schema.ts';
+
+/**
+ * The body of a function of `(names, readers, otherwise)` that gives a reader of plain objects. Where an object has
+ * just the usual fields in the usual order, it puts their values into one reused array, without the lookups by name
+ * that make a loop slow. Anything else goes to `otherwise`. `readers` give null for what they cannot read.
+ *
+ * With `only`, fields of other names are ignored.
+ */
+export function hostRowSource(columns: readonly Column[], only: boolean): string {
+  const shape = `let count = 0;
+for (const name in input) if (name !== names[count++]) return otherwise(input);
+if (count !== ${columns.length}) return otherwise(input);`;
+  const fields = columns.map(({ type }, i) => {
+    const missing = type.nullable ? `given${i} !== null && ` : '';
+    return `const given${i} = input[name${i}], value${i} = read${i}(given${i});
+if (${missing}value${i} === null) return otherwise(input);
+row[${i}] = value${i};`;
+  });
+  return `'use strict';
+const ${columns.map((_, i) => `name${i} = names[${i}], read${i} = readers[${i}]`).join(', ')};
+const row = names.map(() => null);
+return (input) => {
+if (typeof input !== 'object' || input === null) return otherwise(input);
+${only ? '' : shape}
+${fields.join('\n')}
+return row;
+};`;
+}
