@@ -129,7 +129,9 @@ export class Explanation {
       const stated = node.kind === 'aggregate' ? keyCount : names.length;
       const computed = block.outputs.slice(0, stated).flatMap((output, i) => {
         const text = notation.scalar(output);
-        return text.endsWith(`.${names[i]}`) && output.op === 'column' ? [] : [`${names[i]} = ${text}`];
+        return text.endsWith(`.${names[i]}`) && output.op === 'column' && !output.hasLookup
+          ? []
+          : [`${names[i]} = ${text}`];
       });
       const measures =
         node.kind === 'aggregate' ? node.measures.map((measure) => notation.measure(measure, node, block.outputs)) : [];

@@ -1,7 +1,7 @@
 import type { PrimitiveName } from '../../core/primitives.ts';
-import { type CollectionType, type StructType, showName, type Type } from '../../core/type.ts';
+import { type CollectionType, fixedScale, type StructType, showName, type Type } from '../../core/type.ts';
 import type { AggregateNode, Join, Measure, Node, Variable } from '../../plan/algebra/node.ts';
-import { isCall, relationOf, type Scalar, TRUE } from '../../plan/algebra/scalar.ts';
+import { isCall, operandsOf, relationOf, type Scalar, TRUE } from '../../plan/algebra/scalar.ts';
 import { isScalar, type OrderKey, type Shape } from '../../plan/algebra/shape.ts';
 import { showValue } from '../../values/show.ts';
 
@@ -159,7 +159,8 @@ export class Notation {
 
   /** Keys that are whole elements only break ties, and are left out. */
   private order(keys: readonly OrderKey[]): string[] {
-    const shown = keys.filter(({ value }) => isScalar(value) && value.op !== 'constant');
+    const isNew = (value: Shape, i: number) => keys.findIndex((key) => key.value === value) === i;
+    const shown = keys.filter(({ value }, i) => isScalar(value) && value.op !== 'constant' && isNew(value, i));
     const parts = shown.map(({ value }) => this.scalar(value as Scalar));
     const descending = shown.map((key) => key.descending);
     return shown.length > 0 ? [`order by ${this.ordering(parts, descending)}`] : [];
@@ -203,8 +204,33 @@ export class Notation {
       case 'loop':
         return applied(scalar.loop);
       case 'call':
-        return this.operator(scalar.primitive, scalar.args) ?? applied(plainName(scalar.primitive));
+        return (
+          this.idiom(scalar) ?? this.operator(scalar.primitive, scalar.args) ?? applied(plainName(scalar.primitive))
+        );
     }
+  }
+
+  /** Widenings and membership tests, as they were written. */
+  private idiom(scalar: Scalar): [string, number] | null {
+    const [a, b] = scalar.args;
+    const rescales =
+      isCall(scalar, 'multiplyExact') &&
+      b.op === 'constant' &&
+      b.type.kind === 'int' &&
+      fixedScale(a.type) !== fixedScale(scalar.type);
+    if (rescales || isCall(scalar, 'exactToFloat', 'exactToDecimal', 'decimalToFloat', 'dateToTimestamp'))
+      return this.write(a);
+    const tests = isCall(scalar, 'or') ? operandsOf('or', [scalar]) : [];
+    const subject = tests[0]?.args[1];
+    if (
+      !subject ||
+      !tests.every((test) => isCall(test, 'same') && test.args[0].op === 'constant' && test.args[1] === subject)
+    )
+      return null;
+    return [
+      `member [${tests.map((test) => this.scalar(test.args[0])).join(', ')}] ${this.scalar(subject, ATOM)}`,
+      APPLICATION,
+    ];
   }
 
   private operator(primitive: PrimitiveName, [a, b]: readonly Scalar[]): [string, number] | null {

@@ -18,7 +18,7 @@ import { RULES } from '../rules.ts';
 import type { Frame, Normalise } from './frame.ts';
 import { numberCopies } from './grouping.ts';
 import type { Planner } from './planner.ts';
-import { conditionParts, isPlain } from './relational.ts';
+import { conditionParts, readsTables } from './relational.ts';
 import { storeBranches } from './storing.ts';
 
 const MAX_OPEN_BRANCHES = 4;
@@ -39,7 +39,7 @@ export function normaliseComprehension(expr: Comprehension, start: Frame, normal
     generators.findLastIndex(({ variable }) => freeVariables(condition).includes(variable));
   const applyConditions = (prefixes: readonly Prefix[], at: number): Prefix[] => {
     const due = conditions.filter((condition) => place(condition) === at);
-    const ordered = [...due.filter(isPlain), ...due.filter((condition) => !isPlain(condition))];
+    const ordered = [...due.filter((condition) => !readsTables(condition)), ...due.filter(readsTables)];
     return ordered.reduce(
       (open, condition) => open.flatMap((prefix) => filtered(prefix, condition, start, normalise)),
       [...prefixes],

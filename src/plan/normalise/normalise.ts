@@ -101,7 +101,7 @@ function shapeOf(expr: Expr, frame: Frame): Shape {
     case 'scan':
       return local.fold(expr, frame);
     case 'comprehension':
-      if (frame.local || !isRelational(expr, frame)) return local.comprehension(expr, frame);
+      if (frame.local || !isRelational(expr, frame, normalise)) return local.comprehension(expr, frame);
       return normaliseComprehension(expr, frame, normalise);
   }
 }
@@ -128,7 +128,7 @@ function listOf({ items, type }: ListOf, frame: Frame): Shape {
 
 /** On a single value a plain loop does as well, unless it appends, which would take quadratic time. */
 function restated(fold: Fold, frame: Frame, asBag: boolean): Expr | null {
-  const relational = !frame.local && isRelational(fold, frame);
+  const relational = !frame.local && isRelational(fold, frame, normalise);
   const result = relational || isCollection(fold.type) ? restateFold(fold, asBag) : null;
   for (const rule of result?.rules ?? []) frame.site.planner.fire(rule);
   return result?.expr ?? null;

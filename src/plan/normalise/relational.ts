@@ -1,26 +1,24 @@
 import type { Comprehension, Expr } from '../../core/expr.ts';
 import { children, freeVariables } from '../../core/traverse.ts';
 import { holdsCollection } from '../algebra/shape.ts';
-import type { Frame } from './frame.ts';
+import type { Frame, Normalise } from './frame.ts';
 
 export const SHORT_LIST = 16;
 
-const known = new WeakMap<Expr, boolean>();
-
-/** Whether an expression needs the algebra. Otherwise it works on single values, and becomes plain loops. */
-export function isRelational(expr: Expr, frame: Frame): boolean {
-  return needsAlgebra(expr) || freeVariables(expr).some((variable) => holdsCollection(frame.shapeOf(variable)));
-}
-
-function needsAlgebra(expr: Expr): boolean {
-  if (expr.kind === 'table' || expr.kind === 'view') return true;
-  if (expr.kind === 'constant' || expr.kind === 'variable') return false;
-  let result = known.get(expr);
-  if (result === undefined) {
-    result = children(expr).some(needsAlgebra) || (expr.kind === 'comprehension' && joinsLongList(expr));
-    known.set(expr, result);
+/**
+ * Whether an expression needs the algebra: it takes a stored collection from outside, or joins a long list. Otherwise it
+ * works on single values, and becomes plain loops.
+ */
+export function isRelational(expr: Expr, frame: Frame, normalise: Normalise): boolean {
+  const outer = freeVariables(expr);
+  const parts = new Set([expr]);
+  for (const part of parts) {
+    if (part !== expr && freeVariables(part).every((variable) => outer.includes(variable))) {
+      if (holdsCollection(normalise(part, frame))) return true;
+    } else if (part.kind === 'comprehension' && joinsLongList(part)) return true;
+    else for (const child of children(part)) parts.add(child);
   }
-  return result;
+  return false;
 }
 
 /** Searching a fixed list again and again calls for an index, even where no table is involved. */
@@ -54,7 +52,10 @@ export function conditionParts(condition: Expr): Expr[] {
   return [...parts].filter((part) => !isAnd(part));
 }
 
-/** Whether an expression reads no table and has no subquery. */
-export function isPlain(expr: Expr): boolean {
-  return !needsAlgebra(expr);
+const knownToReadTables = new WeakMap<Expr, boolean>();
+
+export function readsTables(expr: Expr): boolean {
+  if (expr.kind === 'table' || expr.kind === 'view') return true;
+  if (!knownToReadTables.has(expr)) knownToReadTables.set(expr, children(expr).some(readsTables));
+  return knownToReadTables.get(expr) as boolean;
 }
