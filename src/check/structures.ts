@@ -15,6 +15,10 @@ type RecordSyntax = Extract<Expression, { kind: 'record' }>;
 export function checkList(checker: Checker, syntax: readonly Expression[], scope: Scope): Expr {
   const items: Expr[] = [];
   for (const item of syntax) items.push(checkValue(checker, 'a list', item, scope));
+  return listOfItems(checker, syntax, items);
+}
+
+export function listOfItems(checker: Checker, syntax: readonly Expression[], items: Expr[]): Expr {
   let element: Type = NEVER;
   for (const [i, { type }] of items.entries()) {
     const joined = join(element, type);

@@ -5,18 +5,20 @@ import { readView } from '../engine/evaluator.ts';
 import { Failure } from '../runtime/failure.ts';
 import { toHost } from '../values/host.ts';
 import type { StoredTable } from '../warehouse/stored-table.ts';
+import type { Warehouse } from '../warehouse/warehouse.ts';
 import type { Table, View } from './api.ts';
 import { publicError, reporting } from './error.ts';
 import { RowReader } from './row-reader.ts';
 import type { Session } from './session.ts';
 
 function declared<T>(kind: 'table' | 'view', all: ReadonlyMap<string, T>, name: string): T {
+  if (typeof name !== 'string') throw new Failure('wrong-call', `the name of a ${kind} must be a string`);
   const found = all.get(name);
   if (found) return found;
-  const closest = closestName(String(name), all.keys());
+  const closest = closestName(name, all.keys());
   throw new Failure(
     'unknown-name',
-    `there is no ${kind} named ${showName(String(name))}`,
+    `there is no ${kind} named ${showName(name)}`,
     closest && `did you mean ${showName(closest)}?`,
   );
 }
@@ -82,20 +84,20 @@ export function tableHandle<R>(session: Session, name: string): Table<R> {
 
 export function viewHandle<R, V>(session: Session, name: string): View<R, V> {
   const find = () => declared('view', session.warehouse.database.declarations.views, name);
-  const method = <T>(verb: string, work: () => T): T => reporting(`view(${JSON.stringify(name)}).${verb}`, work);
+  const method = <T>(verb: string, work: (warehouse: Warehouse) => T): T =>
+    reporting(`view(${JSON.stringify(name)}).${verb}`, () => session.reading(work));
   find();
   return {
     value: () =>
-      method('value', () => {
-        const { evaluator } = session.settled.database;
+      method('value', ({ database }) => {
         const expr = readView(find());
-        return toHost(expr.type)(evaluator.value(expr)) as V;
+        return toHost(expr.type)(database.evaluator.value(expr)) as V;
       }),
     subscribe: (subscriber) =>
-      method('subscribe', () => {
+      method('subscribe', ({ subscriptions }) => {
         if (typeof subscriber !== 'function') throw new Failure('wrong-call', 'a subscriber must be a function');
         if (session.inTransaction) throw new Failure('wrong-call', 'a subscription cannot start inside a transaction');
-        return session.settled.subscriptions.add(find().name, subscriber as (row: unknown, weight: number) => void);
+        return subscriptions.add(find().name, subscriber as (row: unknown, weight: number) => void);
       }),
   };
 }

@@ -1,6 +1,8 @@
 import type { Binding } from '../check/script.ts';
 import { Failure } from '../runtime/failure.ts';
 import { inferHost, toHost } from '../values/host.ts';
+import { isRecordLike } from '../values/host-scalars.ts';
+import type { Savepoint } from '../warehouse/database.ts';
 import { inlineScript } from '../warehouse/script-files.ts';
 import { Warehouse } from '../warehouse/warehouse.ts';
 import { publicError } from './error.ts';
@@ -10,7 +12,7 @@ export class Session {
   private opened: Warehouse | null;
   /** How many transactions are open, one inside another. */
   private depth = 0;
-  /** Set when a failure inside a transaction cost the state that its subscribers need. */
+  /** A failure that left the views half changed. The open transaction can then only be undone, whoever catches it. */
   private doom: unknown = null;
   private pendingRuns = 0;
   private lastRun: Promise<unknown> = Promise.resolve();
@@ -28,10 +30,17 @@ export class Session {
     return this.depth > 0;
   }
 
-  /** For reading, which must not see a run halfway. */
-  get settled(): Warehouse {
-    if (this.warehouse.executing) throw runPending();
-    return this.warehouse;
+  /** Reading must not see a run halfway. In a transaction it brings the views up to date, which can fail. */
+  reading<T>(work: (warehouse: Warehouse) => T): T {
+    const { warehouse } = this;
+    if (warehouse.executing) throw runPending();
+    if (this.doom) throw this.doom;
+    try {
+      return work(warehouse);
+    } catch (error) {
+      if (this.inTransaction && warehouse.database.state.damaged) this.doom = error;
+      throw error;
+    }
   }
 
   /** Runs wait for those before them. */
@@ -39,6 +48,8 @@ export class Session {
     try {
       if (typeof script !== 'string') throw new Failure('wrong-call', 'a script must be a string');
       if (this.inTransaction) throw new Failure('wrong-call', 'a transaction is synchronous, and cannot hold a run');
+      if (values !== null && !isRecordLike(values))
+        throw new Failure('wrong-call', 'the values of a run must be a plain object', 'name each one: `{ wanted: 7 }`');
       const { warehouse } = this;
       const bindings = Object.entries(values ?? {}).map(bound);
       const printed: unknown[] = [];
@@ -67,8 +78,7 @@ export class Session {
   atomically<T, A>(work: (argument: A) => T, argument: A): T {
     const { warehouse } = this;
     if (this.pendingRuns > 0) throw runPending();
-    const { database } = warehouse;
-    const savepoint = this.depth === 0 ? undefined : database.savepoint();
+    const savepoint = this.depth === 0 ? undefined : this.savepoint();
     let result: T;
     this.depth++;
     try {
@@ -76,8 +86,10 @@ export class Session {
       if (this.doom) throw this.doom;
       if (!savepoint) warehouse.commit();
     } catch (error) {
-      this.doom = savepoint ? (this.doom ?? (database.rollBack(savepoint) ? null : error)) : null;
-      if (!savepoint) database.rollBack();
+      if (!savepoint) {
+        this.doom = null;
+        warehouse.rollBack();
+      } else this.doom ??= this.undo(savepoint, error);
       throw error;
     } finally {
       this.depth--;
@@ -89,6 +101,18 @@ export class Session {
   async close(): Promise<void> {
     await this.lastRun;
     this.opened = null;
+  }
+
+  /** Gives the transaction's doom, if it cannot go on. */
+  private undo(savepoint: Savepoint, error: unknown): unknown {
+    const { database } = this.warehouse;
+    if (database.state.damaged) return error;
+    return database.returnTo(savepoint) ? null : new Failure('limit', 'this transaction passed a limit in a view');
+  }
+
+  private savepoint(): Savepoint {
+    if (this.doom) throw this.doom;
+    return this.warehouse.database.savepoint();
   }
 }
 

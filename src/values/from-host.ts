@@ -61,6 +61,11 @@ function recordReader(names: readonly string[], fields: readonly Type[], place: 
     }
     if (given === names.length) return row;
     if (!isRecordLike(input)) return otherwise(input, 'pass a plain object');
+    for (const [i, name] of names.entries()) {
+      // A class may give a field by a getter. What every object inherits is no field.
+      if (name in input && !ownsProperty.call(input, name) && !(name in Object.prototype))
+        row[i] = readers[i](input[name]);
+    }
     const missing = fields.findIndex((field, i) => !field.nullable && row[i] === null);
     if (missing >= 0) throw invalidInput(place, `the field ${showName(names[missing])} is missing`, hint);
     return row;

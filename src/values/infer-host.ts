@@ -1,5 +1,18 @@
 import { join } from '../core/join.ts';
-import { BOOL, decimal, INT, list, NEVER, NULL, record, STRING, TIMESTAMP, type Type, tuple } from '../core/type.ts';
+import {
+  BOOL,
+  decimal,
+  INT,
+  list,
+  NEVER,
+  NULL,
+  record,
+  STRING,
+  type StructType,
+  TIMESTAMP,
+  type Type,
+  tuple,
+} from '../core/type.ts';
 import { floatToDecimal } from '../runtime/decimal.ts';
 import { toExact } from '../runtime/exact.ts';
 import { Failure } from '../runtime/failure.ts';
@@ -64,12 +77,35 @@ function asList(items: readonly TypedValue[]): TypedValue | null {
   return { type: list(element), value };
 }
 
+/** The order of an object's properties is an accident, and one that is left out stands for null. */
+function asRecordList(items: readonly TypedValue[]): TypedValue | null {
+  const records = items.filter(({ value }) => value !== null).map(({ type }) => type);
+  if (!records.every((type) => type.kind === 'struct' && type.names)) return null;
+  const names = [...new Set(records.flatMap((type) => (type as StructType).names ?? []))];
+  checkSize(items.length * names.length);
+  return asList(items.map((item) => (item.value === null ? item : withFields(item, names))));
+}
+
+function withFields({ type, value }: TypedValue, names: readonly string[]): TypedValue {
+  const { names: own, fields } = type as StructType;
+  const positions = new Map(own?.map((name, i) => [name, i]));
+  const layout = names.map((name) => positions.get(name) ?? -1);
+  return {
+    type: record(
+      names,
+      layout.map((i) => (i < 0 ? NULL : fields[i])),
+    ),
+    value: layout.map((i) => (i < 0 ? null : (value as readonly Value[])[i])),
+  };
+}
+
 function inferArray(input: readonly unknown[], place: string, walk: Walk): Inferred {
   checkSize(input.length);
   const inner = `${place}[]`;
   const items = Array.from(input, (item) => infer(item, inner, walk));
   // Among rows such as [1, 'a'] and [2, null], some pass for lists when seen alone.
-  const listed = asList(items) ?? asList(items.map((item) => (item.items ? asTuple(item.items) : item)));
+  const listed =
+    asList(items) ?? asRecordList(items) ?? asList(items.map((item) => (item.items ? asTuple(item.items) : item)));
   if (items.length <= MAX_TUPLE_LENGTH && items.length > 1) return { ...(listed ?? asTuple(items)), items };
   if (!listed) throw invalidInput(place, 'the elements of the array have no common type');
   return listed;

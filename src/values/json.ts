@@ -2,6 +2,17 @@ import type { Type } from '../core/type.ts';
 import type { Value } from '../runtime/value.ts';
 import { joinParts, scalarText } from './text.ts';
 
+const knownLabels = new WeakMap<readonly string[], readonly string[]>();
+
+function labelsOf(names: readonly string[]): readonly string[] {
+  let labels = knownLabels.get(names);
+  if (!labels) {
+    labels = names.map((name) => `${JSON.stringify(name)}:`);
+    knownLabels.set(names, labels);
+  }
+  return labels;
+}
+
 /** A value as one line of JSON. Numbers keep all their digits, and a `Decimal(s)` its `s` places. */
 export function toJson(value: Value, type: Type): string {
   if (value === null) return 'null';
@@ -9,7 +20,8 @@ export function toJson(value: Value, type: Type): string {
     case 'struct': {
       const { names, fields } = type;
       if (!names) return `[${joinParts(value, ',', (field, i) => toJson(field, fields[i]))}]`;
-      return `{${joinParts(value, ',', (field, i) => `${JSON.stringify(names[i])}:${toJson(field, fields[i])}`)}}`;
+      const labels = labelsOf(names);
+      return `{${joinParts(value, ',', (field, i) => labels[i] + toJson(field, fields[i]))}}`;
     }
     case 'list':
     case 'bag':

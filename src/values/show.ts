@@ -61,3 +61,7 @@ export function showCell(value: Value, type: Type): string {
   const all = Number.POSITIVE_INFINITY;
   return literal(value, type, { text: all, elements: all, left: all });
 }
+
+export function rowCount(rows: number): string {
+  return `${rows.toLocaleString('en-US')} ${rows === 1 ? 'row' : 'rows'}`;
+}

@@ -7,7 +7,7 @@ import { Reference } from '../engine/reference.ts';
 import { difference } from '../runtime/collections.ts';
 import { Failure } from '../runtime/failure.ts';
 import { same, type Value } from '../runtime/value.ts';
-import { showValue } from '../values/show.ts';
+import { rowCount, showValue } from '../values/show.ts';
 import type { Database } from './database.ts';
 
 const ROWS_SHOWN = 5;
@@ -20,7 +20,7 @@ export function assert(evaluator: Evaluator, condition: Expr, evidence: Evidence
   if (evidence?.kind === 'sides') message += `\n  left:  ${show(evidence.left)}\n  right: ${show(evidence.right)}`;
   if (evidence?.kind === 'rows' && isCollection(evidence.rows.type)) {
     const rows = evaluator.value(evidence.rows) as readonly Value[];
-    message += `: found ${rows.length.toLocaleString('en-US')} ${rows.length === 1 ? 'row' : 'rows'}${listed(rows, evidence.rows.type.element)}`;
+    message += `: found ${rowCount(rows.length)}${listed(rows, evidence.rows.type.element)}`;
   }
   throw new Failure('assertion', message);
 }

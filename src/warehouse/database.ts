@@ -34,10 +34,11 @@ export class Database implements Base {
   declarations: Declarations = { tables: new Map(), views: new Map() };
   readonly evaluator: Evaluator;
   readonly state = new State();
-  private committed = this.declarations;
+  /** The declarations of the last commit. */
+  committed = this.declarations;
   private links: Link[] = [];
   private readonly tables = new Map<number, StoredTable>();
-  private readonly written: StoredTable[] = [];
+  private written: StoredTable[] = [];
   private readonly made: (StoredTable | ViewSchema)[] = [];
   private readonly plans = new Plans(this);
   private readonly network = new Network(this.state, this);
@@ -117,23 +118,26 @@ export class Database implements Base {
     };
   }
 
-  /** Without a savepoint, back to the last commit. False if the views had to be rebuilt, and their feeds are lost. */
-  rollBack({ declarations, marks, made }: Savepoint = { declarations: this.committed, marks: [], made: 0 }): boolean {
-    const unmade = this.made.splice(made);
-    const kept = this.written.filter((table) => !unmade.includes(table));
-    const markOf = (table: StoredTable) => marks[this.written.indexOf(table)] ?? 0;
+  /** False if a change to the views was cut short. Nothing may then be read or written before `rollBack`. */
+  returnTo({ declarations, marks, made }: Savepoint): boolean {
     const wasDamaged = this.state.damaged;
+    const unmade = this.made.splice(made);
     this.remove(unmade);
-    const intact = !wasDamaged && this.undone(kept, markOf);
-    if (!intact) {
-      this.evaluator.rebuild(() => {
-        for (const table of kept) table.rows.repair(markOf(table));
-        this.state.damaged = false;
-      });
-    }
-    this.written.length = Math.min(this.written.length, marks.length);
+    this.written = this.written.filter((table) => !unmade.includes(table));
     this.declarations = declarations;
-    return intact;
+    this.state.damaged = wasDamaged || !this.undone(marks);
+    if (this.state.damaged) return false;
+    this.written.length = marks.length;
+    return true;
+  }
+
+  /** Back to the last commit, whatever has happened since. */
+  rollBack(): void {
+    if (this.returnTo({ declarations: this.committed, marks: [], made: 0 })) return;
+    this.evaluator.rebuild(() => {
+      for (const { rows } of this.written.splice(0)) rows.repair(0);
+      this.state.damaged = false;
+    });
   }
 
   /** Does all that can still fail. `commit` or `rollBack` must follow. */
@@ -164,34 +168,14 @@ export class Database implements Base {
     this.committed = declarations;
   }
 
-  /** One line for each difference from the last commit. */
-  describeChanges(): string[] {
-    const { declarations, committed } = this;
-    const lines: string[] = [];
-    const count = (rows: number) => `${rows.toLocaleString('en-US')} ${rows === 1 ? 'row' : 'rows'}`;
-    for (const [name, schema] of declarations.tables) {
-      const old = committed.tables.get(name);
-      if (old?.id !== schema.id)
-        lines.push(`${old ? 'replace' : 'create'} table ${name} with ${count(this.table(schema).size)}`);
-      else if (this.table(schema).mark > 0) lines.push(`write ${count(this.table(schema).mark / 2)} of table ${name}`);
-    }
-    for (const [name, view] of declarations.views) {
-      const old = committed.views.get(name);
-      if (old !== view) lines.push(`${old ? 'recompute' : 'create'} view ${name} with ${count(this.sizeOf(view))}`);
-    }
-    for (const name of committed.tables.keys()) if (!declarations.tables.has(name)) lines.push(`drop table ${name}`);
-    for (const name of committed.views.keys()) if (!declarations.views.has(name)) lines.push(`drop view ${name}`);
-    return lines;
-  }
-
   private currentLinks(): Link[] {
     return linksOf(this.declarations, (schema) => this.stored(schema));
   }
 
   /** False if passing the undo on to the views failed. */
-  private undone(tables: readonly StoredTable[], markOf: (table: StoredTable) => number): boolean {
+  private undone(marks: readonly number[]): boolean {
     try {
-      for (const table of tables) table.rows.undo(markOf(table));
+      for (const [i, { rows }] of this.written.entries()) rows.undo(marks[i] ?? 0);
       this.state.settle();
       return true;
     } catch {

@@ -48,13 +48,14 @@ export class Execution {
 
   /** Where to report what went wrong when the run ended. */
   placeOf(error: unknown): Span | undefined {
-    return error instanceof BrokenReference ? this.lastWrites.get(error.culprit) : undefined;
+    if (!(error instanceof BrokenReference)) return undefined;
+    return error.suspects.map((table) => this.lastWrites.get(table)).find(Boolean);
   }
 
   private perform(statement: Statement): void | Promise<void> {
     const { database, observers } = this;
     const { evaluator } = database;
-    if (statement.kind === 'rollback' && !database.rollBack(this.block)) {
+    if (statement.kind === 'rollback' && !database.returnTo(this.block as Savepoint)) {
       throw new Failure('limit', 'undoing this block passed a limit in a view');
     }
     database.declarations = statement.declarations;

@@ -6,10 +6,10 @@ import type { Column } from '../runtime/state/column.ts';
 import type { HashIndex } from '../runtime/state/hash-index.ts';
 import type { StoredTable } from './stored-table.ts';
 
-/** A broken reference, with the table whose change broke it. */
+/** A broken reference, with its two tables: first the one whose change most likely broke it. */
 export class BrokenReference extends Failure {
   constructor(
-    readonly culprit: StoredTable,
+    readonly suspects: readonly StoredTable[],
     message: string,
     hint: string,
   ) {
@@ -51,7 +51,7 @@ export class Link {
     if (referring.some((column) => column.get(row) === null)) return;
     const [name, other] = [showName(child.schema.name), showName(parent.schema.name)];
     const message = `a row of ${name} has ${child.show(this.columns, child.rows.values(row))}, but ${other} has no such key`;
-    throw new BrokenReference(child, message, `add that row to ${other} in the same run`);
+    throw new BrokenReference([child, parent], message, `add that row to ${other} in the same run`);
   }
 
   private checkRemovedParent(row: number): void {
@@ -63,7 +63,7 @@ export class Link {
     if (child.indexOn(ascending).findRow(key, row) === 0) return;
     const [name, other] = [showName(child.schema.name), showName(parent.schema.name)];
     const message = `the row of ${other} with the key ${parent.show(parent.schema.key, parent.rows.values(row))} is gone, but ${name} still refers to it`;
-    throw new BrokenReference(parent, message, `delete or update those rows of ${name} in the same run`);
+    throw new BrokenReference([parent, child], message, `delete or update those rows of ${name} in the same run`);
   }
 }
 

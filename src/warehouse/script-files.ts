@@ -1,8 +1,10 @@
-import { readFileSync, realpathSync, statSync } from 'node:fs';
+import { closeSync, openSync, readSync, realpathSync, statSync } from 'node:fs';
 import { dirname, isAbsolute, join } from 'node:path';
 import type { ScriptFile } from '../check/script.ts';
 import { Failure } from '../runtime/failure.ts';
 import { MAX_SCRIPT_LENGTH } from '../syntax/limits.ts';
+
+const BYTES_PER_READ = 65_536;
 
 const CAUSES = new Map([
   ['ENOENT', 'there is no such file'],
@@ -15,10 +17,13 @@ const CAUSES = new Map([
 /** `-` is standard input. */
 export function readScript(path: string): ScriptFile {
   try {
-    if (path === '-') return inlineScript('<stdin>', decode(readFileSync(0)));
-    if (statSync(path).size > MAX_SCRIPT_LENGTH)
-      throw new Error(`a script may have at most ${MAX_SCRIPT_LENGTH / 2 ** 20} MB`);
-    return { name: path, text: decode(readFileSync(path)), folder: dirname(path), identity: identityOf(path) };
+    if (path === '-') return inlineScript('<stdin>', readText(0));
+    const descriptor = openSync(path, 'r');
+    try {
+      return { name: path, text: readText(descriptor), folder: dirname(path), identity: identityOf(path) };
+    } finally {
+      closeSync(descriptor);
+    }
   } catch (error) {
     const { code = '', message } = error as NodeJS.ErrnoException;
     throw new Failure('unreadable-script', `cannot read ${path}: ${CAUSES.get(code) ?? message}`);
@@ -35,8 +40,17 @@ export function inlineScript(name: string, text: string): ScriptFile {
   return { name, text, folder: '.', identity: null };
 }
 
-function decode(bytes: Uint8Array): string {
-  return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+/** In pieces, since a pipe or a device does not say how long it is, and may never end. */
+function readText(descriptor: number): string {
+  const piece = Buffer.allocUnsafe(BYTES_PER_READ);
+  const pieces: Buffer[] = [];
+  let length = 0;
+  for (let read = readSync(descriptor, piece); read > 0; read = readSync(descriptor, piece)) {
+    length += read;
+    if (length > MAX_SCRIPT_LENGTH) throw new Error(`a script may have at most ${MAX_SCRIPT_LENGTH / 2 ** 20} MB`);
+    pieces.push(Buffer.from(piece.subarray(0, read)));
+  }
+  return new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(pieces));
 }
 
 /** A pipe has no lasting name. */

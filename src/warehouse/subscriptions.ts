@@ -36,6 +36,7 @@ export class Subscriptions {
   private topics: Topic[] = [];
   private readonly deliveries: Delivery[] = [];
   private delivering = false;
+  private outOfStep = false;
 
   constructor(
     private readonly database: Database,
@@ -66,18 +67,36 @@ export class Subscriptions {
   collect(): void {
     const { topics, database } = this;
     const moves = database.declaresAnything ? this.prepareMoves() : null;
-    for (let i = 0; i < topics.length; i++) {
-      const topic = topics[i];
-      let changes: unknown[] = [];
-      const { following } = topic;
-      following?.follower.changes((element, weight) => changes.push(following.convert(element), weight));
-      const move = moves?.get(topic);
-      if (move) {
-        changes = netted(changes.concat(move.changes));
-        following?.follower.close();
-        topic.following = move.following;
+    const earlier = this.deliveries.length;
+    try {
+      for (let i = 0; i < topics.length; i++) {
+        const topic = topics[i];
+        let changes: unknown[] = [];
+        const { following } = topic;
+        following?.follower.changes((element, weight) => changes.push(following.convert(element), weight));
+        const move = moves?.get(topic);
+        if (move) {
+          changes = netted(changes.concat(move.changes));
+          following?.follower.close();
+          topic.following = move.following;
+        }
+        if (changes.length > 0) this.deliveries.push({ subscriptions: topic.subscriptions, changes });
       }
-      if (changes.length > 0) this.deliveries.push({ subscriptions: topic.subscriptions, changes });
+    } catch (error) {
+      this.deliveries.length = earlier;
+      this.outOfStep = true;
+      for (const { following } of moves?.values() ?? []) following?.follower.close();
+      throw error;
+    }
+  }
+
+  /** To be called after a rollback. Followers that have given up changes which were never committed start again. */
+  recover(): void {
+    if (!this.outOfStep) return;
+    this.outOfStep = false;
+    for (const topic of this.topics) {
+      topic.following?.follower.close();
+      topic.following = this.follow(topic.name);
     }
   }
 
@@ -100,7 +119,7 @@ export class Subscriptions {
     this.delivering = false;
   }
 
-  /** For each view that was redefined or dropped: its old contents out, and its new ones in. This alone can fail. */
+  /** For each view that was redefined or dropped: its old contents out, and its new ones in. */
   private prepareMoves(): Map<Topic, { following: Following | null; changes: unknown[] }> {
     const moves = new Map<Topic, { following: Following | null; changes: unknown[] }>();
     try {

@@ -1,3 +1,4 @@
+import { inspect } from 'node:util';
 import {
   type Binding,
   type Catalog,
@@ -9,6 +10,7 @@ import {
 import { type Diagnostic, Rejection } from '../diagnostics/diagnostic.ts';
 import type { Progress } from '../sources/index.ts';
 import { Database } from './database.ts';
+import { describeAndRollBack } from './dry-run.ts';
 import { Execution, type Observers } from './execution.ts';
 import { guardMemory, placed } from './failures.ts';
 import { includedScript } from './script-files.ts';
@@ -33,7 +35,7 @@ export class Warehouse {
     guardMemory();
     this.database = new Database(interpret);
     this.subscriptions = new Subscriptions(this.database, (error) => {
-      process.emitWarning(`a subscriber threw: ${error instanceof Error ? error.stack : String(error)}`, 'IqlWarning');
+      process.emitWarning(`a subscriber threw: ${inspect(error)}`, 'IqlWarning');
     });
   }
 
@@ -59,17 +61,12 @@ export class Warehouse {
         const waiting = execution.step(statement);
         if (waiting) await waiting;
       }
-      if (options.dryRun) {
-        database.prepare();
-        const changes = database.describeChanges();
-        database.rollBack();
-        return changes;
-      }
+      if (options.dryRun) return describeAndRollBack(database);
       this.commit();
       this.catalog = catalog;
       return [];
     } catch (error) {
-      database.rollBack();
+      this.rollBack();
       throw placed(error, execution.placeOf(error) ?? statements[statements.length - 1].span);
     } finally {
       this.executing = false;
@@ -81,6 +78,11 @@ export class Warehouse {
     this.database.prepare();
     this.subscriptions.collect();
     this.database.commit();
+  }
+
+  rollBack(): void {
+    this.database.rollBack();
+    this.subscriptions.recover();
   }
 }
 

@@ -125,7 +125,7 @@ describe('tables', () => {
 describe('the rows of an insert', () => {
   test.each([
     ['a: Int, b: String?', "{1, 'x'}", '[{Int, String}]'],
-    ['a: Int, b: String?', "[(b: 'x', a: 1)]", '[{Int, String}]'],
+    ['a: Int, b: String?', "[(b: 'x', a: 1)]", '[(a: Int, b: String)]'],
     ['a: Int, b: String?', '(a: 1)', '[{Int, Never?}]'],
     ['a: Int, b: String?', 'head [(a: 1)]', '[{Int?, Never?}?]'],
     ['a: Int, b: String?', '[]', '[Never]'],

@@ -150,7 +150,7 @@ test('field names are only data', () => {
   expect(Object.getPrototypeOf(object)).toBe(Object.prototype);
   expect(JSON.stringify(object)).toBe('{"__proto__":[1],"constructor":2}');
   expect(fromHost(type)(JSON.parse('{"__proto__":[1]}'))).toEqual([[1], null]);
-  expect(() => fromHost(ORDER)(Object.create({ id: 1 }))).toThrow('the field id is missing');
+  expect(fromHost(ORDER)(Object.create({ id: 1 }))).toEqual(fromHost(ORDER)({ id: 1 }));
 });
 
 test('a caller never holds an array of ours', () => {

@@ -19,9 +19,12 @@ import {
   struct,
 } from '../build.ts';
 import type { Checker } from '../checker.ts';
+import { checkValue } from '../expression.ts';
 import { fieldIndex } from '../fields.ts';
+import { withinLimits } from '../limits.ts';
+import { type Scope, UNKNOWN_VALUE } from '../meaning.ts';
 import type { Problem } from '../reporter.ts';
-import { nameOf } from '../structures.ts';
+import { listOfItems, nameOf } from '../structures.ts';
 import { counted, listedNames, mismatchHint, quoted, typeText } from '../wording.ts';
 import { refuseMisplacedFields } from './misplaced-fields.ts';
 
@@ -55,11 +58,37 @@ function arranged(checker: Checker, table: TableSchema, rows: Collection, layout
   const row = rows.type.element;
   if (row.kind === 'struct' && !row.names) refuseMisplacedFields(checker, table, rows);
   if (layout.every((index, i) => index === i)) return rows;
-  return each('row', rows, (x) => {
-    const filled = struct(layout.map((index) => (index < 0 ? constant(NULL, null) : field(x, index))));
-    // A null row stays one, to be refused when it is written.
-    return row.nullable ? conditional(nullable(filled.type), isNull(x), constant(NULL, null), filled) : filled;
-  });
+  return each('row', rows, (x) => inLayout(x, layout));
+}
+
+function inLayout(row: Expr, layout: readonly number[], names?: string[]): Expr {
+  const filled = struct(
+    layout.map((index) => (index < 0 ? constant(NULL, null) : field(row, index))),
+    names,
+  );
+  // A null row stays one, to be refused when it is written.
+  return row.type.nullable ? conditional(nullable(filled.type), isNull(row), constant(NULL, null), filled) : filled;
+}
+
+/** Records go by name, so in a list that is written out each may have its own order and leave out its own columns. */
+export function checkListedRows(
+  checker: Checker,
+  table: TableSchema,
+  syntax: readonly Expression[],
+  scope: Scope,
+): Expr {
+  const names = table.columns.map(({ name }) => name);
+  const rows: Expr[] = [];
+  for (const written of syntax) {
+    const row = checkValue(checker, 'a list', written, scope);
+    const layout = row.type.kind === 'struct' && row.type.names && layoutByName(checker, table, row.type, written);
+    if (layout && 'code' in layout) {
+      checker.reporter.report(layout);
+      return UNKNOWN_VALUE;
+    }
+    rows.push(!layout || layout.every((index, i) => index === i) ? row : inLayout(row, layout, names));
+  }
+  return withinLimits(listOfItems(checker, syntax, rows));
 }
 
 /** `written` is the syntax that most likely made the row, for finding the place of a mistake. */

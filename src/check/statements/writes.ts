@@ -11,7 +11,7 @@ import { withinLimits } from '../limits.ts';
 import { type Scope, UNKNOWN_VALUE, withLocal } from '../meaning.ts';
 import { reportUnknownColumn, reportUnknownTable } from '../unknown-names.ts';
 import { quoted } from '../wording.ts';
-import { misfitOfColumn, rowsFor } from './rows.ts';
+import { checkListedRows, misfitOfColumn, rowsFor } from './rows.ts';
 import { refuseRepeats } from './types.ts';
 
 type Write<Kind> = Statement & { readonly kind: Kind };
@@ -19,7 +19,10 @@ type Write<Kind> = Statement & { readonly kind: Kind };
 export function checkInsert(checker: Checker, statement: Write<'insert' | 'upsert'>, scope: Scope): Action | null {
   const { kind } = statement;
   const table = writableTable(checker, statement.table);
-  const given = checkValue(checker, `\`${kind}\``, statement.rows, scope);
+  const given =
+    table && table.columns.length > 1 && statement.rows.kind === 'list'
+      ? checkListedRows(checker, table, statement.rows.items, scope)
+      : checkValue(checker, `\`${kind}\``, statement.rows, scope);
   if (!table) return null;
   if (kind === 'upsert' && table.key.length === 0) {
     const message = `\`upsert\` needs a key, but ${quoted(table.name)} has none`;

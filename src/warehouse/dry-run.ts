@@ -1,0 +1,58 @@
+import { difference } from '../runtime/collections.ts';
+import type { Table } from '../runtime/state/table.ts';
+import type { Value } from '../runtime/value.ts';
+import { rowCount } from '../values/show.ts';
+import type { Database } from './database.ts';
+
+/** Ends a dry run. Gives one line for each difference from the last commit that it would have made. */
+export function describeAndRollBack(database: Database): string[] {
+  database.prepare();
+  const declared = describeDeclarations(database);
+  const written = [...database.declarations.tables.values()]
+    .filter(({ name, id }) => database.committed.tables.get(name)?.id === id)
+    .map((schema) => {
+      const table = database.table(schema);
+      const touched = touchedRows(table);
+      return { name: schema.name, table, touched, after: contents(table, touched) };
+    });
+  database.rollBack();
+  const changed = written.flatMap(({ name, table, touched, after }) => {
+    const before = contents(table, touched);
+    const added = difference(after, before).length;
+    const removed = before.length - (after.length - added);
+    return added + removed === 0
+      ? []
+      : [`change table ${name}: ${rowCount(added)} added, ${rowCount(removed)} removed`];
+  });
+  return [...changed, ...declared];
+}
+
+function describeDeclarations(database: Database): string[] {
+  const { declarations, committed } = database;
+  const lines: string[] = [];
+  for (const [name, schema] of declarations.tables) {
+    const old = committed.tables.get(name);
+    if (old?.id === schema.id) continue;
+    lines.push(`${old ? 'replace' : 'create'} table ${name} with ${rowCount(database.table(schema).size)}`);
+  }
+  for (const [name, view] of declarations.views) {
+    const old = committed.views.get(name);
+    if (old !== view)
+      lines.push(`${old ? 'recompute' : 'create'} view ${name} with ${rowCount(database.sizeOf(view))}`);
+  }
+  for (const name of committed.tables.keys()) if (!declarations.tables.has(name)) lines.push(`drop table ${name}`);
+  for (const name of committed.views.keys()) if (!declarations.views.has(name)) lines.push(`drop view ${name}`);
+  return lines;
+}
+
+function touchedRows(table: Table): number[] {
+  const rows = new Set<number>();
+  const add = (row: number) => rows.add(row);
+  table.forEachChange(add, add);
+  return [...rows];
+}
+
+/** The values of those of the rows that are in the table now. */
+function contents(table: Table, rows: readonly number[]): Value[] {
+  return rows.filter((row) => table.weights.data[row] !== 0).map((row) => table.values(row));
+}
