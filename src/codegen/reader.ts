@@ -1,8 +1,9 @@
 import type { CollectionType, Type } from '../core/type.ts';
-import { type Join, newVariable, outerVariablesOf } from '../plan/algebra/node.ts';
-import { boundTo, type Scalar } from '../plan/algebra/scalar.ts';
+import { type Atom, type Join, type Node, newVariable, outerVariablesOf } from '../plan/algebra/node.ts';
+import { boundTo, isCall, type Scalar } from '../plan/algebra/scalar.ts';
 import { asCollection, box, type CollectionShape, type Shape, withAlignedOrder } from '../plan/algebra/shape.ts';
 import { orderForLoad, type Statistics } from '../plan/maintain/join-order.ts';
+import { checkSize } from '../runtime/limits.ts';
 import { type Program, ProgramBuilder } from './program.ts';
 import { Scope } from './scope.ts';
 import { type Consume, writeSteps } from './steps.ts';
@@ -51,6 +52,7 @@ class Reader {
   }
 
   loop(scope: Scope, join: Join, consume: Consume): void {
+    checkSize(leastSize(join, this.statistics));
     const steps = orderForLoad(join, [...outerVariablesOf(join)], this.statistics);
     scope.block('', (inner) => writeSteps(inner, steps, '1', consume));
   }
@@ -72,4 +74,16 @@ class Reader {
       `${program.support('orderBy')}(${items}, [${branches[0].order.map((key) => key.descending)}])`,
     );
   }
+}
+
+/** Known only for a join without conditions: so a product that is far too large is refused before it is begun. */
+function leastSize({ atoms, conditions }: Join, statistics: Statistics): number {
+  const sizeOf = (atom: Atom): number => {
+    if (atom.kind === 'scan') return statistics.rows(atom.variable.relation as Node);
+    const bounds = isCall(atom.source, 'range')
+      ? atom.source.args.flatMap((arg) => (arg.op === 'constant' ? [arg.value] : []))
+      : [];
+    return bounds.length === 2 ? Math.max(Number(bounds[1]) - Number(bounds[0]) + 1, 0) : 0;
+  };
+  return conditions.length > 0 ? 0 : atoms.reduce((size, atom) => size * sizeOf(atom), 1);
 }

@@ -52,6 +52,10 @@ export class Network implements Statistics {
     return this.relationOf(node)?.size ?? 0;
   }
 
+  wouldLast(node: Node, name: string): boolean {
+    return this.relationOf(node)?.lasting.has(name) ?? false;
+  }
+
   keys(node: Node, name: string): number | undefined {
     return this.relationOf(node)?.indexes.find((index) => index.name === name)?.size;
   }

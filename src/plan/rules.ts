@@ -20,7 +20,7 @@ export const RULES = {
   ),
   storeBranches: rule(
     'store-branches',
-    'another generator follows more than four branches',
+    'a union has grown many branches',
     'their rows are stored once, so that branches do not multiply',
   ),
   factorDisjunction: rule(
@@ -28,9 +28,14 @@ export const RULES = {
     'every alternative of an `or` has the same condition',
     'that condition holds by itself, where a join can use it',
   ),
+  splitDisjunction: rule(
+    'split-disjunction',
+    'each alternative of an `or` has an equality that finds rows',
+    'it is a union of joins, each without the rows of those before it',
+  ),
   unrollMembership: rule(
     'unroll-membership',
-    'a test ranges over a short constant list',
+    'a test ranges over a short list',
     'it is the `or` of the tests on each element',
   ),
   foldToSum: rule(
@@ -99,6 +104,11 @@ export const RULES = {
     'nest-by-key',
     'a result holds a collection',
     'the inner rows are stored by key, and put together when they are read',
+  ),
+  carryLabel: rule(
+    'carry-label',
+    'elements that hold a collection are cut or made distinct',
+    'the values that select the collection are stored in its place',
   ),
   recomputeGroup: rule(
     'recompute',

@@ -24,6 +24,8 @@ export class StoredTable {
       schema.columns.map(({ type }) => cellKind(type)),
       schema.key,
     );
+    const likelyLookups = [schema.key.slice(0, 1), ...schema.references.map(({ columns }) => columns)];
+    for (const columns of likelyLookups) this.rows.lasting.add(columns.toSorted((a, b) => a - b).join());
   }
 
   insert(row: Row): void {

@@ -29,6 +29,8 @@ test.each([
   ['[o.id | o <- orders; c <- customers; o.customer = c.id]', true],
   ['[o.id | o <- orders; o.total = max orders.total]', true],
   ['[{customer, running (.total) (sort o)} | o <- orders; group by o.customer]', true],
+  ['take 2 [(customer, ids: o.id) | o <- orders; group by o.customer; order by count o desc]', true],
+  ['[o.id | o <- orders; not (empty customers)]', true],
   ['indexed (take 3 orders.total)', true],
   ['[o.id | o <- orders; o.total > avg orders.total]', false],
   ['closure [{o.id, o.customer} | o <- orders]', false],

@@ -22,6 +22,10 @@ const CASES = {
     '[y.id | x <- c; y <- o; y.c = x.id and y.qty = 2 or y.c = x.id and x.limit = 1]',
     '[y.id | x <- c; y <- o; y.c = x.id and y.qty = 2 or x.limit = 1]',
   ],
+  'split-disjunction': [
+    '[y.id | x <- c; y <- o; y.c = x.id or y.qty = x.id]',
+    '[y.id | x <- c; y <- o; y.c = x.id or y.qty = 1]',
+  ],
   'unroll-membership': ['[x.id | x <- o; member [1, 2] x.qty]', '[x.id | x <- o; member (range 1 99) x.qty]'],
   'fold-to-sum': ['fold id (lambda x n. if x > 1 then n - x else n) 9 o.qty', 'fold id (+) 0e0 o.price'],
   'fold-to-selection': [
@@ -50,6 +54,7 @@ const CASES = {
     '[{x.id, [y.id | y <- o; y.c = x.id]} | x <- c]',
     '[{x.id, count [y | y <- o; y.c = x.id]} | x <- c]',
   ],
+  'carry-label': ['take 1 [{c, x.id} | x <- o; group by x.c]', 'distinct [x.qty | x <- o; group by x.c]'],
   recompute: ['closure [{x.id, x.qty} | x <- o]', 'median o.qty'],
   'store-join-key': [
     "[{x.id, y.id} | y <- o; tag <- split ',' y.tags; x <- c; x.region = tag]",

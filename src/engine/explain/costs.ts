@@ -10,8 +10,8 @@ export type Caveat = {
   readonly wholeTable: boolean;
 } & (
   | { readonly kind: 'recompute'; readonly perGroup: boolean }
-  /** `rescan` follows a change to an aggregate, `scan` one to the other side of a join. */
-  | { readonly kind: 'rescan' | 'scan'; readonly changed: Node; readonly scanned: Node }
+  /** `rescan` follows a change to an aggregate, `revisit` one to that of a group, `scan` one to the other side of a join. */
+  | { readonly kind: 'rescan' | 'scan' | 'revisit'; readonly changed: Node; readonly scanned: Node }
 );
 
 export function caveatsOf(node: DerivedNode, { triggers }: Maintenance): Caveat[] {
@@ -23,8 +23,32 @@ export function caveatsOf(node: DerivedNode, { triggers }: Maintenance): Caveat[
     );
     caveats.push({ kind: 'recompute', node, perGroup, wholeTable: !perGroup && !bounded });
   }
-  for (const { relation: changed, deltas } of triggers) {
+  for (const { relation: changed, deltas, columns } of triggers) {
+    // When "are there rows" flips, every row that asked it does change.
+    const onlyFlips =
+      changed.kind === 'aggregate' &&
+      changed.measures.every(
+        ({ kind, results }) => kind === 'exists' || !results.some((result) => columns.includes(result)),
+      );
     for (const { weighted, steps } of deltas) {
+      if (!weighted && onlyFlips) continue;
+      const [first] = steps.filter((step) => step.kind !== 'filter');
+      if (
+        !weighted &&
+        first?.kind === 'probe' &&
+        !first.key.primary &&
+        !scannedBy(first) &&
+        changed.kind === 'aggregate' &&
+        changed.keyCount > 0
+      ) {
+        caveats.push({
+          kind: 'revisit',
+          node,
+          changed,
+          scanned: first.atom.variable.relation as Node,
+          wholeTable: false,
+        });
+      }
       for (const scanned of steps.map(scannedBy)) {
         if (!scanned || isSmall(scanned)) continue;
         const wholeTable = !weighted && scanned.kind !== 'aggregate';

@@ -47,7 +47,8 @@ export class Explanation {
 
   text(): string {
     const { view, plan } = this;
-    const verdict = this.incremental ? 'incremental' : 'not incremental in every part';
+    const qualified = this.caveats().length > 0 ? 'incremental, but for the costs below' : 'incremental';
+    const verdict = this.incremental ? qualified : 'not incremental in every part';
     const sections = [
       [
         view ? `view ${showName(view.name)}: ${verdict}` : 'query: runs once',
@@ -86,6 +87,8 @@ export class Explanation {
       return `${name} is gathered whole, and ${this.usersOf(caveat.node)} recomputed, ${extent}`;
     }
     const [changed, scanned] = [this.nameOf(caveat.changed), this.nameOf(caveat.scanned)];
+    if (caveat.kind === 'revisit')
+      return `${name} revisits the rows of ${scanned} that look up a group of ${changed} when that group changes`;
     return caveat.kind === 'rescan'
       ? `${name} rescans ${scanned} when the aggregate ${changed} changes, since no equality ties them`
       : `${name} scans ${scanned} for each change to ${changed}, since no equality joins them`;

@@ -45,6 +45,13 @@ function plainName(primitive: PrimitiveName): string {
   return primitive.replace(/(?<!To)(Exact|Decimal|Float)$/, '');
 }
 
+function unusedName(base: string, taken: Set<string>): string {
+  let name = base;
+  for (let n = 2; taken.has(name); n++) name = `${base}${n}`;
+  taken.add(name);
+  return name;
+}
+
 /** Writes plans much as a script would. It is for reading: nothing parses it. */
 export class Notation {
   private readonly labels = new Map<Node, string[]>();
@@ -58,10 +65,7 @@ export class Notation {
     const names = new Set(taken.map((variable) => this.variable(variable)));
     for (const variable of variables) {
       const base = /^\p{L}/u.test(variable.name) ? showName(variable.name) : 'x';
-      let name = base;
-      for (let n = 2; names.has(name); n++) name = `${base}${n}`;
-      names.add(name);
-      this.variables.set(variable, name);
+      this.variables.set(variable, unusedName(base, names));
     }
     this.texts.clear();
   }
@@ -81,8 +85,8 @@ export class Notation {
         if (source) return this.columnNames(relationOf(source.args[0]) as Node)[source.index];
         return node.kind === 'aggregate' ? 'key' : 'value';
       });
-      const earlier = (i: number) => bases.slice(0, i).filter((base) => base === bases[i]).length;
-      names = bases.map((base, i) => (earlier(i) > 0 ? `${base}${earlier(i) + 1}` : base));
+      const taken = new Set<string>();
+      names = bases.map((base) => unusedName(base, taken));
       this.labels.set(node, names);
     }
     return names;

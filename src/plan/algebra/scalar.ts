@@ -283,8 +283,13 @@ export function operandsOf(primitive: 'and' | 'or', roots: readonly Scalar[]): S
   return operands;
 }
 
+/** Conditions that together say the same, with `and` and `not (… or …)` taken apart. */
 export function conjuncts(conditions: readonly Scalar[]): Scalar[] {
-  return operandsOf('and', conditions);
+  const parts = operandsOf('and', conditions);
+  const isNegated = (part: Scalar) => isCall(part, 'not') && isCall(part.args[0], 'or', 'not');
+  if (!parts.some(isNegated)) return parts;
+  const opened = (inner: Scalar) => (isCall(inner, 'or') ? operandsOf('or', [inner]).map(not) : inner.args);
+  return conjuncts(parts.flatMap((part) => (isNegated(part) ? opened(part.args[0]) : [part])));
 }
 
 export function neverHolds(conditions: readonly Scalar[]): boolean {

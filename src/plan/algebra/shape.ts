@@ -135,12 +135,12 @@ export function leaves(shape: Shape, type: Type, gather: Gather): Scalar[] {
   return type.nullable ? [present, ...parts] : parts;
 }
 
-/** The inverse of `leaves`. It takes what it needs from the front of `scalars`. */
-export function fromLeaves(scalars: Scalar[], type: Type): Shape {
+/** The inverse of `leaves`. It takes what it needs from the front of `scalars`, which are all null unless `exists`. */
+export function fromLeaves(scalars: Scalar[], type: Type, exists: Scalar = TRUE): Shape {
   if (type.kind !== 'struct') return scalars.shift() as Scalar;
-  const present = type.nullable ? and(scalars.shift() as Scalar, TRUE) : TRUE;
+  const present = type.nullable ? and(scalars.shift() as Scalar, TRUE) : exists;
   return struct(
-    type.fields.map((field) => fromLeaves(scalars, field)),
+    type.fields.map((field) => fromLeaves(scalars, field, present)),
     present,
   );
 }

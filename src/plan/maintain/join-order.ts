@@ -22,6 +22,8 @@ export interface Statistics {
   /** The same for nodes that share their rows. */
   storageOf(node: Node): unknown;
   rows(node: Node): number;
+  /** Whether the index, once built, would stay for later queries. */
+  wouldLast(node: Node, index: string): boolean;
   /** How many keys the index has, if it exists. */
   keys(node: Node, index: string): number | undefined;
 }
@@ -176,10 +178,12 @@ class JoinOrder {
     const size = this.size(relation);
     const fanOut = Math.min(...ordered.map(({ equality }) => this.fanOut(relation, equality)));
     const keys = this.statistics.keys(relation, key.name);
+    const isLookup = step.values.every(isFixed) && this.statistics.wouldLast(relation, key.name);
+    const isFree = isLookup || this.isFree(relation, key.name);
     return {
       step,
       fanOut: 1 + (keys ? size / keys : fanOut),
-      setUp: this.isFree(relation, key.name) ? 0 : INDEX_BUILD_COST * size,
+      setUp: isFree ? 0 : INDEX_BUILD_COST * size,
     };
   }
 

@@ -3,7 +3,7 @@ import { freeVariables } from '../../core/traverse.ts';
 import { type CollectionType, tuple } from '../../core/type.ts';
 import { components } from '../algebra/dependencies.ts';
 import { freshCopy } from '../algebra/rewriter.ts';
-import { conjuncts, isCall, neverHolds, operandsOf, type Scalar } from '../algebra/scalar.ts';
+import { conjuncts, neverHolds, type Scalar } from '../algebra/scalar.ts';
 import {
   asCollection,
   type Branch,
@@ -15,9 +15,9 @@ import {
   struct,
 } from '../algebra/shape.ts';
 import { RULES } from '../rules.ts';
+import { casesOf } from './disjunctions.ts';
 import type { Frame, Normalise } from './frame.ts';
 import { numberCopies } from './grouping.ts';
-import type { Planner } from './planner.ts';
 import { conditionParts, readsTables } from './relational.ts';
 import { storeBranches } from './storing.ts';
 
@@ -94,21 +94,17 @@ function extended(prefix: Prefix, variable: Variable, branch: Branch, isList: bo
 
 function filtered(prefix: Prefix, condition: Expr, start: Frame, normalise: Normalise): Prefix[] {
   const { frame } = prefix;
-  const added = conjuncts([normalise(condition, frame) as Scalar]).flatMap((part) =>
-    factored(frame.site.planner, part),
+  const parts = conjuncts([normalise(condition, frame) as Scalar]);
+  if (neverHolds(parts)) return [];
+  if (frame !== start && !parts.some((part) => part.hasLookup))
+    frame.site = frame.site.inside({ atoms: [], conditions: parts });
+  return parts.reduce(
+    (open, part) => {
+      const cases = open.length > MAX_OPEN_BRANCHES ? [[part]] : casesOf(frame.site.planner, part);
+      return open.flatMap((each) => cases.map((conditions) => restricted(each, conditions)));
+    },
+    [prefix],
   );
-  if (neverHolds(added)) return [];
-  if (frame !== start && !added.some((part) => part.hasLookup))
-    frame.site = frame.site.inside({ atoms: [], conditions: added });
-  return [restricted(prefix, added)];
-}
-
-function factored(planner: Planner, condition: Scalar): Scalar[] {
-  if (!isCall(condition, 'or')) return [condition];
-  const [first, ...others] = operandsOf('or', [condition]).map((alternative) => conjuncts([alternative]));
-  const shared = first.filter((part) => others.every((alternative) => alternative.includes(part)));
-  if (shared.length > 0) planner.fire(RULES.factorDisjunction);
-  return [...shared, condition];
 }
 
 /** One prefix for all of them, unless that would store a cross product which later conditions may avoid. */

@@ -16,6 +16,7 @@ import {
 } from '../algebra/shape.ts';
 import { RULES } from '../rules.ts';
 import { placeAggregate } from './aggregates.ts';
+import { carry } from './labels.ts';
 import { readNested, type Site } from './site.ts';
 
 /** Everything here stores one count for each distinct key: a key is present exactly while its count is not zero. */
@@ -67,8 +68,9 @@ function oneForEachGroup({ groups, members, site }: Grouping, head: Shape, type:
 }
 
 export function distinct(site: Site, { branches }: CollectionShape, type: CollectionType): CollectionShape {
-  const grouping = groupBy(site, branches, site.headLeaves(branches, type.element));
-  return oneForEachGroup(grouping, fromLeaves(grouping.key, type.element), type);
+  const { parts, rebuild } = carry(site, branches, type.element, true);
+  const grouping = groupBy(site, branches, parts);
+  return oneForEachGroup(grouping, rebuild(grouping.key), type);
 }
 
 /** `type` is that of the pairs, and `keyType` that of the key in the result. */

@@ -1,5 +1,5 @@
 import type { Expr, Fold, ListOf, ReadTable } from '../../core/expr.ts';
-import { type CollectionType, isCollection, type StructType } from '../../core/type.ts';
+import { type CollectionType, isCollection, type StructType, type Type } from '../../core/type.ts';
 import type { Value } from '../../runtime/value.ts';
 import { newVariable, tableNode } from '../algebra/node.ts';
 import {
@@ -145,11 +145,11 @@ function unrollMembership({ source, step, accumulator, seed }: Fold, frame: Fram
     return null;
   const conditions = filters.flatMap((filter) => (filter.kind === 'filter' ? [filter.condition] : []));
   const items = normalise(generator.source, frame);
-  const values = items.op === 'constant' ? (items.value as readonly Value[] | null) : null;
-  if (!values || values.length > SHORT_LIST || conditions.length < filters.length) return null;
+  const values = shortList(items, generator.variable.type);
+  if (!values || conditions.length < filters.length) return null;
   frame.site.planner.fire(RULES.unrollMembership);
   const tests = values.map((value) => {
-    const inner = frame.bind(generator.variable, constant(value, generator.variable.type));
+    const inner = frame.bind(generator.variable, value);
     return combine(
       conditions.map((condition) => normalise(condition, inner) as Scalar),
       and,
@@ -157,4 +157,10 @@ function unrollMembership({ source, step, accumulator, seed }: Fold, frame: Fram
     );
   });
   return or(combine(tests, or, FALSE), normalise(seed, frame) as Scalar);
+}
+
+function shortList(items: Shape, element: Type): readonly Scalar[] | null {
+  if (items.op === 'array') return items.args.length <= SHORT_LIST ? items.args : null;
+  const values = items.op === 'constant' ? (items.value as readonly Value[] | null) : null;
+  return values && values.length <= SHORT_LIST ? values.map((value) => constant(value, element)) : null;
 }

@@ -10,6 +10,7 @@ import {
   type CollectionShape,
   collection,
   fromLeaves,
+  holdsCollection,
   inOrder,
   isScalar,
   placed,
@@ -20,7 +21,9 @@ import {
 } from '../algebra/shape.ts';
 import { RULES } from '../rules.ts';
 import { difference, distinct, group } from './grouping.ts';
+import { carry } from './labels.ts';
 import type { Site } from './site.ts';
+import { storeBranches } from './storing.ts';
 import { skip, take } from './top.ts';
 
 /** A call, with the shapes of its arguments. Some of them are not scalars. */
@@ -108,8 +111,17 @@ function head(application: Application): Shape {
   if (first.op === 'constant' && branches.every((branch) => branch.head === first)) {
     return choose(site.count(branches, 'exists'), first, constant(null, expr.type));
   }
-  const value = fromLeaves(site.first(branches, site.flatOrder(branches), site.headLeaves(branches, element)), element);
-  return value.op === 'struct' && !element.nullable ? struct(value.fields, site.count(branches, 'exists')) : value;
+  if (branches.some((branch) => holdsCollection(branch.head))) {
+    const { parts, rebuild } = carry(site, branches, element, false);
+    const value = rebuild(site.first(branches, site.flatOrder(branches), parts));
+    return either(site.count(branches, 'exists'), value, constant(null, expr.type), expr.type);
+  }
+  const exists = element.kind === 'struct' && !element.nullable ? site.count(branches, 'exists') : TRUE;
+  return fromLeaves(
+    site.first(branches, site.flatOrder(branches), site.headLeaves(branches, element)),
+    element,
+    exists,
+  );
 }
 
 function orderBy(application: Application): Shape {
@@ -135,6 +147,17 @@ function orNull(application: Application): Shape {
   return collection([...branches, { atoms: [], conditions, head: nothing, order: [], strictOrder: true }]);
 }
 
+const MAX_APPENDED_BRANCHES = 256;
+
+/** Appending a collection to itself again and again would double the plan each time. */
+function union({ site, expr }: Application, branches: readonly Branch[]): Shape {
+  site.planner.step(branches.length);
+  if (branches.length <= MAX_APPENDED_BRANCHES) return collection(branches);
+  const stored = storeBranches(site, branches, (expr.type as CollectionType).element);
+  if (stored) site.planner.fire(RULES.storeBranches);
+  return collection(stored ? [stored] : branches);
+}
+
 const OPERATIONS: Partial<Record<PrimitiveName, Operation>> = {
   isNull: ({ args }) => not(presenceOf(args[0])),
   same: sameness(false),
@@ -146,8 +169,11 @@ const OPERATIONS: Partial<Record<PrimitiveName, Operation>> = {
     return isScalar(merged) || !isConstant(presenceOf(b), true) ? merged : { ...merged, present: TRUE };
   },
   append: (application) =>
-    collection([0, 1].flatMap((side) => application.branches(side).map((branch) => placed(branch, side)))),
-  appendBags: (application) => collection([...application.branches(0), ...application.branches(1)]),
+    union(
+      application,
+      [0, 1].flatMap((side) => application.branches(side).map((branch) => placed(branch, side))),
+    ),
+  appendBags: (application) => union(application, [...application.branches(0), ...application.branches(1)]),
   difference: (application) => {
     const { kind, element } = application.expr.type as CollectionType;
     if (kind === 'list') return null;

@@ -39,8 +39,9 @@ export class Planner {
     return node;
   }
 
-  step(): void {
-    if (++this.steps > MAX_PLAN_SIZE) throw planTooLarge();
+  step(size = 1): void {
+    this.steps += size;
+    if (this.steps > MAX_PLAN_SIZE) throw planTooLarge();
   }
 
   /** The one variable for an atom at this place in a block, so that equal blocks have the very same scalars. */

@@ -13,6 +13,7 @@ import {
 } from '../algebra/shape.ts';
 import { RULES } from '../rules.ts';
 import { type MeasureRequest, placeAggregate } from './aggregates.ts';
+import { decidingKeys } from './labels.ts';
 import type { Planner } from './planner.ts';
 import { type Unnested, unnest } from './unnest.ts';
 
@@ -89,6 +90,7 @@ export class Site {
   flatOrder(branches: readonly Branch[]): FlatOrder {
     const flat = withAlignedOrder(branches).map((branch) => {
       const site = this.inside(branch);
+      if (branches.length === 1) return decidingKeys(site, branch);
       return branch.order.flatMap(({ value, type, descending }) =>
         site.leaves(value, type).map((key) => ({ key, descending })),
       );

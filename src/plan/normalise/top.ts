@@ -2,19 +2,20 @@ import type { Type } from '../../core/type.ts';
 import { nextId, type TopNode } from '../algebra/node.ts';
 import { commonType, Outputs, transposed } from '../algebra/outputs.ts';
 import { columnOf } from '../algebra/scalar.ts';
-import { type Branch, fromLeaves } from '../algebra/shape.ts';
+import type { Branch } from '../algebra/shape.ts';
 import { RULES } from '../rules.ts';
 import { difference, orderOf } from './grouping.ts';
+import { carry } from './labels.ts';
 import { readNested, type Site } from './site.ts';
 
 /** Stores every row in order, so that the next one is at hand when one of the first `count` leaves. */
 export function take(site: Site, branches: readonly Branch[], element: Type, count: number): Branch {
   site.planner.fire(RULES.takeToTop);
   const order = site.flatOrder(branches);
-  const heads = site.headLeaves(branches, element);
+  const heads = carry(site, branches, element, false);
   const { blocks, keyCount, outerKeys } = site.unnest(
     branches,
-    order.keys.map((keys, i) => [...keys, ...heads[i]]),
+    order.keys.map((keys, i) => [...keys, ...heads.parts[i]]),
   );
   const outputs = new Outputs();
   const descending: boolean[] = [];
@@ -37,7 +38,7 @@ export function take(site: Site, branches: readonly Branch[], element: Type, cou
   const columns = places.slice(keyCount).map((place) => columnOf(variable, place));
   const keys = columns.splice(0, order.descending.length);
   const strictOrder = branches.every((branch) => branch.strictOrder);
-  return { ...join, head: fromLeaves(columns, element), order: orderOf(keys, order.descending), strictOrder };
+  return { ...join, head: heads.rebuild(columns), order: orderOf(keys, order.descending), strictOrder };
 }
 
 export function skip(site: Site, branches: readonly Branch[], element: Type, count: number): Branch {

@@ -2,7 +2,6 @@ import { components, partOf } from '../algebra/dependencies.ts';
 import {
   type Block,
   type Join,
-  keyOf,
   newVariable,
   outerVariablesOf,
   scalarsOf,
@@ -23,6 +22,7 @@ import {
 } from '../algebra/scalar.ts';
 import { RULES } from '../rules.ts';
 import { type Keyed, placeAggregate } from './aggregates.ts';
+import { fixesKeyColumn } from './disjunctions.ts';
 import type { Planner } from './planner.ts';
 
 /** A subquery that stands alone. For an outer row, its results are those whose key is the same as `outerKeys`. */
@@ -51,14 +51,6 @@ export function unnest(planner: Planner, blocks: readonly Block[], context: Join
 
 function readsOwnGroup({ outerKeys }: Unnested): boolean {
   return outerKeys.every((key) => key.op === 'column' && relationOf(key.args[0])?.kind === 'aggregate');
-}
-
-function fixesKeyColumn(condition: Scalar): boolean {
-  if (!isCall(condition, 'same') || !condition.args.some((side) => side.op === 'constant')) return false;
-  return condition.args.some((side) => {
-    const relation = side.op === 'column' && relationOf(side.args[0]);
-    return relation && relation.kind === 'table' && keyOf(relation)?.includes(side.index);
-  });
 }
 
 /** Only the outer row ties such parts together, so computing every key would build their cross product. */

@@ -1,4 +1,5 @@
 import { Failure } from '../failure.ts';
+import { checkSize } from '../limits.ts';
 import { same, type Value } from '../value.ts';
 import { type CellKind, Numbers } from './column.ts';
 import type { HashIndex } from './hash-index.ts';
@@ -34,6 +35,7 @@ export abstract class Tally extends Relation implements Deferred {
 
   /** A row for a new group. The caller writes its key, then adds it to `primary`. */
   open(): number {
+    checkSize(this.primary.size + 1);
     return this.allocate();
   }
 
@@ -117,7 +119,7 @@ export class Groups extends Tally {
   }
 
   override open(): number {
-    const row = this.allocate();
+    const row = super.open();
     const { columns } = this;
     for (let i = this.keyCount; i < columns.length; i++) columns[i].setCell(row, columns[i].data[0]);
     return row;

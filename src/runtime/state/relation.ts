@@ -40,6 +40,8 @@ export class Relation {
   readonly primary: HashIndex | null;
   readonly indexes: HashIndex[] = [];
   readonly listeners: Listener[] = [];
+  /** The names of indexes that are worth keeping, once something has needed them. */
+  readonly lasting = new Set<string>();
   protected capacity = 0;
   private readonly perRow: Numbers[];
   private unused: number[] = [];
@@ -87,7 +89,7 @@ export class Relation {
   }
 
   releaseIndex(index: HashIndex): void {
-    if (--index.users > 0) return;
+    if (--index.users > 0 || this.lasting.has(index.name)) return;
     this.indexes.splice(this.indexes.indexOf(index), 1);
     index.clear();
   }
