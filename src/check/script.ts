@@ -11,11 +11,11 @@ import type { CheckHost, ScriptFile } from './host.ts';
 import { LimitPassed } from './limits.ts';
 import { checkStatement } from './statements/index.ts';
 import { mayTakeName } from './statements/lets.ts';
-import { Run } from './statements/run.ts';
+import { type OpenBlock, Run } from './statements/run.ts';
 import { reportFailedViews } from './statements/views.ts';
 
 export { type Catalog, EMPTY_CATALOG } from './catalog.ts';
-export type { CheckHost, ScriptFile };
+export type { CheckHost, OpenBlock, ScriptFile };
 
 export type Binding = { readonly name: string } & (
   | /** A `let` before the first file. */ { readonly expression: SourceFile }
@@ -28,18 +28,21 @@ export type Binding = { readonly name: string } & (
 export interface CheckedRun {
   readonly statements: Statement[];
   readonly catalog: Catalog;
+  readonly block: OpenBlock | null;
   /** If there is an error among them, neither the statements nor the catalog may be used. */
   readonly diagnostics: Diagnostic[];
 }
 
-/** Parses and checks the files as one run. */
+/** Parses and checks the files as one run. Given `block`, even as null, they are a part of a run that may go on. */
 export async function checkRun(
   files: readonly ScriptFile[],
   catalog: Catalog,
   host: CheckHost,
   bindings: readonly Binding[] = [],
+  block?: OpenBlock | null,
 ): Promise<CheckedRun> {
   const run = new Run(catalog, host);
+  run.block = block ?? null;
   const hidden = new Map<string, HiddenName>();
   const readers: Reader[] = [];
   for (const binding of bindings) {
@@ -48,7 +51,7 @@ export async function checkRun(
   }
   const isWhole = await checkFiles(run, readers, files);
   if (isWhole) {
-    if (run.block) {
+    if (run.block && block === undefined) {
       const hint = 'end it with `commit;` or `rollback;`';
       run.report({
         code: 'unfinished-block',
@@ -57,12 +60,17 @@ export async function checkRun(
         hint,
       });
     }
-    reportFailedViews(run);
+    if (!run.block) reportFailedViews(run);
   }
   for (const [name, { entry, by }] of hidden) {
     if (run.catalog.names.get(name) === by) run.setName(name, entry);
   }
-  return { statements: run.statements, catalog: run.catalog, diagnostics: run.checker.reporter.diagnostics };
+  return {
+    statements: run.statements,
+    catalog: run.catalog,
+    block: run.block,
+    diagnostics: run.checker.reporter.diagnostics,
+  };
 }
 
 interface HiddenName {

@@ -7,6 +7,12 @@ import { Checker } from '../checker.ts';
 import type { CheckHost } from '../host.ts';
 import type { Problem } from '../reporter.ts';
 
+/** A `begin` that has not ended, with what was declared before it. */
+export interface OpenBlock {
+  readonly span: Span;
+  readonly catalog: Catalog;
+}
+
 /** The statements of one run so far, and what they have declared. */
 export class Run {
   readonly checker: Checker;
@@ -15,8 +21,7 @@ export class Run {
   readonly included = new Set<string>();
   /** Why views no longer check, once it has been said. */
   readonly reportedFailures = new Set<Diagnostic>();
-  /** The open `begin`. */
-  block: { readonly span: Span; readonly catalog: Catalog } | null = null;
+  block: OpenBlock | null = null;
 
   constructor(
     catalog: Catalog,
