@@ -1,6 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { copyFileSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
-import { bundle, root } from './bundle.mjs';
+import path from 'node:path';
+import { transform } from 'esbuild';
+import { bundle, keptWhole, root } from './bundle.mjs';
 
 const node = (...args) => execFileSync(process.execPath, args, { stdio: ['ignore', 'pipe', 'inherit'] });
 
@@ -8,11 +10,15 @@ const node = (...args) => execFileSync(process.execPath, args, { stdio: ['ignore
 const asAscii = (code) =>
   code.replace(/[\x80-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 
-async function buildCommand() {
-  // V8 tells a stale cache only by the length of its source.
-  rmSync('dist/command.cache', { force: true });
-  const { outputFiles } = await bundle('src/cli/main.ts', {
-    write: false,
+/** Each `import()` leads to a file of its own, and each module is in exactly one file. */
+async function bundleInParts(entry, core, options) {
+  const split = { write: false, format: 'esm', splitting: true, plugins: [keptWhole(core)] };
+  return (await bundle(entry, { ...split, ...options })).outputFiles;
+}
+
+/** Only ES modules can be split, but only scripts can start from saved bytecode. */
+async function asScript({ path: file, text }) {
+  const { code } = await transform(text, {
     format: 'cjs',
     minifyWhitespace: true,
     // The launcher gives the command `require`, but no `import()`.
@@ -20,23 +26,45 @@ async function buildCommand() {
     // Bundled ES modules pass this to `createRequire`, which takes a path as well.
     define: { 'import.meta.url': '__filename' },
   });
-  mkdirSync('dist', { recursive: true });
-  writeFileSync('dist/command.cjs', asAscii(outputFiles[0].text));
+  return { path: file, text: asAscii(`'use strict';${code}`) };
+}
+
+function replaceFolder(folder, files) {
+  rmSync(folder, { recursive: true, force: true });
+  mkdirSync(folder, { recursive: true });
+  for (const { path: file, text } of files) writeFileSync(file, text);
+}
+
+async function buildCommand() {
+  const folder = path.join('dist', 'command');
+  const parts = await bundleInParts('src/cli/main.ts', 'src/cli/run.ts', {
+    outdir: folder,
+    outExtension: { '.js': '.cjs' },
+  });
+  // The old bytecode goes too: V8 tells that it is stale only by the length of its source.
+  replaceFolder(folder, await Promise.all(parts.map(asScript)));
   copyFileSync('scripts/launcher.cjs', 'dist/iql.cjs');
   node('scripts/save-bytecode.cjs', 'run', '-e', '1');
 }
 
 async function buildLibrary() {
-  await bundle('src/index.ts', {
-    outfile: 'dist/index.js',
-    format: 'esm',
+  const parts = await bundleInParts('src/index.ts', 'src/index.ts', {
+    outdir: 'dist',
+    chunkNames: 'library/[name]-[hash]',
     // Bundled CommonJS packages call `require` for Node's own modules.
     banner: { js: "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);" },
   });
+  replaceFolder(path.join('dist', 'library'), parts);
   rmSync('dist/types', { recursive: true, force: true });
   node('node_modules/typescript/bin/tsc', '-p', 'tsconfig.types.json');
 }
 
+/** `iql compile` takes from this file what each module needs. */
+function buildRuntime() {
+  return bundle('src/compile/runtime.ts', { outfile: 'dist/runtime.js', format: 'esm', platform: 'neutral' });
+}
+
 process.chdir(root);
 await buildCommand();
+await buildRuntime();
 await buildLibrary();

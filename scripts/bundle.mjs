@@ -1,9 +1,13 @@
+import { readFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
 export const root = fileURLToPath(new URL('..', import.meta.url));
+
+/** Packages with native code. They are installed beside iql, and every other package is bundled into it. */
+const { dependencies, optionalDependencies } = JSON.parse(readFileSync(path.join(root, 'package.json'), 'utf8'));
 
 /** Loads `file?raw` as the file's text, as vitest does. */
 const rawText = {
@@ -33,15 +37,35 @@ const lazyChildProcess = {
   },
 };
 
-/** Bundles a module with all that it imports but Node itself. Paths are relative to the project's root. */
-export function bundle(entry, options) {
+/**
+ * esbuild makes a file for each set of entries that share modules, which would cut `core` into many small files.
+ * Once every lazily imported source imports all of `core`, it stays in one piece.
+ */
+export const keptWhole = (core) => ({
+  name: 'kept-whole',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^\..*\.ts$/ }, ({ path: request, resolveDir, kind }) =>
+      kind === 'dynamic-import'
+        ? { path: path.relative(root, path.resolve(resolveDir, request)), namespace: 'part' }
+        : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: 'part' }, ({ path: file }) => ({
+      contents: `import './${core}'; export * from ${JSON.stringify(`./${file}`)};`,
+      resolveDir: root,
+    }));
+  },
+});
+
+/** Bundles a module with all that it imports but Node and the `dependencies`. Paths are relative to the project's root. */
+export function bundle(entry, { plugins = [], ...options }) {
   return build({
     absWorkingDir: root,
     entryPoints: [entry],
     bundle: true,
     platform: 'node',
     target: 'node20',
-    plugins: [rawText, lazyChildProcess],
+    external: Object.keys({ ...dependencies, ...optionalDependencies }),
+    plugins: [rawText, lazyChildProcess, ...plugins],
     alias: { 'lodash-es': './scripts/native-lodash.mjs' },
     logLevel: 'warning',
     ...options,

@@ -1,16 +1,27 @@
 #!/usr/bin/env node
-// Becomes dist/iql.cjs. It starts command.cjs from the bytecode that the build saved, since compiling that file takes
-// longer than most runs. V8 ignores a cache that is missing or that another version of it made.
+// Becomes dist/iql.cjs. It starts the files of dist/command/ from the bytecode that the build saved, since compiling
+// them takes longer than most runs. V8 ignores a cache that is missing or that another version of it made.
 const { existsSync, readFileSync } = require('node:fs');
 const { Script } = require('node:vm');
 
-const filename = `${__dirname}/command.cjs`;
-const cacheFile = `${__dirname}/command.cache`;
+const loaded = new Map();
 
-const script = new Script(`(function (require, __filename) {${readFileSync(filename, 'utf8')}\n})`, {
-  filename,
-  cachedData: existsSync(cacheFile) ? readFileSync(cacheFile) : undefined,
-});
-script.runInThisContext()(require, filename);
+function load(request) {
+  if (!request.startsWith('./')) return require(request);
+  if (!loaded.has(request)) {
+    const filename = `${__dirname}/command/${request.slice(2)}`;
+    const cacheFile = `${filename}.cache`;
+    const script = new Script(`(function (require, module, __filename) {${readFileSync(filename, 'utf8')}\n})`, {
+      filename,
+      cachedData: existsSync(cacheFile) ? readFileSync(cacheFile) : undefined,
+    });
+    const part = { exports: {}, script, cacheFile };
+    script.runInThisContext()(load, part, filename);
+    loaded.set(request, part);
+  }
+  return loaded.get(request).exports;
+}
 
-module.exports = { script, cacheFile };
+load('./main.cjs');
+
+module.exports = { loaded };
