@@ -77,9 +77,10 @@ export abstract class AtomGrammar extends ExpressionGrammar {
 
   /** `field := ("..." | word ":")? expression` */
   private field(index: number): RecordField {
+    const first = this.LA(1);
     const spread = this.option(index, () => this.consume(index, t.Ellipsis)) !== undefined;
     const label = spread && !this.RECORDING_PHASE ? null : this.label(index + 2, t.Colon);
-    return { label, value: this.subrule(index, this.expression), spread };
+    return { label, value: this.subrule(index, this.expression), spread, span: this.spanFrom(first) };
   }
 
   /** `(word separator)?` */

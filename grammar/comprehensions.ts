@@ -98,11 +98,12 @@ export abstract class ComprehensionGrammar extends AtomGrammar {
 
   /** `key := (word "=")? expression` */
   private groupKey(index: number): Labelled {
+    const first = this.LA(1);
     const label = this.label(index, t.Equals);
     this.descend();
     const value = this.subrule(index, this.expression);
     this.ascend();
-    return { label, value };
+    return { label, value, span: this.spanFrom(first) };
   }
 
   private orderBy(): Qualifier {

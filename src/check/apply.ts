@@ -83,8 +83,9 @@ export function apply(checker: Checker, callee: Argument, args: readonly Argumen
     used += taken.length;
     const given = value.args.length > 0 ? [...value.args, ...taken] : taken;
     if (given.length < value.code.arity) return { ...value, args: given, span: site };
-    const { binding, habit } = value;
+    const { binding, habit, namedBy } = value;
     value = enter(checker, value, given, site, span);
+    checker.observations?.call(namedBy, given, value);
     // A function that a function gives is still part of it.
     if (value.kind === 'function') value = { ...value, span: site, habit, binding: binding ?? value.binding };
   }

@@ -2,7 +2,7 @@ import { OrderedMap, OrderedSet, Map as PersistentMap } from 'immutable';
 import type { Constant } from '../core/expr.ts';
 import type { TableSchema, ViewSchema } from '../core/schema.ts';
 import type { Diagnostic, Span } from '../diagnostics/diagnostic.ts';
-import type { Expression, Pattern } from '../syntax/ast.ts';
+import type { Expression, Name, Pattern } from '../syntax/ast.ts';
 
 /** Everything that the statements so far have declared. It never changes: a statement makes a new one. */
 export interface Catalog {
@@ -34,14 +34,11 @@ export type Names = PersistentMap<string, Entry>;
 export type Entry =
   | LetDefinition
   /** A value that the caller bound for one run. */
-  | { readonly kind: 'value'; readonly value: Constant }
+  | { readonly kind: 'value'; readonly value: Constant; readonly declared: Name }
   /** A table or view. Each use finds the one that has the name then. */
-  | { readonly kind: 'relation' }
+  | { readonly kind: 'relation'; readonly declared: Name }
   /** Its declaration has been reported, so its uses are not. */
-  | { readonly kind: 'invalid' };
-
-export const RELATION: Entry = { kind: 'relation' };
-export const INVALID: Entry = { kind: 'invalid' };
+  | { readonly kind: 'invalid'; readonly declared: Name };
 
 /** The top-level names that a statement sees, and those of them that checking it has met. */
 export interface Origin {
@@ -60,6 +57,7 @@ export function newOrigin(names: Names, defines: string | null = null): Origin {
 export interface LetDefinition {
   readonly kind: 'let';
   readonly name: string;
+  readonly declared: Name;
   readonly parameters: readonly Pattern[];
   readonly value: Expression;
   readonly origin: Origin;

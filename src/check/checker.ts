@@ -1,12 +1,13 @@
 import type { Expr } from '../core/expr.ts';
-import type { TableSchema } from '../core/schema.ts';
+import { rowType, type TableSchema } from '../core/schema.ts';
 import type { Evidence } from '../core/statement.ts';
-import type { Type } from '../core/type.ts';
+import type { StructType, Type } from '../core/type.ts';
 import type { Span } from '../diagnostics/diagnostic.ts';
 import type { Expression } from '../syntax/ast.ts';
 import type { Catalog, LetDefinition } from './catalog.ts';
 import { INLINED_PER_CHARACTER, MAX_INLINED } from './limits.ts';
 import type { Meaning } from './meaning.ts';
+import type { Observations } from './observations.ts';
 import { Reporter } from './reporter.ts';
 
 /** The results of calls, by function and then by each argument. */
@@ -25,6 +26,7 @@ export interface FoldProgress {
 /** The state that all the expressions of one run share. */
 export class Checker {
   readonly reporter: Reporter;
+  observations?: Observations;
   /** The bodies that have been checked with unknown parameters. */
   readonly probed = new WeakSet<Expression>();
   /** What an `assert` shows if one of these conditions fails. */
@@ -55,6 +57,10 @@ export class Checker {
 
   allowInliningFor({ start, end }: Span): void {
     this.inliningLeft = MAX_INLINED + INLINED_PER_CHARACTER * (end - start);
+  }
+
+  rowOf(table: TableSchema): StructType {
+    return this.observations?.rowOf(table) ?? rowType(table);
   }
 
   /** To be called when a name stops meaning the table or view that it did. */

@@ -1,11 +1,12 @@
 import type { Expr, Qualifier } from '../core/expr.ts';
 import { BOOL, list } from '../core/type.ts';
+import type { Span } from '../diagnostics/diagnostic.ts';
 import type * as syntax from '../syntax/ast.ts';
 import { call, comprehension, constant, each, field, filter, generator, grouped, orEmpty, struct } from './build.ts';
 import type { Checker } from './checker.ts';
 import { checkArgument, checkCondition, checkLocalLet, checkValue } from './expression.ts';
 import { withinLimits } from './limits.ts';
-import { GROUPED_FUNCTION, type Scope, withLocal } from './meaning.ts';
+import { GROUPED_FUNCTION, type Scope, withGrouped, withLocal } from './meaning.ts';
 import { Operation } from './operation.ts';
 import { bindPattern } from './patterns.ts';
 import { nameOf } from './structures.ts';
@@ -30,6 +31,8 @@ export function checkComprehension(
 /** The qualifiers of one comprehension so far, and the names that they bind. */
 class Bindings {
   qualifiers: Qualifier[] = [];
+  /** The places of the generators among `qualifiers`. */
+  private generators: Span[] = [];
   private readonly names = new Set<string>();
   private readonly onName = (name: string) => this.names.add(name);
 
@@ -63,11 +66,15 @@ class Bindings {
     return call('orderBy', list(head.type), rows, constant(list(BOOL), descending));
   }
 
-  private generate({ pattern, source }: Written<'generator'>): void {
+  private generate({ pattern, source, span }: Written<'generator'>): void {
     const written = checkArgument(this.checker, source, this.scope);
     const collection = new Operation(this.checker, 'a generator', source.span).attempt((it) => it.collection(written));
     const loop = generator(pattern.kind === 'name' ? pattern.name.text : 'item', orEmpty(collection));
     this.qualifiers.push(loop);
+    const { qualifiers, generators } = this;
+    if (generators.push(span) === 2 && this.scope.origin) {
+      this.checker.observations?.joins.set(generators[0], { qualifiers, generators });
+    }
     this.scope = bindPattern(this.checker, pattern, { value: loop.variable, span: source.span }, this.scope, {
       onName: this.onName,
       onCondition: (condition) => this.qualifiers.push(filter(condition)),
@@ -75,7 +82,7 @@ class Bindings {
   }
 
   /** Goes on with `{key, rows} <- group [{key, {the other names}} | …]`. */
-  private group({ keys }: Written<'group'>): void {
+  private group({ keys, span }: Written<'group'>): void {
     const values = keys.map(({ value }) => checkValue(this.checker, '`group by`', value, this.scope));
     const keyNames = this.nameKeys(keys);
     const collected = new Map<string, Expr>();
@@ -83,23 +90,27 @@ class Bindings {
       const meaning = this.scope.locals.get(name, GROUPED_FUNCTION);
       if (keyNames.has(name)) continue;
       if (meaning !== GROUPED_FUNCTION && meaning.kind !== 'function') collected.set(name, meaning);
-      else this.scope = withLocal(this.scope, name, GROUPED_FUNCTION);
+      else this.scope = withGrouped(this.scope, name, GROUPED_FUNCTION);
     }
     const key = values.length === 1 ? values[0] : struct(values);
     const row = struct([...collected.values()]);
     const pairs = comprehension(this.qualifiers, struct([key, row]));
     const groups = generator('group', withinLimits(grouped(pairs, key.type, row.type)));
     this.qualifiers = [groups];
+    this.generators = [span];
 
     const [groupKey, rows] = [field(groups.variable, 0), orEmpty(field(groups.variable, 1))];
     for (const [index, name] of [...collected.keys()].entries()) {
       const collection = each(name, rows, (x) => field(x, index));
       this.checker.reporter.grouped.set(collection, name);
-      this.scope = withLocal(this.scope, name, collection);
+      this.scope = withGrouped(this.scope, name, collection);
     }
     for (const [name, index] of keyNames) {
       this.names.add(name);
-      this.scope = withLocal(this.scope, name, values.length === 1 ? groupKey : field(groupKey, index));
+      const written = nameOf(keys[index]) as syntax.Name;
+      const value = values.length === 1 ? groupKey : field(groupKey, index);
+      this.checker.observations?.declareLabelled(written, keys[index], ' =', value);
+      this.scope = withLocal(this.scope, written, value);
     }
   }
 

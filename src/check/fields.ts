@@ -48,6 +48,7 @@ function accessField(checker: Checker, of: Expr, name: Name): Expr {
     if (groupedName !== undefined) checker.reporter.grouped.set(fields, groupedName);
     return fields.type.element.kind === 'unknown' ? UNKNOWN_VALUE : fields;
   }
+  checker.observations?.useField(name, type);
   const index = type.kind === 'struct' ? fieldIndex(type, name.text) : undefined;
   return index === undefined ? reportUnknownField(checker, type, name) : field(of, index);
 }

@@ -1,6 +1,7 @@
 import type { Source } from '../core/schema.ts';
 import type { Type } from '../core/type.ts';
 import type { SourceFile } from '../diagnostics/diagnostic.ts';
+import type { Observations } from './observations.ts';
 
 export interface ScriptFile extends SourceFile {
   /** The folder that its paths are relative to. */
@@ -14,9 +15,11 @@ export interface NamedType {
   readonly type: Type;
 }
 
-/** What checking needs from the world outside. Both report what goes wrong with a `Failure`. */
+/** What checking needs from the world outside. Its functions report what goes wrong with a `Failure`. */
 export interface CheckHost {
   include(path: string, folder: string): ScriptFile;
   /** The table's whole column list, declared ones first. Whatever else a column carries stays on it. */
   describeSource(source: Source, declared: readonly NamedType[], inferRest: boolean): Promise<NamedType[]>;
+  /** Filled in as the run is checked. */
+  readonly observations?: Observations;
 }

@@ -2,7 +2,7 @@ import { Map as PersistentMap } from 'immutable';
 import type { Expr } from '../core/expr.ts';
 import { UNKNOWN } from '../core/type.ts';
 import type { Fix, Span } from '../diagnostics/diagnostic.ts';
-import type { Expression, Pattern } from '../syntax/ast.ts';
+import type { Expression, Name, Pattern } from '../syntax/ast.ts';
 import type { Origin } from './catalog.ts';
 import type { Operation } from './operation.ts';
 
@@ -33,6 +33,8 @@ export interface FunctionValue {
   readonly span: Span;
   /** The scope at that place, if it was named there. */
   readonly namedIn?: Scope;
+  /** The name that last gave it. */
+  readonly namedBy?: Name;
   /** The `let` that names it, and the text that belongs to that. */
   readonly binding?: { readonly name: string; readonly home: Span };
   /** Its call looks like a habit from another language, which is what to say if it goes wrong. */
@@ -63,16 +65,23 @@ export const GROUPED_FUNCTION = Symbol('grouped function');
 
 export interface Scope {
   readonly locals: PersistentMap<string, Meaning | typeof GROUPED_FUNCTION>;
+  /** Where the script binds each of the locals. */
+  readonly binders: PersistentMap<string, Name>;
   /** Null inside the library. */
   readonly origin: Origin | null;
 }
 
 export function topScope(origin: Origin | null): Scope {
-  return { locals: PersistentMap(), origin };
+  return { locals: PersistentMap(), binders: PersistentMap(), origin };
 }
 
-export function withLocal(scope: Scope, name: string, meaning: Meaning | typeof GROUPED_FUNCTION): Scope {
-  return { locals: scope.locals.set(name, meaning), origin: scope.origin };
+export function withLocal({ locals, binders, origin }: Scope, name: Name, meaning: Meaning): Scope {
+  return { locals: locals.set(name.text, meaning), binders: origin ? binders.set(name.text, name) : binders, origin };
+}
+
+/** A local that `group by` has given another meaning. */
+export function withGrouped(scope: Scope, name: string, meaning: Meaning | typeof GROUPED_FUNCTION): Scope {
+  return { ...scope, locals: scope.locals.set(name, meaning) };
 }
 
 export function functionValue(code: Closure | Builtin, span: Span): FunctionValue {

@@ -1,5 +1,4 @@
 import type { Expr } from '../core/expr.ts';
-import { rowType } from '../core/schema.ts';
 import { bag } from '../core/type.ts';
 import type { Span } from '../diagnostics/diagnostic.ts';
 import type { Name } from '../syntax/ast.ts';
@@ -16,9 +15,10 @@ import { quoted } from './wording.ts';
 /** Every name in an expression is resolved here: a local one, else a top-level one, else the library's. */
 export function resolveName(checker: Checker, name: Name, scope: Scope): Meaning {
   const meaning = lookUp(checker, name, scope);
+  checker.observations?.useValue(name, scope, checker.catalog, meaning);
   if (!meaning) return reportUnknownName(checker, name, scope);
   const keepsItsPlace = meaning.kind !== 'function' || (isInLibrary(name.span) && scope.locals.has(name.text));
-  return keepsItsPlace ? meaning : { ...meaning, span: name.span, namedIn: scope };
+  return keepsItsPlace ? meaning : { ...meaning, span: name.span, namedIn: scope, namedBy: name };
 }
 
 function lookUp(checker: Checker, { text, span }: Name, { locals, origin }: Scope): Meaning | undefined {
@@ -75,9 +75,10 @@ export function readRelation(checker: Checker, { text, span }: Name, origin: Ori
   return read;
 }
 
-function relationNode({ catalog }: Checker, name: string): Expr {
+function relationNode(checker: Checker, name: string): Expr {
+  const { catalog } = checker;
   const table = catalog.declarations.tables.get(name);
-  if (table) return { kind: 'table', type: bag(rowType(table)), table, numbered: false };
+  if (table) return { kind: 'table', type: bag(checker.rowOf(table)), table, numbered: false };
   const view = catalog.declarations.views.get(name);
   return view ? { kind: 'view', type: view.definition.type, view } : UNKNOWN_VALUE;
 }

@@ -125,6 +125,7 @@ export class Operation {
 
   /** The type where two values meet. `verb` says what cannot be done if they do not. */
   meet(verb: string, left: Argument, right: Argument, a = this.value(left).type, b = this.value(right).type): Type {
+    this.checker.observations?.meet(a, b);
     const culprits = isLiteral(left) && !isLiteral(right) ? [left, right] : [right, left];
     return (
       join(a, b) ??

@@ -41,7 +41,8 @@ export function bindPattern(
       }
       names.add(name);
       onName?.(name);
-      scope = withLocal(scope, name, part.value);
+      checker.observations?.declare(pattern.name, 'local', part.value);
+      scope = withLocal(scope, pattern.name, part.value);
     } else if (pattern.kind === 'tuple') {
       const { length } = pattern.items;
       const tuple = new Operation(checker, 'the pattern', span).attempt((it) =>

@@ -35,6 +35,7 @@ export function checkScheme(checker: Checker, { table: path, attribute }: Scheme
   const keyOf = (x: Expr) => key.map((index) => field(x, index));
   if (!attribute) return each('row', rows, (x) => (key.length > 1 ? struct(keyOf(x)) : keyOf(x)[0]));
 
+  checker.observations?.useField(attribute, row);
   const index = fieldIndex(row, attribute.text);
   if (index === undefined) return reportUnknownColumn(checker, name, row.names, attribute);
   const present = (value: Expr) => widen(value, nullable(value.type, false));
@@ -50,6 +51,7 @@ function readPath(checker: Checker, path: readonly Name[], scope: Scope): Expr {
   const [first, second] = path;
   const { origin } = scope;
   if (path.length === 2 && first.text === SYSTEM) return readSystemTable(checker, first, second, scope);
+  if (!second) checker.observations?.useDeclared(first, 'constructs', checker.catalog);
   if (second) {
     const message = `there is no schema named ${quoted(
       path

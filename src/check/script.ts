@@ -84,7 +84,7 @@ function nameOfBinding(text: string): syntax.Name {
 
 function bindValue(run: Run, { name, type, value }: Extract<Binding, { type: Type }>, hidden: Map<string, HiddenName>) {
   if (!mayTakeName(run, nameOfBinding(name), 'a bound value', null)) return;
-  const by: Entry = { kind: 'value', value: constant(type, value) };
+  const by: Entry = { kind: 'value', value: constant(type, value), declared: nameOfBinding(name) };
   hidden.set(name, { entry: hidden.has(name) ? hidden.get(name)?.entry : run.catalog.names.get(name), by });
   run.setName(name, by);
 }
@@ -106,6 +106,7 @@ function readerOfLet(name: string, file: SourceFile): Reader {
 function readerOfFile(run: Run, file: ScriptFile): Reader {
   if (file.identity !== null) run.included.add(file.identity);
   const { script, diagnostics } = parseScript(file);
+  run.checker.observations?.files.set(file, [...diagnostics]);
   return { folder: file.folder, statements: script.statements.toReversed(), mistakes: diagnostics.reverse() };
 }
 
@@ -143,6 +144,7 @@ function byPlace({ span: a }: Diagnostic, { span: b }: Diagnostic): number {
 function include(run: Run, path: syntax.Text, folder: string): Reader[] {
   try {
     const file = run.host.include(path.text, folder);
+    run.checker.observations?.includes.push({ path: path.span, file });
     return file.identity !== null && run.included.has(file.identity) ? [] : [readerOfFile(run, file)];
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
@@ -154,6 +156,8 @@ function include(run: Run, path: syntax.Text, folder: string): Reader[] {
 
 /** Says whether the statement was within them. */
 async function checkWithinLimits(run: Run, statement: Exclude<syntax.Statement, { kind: 'include' }>, folder: string) {
+  const { observations } = run.checker;
+  if (observations) observations.statement = statement.span;
   run.checker.allowInliningFor(statement.span);
   try {
     await checkStatement(run, statement, folder);

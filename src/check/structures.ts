@@ -1,12 +1,13 @@
 import type { Expr } from '../core/expr.ts';
 import { join } from '../core/join.ts';
-import { NEVER, NULL, type Type } from '../core/type.ts';
+import { NEVER, NULL, type StructType, type Type } from '../core/type.ts';
 import type { Span } from '../diagnostics/diagnostic.ts';
 import type { Expression, Labelled, Name, RecordField } from '../syntax/ast.ts';
 import { constant, field, listOf, struct } from './build.ts';
 import type { Checker } from './checker.ts';
 import { checkArgument, checkValue } from './expression.ts';
 import { type Scope, UNKNOWN_VALUE } from './meaning.ts';
+import type { Occurrence } from './observations.ts';
 import { Operation } from './operation.ts';
 import { mismatchHint, quoted, snippet, textOf, typeText } from './wording.ts';
 
@@ -28,6 +29,7 @@ export function listOfItems(checker: Checker, syntax: readonly Expression[], ite
       checker.reporter.report({ code: 'type-mismatch', span: syntax[i].span, message, hint, culprits: [items[i]] });
       return UNKNOWN_VALUE;
     }
+    checker.observations?.meet(element, type);
     element = joined;
   }
   return listOf(element, items);
@@ -58,9 +60,11 @@ interface Slot {
   readonly value: Expr;
   /** A label may replace a field that was copied. */
   readonly copied: boolean;
+  readonly declared: Occurrence | undefined;
 }
 
 export function checkRecord(checker: Checker, syntax: RecordSyntax, scope: Scope): Expr {
+  const { observations } = checker;
   const slots = new Map<string, Slot>();
   let isKnown = true;
   let neverMade: Expr | undefined;
@@ -68,6 +72,7 @@ export function checkRecord(checker: Checker, syntax: RecordSyntax, scope: Scope
   function add(name: string, slot: Slot, item: RecordField, span: Span): void {
     const earlier = slots.get(name);
     if (earlier && !(earlier.copied && item.label)) reportRepeatedField(checker, name, earlier, item, span);
+    if (earlier) observations?.replaceField(earlier.declared, slot.declared);
     slots.set(name, slot);
   }
 
@@ -78,13 +83,15 @@ export function checkRecord(checker: Checker, syntax: RecordSyntax, scope: Scope
       if (type.kind === 'unknown') isKnown = false;
       if (type.kind === 'never' && !type.nullable) neverMade = source;
       for (const [i, name] of ((type.kind === 'struct' && type.names) || []).entries()) {
-        add(name, { value: field(source, i), copied: true }, item, item.value.span);
+        const declared = observations?.fieldOf(type as StructType, name);
+        add(name, { value: field(source, i), copied: true, declared }, item, item.value.span);
       }
       continue;
     }
     const value = checkValue(checker, 'a field', item.value, scope);
     const name = nameOf(item);
-    if (name) add(name.text, { value, copied: false }, item, name.span);
+    const declared = name ? observations?.declareLabelled(name, item, ':', value) : undefined;
+    if (name) add(name.text, { value, copied: false, declared }, item, name.span);
     else {
       if (isKnown && item.value.kind !== 'error') reportUnnamedField(checker, syntax, item);
       isKnown = false;
@@ -92,10 +99,15 @@ export function checkRecord(checker: Checker, syntax: RecordSyntax, scope: Scope
   }
   if (!isKnown) return UNKNOWN_VALUE;
   if (neverMade || slots.size === 0) return neverMade ?? constant(NULL, null);
-  return struct(
+  const record = struct(
     [...slots.values()].map(({ value }) => value),
     [...slots.keys()],
   );
+  observations?.declareFields(
+    record.type,
+    [...slots.values()].map(({ declared }) => declared),
+  );
+  return record;
 }
 
 function checkSpread(checker: Checker, syntax: Expression, scope: Scope): Expr {

@@ -19,13 +19,20 @@ export function isSystemSchema(name: Name, scope: Scope): boolean {
   return name.text === SYSTEM && !scope.locals.has(SYSTEM);
 }
 
-export function readSystemTable({ reporter }: Checker, schema: Name, table: Name, { origin }: Scope): Expr {
+export function readSystemTable(
+  { reporter, observations }: Checker,
+  schema: Name,
+  table: Name,
+  { origin }: Scope,
+): Expr {
+  const names = SYSTEM_TABLES.map(({ name }) => name);
+  observations?.useWord(table, 'table', names);
   const found = SYSTEM_TABLES.find(({ name }) => name === table.text);
   if (found) {
+    observations?.of(table)?.means(found);
     if (origin && !origin.relations.has(SYSTEM)) origin.relations.set(SYSTEM, { ...schema.span, end: table.span.end });
     return found;
   }
-  const names = SYSTEM_TABLES.map(({ name }) => name);
   const advice = reporter.suggest(table, names) ?? { hint: `its tables are ${listedNames(names)}` };
   const message = `the schema \`system\` has no table ${quoted(table.text)}`;
   reporter.report({ code: 'unknown-table', span: table.span, message, ...advice });

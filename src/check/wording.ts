@@ -1,7 +1,8 @@
 import { isCollection, showName, showType, type Type } from '../core/type.ts';
 import type { Span } from '../diagnostics/diagnostic.ts';
 import { isMoment, isNumber } from './build.ts';
-import { type Meaning, missingArguments } from './meaning.ts';
+import { libraryDefinitions } from './library.ts';
+import { type FunctionValue, type Meaning, missingArguments } from './meaning.ts';
 
 const LONGEST_SHOWN = 200;
 const MOST_LISTED = 20;
@@ -53,6 +54,15 @@ export function describe(meaning: Meaning): string {
   if (meaning.kind !== 'function') return typeText(meaning.type);
   if (meaning.code.title !== null && meaning.args.length === 0) return `the function ${quoted(meaning.code.title)}`;
   return `a function that is waiting for ${counted(missingArguments(meaning), meaning.args.length ? 'more argument' : 'argument')}`;
+}
+
+/** The parameters that still lack arguments, as they are written. */
+export function parametersOf({ code, args }: FunctionValue): string[] {
+  const all =
+    code.kind === 'closure'
+      ? code.parameters.map(({ span }) => textOf(span))
+      : (libraryDefinitions().get(code.title)?.parameters ?? ['x', 'y'].slice(0, code.arity));
+  return all.slice(args.length);
 }
 
 /** What would help two types that do not meet. */

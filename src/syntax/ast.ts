@@ -85,6 +85,8 @@ export type Expression =
 export interface Labelled {
   readonly label: Name | null;
   readonly value: Expression;
+  /** With the label, and any parentheses around the value. */
+  readonly span: Span;
 }
 
 export interface RecordField extends Labelled {

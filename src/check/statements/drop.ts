@@ -6,6 +6,7 @@ import type { Run } from './run.ts';
 
 export function drop(run: Run, name: Name, span: Span): void {
   const { names, views, declarations } = run.catalog;
+  run.checker.observations?.useDeclared(name, 'declared', run.catalog);
   const entry = names.get(name.text);
   if (!entry) {
     const message = `there is no table, view or \`let\` named ${quoted(name.text)}`;

@@ -37,6 +37,7 @@ export function checkStatement(
     case 'verify':
       return run.emit({ kind: 'verify' }, statement.span);
     case 'error':
+      if (statement.declares) run.checker.observations?.declare(statement.declares, 'let');
       return statement.declares ? run.invalidate(statement.declares) : undefined;
     default:
       return checkReading(run, statement);

@@ -71,6 +71,7 @@ export function checkOptions(checker: Checker, settings: readonly Setting[]): So
   const names = settings.map(({ name }) => name);
   refuseRepeats(reporter, names, 'option');
   for (const { name, value } of settings) {
+    checker.observations?.useWord(name, 'option', OPTIONS.keys());
     const option = OPTIONS.get(name.text);
     if (!option) {
       const known = [...OPTIONS.keys()];

@@ -10,18 +10,22 @@ import { refuseRepeats } from './types.ts';
 export function checkReferences(
   checker: Checker,
   table: TableSchema,
+  declared: Name,
   written: readonly ReferenceDeclaration[],
 ): Reference[] {
-  const { catalog, reporter } = checker;
+  const { catalog, reporter, observations } = checker;
   const names = table.columns.map(({ name }) => name);
   return written.flatMap(({ columns: columnNames, table: targetName }) => {
     refuseRepeats(reporter, columnNames, 'column');
     const columns = columnNames.map((name) => {
+      observations?.useColumn(name, table);
       const index = names.indexOf(name.text);
       if (index < 0) reportUnknownColumn(checker, table.name, names, name);
       return index;
     });
     const target = targetName.text === table.name ? table : catalog.declarations.tables.get(targetName.text);
+    observations?.useDeclared(targetName, 'tables', catalog);
+    if (target === table) observations?.of(targetName)?.use(observations.of(declared));
     if (!target) reportUnknownTable(checker, targetName, catalog.names);
     if (!target || columns.includes(-1)) return [];
     const reference = { columns, table: target.name };

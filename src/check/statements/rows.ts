@@ -124,6 +124,7 @@ function layoutByPosition({ name, columns }: TableSchema, row: Type, written: Ex
 
 function layoutByName(checker: Checker, table: TableSchema, row: StructType, written: Expression): number[] | Problem {
   const { columns } = table;
+  checker.observations?.meet(row, checker.rowOf(table));
   const writtenField = (name: string) =>
     written.kind === 'record' ? written.fields.find((item) => !item.spread && nameOf(item)?.text === name) : undefined;
   const columnNames = new Set(columns.map(({ name }) => name));

@@ -2,7 +2,7 @@ import type { Action, Statement } from '../../core/statement.ts';
 import type { Diagnostic, Span } from '../../diagnostics/diagnostic.ts';
 import type { Failure } from '../../runtime/failure.ts';
 import type { Name } from '../../syntax/ast.ts';
-import { type Catalog, type Entry, INVALID, SYSTEM } from '../catalog.ts';
+import { type Catalog, type Entry, SYSTEM } from '../catalog.ts';
 import { Checker } from '../checker.ts';
 import type { CheckHost } from '../host.ts';
 import type { Problem } from '../reporter.ts';
@@ -28,6 +28,7 @@ export class Run {
     readonly host: CheckHost,
   ) {
     this.checker = new Checker(catalog);
+    this.checker.observations = host.observations;
   }
 
   get catalog(): Catalog {
@@ -44,8 +45,10 @@ export class Run {
   }
 
   /** For a declaration that has been reported. A table or view of that name stays as it was. */
-  invalidate({ text }: Name): void {
-    if (text !== SYSTEM && this.catalog.names.get(text)?.kind !== 'relation') this.setName(text, INVALID);
+  invalidate(declared: Name): void {
+    const { text } = declared;
+    if (text !== SYSTEM && this.catalog.names.get(text)?.kind !== 'relation')
+      this.setName(text, { kind: 'invalid', declared });
   }
 
   emit(action: Action, span: Span): void {

@@ -1,10 +1,9 @@
 import { sameType } from '../../core/join.ts';
 import type { Source, TableSchema } from '../../core/schema.ts';
-import { nullable } from '../../core/type.ts';
+import { bag, nullable } from '../../core/type.ts';
 import type { Span } from '../../diagnostics/diagnostic.ts';
 import { Failure } from '../../runtime/failure.ts';
 import type { ColumnDeclaration, Name, Statement } from '../../syntax/ast.ts';
-import { RELATION } from '../catalog.ts';
 import type { NamedType } from '../host.ts';
 import { reportUnknownTable } from '../unknown-names.ts';
 import { listed, listedNames, quoted, typeText } from '../wording.ts';
@@ -19,6 +18,8 @@ type Declaration = Extract<Statement, { kind: 'table' }>;
 
 export async function declareTable(run: Run, syntax: Declaration, folder: string): Promise<void> {
   const { name, span } = syntax;
+  const { observations } = run.checker;
+  observations?.declareRelation(name, 'table', run.catalog);
   if (!mayTakeName(run, name, 'a table', 'table')) return;
   const described = await describe(run, syntax, folder);
   if (!described) return run.invalidate(name);
@@ -26,13 +27,16 @@ export async function declareTable(run: Run, syntax: Declaration, folder: string
   const { declarations, lastTableId } = run.catalog;
   const old = declarations.tables.get(name.text);
   const fresh = { ...described, id: lastTableId + 1 };
+  const written = syntax.columns.map((column) => column.name);
+  observations?.declareColumns(fresh, written, syntax.source?.path.span ?? span, old);
+  observations?.of(name)?.means(bag(observations.rowOf(fresh)));
   const keepsRows = !!old && columnDifferences(old, fresh).length === 0;
-  const references = checkReferences(run.checker, fresh, syntax.references);
+  const references = checkReferences(run.checker, fresh, name, syntax.references);
   const table = { ...fresh, references, id: keepsRows ? old.id : fresh.id };
   if (old && !(mayReplace(run, old, table, name) && keepsReferencesTo(run.checker, table, name))) return;
   if (old && !old.source) return;
 
-  run.setName(name.text, RELATION);
+  run.setName(name.text, { kind: 'relation', declared: name });
   run.change({
     declarations: { ...declarations, tables: declarations.tables.set(name.text, table) },
     lastTableId: Math.max(lastTableId, table.id),
@@ -80,7 +84,7 @@ async function describe(run: Run, syntax: Declaration, folder: string): Promise<
 }
 
 function checkColumn(run: Run, { name, type: written, key }: ColumnDeclaration): NamedType {
-  const type = checkType(run.checker.reporter, written);
+  const type = checkType(run.checker, written);
   if (key && type.nullable) {
     const text = typeText(nullable(type, false));
     const advice = { hint: `declare it as ${text}`, fix: { span: written.span, text } };
@@ -136,6 +140,7 @@ function columnDifferences(old: TableSchema, table: TableSchema): string[] {
 
 export function refresh(run: Run, name: Name | null, span: Span): void {
   const { names, declarations, views } = run.catalog;
+  if (name) run.checker.observations?.useDeclared(name, 'tables', run.catalog);
   const table = name && declarations.tables.get(name.text);
   if (!name)
     run.emit({ kind: 'refresh', tables: [...declarations.tables.values()].filter(({ source }) => source) }, span);

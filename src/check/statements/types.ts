@@ -16,6 +16,7 @@ import {
   UNKNOWN,
 } from '../../core/type.ts';
 import type { Name, TypeExpression } from '../../syntax/ast.ts';
+import type { Checker } from '../checker.ts';
 import { MAX_SCALE, showLimit } from '../limits.ts';
 import type { Advice } from '../meaning.ts';
 import type { Reporter } from '../reporter.ts';
@@ -45,27 +46,34 @@ const FOREIGN_TYPES = new Map(
   ].flatMap(([ours, names]) => names.split(' ').map((name) => [name, ours] as const)),
 );
 
-export function checkType(reporter: Reporter, syntax: TypeExpression): Type {
+export function checkType(checker: Checker, syntax: TypeExpression): Type {
+  const { reporter, observations } = checker;
   switch (syntax.kind) {
     case 'named':
+      observations?.useWord(syntax.name, 'type', NAMED_TYPES.keys());
       return checkNamed(reporter, syntax);
     case 'nullable':
-      return nullable(checkType(reporter, syntax.of));
+      return nullable(checkType(checker, syntax.of));
     case 'list':
-      return list(checkType(reporter, syntax.of));
+      return list(checkType(checker, syntax.of));
     case 'bag':
-      return bag(checkType(reporter, syntax.of));
+      return bag(checkType(checker, syntax.of));
     case 'tuple': {
-      const items = syntax.items.map((item) => checkType(reporter, item));
+      const items = syntax.items.map((item) => checkType(checker, item));
       return items.length === 1 ? items[0] : tuple(items);
     }
     case 'record': {
       const names = syntax.fields.map(({ name }) => name);
       refuseRepeats(reporter, names, 'field');
-      return record(
+      const declared = record(
         names.map(({ text }) => text),
-        syntax.fields.map(({ type }) => checkType(reporter, type)),
+        syntax.fields.map(({ type }) => checkType(checker, type)),
       );
+      observations?.declareFields(
+        declared,
+        names.map((name, i) => observations.declare(name, 'field', declared.fields[i])),
+      );
+      return declared;
     }
   }
 }

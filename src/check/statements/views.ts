@@ -5,7 +5,6 @@ import {
   type Catalog,
   newOrigin,
   type Origin,
-  RELATION,
   relationsRead,
   SYSTEM,
   type ViewDefinition,
@@ -26,6 +25,8 @@ export function defineView(run: Run, { name, value, span }: Extract<Statement, {
   const names = !isNew && isLibraryName(name.text) ? catalog.names.delete(name.text) : catalog.names;
   const origin = newOrigin(names, name.text);
   const definition = checkValue(run.checker, 'a view', value, topScope(origin));
+  run.checker.observations?.declareRelation(name, 'view', catalog);
+  run.checker.observations?.of(name)?.means(definition);
   if (!mayTakeName(run, name, 'a view', 'view')) return;
 
   const reads = relationsRead(origin);
@@ -38,7 +39,7 @@ export function defineView(run: Run, { name, value, span }: Extract<Statement, {
   refuseFailedViews(run, origin);
 
   const schema = { name: name.text, definition };
-  run.setName(name.text, RELATION);
+  run.setName(name.text, { kind: 'relation', declared: name });
   run.change(withView(run.catalog, name.text, { name: name.text, value, origin, reads, failure: null }, schema));
   run.emit({ kind: 'declare', table: null, views: [schema, ...(isNew ? [] : recheckAbove(run, name))] }, span);
 }

@@ -1,5 +1,5 @@
 import type { Expr, Qualifier } from '../../core/expr.ts';
-import { rowType, type TableSchema } from '../../core/schema.ts';
+import type { TableSchema } from '../../core/schema.ts';
 import type { Action } from '../../core/statement.ts';
 import { bag, INT, tuple } from '../../core/type.ts';
 import type { Expression, Name, Statement } from '../../syntax/ast.ts';
@@ -42,8 +42,10 @@ export function checkUpdate(checker: Checker, statement: Write<'update'>, outer:
   refuseRepeats(checker.reporter, assigned, 'column');
   for (const { name, value } of statement.assignments) {
     const given = checkValue(checker, 'a column', value, scope);
+    if (table) checker.observations?.useColumn(name, table);
     const index = names.indexOf(name.text);
     if (index >= 0) {
+      checker.observations?.meet(columns[index].type, given.type);
       const misfit = misfitOfColumn(columns[index], given.type);
       if (misfit) checker.reporter.report({ ...misfit, span: value.span });
       fields[index] = given;
@@ -72,11 +74,12 @@ function chosenRows(
   outer: Scope,
 ): { qualifiers: Qualifier[]; number: Expr; row: Expr; scope: Scope } {
   const source: Collection = table
-    ? { kind: 'table', type: bag(tuple([INT, rowType(table)])), table, numbered: true }
+    ? { kind: 'table', type: bag(tuple([INT, checker.rowOf(table)])), table, numbered: true }
     : orEmpty(UNKNOWN_VALUE);
   const loop = generator(written.row?.text ?? 'row', source);
   const row = field(loop.variable, 1);
-  const scope = written.row ? withLocal(outer, written.row.text, row) : outer;
+  if (written.row) checker.observations?.declare(written.row, 'local', row);
+  const scope = written.row ? withLocal(outer, written.row, row) : outer;
   checker.unnamedRow = written.row ? null : table;
   const conditions = written.where ? [filter(checkCondition(checker, '`where`', written.where, scope))] : [];
   checker.unnamedRow = null;
@@ -85,6 +88,7 @@ function chosenRows(
 
 function writableTable(checker: Checker, name: Name): TableSchema | null {
   const { declarations, views, names } = checker.catalog;
+  checker.observations?.useDeclared(name, 'tables', checker.catalog);
   const table = declarations.tables.get(name.text);
   if (table && !table.source) return table;
   const refuse = (reason: string, hint?: string) => {
