@@ -61,7 +61,7 @@ async function buildLibrary() {
 
 /** `iql compile` takes from this file what each module needs. */
 function buildRuntime() {
-  return bundle('src/compile/runtime.ts', { outfile: 'dist/runtime.js', format: 'esm', platform: 'neutral' });
+  return bundle('src/compile/runtime.ts', { outfile: 'dist/runtime.js', format: 'esm' });
 }
 
 process.chdir(root);

@@ -1,6 +1,6 @@
 import type { Database, OpenOptions, Value } from './library/api.ts';
-import { publicError, reporting } from './library/error.ts';
-import { tableHandle, viewHandle } from './library/handles.ts';
+import { publicError } from './library/error.ts';
+import { handlesOf } from './library/handles.ts';
 import { Session } from './library/session.ts';
 import { Failure } from './runtime/failure.ts';
 
@@ -19,26 +19,7 @@ export async function open(options: OpenOptions = {}): Promise<Database> {
   const session = new Session(options.interpret === true);
   return {
     run: (script, values = {}) => session.run(script, values) as Promise<Value[]>,
-    table: (name) => reporting('table', () => tableHandle(session, name)),
-    view: (name) => reporting('view', () => viewHandle(session, name)),
-    transaction: (work) => reporting('transaction', () => session.atomically(synchronously, work)),
+    ...handlesOf(session),
     close: () => session.close(),
   };
-}
-
-const AsyncFunction = open.constructor;
-
-function synchronously<T>(work: () => T): T {
-  if (typeof work !== 'function' || work instanceof AsyncFunction) throw notSynchronous();
-  const result = work();
-  if (result instanceof Promise) throw notSynchronous();
-  return result;
-}
-
-function notSynchronous(): Failure {
-  return new Failure(
-    'wrong-call',
-    'a transaction takes a synchronous function',
-    'await what you need first, then write',
-  );
 }

@@ -1,37 +1,9 @@
 // iql, through its public library as it is built.
 import { open } from '../../dist/index.js';
-
-const TABLES = `
-  table customers (id: Int key, region: String);
-  table products (id: Int key, category: String);
-  table orders (id: Int key, customer: Int, product: Int, qty: Int, price: Int, day: Int);`;
-const VIEWS = {
-  V2: `[{region, category, sum net, count o} | o <- orders; c <- customers; p <- products; o.customer = c.id; o.product = p.id
-       ; let net = o.qty * o.price; group by c.region, p.category]`,
-  V3: 'gc max [{o.customer, o.price} | o <- orders]',
-  V4: 'distinct [{o.customer, p.category} | o <- orders; p <- products; o.product = p.id]',
-  V5: `[best | o <- orders; group by o.customer
-       ; best <- take 3 [{r.customer, r.id, r.price} | r <- o; order by r.price desc]]`,
-  median: 'gc median [{o.customer, o.price} | o <- orders]',
-};
+import { scriptOf, subjectOf } from './iql-subject.mjs';
 
 export async function start(view, digest) {
   const db = await open();
-  await db.run(`${TABLES} view v = ${VIEWS[view]};`);
-  db.view('v').subscribe((row, weight) => digest.add(weight, row[0], row[1], row[2], row[3]));
-  const orders = db.table('orders');
-  return {
-    load: (data) =>
-      db.transaction(() => {
-        for (const name of ['customers', 'products', 'orders']) db.table(name).insert(data[name]);
-      }),
-    apply: (changes) =>
-      db.transaction(() => {
-        for (const { before, after } of changes) {
-          if (!after) orders.delete(before);
-          else if (before) orders.upsert(after);
-          else orders.insert(after);
-        }
-      }),
-  };
+  await db.run(scriptOf(view));
+  return subjectOf(db, digest);
 }

@@ -1,5 +1,7 @@
 import { execSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
+import { gzipSync } from 'node:zlib';
+import { compiledModule } from '../engines/iql-compiled.mjs';
 import { figure, judged, printTable } from '../report.mjs';
 import { sample } from '../sample.mjs';
 
@@ -7,7 +9,7 @@ const BENCH = new URL('..', import.meta.url);
 
 /** The engines that have each view. */
 const ENGINES = {
-  V2: ['iql', 'db-ivm', 'triggers', 'limit'],
+  V2: ['iql', 'iql-compiled', 'db-ivm', 'triggers', 'limit'],
   V3: ['iql', 'db-ivm', 'triggers', 'limit'],
   V4: ['iql', 'db-ivm'],
   V5: ['iql', 'db-ivm'],
@@ -15,6 +17,8 @@ const ENGINES = {
 
 /** `limit` is no peer: it is written by hand for one view, and shows how fast JavaScript can go. */
 const PEERS = ['db-ivm', 'triggers'];
+
+const MODES = { batched: 'in batches', single: 'one by one' };
 
 export function yardstick({ orders, repeat }) {
   installPeers();
@@ -33,9 +37,9 @@ export function yardstick({ orders, repeat }) {
 function targets(results) {
   const of = (view, engine) => results.find((result) => result.view === view && result.engine === engine);
   const speed = (view, rivals, bound) =>
-    ['batched', 'single'].map((mode) => {
+    Object.keys(MODES).map((mode) => {
       const [fastest] = rivals.map((engine) => of(view, engine)).sort((a, b) => b[mode] - a[mode]);
-      const measure = `changes/s ${mode === 'batched' ? 'in batches' : 'one by one'}, over ${fastest.engine}`;
+      const measure = `changes/s ${MODES[mode]}, over ${fastest.engine}`;
       return [view, measure, ...judged(of(view, 'iql')[mode] / fastest[mode], 'at least', bound)];
     });
   const { loadMs, bytesPerOrder } = of('V2', 'iql');
@@ -50,6 +54,12 @@ function targets(results) {
     ...speed('V2', ['limit'], 0.5),
     ['V2', 'load time, over triggers', ...judged(loadMs / of('V2', 'triggers').loadMs, 'under', 0.5)],
     ['V2', 'bytes an order', ...judged(bytesPerOrder, 'at most', 130, 0)],
+    ...Object.keys(MODES).map((mode) => [
+      'V2',
+      `compiled, changes/s ${MODES[mode]}, over the library`,
+      ...judged(of('V2', 'iql-compiled')[mode] / of('V2', 'iql')[mode], 'at least', 1),
+    ]),
+    ['V2', 'compiled, kB gzipped', ...judged(gzipSync(compiledModule('V2')).length / 1000, 'under', 30, 1)],
   ];
 }
 

@@ -1,4 +1,10 @@
-import type { Column } from '../core/schema.ts';
+import type { Column, TableSchema } from '../core/schema.ts';
+
+/** The readers of a table's rows and, if it has a key, of its keys. */
+export function hostRowSources({ columns, key }: TableSchema): { row: string; key: string | null } {
+  const keyColumns = key.map((i) => columns[i]);
+  return { row: hostRowSource(columns, false), key: key.length === 0 ? null : hostRowSource(keyColumns, true) };
+}
 
 /**
  * The body of a function of `(names, readers, otherwise)` that gives a reader of plain objects. Where an object has
@@ -7,7 +13,7 @@ import type { Column } from '../core/schema.ts';
  *
  * With `only`, fields of other names are ignored.
  */
-export function hostRowSource(columns: readonly Column[], only: boolean): string {
+function hostRowSource(columns: readonly Column[], only: boolean): string {
   const shape = `let count = 0;
 for (const name in input) if (name !== names[count++]) return otherwise(input);
 if (count !== ${columns.length}) return otherwise(input);`;

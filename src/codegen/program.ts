@@ -8,6 +8,8 @@ import type { Value } from '../runtime/value.ts';
  */
 export interface Program {
   readonly source: string;
+  /** What it takes from `support`. */
+  readonly support: readonly SupportName[];
   readonly inputs: readonly Node[];
   readonly constants: readonly Value[];
 }
@@ -70,6 +72,6 @@ export class ProgramBuilder {
       ...this.declarations,
       ...body,
     ].join('\n');
-    return { source, inputs: this.inputs, constants: this.constants };
+    return { source, support: [...this.supportUsed], inputs: this.inputs, constants: this.constants };
   }
 }

@@ -6,35 +6,23 @@ import type { CollectionType } from '../core/type.ts';
 import { readByShape } from '../plan/algebra/dependencies.ts';
 import type { Node } from '../plan/algebra/node.ts';
 import type { Shape } from '../plan/algebra/shape.ts';
-import type { Feed } from '../runtime/state/feed.ts';
-import { Unit } from '../runtime/state/unit.ts';
 import type { Value } from '../runtime/value.ts';
-import type { Emit, Evaluator, Follower } from './evaluator.ts';
-import type { Instance, Network } from './network.ts';
+import { type Emit, type Evaluator, readView } from './evaluator.ts';
+import { Keeper } from './keeper.ts';
+import type { Network } from './network.ts';
 import type { Plans } from './plans.ts';
 
-/** Keeps some nodes maintained. */
-interface Hold {
-  readonly nodes: readonly Node[];
-  instances: Instance[];
-}
-
 /** Evaluates by planning, and running the code that is generated from the plan. */
-export class Engine implements Evaluator {
-  /** In the order of their making, so that each comes after what it reads. */
-  private readonly holds = new Map<ViewSchema | Follower, Hold>();
-
+export class Engine extends Keeper<Node> implements Evaluator {
   constructor(
     private readonly plans: Plans,
     private readonly network: Network,
-  ) {}
-
-  addView(view: ViewSchema): void {
-    this.hold(view, readByShape(this.plans.ofView(view).shape));
+  ) {
+    super(network);
   }
 
-  removeView(view: ViewSchema): void {
-    this.letGo(view);
+  valueOfView(view: ViewSchema): Value {
+    return this.value(readView(view));
   }
 
   value(expr: Expr): Value {
@@ -52,41 +40,17 @@ export class Engine implements Evaluator {
     this.read(shape, () => compileEach(shape, type as CollectionType, this.network), emit);
   }
 
-  follow(view: ViewSchema): Follower {
-    const follower: Follower = {
-      changes: (emit) => (hold.instances[0].parts[0] as Feed).drain(emit),
-      close: () => this.letGo(follower),
-    };
-    const hold = this.hold(follower, [this.plans.feedOf(view)]);
-    return follower;
+  protected nodesOf(view: ViewSchema): Node[] {
+    return readByShape(this.plans.ofView(view).shape);
   }
 
-  rebuild(repairTables: () => void): void {
-    for (const hold of this.holds.values()) this.network.release(hold.instances.splice(0));
-    repairTables();
-    for (const hold of this.holds.values()) hold.instances = this.network.acquire(hold.nodes, false);
-  }
-
-  private hold(holder: ViewSchema | Follower, nodes: readonly Node[]): Hold {
-    const hold = { nodes, instances: this.network.acquire(nodes, false) };
-    this.holds.set(holder, hold);
-    return hold;
-  }
-
-  private letGo(holder: ViewSchema | Follower): void {
-    this.network.release(this.holds.get(holder)?.instances ?? []);
-    this.holds.delete(holder);
+  protected feedOf(view: ViewSchema): Node {
+    return this.plans.feedOf(view);
   }
 
   /** The program is compiled once its inputs are filled, so that their sizes can decide the order of its joins. */
   private read(shape: Shape, compile: () => Program, emit?: Emit): Value {
-    const instances = this.network.acquire(readByShape(shape), true);
-    const unit = new Unit(this.network.state);
-    try {
-      return this.network.start<(emit?: Emit) => Value>(compile(), unit)(emit);
-    } finally {
-      unit.release();
-      this.network.release(instances);
-    }
+    const { network } = this;
+    return network.using(readByShape(shape), (unit) => network.start<(emit?: Emit) => Value>(compile(), unit)(emit));
   }
 }

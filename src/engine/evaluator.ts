@@ -18,16 +18,21 @@ export interface Follower {
   close(): void;
 }
 
-/** Answers queries, and keeps views: by compiled plans, or by the reference interpreter. */
-export interface Evaluator {
+/** Keeps views up to date. */
+export interface ViewKeeper {
   addView(view: ViewSchema): void;
   removeView(view: ViewSchema): void;
-  value(expr: Expr): Value;
-  /** The elements of a collection, in no fixed order. `emit` must not change a table. */
-  each(expr: Expr, emit: Emit): void;
+  valueOfView(view: ViewSchema): Value;
   follow(view: ViewSchema): Follower;
   /** Lets go of all derived state, calls `repairTables`, and derives it again. */
   rebuild(repairTables: () => void): void;
+}
+
+/** Also answers queries: by compiled plans, or by the reference interpreter. */
+export interface Evaluator extends ViewKeeper {
+  value(expr: Expr): Value;
+  /** The elements of a collection, in no fixed order. `emit` must not change a table. */
+  each(expr: Expr, emit: Emit): void;
 }
 
 export function readView(view: ViewSchema): Expr {

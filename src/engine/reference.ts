@@ -27,13 +27,17 @@ export class Reference implements Evaluator {
     });
   }
 
+  valueOfView(view: ViewSchema): Value {
+    return this.value(readView(view));
+  }
+
   each(expr: Expr, emit: Emit): void {
     for (const element of (this.value(expr) as readonly Value[] | null) ?? []) emit(element, 1);
   }
 
   follow(view: ViewSchema): Follower {
     const elements = (): readonly Value[] => {
-      const value = this.value(readView(view));
+      const value = this.valueOfView(view);
       return isCollection(view.definition.type) ? ((value as readonly Value[] | null) ?? []) : [value];
     };
     let before = elements();

@@ -1,15 +1,42 @@
 import type { Declarations } from '../core/statement.ts';
 import { showName } from '../core/type.ts';
 import { closestName } from '../diagnostics/suggest.ts';
-import { readView } from '../engine/evaluator.ts';
 import { Failure } from '../runtime/failure.ts';
-import { toHost } from '../values/host.ts';
+import { toHost } from '../values/to-host.ts';
+import type { Ledger } from '../warehouse/ledger.ts';
 import type { StoredTable } from '../warehouse/stored-table.ts';
-import type { Warehouse } from '../warehouse/warehouse.ts';
-import type { Table, View } from './api.ts';
+import type { Database, Table, View } from './api.ts';
 import { publicError, reporting } from './error.ts';
-import { RowReader } from './row-reader.ts';
-import type { Session } from './session.ts';
+import type { RowReader } from './row-reader.ts';
+import type { Transactions } from './transactions.ts';
+
+export type Handles = Pick<Database, 'table' | 'view' | 'transaction'>;
+
+/** The calls that the library and compiled modules have in common. */
+export function handlesOf(session: Transactions): Handles {
+  return {
+    table: (name) => reporting('table', () => tableHandle(session, name)),
+    view: (name) => reporting('view', () => viewHandle(session, name)),
+    transaction: (work) => reporting('transaction', () => session.atomically(synchronously, work)),
+  };
+}
+
+const AsyncFunction = (async () => {}).constructor;
+
+function synchronously<T>(work: () => T): T {
+  if (typeof work !== 'function' || work instanceof AsyncFunction) throw notSynchronous();
+  const result = work();
+  if (result instanceof Promise) throw notSynchronous();
+  return result;
+}
+
+function notSynchronous(): Failure {
+  return new Failure(
+    'wrong-call',
+    'a transaction takes a synchronous function',
+    'await what you need first, then write',
+  );
+}
 
 function declared<T>(kind: 'table' | 'view', all: ReadonlyMap<string, T>, name: string): T {
   if (typeof name !== 'string') throw new Failure('wrong-call', `the name of a ${kind} must be a string`);
@@ -24,7 +51,7 @@ function declared<T>(kind: 'table' | 'view', all: ReadonlyMap<string, T>, name: 
 }
 
 /** A handle follows its name: it finds the table again whenever the declarations have changed. */
-export function tableHandle<R>(session: Session, name: string): Table<R> {
+function tableHandle<R>(session: Transactions, name: string): Table<R> {
   let declarations: Declarations | undefined;
   let reader: RowReader;
   const writing = (): StoredTable => {
@@ -38,7 +65,7 @@ export function tableHandle<R>(session: Session, name: string): Table<R> {
           'change the file, then run `refresh`',
         );
       }
-      reader = RowReader.of(schema);
+      reader = session.readerOf(schema);
       declarations = database.declarations;
     }
     return database.forWriting(reader.schema);
@@ -82,16 +109,16 @@ export function tableHandle<R>(session: Session, name: string): Table<R> {
   };
 }
 
-export function viewHandle<R, V>(session: Session, name: string): View<R, V> {
+function viewHandle<R, V>(session: Transactions, name: string): View<R, V> {
   const find = () => declared('view', session.warehouse.database.declarations.views, name);
-  const method = <T>(verb: string, work: (warehouse: Warehouse) => T): T =>
+  const method = <T>(verb: string, work: (warehouse: Ledger) => T): T =>
     reporting(`view(${JSON.stringify(name)}).${verb}`, () => session.reading(work));
   find();
   return {
     value: () =>
       method('value', ({ database }) => {
-        const expr = readView(find());
-        return toHost(expr.type)(database.evaluator.value(expr)) as V;
+        const view = find();
+        return toHost(view.definition.type)(database.evaluator.valueOfView(view)) as V;
       }),
     subscribe: (subscriber) =>
       method('subscribe', ({ subscriptions }) => {

@@ -1,12 +1,12 @@
-import { hostRowSource } from '../codegen/host-rows.ts';
 import { type Column, rowType, type TableSchema } from '../core/schema.ts';
-import { fromHost } from '../values/host.ts';
-import { scalarForm } from '../values/host-scalars.ts';
+import { fromHost } from '../values/from-host.ts';
+import { type ScalarForm, scalarForm } from '../values/host-scalars.ts';
 import type { Row } from '../warehouse/stored-table.ts';
 
 type Read = (input: unknown) => Row;
 
-const readers = new WeakMap<TableSchema, RowReader>();
+/** The function that one of `hostRowSources` is the body of. */
+export type Shortcut = (names: string[], readers: ScalarForm['read'][], otherwise: Read) => Read;
 
 /** Turns plain objects into a table's rows and keys. What it gives is valid until its next call. */
 export class RowReader {
@@ -14,23 +14,21 @@ export class RowReader {
   /** For a table without a key, the whole row. */
   readonly key: Read;
 
-  static of(schema: TableSchema): RowReader {
-    if (!readers.has(schema)) readers.set(schema, new RowReader(schema));
-    return readers.get(schema) as RowReader;
-  }
-
-  private constructor(readonly schema: TableSchema) {
+  constructor(
+    readonly schema: TableSchema,
+    rowShortcut: Shortcut,
+    keyShortcut: Shortcut | null,
+  ) {
     const { columns, key } = schema;
-    this.row = quickly(columns, false, fromHost(rowType(schema)) as Read);
+    this.row = quickly(rowShortcut, columns, fromHost(rowType(schema)) as Read);
     const keyColumns = key.map((i) => columns[i]);
     const readKey = fromHost(rowType({ columns: keyColumns })) as Read;
-    this.key = key.length === 0 ? this.row : quickly(keyColumns, true, (input) => readKey(picked(input, keyColumns)));
+    this.key = keyShortcut ? quickly(keyShortcut, keyColumns, (input) => readKey(picked(input, keyColumns))) : this.row;
   }
 }
 
-function quickly(columns: readonly Column[], only: boolean, otherwise: Read): Read {
-  const make = new Function('names', 'readers', 'otherwise', hostRowSource(columns, only));
-  return make(
+function quickly(shortcut: Shortcut, columns: readonly Column[], otherwise: Read): Read {
+  return shortcut(
     columns.map(({ name }) => name),
     columns.map(({ type }) => scalarForm(type).read),
     otherwise,

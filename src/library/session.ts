@@ -1,23 +1,25 @@
 import type { Binding } from '../check/script.ts';
+import { hostRowSources } from '../codegen/host-rows.ts';
+import type { TableSchema } from '../core/schema.ts';
 import { Failure } from '../runtime/failure.ts';
 import { inferHost, toHost } from '../values/host.ts';
 import { isRecordLike } from '../values/host-scalars.ts';
-import type { Savepoint } from '../warehouse/database.ts';
+import type { Ledger } from '../warehouse/ledger.ts';
 import { inlineScript } from '../warehouse/script-files.ts';
 import { Warehouse } from '../warehouse/warehouse.ts';
 import { publicError } from './error.ts';
+import { RowReader, type Shortcut } from './row-reader.ts';
+import { Transactions } from './transactions.ts';
 
-/** Decides when the library's calls may touch the warehouse, and makes each of them all or nothing. */
-export class Session {
+/** Decides when the library's calls may touch the warehouse. */
+export class Session extends Transactions {
+  private readonly readers = new WeakMap<TableSchema, RowReader>();
   private opened: Warehouse | null;
-  /** How many transactions are open, one inside another. */
-  private depth = 0;
-  /** A failure that left the views half changed. The open transaction can then only be undone, whoever catches it. */
-  private doom: unknown = null;
   private pendingRuns = 0;
   private lastRun: Promise<unknown> = Promise.resolve();
 
   constructor(interpret: boolean) {
+    super();
     this.opened = new Warehouse({ interpret });
   }
 
@@ -26,21 +28,24 @@ export class Session {
     return this.opened;
   }
 
-  get inTransaction(): boolean {
-    return this.depth > 0;
+  readerOf(schema: TableSchema): RowReader {
+    if (!this.readers.has(schema)) {
+      const { row, key } = hostRowSources(schema);
+      const compiled = (source: string) => new Function('names', 'readers', 'otherwise', source) as Shortcut;
+      this.readers.set(schema, new RowReader(schema, compiled(row), key === null ? null : compiled(key)));
+    }
+    return this.readers.get(schema) as RowReader;
   }
 
-  /** Reading must not see a run halfway. In a transaction it brings the views up to date, which can fail. */
-  reading<T>(work: (warehouse: Warehouse) => T): T {
-    const { warehouse } = this;
-    if (warehouse.executing) throw runPending();
-    if (this.doom) throw this.doom;
-    try {
-      return work(warehouse);
-    } catch (error) {
-      if (this.inTransaction && warehouse.database.state.damaged) this.doom = error;
-      throw error;
-    }
+  /** Reading must not see a run halfway. */
+  override reading<T>(work: (warehouse: Ledger) => T): T {
+    if (this.warehouse.executing) throw runPending();
+    return super.reading(work);
+  }
+
+  override atomically<T, A>(work: (argument: A) => T, argument: A): T {
+    if (this.pendingRuns > 0) throw runPending();
+    return super.atomically(work, argument);
   }
 
   /** Runs wait for those before them. */
@@ -74,45 +79,9 @@ export class Session {
     }
   }
 
-  /** Calls `work` as a run of its own, or as an undoable part of the open transaction. */
-  atomically<T, A>(work: (argument: A) => T, argument: A): T {
-    const { warehouse } = this;
-    if (this.pendingRuns > 0) throw runPending();
-    const savepoint = this.depth === 0 ? undefined : this.savepoint();
-    let result: T;
-    this.depth++;
-    try {
-      result = work(argument);
-      if (this.doom) throw this.doom;
-      if (!savepoint) warehouse.commit();
-    } catch (error) {
-      if (!savepoint) {
-        this.doom = null;
-        warehouse.rollBack();
-      } else this.doom ??= this.undo(savepoint, error);
-      throw error;
-    } finally {
-      this.depth--;
-    }
-    if (!savepoint) warehouse.subscriptions.deliver();
-    return result;
-  }
-
   async close(): Promise<void> {
     await this.lastRun;
     this.opened = null;
-  }
-
-  /** Gives the transaction's doom, if it cannot go on. */
-  private undo(savepoint: Savepoint, error: unknown): unknown {
-    const { database } = this.warehouse;
-    if (database.state.damaged) return error;
-    return database.returnTo(savepoint) ? null : new Failure('limit', 'this transaction passed a limit in a view');
-  }
-
-  private savepoint(): Savepoint {
-    if (this.doom) throw this.doom;
-    return this.warehouse.database.savepoint();
   }
 }
 

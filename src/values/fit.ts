@@ -2,8 +2,9 @@ import { type DecimalType, nullable, showType, type Type } from '../core/type.ts
 import { decimalAtScale, exactToDecimal } from '../runtime/decimal.ts';
 import { Failure } from '../runtime/failure.ts';
 import type { BigDecimal, Exact, Value } from '../runtime/value.ts';
+import { type Converter, unchanged } from './converter.ts';
 import { showValue } from './show.ts';
-import { type Converter, partwise, unchanged, widener } from './widen.ts';
+import { partwise, widener } from './widen.ts';
 
 export { unchanged };
 

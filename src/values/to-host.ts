@@ -1,7 +1,7 @@
 import type { StructType, Type } from '../core/type.ts';
 import type { Value } from '../runtime/value.ts';
+import { unchanged } from './converter.ts';
 import { scalarText } from './text.ts';
-import { unchanged } from './widen.ts';
 
 type Writer = (value: Value) => unknown;
 

@@ -4,11 +4,7 @@ import { scalarWidening } from '../core/widening.ts';
 import { sortBag } from '../runtime/collections.ts';
 import { push } from '../runtime/limits.ts';
 import type { Value } from '../runtime/value.ts';
-
-export type Converter = (value: Value) => Value;
-
-/** The one converter that does nothing, so that callers can tell and skip it. */
-export const unchanged: Converter = (value) => value;
+import { type Converter, unchanged } from './converter.ts';
 
 /** Converts a struct or collection by converting its parts; null for other types. A bag comes out ascending. */
 export function partwise(from: Type, to: Type, converter: (from: Type, to: Type) => Converter): Converter | null {

@@ -1,6 +1,5 @@
 import type { Expr, ReadSystem } from '../core/expr.ts';
-import type { TableSchema, ViewSchema } from '../core/schema.ts';
-import type { Declarations } from '../core/statement.ts';
+import type { ViewSchema } from '../core/schema.ts';
 import { isCollection } from '../core/type.ts';
 import { Engine } from '../engine/engine.ts';
 import { type Base, type Evaluator, readView } from '../engine/evaluator.ts';
@@ -9,62 +8,20 @@ import { Network } from '../engine/network.ts';
 import { Plans } from '../engine/plans.ts';
 import { Reference } from '../engine/reference.ts';
 import { sortBag } from '../runtime/collections.ts';
-import { State } from '../runtime/state/state.ts';
-import type { Table } from '../runtime/state/table.ts';
 import type { Value } from '../runtime/value.ts';
-import { type Link, linksOf } from './references.ts';
-import { StoredTable } from './stored-table.ts';
+import { Store } from './store.ts';
 
-/** A moment since the last commit, to which a run can return. */
-export interface Savepoint {
-  readonly declarations: Declarations;
-  /** The journal marks of the tables written by then. */
-  readonly marks: readonly number[];
-  /** How many tables and views had been made. */
-  readonly made: number;
-}
+export type { Savepoint } from './store.ts';
 
-/**
- * The tables and views, and the changes to them since the last commit.
- *
- * What is dropped or redefined lives on, and is maintained, until the commit. So undoing a declaration only has to let
- * go of what was made.
- */
-export class Database implements Base {
-  declarations: Declarations = { tables: new Map(), views: new Map() };
+/** A store that can plan, and so take new views and answer queries. */
+export class Database extends Store implements Base {
   readonly evaluator: Evaluator;
-  readonly state = new State();
-  /** The declarations of the last commit. */
-  committed = this.declarations;
-  private links: Link[] = [];
-  private readonly tables = new Map<number, StoredTable>();
-  private written: StoredTable[] = [];
-  private readonly made: (StoredTable | ViewSchema)[] = [];
-  private readonly plans = new Plans(this);
-  private readonly network = new Network(this.state, this);
+  readonly plans = new Plans(this);
+  readonly network = new Network(this.state, this);
 
   constructor(interpret: boolean) {
+    super();
     this.evaluator = interpret ? new Reference(this) : new Engine(this.plans, this.network);
-  }
-
-  /** Whether the declarations differ from those of the last commit. */
-  get declaresAnything(): boolean {
-    return this.declarations !== this.committed;
-  }
-
-  table(schema: TableSchema): Table {
-    return this.stored(schema).rows;
-  }
-
-  stored({ id }: TableSchema): StoredTable {
-    return this.tables.get(id) as StoredTable;
-  }
-
-  /** To be called before every write. */
-  forWriting(schema: TableSchema): StoredTable {
-    const table = this.stored(schema);
-    if (table.rows.mark === 0 && !this.written.includes(table)) this.written.push(table);
-    return table;
   }
 
   system(name: ReadSystem['name']): Value {
@@ -96,99 +53,5 @@ export class Database implements Base {
   explain(expr: Expr): Explanation {
     this.state.settle();
     return new Explanation(expr, this.plans, this.network);
-  }
-
-  addTable(schema: TableSchema): void {
-    if (this.tables.has(schema.id)) return;
-    const table = new StoredTable(this.state, schema);
-    this.tables.set(schema.id, table);
-    this.made.push(table);
-  }
-
-  addView(view: ViewSchema): void {
-    this.evaluator.addView(view);
-    this.made.push(view);
-  }
-
-  savepoint(): Savepoint {
-    return {
-      declarations: this.declarations,
-      marks: this.written.map(({ rows }) => rows.mark),
-      made: this.made.length,
-    };
-  }
-
-  /** False if a change to the views was cut short. Nothing may then be read or written before `rollBack`. */
-  returnTo({ declarations, marks, made }: Savepoint): boolean {
-    const wasDamaged = this.state.damaged;
-    const unmade = this.made.splice(made);
-    this.remove(unmade);
-    this.written = this.written.filter((table) => !unmade.includes(table));
-    this.declarations = declarations;
-    this.state.damaged = wasDamaged || !this.undone(marks);
-    if (this.state.damaged) return false;
-    this.written.length = marks.length;
-    return true;
-  }
-
-  /** Back to the last commit, whatever has happened since. */
-  rollBack(): void {
-    if (this.returnTo({ declarations: this.committed, marks: [], made: 0 })) return;
-    this.evaluator.rebuild(() => {
-      for (const { rows } of this.written.splice(0)) rows.repair(0);
-      this.state.damaged = false;
-    });
-  }
-
-  /** Does all that can still fail. `commit` or `rollBack` must follow. */
-  prepare(): void {
-    const links = this.declarations === this.committed ? this.links : this.currentLinks();
-    for (let i = 0; i < links.length; i++) {
-      const link = links[i];
-      if (links !== this.links && !this.links.some((old) => old.isSameAs(link))) link.checkAll();
-      else if (link.child.rows.mark > 0 || link.parent.rows.mark > 0) link.checkChanges();
-    }
-    this.state.settle();
-  }
-
-  commit(): void {
-    for (let table = this.written.pop(); table; table = this.written.pop()) table.rows.commit();
-    const { declarations, committed } = this;
-    if (declarations === committed && this.made.length === 0) return;
-    const before = [
-      ...Array.from(committed.tables.values(), (schema) => this.stored(schema)),
-      ...committed.views.values(),
-    ];
-    const inForce = new Set([
-      ...Array.from(declarations.tables.values(), (schema) => this.stored(schema)),
-      ...declarations.views.values(),
-    ]);
-    this.remove([...before, ...this.made.splice(0)].filter((thing) => !inForce.has(thing)));
-    this.links = this.currentLinks();
-    this.committed = declarations;
-  }
-
-  private currentLinks(): Link[] {
-    return linksOf(this.declarations, (schema) => this.stored(schema));
-  }
-
-  /** False if passing the undo on to the views failed. */
-  private undone(marks: readonly number[]): boolean {
-    try {
-      for (const [i, { rows }] of this.written.entries()) rows.undo(marks[i] ?? 0);
-      this.state.settle();
-      return true;
-    } catch {
-      return false;
-    }
-  }
-
-  private remove(things: readonly (StoredTable | ViewSchema)[]): void {
-    for (const thing of things) if (!(thing instanceof StoredTable)) this.evaluator.removeView(thing);
-    for (const thing of things) {
-      if (!(thing instanceof StoredTable)) continue;
-      thing.rows.clear();
-      this.tables.delete(thing.schema.id);
-    }
   }
 }

@@ -1,134 +1,25 @@
-import type { ViewSchema } from '../core/schema.ts';
 import { isCollection } from '../core/type.ts';
-import { type Emit, type Follower, readView } from '../engine/evaluator.ts';
-import { toHost } from '../values/host.ts';
+import { type Emit, readView } from '../engine/evaluator.ts';
 import type { Database } from './database.ts';
+import { type Following, type Move, type Topic, Topics } from './topics.ts';
 
-export type Subscriber = (row: unknown, weight: number) => void;
-
-/** A view as it is defined now, and how its changes are had. */
-interface Following {
-  readonly view: ViewSchema;
-  readonly follower: Follower;
-  readonly convert: ReturnType<typeof toHost>;
-}
-
-/** The subscribers to one name. They stay through redefinitions, and see a dropped view as empty. */
-interface Topic {
-  readonly name: string;
-  /** Replaced, never changed, so that a delivery keeps those of its own commit. */
-  subscriptions: readonly Subscription[];
-  following: Following | null;
-}
-
-interface Subscription {
-  readonly subscriber: Subscriber;
-  active: boolean;
-}
-
-/** Rows and weights in turn, for those who had subscribed when they were committed. */
-interface Delivery {
-  readonly subscriptions: readonly Subscription[];
-  readonly changes: unknown[];
-}
-
-export class Subscriptions {
-  private topics: Topic[] = [];
-  private readonly deliveries: Delivery[] = [];
-  private delivering = false;
-  private outOfStep = false;
-
-  constructor(
-    private readonly database: Database,
-    private readonly reportError: (error: unknown) => void,
-  ) {}
-
-  /** Nothing may be uncommitted. */
-  add(name: string, subscriber: Subscriber): () => void {
-    const topic = this.topics.find((existing) => existing.name === name) ?? {
-      name,
-      subscriptions: [],
-      following: this.follow(name),
-    };
-    if (topic.subscriptions.length === 0) this.topics.push(topic);
-    const subscription = { subscriber, active: true };
-    topic.subscriptions = [...topic.subscriptions, subscription];
-    return () => {
-      if (!subscription.active) return;
-      subscription.active = false;
-      topic.subscriptions = topic.subscriptions.filter((other) => other !== subscription);
-      if (topic.subscriptions.length > 0) return;
-      topic.following?.follower.close();
-      this.topics = this.topics.filter((other) => other !== topic);
-    };
-  }
-
-  /** Takes the changes of a run that is about to commit, while the views that it replaces still exist. */
-  collect(): void {
-    const { topics, database } = this;
-    const moves = database.declaresAnything ? this.prepareMoves() : null;
-    const earlier = this.deliveries.length;
-    try {
-      for (let i = 0; i < topics.length; i++) {
-        const topic = topics[i];
-        let changes: unknown[] = [];
-        const { following } = topic;
-        following?.follower.changes((element, weight) => changes.push(following.convert(element), weight));
-        const move = moves?.get(topic);
-        if (move) {
-          changes = netted(changes.concat(move.changes));
-          following?.follower.close();
-          topic.following = move.following;
-        }
-        if (changes.length > 0) this.deliveries.push({ subscriptions: topic.subscriptions, changes });
-      }
-    } catch (error) {
-      this.deliveries.length = earlier;
-      this.outOfStep = true;
-      for (const { following } of moves?.values() ?? []) following?.follower.close();
-      throw error;
-    }
-  }
-
-  /** To be called after a rollback. Followers that have given up changes which were never committed start again. */
-  recover(): void {
-    if (!this.outOfStep) return;
-    this.outOfStep = false;
-    for (const topic of this.topics) {
-      topic.following?.follower.close();
-      topic.following = this.follow(topic.name);
-    }
-  }
-
-  /** A subscriber may write. What that changes is delivered after the changes before it. */
-  deliver(): void {
-    if (this.delivering) return;
-    this.delivering = true;
-    for (let delivery = this.deliveries.shift(); delivery; delivery = this.deliveries.shift()) {
-      const { subscriptions, changes } = delivery;
-      for (const subscription of subscriptions) {
-        for (let at = 0; at < changes.length && subscription.active; at += 2) {
-          try {
-            subscription.subscriber(changes[at], changes[at + 1] as number);
-          } catch (error) {
-            this.reportError(error);
-          }
-        }
-      }
-    }
-    this.delivering = false;
+/** Topics whose views may be redefined or dropped. */
+export class Subscriptions extends Topics<Database> {
+  override collect(): void {
+    super.collect(this.database.declaresAnything ? this.prepareMoves() : undefined);
   }
 
   /** For each view that was redefined or dropped: its old contents out, and its new ones in. */
-  private prepareMoves(): Map<Topic, { following: Following | null; changes: unknown[] }> {
-    const moves = new Map<Topic, { following: Following | null; changes: unknown[] }>();
+  private prepareMoves(): Map<Topic, Move> {
+    const moves = new Map<Topic, Move>();
     try {
       for (const topic of this.topics) {
         if (topic.following?.view === this.database.declarations.views.get(topic.name)) continue;
-        const move = { following: this.follow(topic.name), changes: [] };
-        moves.set(topic, move);
-        this.addContents(move.changes, topic.following, -1);
-        this.addContents(move.changes, move.following, 1);
+        const following = this.follow(topic.name);
+        const contents: unknown[] = [];
+        moves.set(topic, { following, after: (changes) => netted(changes.concat(contents)) });
+        this.addContents(contents, topic.following, -1);
+        this.addContents(contents, following, 1);
       }
     } catch (error) {
       for (const { following } of moves.values()) following?.follower.close();
@@ -144,17 +35,6 @@ export class Subscriptions {
     const emit: Emit = (element, weight) => changes.push(following.convert(element), sign * weight);
     if (isCollection(expr.type)) evaluator.each(expr, emit);
     else emit(evaluator.value(expr), 1);
-  }
-
-  private follow(name: string): Following | null {
-    const view = this.database.declarations.views.get(name);
-    if (!view) return null;
-    const { type } = view.definition;
-    return {
-      view,
-      follower: this.database.evaluator.follow(view),
-      convert: toHost(isCollection(type) ? type.element : type),
-    };
   }
 }
 

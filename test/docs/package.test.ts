@@ -1,12 +1,14 @@
-import { cpSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
-import { files } from '../../package.json';
-import { execute } from '../support/command.ts';
+import { files, version } from '../../package.json';
+import { builtCommand, execute } from '../support/command.ts';
 import { folderWith, projectRoot } from '../support/folder.ts';
 
 const PROGRAM = `
 import { IqlError, open } from 'iql';
+import { create } from './shop.mjs';
 
 const db = await open();
 const values: unknown[] = await db.run('table t (id: Int key); view v = t.id; least', { least: 1 });
@@ -17,31 +19,73 @@ const lines = (error: unknown): number[] => (error instanceof IqlError ? error.d
 // @ts-expect-error
 export const misuse = () => db.table(1);
 console.log(JSON.stringify([values, db.view('v').value(), await db.run('\\nnope').catch(lines)]));
+for (const value of await db.run("include 'shop.iql';")) console.log(JSON.stringify(value).replace(/"([\\d.]+)"/g, '$1'));
 await db.close();
+console.log(create().view('revenue').value());
 `;
 
-/** Holds only the files that the package ships, so none of the checkout's development tools can be found from it. */
-function consumer(): string {
-  const compilerOptions = { strict: true, module: 'nodenext', target: 'es2022', types: [], skipLibCheck: false };
-  const folder = folderWith({ 'main.mts': PROGRAM, 'tsconfig.json': JSON.stringify({ compilerOptions }) });
-  for (const name of ['package.json', ...files]) {
-    cpSync(path.join(projectRoot, name), path.join(folder, 'node_modules/iql', name), { recursive: true });
-  }
+/** The project as a fresh clone has it. */
+function checkout(): string {
+  const folder = folderWith();
+  const filter = (source) => !['node_modules', 'dist', '.git'].includes(path.basename(source));
+  cpSync(projectRoot, folder, { recursive: true, filter });
   return folder;
 }
 
-test('a strict TypeScript project compiles against the package, and runs', () => {
-  const folder = consumer();
-  const compiled = execute(folder, ['node', path.join(projectRoot, 'node_modules/typescript/bin/tsc')]);
-  expect(compiled).toEqual({ status: 0, stdout: '', stderr: '' });
-  expect(execute(folder, ['node', 'main.mjs'])).toEqual({ status: 0, stdout: '[[1],[1],[2]]\n', stderr: '' });
+function succeed(folder: string, ...command: string[]): string {
+  const { status, stdout, stderr } = execute(folder, command);
+  expect(status, `${command.join(' ')}\n${stdout}${stderr}`).toBe(0);
+  return stdout;
+}
+
+function packed(): string {
+  const folder = checkout();
+  symlinkSync(path.join(projectRoot, 'node_modules'), path.join(folder, 'node_modules'));
+  succeed(folder, 'npm', 'pack');
+  return path.join(folder, `iql-${version}.tgz`);
+}
+
+function gitUrl(): string {
+  const folder = checkout();
+  const settings = ['user.name=test', 'user.email=test@localhost', 'commit.gpgSign=false'].flatMap((s) => ['-c', s]);
+  for (const step of [['init'], ['add', '.'], ['commit', '-m', 'All']]) succeed(folder, 'git', ...settings, ...step);
+  return `git+${pathToFileURL(folder)}`;
+}
+
+test.each([
+  ['npm pack', packed],
+  ['a git URL', gitUrl],
+])('installed from %s into an empty project, the command, the typed library and the compiler work', (_, source) => {
+  const compilerOptions = { strict: true, module: 'nodenext', target: 'es2022', types: [], skipLibCheck: false };
+  const folder = folderWith({
+    'package.json': '{}',
+    'main.mts': PROGRAM,
+    'tsconfig.json': JSON.stringify({ compilerOptions }),
+  });
+  cpSync(path.join(projectRoot, 'examples'), folder, { recursive: true });
+  succeed(folder, 'npm', 'install', '--prefer-offline', '--no-audit', '--no-fund', source());
+
+  const iql = path.join(folder, 'node_modules/.bin/iql');
+  const job = ['run', 'shop.iql', '--format', 'json'];
+  const printed = succeed(folder, iql, ...job);
+  expect(printed).toContain('"revenue":');
+  expect(printed).toBe(succeed(folder, 'node', builtCommand, ...job));
+
+  succeed(folder, iql, 'compile', 'shop.iql', '-o', 'shop.mjs');
+  succeed(folder, 'node', path.join(projectRoot, 'node_modules/typescript/bin/tsc'));
+  expect(succeed(folder, 'node', 'main.mjs')).toBe(`[[1],[1],[2]]\n${printed}[]\n`);
 });
 
 test('the command runs from the shipped files alone, whatever has become of its cache', () => {
-  const folder = consumer();
-  const cache = path.join(folder, 'node_modules/iql/dist/command.cache');
-  for (const change of [() => {}, () => writeFileSync(cache, 'from another Node'), () => rmSync(cache)]) {
-    change();
+  const folder = folderWith();
+  for (const name of ['package.json', ...files]) {
+    cpSync(path.join(projectRoot, name), path.join(folder, 'node_modules/iql', name), { recursive: true });
+  }
+  const parts = path.join(folder, 'node_modules/iql/dist/command');
+  const caches = readdirSync(parts).filter((name) => name.endsWith('.cache'));
+  expect(caches).toContain('main.cjs.cache');
+  for (const change of [() => {}, (cache) => writeFileSync(cache, 'from another Node'), (cache) => rmSync(cache)]) {
+    for (const name of caches) change(path.join(parts, name));
     const result = execute(folder, ['node', 'node_modules/iql/dist/iql.cjs', 'run', '-e', '1']);
     expect(result).toEqual({ status: 0, stdout: '1\n', stderr: '' });
   }

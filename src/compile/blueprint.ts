@@ -1,0 +1,46 @@
+// What a compiled module holds besides the runtime: generated programs, and how they are wired.
+import type { TableSchema } from '../core/schema.ts';
+import type { Type } from '../core/type.ts';
+import type { Built } from '../engine/circuit.ts';
+import type { Shortcut } from '../library/row-reader.ts';
+import type { Relation } from '../runtime/state/relation.ts';
+import type { Unit } from '../runtime/state/unit.ts';
+import type { Value } from '../runtime/value.ts';
+
+export interface Blueprint {
+  /** The part of `runtime/support.ts` that the programs call. */
+  readonly support: object;
+  readonly tables: readonly FixedTable[];
+  readonly views: readonly FixedView[];
+}
+
+/** A `Program`, with its source made a function. */
+export interface FixedProgram<Result> {
+  readonly run: (support: object, unit: Unit, inputs: readonly Relation[], constants: readonly Value[]) => Result;
+  readonly inputs: readonly FixedNode[];
+  readonly constants: readonly Value[];
+}
+
+export type FixedNode = FixedTable | FixedDerivation;
+
+export interface FixedTable {
+  readonly kind: 'table';
+  readonly schema: TableSchema;
+  readonly row: Shortcut;
+  readonly key: Shortcut | null;
+}
+
+export interface FixedDerivation extends FixedProgram<Built> {
+  readonly kind: 'stored' | 'feed';
+  readonly name: string;
+  /** The derived nodes that must exist before it. */
+  readonly needs: readonly FixedNode[];
+}
+
+export interface FixedView {
+  readonly name: string;
+  readonly type: Type;
+  readonly nodes: readonly FixedNode[];
+  readonly reader: FixedProgram<() => Value>;
+  readonly feed: FixedDerivation;
+}

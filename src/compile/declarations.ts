@@ -1,0 +1,62 @@
+import { type Binding, type CheckHost, checkRun, EMPTY_CATALOG, type ScriptFile } from '../check/script.ts';
+import type { ViewSchema } from '../core/schema.ts';
+import type { Declarations, Statement } from '../core/statement.ts';
+import { showName } from '../core/type.ts';
+import { Rejection, type Span } from '../diagnostics/diagnostic.ts';
+import { positionAt } from '../diagnostics/locate.ts';
+import { includedScript } from '../warehouse/script-files.ts';
+
+/** What compiling takes from a script. */
+export interface Declared {
+  /** Those in force when the script ends. */
+  readonly declarations: Declarations;
+  readonly places: ReadonlyMap<ViewSchema, Span>;
+  /** Lines that say what was left out. */
+  readonly notes: readonly string[];
+}
+
+/** These decide which declarations are in force. */
+const DECLARING: ReadonlySet<Statement['kind']> = new Set(['declare', 'drop', 'begin', 'commit', 'rollback']);
+
+/** No row is ever loaded, so a file is read only if columns are to be inferred from it. */
+const HOST: CheckHost = {
+  include: includedScript,
+  describeSource: async (source, declared, inferRest) =>
+    inferRest || declared.length === 0
+      ? (await import('../sources/index.ts')).describeSource(source, declared, inferRest)
+      : [...declared],
+};
+
+/** Checks the whole script, and runs none of it. Throws a `Rejection`. */
+export async function declaredBy(script: ScriptFile, bindings?: readonly Binding[]): Promise<Declared> {
+  const { statements, catalog, diagnostics } = await checkRun([script], EMPTY_CATALOG, HOST, bindings);
+  const errors = diagnostics.filter(({ severity }) => severity === 'error');
+  if (errors.length > 0) throw new Rejection(errors);
+  const { declarations } = catalog;
+  const places = new Map<ViewSchema, Span>();
+  const notes: string[] = [];
+  for (const statement of statements) {
+    if (statement.kind !== 'declare') continue;
+    const { views, table, span } = statement;
+    for (const view of views) places.set(view, span);
+    if (table?.source && declarations.tables.get(table.name) === table)
+      notes.push(note(span, `${showName(table.name)} starts empty and writable: its source is left out`));
+  }
+  const others = statements.filter(({ kind }) => !DECLARING.has(kind));
+  if (others.length > 0) notes.push(leftOut(others));
+  return { declarations, places, notes };
+}
+
+function leftOut(statements: readonly Statement[]): string {
+  const kinds = new Set(statements.map(({ kind }) => (kind === 'print' ? 'query' : kind)));
+  const what =
+    statements.length === 1
+      ? 'this statement is left out, since it declares nothing'
+      : `${statements.length} statements from here on are left out, since they declare nothing`;
+  return note(statements[0].span, `${what} (${[...kinds].join(', ')})`);
+}
+
+function note({ file, start }: Span, message: string): string {
+  const { line, column } = positionAt(file, start);
+  return `${file.name}:${line}:${column}: note: ${message}`;
+}

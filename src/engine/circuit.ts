@@ -1,0 +1,119 @@
+import { Relation } from '../runtime/state/relation.ts';
+import type { State } from '../runtime/state/state.ts';
+import { Unit } from '../runtime/state/unit.ts';
+
+/** What a node's program gives. */
+export interface Built {
+  /** The node's relation, then its private state. */
+  readonly parts: readonly { bytes(): number }[];
+  load(): void;
+}
+
+/** A node at work. All nodes with its name share it. */
+export interface Instance extends Built {
+  readonly id: number;
+  readonly name: string;
+  readonly unit: Unit;
+  readonly inputs: readonly Instance[];
+  users: number;
+}
+
+/** A table, or something derived from other nodes. */
+export interface Wired {
+  readonly kind: string;
+}
+
+/**
+ * The derived relations that exist, each for as long as something holds it. It knows nothing of plans: a subclass says
+ * what a node reads and starts its program, which may give more than `Built`.
+ */
+export abstract class Circuit<Node extends Wired, Started extends Built = Built> {
+  private readonly byName = new Map<string, Instance & Started>();
+  private readonly byNode = new WeakMap<Node, Instance & Started>();
+  private lastId = 0;
+
+  constructor(readonly state: State) {}
+
+  protected abstract inputsOf(node: Node): readonly Node[];
+
+  /** Equal for nodes that may share their rows. Their inputs exist by now. */
+  protected abstract nameOf(node: Node): string;
+
+  protected abstract startNode(node: Node, unit: Unit, once: boolean): Started;
+
+  instanceOf(node: Node): (Instance & Started) | undefined {
+    const instance = this.byNode.get(node);
+    return instance && instance.users > 0 ? instance : undefined;
+  }
+
+  /** Makes the nodes exist and be up to date. Those that are made `once` are filled but not maintained. */
+  acquire(nodes: readonly Node[], once: boolean): Instance[] {
+    this.state.settle();
+    const held: Instance[] = [];
+    try {
+      for (const node of nodes) if (node.kind !== 'table') held.push(this.acquireOne(node, once));
+    } catch (error) {
+      this.release(held);
+      throw error;
+    }
+    return held;
+  }
+
+  release(instances: readonly Instance[]): void {
+    const releasing = [...instances];
+    for (let instance = releasing.pop(); instance; instance = releasing.pop()) {
+      if (--instance.users > 0) continue;
+      this.byName.delete(instance.name);
+      dismantle(instance);
+      releasing.push(...instance.inputs);
+    }
+  }
+
+  /** Calls `work` while the nodes exist. What it attaches to its unit is let go afterwards. */
+  using<T>(nodes: readonly Node[], work: (unit: Unit) => T): T {
+    const instances = this.acquire(nodes, true);
+    const unit = new Unit(this.state);
+    try {
+      return work(unit);
+    } finally {
+      unit.release();
+      this.release(instances);
+    }
+  }
+
+  private acquireOne(node: Node, once: boolean): Instance {
+    let instance = this.instanceOf(node);
+    if (!instance) {
+      const inputs = this.acquire(this.inputsOf(node), once);
+      const name = this.nameOf(node);
+      instance = this.byName.get(name);
+      if (instance) this.release(inputs);
+      else instance = this.build(node, name, inputs, once);
+      this.byNode.set(node, instance);
+    }
+    instance.users++;
+    return instance;
+  }
+
+  private build(node: Node, name: string, inputs: readonly Instance[], once: boolean): Instance & Started {
+    const unit = new Unit(this.state);
+    let built: Started | undefined;
+    try {
+      built = this.startNode(node, unit, once);
+      if (node.kind !== 'feed') built.load();
+      this.state.settle();
+      const instance = { ...built, id: ++this.lastId, name, unit, inputs, users: 0 };
+      this.byName.set(name, instance);
+      return instance;
+    } catch (error) {
+      dismantle({ unit, parts: built?.parts ?? [] });
+      this.release(inputs);
+      throw error;
+    }
+  }
+}
+
+function dismantle({ unit, parts }: { unit: Unit; parts: readonly unknown[] }): void {
+  unit.release();
+  for (const part of parts) if (part instanceof Relation) part.clear();
+}

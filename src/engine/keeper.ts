@@ -1,0 +1,60 @@
+import type { ViewSchema } from '../core/schema.ts';
+import type { Feed } from '../runtime/state/feed.ts';
+import type { Value } from '../runtime/value.ts';
+import type { Circuit, Instance, Wired } from './circuit.ts';
+import type { Follower, ViewKeeper } from './evaluator.ts';
+
+/** Keeps some nodes maintained. */
+interface Hold<Node> {
+  readonly nodes: readonly Node[];
+  instances: Instance[];
+}
+
+/** Keeps views, and follows them, by holding their nodes in a circuit. */
+export abstract class Keeper<Node extends Wired> implements ViewKeeper {
+  /** In the order of their making, so that each comes after what it reads. */
+  private readonly holds = new Map<ViewSchema | Follower, Hold<Node>>();
+
+  constructor(private readonly circuit: Circuit<Node>) {}
+
+  abstract valueOfView(view: ViewSchema): Value;
+
+  /** The nodes that store the view. */
+  protected abstract nodesOf(view: ViewSchema): readonly Node[];
+
+  protected abstract feedOf(view: ViewSchema): Node;
+
+  addView(view: ViewSchema): void {
+    this.hold(view, this.nodesOf(view));
+  }
+
+  removeView(view: ViewSchema): void {
+    this.letGo(view);
+  }
+
+  follow(view: ViewSchema): Follower {
+    const follower: Follower = {
+      changes: (emit) => (hold.instances[0].parts[0] as Feed).drain(emit),
+      close: () => this.letGo(follower),
+    };
+    const hold = this.hold(follower, [this.feedOf(view)]);
+    return follower;
+  }
+
+  rebuild(repairTables: () => void): void {
+    for (const hold of this.holds.values()) this.circuit.release(hold.instances.splice(0));
+    repairTables();
+    for (const hold of this.holds.values()) hold.instances = this.circuit.acquire(hold.nodes, false);
+  }
+
+  private hold(holder: ViewSchema | Follower, nodes: readonly Node[]): Hold<Node> {
+    const hold = { nodes, instances: this.circuit.acquire(nodes, false) };
+    this.holds.set(holder, hold);
+    return hold;
+  }
+
+  private letGo(holder: ViewSchema | Follower): void {
+    this.circuit.release(this.holds.get(holder)?.instances ?? []);
+    this.holds.delete(holder);
+  }
+}

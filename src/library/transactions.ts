@@ -1,0 +1,68 @@
+import type { TableSchema } from '../core/schema.ts';
+import { Failure } from '../runtime/failure.ts';
+import type { Ledger } from '../warehouse/ledger.ts';
+import type { Savepoint } from '../warehouse/store.ts';
+import type { RowReader } from './row-reader.ts';
+
+/** Makes each synchronous call all or nothing, in the library and in compiled modules. */
+export abstract class Transactions {
+  /** How many transactions are open, one inside another. */
+  private depth = 0;
+  /** A failure that left the views half changed. The open transaction can then only be undone, whoever catches it. */
+  private doom: unknown = null;
+
+  abstract readonly warehouse: Ledger;
+
+  abstract readerOf(schema: TableSchema): RowReader;
+
+  get inTransaction(): boolean {
+    return this.depth > 0;
+  }
+
+  /** In a transaction, reading brings the views up to date, which can fail. */
+  reading<T>(work: (warehouse: Ledger) => T): T {
+    const { warehouse } = this;
+    if (this.doom) throw this.doom;
+    try {
+      return work(warehouse);
+    } catch (error) {
+      if (this.inTransaction && warehouse.database.state.damaged) this.doom = error;
+      throw error;
+    }
+  }
+
+  /** Calls `work` as a run of its own, or as an undoable part of the open transaction. */
+  atomically<T, A>(work: (argument: A) => T, argument: A): T {
+    const { warehouse } = this;
+    const savepoint = this.depth === 0 ? undefined : this.savepoint();
+    let result: T;
+    this.depth++;
+    try {
+      result = work(argument);
+      if (this.doom) throw this.doom;
+      if (!savepoint) warehouse.commit();
+    } catch (error) {
+      if (!savepoint) {
+        this.doom = null;
+        warehouse.rollBack();
+      } else this.doom ??= this.undo(savepoint, error);
+      throw error;
+    } finally {
+      this.depth--;
+    }
+    if (!savepoint) warehouse.subscriptions.deliver();
+    return result;
+  }
+
+  /** Gives the transaction's doom, if it cannot go on. */
+  private undo(savepoint: Savepoint, error: unknown): unknown {
+    const { database } = this.warehouse;
+    if (database.state.damaged) return error;
+    return database.returnTo(savepoint) ? null : new Failure('limit', 'this transaction passed a limit in a view');
+  }
+
+  private savepoint(): Savepoint {
+    if (this.doom) throw this.doom;
+    return this.warehouse.database.savepoint();
+  }
+}
