@@ -43,12 +43,17 @@ export function weighRow(scope: Scope, node: Node, row: string, weight: string, 
   });
 }
 
+function writeTick(scope: Scope): void {
+  scope.line(`${scope.program.support('tick')}();`);
+}
+
 function writeEach(scope: Scope, atom: Atom, weight: string, consume: Consume): void {
   const name = scope.program.name('v');
   if (atom.kind === 'scan') {
     const node = atom.variable.relation as Node;
     const end = scope.define('end', `${scope.program.relation(node)}.end`);
     scope.block(`for (let ${name} = 1; ${name} < ${end}; ${name}++)`, (inner) => {
+      writeTick(inner);
       weighRow(inner, node, inner.bind(atom.variable, name), weight, consume);
     });
     return;
@@ -59,6 +64,7 @@ function writeEach(scope: Scope, atom: Atom, weight: string, consume: Consume): 
     return;
   }
   scope.block(`for (let ${name}at = 0; ${source} !== null && ${name}at < ${source}.length; ${name}at++)`, (inner) => {
+    writeTick(inner);
     inner.line(`const ${inner.bind(atom.variable, name)} = ${source}[${name}at];`);
     consume(inner, weight);
   });
@@ -81,6 +87,7 @@ function writeProbe(
   const row = program.name('v');
   const next = key.primary ? '0' : `${index}.links[2 * ${row}]`;
   scope.block(`for (let ${row} = ${first}; ${row} !== 0; ${row} = ${next})`, (inner) => {
+    if (!key.primary) writeTick(inner);
     inner.bind(atom.variable, row);
     if (node.kind === 'table') consume(inner, weight);
     else weighRow(inner, node, row, weight, consume);

@@ -3,7 +3,7 @@ import type { Call, Comprehension, Expr, Fold, ReadSystem, ReadTable, ReadView, 
 import { applyPrimitive } from '../core/primitives.ts';
 import { freeVariables } from '../core/traverse.ts';
 import { sortBag } from '../runtime/collections.ts';
-import { push } from '../runtime/limits.ts';
+import { push, tick } from '../runtime/limits.ts';
 import type { Value } from '../runtime/value.ts';
 import { widener } from '../values/widen.ts';
 import { Lookup } from './lookup.ts';
@@ -136,6 +136,7 @@ class Interpreter {
     const element = this.binding(expr.element);
     const step = this.evaluator(expr.step);
     return (accumulated, next) => {
+      tick();
       accumulator.set(accumulated);
       element.set(next);
       return step();
@@ -162,6 +163,7 @@ class Interpreter {
       const elements = source() as Collection;
       if (!appended.inFront) add(seed());
       for (const next of appended.inFront ? elements : elements.toReversed()) {
+        tick();
         element.set(next);
         add(piece());
       }
@@ -201,6 +203,7 @@ class Interpreter {
         return;
       }
       for (const element of loops[bound].elements()) {
+        tick();
         loops[bound].binding.set(element);
         collect(bound + 1, result);
       }

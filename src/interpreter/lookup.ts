@@ -1,6 +1,6 @@
 import { Map as ValueMap, type ValueObject } from 'immutable';
 import { hashValue } from '../runtime/hash.ts';
-import { push } from '../runtime/limits.ts';
+import { push, tick } from '../runtime/limits.ts';
 import { same, type Value } from '../runtime/value.ts';
 
 class Key implements ValueObject {
@@ -39,6 +39,7 @@ export class Lookup {
   private indexOf(source: readonly Value[]): ValueMap<Key, Value[]> {
     return ValueMap<Key, Value[]>().withMutations((index) => {
       for (const element of source) {
+        tick();
         const value = this.keyOf(element);
         if (value === null) continue;
         const key = new Key(value);

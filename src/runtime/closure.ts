@@ -1,5 +1,5 @@
 import { asPair, distinct, sortBag } from './collections.ts';
-import { checkSize, push } from './limits.ts';
+import { checkSize, push, tick } from './limits.ts';
 import { Numbering } from './numbering.ts';
 import type { Value } from './value.ts';
 
@@ -15,6 +15,7 @@ function forEachReach(
     let size = 0;
     const follow = (node: number) => {
       for (const next of successors[node]) {
+        tick();
         if (reachedFrom[next] !== start) queue[size++] = next;
         reachedFrom[next] = start;
       }

@@ -1,6 +1,6 @@
 // A result keeps the order of its argument, so it is ascending when that is a bag.
 import { addExact, subtractExact } from './exact.ts';
-import { push, reserveElements } from './limits.ts';
+import { push, reserveElements, tick } from './limits.ts';
 import { Numbering } from './numbering.ts';
 import { compare, type Exact, type Value } from './value.ts';
 
@@ -8,9 +8,14 @@ type Collection = readonly Value[];
 
 const NULL_PAIR: Collection = [null, null];
 
+function compareAndTick(a: Value, b: Value): number {
+  tick();
+  return compare(a, b);
+}
+
 /** Sorts in place, ascending. */
 export function sortBag(xs: Value[]): Value[] {
-  return xs.sort(compare);
+  return xs.sort(compareAndTick);
 }
 
 /** A null in place of a pair reads as two nulls, as it does in a pattern. */
@@ -37,9 +42,13 @@ export function difference(xs: Collection, ys: Collection): Collection {
   if (ys.length === 0) return xs;
   const unwanted = new Numbering();
   const counts = new Int32Array(ys.length);
-  for (const y of ys) counts[unwanted.add(y)]++;
+  for (const y of ys) {
+    tick();
+    counts[unwanted.add(y)]++;
+  }
   const kept: Value[] = [];
   for (const x of xs) {
+    tick();
     const number = unwanted.find(x);
     if (number >= 0 && counts[number] > 0) counts[number]--;
     else push(kept, x);
@@ -51,7 +60,10 @@ export function difference(xs: Collection, ys: Collection): Collection {
 export function distinct(xs: Collection): Collection {
   if (xs.length < 2) return xs;
   const seen = new Numbering();
-  for (const x of xs) seen.add(x);
+  for (const x of xs) {
+    tick();
+    seen.add(x);
+  }
   return seen.values;
 }
 
@@ -74,7 +86,7 @@ export function orderBy(rows: Collection, descending: Collection): Collection {
   reserveElements(rows.length);
   const ordered = (rows as readonly Collection[]).toSorted((a, b) => {
     for (let i = 0; i < keyCount; i++) {
-      const order = compare(a[i], b[i]);
+      const order = compareAndTick(a[i], b[i]);
       if (order !== 0) return descending[i] ? -order : order;
     }
     return 0;
@@ -117,7 +129,7 @@ export function orNull(xs: Collection): Collection {
 /** A collection without nulls → `{lower middle, upper middle}` by value; null if it is empty. */
 export function middles(xs: Collection): Collection | null {
   if (xs.length === 0) return null;
-  const sorted = xs.toSorted(compare);
+  const sorted = xs.toSorted(compareAndTick);
   return [sorted[(xs.length - 1) >> 1], sorted[xs.length >> 1]];
 }
 

@@ -11,8 +11,40 @@ const ELEMENTS_BETWEEN_MEMORY_CHECKS = 65_536;
 /** A text that grows by concatenation shares its pieces, so its length overstates what it takes. */
 const MAX_ELEMENTS_PER_TEXT = 4096;
 
+/** Few enough that even costly steps reach the next check soon. */
+const STEPS_BETWEEN_INTERRUPT_CHECKS = 1024;
+
+let interruptCheck = () => {};
+let stepsUntilInterruptCheck = STEPS_BETWEEN_INTERRUPT_CHECKS;
 let memoryCheck = () => {};
 let elementsUntilMemoryCheck = ELEMENTS_BETWEEN_MEMORY_CHECKS;
+
+/** Lets a host stop running work: `check` is called now and then, and may throw a `Failure`. Gives the former one. */
+export function setInterruptCheck(check: () => void): () => void {
+  const former = interruptCheck;
+  interruptCheck = check;
+  return former;
+}
+
+/** For work that must not be left half done. */
+export function uninterrupted(work: () => void): void {
+  const check = setInterruptCheck(() => {});
+  try {
+    work();
+  } finally {
+    setInterruptCheck(check);
+  }
+}
+
+/** To be called on every turn of a loop that may run long. */
+export function tick(): void {
+  if (--stepsUntilInterruptCheck <= 0) checkInterrupt();
+}
+
+function checkInterrupt(): void {
+  stepsUntilInterruptCheck = STEPS_BETWEEN_INTERRUPT_CHECKS;
+  interruptCheck();
+}
 
 /** Lets a host that can see its heap throw a `Failure` before the heap runs out. */
 export function setMemoryCheck(check: () => void): void {
@@ -22,6 +54,7 @@ export function setMemoryCheck(check: () => void): void {
 export function checkMemory(): void {
   elementsUntilMemoryCheck = ELEMENTS_BETWEEN_MEMORY_CHECKS;
   memoryCheck();
+  checkInterrupt();
 }
 
 function noteAllocation(elements: number): void {

@@ -1,30 +1,40 @@
 // What compiled code uses for collections that are single values. Each reads null as empty.
 import { sortBag } from './collections.ts';
-import { push } from './limits.ts';
+import { push, tick } from './limits.ts';
 import type { Value } from './value.ts';
 
 type Items = readonly Value[] | null;
 
 export function filterMap(items: Items, keep: (item: Value) => Value, change: (item: Value) => Value): Value[] {
   const results: Value[] = [];
-  for (const item of items ?? []) if (keep(item)) push(results, change(item));
+  for (const item of items ?? []) {
+    tick();
+    if (keep(item)) push(results, change(item));
+  }
   return results;
 }
 
 export function flatMap(items: Items, expand: (item: Value) => Items): Value[] {
   const results: Value[] = [];
-  for (const item of items ?? []) for (const result of expand(item) ?? []) push(results, result);
+  for (const item of items ?? []) {
+    tick();
+    for (const result of expand(item) ?? []) push(results, result);
+  }
   return results;
 }
 
 export function fold(items: Items, step: (item: Value, accumulator: Value) => Value, seed: Value): Value {
-  return (items ?? []).reduceRight<Value>((accumulator, item) => step(item, accumulator), seed);
+  return (items ?? []).reduceRight<Value>((accumulator, item) => {
+    tick();
+    return step(item, accumulator);
+  }, seed);
 }
 
 export function scan(items: Items, step: (item: Value, accumulator: Value) => Value, seed: Value): Value[] {
   const results: Value[] = [];
   let accumulator = seed;
   for (const item of items ?? []) {
+    tick();
     accumulator = step(item, accumulator);
     push(results, accumulator);
   }

@@ -1,7 +1,7 @@
 // All that generated code may call.
 export { sortBag } from './collections.ts';
 export { mix, numberBits } from './hash.ts';
-export { push } from './limits.ts';
+export { push, tick } from './limits.ts';
 export * from './loops.ts';
 export * from './primitives.ts';
 export { bigCode, Numbers } from './state/column.ts';

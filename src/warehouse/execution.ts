@@ -4,12 +4,12 @@ import type { Statement } from '../core/statement.ts';
 import { type CollectionType, type StructType, showName, type Type } from '../core/type.ts';
 import type { Span } from '../diagnostics/diagnostic.ts';
 import { Failure } from '../runtime/failure.ts';
-import { push } from '../runtime/limits.ts';
+import { push, tick, uninterrupted } from '../runtime/limits.ts';
 import type { Value } from '../runtime/value.ts';
 import type { Progress } from '../sources/index.ts';
 import { fitter, unchanged } from '../values/fit.ts';
 import { assert, verify } from './assertions.ts';
-import type { Database, Savepoint } from './database.ts';
+import type { Database } from './database.ts';
 import { placed } from './failures.ts';
 import { BrokenReference } from './references.ts';
 import { refresh } from './refresh.ts';
@@ -22,16 +22,45 @@ export type Output =
 export interface Observers {
   print(output: Output): void | Promise<void>;
   readonly progress?: Progress;
+  readonly watcher?: Watcher;
 }
 
-/** Carries out the statements of one run. It neither commits nor undoes. */
+/** Follows a run from inside it. What its first two methods throw fails the run. */
+export interface Watcher {
+  beforeStatement(statement: Statement): void;
+  /** Every statement has run, and nothing is committed yet. */
+  afterStatements(): void;
+  /** Tables and views may be about to go, and whatever holds them must let go. */
+  beforeUndo(): void;
+}
+
+/** Gives a function that returns to this moment of the run, even from a change that was cut short. */
+export function undoerOf(database: Database): () => void {
+  const savepoint = database.savepoint();
+  const tables = Array.from(database.declarations.tables.values(), (schema) => database.table(schema));
+  const marks = tables.map(({ mark }) => mark);
+  return () =>
+    uninterrupted(() => {
+      if (database.returnTo(savepoint)) return;
+      database.evaluator.rebuild(() => {
+        for (const [i, table] of tables.entries()) table.repair(marks[i]);
+        database.state.damaged = false;
+      });
+    });
+}
+
+/** Carries out the statements of one run. It commits nothing, and undoes only for `rollback`. */
 export class Execution {
-  private block: Savepoint | undefined;
+  /** The block that was open when it began has been rolled back, and cannot be had again. */
+  undidEarlierBlock = false;
+  private beganBlock = false;
   private readonly lastWrites = new Map<StoredTable, Span>();
 
   constructor(
     private readonly database: Database,
     private readonly observers: Observers,
+    /** Undoes the latest block. */
+    public undoBlock: (() => void) | undefined,
   ) {}
 
   /** Gives a promise only if it has to wait, for a source or for output. */
@@ -55,8 +84,11 @@ export class Execution {
   private perform(statement: Statement): void | Promise<void> {
     const { database, observers } = this;
     const { evaluator } = database;
-    if (statement.kind === 'rollback' && !database.returnTo(this.block as Savepoint)) {
-      throw new Failure('limit', 'undoing this block passed a limit in a view');
+    observers.watcher?.beforeStatement(statement);
+    if (statement.kind === 'rollback') {
+      observers.watcher?.beforeUndo();
+      this.undidEarlierBlock ||= !this.beganBlock;
+      this.undoBlock?.();
     }
     database.declarations = statement.declarations;
     switch (statement.kind) {
@@ -77,10 +109,9 @@ export class Execution {
       case 'upsert': {
         const rows = this.elements(statement.rows, rowFitter(statement.table, elementOf(statement.rows)));
         const table = this.writing(statement.table, statement.span);
-        if (statement.kind === 'upsert') return rows.forEach(table.upserter());
+        if (statement.kind === 'upsert') return writeEach(rows, table.upserter());
         table.rows.reserve(rows.length);
-        for (const row of rows) table.insert(row);
-        return;
+        return writeEach(rows, (row) => table.insert(row));
       }
       case 'update': {
         const fitRow = rowFitter(statement.table, (elementOf(statement.changes) as StructType).fields[1]);
@@ -93,11 +124,11 @@ export class Execution {
       case 'delete': {
         const doomed = this.elements(statement.rows, (row) => row as number);
         const { rows } = this.writing(statement.table, statement.span);
-        for (const row of doomed) rows.remove(row);
-        return;
+        return writeEach(doomed, (row) => rows.remove(row));
       }
       case 'begin':
-        this.block = database.savepoint();
+        this.beganBlock = true;
+        this.undoBlock = undoerOf(database);
         return;
       case 'assert':
         return assert(evaluator, statement.condition, statement.evidence);
@@ -124,6 +155,13 @@ export class Execution {
       for (let copy = 0; copy < weight; copy++) push(elements, converted);
     });
     return elements;
+  }
+}
+
+function writeEach<T>(rows: readonly T[], write: (row: T) => void): void {
+  for (const row of rows) {
+    tick();
+    write(row);
   }
 }
 

@@ -5,22 +5,29 @@ import {
   type CheckHost,
   checkRun,
   EMPTY_CATALOG,
+  type OpenBlock,
   type ScriptFile,
 } from '../check/script.ts';
 import { type Diagnostic, Rejection } from '../diagnostics/diagnostic.ts';
+import { uninterrupted } from '../runtime/limits.ts';
 import type { Progress } from '../sources/index.ts';
 import { Database } from './database.ts';
 import { describeAndRollBack } from './dry-run.ts';
-import { Execution, type Observers } from './execution.ts';
+import { Execution, type Observers, undoerOf } from './execution.ts';
 import { guardMemory, placed } from './failures.ts';
 import { includedScript } from './script-files.ts';
 import { Subscriptions } from './subscriptions.ts';
 
-export type { Output } from './execution.ts';
+export type { Output, Watcher } from './execution.ts';
 
 export interface RunOptions extends Observers {
   readonly bindings?: readonly Binding[];
   readonly dryRun?: boolean;
+  /**
+   * The files may end inside a block. They are then a part of a run that later calls continue: nothing is committed
+   * until one ends outside a block, and a failure undoes only the part that failed.
+   */
+  readonly mayLeaveBlockOpen?: boolean;
 }
 
 /** Runs scripts, each one all or nothing. One run must end before the next begins. */
@@ -29,7 +36,9 @@ export class Warehouse {
   readonly subscriptions: Subscriptions;
   /** A run has begun to change things, and has not yet ended. */
   executing = false;
-  private catalog: Catalog = EMPTY_CATALOG;
+  private committedCatalog = EMPTY_CATALOG;
+  /** A run that has stopped inside a block. */
+  private unfinished: { catalog: Catalog; block: OpenBlock; undoBlock: Execution['undoBlock'] } | null = null;
 
   constructor({ interpret = false }: { interpret?: boolean } = {}) {
     guardMemory();
@@ -39,22 +48,33 @@ export class Warehouse {
     });
   }
 
+  /** What the next statement will see. */
+  get catalog(): Catalog {
+    return this.unfinished?.catalog ?? this.committedCatalog;
+  }
+
+  get inBlock(): boolean {
+    return this.unfinished !== null;
+  }
+
   async check(files: readonly ScriptFile[], bindings?: readonly Binding[]): Promise<Diagnostic[]> {
     return (await checkRun(files, this.catalog, checkHost(), bindings)).diagnostics;
   }
 
   /** Throws a `Rejection`. A dry run gives what it would have changed. The caller delivers to subscribers. */
   async run(files: readonly ScriptFile[], options: RunOptions): Promise<string[]> {
-    const { statements, catalog, diagnostics } = await checkRun(
+    const { database, unfinished } = this;
+    const { statements, catalog, block, diagnostics } = await checkRun(
       files,
       this.catalog,
       checkHost(options.progress),
       options.bindings,
+      options.mayLeaveBlockOpen ? (unfinished?.block ?? null) : undefined,
     );
     const errors = diagnostics.filter(({ severity }) => severity === 'error');
     if (errors.length > 0) throw new Rejection(errors);
-    const { database } = this;
-    const execution = new Execution(database, options);
+    const undoPart = unfinished && undoerOf(database);
+    const execution = new Execution(database, options, unfinished?.undoBlock);
     this.executing = true;
     try {
       for (const statement of statements) {
@@ -62,11 +82,19 @@ export class Warehouse {
         if (waiting) await waiting;
       }
       if (options.dryRun) return describeAndRollBack(database);
-      this.commit();
-      this.catalog = catalog;
+      // A later part can then be undone without touching the work of this one.
+      database.state.settle();
+      options.watcher?.afterStatements();
+      if (!block) {
+        this.commit();
+        this.committedCatalog = catalog;
+      }
+      this.unfinished = block && { catalog, block, undoBlock: execution.undoBlock };
       return [];
     } catch (error) {
-      this.rollBack();
+      options.watcher?.beforeUndo();
+      if (undoPart && !execution.undidEarlierBlock) undoPart();
+      else this.rollBack();
       throw placed(error, execution.placeOf(error) ?? statements[statements.length - 1].span);
     } finally {
       this.executing = false;
@@ -81,8 +109,11 @@ export class Warehouse {
   }
 
   rollBack(): void {
-    this.database.rollBack();
-    this.subscriptions.recover();
+    this.unfinished = null;
+    uninterrupted(() => {
+      this.database.rollBack();
+      this.subscriptions.recover();
+    });
   }
 }
 
