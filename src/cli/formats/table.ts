@@ -16,6 +16,11 @@ const WIDEST_TEXT = 2000;
 /** A nested type is cut to its column, or to this if the column is narrower. */
 const NESTED_TYPE_WIDTH = 16;
 
+export interface TableAppearance extends Appearance {
+  /** What the footer of a shortened table advises. */
+  readonly wayToSeeAll?: string;
+}
+
 interface Cell {
   readonly text: string;
   readonly style?: Style;
@@ -32,7 +37,7 @@ const SKIPPED_ROWS: Cell = { text: '⋮', style: 'faint' };
 const SKIPPED_COLUMNS: Cell = { text: '…', style: 'faint' };
 
 /** A framed table, and under it how many rows there are and what was left out. */
-export function tableLines(grid: Grid, appearance: Appearance): string[] {
+export function tableLines(grid: Grid, appearance: TableAppearance): string[] {
   const rows = shownRows(grid);
   const whole = grid.columns.map(({ name, type }, i) =>
     columnOf(
@@ -46,7 +51,8 @@ export function tableLines(grid: Grid, appearance: Appearance): string[] {
   if (widths.length < whole.length) {
     columns.push({ cells: whole[0].cells.map(() => SKIPPED_COLUMNS), numeric: false, width: 1 });
   }
-  return [...framed(columns, appearance), paint(appearance, 'faint', footer(grid, widths.length))];
+  const { wayToSeeAll = '--format csv or json prints all' } = appearance;
+  return [...framed(columns, appearance), paint(appearance, 'faint', footer(grid, widths.length, wayToSeeAll))];
 }
 
 /** `undefined` stands for the rows left out. */
@@ -94,9 +100,9 @@ function padded({ text, style }: Cell, { numeric, width }: Column, appearance: A
   return numeric ? ` ${padding}${painted} ` : ` ${painted}${padding} `;
 }
 
-function footer({ rows, columns }: Grid, columnsShown: number): string {
+function footer({ rows, columns }: Grid, columnsShown: number, wayToSeeAll: string): string {
   const count = rows.length === 1 ? '1 row' : `${rows.length} rows`;
   const cutRows = rows.length > MOST_ROWS_SHOWN ? ` (${MOST_ROWS_SHOWN} shown)` : '';
   const cutColumns = columnsShown < columns.length ? `, ${columns.length} columns (${columnsShown} shown)` : '';
-  return cutRows || cutColumns ? `${count}${cutRows}${cutColumns}; --format csv or json prints all` : count;
+  return cutRows || cutColumns ? `${count}${cutRows}${cutColumns}; ${wayToSeeAll}` : count;
 }

@@ -1,0 +1,66 @@
+import type { IToken } from 'chevrotain';
+import * as t from '../../grammar/tokens.ts';
+import { isLibraryName } from '../check/library.ts';
+import { scan } from '../syntax/scan.ts';
+import { endOf } from '../syntax/source-text.ts';
+import type { Styled } from './editor/layout.ts';
+import { commandIn } from './entry.ts';
+
+/** From the terminal's own palette, which suits its background. */
+const COLOURS = { keyword: '35', text: '32', literal: '33', library: '36', comment: '2', command: '1' };
+
+/** A longer entry is left plain, so that typing in it stays quick. */
+const LONGEST_HIGHLIGHTED = 100_000;
+
+/** Names that are keywords only in a statement that one of these words opens. */
+const KEYWORDS_OF_STATEMENT = new Map([
+  [t.Table, [t.From, t.With, t.Key, t.References]],
+  [t.Insert, [t.Into]],
+  [t.Upsert, [t.Into]],
+  [t.Update, [t.SetWord]],
+  [t.Delete, [t.From]],
+]);
+
+/** The coloured stretches of an entry, in order. */
+export function highlight(entry: string): Styled[] {
+  const command = commandIn(entry);
+  if (!command) return highlightCode(entry);
+  const { name, argumentStart } = command;
+  const code = name === 'type' || name === 'time' ? ' '.repeat(argumentStart) + entry.slice(argumentStart) : '';
+  return [{ start: 0, end: argumentStart, style: COLOURS.command }, ...highlightCode(code)];
+}
+
+function highlightCode(text: string): Styled[] {
+  if (text.length > LONGEST_HIGHLIGHTED) return [];
+  const { tokens, comments } = scan({ name: '', text });
+  const stretches: Styled[] = [];
+  const add = (token: IToken, style?: string) => {
+    if (style) stretches.push({ start: token.startOffset, end: endOf(token), style });
+  };
+  let depth = 0;
+  let opening = tokens[0];
+  for (const [i, token] of tokens.entries()) {
+    add(token, colourOf(token, tokens[i - 1], tokens[i + 1], opening));
+    if (t.is(token, t.Opener)) depth++;
+    else if (t.is(token, t.Closer)) depth--;
+    else if (t.is(token, t.Semicolon) && depth <= 0) opening = tokens[i + 1];
+  }
+  for (const comment of comments) add(comment, COLOURS.comment);
+  return stretches.sort((a, b) => a.start - b.start);
+}
+
+function colourOf(token: IToken, previous: IToken | undefined, next: IToken | undefined, opening: IToken) {
+  if (t.is(token, t.Text) || t.is(token, t.UnclosedQuote)) return COLOURS.text;
+  if (t.is(token, t.UnclosedComment)) return COLOURS.comment;
+  const isField = previous?.tokenType === t.Dot || next?.tokenType === t.Colon;
+  if (isField) return undefined;
+  if (t.is(token, t.Literal)) return COLOURS.literal;
+  if (!t.is(token, t.Word)) return undefined;
+  const isKeyword =
+    !t.is(token, t.Name) ||
+    (token === opening && t.is(token, t.StatementWord)) ||
+    next?.tokenType === t.By ||
+    KEYWORDS_OF_STATEMENT.get(opening.tokenType)?.includes(token.tokenType);
+  if (isKeyword) return COLOURS.keyword;
+  return isLibraryName(token.image) ? COLOURS.library : undefined;
+}

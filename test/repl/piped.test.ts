@@ -1,0 +1,63 @@
+import { expect, test } from 'vitest';
+import { iql, shell } from '../support/command.ts';
+
+const files = {
+  'shop.iql': "table t (id: Int key, kind: String);\nview kinds = distinct t.kind;\ninsert into t {1, 'a'};",
+  'people.csv': 'name,age\nAda,36\n',
+};
+
+function piped(input: string, args: string[] = []) {
+  const { status, stdout, stderr } = iql(args, { input, files });
+  return { status, stdout, stderr: stderr.replace(/[\d.]+ m?s\b/g, 'TIME') };
+}
+
+test('there are no prompts, and the last entry needs no end', () => {
+  expect(piped('1 +\r\n2\r\n\r\nlet x = 4;\nx\nassert x = 4')).toEqual({ status: 0, stdout: '3\n4\n', stderr: '' });
+});
+
+test('an error names its line of the input, and the next entry still runs', () => {
+  expect(piped('1\n\n[x | x <- [1];\n  nope]\n:tabels\n:load\n:views now\n2\n(3')).toMatchSnapshot();
+});
+
+test('each view that changes gets a line, on standard error', () => {
+  const input = `view n = size t;
+    insert into t [{2, 'a'}, {3, 'b'}];
+    insert into t {4, 'b'};
+    insert into t {5, 'c'}; assert false;
+    update t x set kind = 'z' where x.id = 3;
+    begin;
+    delete from t;
+    rollback;
+    drop n; delete from t x where x.id = 3;`;
+  expect(piped(input, ['repl', 'shop.iql'])).toMatchSnapshot();
+});
+
+test('the commands', () => {
+  const input = [
+    ':tables',
+    ":load 'shop.iql'",
+    "table people from 'people.csv';",
+    'let twice x = 2 * x;',
+    ...[':tables', ':views', ':type [x.kind | x <- t];', ':type twice', ':doc sum', ':doc kinds', ':doc twice'],
+    ...[':time 1', ':time', '2', ':time off', '3', ':help', ':q', 'nope'],
+  ];
+  expect(piped(input.join('\n'))).toMatchSnapshot();
+});
+
+test('input that ends inside a block fails', () => {
+  const stderr = 'The open block was not committed, and has been undone.\n';
+  expect(piped('begin;\n1')).toEqual({ status: 1, stdout: '1\n', stderr });
+});
+
+test('a file that cannot be read is reported, and the entries still run', () => {
+  const stderr = 'iql: error: cannot read none.iql: there is no such file\n';
+  expect(piped('1', ['repl', 'none.iql'])).toEqual({ status: 1, stdout: '1\n', stderr });
+});
+
+test(':quit does not wait for the end of the input', () => {
+  expect(shell('yes :quit | iql')).toMatchObject({ status: 0, stdout: '' });
+});
+
+test('an entry may have very many lines', () => {
+  expect(piped(`size [\n${'1,\n'.repeat(30_000)}1]`).stdout).toBe('30001\n');
+});
