@@ -1,9 +1,12 @@
-import type { Binding } from '../check/script.ts';
+import { Observations } from '../check/observations.ts';
+import { type Binding, type CheckHost, checkRun, EMPTY_CATALOG } from '../check/script.ts';
+import { joinWarnings } from '../check/unjoined.ts';
 import type { Diagnostic } from '../diagnostics/diagnostic.ts';
 import { locate } from '../diagnostics/locate.ts';
+import { viewWarnings } from '../engine/explain/warnings.ts';
 import { Failure } from '../runtime/failure.ts';
-import { readScript } from '../warehouse/script-files.ts';
-import { Warehouse } from '../warehouse/warehouse.ts';
+import { describeSource } from '../sources/index.ts';
+import { includedScript, readScript } from '../warehouse/script-files.ts';
 import { reportDiagnostics, reportError } from './report.ts';
 import { StandardOutput } from './standard-output.ts';
 import { FAILURE, SUCCESS } from './status.ts';
@@ -29,7 +32,10 @@ export async function check(paths: string[], { format, set: bindings }: CheckOpt
 /** Gives the failure for a file that cannot be read, so that the other files are still checked. */
 async function diagnose(path: string, bindings: Binding[] | undefined): Promise<Diagnostic[] | Failure> {
   try {
-    return await new Warehouse().check([readScript(path)], bindings);
+    const observations = new Observations();
+    const host: CheckHost = { include: includedScript, describeSource, observations };
+    const run = await checkRun([readScript(path)], EMPTY_CATALOG, host, bindings);
+    return [...run.diagnostics, ...joinWarnings(observations), ...[...viewWarnings(run, observations)].flat()];
   } catch (error) {
     if (error instanceof Failure) return error;
     throw error;

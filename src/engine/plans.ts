@@ -12,7 +12,7 @@ export class Plans {
   private readonly ofViews = new WeakMap<ViewSchema, Plan>();
   private readonly owners = new WeakMap<Node, ViewSchema>();
 
-  constructor(private readonly base: Base) {}
+  constructor(private readonly base: Pick<Base, 'system'>) {}
 
   ofQuery(expr: Expr): Plan {
     return expr.kind === 'view' ? this.ofView(expr.view) : planQuery(expr, this.surroundingsOf(expr));

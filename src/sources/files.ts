@@ -10,6 +10,7 @@ export interface DataFile {
   /** What messages call it. */
   readonly name: string;
   readonly size: number;
+  readonly modified: number;
   /** The sizes of the source's earlier files together. */
   readonly bytesBefore: number;
   readonly gzip: boolean;
@@ -18,14 +19,15 @@ export interface DataFile {
 }
 
 /** The files of a source, at least one, in the order of their paths. */
-export async function findFiles(source: Source): Promise<DataFile[]> {
+export async function findFiles(source: Source, signal?: AbortSignal): Promise<DataFile[]> {
   const literal = path.resolve(source.folder, source.path);
   const stats = await statIfPresent(literal);
   if (stats) return [dataFile(literal, stats, 0, source)];
 
   const files: DataFile[] = [];
   let bytesBefore = 0;
-  for (const match of await expand(source)) {
+  for (const match of await expand(source, signal)) {
+    signal?.throwIfAborted();
     const matchStats = await statIfPresent(match);
     if (!matchStats) continue;
     files.push(dataFile(match, matchStats, bytesBefore, source));
@@ -46,12 +48,18 @@ export function unreadable(name: string, error: unknown): unknown {
   return reason ? new Failure('unreadable-file', `cannot read ${name}: ${reason}`) : error;
 }
 
-async function expand(source: Source): Promise<string[]> {
+async function expand(source: Source, signal?: AbortSignal): Promise<string[]> {
   // Without a wildcard, `sales (1).csv` is a missing file and must not match `sales 1.csv`.
   if (!/[*?[{]/.test(source.path)) return [];
   const { glob } = await import('tinyglobby');
   const pattern = source.path.replace(/[()]|^!/g, '\\$&');
-  const matches = await glob(pattern, { cwd: path.resolve(source.folder), absolute: true, expandDirectories: false });
+  const matches = await glob(pattern, {
+    cwd: path.resolve(source.folder),
+    absolute: true,
+    expandDirectories: false,
+    signal,
+  });
+  signal?.throwIfAborted();
   return matches.sort();
 }
 
@@ -78,7 +86,7 @@ function dataFile(file: string, stats: Stats, bytesBefore: number, { path: writt
   const gzip = /\.gz$/i.test(file);
   const extension = path.extname(gzip ? file.slice(0, -3) : file).slice(1);
   const format = (options.format ?? extension).toLowerCase();
-  return { path: file, name, size: stats.size, bytesBefore, gzip, format };
+  return { path: file, name, size: stats.size, modified: stats.mtimeMs, bytesBefore, gzip, format };
 }
 
 function displayName(file: string): string {

@@ -20,6 +20,8 @@ export interface Input {
   readonly files: readonly DataFile[];
   readonly options: SourceOptions;
   readonly progress?: Progress;
+  /** Only about this many bytes of each file's text are read. `isPartial` is set once anything is left out. */
+  readonly sample?: { readonly bytes: number; isPartial: boolean };
 }
 
 /** What a file format implements; `describeSource` and `readSource` say what the two do. */

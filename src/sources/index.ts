@@ -42,7 +42,7 @@ export async function readSource(
   await sharedFormat(files).read({ files, options: source.options, progress }, columns, row);
 }
 
-function sharedFormat(files: readonly DataFile[]): Format {
+export function sharedFormat(files: readonly DataFile[]): Format {
   const formats = files.map(formatOf);
   const odd = files.find((_, i) => formats[i] !== formats[0]);
   if (odd) throw new Failure('mixed-formats', `${files[0].name} and ${odd.name} have different formats`);

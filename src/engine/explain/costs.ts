@@ -1,4 +1,5 @@
-import type { DerivedNode, Node } from '../../plan/algebra/node.ts';
+import { type DerivedNode, type Node, scalarsOf } from '../../plan/algebra/node.ts';
+import { relationOf, subterms } from '../../plan/algebra/scalar.ts';
 import { isFixed } from '../../plan/maintain/equalities.ts';
 import type { Step } from '../../plan/maintain/join-order.ts';
 import type { Maintenance } from '../../plan/maintain/maintenance.ts';
@@ -57,6 +58,18 @@ export function caveatsOf(node: DerivedNode, { triggers }: Maintenance): Caveat[
     }
   }
   return caveats;
+}
+
+/** The operations among `nodes` that take the collection which `gathering` gathers. */
+export function operationsOn(gathering: DerivedNode, nodes: readonly DerivedNode[]): string[] {
+  const roots = nodes.flatMap(({ blocks }) => blocks.flatMap(scalarsOf));
+  const users = [...subterms(roots)].flatMap((term) => {
+    const reads = term.args.some(
+      (arg) => arg.op === 'column' && relationOf(arg.args[0]) === gathering && arg.type.kind !== 'int',
+    );
+    return reads && (term.op === 'call' || term.op === 'loop') ? [term.op === 'call' ? term.primitive : term.loop] : [];
+  });
+  return [...new Set(users)];
 }
 
 function isSmall(node: Node): boolean {

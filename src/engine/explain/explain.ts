@@ -2,14 +2,13 @@ import type { Expr } from '../../core/expr.ts';
 import type { ViewSchema } from '../../core/schema.ts';
 import { showName, showType } from '../../core/type.ts';
 import { derivedUnder, readByBlocks, readByShape } from '../../plan/algebra/dependencies.ts';
-import { type DerivedNode, type Node, scalarsOf, type Variable } from '../../plan/algebra/node.ts';
-import { relationOf, subterms } from '../../plan/algebra/scalar.ts';
+import type { DerivedNode, Node, Variable } from '../../plan/algebra/node.ts';
 import { orderForLoad, type Step } from '../../plan/maintain/join-order.ts';
 import { type Maintenance, type OrderedDelta, planMaintenance } from '../../plan/maintain/maintenance.ts';
 import type { Plan } from '../../plan/plan.ts';
 import type { Network } from '../network.ts';
 import type { Plans } from '../plans.ts';
-import { type Caveat, caveatsOf } from './costs.ts';
+import { type Caveat, caveatsOf, operationsOn } from './costs.ts';
 import { Notation } from './notation.ts';
 
 const WIDTH = 110;
@@ -96,16 +95,8 @@ export class Explanation {
 
   /** Names the operations that take a gathered collection. */
   private usersOf(node: DerivedNode): string {
-    const roots = [...this.nodes.keys()].flatMap(({ blocks }) => blocks.flatMap(scalarsOf));
-    const users = [...subterms(roots)].flatMap((term) => {
-      const reads = term.args.some(
-        (arg) => arg.op === 'column' && relationOf(arg.args[0]) === node && arg.type.kind !== 'int',
-      );
-      return reads && (term.op === 'call' || term.op === 'loop')
-        ? [term.op === 'call' ? term.primitive : term.loop]
-        : [];
-    });
-    return users.length > 0 ? `\`${[...new Set(users)].join('`, `')}\` on it is` : 'what uses it is';
+    const users = operationsOn(node, [...this.nodes.keys()]);
+    return users.length > 0 ? `\`${users.join('`, `')}\` on it is` : 'what uses it is';
   }
 
   private rules(): string[] {

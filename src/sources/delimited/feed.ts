@@ -6,8 +6,15 @@ import type { Scanner } from './scanner.ts';
 
 /** Passes a file to the scanners that are in the set at each moment, and yields whenever they may have new records. */
 export async function* feed(file: DataFile, input: Input, scanners: ReadonlySet<Scanner>): AsyncGenerator<void> {
+  const { sample } = input;
+  let bytes = 0;
   try {
     for await (const chunk of utf8Chunks(file, input)) {
+      if (sample && bytes >= sample.bytes) {
+        sample.isPartial = true;
+        return;
+      }
+      bytes += chunk.length;
       for (const scanner of scanners) scanner.push(chunk);
       yield;
     }

@@ -81,7 +81,9 @@ async function settledProfiles(
     if (!twoWay) continue;
     const { file, names } = layouts[i].header;
     const choice = await survey.choice(convention, layouts[i], cells[i]);
-    if (!choice) throw unsettled(convention, open[convention.option], file, names[cells[i]], twoWay);
+    // Rows beyond a sample may well settle it.
+    if (!choice && !survey.input.sample?.isPartial)
+      throw unsettled(convention, open[convention.option], file, names[cells[i]], twoWay);
     profiles[i].chosen = choice;
   }
   return profiles;

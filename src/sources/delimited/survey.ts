@@ -24,7 +24,7 @@ export class Survey {
   private readonly openAcrossFiles = new Map<string, number>();
 
   constructor(
-    private readonly input: Input,
+    readonly input: Input,
     private readonly layouts: readonly Layout[],
   ) {}
 

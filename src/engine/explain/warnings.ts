@@ -1,0 +1,62 @@
+import type { Observations } from '../../check/observations.ts';
+import type { CheckedRun } from '../../check/script.ts';
+import { listed, quoted } from '../../check/wording.ts';
+import type { ViewSchema } from '../../core/schema.ts';
+import { showName } from '../../core/type.ts';
+import type { Diagnostic } from '../../diagnostics/diagnostic.ts';
+import { derivedUnder, readByBlocks } from '../../plan/algebra/dependencies.ts';
+import type { DerivedNode, Node } from '../../plan/algebra/node.ts';
+import type { Statistics } from '../../plan/maintain/join-order.ts';
+import { planMaintenance } from '../../plan/maintain/maintenance.ts';
+import { Failure } from '../../runtime/failure.ts';
+import { Plans } from '../plans.ts';
+import { type Caveat, caveatsOf, operationsOn } from './costs.ts';
+
+const NO_DATA: Statistics = { storageOf: (node) => node, rows: () => 0, wouldLast: () => false, keys: () => undefined };
+
+/**
+ * What is wrong with the plan of each view that a run defines, one view a turn, so that the caller can pause or stop.
+ * A run with a mistake has no plans.
+ */
+export function* viewWarnings(run: CheckedRun, { occurrences }: Observations): Generator<Diagnostic[]> {
+  if (run.diagnostics.length > 0) return;
+  const plans = new Plans({ system: () => [] });
+  const views = [...occurrences.values()].filter(({ declares }) => declares === 'view');
+  const names = new Map(views.map(({ statement, name }) => [statement, name]));
+  for (const statement of run.statements) {
+    const span = names.get(statement.span)?.span;
+    if (statement.kind !== 'declare' || !span) continue;
+    const [view] = statement.views;
+    try {
+      const obstacles = obstaclesOf(view, plans);
+      const message = `the view ${quoted(view.name)} cannot be maintained incrementally: ${obstacles.join('; ')}`;
+      const hint = `\`explain ${showName(view.name)};\` shows what each change costs`;
+      yield obstacles.length > 0 ? [{ severity: 'warning', code: 'not-incremental', span, message, hint }] : [];
+    } catch (error) {
+      if (!(error instanceof Failure || error instanceof RangeError)) throw error;
+      const message = error instanceof Failure ? error.message : 'this is nested too deeply to run';
+      yield [{ severity: 'error', code: 'limit', span, message, hint: 'move a part of it into a view' }];
+      return;
+    }
+  }
+}
+
+function obstaclesOf(view: ViewSchema, plans: Plans): string[] {
+  const nodes = plans.ownNodes(plans.ofView(view), view);
+  const caveats = nodes.flatMap((node) => caveatsOf(node, planMaintenance(node, NO_DATA, false)));
+  return [...new Set(caveats.filter(({ wholeTable }) => wholeTable).map((caveat) => inWords(caveat, nodes)))];
+}
+
+function inWords(caveat: Caveat, nodes: readonly DerivedNode[]): string {
+  if (caveat.kind !== 'recompute') {
+    return `it reads all of ${tablesUnder(caveat.scanned)} again whenever an aggregate of ${tablesUnder(caveat.changed)} changes, since no equality ties them`;
+  }
+  const operations = operationsOn(caveat.node, nodes).map(quoted);
+  const subject = operations.length > 0 ? `its ${listed(operations)}` : 'a part of it';
+  return `${subject} must be computed again from all the rows whenever ${tablesUnder(caveat.node, 'or')} changes`;
+}
+
+function tablesUnder(node: Node, conjunction?: string): string {
+  const read = [node, ...derivedUnder([node]).flatMap(({ blocks }) => readByBlocks(blocks))];
+  return listed([...new Set(read.flatMap((it) => (it.kind === 'table' ? quoted(it.table.name) : [])))], conjunction);
+}

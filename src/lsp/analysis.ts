@@ -1,0 +1,95 @@
+import { Observations, type Occurrence } from '../check/observations.ts';
+import { type CheckedRun, type CheckHost, checkRun, EMPTY_CATALOG } from '../check/script.ts';
+import { joinWarnings } from '../check/unjoined.ts';
+import { UNKNOWN } from '../core/type.ts';
+import type { Diagnostic } from '../diagnostics/diagnostic.ts';
+import type { Sampler } from '../sources/sampler.ts';
+import { LONGEST_SCRIPT, type Script, scriptOf, TOO_LONG } from './scripts.ts';
+
+export interface Surroundings {
+  readonly include: (path: string, folder: string) => Script;
+  readonly sampler: Sampler;
+}
+
+/** One check of a script and of all that it includes. */
+export class Analysis {
+  /** By identity. */
+  readonly scripts: ReadonlyMap<string, Script>;
+
+  private constructor(
+    readonly root: Script,
+    readonly run: CheckedRun,
+    readonly observations: Observations,
+    readonly diagnostics: readonly Diagnostic[],
+  ) {
+    const scripts = [root, ...observations.files.keys()].map((file) => scriptOf({ file }));
+    this.scripts = new Map(scripts.map((script) => [script.identity, script]));
+  }
+
+  static async of(root: Script, surroundings: Surroundings): Promise<Analysis> {
+    if (root.text.length > LONGEST_SCRIPT) return Analysis.refused(root, 'limit', TOO_LONG);
+    const observations = new Observations();
+    const host = new EditorHost(surroundings, observations);
+    const run = await checkRun([root], EMPTY_CATALOG, host);
+    const mistakes = host.hasDoubts ? await withDoubts(run.diagnostics, root, surroundings) : run.diagnostics;
+    return new Analysis(root, run, observations, [...mistakes, ...joinWarnings(observations)]);
+  }
+
+  /** For a script that cannot be checked. */
+  static refused(root: Script, code: string, message: string): Analysis {
+    const diagnostics: Diagnostic[] = [{ severity: 'warning', code, message, span: { file: root, start: 0, end: 0 } }];
+    const run = { statements: [], catalog: EMPTY_CATALOG, block: null, diagnostics };
+    return new Analysis(root, run, new Observations(), diagnostics);
+  }
+
+  /** The names that are written in a script, in order. */
+  namesIn({ identity }: Script): Occurrence[] {
+    const file = this.scripts.get(identity);
+    return [...this.observations.occurrences.values()]
+      .filter(({ name, fromFile }) => name.span.file === file && fromFile !== 'inferred')
+      .sort((one, other) => one.name.span.start - other.name.span.start);
+  }
+
+  /** A cursor just after a name is on it. */
+  nameAt(script: Script, offset: number): Occurrence | undefined {
+    return this.namesIn(script).findLast(({ name: { span } }) => span.start <= offset && offset <= span.end);
+  }
+}
+
+export class EditorHost implements CheckHost {
+  readonly include: Surroundings['include'];
+  /** Some column's type is only that of the rows in a sample. */
+  hasDoubts = false;
+  private readonly sampler: Sampler;
+
+  /** Without observations, a column whose type is in doubt fits everywhere. */
+  constructor(
+    { include, sampler }: Surroundings,
+    readonly observations?: Observations,
+  ) {
+    this.include = include;
+    this.sampler = sampler;
+  }
+
+  readonly describeSource: CheckHost['describeSource'] = async (source, declared, inferRest) => {
+    const { columns, isPartial } = await this.sampler.describe(source, declared, inferRest);
+    return columns.map((column) => {
+      // No later row can make text anything else.
+      if (!isPartial || !column.inferred || column.type.kind === 'string') return column;
+      this.hasDoubts = true;
+      return this.observations ? column : { ...column, type: UNKNOWN };
+    });
+  };
+}
+
+/** A mismatch that another type for a sampled column would mend is only a warning. */
+async function withDoubts(found: Diagnostic[], root: Script, surroundings: Surroundings): Promise<Diagnostic[]> {
+  const mayDepend = ({ code }: Diagnostic) => code === 'type-mismatch' || code === 'invalid-reference';
+  if (!found.some(mayDepend)) return found;
+  const placeOf = ({ span }: Diagnostic) => `${span.start} ${span.file.name}`;
+  const certain = new Set(
+    (await checkRun([root], EMPTY_CATALOG, new EditorHost(surroundings))).diagnostics.map(placeOf),
+  );
+  const hint = 'a type here comes from the first rows of a file, and later ones may change it: declare the column';
+  return found.map((it) => (mayDepend(it) && !certain.has(placeOf(it)) ? { ...it, severity: 'warning', hint } : it));
+}

@@ -1,0 +1,141 @@
+import { LSPErrorCodes, ResponseError, type TextEdit, type WorkspaceEdit } from 'vscode-languageserver';
+import { SYSTEM } from '../check/catalog.ts';
+import { isLibraryName } from '../check/library.ts';
+import type { Occurrence } from '../check/observations.ts';
+import { quoted, textOf } from '../check/wording.ts';
+import { showName } from '../core/type.ts';
+import type { Fix } from '../diagnostics/diagnostic.ts';
+import { unquote } from '../syntax/source-text.ts';
+import { STATEMENT_WORDS, spellName } from '../syntax/spelling.ts';
+import { Analysis } from './analysis.ts';
+import { declarationsOf, placeKey, type Usage } from './navigation.ts';
+import { rangeOf, type Script, scriptOf } from './scripts.ts';
+import type { Workspace } from './workspace.ts';
+
+function refuse(reason: string): never {
+  throw new ResponseError(LSPErrorCodes.RequestFailed, reason);
+}
+
+const isField = ({ declares }: Occurrence) => declares === 'field' || declares === 'column';
+const isTopLevel = ({ declares }: Occurrence) => !!declares && ['table', 'view', 'let'].includes(declares);
+
+/** Throws the reason why no new name would do. */
+export function checkRenamable(occurrence: Occurrence, usages: readonly Usage[]): void {
+  const name = quoted(occurrence.name.text);
+  if (occurrence.library) refuse(`${name} belongs to the standard library`);
+  if (declarationsOf(occurrence).length === 0) refuse(`${name} is not declared in a script`);
+  for (const { analysis, declarations } of usages) {
+    const mistakes = [...analysis.observations.files.values()].flat();
+    for (const declaration of declarations) {
+      if (declaration.fromFile) refuse(`${name} is found by its name in the table's file`);
+      // A syntax error hides the names around it, and any error may hide what record a field is taken from.
+      const { file, start, end } = declaration.statement;
+      const hiding = isField(declaration)
+        ? analysis.run.diagnostics
+        : mistakes.filter(
+            ({ span }) => isTopLevel(declaration) || (span.file === file && start <= span.end && span.start <= end),
+          );
+      if (hiding.length > 0) refuse(`an error may hide a use of ${name}; mend it first: ${hiding[0].message}`);
+    }
+  }
+}
+
+/** The edits, once checking the edited scripts has shown that every name still means what it did. */
+export async function rename(
+  occurrence: Occurrence,
+  usages: readonly Usage[],
+  typed: string,
+  workspace: Workspace,
+): Promise<WorkspaceEdit> {
+  checkRenamable(occurrence, usages);
+  const name = /^`.*`$/s.test(typed) ? unquote(typed) : typed.trim();
+  if (name === occurrence.name.text) return { changes: {} };
+  if (!name || /[\r\n]/.test(name)) refuse('a name has at least one character, and no line break');
+  const namesField = declarationsOf(occurrence).some(isField);
+  if (!namesField) refuseTaken(name, usages);
+  const spelling = namesField ? showName(name) : STATEMENT_WORDS.includes(name) ? `\`${name}\`` : spellName(name);
+
+  const edits = editsByScript(usages.flatMap((usage) => editsOf(usage, spelling)));
+  const edited = [...edits].map(([script, fixes]) => script.withText(applied(script.text, fixes)));
+  for (const { analysis: before } of usages) {
+    const root = edited.find(({ identity }) => identity === before.root.identity) ?? before.root;
+    const after = await Analysis.of(root, workspace.surroundings(edited));
+    const known = new Set(before.run.diagnostics.map(({ message }) => message));
+    if (after.run.diagnostics.length > before.run.diagnostics.length) {
+      const [mistake] = [
+        ...after.run.diagnostics.filter(({ message }) => !known.has(message)),
+        ...after.run.diagnostics,
+      ];
+      refuse(`the name ${quoted(name)} would cause an error: ${mistake.message}`);
+    }
+    if (bindingsOf(after) !== bindingsOf(before)) refuse(`${quoted(name)} would clash with another use of that name`);
+  }
+  const forEditor = ({ span, text }: Fix): TextEdit => ({ range: rangeOf(span), newText: text });
+  return { changes: Object.fromEntries([...edits].map(([{ uri }, fixes]) => [uri, fixes.map(forEditor)])) };
+}
+
+function refuseTaken(name: string, usages: readonly Usage[]): void {
+  if (isLibraryName(name) || name === SYSTEM) refuse(`${quoted(name)} belongs to the standard library`);
+  for (const { analysis, declarations } of usages) {
+    if (![...declarations].some(isTopLevel)) continue;
+    const holder = [...analysis.observations.occurrences.values()].find(
+      (it) => isTopLevel(it) && it.name.text === name,
+    );
+    if (holder) refuse(`there is already a ${holder.declares} named ${quoted(name)}`);
+  }
+}
+
+/** A field or key without a label gets one if only it, or only what it takes its name from, is renamed. */
+function editsOf({ declarations, uses }: Usage, spelling: string): Fix[] {
+  return [...new Set([...declarations, ...uses])].flatMap((occurrence) => {
+    const { name, unlabelled } = occurrence;
+    const renamed = { span: name.span, text: spelling };
+    if (!unlabelled || (uses.has(occurrence) && declarations.has(occurrence))) return renamed;
+    const { span, sign } = unlabelled;
+    const label = (text: string) => ({ span: { ...span, end: span.start }, text: `${text}${sign} ` });
+    return uses.has(occurrence) ? [label(textOf(name.span)), renamed] : label(spelling);
+  });
+}
+
+/** In order, with the edits that start at one place made one. */
+function editsByScript(all: readonly Fix[]): Map<Script, Fix[]> {
+  const distinct = new Map(all.map((fix) => [`${fix.span.end} ${placeKey(fix.span)}`, fix]));
+  const scripts = new Map(all.map(({ span }) => [scriptOf(span).identity, scriptOf(span)]));
+  const edits = new Map<Script, Fix[]>();
+  for (const fix of [...distinct.values()].sort((a, b) => a.span.start - b.span.start || a.span.end - b.span.end)) {
+    const script = scripts.get(scriptOf(fix.span).identity) as Script;
+    const fixes = edits.get(script) ?? [];
+    const label = fixes.at(-1)?.span.start === fix.span.start ? fixes.pop()?.text : '';
+    fixes.push({ span: fix.span, text: label + fix.text });
+    edits.set(script, fixes);
+  }
+  return edits;
+}
+
+function applied(text: string, fixes: readonly Fix[]): string {
+  const pieces = fixes.map((fix, i) => text.slice(fixes[i - 1]?.span.end ?? 0, fix.span.start) + fix.text);
+  return pieces.join('') + text.slice(fixes[fixes.length - 1].span.end);
+}
+
+/** Which declaration each use leads to, with both counted in the order of the text, which no renaming changes. */
+function bindingsOf({ observations: { occurrences, files } }: Analysis): string {
+  const fileNumbers = new Map([...files.keys()].map((file, i) => [file, i]));
+  const inOrder = (keep: (it: Occurrence) => unknown, startOf: (it: Occurrence) => number) => {
+    const fileOf = (it: Occurrence) => fileNumbers.get(it.name.span.file) ?? 0;
+    return [...occurrences.values()].filter(keep).sort((a, b) => fileOf(a) - fileOf(b) || startOf(a) - startOf(b));
+  };
+  const declarations = inOrder(
+    (it) => it.declares,
+    (it) => (it.unlabelled ?? it.name).span.start,
+  );
+  const numbers = new Map(declarations.map((it, i) => [it, i]));
+  const numbered = (some: readonly Occurrence[]) => some.map((it) => numbers.get(it)).sort();
+  const uses = inOrder(
+    (it) => it.choices,
+    (it) => it.name.span.start,
+  );
+  return JSON.stringify([
+    declarations.map((it) => numbered(it.namesakes)),
+    uses.map((it) => it.library?.name ?? numbered(it.uses)),
+  ]);
+}

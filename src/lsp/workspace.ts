@@ -1,0 +1,77 @@
+import { resolve } from 'node:path';
+import { Sampler } from '../sources/sampler.ts';
+import { Analysis, type Surroundings } from './analysis.ts';
+import { identityOf, Script } from './scripts.ts';
+
+/** The open scripts and their analyses. A script that an open one includes is checked only as a part of that. */
+export class Workspace {
+  /** For the paths in documents that are in no file. */
+  folder = process.cwd();
+  /** By URI. */
+  readonly open = new Map<string, Script>();
+  private readonly sampler = new Sampler();
+  private analyses: readonly Analysis[] = [];
+  /** The identities of the scripts that have changed since `analyses`. */
+  private changed = new Set<string>();
+  private updating: Promise<void> | null = null;
+
+  setText(uri: string, text: string): void {
+    const script = this.open.get(uri)?.withText(text) ?? Script.inEditor(uri, text, this.folder);
+    if (!this.open.has(uri)) this.filesChanged();
+    this.open.set(uri, script);
+    this.changed.add(script.identity);
+  }
+
+  close(uri: string): void {
+    this.filesChanged();
+    this.open.delete(uri);
+  }
+
+  /** Any script may now find other things on disk. */
+  filesChanged(): void {
+    for (const { identity } of this.open.values()) this.changed.add(identity);
+  }
+
+  /** The analyses that together cover the open scripts. The array is the same until something changes. */
+  async current(): Promise<readonly Analysis[]> {
+    while (this.updating || this.changed.size > 0) {
+      this.updating ??= this.update().finally(() => {
+        this.updating = null;
+      });
+      await this.updating;
+    }
+    return this.analyses;
+  }
+
+  /** With `edited` in place of the scripts that have their identities. */
+  surroundings(edited: readonly Script[] = []): Surroundings {
+    const known = new Map([...this.open.values(), ...edited].map((script) => [script.identity, script]));
+    const include = (written: string, folder: string) => {
+      const path = resolve(folder, written);
+      return known.get(identityOf(path)) ?? Script.onDisk(path);
+    };
+    return { include, sampler: this.sampler };
+  }
+
+  private async update(): Promise<void> {
+    const changed = [...this.changed];
+    this.changed = new Set();
+    const earlier = new Map(this.analyses.map((analysis) => [analysis.root.uri, analysis]));
+    const surroundings = this.surroundings();
+    // Those that nothing included go first, which mostly spares checking the others alone.
+    const scripts = [...this.open.values()].sort((a, b) => Number(earlier.has(b.uri)) - Number(earlier.has(a.uri)));
+    let analyses: Analysis[] = [];
+    for (const script of scripts) {
+      if (analyses.some(({ scripts }) => scripts.get(script.identity) === script)) continue;
+      const old = earlier.get(script.uri);
+      const analysis =
+        old && !changed.some((identity) => old.scripts.has(identity))
+          ? old
+          : await Analysis.of(script, surroundings).catch((error) =>
+              Analysis.refused(script, 'internal', `internal error: ${error}`),
+            );
+      analyses = [...analyses.filter(({ root }) => analysis.scripts.get(root.identity) !== root), analysis];
+    }
+    this.analyses = analyses;
+  }
+}

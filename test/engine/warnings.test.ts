@@ -1,0 +1,44 @@
+import { expect, test } from 'vitest';
+import { Observations } from '../../src/check/observations.ts';
+import { checkRun, EMPTY_CATALOG } from '../../src/check/script.ts';
+import { joinWarnings } from '../../src/check/unjoined.ts';
+import { viewWarnings } from '../../src/engine/explain/warnings.ts';
+import { rendered, SHOP, scriptFile } from '../check/harness.ts';
+
+async function warningsOf(text) {
+  const observations = new Observations();
+  const run = await checkRun([scriptFile(SHOP + text)], EMPTY_CATALOG, { observations });
+  return [...joinWarnings(observations), ...[...viewWarnings(run, observations)].flat()];
+}
+
+test.each([
+  '[1 | o <- orders; c <- customers]',
+  "[1 | o <- orders; c <- customers; o.total > 1 and c.region = 'EU']",
+  '[1 | a <- orders; b <- orders; c <- customers; a.id = b.id]',
+  '[1 | {k, t} <- <<orders,total>>; c <- <<customers>>]',
+  'view big = [o | o <- orders; o.total > 9]; [1 | b <- big; c <- customers; group by c.id]',
+  'let f xs = [1 | x <- xs; c <- customers]; f orders; f orders',
+  'view v = closure <<orders,customer>>; view w = count v',
+  'view v = fold (.total) (-) 0 orders',
+  'view v = [o | o <- orders; o.total > avg orders.total]',
+])('%s has one warning', async (text) => {
+  const diagnostics = await warningsOf(text);
+  expect(diagnostics).toHaveLength(1);
+  expect(rendered({ diagnostics })).toMatchSnapshot();
+});
+
+test.each([
+  '[1 | o <- orders; c <- customers; o.customer = c.id]',
+  '[1 | o <- orders; c <- customers; let k = o.customer; k < c.id]',
+  '[1 | o <- orders; c <- orNull [c | c <- customers; c.id = o.customer]]',
+  '[[1 | a <- orders; b <- orders; a.customer = c.id; b.customer = c.id] | c <- customers]',
+  '[1 | o <- orders; c <- customers; c.id = 7]',
+  '[1 | o <- orders; n <- [1, 2]; c <- take 1 customers; r <- distinct customers.region]',
+  '[1 | o <- orders; c <- customers; o.misspelt = c.id]',
+  'let f p = [1 | o <- orders; c <- customers; p o c]',
+  'view v = [(customer, sum: sum o.total, top: take 3 (sort o.total)) | o <- orders; group by o.customer]',
+  'view v = [fold (.total) (-) 0 o | o <- orders; group by o.customer]',
+  'closure <<orders,customer>>',
+])('%s has none', async (text) => {
+  expect(await warningsOf(text)).toEqual([]);
+});
