@@ -28,7 +28,7 @@ test('the types of a .js module are a .d.ts file', () => {
 
 test.each([
   ['a mistake in the script', 'view v = nope;', 'old.mjs'],
-  ['a view past a limit', 'view v = distinct [mod i 2 | i <- range 1 1000000000];', 'old.mjs'],
+  ['a view past a limit', 'table t (n: Int); view v = distinct (t.n ++ range 1 1000000000);', 'old.mjs'],
   ['columns to infer from no file', "table t from 'absent.csv';", 'old.mjs'],
   ['the script as the output', VIEW, 'a.iql'],
   ['a folder as the output', VIEW, 'folder.mjs'],
