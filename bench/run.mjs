@@ -1,24 +1,25 @@
 import os from 'node:os';
 import { Argument, InvalidArgumentError, program } from 'commander';
+import { editor } from './sections/editor.mjs';
 import { scaling } from './sections/scaling.mjs';
 import { startup } from './sections/startup.mjs';
 import { yardstick } from './sections/yardstick.mjs';
 
-const SECTIONS = { yardstick, scaling, startup };
+const SECTIONS = { yardstick, scaling, startup, editor };
 
 const atLeast = (least) => (text) => {
   if (/^\d+$/.test(text) && Number(text) >= least) return Number(text);
   throw new InvalidArgumentError(`It must be a whole number, ${least} or more.`);
 };
 
-program
+await program
   .name('npm run bench --')
   .description('Measures iql against its targets. A wrong result fails the run; a missed target does not.')
   .addArgument(new Argument('[section...]', 'all by default').choices(Object.keys(SECTIONS)))
   .option('--repeat <n>', 'measure n times and take the medians', atLeast(1), 1)
   .option('--orders <n>', 'the size of the table; the targets are set for the default', atLeast(100_000), 1_000_000)
-  .action((chosen, options) => {
+  .action(async (chosen, options) => {
     console.log(`Node ${process.version} on ${os.type()} ${os.arch()}, ${os.availableParallelism()} cores`);
-    for (const name of chosen.length > 0 ? chosen : Object.keys(SECTIONS)) SECTIONS[name](options);
+    for (const name of chosen.length > 0 ? chosen : Object.keys(SECTIONS)) await SECTIONS[name](options);
   })
-  .parse();
+  .parseAsync();

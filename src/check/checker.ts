@@ -9,6 +9,7 @@ import { INLINED_PER_CHARACTER, MAX_INLINED } from './limits.ts';
 import type { Meaning } from './meaning.ts';
 import type { Observations } from './observations.ts';
 import { Reporter } from './reporter.ts';
+import type { ViewMemory } from './view-memory.ts';
 
 /** The results of calls, by function and then by each argument. */
 export interface KnownCalls {
@@ -27,6 +28,7 @@ export interface FoldProgress {
 export class Checker {
   readonly reporter: Reporter;
   observations?: Observations;
+  memory?: ViewMemory;
   /** The bodies that have been checked with unknown parameters. */
   readonly probed = new WeakSet<Expression>();
   /** What an `assert` shows if one of these conditions fails. */
@@ -68,5 +70,6 @@ export class Checker {
     this.lets = new Map();
     this.relations = new Map();
     this.calls = {};
+    this.memory?.suspend();
   }
 }

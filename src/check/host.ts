@@ -2,6 +2,7 @@ import type { Source } from '../core/schema.ts';
 import type { Type } from '../core/type.ts';
 import type { SourceFile } from '../diagnostics/diagnostic.ts';
 import type { Observations } from './observations.ts';
+import type { ViewMemory } from './view-memory.ts';
 
 export interface ScriptFile extends SourceFile {
   /** The folder that its paths are relative to. */
@@ -22,4 +23,8 @@ export interface CheckHost {
   describeSource(source: Source, declared: readonly NamedType[], inferRest: boolean): Promise<NamedType[]>;
   /** Filled in as the run is checked. */
   readonly observations?: Observations;
+  /** For a run that starts from the empty catalog, and is wanted only for its diagnostics. */
+  readonly memory?: ViewMemory;
+  /** Awaited before each statement. It may throw to end the run. */
+  readonly pause?: () => Promise<void>;
 }

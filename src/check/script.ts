@@ -156,6 +156,7 @@ function include(run: Run, path: syntax.Text, folder: string): Reader[] {
 
 /** Says whether the statement was within them. */
 async function checkWithinLimits(run: Run, statement: Exclude<syntax.Statement, { kind: 'include' }>, folder: string) {
+  if (run.host.pause) await run.host.pause();
   const { observations } = run.checker;
   if (observations) observations.statement = statement.span;
   run.checker.allowInliningFor(statement.span);

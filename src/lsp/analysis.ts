@@ -11,28 +11,38 @@ export interface Surroundings {
   readonly sampler: Sampler;
 }
 
+type Pace = Pick<CheckHost, 'memory' | 'pause'>;
+
 /** One check of a script and of all that it includes. */
 export class Analysis {
   /** By identity. */
   readonly scripts: ReadonlyMap<string, Script>;
 
+  private finishing?: Promise<Analysis>;
+
+  /** `finish` is given if views were skipped. */
   private constructor(
     readonly root: Script,
     readonly run: CheckedRun,
     readonly observations: Observations,
     readonly diagnostics: readonly Diagnostic[],
+    private readonly finish?: (pause: CheckHost['pause']) => Promise<Analysis>,
   ) {
     const scripts = [root, ...observations.files.keys()].map((file) => scriptOf({ file }));
     this.scripts = new Map(scripts.map((script) => [script.identity, script]));
   }
 
-  static async of(root: Script, surroundings: Surroundings): Promise<Analysis> {
+  /** With a memory it is quick, but good only for diagnostics and top-level declarations: all else needs `whole`. */
+  static async of(root: Script, surroundings: Surroundings, pace: Pace = {}): Promise<Analysis> {
     if (root.text.length > LONGEST_SCRIPT) return Analysis.refused(root, 'limit', TOO_LONG);
     const observations = new Observations();
     const host = new EditorHost(surroundings, observations);
-    const run = await checkRun([root], EMPTY_CATALOG, host);
-    const mistakes = host.hasDoubts ? await withDoubts(run.diagnostics, root, surroundings) : run.diagnostics;
-    return new Analysis(root, run, observations, [...mistakes, ...joinWarnings(observations)]);
+    const run = await checkRun([root], EMPTY_CATALOG, { ...host, ...pace });
+    const finish = pace.memory?.skipped
+      ? (pause: CheckHost['pause']) => Analysis.of(root, surroundings, { pause })
+      : undefined;
+    const mistakes = host.hasDoubts ? await withDoubts(run.diagnostics, root, surroundings, pace) : run.diagnostics;
+    return new Analysis(root, run, observations, [...mistakes, ...joinWarnings(observations)], finish);
   }
 
   /** For a script that cannot be checked. */
@@ -40,6 +50,12 @@ export class Analysis {
     const diagnostics: Diagnostic[] = [{ severity: 'warning', code, message, span: { file: root, start: 0, end: 0 } }];
     const run = { statements: [], catalog: EMPTY_CATALOG, block: null, diagnostics };
     return new Analysis(root, run, new Observations(), diagnostics);
+  }
+
+  /** The same check with no view skipped. */
+  whole(pause: CheckHost['pause']): Promise<Analysis> {
+    this.finishing ??= this.finish?.(pause) ?? Promise.resolve(this);
+    return this.finishing;
   }
 
   /** The names that are written in a script, in order. */
@@ -83,12 +99,17 @@ export class EditorHost implements CheckHost {
 }
 
 /** A mismatch that another type for a sampled column would mend is only a warning. */
-async function withDoubts(found: Diagnostic[], root: Script, surroundings: Surroundings): Promise<Diagnostic[]> {
+async function withDoubts(
+  found: Diagnostic[],
+  root: Script,
+  surroundings: Surroundings,
+  pace: Pace,
+): Promise<Diagnostic[]> {
   const mayDepend = ({ code }: Diagnostic) => code === 'type-mismatch' || code === 'invalid-reference';
   if (!found.some(mayDepend)) return found;
   const placeOf = ({ span }: Diagnostic) => `${span.start} ${span.file.name}`;
   const certain = new Set(
-    (await checkRun([root], EMPTY_CATALOG, new EditorHost(surroundings))).diagnostics.map(placeOf),
+    (await checkRun([root], EMPTY_CATALOG, { ...new EditorHost(surroundings), ...pace })).diagnostics.map(placeOf),
   );
   const hint = 'a type here comes from the first rows of a file, and later ones may change it: declare the column';
   return found.map((it) => (mayDepend(it) && !certain.has(placeOf(it)) ? { ...it, severity: 'warning', hint } : it));

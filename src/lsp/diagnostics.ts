@@ -1,7 +1,8 @@
 import { setImmediate as nextTurn, setTimeout as pause } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import * as lsp from 'vscode-languageserver';
 import { snippet, textOf } from '../check/wording.ts';
-import type { Diagnostic, Fix } from '../diagnostics/diagnostic.ts';
+import type { Diagnostic, Fix, Span } from '../diagnostics/diagnostic.ts';
 import { viewWarnings } from '../engine/explain/warnings.ts';
 import type { Analysis } from './analysis.ts';
 import { locationOf, rangeOf, type Script, scriptOf } from './scripts.ts';
@@ -9,17 +10,21 @@ import type { Workspace } from './workspace.ts';
 
 /** Keystrokes that are already on their way are checked together. */
 const GATHERING_MS = 2;
-/** Planning views takes longer than checking them, so it waits for a break in the typing. */
+/** The whole check and the views' plans wait for a break in the typing. */
 const BREAK_MS = 250;
 const MOST_PER_SCRIPT = 1000;
 
-/** Keeps the editor's diagnostics in step with the workspace. */
+/** The warnings in a view's statement, placed from its start. */
+type Warnings = { readonly warning: Diagnostic; readonly start: number; readonly end: number }[];
+
+/** Keeps the editor's diagnostics in step with the workspace: at once from a quick check, and later from a whole one. */
 export class Publisher {
   private turn = 0;
-  private published = new Set<string>();
-  private readonly planned = new WeakMap<Analysis, Diagnostic[]>();
-  /** The last warnings from plans, by the text of their statements. They stand in until the next are known. */
-  private standing = new Map<string, Diagnostic>();
+  /** By URI. */
+  private published = new Map<string, lsp.Diagnostic[]>();
+  private readonly settled = new WeakMap<Analysis, Diagnostic[]>();
+  /** By the text of a view's statement. They stand in for those that a quick check cannot find. */
+  private standing = new Map<string, Warnings>();
 
   constructor(
     private readonly workspace: Workspace,
@@ -30,58 +35,81 @@ export class Publisher {
   /** Gives way to any later call. */
   async refresh(): Promise<void> {
     const turn = ++this.turn;
-    await pause(GATHERING_MS);
-    if (turn !== this.turn) return;
-    const analyses = await this.workspace.current();
-    if (turn !== this.turn) return;
-    const shown = JSON.stringify(this.publish(analyses));
-    await pause(BREAK_MS);
-    for (const analysis of analyses) {
-      if (turn !== this.turn) return;
-      if (this.planned.has(analysis) || analysis.run.diagnostics.length > 0) continue;
-      const warnings: Diagnostic[] = [];
-      for (const found of viewWarnings(analysis.run, analysis.observations)) {
-        warnings.push(...found);
-        await nextTurn();
-        if (turn !== this.turn) return;
-      }
-      this.planned.set(analysis, warnings);
+    const isOvertaken = () => turn !== this.turn;
+    try {
+      await pause(GATHERING_MS);
+      if (isOvertaken()) return;
+      const analyses = await this.workspace.current();
+      if (isOvertaken()) return;
+      this.publish(analyses, 'all');
+      await pause(BREAK_MS);
+      for (const analysis of analyses) if (!this.settled.has(analysis)) await this.settle(analysis, isOvertaken);
+      if (isOvertaken()) return;
+      this.publish(analyses, 'changed');
+      this.standing = new Map(analyses.flatMap((analysis) => byView(analysis, this.settled.get(analysis) ?? [])));
+    } catch (error) {
+      if (!isOvertaken()) throw error;
     }
-    if (turn !== this.turn) return;
-    if (JSON.stringify(this.gather(analyses)) !== shown) this.publish(analyses);
-    this.standing = new Map(analyses.flatMap((analysis) => this.warningsByStatement(analysis)));
   }
 
-  private publish(analyses: readonly Analysis[]): [string, lsp.Diagnostic[]][] {
-    const gathered = this.gather(analyses);
-    const uris = new Set(gathered.map(([uri]) => uri));
-    for (const uri of this.published) if (!uris.has(uri)) this.send({ uri, diagnostics: [] });
-    for (const [uri, diagnostics] of gathered) this.send({ uri, version: this.versionOf(uri), diagnostics });
-    this.published = uris;
-    return gathered;
+  private async settle(analysis: Analysis, isOvertaken: () => boolean): Promise<void> {
+    if (isOvertaken()) return;
+    const { run, observations, diagnostics } = await this.workspace.whole(analysis);
+    const found = [...diagnostics];
+    for (const warnings of viewWarnings(run, observations)) {
+      found.push(...warnings);
+      await nextTurn();
+      if (isOvertaken()) return;
+    }
+    if (run.diagnostics.length > 0)
+      found.push(...this.standIns(analysis).filter(({ code }) => code === 'not-incremental'));
+    this.settled.set(analysis, found);
   }
 
-  /** By URI. A script that two others include has each of its mistakes once. */
-  private gather(analyses: readonly Analysis[]): [string, lsp.Diagnostic[]][] {
+  private standIns(analysis: Analysis): Diagnostic[] {
+    if (this.standing.size === 0) return [];
+    return viewStatements(analysis).flatMap((statement) =>
+      (this.standing.get(textOf(statement)) ?? []).map(({ warning, start, end }) => ({
+        ...warning,
+        span: { file: statement.file, start: statement.start + start, end: statement.start + end },
+      })),
+    );
+  }
+
+  /** A script that two others include has each of its mistakes once. */
+  private publish(analyses: readonly Analysis[], which: 'all' | 'changed'): void {
     const byUri = new Map<string, Map<string, Diagnostic>>();
     for (const analysis of analyses) {
       for (const { uri } of analysis.scripts.values()) if (!byUri.has(uri)) byUri.set(uri, new Map());
-      const fromPlans = this.planned.get(analysis) ?? this.warningsByStatement(analysis).map(([, found]) => found);
-      for (const found of [...analysis.diagnostics, ...fromPlans]) {
+      for (const found of this.settled.get(analysis) ?? [...analysis.diagnostics, ...this.standIns(analysis)]) {
         byUri.get(scriptOf(found.span).uri)?.set(`${found.span.start} ${found.message}`, found);
       }
     }
-    return [...byUri].map(([uri, found]) => [uri, [...found.values()].slice(0, MOST_PER_SCRIPT).map(forEditor)]);
+    const earlier = this.published;
+    this.published = new Map();
+    for (const uri of earlier.keys()) if (!byUri.has(uri)) this.send({ uri, diagnostics: [] });
+    for (const [uri, found] of byUri) {
+      const diagnostics = [...found.values()].slice(0, MOST_PER_SCRIPT).map(forEditor);
+      this.published.set(uri, diagnostics);
+      if (which === 'changed' && isDeepStrictEqual(diagnostics, earlier.get(uri))) continue;
+      this.send({ uri, version: this.versionOf(uri), diagnostics });
+    }
   }
+}
 
-  private warningsByStatement(analysis: Analysis): [string, Diagnostic][] {
-    const planned = this.planned.get(analysis);
-    const atName = new Map(planned?.map((found) => [found.span, found]));
-    return [...analysis.observations.occurrences.values()].flatMap(({ declares, name: { span }, statement }) => {
-      const found = declares === 'view' && (planned ? atName.get(span) : this.standing.get(textOf(statement)));
-      return found ? [[textOf(statement), { ...found, span }]] : [];
-    });
-  }
+function viewStatements({ observations }: Analysis): Span[] {
+  return [...observations.occurrences.values()].filter((it) => it.declares === 'view').map((it) => it.statement);
+}
+
+function byView(analysis: Analysis, diagnostics: readonly Diagnostic[]): [string, Warnings][] {
+  const warnings = diagnostics.filter(({ code }) => code === 'not-incremental' || code === 'unconditional-join');
+  return viewStatements(analysis).flatMap((statement) => {
+    const { file, start, end } = statement;
+    const own = warnings
+      .filter(({ span }) => span.file.name === file.name && start <= span.start && span.end <= end)
+      .map((warning) => ({ warning, start: warning.span.start - start, end: warning.span.end - start }));
+    return own.length > 0 ? [[textOf(statement), own]] : [];
+  });
 }
 
 function forEditor({ severity, code, message, hint, span, notes }: Diagnostic): lsp.Diagnostic {

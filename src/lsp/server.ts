@@ -12,7 +12,7 @@ import { documentSymbols, inlayHints } from './outline.ts';
 import { checkRenamable, rename } from './rename.ts';
 import { LONGEST_SCRIPT, pathOf, rangeOf, type Script } from './scripts.ts';
 import { LEGEND, semanticTokens } from './semantic-tokens.ts';
-import { Workspace } from './workspace.ts';
+import { outdated, Workspace } from './workspace.ts';
 
 const CAPABILITIES: lsp.ServerCapabilities = {
   textDocumentSync: { openClose: true, change: lsp.TextDocumentSyncKind.Incremental, save: true },
@@ -88,14 +88,17 @@ interface Context {
 function answerRequests(connection: lsp.Connection, workspace: Workspace): void {
   /** The answer is null for a document that is not open, or is too long. */
   const about =
-    <Params extends Request, Result>(answer: (context: Context, params: Params) => Result) =>
+    <Params extends Request, Result>(
+      answer: (context: Context, params: Params) => Result,
+      depth: 'quick' | 'whole' = 'whole',
+    ) =>
     async (params: Params): Promise<Awaited<Result> | null> => {
-      const { uri } = params.textDocument;
-      const script = workspace.open.get(uri);
+      const script = workspace.open.get(params.textDocument.uri);
       if (!script || script.text.length > LONGEST_SCRIPT) return null;
-      const analyses = await workspace.current();
+      const quick = await workspace.current();
+      const analyses = depth === 'quick' ? quick : await Promise.all(quick.map((it) => workspace.whole(it)));
       const analysis = analyses.find(({ scripts }) => scripts.get(script.identity) === script);
-      if (!analysis) throw new lsp.ResponseError(lsp.LSPErrorCodes.ContentModified, 'the document has changed');
+      if (!analysis) throw outdated();
       const offset = params.position ? script.offsetAt(params.position) : 0;
       return await answer({ script, offset, analysis, analyses }, params);
     };
@@ -126,13 +129,13 @@ function answerRequests(connection: lsp.Connection, workspace: Workspace): void 
     about(({ analysis, script, offset }, { context }) => {
       const isTriggered = context?.triggerKind === lsp.CompletionTriggerKind.TriggerCharacter;
       return completions(workspace, analysis.root, script, offset, isTriggered);
-    }),
+    }, 'quick'),
   );
-  connection.onCodeAction(about(({ analysis, script }, { range }) => quickFixes(analysis, script, range)));
-  connection.onDocumentSymbol(about(({ analysis, script }) => documentSymbols(analysis.namesIn(script))));
-  connection.onDocumentFormatting(about(({ script }) => formatting(script)));
+  connection.onCodeAction(about(({ analysis, script }, { range }) => quickFixes(analysis, script, range), 'quick'));
+  connection.onDocumentSymbol(about(({ analysis, script }) => documentSymbols(analysis.namesIn(script)), 'quick'));
+  connection.onDocumentFormatting(about(({ script }) => formatting(script), 'quick'));
   connection.languages.inlayHint.on(
-    about(({ analysis, script }, { range }) => inlayHints(analysis.namesIn(script), range)),
+    about(({ analysis, script }, { range }) => inlayHints(analysis.namesIn(script), range), 'quick'),
   );
   const tokens = about(({ analysis, script }) => semanticTokens(script, analysis.namesIn(script)));
   connection.languages.semanticTokens.on(async (params) => (await tokens(params)) ?? { data: [] });

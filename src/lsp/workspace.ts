@@ -1,7 +1,17 @@
 import { resolve } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { LSPErrorCodes, ResponseError } from 'vscode-languageserver';
+import { ViewMemory } from '../check/view-memory.ts';
 import { Sampler } from '../sources/sampler.ts';
 import { Analysis, type Surroundings } from './analysis.ts';
 import { identityOf, Script } from './scripts.ts';
+
+/** How long a whole check goes on before it lets a keystroke in. */
+const SLICE_MS = 5;
+
+export function outdated(): ResponseError {
+  return new ResponseError(LSPErrorCodes.ContentModified, 'the document has changed');
+}
 
 /** The open scripts and their analyses. A script that an open one includes is checked only as a part of that. */
 export class Workspace {
@@ -10,6 +20,8 @@ export class Workspace {
   /** By URI. */
   readonly open = new Map<string, Script>();
   private readonly sampler = new Sampler();
+  /** By URI. */
+  private readonly memories = new Map<string, ViewMemory>();
   private analyses: readonly Analysis[] = [];
   /** The identities of the scripts that have changed since `analyses`. */
   private changed = new Set<string>();
@@ -17,7 +29,10 @@ export class Workspace {
 
   setText(uri: string, text: string): void {
     const script = this.open.get(uri)?.withText(text) ?? Script.inEditor(uri, text, this.folder);
-    if (!this.open.has(uri)) this.filesChanged();
+    if (!this.open.has(uri)) {
+      this.filesChanged();
+      this.memories.set(uri, new ViewMemory());
+    }
     this.open.set(uri, script);
     this.changed.add(script.identity);
   }
@@ -25,6 +40,8 @@ export class Workspace {
   close(uri: string): void {
     this.filesChanged();
     this.open.delete(uri);
+    this.analyses = this.analyses.filter(({ root }) => root.uri !== uri);
+    this.memories.delete(uri);
   }
 
   /** Any script may now find other things on disk. */
@@ -32,7 +49,7 @@ export class Workspace {
     for (const { identity } of this.open.values()) this.changed.add(identity);
   }
 
-  /** The analyses that together cover the open scripts. The array is the same until something changes. */
+  /** Quick analyses that together cover the open scripts. */
   async current(): Promise<readonly Analysis[]> {
     while (this.updating || this.changed.size > 0) {
       this.updating ??= this.update().finally(() => {
@@ -41,6 +58,17 @@ export class Workspace {
       await this.updating;
     }
     return this.analyses;
+  }
+
+  /** Gives up once a script of the analysis has changed. */
+  whole(analysis: Analysis): Promise<Analysis> {
+    let sliceStart = performance.now();
+    return analysis.whole(async () => {
+      if (performance.now() - sliceStart < SLICE_MS) return;
+      await nextTurn();
+      if (!(await this.current()).includes(analysis)) throw outdated();
+      sliceStart = performance.now();
+    });
   }
 
   /** With `edited` in place of the scripts that have their identities. */
@@ -67,7 +95,7 @@ export class Workspace {
       const analysis =
         old && !changed.some((identity) => old.scripts.has(identity))
           ? old
-          : await Analysis.of(script, surroundings).catch((error) =>
+          : await Analysis.of(script, surroundings, { memory: this.memories.get(script.uri) }).catch((error) =>
               Analysis.refused(script, 'internal', `internal error: ${error}`),
             );
       analyses = [...analyses.filter(({ root }) => analysis.scripts.get(root.identity) !== root), analysis];

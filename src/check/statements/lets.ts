@@ -5,11 +5,12 @@ import { topScope } from '../meaning.ts';
 import { quoted } from '../wording.ts';
 import type { Run } from './run.ts';
 
-export function defineLet(run: Run, { name, parameters, value }: Extract<Statement, { kind: 'let' }>): void {
+export function defineLet(run: Run, { name, parameters, value, span }: Extract<Statement, { kind: 'let' }>): void {
   const origin = newOrigin(run.catalog.names, name.text);
   const definition: LetDefinition = { kind: 'let', name: name.text, declared: name, parameters, value, origin };
   const meaning = checkDefinition(run.checker, name.text, definition, topScope(origin));
   run.checker.lets.set(definition, meaning);
+  run.checker.memory?.noteLet(run.checker, definition, span);
   run.checker.observations?.declare(name, 'let', meaning);
   if (mayTakeName(run, name, 'a `let`', null)) run.setName(name.text, definition);
 }

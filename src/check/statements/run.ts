@@ -29,6 +29,8 @@ export class Run {
   ) {
     this.checker = new Checker(catalog);
     this.checker.observations = host.observations;
+    this.checker.memory = host.memory;
+    host.memory?.startRun();
   }
 
   get catalog(): Catalog {

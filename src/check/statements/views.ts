@@ -24,7 +24,8 @@ export function defineView(run: Run, { name, value, span }: Extract<Statement, {
   // `view sum = sum t.x` must mean the same when it is run again.
   const names = !isNew && isLibraryName(name.text) ? catalog.names.delete(name.text) : catalog.names;
   const origin = newOrigin(names, name.text);
-  const definition = checkValue(run.checker, 'a view', value, topScope(origin));
+  const check = () => checkValue(run.checker, 'a view', value, topScope(origin));
+  const definition = run.checker.memory?.definition(run.checker, span, origin, check) ?? check();
   run.checker.observations?.declareRelation(name, 'view', catalog);
   run.checker.observations?.of(name)?.means(definition);
   if (!mayTakeName(run, name, 'a view', 'view')) return;
