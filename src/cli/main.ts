@@ -46,6 +46,42 @@ function commandLine(): Command {
       process.exitCode = await (await import('./check.ts')).check(files, options);
     });
 
+  program
+    .command('repl')
+    .summary('type statements and see their results; `iql` alone does the same')
+    .argument('[file]', 'a script to run first')
+    .action(async (file) => {
+      process.exitCode = await (await import('./repl.ts')).repl(file);
+    });
+
+  program
+    .command('fmt')
+    .summary('lay scripts out in the standard way')
+    .argument('<file...>', 'scripts to rewrite; - formats standard input to standard output')
+    .option('--check', 'change nothing, but fail if a file would change')
+    .action(async (files, options) => {
+      process.exitCode = await (await import('./fmt.ts')).fmt(files, options);
+    });
+
+  program
+    .command('compile')
+    .summary("turn a script's tables and views into a standalone module")
+    .argument('<file>', 'the script')
+    .requiredOption('-o, --output <file>', 'the module to write; its types are written beside it')
+    .addOption(new Option('--target <target>', 'what to write').choices(['js']).default('js'))
+    .addOption(setOption())
+    .action(async (file, options) => {
+      process.exitCode = await (await import('./compile.ts')).compile(file, options);
+    });
+
+  program
+    .command('lsp')
+    .summary('serve an editor, on standard input and output')
+    // Many clients pass these unasked.
+    .addOption(new Option('--stdio').hideHelp())
+    .addOption(new Option('--clientProcessId <id>').hideHelp())
+    .action(async () => (await import('./lsp.ts')).lsp());
+
   return program;
 }
 
@@ -74,4 +110,7 @@ process.on('uncaughtException', (error) => {
   process.exit();
 });
 
-commandLine().parseAsync().catch(fail);
+const typed = process.argv.slice(2);
+commandLine()
+  .parseAsync(typed.length > 0 ? typed : ['repl'], { from: 'user' })
+  .catch(fail);

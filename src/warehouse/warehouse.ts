@@ -15,6 +15,7 @@ import { Database } from './database.ts';
 import { describeAndRollBack } from './dry-run.ts';
 import { Execution, type Observers, undoerOf } from './execution.ts';
 import { guardMemory, placed } from './failures.ts';
+import { Ledger } from './ledger.ts';
 import { includedScript } from './script-files.ts';
 import { Subscriptions } from './subscriptions.ts';
 
@@ -31,7 +32,7 @@ export interface RunOptions extends Observers {
 }
 
 /** Runs scripts, each one all or nothing. One run must end before the next begins. */
-export class Warehouse {
+export class Warehouse extends Ledger {
   readonly database: Database;
   readonly subscriptions: Subscriptions;
   /** A run has begun to change things, and has not yet ended. */
@@ -41,6 +42,7 @@ export class Warehouse {
   private unfinished: { catalog: Catalog; block: OpenBlock; undoBlock: Execution['undoBlock'] } | null = null;
 
   constructor({ interpret = false }: { interpret?: boolean } = {}) {
+    super();
     guardMemory();
     this.database = new Database(interpret);
     this.subscriptions = new Subscriptions(this.database, (error) => {
@@ -101,19 +103,9 @@ export class Warehouse {
     }
   }
 
-  /** If this throws, nothing is committed, and the caller rolls back. */
-  commit(): void {
-    this.database.prepare();
-    this.subscriptions.collect();
-    this.database.commit();
-  }
-
-  rollBack(): void {
+  override rollBack(): void {
     this.unfinished = null;
-    uninterrupted(() => {
-      this.database.rollBack();
-      this.subscriptions.recover();
-    });
+    uninterrupted(() => super.rollBack());
   }
 }
 

@@ -35,7 +35,7 @@ test('a line may take 100 columns, where a wide character takes two', () => {
   expect(format(comprehension(`${'語'.repeat(41)}a`))).toContain('\n| x <- g a ];');
 });
 
-test.each(globSync('{examples,stdlib}/*.iql', { cwd: projectRoot }))('%s is formatted', (name) => {
+test.each(globSync('{examples,stdlib}/**/*.iql', { cwd: projectRoot }))('%s is formatted', (name) => {
   const text = readFileSync(`${projectRoot}/${name}`, 'utf8');
   expect(format(text)).toBe(text);
 });
