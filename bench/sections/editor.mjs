@@ -8,7 +8,7 @@ import { median, reportWrong } from '../sample.mjs';
 
 const ROOT = new URL('../..', import.meta.url);
 const LINES = 2000;
-const ROUNDS = 20;
+const KEYSTROKES = 40;
 /** Long enough for the server to start on the views' plans, which the next key interrupts. */
 const LONG_PAUSE_MS = 300;
 const SHORT_PAUSE_MS = 80;
@@ -59,30 +59,36 @@ export async function editor({ repeat }) {
 
   const opening = await milliseconds('textDocument/didOpen', { languageId: 'iql', text }, undefined, 0);
   const lines = text.split('\n');
-  /** Types something at the end of `marker` and deletes it again, over and over. */
+  /** Every keystroke makes a text that the server has not seen before. */
   async function typing(place, marker, fromLine, textOf, mistakes) {
     const line = lines.findIndex((it, i) => i >= fromLine && it.includes(marker));
     const start = { line, character: lines[line].indexOf(marker) + marker.length };
+    let end = start;
+    const replace = (text, expected) => {
+      const range = { start, end };
+      end = { line, character: start.character + text.length };
+      return milliseconds('textDocument/didChange', {}, [{ range, text }], expected);
+    };
     const times = [];
-    for (let round = 0; round < ROUNDS * repeat; round++) {
-      const typed = textOf(round);
-      const end = { line, character: start.character + typed.length };
-      await pause(LONG_PAUSE_MS);
-      times.push(
-        await milliseconds('textDocument/didChange', {}, [{ range: { start, end: start }, text: typed }], mistakes),
-      );
-      await pause(SHORT_PAUSE_MS);
-      times.push(await milliseconds('textDocument/didChange', {}, [{ range: { start, end }, text: '' }], 0));
+    for (let key = 0; key < KEYSTROKES * repeat; key++) {
+      await pause(key % 2 === 0 ? LONG_PAUSE_MS : SHORT_PAUSE_MS);
+      times.push(await replace(textOf(key), mistakes));
     }
+    await replace('', 0);
     const slow = times.toSorted((a, b) => a - b)[Math.floor(times.length * 0.95) - 1];
     return [place, figure(median(times)), ...judged(slow, 'under', 100, 0)];
   }
 
-  // No text comes twice, so the server cannot have seen it before.
-  const letter = (round) => String.fromCodePoint(0x4e00 + round);
+  const letter = (key) => String.fromCodePoint(0x4e00 + key);
   const rows = [
     await typing('in a view', 'o.qty * o.price', LINES / 2, letter, 1),
-    await typing('in a table that every view depends on', 'placed: Date', 0, (round) => `, ${letter(round)}: Int`, 0),
+    await typing(
+      'in a table that two thirds of the views read',
+      'placed: Date',
+      0,
+      (key) => `, ${letter(key)}: Int`,
+      0,
+    ),
   ];
   await connection.sendRequest('shutdown');
   await connection.sendNotification('exit');

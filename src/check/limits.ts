@@ -55,6 +55,8 @@ interface Extent {
 const SINGLE: Extent = { size: 1, depth: 0 };
 /** Smaller types are measured again more cheaply than they are looked up. */
 const SMALLEST_REMEMBERED = 16;
+/** So are nodes with no more levels and children than this, which most are. */
+const SMALL_NODE = 4;
 const knownExtents = new WeakMap<Type, Extent>();
 const knownDepths = new WeakMap<Expr, number>();
 
@@ -77,9 +79,10 @@ function depthOf(expr: Expr): number {
   let depth = knownDepths.get(expr);
   if (depth === undefined) {
     depth = 0;
-    for (const child of children(expr)) depth = Math.max(depth, depthOf(child));
+    const parts = children(expr);
+    for (const child of parts) depth = Math.max(depth, depthOf(child));
     depth += expr.kind === 'comprehension' ? 1 + expr.qualifiers.length : 1;
-    knownDepths.set(expr, depth);
+    if (depth > SMALL_NODE || parts.length > SMALL_NODE) knownDepths.set(expr, depth);
   }
   return depth;
 }

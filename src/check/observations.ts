@@ -1,7 +1,7 @@
 import type { Qualifier } from '../core/expr.ts';
 import { rowType, type TableSchema } from '../core/schema.ts';
 import { isCollection, type StructType, type Type } from '../core/type.ts';
-import type { Diagnostic, SourceFile, Span } from '../diagnostics/diagnostic.ts';
+import type { SourceFile, Span } from '../diagnostics/diagnostic.ts';
 import type { Labelled, Name } from '../syntax/ast.ts';
 import type { Catalog } from './catalog.ts';
 import { fieldIndex } from './fields.ts';
@@ -72,8 +72,8 @@ export interface Join {
 /** What the checker tells an editor. A statement that resolves its names through these needs no other support. */
 export class Observations {
   readonly occurrences = new Map<Name, Occurrence>();
-  /** The files that were read, with their mistakes of syntax. */
-  readonly files = new Map<SourceFile, readonly Diagnostic[]>();
+  /** In the order in which they were read. */
+  readonly files = new Set<SourceFile>();
   readonly includes: { readonly path: Span; readonly file: ScriptFile }[] = [];
   /** By the place of the first generator. */
   readonly joins = new Map<Span, Join>();

@@ -106,7 +106,7 @@ function readerOfLet(name: string, file: SourceFile): Reader {
 function readerOfFile(run: Run, file: ScriptFile): Reader {
   if (file.identity !== null) run.included.add(file.identity);
   const { script, diagnostics } = parseScript(file);
-  run.checker.observations?.files.set(file, [...diagnostics]);
+  run.checker.observations?.files.add(file);
   return { folder: file.folder, statements: script.statements.toReversed(), mistakes: diagnostics.reverse() };
 }
 

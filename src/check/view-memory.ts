@@ -3,8 +3,9 @@ import type { Expr } from '../core/expr.ts';
 import { rowType } from '../core/schema.ts';
 import { showType } from '../core/type.ts';
 import type { Span } from '../diagnostics/diagnostic.ts';
+import { wordOf } from '../syntax/leaves.ts';
 import { scan } from '../syntax/scan.ts';
-import { textOf, unquote } from '../syntax/source-text.ts';
+import { textOf } from '../syntax/source-text.ts';
 import type { Entry, LetDefinition, Origin } from './catalog.ts';
 import type { Checker } from './checker.ts';
 
@@ -106,5 +107,5 @@ export class ViewMemory {
 
 function wordsOf(text: string): string[] {
   const words = scan({ name: '', text }).tokens.filter((token) => t.is(token, t.Word));
-  return [...new Set(words.map(({ image, tokenType }) => (tokenType === t.QuotedName ? unquote(image) : image)))];
+  return [...new Set(words.map(wordOf))];
 }

@@ -28,7 +28,7 @@ export class Analysis {
     readonly diagnostics: readonly Diagnostic[],
     private readonly finish?: (pause: CheckHost['pause']) => Promise<Analysis>,
   ) {
-    const scripts = [root, ...observations.files.keys()].map((file) => scriptOf({ file }));
+    const scripts = [root, ...observations.files].map((file) => scriptOf({ file }));
     this.scripts = new Map(scripts.map((script) => [script.identity, script]));
   }
 

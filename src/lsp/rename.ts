@@ -1,11 +1,15 @@
+import { basename } from 'node:path';
 import { LSPErrorCodes, ResponseError, type TextEdit, type WorkspaceEdit } from 'vscode-languageserver';
+import * as t from '../../grammar/tokens.ts';
 import { SYSTEM } from '../check/catalog.ts';
 import { isLibraryName } from '../check/library.ts';
 import type { Occurrence } from '../check/observations.ts';
 import { quoted, textOf } from '../check/wording.ts';
 import { showName } from '../core/type.ts';
-import type { Fix } from '../diagnostics/diagnostic.ts';
-import { unquote } from '../syntax/source-text.ts';
+import type { Fix, Span } from '../diagnostics/diagnostic.ts';
+import { wordOf } from '../syntax/leaves.ts';
+import { scan } from '../syntax/scan.ts';
+import { spanOf, unquote } from '../syntax/source-text.ts';
 import { STATEMENT_WORDS, spellName } from '../syntax/spelling.ts';
 import { Analysis } from './analysis.ts';
 import { declarationsOf, placeKey, type Usage } from './navigation.ts';
@@ -25,19 +29,26 @@ export function checkRenamable(occurrence: Occurrence, usages: readonly Usage[])
   if (occurrence.library) refuse(`${name} belongs to the standard library`);
   if (declarationsOf(occurrence).length === 0) refuse(`${name} is not declared in a script`);
   for (const { analysis, declarations } of usages) {
-    const mistakes = [...analysis.observations.files.values()].flat();
-    for (const declaration of declarations) {
-      if (declaration.fromFile) refuse(`${name} is found by its name in the table's file`);
-      // A syntax error hides the names around it, and any error may hide what record a field is taken from.
-      const { file, start, end } = declaration.statement;
-      const hiding = isField(declaration)
-        ? analysis.run.diagnostics
-        : mistakes.filter(
-            ({ span }) => isTopLevel(declaration) || (span.file === file && start <= span.end && span.start <= end),
-          );
-      if (hiding.length > 0) refuse(`an error may hide a use of ${name}; mend it first: ${hiding[0].message}`);
-    }
+    const all = [...declarations];
+    if (all.some(({ fromFile }) => fromFile)) refuse(`${name} is found by its name in the table's file`);
+    const reach = all.some((it) => it.declares !== 'local') ? undefined : all[0].statement;
+    const hidden = analysis.run.diagnostics.length > 0 && unresolved(analysis, occurrence.name.text, reach);
+    if (!hidden) continue;
+    const place = `line ${rangeOf(hidden).start.line + 1} of ${basename(hidden.file.name)}`;
+    refuse(`an error hides what ${name} means in ${place}; mend it first`);
   }
+}
+
+/** A place where the word is written, but the checker did not get to say what it means. */
+function unresolved(analysis: Analysis, word: string, within: Span | undefined): Span | undefined {
+  const files = within ? [scriptOf(within)] : [...analysis.scripts.values()];
+  return files.flatMap((file) => {
+    const resolved = new Set(analysis.namesIn(file).flatMap(({ kind, name }) => (kind ? name.span.start : [])));
+    return scan(file)
+      .tokens.filter((token) => t.is(token, t.Word) && wordOf(token) === word && !resolved.has(token.startOffset))
+      .map((token) => spanOf(file, token))
+      .filter(({ start }) => !within || (within.start <= start && start < within.end));
+  })[0];
 }
 
 /** The edits, once checking the edited scripts has shown that every name still means what it did. */
@@ -119,7 +130,7 @@ function applied(text: string, fixes: readonly Fix[]): string {
 
 /** Which declaration each use leads to, with both counted in the order of the text, which no renaming changes. */
 function bindingsOf({ observations: { occurrences, files } }: Analysis): string {
-  const fileNumbers = new Map([...files.keys()].map((file, i) => [file, i]));
+  const fileNumbers = new Map([...files].map((file, i) => [file, i]));
   const inOrder = (keep: (it: Occurrence) => unknown, startOf: (it: Occurrence) => number) => {
     const fileOf = (it: Occurrence) => fileNumbers.get(it.name.span.file) ?? 0;
     return [...occurrences.values()].filter(keep).sort((a, b) => fileOf(a) - fileOf(b) || startOf(a) - startOf(b));

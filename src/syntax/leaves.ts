@@ -6,7 +6,12 @@ import { foreignString, malformedNumber } from './mistakes/lexical.ts';
 import { spanOf, unquote } from './source-text.ts';
 
 export function nameOf({ file }: Cursor, token: IToken): Name {
-  return { text: token.tokenType === t.QuotedName ? unquote(token.image) : token.image, span: spanOf(file, token) };
+  return { text: wordOf(token), span: spanOf(file, token) };
+}
+
+/** Without its backticks. */
+export function wordOf({ tokenType, image }: IToken): string {
+  return tokenType === t.QuotedName ? unquote(image) : image;
 }
 
 export function stringOf(cursor: Cursor, token: IToken): Text {

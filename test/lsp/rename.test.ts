@@ -5,6 +5,7 @@ const T = 'table t (a: Int key, b: Int);';
 
 test.each([
   ['let ‸x = 1; x + (lambda x. x) x; let x = 2; x', 'z', 'let z = 1; z + (lambda x. x) z; let x = 2; x'],
+  ['let ‸x = 1; x; 2 +;', 'z', 'let z = 1; z; 2 +;'],
   ['let ‸x = 1; x', 'my x', 'let `my x` = 1; `my x`'],
   ['let ‸x = 1; x', 'where', 'let `where` = 1; `where`'],
   ['let ‸x = 1; x', 'view', 'let `view` = 1; `view`'],
@@ -54,7 +55,9 @@ test.each([
   [`${T} table u (b: Int); let f r = r.b; map f t; map f u; t.‸b`, 'z', 'has no field'],
   ["table f (‸a: Int) from 'f.csv'", 'b', "table's file"],
   ["table f from 'f.csv'; f.‸a", 'z', "table's file"],
-  ['let ‸x = 1; x +;', 'z', 'mend it first'],
+  ['let ‸x = 1;\nx +;', 'z', 'line 2 of main.iql'],
+  ['[take(x, [1]) | ‸x <- [1]]', 'z', 'mend it first'],
+  [`${T} t.‸b; nowhere.b`, 'z', 'mend it first'],
 ])('refuses to rename %j to %s', async (text, newName, reason) => {
   const editor = await editing(text, { 'f.csv': 'a,b\n1,2\n' });
   await expect(editor.ask('rename', { newName })).rejects.toThrow(reason);
