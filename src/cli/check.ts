@@ -1,5 +1,5 @@
 import { Observations } from '../check/observations.ts';
-import { type Binding, type CheckHost, checkRun, EMPTY_CATALOG } from '../check/script.ts';
+import { type Binding, type CheckHost, checkRun, EMPTY_CATALOG, type ScriptFile } from '../check/script.ts';
 import { joinWarnings } from '../check/unjoined.ts';
 import type { Diagnostic } from '../diagnostics/diagnostic.ts';
 import { locate } from '../diagnostics/locate.ts';
@@ -20,7 +20,7 @@ export async function check(paths: string[], { format, set: bindings }: CheckOpt
   const stdout = new StandardOutput();
   let status = SUCCESS;
   for (const path of paths) {
-    const diagnostics = await diagnose(path, bindings);
+    const diagnostics = await diagnoseFile(path, bindings);
     if (diagnostics instanceof Failure || diagnostics.some(({ severity }) => severity === 'error')) status = FAILURE;
     if (format === 'json') await stdout.write(jsonLines(path, diagnostics));
     else if (diagnostics instanceof Failure) reportError(diagnostics);
@@ -30,16 +30,20 @@ export async function check(paths: string[], { format, set: bindings }: CheckOpt
 }
 
 /** Gives the failure for a file that cannot be read, so that the other files are still checked. */
-async function diagnose(path: string, bindings: Binding[] | undefined): Promise<Diagnostic[] | Failure> {
+async function diagnoseFile(path: string, bindings: Binding[] | undefined): Promise<Diagnostic[] | Failure> {
   try {
-    const observations = new Observations();
-    const host: CheckHost = { include: includedScript, describeSource, observations };
-    const run = await checkRun([readScript(path)], EMPTY_CATALOG, host, bindings);
-    return [...run.diagnostics, ...joinWarnings(observations), ...[...viewWarnings(run, observations)].flat()];
+    return await diagnose(readScript(path), bindings);
   } catch (error) {
     if (error instanceof Failure) return error;
     throw error;
   }
+}
+
+export async function diagnose(file: ScriptFile, bindings?: Binding[]): Promise<Diagnostic[]> {
+  const observations = new Observations();
+  const host: CheckHost = { include: includedScript, describeSource, observations };
+  const run = await checkRun([file], EMPTY_CATALOG, host, bindings);
+  return [...run.diagnostics, ...joinWarnings(observations), ...[...viewWarnings(run, observations)].flat()];
 }
 
 function jsonLines(path: string, found: Diagnostic[] | Failure): string[] {

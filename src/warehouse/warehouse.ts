@@ -8,7 +8,7 @@ import {
   type OpenBlock,
   type ScriptFile,
 } from '../check/script.ts';
-import { type Diagnostic, Rejection } from '../diagnostics/diagnostic.ts';
+import { Rejection } from '../diagnostics/diagnostic.ts';
 import { uninterrupted } from '../runtime/limits.ts';
 import type { Progress } from '../sources/index.ts';
 import { Database } from './database.ts';
@@ -57,10 +57,6 @@ export class Warehouse extends Ledger {
 
   get inBlock(): boolean {
     return this.unfinished !== null;
-  }
-
-  async check(files: readonly ScriptFile[], bindings?: readonly Binding[]): Promise<Diagnostic[]> {
-    return (await checkRun(files, this.catalog, checkHost(), bindings)).diagnostics;
   }
 
   /** Throws a `Rejection`. A dry run gives what it would have changed. The caller delivers to subscribers. */

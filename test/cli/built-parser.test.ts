@@ -2,9 +2,9 @@ import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { diagnose } from '../../src/cli/check.ts';
 import { locate } from '../../src/diagnostics/locate.ts';
 import { inlineScript } from '../../src/warehouse/script-files.ts';
-import { Warehouse } from '../../src/warehouse/warehouse.ts';
 import { iql } from '../support/command.ts';
 import { projectRoot } from '../support/folder.ts';
 
@@ -26,7 +26,7 @@ test('the build, which swaps lodash out of the parser, finds the same mistakes a
   const files = Object.fromEntries(texts.map((text, i) => [`${i}.iql`, text]));
   const expected = [];
   for (const [name, text] of Object.entries(files)) {
-    expected.push(...(await new Warehouse().check([inlineScript(name, text)])).map(locate));
+    expected.push(...(await diagnose(inlineScript(name, text))).map(locate));
   }
   expect(new Set(expected.map(({ file }) => file)).size).toBeGreaterThan(100);
 

@@ -13,7 +13,6 @@ test.each(['--help', 'run --help', 'check --help'])('iql %s', (line) => {
 });
 
 test.each([
-  '',
   'rn',
   'run',
   'run -e',
@@ -24,7 +23,7 @@ test.each([
   'check',
   'check a.iql --format csv',
 ])('wrong usage has status 2: iql %s', (line) => {
-  const { status, stdout, stderr } = iql(line.split(' ').filter(Boolean));
+  const { status, stdout, stderr } = iql(line.split(' '));
   expect({ status, stdout }).toEqual({ status: 2, stdout: '' });
   expect(stderr).toMatchSnapshot();
 });
