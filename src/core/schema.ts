@@ -27,6 +27,8 @@ export interface SourceOptions {
   readonly decimal?: '.' | ',';
   readonly dates?: 'DMY' | 'MDY' | 'YMD';
   readonly nulls?: readonly string[];
+  readonly sheet?: string;
+  readonly table?: string;
 }
 
 export interface Source {
