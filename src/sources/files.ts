@@ -5,6 +5,12 @@ import { getSystemErrorMap } from 'node:util';
 import type { Source } from '../core/schema.ts';
 import { Failure } from '../runtime/failure.ts';
 
+const FORMAT_ALIASES = new Map([
+  ['ndjson', 'jsonl'],
+  ['sqlite3', 'sqlite'],
+  ['db', 'sqlite'],
+]);
+
 export interface DataFile {
   readonly path: string;
   /** What messages call it. */
@@ -85,7 +91,8 @@ function dataFile(file: string, stats: Stats, bytesBefore: number, { path: writt
   }
   const gzip = /\.gz$/i.test(file);
   const extension = path.extname(gzip ? file.slice(0, -3) : file).slice(1);
-  const format = (options.format ?? extension).toLowerCase();
+  const named = (options.format ?? extension).toLowerCase();
+  const format = FORMAT_ALIASES.get(named) ?? named;
   return { path: file, name, size: stats.size, modified: stats.mtimeMs, bytesBefore, gzip, format };
 }
 
