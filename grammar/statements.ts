@@ -51,6 +51,7 @@ export abstract class StatementGrammar extends TableGrammar {
     { ALT: () => this.SUBRULE(this.update) },
     { ALT: () => this.SUBRULE(this.delete) },
     { ALT: () => this.refresh() },
+    { ALT: () => this.export() },
     { ALT: () => this.include() },
     { ALT: () => this.CONSUME(t.Assert) && this.withValue('assert', 1) },
     { ALT: () => this.CONSUME(t.Explain) && this.withValue('explain', 2) },
@@ -117,6 +118,14 @@ export abstract class StatementGrammar extends TableGrammar {
   private refresh(): Statement {
     this.CONSUME(t.Refresh);
     return { kind: 'refresh', table: this.OPTION(() => this.tableName(2)) ?? null, span: this.spanSoFar() };
+  }
+
+  /** `"export" expression "to" location` */
+  private export(): Statement {
+    this.CONSUME(t.Export);
+    const value = this.SUBRULE5(this.expression);
+    this.CONSUME(t.To);
+    return { kind: 'export', value, target: this.SUBRULE(this.location), span: this.spanSoFar() };
   }
 
   /** `"include" string` */

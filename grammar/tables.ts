@@ -1,5 +1,13 @@
 import type { TokenType } from 'chevrotain';
-import type { ColumnDeclaration, Name, ReferenceDeclaration, Setting, Statement, Text } from '../src/syntax/ast.ts';
+import type {
+  ColumnDeclaration,
+  Location,
+  Name,
+  ReferenceDeclaration,
+  Setting,
+  Statement,
+  Text,
+} from '../src/syntax/ast.ts';
 import { stringOf } from '../src/syntax/leaves.ts';
 import { misplacedEllipsis } from '../src/syntax/mistakes/structure.ts';
 import { qualifiedTable, sourceFromEnvironment } from '../src/syntax/mistakes/unsupported.ts';
@@ -98,10 +106,15 @@ export abstract class TableGrammar extends TypeGrammar {
     return name;
   }
 
-  /** `source := "from" string ("with" "(" (setting, …)? ")")?` */
-  private readonly source = this.RULE('source', () => {
+  /** `source := "from" location` */
+  private readonly source = this.RULE('source', (): Location => {
     this.CONSUME(t.From);
     this.refuse(sourceFromEnvironment);
+    return this.SUBRULE(this.location);
+  });
+
+  /** `location := string ("with" "(" (setting, …)? ")")?` */
+  protected readonly location = this.RULE('location', (): Location => {
     const path = this.path();
     const settings = this.OPTION(() => {
       this.CONSUME(t.With);

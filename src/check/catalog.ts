@@ -48,25 +48,30 @@ export interface Origin {
   readonly lets: Map<LetDefinition, Span>;
   /** Tables, views and `SYSTEM`. */
   readonly relations: Map<string, Span>;
+  /** Those that the caller bound. */
+  readonly values: Map<string, Constant>;
+  readonly library: Set<string>;
 }
 
 export function newOrigin(names: Names, defines: string | null = null): Origin {
-  return { names, defines, lets: new Map(), relations: new Map() };
+  return { names, defines, lets: new Map(), relations: new Map(), values: new Map(), library: new Set() };
 }
 
-export interface LetDefinition {
-  readonly kind: 'let';
+export interface Definition {
   readonly name: string;
   readonly declared: Name;
-  readonly parameters: readonly Pattern[];
+  /** For a `let` that was given outside any script, this is only its value. */
+  readonly statement: Span;
   readonly value: Expression;
   readonly origin: Origin;
 }
 
-export interface ViewDefinition {
-  readonly name: string;
-  readonly value: Expression;
-  readonly origin: Origin;
+export interface LetDefinition extends Definition {
+  readonly kind: 'let';
+  readonly parameters: readonly Pattern[];
+}
+
+export interface ViewDefinition extends Definition {
   /** The relations that it names, itself or through `let`s. */
   readonly reads: ReadonlyMap<string, Span>;
   /** Why it no longer checks. No run ends well with such a view. */

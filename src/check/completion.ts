@@ -23,8 +23,8 @@ export interface Completion {
 }
 
 const OPENING_WORDS = ['if', 'lambda', 'let', 'not', 'true', 'false', 'null', 'Void'];
-const JOINING_WORDS = ['and', 'or', 'div', 'mod', 'then', 'else', 'in', 'asc', 'desc', 'where'];
-const CLAUSE_WORDS = ['from', 'into', 'key', 'references', 'set', 'where', 'with'];
+const JOINING_WORDS = ['and', 'or', 'div', 'mod', 'then', 'else', 'in', 'asc', 'desc', 'to', 'where'];
+const CLAUSE_WORDS = ['from', 'into', 'key', 'references', 'set', 'to', 'where', 'with'];
 
 const WITHOUT_FILES: CheckHost = {
   include() {

@@ -33,7 +33,9 @@ function lookUp(checker: Checker, { text, span }: Name, { locals, origin }: Scop
   const entry = origin?.names.get(text);
   if (origin && entry) return readEntry(checker, entry, { text, span }, origin);
   const definition = libraryDefinitions().get(text);
-  return definition && (definition.doc || !origin) ? readLibrary(checker, definition) : undefined;
+  if (!definition || (origin && !definition.doc)) return undefined;
+  origin?.library.add(text);
+  return readLibrary(checker, definition);
 }
 
 function readEntry(checker: Checker, entry: Entry, name: Name, origin: Origin): Meaning {
@@ -42,6 +44,7 @@ function readEntry(checker: Checker, entry: Entry, name: Name, origin: Origin): 
       if (!origin.lets.has(entry)) origin.lets.set(entry, name.span);
       return checker.lets.get(entry) ?? readLetAgain(checker, entry, name.span);
     case 'value':
+      origin.values.set(name.text, entry.value);
       return entry.value;
     case 'relation':
       return readRelation(checker, name, origin);

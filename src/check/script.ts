@@ -7,12 +7,14 @@ import type * as syntax from '../syntax/ast.ts';
 import { parseExpression, parseScript } from '../syntax/parse.ts';
 import { constant } from './build.ts';
 import type { Catalog, Entry } from './catalog.ts';
+import { nameOutsideScripts } from './definitions.ts';
 import type { CheckHost, ScriptFile } from './host.ts';
 import { LimitPassed } from './limits.ts';
 import { checkStatement } from './statements/index.ts';
 import { mayTakeName } from './statements/lets.ts';
 import { type OpenBlock, Run } from './statements/run.ts';
 import { reportFailedViews } from './statements/views.ts';
+import { endsTheSame } from './unchanged.ts';
 
 export { type Catalog, EMPTY_CATALOG } from './catalog.ts';
 export type { CheckHost, OpenBlock, ScriptFile };
@@ -67,7 +69,7 @@ export async function checkRun(
   }
   return {
     statements: run.statements,
-    catalog: run.catalog,
+    catalog: endsTheSame(catalog, run.catalog) ? catalog : run.catalog,
     block: run.block,
     diagnostics: run.checker.reporter.diagnostics,
   };
@@ -78,13 +80,9 @@ interface HiddenName {
   readonly by: Entry;
 }
 
-function nameOfBinding(text: string): syntax.Name {
-  return { text, span: { file: { name: '<binding>', text }, start: 0, end: text.length } };
-}
-
 function bindValue(run: Run, { name, type, value }: Extract<Binding, { type: Type }>, hidden: Map<string, HiddenName>) {
-  if (!mayTakeName(run, nameOfBinding(name), 'a bound value', null)) return;
-  const by: Entry = { kind: 'value', value: constant(type, value), declared: nameOfBinding(name) };
+  if (!mayTakeName(run, nameOutsideScripts(name), 'a bound value', null)) return;
+  const by: Entry = { kind: 'value', value: constant(type, value), declared: nameOutsideScripts(name) };
   hidden.set(name, { entry: hidden.has(name) ? hidden.get(name)?.entry : run.catalog.names.get(name), by });
   run.setName(name, by);
 }
@@ -99,7 +97,7 @@ interface Reader {
 function readerOfLet(name: string, file: SourceFile): Reader {
   const { expression: value, diagnostics } = parseExpression(file);
   const span = { file, start: 0, end: file.text.length };
-  const statement: syntax.Statement = { kind: 'let', name: nameOfBinding(name), parameters: [], value, span };
+  const statement: syntax.Statement = { kind: 'let', name: nameOutsideScripts(name), parameters: [], value, span };
   return { folder: '', statements: [statement], mistakes: diagnostics.reverse() };
 }
 

@@ -1,6 +1,6 @@
 import type { Span } from '../diagnostics/diagnostic.ts';
 import type { Expr } from './expr.ts';
-import type { TableSchema, ViewSchema } from './schema.ts';
+import type { Source, TableSchema, ViewSchema } from './schema.ts';
 
 /** The tables and views in force, by name. */
 export interface Declarations {
@@ -32,6 +32,7 @@ export type Action =
   | { readonly kind: 'refresh'; readonly tables: readonly TableSchema[] }
   | { readonly kind: 'begin' | 'commit' | 'rollback' | 'verify' }
   | { readonly kind: 'assert'; readonly condition: Expr; readonly evidence: Evidence | null }
+  | { readonly kind: 'export'; readonly value: Expr; readonly target: Source }
   /** For a view's name, `value` is the node that reads it. */
   | { readonly kind: 'explain'; readonly value: Expr };
 

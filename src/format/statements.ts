@@ -1,4 +1,4 @@
-import type { Expression, Statement } from '../syntax/ast.ts';
+import type { Expression, Location, Statement } from '../syntax/ast.ts';
 import { bareItems, hang, layOutExpression } from './expressions.ts';
 import { INDENT, type Layout, type Range } from './layout.ts';
 
@@ -26,6 +26,8 @@ function clauses(layout: Layout, statement: Statement, range: Range): Expression
       return [hang(layout, first, statement.rows)];
     case 'table':
       return table(layout, statement, range);
+    case 'export':
+      return [hang(layout, first, statement.value), ...location(layout, statement.target, range)];
     case 'update': {
       const { assignments, where } = statement;
       const start = layout.rangeOf(assignments[0].name.span).first;
@@ -61,7 +63,11 @@ function table(layout: Layout, { source }: Extract<Statement, { kind: 'table' }>
       layout.pieces[position].spaced = false;
     }
   }
-  if (!source) return [];
+  return source ? location(layout, source, range) : [];
+}
+
+/** It ends its statement, and comes after `from` or `to`. */
+function location(layout: Layout, source: Location, range: Range): Expression[] {
   const group = { first: range.first };
   const path = layout.rangeOf(source.path.span).first;
   layout.breakBefore(path - 1, { group, indent: INDENT, reach: path });

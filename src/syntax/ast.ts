@@ -145,6 +145,12 @@ export interface Setting {
   readonly value: Expression;
 }
 
+/** A path, and the settings after `with`. */
+export interface Location {
+  readonly path: Text;
+  readonly settings: readonly Setting[];
+}
+
 export type Statement = {
   /** From its first word to its last, without the `;`. */
   readonly span: Span;
@@ -158,7 +164,7 @@ export type Statement = {
       readonly references: readonly ReferenceDeclaration[];
       /** True with `...`, and with no column list at all. */
       readonly inferRest: boolean;
-      readonly source: { readonly path: Text; readonly settings: readonly Setting[] } | null;
+      readonly source: Location | null;
     }
   | { readonly kind: 'view'; readonly name: Name; readonly value: Expression }
   | { readonly kind: 'drop'; readonly name: Name }
@@ -173,6 +179,7 @@ export type Statement = {
   | { readonly kind: 'delete'; readonly table: Name; readonly row: Name | null; readonly where: Expression | null }
   | { readonly kind: 'refresh'; readonly table: Name | null }
   | { readonly kind: 'begin' | 'commit' | 'rollback' | 'verify' }
+  | { readonly kind: 'export'; readonly value: Expression; readonly target: Location }
   | { readonly kind: 'include'; readonly path: Text }
   /** A statement that did not parse, and has been reported. `declares` is its name, if that much was read. */
   | { readonly kind: 'error'; readonly declares: Name | null }

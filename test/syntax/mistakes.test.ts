@@ -126,9 +126,8 @@ const MISTAKES = {
     ["table t (..., a: Int) from 'a'"],
     ['delete from system.views'],
   ],
+  exports: [['export;'], ['export t'], ["export t 'a.csv'"], ["export t into 'a.csv'"], ['export t to out.csv']],
   'what is not supported': [
-    ["export t to 'a.csv' with (header: false)"],
-    ['export;'],
     ['schema S { table t (a: Int); table u (a: Int); }'],
     ['pathway P: A -> B { add <<a>> [x | x <- xs; x > 1]; };'],
     ['template f(T) { add <<T>> []; }'],

@@ -7,6 +7,7 @@ import { checkCondition, checkValue } from '../expression.ts';
 import { type Scope, topScope } from '../meaning.ts';
 import { drop } from './drop.ts';
 import { defineLet } from './lets.ts';
+import { checkLocation } from './options.ts';
 import type { Run } from './run.ts';
 import { declareTable, refresh } from './tables.ts';
 import { defineView, refuseFailedViews } from './views.ts';
@@ -40,27 +41,34 @@ export function checkStatement(
       if (statement.declares) run.checker.observations?.declare(statement.declares, 'let');
       return statement.declares ? run.invalidate(statement.declares) : undefined;
     default:
-      return checkReading(run, statement);
+      return checkReading(run, statement, folder);
   }
 }
 
-type Reading = Extract<Statement, { kind: 'print' | 'explain' | 'assert' | 'insert' | 'upsert' | 'update' | 'delete' }>;
+type Reading = Extract<
+  Statement,
+  { kind: 'print' | 'explain' | 'assert' | 'insert' | 'upsert' | 'update' | 'delete' | 'export' }
+>;
 
 /** The statements that compute something, and so read tables and views. */
-function checkReading(run: Run, statement: Reading): void {
+function checkReading(run: Run, statement: Reading, folder: string): void {
   const origin = newOrigin(run.catalog.names);
-  const action = actionOf(run, statement, topScope(origin));
+  const action = actionOf(run, statement, topScope(origin), folder);
   refuseFailedViews(run, origin);
   if (action) run.emit(action, statement.span);
 }
 
-function actionOf(run: Run, statement: Reading, scope: Scope): Action | null {
+function actionOf(run: Run, statement: Reading, scope: Scope, folder: string): Action | null {
   const { checker } = run;
   switch (statement.kind) {
     case 'print':
       return { kind: 'print', value: checkValue(checker, 'printing', statement.value, scope) };
     case 'explain':
       return { kind: 'explain', value: checkValue(checker, '`explain`', statement.value, scope) };
+    case 'export': {
+      const value = checkValue(checker, '`export`', statement.value, scope);
+      return { kind: 'export', value, target: checkLocation(checker, statement.target, folder, 'export') };
+    }
     case 'assert': {
       const condition = checkCondition(checker, '`assert`', statement.value, scope);
       return { kind: 'assert', condition, evidence: checker.evidence.get(condition) ?? counterexamples(condition) };

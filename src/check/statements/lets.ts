@@ -7,8 +7,17 @@ import type { Run } from './run.ts';
 
 export function defineLet(run: Run, { name, parameters, value, span }: Extract<Statement, { kind: 'let' }>): void {
   const origin = newOrigin(run.catalog.names, name.text);
-  const definition: LetDefinition = { kind: 'let', name: name.text, declared: name, parameters, value, origin };
-  const meaning = checkDefinition(run.checker, name.text, definition, topScope(origin));
+  const written: LetDefinition = {
+    kind: 'let',
+    name: name.text,
+    declared: name,
+    statement: span,
+    parameters,
+    value,
+    origin,
+  };
+  const meaning = checkDefinition(run.checker, name.text, written, topScope(origin));
+  const definition = run.keepsUnchanged ? run.knownLets.first(written) : written;
   run.checker.lets.set(definition, meaning);
   run.checker.memory?.noteLet(run.checker, definition, span);
   run.checker.observations?.declare(name, 'let', meaning);

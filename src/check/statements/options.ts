@@ -1,8 +1,8 @@
 import type { Constant } from '../../core/expr.ts';
-import type { SourceOptions } from '../../core/schema.ts';
+import type { Source, SourceOptions } from '../../core/schema.ts';
 import { isCollection } from '../../core/type.ts';
 import type { Value } from '../../runtime/value.ts';
-import type { Setting } from '../../syntax/ast.ts';
+import type { Location, Setting } from '../../syntax/ast.ts';
 import { newOrigin } from '../catalog.ts';
 import type { Checker } from '../checker.ts';
 import { checkValue } from '../expression.ts';
@@ -34,15 +34,21 @@ function readSeparator({ value }: Constant): string | undefined {
   return typeof value === 'string' && /^[^"\r\n]$/u.test(value) ? value : undefined;
 }
 
+function inLowerCase(given: Constant): Constant {
+  return typeof given.value === 'string' ? { ...given, value: given.value.toLowerCase() } : given;
+}
+
 function readTexts({ type, value }: Constant): Value | undefined {
   return isCollection(type) && Array.isArray(value) && value.every((item) => typeof item === 'string')
     ? value
     : undefined;
 }
 
+const FORMAT = oneOf('csv', 'tsv', 'json', 'jsonl', 'parquet', 'xlsx', 'sqlite');
+
 const OPTIONS = new Map<string, Option>(
   Object.entries({
-    format: text("the name of a format, such as 'csv'"),
+    format: { ...FORMAT, read: (given) => FORMAT.read(inLowerCase(given)) },
     separator: { wanted: "one character other than a double quote or a line break, or 'tab'", read: readSeparator },
     header: { wanted: '`true` or `false`', read: ({ value }) => (typeof value === 'boolean' ? value : undefined) },
     skip: {
@@ -53,8 +59,12 @@ const OPTIONS = new Map<string, Option>(
     decimal: oneOf('.', ','),
     dates: oneOf('DMY', 'MDY', 'YMD'),
     nulls: { wanted: "a list of texts, such as ['NA', '-']", read: readTexts },
+    sheet: text("the name of a sheet, such as 'Sheet1'"),
+    table: text("the name of a table in the database, such as 'orders'"),
   } satisfies Record<keyof SourceOptions, Option>),
 );
+
+const EXPORT_OPTIONS = new Map([...OPTIONS].filter(([name]) => name !== 'skip'));
 
 const FOREIGN_OPTIONS = new Map([
   ['delimiter', 'separator'],
@@ -64,20 +74,38 @@ const FOREIGN_OPTIONS = new Map([
   ['dateformat', 'dates'],
 ]);
 
-export function checkOptions(checker: Checker, settings: readonly Setting[]): SourceOptions {
+export function checkLocation(
+  checker: Checker,
+  { path, settings }: Location,
+  folder: string,
+  use: 'source' | 'export',
+): Source {
+  return {
+    path: path.text,
+    folder,
+    options: checkOptions(checker, settings, use === 'export' ? EXPORT_OPTIONS : OPTIONS),
+  };
+}
+
+function checkOptions(
+  checker: Checker,
+  settings: readonly Setting[],
+  offered: ReadonlyMap<string, Option>,
+): SourceOptions {
   const { reporter } = checker;
   const scope = topScope(newOrigin(checker.catalog.names));
   const options = new Map<string, Value>();
   const names = settings.map(({ name }) => name);
   refuseRepeats(reporter, names, 'option');
   for (const { name, value } of settings) {
-    checker.observations?.useWord(name, 'option', OPTIONS.keys());
-    const option = OPTIONS.get(name.text);
+    checker.observations?.useWord(name, 'option', offered.keys());
+    const option = offered.get(name.text);
     if (!option) {
-      const known = [...OPTIONS.keys()];
+      const known = [...offered.keys()];
       const ours = FOREIGN_OPTIONS.get(name.text.toLowerCase());
       const advice = ours ? ownNameAdvice(name, ours) : reporter.suggest(name, known);
-      const problem = { code: 'unknown-option', span: name.span, message: `there is no option ${quoted(name.text)}` };
+      const message = `${OPTIONS.has(name.text) ? 'an export has' : 'there is'} no option ${quoted(name.text)}`;
+      const problem = { code: 'unknown-option', span: name.span, message };
       reporter.report({ ...problem, ...(advice ?? { hint: `the options are ${listedNames(known)}` }) });
       continue;
     }

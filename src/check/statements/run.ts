@@ -6,6 +6,7 @@ import { type Catalog, type Entry, SYSTEM } from '../catalog.ts';
 import { Checker } from '../checker.ts';
 import type { CheckHost } from '../host.ts';
 import type { Problem } from '../reporter.ts';
+import { KnownLets } from '../unchanged.ts';
 
 /** A `begin` that has not ended, with what was declared before it. */
 export interface OpenBlock {
@@ -21,12 +22,14 @@ export class Run {
   readonly included = new Set<string>();
   /** Why views no longer check, once it has been said. */
   readonly reportedFailures = new Set<Diagnostic>();
+  readonly knownLets: KnownLets;
   block: OpenBlock | null = null;
 
   constructor(
     catalog: Catalog,
     readonly host: CheckHost,
   ) {
+    this.knownLets = new KnownLets(catalog);
     this.checker = new Checker(catalog);
     this.checker.observations = host.observations;
     this.checker.memory = host.memory;
@@ -35,6 +38,12 @@ export class Run {
 
   get catalog(): Catalog {
     return this.checker.catalog;
+  }
+
+  /** Whether a declaration that changes nothing leaves the earlier one in force. An editor needs each in its own place. */
+  get keepsUnchanged(): boolean {
+    const { observations, memory, reporter } = this.checker;
+    return !observations && !memory && reporter.diagnostics.length === 0;
   }
 
   change(parts: Partial<Catalog>): void {

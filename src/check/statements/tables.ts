@@ -5,10 +5,12 @@ import type { Span } from '../../diagnostics/diagnostic.ts';
 import { Failure } from '../../runtime/failure.ts';
 import type { ColumnDeclaration, Name, Statement } from '../../syntax/ast.ts';
 import type { NamedType } from '../host.ts';
+import { sameTable } from '../unchanged.ts';
 import { reportUnknownTable } from '../unknown-names.ts';
 import { listed, listedNames, quoted, typeText } from '../wording.ts';
 import { mayTakeName } from './lets.ts';
-import { checkOptions } from './options.ts';
+import { checkLocation } from './options.ts';
+import { redeclarationHint } from './redeclaration.ts';
 import { checkReferences, keepsReferencesTo, showReferences } from './references.ts';
 import type { Run } from './run.ts';
 import { checkType, refuseRepeats } from './types.ts';
@@ -35,6 +37,8 @@ export async function declareTable(run: Run, syntax: Declaration, folder: string
   const table = { ...fresh, references, id: keepsRows ? old.id : fresh.id };
   if (old && !(mayReplace(run, old, table, name) && keepsReferencesTo(run.checker, table, name))) return;
   if (old && !old.source) return;
+  if (old && run.keepsUnchanged && sameTable(old, table))
+    return run.emit({ kind: 'declare', table: old, views: [] }, span);
 
   run.setName(name.text, { kind: 'relation', declared: name });
   run.change({
@@ -54,8 +58,8 @@ async function describe(run: Run, syntax: Declaration, folder: string): Promise<
   let columns = syntax.columns.map((column) => checkColumn(run, column));
   let source: Source | null = null;
   if (syntax.source) {
-    const { path, settings } = syntax.source;
-    source = { path: path.text, folder, options: checkOptions(run.checker, settings) };
+    const { path } = syntax.source;
+    source = checkLocation(run.checker, syntax.source, folder, 'source');
     if (reporter.problemCount === problemsBefore) {
       try {
         columns = await run.host.describeSource(source, columns, syntax.inferRest);
@@ -113,7 +117,7 @@ function mayReplace(run: Run, old: TableSchema, table: TableSchema, { text, span
     code: 'table-redeclared',
     span,
     message: `the table ${quoted(text)} is already declared differently: ${listed(differences)}`,
-    hint: 'to keep its rows, declare a table with another name and `insert` them there; to lose them, `drop` it first',
+    hint: redeclarationHint(old, table),
   });
   return false;
 }

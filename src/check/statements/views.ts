@@ -14,6 +14,7 @@ import { Checker } from '../checker.ts';
 import { checkValue } from '../expression.ts';
 import { isLibraryName } from '../library.ts';
 import { topScope } from '../meaning.ts';
+import { sameDefinition } from '../unchanged.ts';
 import { quoted } from '../wording.ts';
 import { mayTakeName } from './lets.ts';
 import type { Run } from './run.ts';
@@ -39,9 +40,12 @@ export function defineView(run: Run, { name, value, span }: Extract<Statement, {
   if (!isNew && refuseCycle(run, name, reads)) return;
   refuseFailedViews(run, origin);
 
+  const view = { name: name.text, declared: name, statement: span, value, origin, reads, failure: null };
+  const old = catalog.views.get(name.text);
+  if (old && !old.failure && run.keepsUnchanged && sameDefinition(old, view)) return;
   const schema = { name: name.text, definition };
   run.setName(name.text, { kind: 'relation', declared: name });
-  run.change(withView(run.catalog, name.text, { name: name.text, value, origin, reads, failure: null }, schema));
+  run.change(withView(run.catalog, name.text, view, schema));
   run.emit({ kind: 'declare', table: null, views: [schema, ...(isNew ? [] : recheckAbove(run, name))] }, span);
 }
 

@@ -22,7 +22,6 @@ const STEP: Reserved = { opens: (cursor) => cursor.at(t.SchemeOpen, 2) || cursor
 const STEP_VERBS = ['add', 'delete', 'extend', 'contract', 'rename', 'addRel', 'addAtt', 'delRel', 'delAtt'];
 
 const RESERVED = new Map<string, Reserved>([
-  ['export', {}],
   ['schema', { hasBlock: true, declaresAt: 2 }],
   ['pathway', { hasBlock: true, declaresAt: 6 }],
   ['template', { hasBlock: true }],

@@ -1,0 +1,58 @@
+import { Rejection } from '../diagnostics/diagnostic.ts';
+import { locate, positionAt } from '../diagnostics/locate.ts';
+import { Failure } from '../runtime/failure.ts';
+import type { Catalog, Definition } from './catalog.ts';
+import { allLets, statementText } from './definitions.ts';
+import {
+  CATALOG_VERSION,
+  type Relocate,
+  type SavedCatalog,
+  type SavedDefinition,
+  saveCaptures,
+  saveTable,
+} from './saved/form.ts';
+import { catalogOf } from './saved/restore.ts';
+
+/** For the catalog of a run that ended well. `relocate` gives the stored form of each source's folder. */
+export function saveCatalog(catalog: Catalog, relocate: Relocate): string {
+  const lets = allLets(catalog);
+  const positions = new Map(lets.map((definition, position) => [definition, position]));
+  const save = (definition: Definition): SavedDefinition => {
+    const { file, start } = definition.statement;
+    return {
+      text: statementText(definition),
+      file: file.name,
+      line: positionAt(file, start).line,
+      ...saveCaptures(definition.origin, (used) => positions.get(used) as number),
+    };
+  };
+  const saved: SavedCatalog = {
+    version: CATALOG_VERSION,
+    lastTableId: catalog.lastTableId,
+    tables: [...catalog.declarations.tables.values()].map((table) => saveTable(table, relocate)),
+    lets: lets.map((definition) => ({
+      ...save(definition),
+      inForce: catalog.names.get(definition.name) === definition,
+    })),
+    views: [...catalog.views.values()].map(save),
+  };
+  return JSON.stringify(saved);
+}
+
+/** Reads no source. `relocate` turns each stored folder back into one that can be used. Throws a `Failure`. */
+export function restoreCatalog(text: string, relocate: Relocate): Catalog {
+  try {
+    const saved: SavedCatalog = JSON.parse(text);
+    if (saved.version !== CATALOG_VERSION)
+      throw new Error(`they have version ${saved.version}, and this release reads version ${CATALOG_VERSION}`);
+    return catalogOf(saved, relocate);
+  } catch (error) {
+    throw new Failure('unreadable-catalog', `the stored declarations cannot be read: ${causeOf(error as Error)}`);
+  }
+}
+
+function causeOf(error: Error): string {
+  if (!(error instanceof Rejection)) return error.message;
+  const { file, line, message } = locate(error.diagnostics[0]);
+  return `${file}:${line}: ${message}`;
+}

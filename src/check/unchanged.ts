@@ -1,0 +1,78 @@
+// Recognises declarations that change nothing, so that running a model again leaves its catalog as it is.
+import { tokenize } from '../../grammar/lexer.ts';
+import type { TableSchema } from '../core/schema.ts';
+import type { Catalog, Definition, LetDefinition } from './catalog.ts';
+import { allLets, statementText } from './definitions.ts';
+import { saveCaptures, saveTable } from './saved/form.ts';
+
+const identities = new WeakMap<LetDefinition, number>();
+let lastIdentity = 0;
+
+function identityOf(definition: LetDefinition): number {
+  const identity = identities.get(definition) ?? ++lastIdentity;
+  identities.set(definition, identity);
+  return identity;
+}
+
+/** Its tokens, and what each of its names stands for. */
+function signatureOf(definition: Definition): string {
+  const tokens = tokenize(statementText(definition)).tokens.map(({ image }) => image);
+  return JSON.stringify([tokens, saveCaptures(definition.origin, identityOf)]);
+}
+
+export function sameDefinition(a: Definition, b: Definition): boolean {
+  return signatureOf(a) === signatureOf(b);
+}
+
+export function sameTable(a: TableSchema, b: TableSchema): boolean {
+  const [one, other] = [a, b].map((table) => JSON.stringify(saveTable(table, (folder) => folder)));
+  return one === other;
+}
+
+/** A name may have been bound to something else in between. */
+export function endsTheSame(before: Catalog, after: Catalog): boolean {
+  return (
+    before.declarations === after.declarations &&
+    before.views === after.views &&
+    before.lastTableId === after.lastTableId &&
+    before.names.equals(after.names)
+  );
+}
+
+/** The `let`s that a run began with or has declared. Equal ones are one object, so that their users compare quickly. */
+export class KnownLets {
+  /** By name, those without a signature so far. A name that is bound only once never needs one. */
+  private unsigned?: Map<string, LetDefinition[]>;
+  private readonly signed = new Map<string, LetDefinition>();
+
+  constructor(private readonly atStart: Catalog) {}
+
+  /** The earliest that equals `written`, which may be itself. */
+  first(written: LetDefinition): LetDefinition {
+    this.unsigned ??= groupedByName(allLets(this.atStart));
+    const namesakes = this.unsigned.get(written.name);
+    if (!namesakes) {
+      this.unsigned.set(written.name, [written]);
+      return written;
+    }
+    for (const earlier of namesakes.splice(0)) this.sign(earlier);
+    return this.sign(written);
+  }
+
+  private sign(definition: LetDefinition): LetDefinition {
+    const signature = signatureOf(definition);
+    const first = this.signed.get(signature) ?? definition;
+    this.signed.set(signature, first);
+    return first;
+  }
+}
+
+function groupedByName(lets: readonly LetDefinition[]): Map<string, LetDefinition[]> {
+  const groups = new Map<string, LetDefinition[]>();
+  for (const definition of lets) {
+    const group = groups.get(definition.name) ?? [];
+    group.push(definition);
+    groups.set(definition.name, group);
+  }
+  return groups;
+}
