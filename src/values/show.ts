@@ -58,6 +58,11 @@ export function showValue(value: Value, type: Type): string {
 /** A value whole, for a cell of a table or a CSV file: a single value bare, any other as a script would write it. */
 export function showCell(value: Value, type: Type): string {
   if (value !== null && type.kind !== 'struct' && !isCollection(type)) return scalarText(value, type);
+  return showLiteral(value, type);
+}
+
+/** A value whole, as a script would write it. */
+export function showLiteral(value: Value, type: Type): string {
   const all = Number.POSITIVE_INFINITY;
   return literal(value, type, { text: all, elements: all, left: all });
 }

@@ -32,7 +32,7 @@ function hostWith(files) {
       const found = SOURCES.get(path);
       if (!found) throw new Failure('missing-file', `cannot read ${path}`, 'check the path');
       const rest = Object.entries(found).filter(([name]) => !declared.some((column) => column.name === name));
-      return [...declared, ...(inferRest ? rest.map(([name, type]) => ({ name, type })) : [])];
+      return [...declared, ...(inferRest ? rest.map(([name, type]) => ({ name, type, inferred: true })) : [])];
     },
   };
 }

@@ -21,6 +21,12 @@ test.each([
   ['a byte order mark', '\ufeff#!iql\n1+1', '\ufeff#!iql\n1 + 1;\n'],
   ['a column named where', 'update t x set a=1,where=2,where true', 'update t x set a = 1, where = 2 where true;\n'],
   ['parentheses that only group', '((1+2))*{3}', '((1 + 2)) * {3};\n'],
+  ['an export', "export  t to'a.csv'with(header:false)", "export t to 'a.csv' with (header: false);\n"],
+  [
+    'a long export',
+    `export [(o.id, o.total) | o <- orders; o.total > 100] to '${'a'.repeat(50)}.csv' with (header: false)`,
+    `export [(o.id, o.total) | o <- orders; o.total > 100]\n  to '${'a'.repeat(50)}.csv' with (header: false);\n`,
+  ],
   ['a field of a number', '1 . a', '1 .a;\n'],
   ['a script that does not parse', '1 +', null],
   ['a comment of another language', '-- note\n1', null],

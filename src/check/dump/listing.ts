@@ -1,0 +1,98 @@
+import { spellName } from '../../syntax/spelling.ts';
+import type { Binder } from './binders.ts';
+
+const RELATION = Symbol('relation');
+
+/**
+ * The script so far, and what each name stands for at its end. Where a statement needs an earlier meaning of a name,
+ * that `let` is repeated; where that cannot be done, the meaning gets a second name while it still has its first.
+ */
+export class Listing {
+  /** A second name goes in the group of its `let`; those of the library's functions go in the first. */
+  private readonly groups: string[][] = [[]];
+  private readonly groupOf = new Map<Binder, string[]>();
+  private readonly meanings = new Map<string, Binder | typeof RELATION>();
+  /** By `let`, or by the library's name. */
+  private readonly aliases = new Map<Binder | string, string>();
+  private lastAlias = 0;
+
+  /** No name that it makes up occurs in `allText`. */
+  constructor(private readonly allText: string) {}
+
+  hasRelation(name: string): boolean {
+    return this.meanings.get(name) === RELATION;
+  }
+
+  addTable(name: string, statement: string): void {
+    this.groups.push([statement]);
+    this.meanings.set(name, RELATION);
+  }
+
+  addComment(text: string): void {
+    this.groups.push(text.split(/\r\n?|\n/).map((line) => `// ${line}`));
+  }
+
+  /** All that it uses has been added. */
+  add(binder: Binder): void {
+    for (const [name, used] of binder.captures) {
+      if (used && !this.means(name, used) && !this.hasRelation(name) && this.lacking(used).length === 0)
+        this.write(used);
+    }
+    this.write(binder);
+  }
+
+  /** Ends with exactly these `let`s in force. Each comes after the ones that it uses. */
+  leaveInForce(lets: readonly Binder[]): void {
+    for (const binder of lets) if (!this.means(binder.name, binder)) this.write(binder);
+    const wanted = new Set(lets.map(({ name }) => name));
+    const spare = [...this.meanings.keys()].filter((name) => !wanted.has(name) && !this.hasRelation(name));
+    const names = [...spare, ...this.aliases.values()].map(spellName);
+    if (names.length === 0) return;
+    this.addComment(
+      'These names were only for the statements above. A `let` that is in use can be hidden, but not dropped.',
+    );
+    this.groups.push(names.map((name) => `let ${name} = 'hidden'; drop ${name};`));
+  }
+
+  text(): string {
+    return this.groups.flatMap((lines) => lines.map((line) => `${line}\n`)).join('');
+  }
+
+  private means(name: string, used: Binder | null): boolean {
+    return (this.meanings.get(name) ?? null) === used;
+  }
+
+  private lacking({ captures }: Binder): [string, Binder | null][] {
+    return [...captures].filter(([name, used]) => !this.means(name, used));
+  }
+
+  private write(binder: Binder): void {
+    const { word, text, parameters, body } = binder;
+    const locals = this.lacking(binder).map(
+      ([name, used]) => `let ${spellName(name)} = ${this.aliasOf(name, used)} in `,
+    );
+    const isDisplaced = this.hasRelation(binder.name);
+    const name = isDisplaced ? this.newAlias(binder) : binder.name;
+    const head = [word, spellName(name), ...parameters].join(' ');
+    const group = [locals.length > 0 || isDisplaced ? `${head} = ${locals.join('')}${body};` : `${text};`];
+    this.groups.push(group);
+    this.groupOf.set(binder, group);
+    if (!isDisplaced) this.meanings.set(name, word === 'view' ? RELATION : binder);
+  }
+
+  private aliasOf(name: string, used: Binder | null): string {
+    const known = this.aliases.get(used ?? name);
+    if (known) return known;
+    const alias = this.newAlias(used ?? name);
+    ((used && this.groupOf.get(used)) ?? this.groups[0]).push(`let ${alias} = ${spellName(name)};`);
+    return alias;
+  }
+
+  private newAlias(meaning: Binder | string): string {
+    let alias: string;
+    do alias = `earlier_${++this.lastAlias}`;
+    while (this.allText.includes(alias));
+    this.aliases.set(meaning, alias);
+    return alias;
+  }
+}

@@ -1,0 +1,56 @@
+import type { Column, Source, SourceOptions, TableSchema } from '../../core/schema.ts';
+import { STRING, showName, showType } from '../../core/type.ts';
+import { spellName } from '../../syntax/spelling.ts';
+import { showLiteral } from '../../values/show.ts';
+
+const LINE_WIDTH = 120;
+
+/** Inferred columns stay inferred, since declared ones are read by other rules. A comment lists them. */
+export function tableStatement(table: TableSchema, pathOf: (source: Source) => string): string {
+  const { name, source } = table;
+  const inferred = source ? table.columns.filter((column) => column.inferred) : [];
+  const entries = entriesOf(table, new Set(inferred));
+  const head = `table ${spellName(name)}`;
+  const from = source ? ` from ${showLiteral(pathOf(source), STRING)}${settings(source.options)}` : '';
+  const comment = inferred.map((column) => `//   ${typedName(column).replace(/[\r\n]/g, ' ')}\n`).join('');
+  const intro = comment && `// Inferred from the source:\n${comment}`;
+  if (entries.length === 0) return `${intro}${head}${from};`;
+  if (inferred.length > 0) entries.push('...');
+  const line = `${head} (${entries.join(', ')})${from};`;
+  return intro + (line.length <= LINE_WIDTH ? line : `${head} (\n  ${entries.join(',\n  ')}\n)${from};`);
+}
+
+/** A reference follows its column where that keeps the references in their order. */
+function entriesOf({ columns, key, references }: TableSchema, inferred: ReadonlySet<Column>): string[] {
+  const waiting = references.toReversed();
+  const entries = columns.flatMap((column, position) => {
+    if (inferred.has(column)) return [];
+    let entry = typedName(column) + (key.includes(position) ? ' key' : '');
+    for (let next = waiting.at(-1); next?.columns.length === 1 && next.columns[0] === position; next = waiting.at(-1)) {
+      entry += ` references ${spellName(next.table)}`;
+      waiting.pop();
+    }
+    return entry;
+  });
+  for (const reference of waiting.reverse()) {
+    const names = reference.columns.map((position) => showName(columns[position].name));
+    entries.push(`(${names.join(', ')}) references ${spellName(reference.table)}`);
+  }
+  return entries;
+}
+
+function typedName({ name, type }: Column): string {
+  return `${showName(name)}: ${showType(type)}`;
+}
+
+function settings(options: SourceOptions): string {
+  const written = Object.entries(options).map(
+    ([name, value]) => `${name}: ${settingValue(name === 'separator' && value === '\t' ? 'tab' : value)}`,
+  );
+  return written.length > 0 ? ` with (${written.sort().join(', ')})` : '';
+}
+
+function settingValue(value: SourceOptions[keyof SourceOptions]): string {
+  if (typeof value === 'object') return `[${value.map(settingValue).join(', ')}]`;
+  return typeof value === 'string' ? showLiteral(value, STRING) : String(value);
+}
