@@ -9,10 +9,8 @@ export interface Exported {
 }
 
 export interface Destination {
-  /** A new file beside the target, which takes its place after the commit. It does not exist yet. */
+  /** A new file, which takes the target's place after the commit. It does not exist yet. */
   readonly draft: string;
-  /** The file as it stands in this run, if there is one: a format that holds several tables keeps the others. */
-  readonly existing: string | null;
   /** What messages call the target. */
   readonly name: string;
   readonly gzip: boolean;
@@ -21,3 +19,11 @@ export interface Destination {
 
 /** Writes the whole draft. What the format cannot hold exactly is a `Failure`. */
 export type Writer = (exported: Exported, destination: Destination) => Promise<void>;
+
+/** For a format whose file holds more than one export, and may be open elsewhere: the draft goes into that file. */
+export interface Merger {
+  /** Fails as `merge` would fail now, and changes nothing. */
+  rehearse(draft: string, target: string): void;
+  /** All or nothing. False if there is nothing to merge with, so that the draft can become the file. */
+  merge(draft: string, target: string): boolean;
+}

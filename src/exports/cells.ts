@@ -1,0 +1,59 @@
+// What the formats of flat cells share.
+import { isCollection, type Type } from '../core/type.ts';
+import { absExact } from '../runtime/exact.ts';
+import { Failure } from '../runtime/failure.ts';
+import { BigDecimal, type Exact, type Value } from '../runtime/value.ts';
+import { toJson } from '../values/json.ts';
+import { scalarText } from '../values/text.ts';
+import type { Exported } from './writer.ts';
+
+/** A double keeps every number of this many digits. */
+export const DOUBLE_DIGITS = 15;
+
+export function cannotHold(name: string, problem: string, hint?: string): Failure {
+  return new Failure('unexportable-value', `cannot write ${name}: ${problem}`, hint);
+}
+
+/** Of a value that is not null. A nested one is its JSON. */
+export function flatText(value: Value, type: Type): string {
+  return type.kind === 'struct' || isCollection(type) ? toJson(value, type) : scalarText(value, type);
+}
+
+/** For an `Int` or a decimal. */
+export function fitsDouble(value: Value): boolean {
+  if (value instanceof BigDecimal) return value.scale <= DOUBLE_DIGITS && fitsDouble(value.digits);
+  return absExact(value as Exact) < 10 ** DOUBLE_DIGITS;
+}
+
+/** Half of a surrogate pair has no UTF-8, and would silently become U+FFFD. */
+export function refuseBrokenText({ columns, rows }: Exported, name: string): void {
+  for (const [i, column] of columns.entries()) {
+    if (column.type.kind !== 'string') continue;
+    const row = rows.findIndex((cells) => (cells[i] as string | null)?.isWellFormed() === false);
+    if (row >= 0) throw cannotHold(name, `row ${row + 1} has half of a surrogate pair in column '${column.name}'`);
+  }
+}
+
+export function isAllNull(row: readonly Value[]): boolean {
+  return row.every((cell) => cell === null);
+}
+
+/**
+ * Readers skip empty rows. The empty text is null in a column of numbers, dates or Bools, so a row of nulls is kept by
+ * writing it there. This gives that column, or -1 if no row needs it.
+ */
+export function anchorColumn({ columns, rows }: Exported, name: string, hasHeader: boolean): number {
+  const first = rows.findIndex(isAllNull);
+  if (first < 0) return -1;
+  const anchor = columns.findIndex(
+    ({ type }, i) =>
+      !['string', 'struct', 'list', 'bag'].includes(type.kind) && rows.some((cells) => cells[i] !== null),
+  );
+  // In a single column, an empty row between the header and a value is a null.
+  if (anchor >= 0 || (columns.length === 1 && hasHeader && !isAllNull(rows[rows.length - 1]))) return anchor;
+  throw cannotHold(
+    name,
+    `row ${first + 1} has only nulls, and would be read back as no row`,
+    'leave out such rows, add a column that is never null, or export to JSON, Parquet or SQLite',
+  );
+}

@@ -1,0 +1,37 @@
+import { Failure } from '../runtime/failure.ts';
+import { showText } from '../sources/messages.ts';
+import { anchorColumn, cannotHold, isAllNull, refuseBrokenText } from './cells.ts';
+import { DelimitedLines } from './delimited-lines.ts';
+import { writeText } from './text-file.ts';
+import type { Destination, Exported, Writer } from './writer.ts';
+
+export function delimitedWriter(usualSeparator: string): Writer {
+  return (exported, destination) => {
+    const { separator, decimal } = destination.options;
+    const chosen =
+      separator?.replace(/^\\t$/, '\t') ?? (decimal === ',' && usualSeparator === ',' ? ';' : usualSeparator);
+    if (!chosen || /["\r\n\p{L}\p{N}]/u.test(chosen)) {
+      throw new Failure('bad-option', `${showText(chosen)} cannot be a separator`, "write a tab as '\\t'");
+    }
+    refuseBrokenText(exported, destination.name);
+    return writeText(linesOf(exported, destination, chosen), destination);
+  };
+}
+
+function* linesOf(exported: Exported, { name, options }: Destination, separator: string): Iterable<string> {
+  const { header = true, nulls = [], decimal } = options;
+  const lines = new DelimitedLines(exported.columns, separator, decimal);
+  const nullWords = nulls.map((word) => word.trim());
+  const nullText = nullWords[0] || null;
+  const anchor = nullText ? -1 : anchorColumn(exported, name, header);
+  if (header) yield lines.header();
+  for (const [index, row] of exported.rows.entries()) {
+    const texts = lines.texts(row);
+    const clash = nullWords.length > 0 ? texts.find((text) => text !== null && nullWords.includes(text.trim())) : null;
+    if (typeof clash === 'string') {
+      throw cannotHold(name, `row ${index + 1} has the value ${showText(clash)}, which \`nulls\` says is null`);
+    }
+    if (anchor >= 0 && isAllNull(row)) texts[anchor] = '';
+    yield lines.line(nullText ? texts.map((text) => text ?? nullText) : texts);
+  }
+}

@@ -1,0 +1,105 @@
+import { chmodSync, chownSync, closeSync, fsyncSync, mkdtempSync, openSync, renameSync, rmSync } from 'node:fs';
+import path from 'node:path';
+import { gridOf } from '../cli/formats/grid.ts';
+import type { Source } from '../core/schema.ts';
+import type { Type } from '../core/type.ts';
+import { Failure } from '../runtime/failure.ts';
+import type { Value } from '../runtime/value.ts';
+import { formatOf } from './formats.ts';
+import { explained, findTarget, type Target, unwritable } from './target.ts';
+import type { Merger } from './writer.ts';
+
+interface Draft {
+  /** Alone in a private folder beside the target, so that nobody reads it early and one removal clears all. */
+  readonly file: string;
+  readonly target: string;
+  readonly name: string;
+  readonly merger: Merger | undefined;
+}
+
+/** The exports of one run. No target changes before `publish`. */
+export class StagedExports {
+  private readonly drafts: Draft[] = [];
+
+  get count(): number {
+    return this.drafts.length;
+  }
+
+  async stage(target: Source, value: Value, type: Type): Promise<void> {
+    const { path: name, options } = target;
+    const { format, gzip } = formatOf(target);
+    let file: string | undefined;
+    try {
+      const found = await findTarget(target.folder, name);
+      const { write, merger } = await format.load();
+      if (this.drafts.some((draft) => draft.target === found.file && draft.merger !== merger)) {
+        throw unwritable(name, 'this run also exports to it in another format');
+      }
+      const { columns, rows, cellsOf } = gridOf(value, type);
+      file = path.join(mkdtempSync(path.join(path.dirname(found.file), '.iql-export-')), 'draft');
+      await write({ columns, rows: rows.map(cellsOf) }, { draft: file, name, gzip, options });
+      sync(file, 'r+');
+      merger?.rehearse(file, found.file);
+      if (!merger) inheritAccess(file, found);
+      this.drafts.push({ file, target: found.file, name, merger });
+    } catch (error) {
+      if (file) removeDraft(file);
+      throw explained(name, error);
+    }
+  }
+
+  /** Removes the drafts after the first `keep`. */
+  discard(keep = 0): void {
+    for (const { file } of this.drafts.splice(keep)) removeDraft(file);
+  }
+
+  /** A target that has become unwritable since `stage` stays as it was, and does not hold up the others. */
+  publish(): void {
+    const errors: unknown[] = [];
+    for (const draft of this.drafts) {
+      try {
+        moveIntoPlace(draft);
+      } catch (error) {
+        errors.push(explained(draft.name, error));
+      }
+    }
+    this.discard();
+    if (errors.length === 0) return;
+    const messages = errors.map((error) => (error as Error).message).join('; ');
+    throw new Failure('unpublished-export', messages, 'the run itself is committed: repeat only the export');
+  }
+}
+
+function moveIntoPlace({ file, target, merger }: Draft): void {
+  if (merger?.merge(file, target)) return;
+  renameSync(file, target);
+  try {
+    sync(path.dirname(target), 'r');
+  } catch (error) {
+    // Not every folder can be opened or synced, and the file is in place all the same.
+    if (!['EACCES', 'EPERM', 'EISDIR', 'EINVAL'].includes((error as NodeJS.ErrnoException).code ?? '')) throw error;
+  }
+}
+
+function inheritAccess(draft: string, { replaced }: Target): void {
+  if (!replaced) return;
+  try {
+    chownSync(draft, process.geteuid?.() === 0 ? replaced.uid : -1, replaced.gid);
+  } catch {
+    // A user can give a file only to a group that they are in.
+  }
+  chmodSync(draft, replaced.mode & 0o777);
+}
+
+function sync(file: string, flags: string): void {
+  const descriptor = openSync(file, flags);
+  try {
+    fsyncSync(descriptor);
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+function removeDraft(file: string): void {
+  rmSync(path.dirname(file), { recursive: true, force: true });
+}

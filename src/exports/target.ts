@@ -1,0 +1,67 @@
+// Finds beforehand whatever could keep a draft from taking its target's place.
+import { accessSync, constants, lstatSync, readlinkSync, realpathSync, type Stats, statSync } from 'node:fs';
+import path from 'node:path';
+import { getSystemErrorMap } from 'node:util';
+import { Failure } from '../runtime/failure.ts';
+
+const SMALLEST_SQLITE_PAGE = 512;
+const SQLITE_COMPANION = /-(?:wal|shm|journal)$/;
+const STICKY = 0o1000;
+
+export interface Target {
+  /** Absolute, and through no link. */
+  readonly file: string;
+  readonly replaced: Stats | undefined;
+}
+
+export function unwritable(name: string, reason: string, hint?: string): Failure {
+  return new Failure('unwritable-file', `cannot write ${name}: ${reason}`, hint);
+}
+
+/** The failure for an error of the operating system or of SQLite. Any other error comes back as it is. */
+export function explained(name: string, error: unknown): unknown {
+  const { errno, syscall, code, message } = error as NodeJS.ErrnoException;
+  if (code?.startsWith('SQLITE_')) return unwritable(name, message);
+  const reason = syscall && errno && getSystemErrorMap().get(errno)?.[1];
+  return reason ? unwritable(name, reason) : error;
+}
+
+export async function findTarget(folder: string, name: string): Promise<Target> {
+  if (name.includes('\0')) throw unwritable(name.replaceAll('\0', '\\0'), 'a path cannot hold a NUL character');
+  const written = path.resolve(folder, name);
+  const replaced = statSync(written, { throwIfNoEntry: false });
+  if (replaced?.isDirectory() || name.endsWith('/')) throw unwritable(name, 'it is a folder');
+  if (replaced && !replaced.isFile()) {
+    throw unwritable(name, 'it is not a regular file', 'to write to standard output, print the value with `--format`');
+  }
+  const file = followed(written, name);
+  if (replaced) checkReplaceable(file, replaced, name);
+  if (await isWarehouse(file.replace(SQLITE_COMPANION, ''))) {
+    throw unwritable(name, 'it belongs to a stored warehouse', 'export to another file');
+  }
+  return { file, replaced };
+}
+
+/** Also follows a link to a file that does not exist yet. A loop of links has failed in `statSync`. */
+function followed(file: string, name: string): string {
+  const written = path.dirname(file);
+  if (!statSync(written, { throwIfNoEntry: false })) throw unwritable(name, `there is no folder ${written}`);
+  const folder = realpathSync(written);
+  return lstatSync(file, { throwIfNoEntry: false })?.isSymbolicLink()
+    ? followed(path.resolve(folder, readlinkSync(file)), name)
+    : path.join(folder, path.basename(file));
+}
+
+function checkReplaceable(file: string, { uid }: Stats, name: string): void {
+  accessSync(file, constants.W_OK);
+  const folder = statSync(path.dirname(file));
+  if (folder.mode & STICKY && ![0, uid, folder.uid].includes(process.geteuid?.() ?? 0)) {
+    throw unwritable(name, 'in this folder only its owner may replace it');
+  }
+}
+
+async function isWarehouse(file: string): Promise<boolean> {
+  const stats = statSync(file, { throwIfNoEntry: false });
+  if (!stats?.isFile() || stats.size === 0 || stats.size % SMALLEST_SQLITE_PAGE !== 0) return false;
+  return (await import('./sqlite.ts')).holdsWarehouse(file);
+}

@@ -1,0 +1,22 @@
+import { createWriteStream } from 'node:fs';
+import { pipeline } from 'node:stream/promises';
+import { createGzip } from 'node:zlib';
+import type { Destination } from './writer.ts';
+
+const CHUNK_LENGTH = 2 ** 16;
+
+export function writeText(pieces: Iterable<string>, { draft, gzip }: Destination): Promise<void> {
+  const file = createWriteStream(draft);
+  return gzip ? pipeline(inChunks(pieces), createGzip(), file) : pipeline(inChunks(pieces), file);
+}
+
+export function* inChunks(pieces: Iterable<string>): Iterable<Buffer> {
+  let chunk = '';
+  for (const piece of pieces) {
+    chunk += piece;
+    if (chunk.length < CHUNK_LENGTH) continue;
+    yield Buffer.from(chunk);
+    chunk = '';
+  }
+  yield Buffer.from(chunk);
+}
