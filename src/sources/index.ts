@@ -2,16 +2,23 @@ import type { Source } from '../core/schema.ts';
 import { closestName } from '../diagnostics/suggest.ts';
 import { Failure } from '../runtime/failure.ts';
 import type { Value } from '../runtime/value.ts';
-import { delimited } from './delimited/index.ts';
 import { type DataFile, findFiles } from './files.ts';
 import type { Format, Progress, SourceColumn } from './format.ts';
 import { showText } from './messages.ts';
 
 export type { Progress, SourceColumn };
 
-const FORMATS = new Map<string, Format>([
+type LoadFormat = () => Promise<Format>;
+
+const delimited: LoadFormat = async () => (await import('./delimited/index.ts')).delimited;
+const json: LoadFormat = async () => (await import('./json/index.ts')).json;
+
+const FORMATS = new Map<string, LoadFormat>([
   ['csv', delimited],
   ['tsv', delimited],
+  ['json', json],
+  ['jsonl', json],
+  ['parquet', async () => (await import('./parquet/index.ts')).parquet],
 ]);
 
 /**
@@ -25,7 +32,7 @@ export async function describeSource(
   progress?: Progress,
 ): Promise<SourceColumn[]> {
   const files = await findFiles(source);
-  return sharedFormat(files).describe({ files, options: source.options, progress }, declared, inferRest);
+  return (await sharedFormat(files)).describe({ files, options: source.options, progress }, declared, inferRest);
 }
 
 /**
@@ -39,17 +46,17 @@ export async function readSource(
   progress?: Progress,
 ): Promise<void> {
   const files = await findFiles(source);
-  await sharedFormat(files).read({ files, options: source.options, progress }, columns, row);
+  await (await sharedFormat(files)).read({ files, options: source.options, progress }, columns, row);
 }
 
-export function sharedFormat(files: readonly DataFile[]): Format {
+export async function sharedFormat(files: readonly DataFile[]): Promise<Format> {
   const formats = files.map(formatOf);
   const odd = files.find((_, i) => formats[i] !== formats[0]);
   if (odd) throw new Failure('mixed-formats', `${files[0].name} and ${odd.name} have different formats`);
-  return formats[0];
+  return formats[0]();
 }
 
-function formatOf(file: DataFile): Format {
+function formatOf(file: DataFile): LoadFormat {
   const format = FORMATS.get(file.format);
   if (format) return format;
   const problem = file.format

@@ -31,7 +31,7 @@ export class Sampler {
     const description =
       this.descriptions.get(key) ??
       sharedFormat(all)
-        .describe({ files, options: source.options, sample }, declared, inferRest)
+        .then((format) => format.describe({ files, options: source.options, sample }, declared, inferRest))
         .then((columns) => ({ columns, isPartial: sample.isPartial }));
     if (this.descriptions.size >= MOST_REMEMBERED) this.descriptions.clear();
     this.descriptions.set(key, description);

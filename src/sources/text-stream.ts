@@ -53,7 +53,7 @@ async function* byteChunks(file: DataFile, { files, progress }: Input): AsyncGen
   }
 }
 
-function bytesInAll(files: readonly DataFile[]): number {
+export function bytesInAll(files: readonly DataFile[]): number {
   const last = files[files.length - 1];
   return last.bytesBefore + last.size;
 }

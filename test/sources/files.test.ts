@@ -76,7 +76,7 @@ test.each([
   ['a missing file', { 'sales 1.csv': 'n\n' }, { from: 'sales (1).csv' }],
   ['a glob without a match', {}, { from: 'in/*.csv' }],
   ['a folder', { 'in/a.csv': 'n\n' }, { from: 'in' }],
-  ['a format that is not supported', { 't.parquet': '' }, { from: 't.parquet' }],
+  ['a format that is not supported', { 't.avro': '' }, { from: 't.avro' }],
   ['a name without an extension', { t: 'n\n' }, { from: 't' }],
   ['a file that lacks a column', { 'a.csv': 'n,m\n1,2\n', 'b.csv': 'n\n3\n' }, { from: '*.csv' }],
   ['a file with one more column', { 'a.csv': 'n\n1\n', 'b.csv': 'n,m\n2,3\n' }, { from: '*.csv' }],

@@ -5,7 +5,7 @@ import { failureAt, showText } from '../messages.ts';
 import type { Sighting } from './cells.ts';
 import { LONGEST_NUMBER } from './numeral.ts';
 
-const INFER_AGAIN = 'the type was inferred when the table was declared: declare the table again';
+export const INFER_AGAIN = 'the type was inferred when the table was declared: declare the table again';
 
 export const TOTALS_LABEL = /^\s*(?:grand |sub)?(?:totals?|sum|summe|gesamt|totaal|totale)\s*:?\s*$/i;
 

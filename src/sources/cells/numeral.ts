@@ -131,7 +131,7 @@ export function nearestFloat(digits: Exact, scale: number): number | null {
 }
 
 /** Whether the nearest Float, printed in its shortest form or to as many digits, gives the number back. */
-export function survivesAsFloat({ digits, scale }: Numeral): boolean {
+export function survivesAsFloat({ digits, scale }: Pick<Numeral, 'digits' | 'scale'>): boolean {
   if (digits < 10 ** SAFE_DIGITS && digits > -(10 ** SAFE_DIGITS) && Math.abs(scale) < 290) return true;
   const float = nearestFloat(digits, scale);
   if (float === null || float === 0) return float === 0;

@@ -1,0 +1,90 @@
+import type { SourceOptions } from '../../core/schema.ts';
+import { type CollectionType, isCollection, nullable, type StructType, showType } from '../../core/type.ts';
+import { compare, type Value } from '../../runtime/value.ts';
+import { INFER_AGAIN } from '../cells/misfit.ts';
+import type { SourceColumn } from '../format.ts';
+import { showText } from '../messages.ts';
+import { type Datum, Fault, Fields } from './datum.ts';
+import { ABSENT, Matcher } from './matcher.ts';
+import { meansNull, misfit, scalarValue, type Target } from './scalars.ts';
+
+type Convert = (datum: Datum) => Value;
+
+/** Gives the values of the columns among a record's fields. One that is absent is null. */
+export function rowConverter(columns: readonly SourceColumn[], options: SourceOptions): (row: Fields) => Value[] {
+  const matcher = new Matcher(columns);
+  const converters = columns.map(({ type, inferred }) => converter({ type, inferred, options }));
+  return ({ names, values }) =>
+    matcher.positionsIn(names).map((position, i) => {
+      try {
+        return converters[i](position === ABSENT ? null : values[position]);
+      } catch (error) {
+        throw Fault.inside(error, columns[i].name);
+      }
+    });
+}
+
+function converter(target: Target): Convert {
+  const { type, inferred, options } = target;
+  const present = presentConverter(target);
+  const blankIsNull = !inferred && type.kind !== 'string';
+  return (datum) => {
+    const isNull = meansNull(datum, options) || (blankIsNull && typeof datum === 'string' && datum.trim() === '');
+    if (!isNull) return present(datum);
+    if (type.nullable) return null;
+    throw new Fault(
+      'missing-value',
+      (place) => `${place} has no value, but its type is ${showType(type)}`,
+      inferred ? INFER_AGAIN : `to allow null, declare it ${showType(nullable(type))}`,
+    );
+  };
+}
+
+function presentConverter(target: Target): Convert {
+  const { type } = target;
+  if (isCollection(type)) return collectionConverter(type, target);
+  if (type.kind !== 'struct') return (datum) => scalarValue(datum, target);
+  return type.names ? recordConverter(type, type.names, target) : tupleConverter(type, target);
+}
+
+function collectionConverter({ kind, element }: CollectionType, target: Target): Convert {
+  const convert = converter({ ...target, type: element });
+  return (datum) => {
+    if (!Array.isArray(datum)) throw misfit(datum, target);
+    const values = convertEach(datum, () => convert);
+    return kind === 'bag' ? values.sort(compare) : values;
+  };
+}
+
+function tupleConverter({ fields }: StructType, target: Target): Convert {
+  const converters = fields.map((type) => converter({ ...target, type }));
+  return (datum) => {
+    if (!Array.isArray(datum) || datum.length !== fields.length) throw misfit(datum, target);
+    return convertEach(datum, (i) => converters[i]);
+  };
+}
+
+function convertEach(items: readonly Datum[], converterAt: (index: number) => Convert): Value[] {
+  return items.map((item, i) => {
+    try {
+      return converterAt(i)(item);
+    } catch (error) {
+      throw Fault.inside(error, i);
+    }
+  });
+}
+
+function recordConverter({ fields }: StructType, names: readonly string[], target: Target): Convert {
+  const { inferred, options } = target;
+  const known = new Set(names);
+  const convert = rowConverter(
+    names.map((name, i) => ({ name, type: fields[i], inferred })),
+    options,
+  );
+  return (datum) => {
+    if (!(datum instanceof Fields)) throw misfit(datum, target);
+    const extra = inferred ? datum.names.find((name) => !known.has(name)) : undefined;
+    if (extra !== undefined) throw misfit(datum, target, `it has the field ${showText(extra)}`);
+    return convert(datum);
+  };
+}

@@ -1,0 +1,59 @@
+import type { SourceColumn } from '../format.ts';
+import { looseName } from '../headers.ts';
+import { showText } from '../messages.ts';
+import { Fault } from './datum.ts';
+
+export const ABSENT = -1;
+
+type Wanted = Pick<SourceColumn, 'name' | 'inferred'>;
+
+/** Finds wanted fields among those of a record: by exact name, or a declared one ignoring case, spaces, `_` and `-`. */
+export class Matcher {
+  private readonly exact = new Map<string, number>();
+  private readonly loose = new Map<string, number>();
+  private lastNames: readonly string[] = [];
+  private lastPositions: readonly number[];
+
+  constructor(private readonly wanted: readonly Wanted[]) {
+    for (const [i, { name, inferred }] of wanted.entries()) {
+      this.exact.set(name, i);
+      if (!inferred) this.loose.set(looseName(name), i);
+    }
+    this.lastPositions = wanted.map(() => ABSENT);
+  }
+
+  /** The position among `names` of each wanted field. */
+  positionsIn(names: readonly string[]): readonly number[] {
+    const { lastNames } = this;
+    if (names.length !== lastNames.length || names.some((name, i) => name !== lastNames[i])) {
+      this.lastPositions = this.match(names);
+      this.lastNames = names;
+    }
+    return this.lastPositions;
+  }
+
+  private match(names: readonly string[]): number[] {
+    const positions = this.wanted.map(() => ABSENT);
+    const take = (field: number, position: number) => {
+      if (positions[field] !== ABSENT) throw twoMatches(names[positions[field]], names[position], this.wanted[field]);
+      positions[field] = position;
+    };
+    for (const [position, name] of names.entries()) {
+      const field = this.exact.get(name);
+      if (field !== undefined) take(field, position);
+    }
+    for (const [position, name] of names.entries()) {
+      const field = this.loose.size === 0 || this.exact.has(name) ? undefined : this.loose.get(looseName(name));
+      if (field !== undefined && names[positions[field]] !== this.wanted[field].name) take(field, position);
+    }
+    return positions;
+  }
+}
+
+function twoMatches(first: string, second: string, { name }: Wanted): Fault {
+  return new Fault(
+    'repeated-column',
+    (place) => `${showText(first)} and ${showText(second)} in ${place} both match the name ${showText(name)}`,
+    'declare the one that you mean by its exact name, or rename one',
+  );
+}

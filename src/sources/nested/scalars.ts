@@ -1,0 +1,172 @@
+import type { SourceOptions } from '../../core/schema.ts';
+import { fixedScale, showType, type Type } from '../../core/type.ts';
+import { exactToDecimal } from '../../runtime/decimal.ts';
+import { readDigits } from '../../runtime/exact.ts';
+import { timeOfDay, timestampToDate } from '../../runtime/time.ts';
+import { stringToTimestamp } from '../../runtime/time-text.ts';
+import type { Exact, Value } from '../../runtime/value.ts';
+import { scalarText } from '../../values/text.ts';
+import { DATES, openChoices, showChoices } from '../cells/convention.ts';
+import { INFER_AGAIN } from '../cells/misfit.ts';
+import { agreedDay, readMoment, toTimestamp } from '../cells/moment.ts';
+import {
+  COMMA,
+  LONGEST_NUMBER,
+  nearestFloat,
+  POINT,
+  readNumeral,
+  rescaled,
+  survivesAsFloat,
+} from '../cells/numeral.ts';
+import { OTHER_BOOLS } from '../cells/words.ts';
+import { type Datum, Fault, jsonText, showDatum, Typed, WrittenNumber } from './datum.ts';
+
+/** What a datum must become. An inferred type takes only what inference would have given it. */
+export interface Target {
+  readonly type: Type;
+  readonly inferred?: boolean;
+  readonly options: SourceOptions;
+}
+
+/** `digits / 10^scale`. */
+interface Digits {
+  readonly digits: Exact;
+  readonly scale: number;
+}
+
+const ISO_DATE_LENGTH = 10;
+
+export function misfit(datum: Datum, { type, inferred }: Target, reason?: string, hint?: string): Fault {
+  return new Fault(
+    'bad-value',
+    (place) => `${showDatum(datum)} in ${place} does not fit ${showType(type)}${reason ? `: ${reason}` : ''}`,
+    hint ?? (inferred ? INFER_AGAIN : 'correct the value, or declare a type that holds it; a String holds any'),
+  );
+}
+
+export function meansNull(datum: Datum, { nulls }: SourceOptions): boolean {
+  if (typeof datum !== 'string') return datum === null;
+  return nulls?.some((word) => word.trim() === datum.trim()) ?? false;
+}
+
+export function digitsOf(text: string): Digits {
+  const exponentAt = text.search(/e/i);
+  const body = exponentAt < 0 ? text : text.slice(0, exponentAt);
+  const point = body.indexOf('.');
+  const scale = (point < 0 ? 0 : body.length - point - 1) - (exponentAt < 0 ? 0 : Number(text.slice(exponentAt + 1)));
+  if (Math.abs(scale) > LONGEST_NUMBER) {
+    throw new Fault('limit', (place) => `a number in ${place} has an exponent or decimals beyond ${LONGEST_NUMBER}`);
+  }
+  return { digits: readDigits(point < 0 ? body : body.replace('.', '')), scale };
+}
+
+/** What inference takes for a Date or a Timestamp: ISO text, and other spellings only with the option `dates`. */
+export function momentKind(text: string, options: SourceOptions): 'date' | 'timestamp' | null {
+  if (stringToTimestamp(text) !== null) return text.length > ISO_DATE_LENGTH ? 'timestamp' : 'date';
+  const moment = options.dates ? spelledMoment(text, options) : null;
+  return moment && (moment.hasTime ? 'timestamp' : 'date');
+}
+
+/** Of a datum that is not null. */
+export function scalarValue(datum: Datum, target: Target): Value {
+  const { type, inferred } = target;
+  if (datum instanceof Typed && datum.type.kind === type.kind && fixedScale(datum.type) === fixedScale(type)) {
+    return datum.value;
+  }
+  switch (type.kind) {
+    case 'string':
+      if (inferred && typeof datum !== 'string') throw misfit(datum, target);
+      return textOf(datum);
+    case 'bool':
+      return typeof datum === 'boolean' ? datum : otherBool(datum, target);
+    case 'int':
+    case 'decimal':
+    case 'float':
+      return numberValue(datum, target);
+    case 'date':
+    case 'timestamp':
+      return momentValue(datum, target);
+    default:
+      throw misfit(datum, target);
+  }
+}
+
+function textOf(datum: Datum): string {
+  if (typeof datum === 'string') return datum;
+  return datum instanceof Typed ? scalarText(datum.value, datum.type) : jsonText(datum);
+}
+
+function otherBool(datum: Datum, target: Target): boolean {
+  const word = textOf(datum).trim().toLowerCase();
+  const value = word === 'true' || word === 'false' ? word === 'true' : OTHER_BOOLS.get(word);
+  if (value === undefined || target.inferred) throw misfit(datum, target);
+  return value;
+}
+
+function numberValue(datum: Datum, target: Target): Value {
+  const { digits, scale } = digitsIn(datum, target);
+  if (target.type.kind === 'float') {
+    const float = nearestFloat(digits, scale);
+    if (float === null) throw misfit(datum, target, 'it is out of range');
+    if (target.inferred && !survivesAsFloat({ digits, scale }))
+      throw misfit(datum, target, 'it would have to be rounded');
+    return float;
+  }
+  const wanted = fixedScale(target.type);
+  const places = wanted ?? Math.max(scale, 0);
+  const exact = rescaled(digits, scale, places);
+  if (exact === null) throw misfit(datum, target, 'it would have to be rounded');
+  return wanted === null ? exactToDecimal(exact, places) : exact;
+}
+
+function digitsIn(datum: Datum, target: Target): Digits {
+  if (datum instanceof WrittenNumber || (datum instanceof Typed && !isMoment(datum))) return digitsOf(textOf(datum));
+  const bytes = typeof datum === 'string' && !target.inferred && Buffer.from(datum.trim());
+  const numeral = bytes && readNumeral(bytes, 0, bytes.length);
+  if (!numeral || numeral.currency) throw misfit(datum, target);
+  const { decimal } = target.options;
+  const mark = decimal === ',' ? COMMA : POINT;
+  if (!(numeral.marks & mark) || (numeral.twoWay === COMMA && !decimal)) {
+    throw misfit(datum, target, undefined, "name the decimal mark: `with (decimal: '.')` or `with (decimal: ',')`");
+  }
+  return { digits: numeral.digits, scale: numeral.twoWay && numeral.twoWay !== mark ? 0 : numeral.scale };
+}
+
+function isMoment({ type }: Typed): boolean {
+  return type.kind === 'date' || type.kind === 'timestamp';
+}
+
+function momentValue(datum: Datum, target: Target): Value {
+  const { type, inferred, options } = target;
+  const text = textOf(datum);
+  const iso = stringToTimestamp(text);
+  const spelled = iso === null && (!inferred || options.dates) ? spelledMoment(text, options) : null;
+  const timestamp = iso ?? spelled?.timestamp;
+  if (timestamp === undefined) throw noMoment(datum, target);
+  if (type.kind === 'timestamp') return timestamp;
+  const hasTime = inferred ? (spelled?.hasTime ?? text.length > ISO_DATE_LENGTH) : timeOfDay(timestamp) !== 0;
+  if (hasTime) throw misfit(datum, target, 'it has a time of day');
+  return timestampToDate(timestamp);
+}
+
+function spelledMoment(text: string, options: SourceOptions): { timestamp: Exact; hasTime: boolean } | null {
+  const moment = momentIn(text);
+  const day = moment && agreedDay(moment, moment.orders & openChoices(DATES, options));
+  const timestamp = moment && day !== null ? toTimestamp(day, moment.time) : null;
+  return timestamp === null ? null : { timestamp, hasTime: moment?.time !== null };
+}
+
+function momentIn(text: string) {
+  const bytes = Buffer.from(text.trim());
+  return readMoment(bytes, 0, bytes.length);
+}
+
+function noMoment(datum: Datum, target: Target): Fault {
+  const text = textOf(datum);
+  if (/:\d\d\.\d{7}/.test(text)) {
+    return misfit(datum, target, 'it is finer than a microsecond', 'declare a String to keep all its digits');
+  }
+  const moment = target.inferred || target.options.dates ? null : momentIn(text);
+  if (!moment || agreedDay(moment, moment.orders) !== null) return misfit(datum, target);
+  return misfit(datum, target, `it ${DATES.doubt}`, `say which: ${showChoices(DATES, moment.orders)}`);
+}

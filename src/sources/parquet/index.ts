@@ -1,0 +1,124 @@
+import { showType } from '../../core/type.ts';
+import { closestName } from '../../diagnostics/suggest.ts';
+import { Failure } from '../../runtime/failure.ts';
+import type { Format, Input, SourceColumn } from '../format.ts';
+import { showText } from '../messages.ts';
+import { rowConverter } from '../nested/convert.ts';
+import { type Datum, Fault, Fields } from '../nested/datum.ts';
+import { ABSENT, Matcher } from '../nested/matcher.ts';
+import { bytesInAll } from '../text-stream.ts';
+import { commonType } from './common-type.ts';
+import { damaged, ParquetFile } from './file.ts';
+import { columnPart, datumAt, type Part } from './schema.ts';
+
+/** A column of one file. */
+interface Found {
+  readonly name: string;
+  readonly position: number;
+  readonly part: Part;
+}
+
+export const parquet: Format = {
+  async describe(input, declared, inferRest) {
+    let inferred: SourceColumn[] | null = null;
+    for (const data of input.files) {
+      const file = await ParquetFile.open(data);
+      const taken = new Set(locate(file, declared));
+      if (!inferRest) continue;
+      const rest = file.columns.filter((_, i) => !taken.has(i)).map(({ element }) => element.name);
+      const here = await inferColumns(file, input, rest);
+      inferred = inferred ? merge(inferred, here, data.name, input.files[0].name) : here;
+    }
+    return [...declared, ...(inferred ?? [])];
+  },
+
+  async read(input, columns, row) {
+    const convert = rowConverter(columns, input.options);
+    const names = columns.map(({ name }) => name);
+    for (const data of input.files) {
+      const file = await ParquetFile.open(data);
+      const found = locate(file, columns).map((position) => columnAt(file, position, false));
+      await eachRow(file, input, found, (values) => row(convert(new Fields(names, values))));
+    }
+  },
+};
+
+function locate({ file, columns }: ParquetFile, wanted: readonly Pick<SourceColumn, 'name'>[]): readonly number[] {
+  const names = columns.map(({ element }) => element.name);
+  const positions = inFile(file.name, () => new Matcher(wanted).positionsIn(names));
+  const missing = wanted[positions.indexOf(ABSENT)];
+  if (!missing) return positions;
+  const closest = closestName(missing.name, names);
+  const hint = closest ? `did you mean ${showText(closest)}?` : `its columns are ${showText(names.join(', '))}`;
+  throw new Failure('missing-column', `${file.name}: there is no column ${showText(missing.name)}`, hint);
+}
+
+function inFile<T>(file: string, work: () => T, column?: string): T {
+  try {
+    return work();
+  } catch (error) {
+    throw Fault.at(column === undefined ? error : Fault.inside(error, column), file);
+  }
+}
+
+function columnAt({ file, columns, notes }: ParquetFile, position: number, assumeNulls: boolean): Found {
+  const { name } = columns[position].element;
+  return { name, position, part: inFile(file.name, () => columnPart(columns[position], notes, assumeNulls), name) };
+}
+
+/** Most programs call every column optional, so only the values show where a `?` is needed. A sample reads none. */
+async function inferColumns(file: ParquetFile, input: Input, names: readonly string[]): Promise<SourceColumn[]> {
+  const { sample } = input;
+  const found = locate(
+    file,
+    names.map((name) => ({ name })),
+  ).map((position) => columnAt(file, position, sample !== undefined && !file.isFreeOfNulls(position)));
+  const doubtful = found.filter(({ position }) => !file.isFreeOfNulls(position));
+  if (doubtful.length > 0) {
+    if (sample) sample.isPartial = true;
+    else await eachRow(file, input, doubtful, () => {});
+  }
+  return found.map(({ name, part }) => ({ name, type: inFile(file.file.name, part.type, name), inferred: true }));
+}
+
+function merge(earlier: SourceColumn[], here: SourceColumn[], file: string, first: string): SourceColumn[] {
+  const hint = 'declare the columns that you need, with types that hold the values of all the files';
+  const types = new Map(here.map(({ name, type }) => [name, type]));
+  const merged = earlier.map((column) => {
+    const name = showText(column.name);
+    const type = types.get(column.name);
+    if (!type)
+      throw new Failure('missing-column', `${file}: there is no column ${name}, as there is in ${first}`, hint);
+    types.delete(column.name);
+    const common = commonType(column.type, type);
+    if (common) return { ...column, type: common };
+    const message = `${file}: column ${name} is ${showType(type)}, but ${showType(column.type)} in the files before`;
+    throw new Failure('mixed-types', message, hint);
+  });
+  const [extra] = types.keys();
+  if (extra === undefined) return merged;
+  throw new Failure('extra-column', `${file}: column ${showText(extra)} is not in ${first}`, hint);
+}
+
+async function eachRow(
+  source: ParquetFile,
+  { files, progress }: Input,
+  found: readonly Found[],
+  visit: (values: Datum[]) => void,
+): Promise<void> {
+  const { file, rowCount } = source;
+  for await (const { start, length, columns } of source.batches(found.map(({ position }) => position))) {
+    for (let row = 0; row < length; row++) {
+      let values: Datum[] | undefined;
+      try {
+        values = found.map(({ name, part }, i) => datumAt(name, part, columns[i][row]));
+        visit(values);
+      } catch (error) {
+        const place = `${file.name}, row ${start + row + 1}`;
+        const known = Fault.at(error, place);
+        throw values || known instanceof Failure ? known : damaged(place, error);
+      }
+    }
+    progress?.(file.name, file.bytesBefore + Math.round((file.size * (start + length)) / rowCount), bytesInAll(files));
+  }
+}

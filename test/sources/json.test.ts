@@ -1,0 +1,129 @@
+import { gzipSync } from 'node:zlib';
+import { expect, test } from 'vitest';
+import { BOOL, bag, DATE, decimal, INT, list, nullable, record, STRING, tuple } from '../../src/core/type.ts';
+import { describeSource } from '../../src/sources/index.ts';
+import { Splitter } from '../../src/sources/json/splitter.ts';
+import { Sampler } from '../../src/sources/sampler.ts';
+import { failureOf, load, refusal, rowsOf, sourceOf } from './folder.ts';
+
+const from = 't.jsonl';
+const lines = (values) => values.map((value) => `{"x": ${value}}\n`).join('');
+
+test.each([
+  [['9007199254740993', '-0'], 'Int', [9007199254740993n, 0]],
+  [['0.10', '2', 'null'], 'Decimal(2)?', ['0.10', '2.00', null]],
+  [['1e3', '0.5'], 'Float', [1000, 0.5]],
+  [['1e3', '9007199254740993'], 'Int', [1000, 9007199254740993n]],
+  [['"2024-01-31"'], 'Date', ['2024-01-31']],
+  [['"2024-01-31"', '"2024-01-31T01:00:00+01:00"'], 'Timestamp', ['2024-01-31T00:00:00', '2024-01-31T00:00:00']],
+  [['"2024-01-31"', '""', '"2024-02-01"'], 'String', ['2024-01-31', '', '2024-02-01']],
+  [['"12"', '"\\ud83d\\ude00"'], 'String', ['12', '😀']],
+  [['null'], 'Never?', [null]],
+  [['[]'], '[Never]', [[]]],
+  [['[]', '[1, null]', 'null'], '[Int?]?', [[], [1, null], null]],
+  [
+    ['{"a": true}', '{"b": 1, "a": false}'],
+    '(a: Bool, b: Int?)',
+    [
+      [true, null],
+      [false, 1],
+    ],
+  ],
+  [['{"z": 1, "2024": 2, "__proto__": 3}'], '(z: Int, `2024`: Int, __proto__: Int)', [[1, 2, 3]]],
+])('%j is inferred as %s', async (values, type, expected) => {
+  expect(await load(lines(values), { from })).toEqual({ columns: `x: ${type}`, rows: expected.map((x) => [x]) });
+});
+
+test.each([
+  ['"007"', INT, {}, 7],
+  ['2.0', INT, {}, 2],
+  ['"1.234,5"', decimal(2), { decimal: ',' }, '1234.50'],
+  ['"31.01.2024"', DATE, {}, '2024-01-31'],
+  ['"01/02/2024"', DATE, { dates: 'MDY' }, '2024-01-02'],
+  ['"NA"', nullable(INT), { nulls: ['NA'] }, null],
+  ['""', nullable(DATE), {}, null],
+  ['1', BOOL, {}, true],
+  ['{"a": [1.50, "b"]}', STRING, {}, '{"a":[1.50,"b"]}'],
+  ['[2, 1]', bag(INT), {}, [1, 2]],
+  ['[1, "a"]', tuple([INT, STRING]), {}, [1, 'a']],
+  ['[{"Unit Price": 1, "other": 2}]', list(record(['unit_price'], [INT])), {}, [[1]]],
+])('%s fits a declared column', async (value, type, options, expected) => {
+  expect((await load(lines([value]), { from, columns: { x: type }, ...options })).rows).toEqual([[expected]]);
+});
+
+test('declared columns come first, and the rest are inferred from all files', async () => {
+  const files = { 'a.json': '[{"n": 1, "Order ID": 1}]', 'b.ndjson.gz': gzipSync('{"orderId": 2, "m": 0.5, "n": 2}') };
+  expect(await load(files, { from: '*', columns: { order_id: INT }, rest: true })).toEqual({
+    columns: 'order_id: Int, n: Int, m: Decimal(1)?',
+    rows: [
+      [1, 1, null],
+      [2, 2, '0.5'],
+    ],
+  });
+});
+
+test('byte order marks and line ends make no difference', async () => {
+  const text = '\ufeff[\r\n {\r\n  "x": "ø"\r\n }\r\n]\r\n';
+  for (const encoding of ['utf8', 'utf16le']) {
+    expect((await load(Buffer.from(text, encoding), { from: 't.json' })).rows).toEqual([['ø']]);
+  }
+});
+
+test('rows and their lines do not depend on where chunks end', () => {
+  const bytes = Buffer.from('[\r\n{"a":"}\\\\"},\r{"b":["\\"",{}]}\r\n,\n{}]');
+  for (let cut = 0; cut <= bytes.length; cut++) {
+    const rows = [];
+    const splitter = new Splitter('t', true, (row, line) => rows.push(`${line} ${row}`));
+    splitter.push(bytes.subarray(0, cut));
+    splitter.push(bytes.subarray(cut));
+    splitter.end();
+    expect(rows).toEqual(['2 {"a":"}\\\\"}', '3 {"b":["\\"",{}]}', '5 {}']);
+  }
+});
+
+test.each([
+  ['mixed types', lines(['{"a": [1]}', '{"a": [2, "3"]}'])],
+  ['a repeated key', '{"a": 1}\n{"a": 1,\n "a": 2}'],
+  ['a trailing comma', '{"a": 1}\n{"a": 1,\n}'],
+  ['NaN', lines(['NaN'])],
+  ['an open object', '{"a": 1\n{"a": 2}\n'],
+  ['an open quote', '{"a": "b}\n{"a": 2}\n'],
+  ['half a character', lines(['"\\ud83d"'])],
+  ['bytes that are not UTF-8', Buffer.from(lines(['"a"', '"ø"']), 'latin1')],
+  ['a gzip file that is cut short', gzipSync(lines([1])).subarray(0, -4), { from: 't.jsonl.gz' }],
+  ['deep nesting', lines(['['.repeat(100_000)])],
+  ['a huge exponent', lines(['1e999999999'])],
+  ['keys without end', Array.from({ length: 10_001 }, (_, i) => `{"k${i}": 1}`).join('\n')],
+  ['an array for lines', '[{"a": 1}]'],
+  ['lines for an array', '{"a": 1}', { from: 't.json' }],
+  ['an array of numbers', '[1]', { from: 't.json' }],
+  ['an array that is cut short', '[{"a": 1},\n{"a": 2}', { from: 't.json' }],
+  ['text after the array', '[{"a": 1}] []', { from: 't.json' }],
+  ['nothing to infer from', '[]', { from: 't.json' }],
+  ['rounding', lines(['[1.005]']), { columns: { x: list(decimal(2)) } }],
+  ['a missing field', '{"x": 1}\n{}', { columns: { x: INT } }],
+  ['an ambiguous date', lines(['"01/02/2024"']), { columns: { x: DATE } }],
+  ['an ambiguous number', lines(['"1,234"']), { columns: { x: INT } }],
+  ['two keys for one column', '{"a b": 1, "A-B": 2}', { columns: { ab: INT } }],
+])('refuses %s', async (_, content, settings = {}) => {
+  expect(await refusal(content, { from, ...settings })).toMatchSnapshot();
+});
+
+test.each([
+  ['1', '"2"'],
+  ['"a"', '2'],
+  ['1e3', '9007199254740993'],
+  ['"2024-01-31"', '"2024-01-31T00:00:00"'],
+  ['{"a": 1}', '{"a": 1, "b": 2}'],
+])('a type inferred from %s does not take %s later', async (before, after) => {
+  const columns = await describeSource(sourceOf(lines([before]), { from }), [], true);
+  expect(await failureOf(rowsOf(sourceOf(lines([after]), { from }), columns))).toMatchSnapshot();
+});
+
+test('a sample stops early', async () => {
+  const source = sourceOf(`[${`{"x": "${'a'.repeat(1000)}"},`.repeat(2000)} broken`, { from: 't.json' });
+  expect(await new Sampler().describe(source, [], true)).toEqual({
+    columns: [{ name: 'x', type: STRING, inferred: true }],
+    isPartial: true,
+  });
+});
