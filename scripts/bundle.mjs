@@ -1,8 +1,10 @@
+import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { globSync } from 'tinyglobby';
 
 export const root = fileURLToPath(new URL('..', import.meta.url));
 
@@ -57,7 +59,7 @@ export const keptWhole = (core) => ({
 });
 
 /** Bundles a module with all that it imports but Node and the `dependencies`. Paths are relative to the project's root. */
-export function bundle(entry, { plugins = [], ...options }) {
+export function bundle(entry, { plugins = [], define, ...options }) {
   return build({
     absWorkingDir: root,
     entryPoints: [entry],
@@ -67,7 +69,17 @@ export function bundle(entry, { plugins = [], ...options }) {
     external: Object.keys({ ...dependencies, ...optionalDependencies }),
     plugins: [rawText, lazyChildProcess, ...plugins],
     alias: { 'lodash-es': './scripts/native-lodash.mjs' },
+    define: { ENGINE_DIGEST: JSON.stringify(engineDigest()), ...define },
     logLevel: 'warning',
     ...options,
   });
+}
+
+/** A warehouse's cached view state is read only by an engine with the very same source. */
+function engineDigest() {
+  const hash = createHash('sha256');
+  for (const file of globSync('src/{runtime,plan,codegen,storage}/**', { cwd: root }).sort()) {
+    hash.update(readFileSync(path.join(root, file)));
+  }
+  return hash.digest('hex');
 }

@@ -3,20 +3,28 @@ import { publicError } from './library/error.ts';
 import { handlesOf } from './library/handles.ts';
 import { Session } from './library/session.ts';
 import { Failure } from './runtime/failure.ts';
+import { isRecordLike } from './values/host-scalars.ts';
+import { openWarehouse } from './warehouse/open.ts';
 
 export type { LocatedDiagnostic as Diagnostic } from './diagnostics/locate.ts';
 export type { Database, OpenOptions, Table, Value, View } from './library/api.ts';
 export { IqlError } from './library/error.ts';
 
 /** Opens an empty warehouse in memory. */
-export async function open(options: OpenOptions = {}): Promise<Database> {
-  if (typeof options !== 'object' || options === null) {
-    throw publicError(
-      new Failure('not-supported', 'a warehouse lives in memory, and cannot be opened from a file'),
-      'open',
-    );
+export function open(options?: OpenOptions): Promise<Database>;
+/** Opens the warehouse in a file, which the first write creates. */
+export function open(path: string | undefined, options?: OpenOptions): Promise<Database>;
+export async function open(first?: string | OpenOptions, second?: OpenOptions): Promise<Database> {
+  const [path, options = {}] = typeof first === 'object' ? [undefined, first] : [first, second];
+  let session: Session;
+  try {
+    if ((path !== undefined && (typeof path !== 'string' || path === '')) || !isRecordLike(options)) {
+      throw new Failure('wrong-call', 'open takes the path of a warehouse, options, or both');
+    }
+    session = new Session(await openWarehouse(path, { interpret: options.interpret === true }));
+  } catch (error) {
+    throw publicError(error, 'open');
   }
-  const session = new Session(options.interpret === true);
   return {
     run: (script, values = {}) => session.run(script, values) as Promise<Value[]>,
     ...handlesOf(session),

@@ -1,11 +1,19 @@
 import { Observations } from '../check/observations.ts';
-import { type Binding, type CheckHost, checkRun, EMPTY_CATALOG, type ScriptFile } from '../check/script.ts';
+import {
+  type Binding,
+  type Catalog,
+  type CheckHost,
+  checkRun,
+  EMPTY_CATALOG,
+  type ScriptFile,
+} from '../check/script.ts';
 import { joinWarnings } from '../check/unjoined.ts';
 import type { Diagnostic } from '../diagnostics/diagnostic.ts';
 import { locate } from '../diagnostics/locate.ts';
 import { viewWarnings } from '../engine/explain/warnings.ts';
 import { Failure } from '../runtime/failure.ts';
 import { describeSource } from '../sources/index.ts';
+import { storedCatalog } from '../warehouse/open.ts';
 import { includedScript, readScript } from '../warehouse/script-files.ts';
 import { reportDiagnostics, reportError } from './report.ts';
 import { StandardOutput } from './standard-output.ts';
@@ -13,14 +21,16 @@ import { FAILURE, SUCCESS } from './status.ts';
 
 export interface CheckOptions {
   readonly format: 'text' | 'json';
+  readonly db?: string;
   readonly set?: Binding[];
 }
 
-export async function check(paths: string[], { format, set: bindings }: CheckOptions): Promise<number> {
+export async function check(paths: string[], { format, db, set: bindings }: CheckOptions): Promise<number> {
   const stdout = new StandardOutput();
+  const catalog = db === undefined ? EMPTY_CATALOG : await storedCatalog(db);
   let status = SUCCESS;
   for (const path of paths) {
-    const diagnostics = await diagnoseFile(path, bindings);
+    const diagnostics = await diagnoseFile(path, bindings, catalog);
     if (diagnostics instanceof Failure || diagnostics.some(({ severity }) => severity === 'error')) status = FAILURE;
     if (format === 'json') await stdout.write(jsonLines(path, diagnostics));
     else if (diagnostics instanceof Failure) reportError(diagnostics);
@@ -30,19 +40,23 @@ export async function check(paths: string[], { format, set: bindings }: CheckOpt
 }
 
 /** Gives the failure for a file that cannot be read, so that the other files are still checked. */
-async function diagnoseFile(path: string, bindings: Binding[] | undefined): Promise<Diagnostic[] | Failure> {
+async function diagnoseFile(
+  path: string,
+  bindings: Binding[] | undefined,
+  catalog: Catalog,
+): Promise<Diagnostic[] | Failure> {
   try {
-    return await diagnose(readScript(path), bindings);
+    return await diagnose(readScript(path), bindings, catalog);
   } catch (error) {
     if (error instanceof Failure) return error;
     throw error;
   }
 }
 
-export async function diagnose(file: ScriptFile, bindings?: Binding[]): Promise<Diagnostic[]> {
+export async function diagnose(file: ScriptFile, bindings?: Binding[], catalog = EMPTY_CATALOG): Promise<Diagnostic[]> {
   const observations = new Observations();
   const host: CheckHost = { include: includedScript, describeSource, observations };
-  const run = await checkRun([file], EMPTY_CATALOG, host, bindings);
+  const run = await checkRun([file], catalog, host, bindings);
   return [...run.diagnostics, ...joinWarnings(observations), ...[...viewWarnings(run, observations)].flat()];
 }
 

@@ -28,6 +28,7 @@ function commandLine(): Command {
     ])
     .addOption(formatOption('how values are printed', ['table', 'json', 'csv']))
     .addOption(setOption())
+    .addOption(dbOption())
     .option('--dry-run', 'report what would change, and commit nothing')
     .option('--interpret', 'use the reference interpreter in place of the engine')
     .action(async (files, options, command: Command) => {
@@ -41,6 +42,7 @@ function commandLine(): Command {
     .description('Report every mistake in each file, checked as a run of its own. Nothing is run.')
     .argument('<file...>', 'scripts to check; - is standard input')
     .addOption(formatOption('how diagnostics are printed', ['text', 'json']))
+    .addOption(dbOption('check against the declarations of this warehouse'))
     .addOption(setOption())
     .action(async (files, options) => {
       process.exitCode = await (await import('./check.ts')).check(files, options);
@@ -50,8 +52,17 @@ function commandLine(): Command {
     .command('repl')
     .summary('type statements and see their results; `iql` alone does the same')
     .argument('[file]', 'a script to run first')
-    .action(async (file) => {
-      process.exitCode = await (await import('./repl.ts')).repl(file);
+    .addOption(dbOption())
+    .action(async (file, options) => {
+      process.exitCode = await (await import('./repl.ts')).repl(file, options);
+    });
+
+  program
+    .command('dump')
+    .summary("print a warehouse's declarations as a script")
+    .addOption(dbOption('the warehouse').makeOptionMandatory())
+    .action(async (options) => {
+      process.exitCode = await (await import('./dump.ts')).dump(options);
     });
 
   program
@@ -89,6 +100,13 @@ function formatOption(purpose: string, formats: string[]): Option {
   return new Option('--format <format>', purpose).choices(formats).default(formats[0]);
 }
 
+function dbOption(purpose = 'keep tables and views in this file, which the first write creates'): Option {
+  return new Option('--db <path>', purpose).argParser((path) => {
+    if (path === '') throw new InvalidArgumentError('The path is empty.');
+    return path;
+  });
+}
+
 function setOption(): Option {
   return new Option('--set <name=expr>', 'a let before the first file; may be repeated').argParser(
     (argument, earlier: Binding[] = []) => {
@@ -112,5 +130,5 @@ process.on('uncaughtException', (error) => {
 
 const typed = process.argv.slice(2);
 commandLine()
-  .parseAsync(typed.length > 0 ? typed : ['repl'], { from: 'user' })
+  .parseAsync(typed.length === 0 || /^--db\b/.test(typed[0]) ? ['repl', ...typed] : typed, { from: 'user' })
   .catch(fail);

@@ -1,7 +1,7 @@
 import type { Binding } from '../check/script.ts';
 import { escapeControls } from '../diagnostics/display.ts';
+import { openWarehouse } from '../warehouse/open.ts';
 import { inlineScript, readScript } from '../warehouse/script-files.ts';
-import { Warehouse } from '../warehouse/warehouse.ts';
 import { type Format, printer } from './printer.ts';
 import { ProgressBar } from './progress-bar.ts';
 import { tell } from './report.ts';
@@ -13,6 +13,7 @@ export interface RunOptions {
   readonly eval?: string[];
   readonly format: Format;
   readonly set?: Binding[];
+  readonly db?: string;
   readonly dryRun?: boolean;
   readonly interpret?: boolean;
 }
@@ -25,7 +26,8 @@ export async function run(paths: string[], options: RunOptions): Promise<number>
   const errorTerminal = terminalAt(STDERR);
   const bar = understandsEscapes(errorTerminal) ? new ProgressBar(errorTerminal) : null;
 
-  const changes = await new Warehouse({ interpret })
+  const warehouse = await openWarehouse(options.db, { interpret });
+  const changes = await warehouse
     .run(files, {
       bindings,
       dryRun,
@@ -35,7 +37,10 @@ export async function run(paths: string[], options: RunOptions): Promise<number>
         return stdout.write(piecesOf(output));
       },
     })
-    .finally(() => bar?.clear());
+    .finally(() => {
+      bar?.clear();
+      warehouse.close();
+    });
 
   if (dryRun) {
     tell(changes.length > 0 ? 'Dry run: nothing was committed. The run would:' : 'Dry run: nothing would change.');

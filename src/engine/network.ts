@@ -17,8 +17,20 @@ interface Planned extends Built {
   readonly maintenance: Maintenance;
 }
 
+/** Where nodes outlive the process. */
+export interface NodeStore {
+  /** The same in every process. */
+  nameOf(node: Node): string;
+  /** Whether the node is to be restored and read without its inputs. */
+  standsAlone(node: Node): boolean;
+  /** Fills a new node, and says whether it could. */
+  restore(node: Node, built: Built, once: boolean): boolean;
+}
+
 /** Plans and compiles each node when it is first wanted, by the sizes that its inputs have then. */
 export class Network extends Circuit<Node, Planned> implements Statistics {
+  store: NodeStore | null = null;
+
   constructor(
     state: State,
     private readonly base: Pick<Base, 'table'>,
@@ -49,20 +61,24 @@ export class Network extends Circuit<Node, Planned> implements Statistics {
   }
 
   protected inputsOf(node: DerivedNode): Node[] {
-    return readByBlocks(node.blocks);
+    return this.store?.standsAlone(node) ? [] : readByBlocks(node.blocks);
   }
 
   protected nameOf(node: DerivedNode): string {
     // Reading a feed empties it, so no two followers may share one.
     if (node.kind === 'feed') return `feed ${node.id}`;
+    if (this.store) return this.store.nameOf(node);
     return nodeName(node, (input) =>
       input.kind === 'table' ? `table ${input.table.id}` : `${this.instanceOf(input)?.id}`,
     );
   }
 
   protected startNode(node: DerivedNode, unit: Unit, once: boolean): Planned {
-    const maintenance = planMaintenance(node, this, once);
-    return { ...this.start<Built>(compileNode(node, maintenance), unit), node, maintenance };
+    const { store } = this;
+    const maintenance = store?.standsAlone(node) ? { loads: [], triggers: [] } : planMaintenance(node, this, once);
+    const built = this.start<Built>(compileNode(node, maintenance), unit);
+    const load = () => store?.restore(node, built, once) || built.load();
+    return { parts: built.parts, load, node, maintenance };
   }
 
   private relationOf(node: Node): Relation | undefined {

@@ -6,7 +6,7 @@ import { inferHost, toHost } from '../values/host.ts';
 import { isRecordLike } from '../values/host-scalars.ts';
 import type { Ledger } from '../warehouse/ledger.ts';
 import { inlineScript } from '../warehouse/script-files.ts';
-import { Warehouse } from '../warehouse/warehouse.ts';
+import type { Warehouse } from '../warehouse/warehouse.ts';
 import { publicError } from './error.ts';
 import { RowReader, type Shortcut } from './row-reader.ts';
 import { Transactions } from './transactions.ts';
@@ -16,11 +16,12 @@ export class Session extends Transactions {
   private readonly readers = new WeakMap<TableSchema, RowReader>();
   private opened: Warehouse | null;
   private pendingRuns = 0;
+  private isRunning = false;
   private lastRun: Promise<unknown> = Promise.resolve();
 
-  constructor(interpret: boolean) {
+  constructor(warehouse: Warehouse) {
     super();
-    this.opened = new Warehouse({ interpret });
+    this.opened = warehouse;
   }
 
   get warehouse(): Warehouse {
@@ -43,6 +44,11 @@ export class Session extends Transactions {
     return super.reading(work);
   }
 
+  /** A run that is being checked has begun already, and has changed nothing yet. */
+  protected override readingAlone<T>(work: (warehouse: Ledger) => T): T {
+    return this.isRunning ? work(this.warehouse) : super.readingAlone(work);
+  }
+
   override atomically<T, A>(work: (argument: A) => T, argument: A): T {
     if (this.pendingRuns > 0) throw runPending();
     return super.atomically(work, argument);
@@ -61,12 +67,14 @@ export class Session extends Transactions {
       this.pendingRuns++;
       const run = this.lastRun.then(async () => {
         try {
+          this.isRunning = true;
           await warehouse.run([inlineScript('<script>', script)], {
             bindings,
             print: (output) =>
               void printed.push(output.kind === 'text' ? output.text : toHost(output.type)(output.value)),
           });
         } finally {
+          this.isRunning = false;
           this.pendingRuns--;
         }
         warehouse.subscriptions.deliver();
@@ -81,6 +89,7 @@ export class Session extends Transactions {
 
   async close(): Promise<void> {
     await this.lastRun;
+    this.opened?.close();
     this.opened = null;
   }
 }

@@ -23,10 +23,11 @@ export abstract class Transactions {
   reading<T>(work: (warehouse: Ledger) => T): T {
     const { warehouse } = this;
     if (this.doom) throw this.doom;
+    if (!this.inTransaction) return this.readingAlone(work);
     try {
       return work(warehouse);
     } catch (error) {
-      if (this.inTransaction && warehouse.database.state.damaged) this.doom = error;
+      if (warehouse.database.state.damaged) this.doom = error;
       throw error;
     }
   }
@@ -36,6 +37,7 @@ export abstract class Transactions {
     const { warehouse } = this;
     const savepoint = this.depth === 0 ? undefined : this.savepoint();
     let result: T;
+    if (!savepoint) warehouse.begin(true);
     this.depth++;
     try {
       result = work(argument);
@@ -49,9 +51,21 @@ export abstract class Transactions {
       throw error;
     } finally {
       this.depth--;
+      if (!savepoint) warehouse.end();
     }
     if (!savepoint) warehouse.subscriptions.deliver();
     return result;
+  }
+
+  protected readingAlone<T>(work: (warehouse: Ledger) => T): T {
+    const { warehouse } = this;
+    warehouse.begin(false);
+    try {
+      return work(warehouse);
+    } finally {
+      warehouse.end();
+      warehouse.subscriptions.deliver();
+    }
   }
 
   /** Gives the transaction's doom, if it cannot go on. */

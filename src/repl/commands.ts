@@ -26,17 +26,17 @@ export const COMMANDS: readonly Command[] = [
     name: 'doc',
     parameter: '[NAME]',
     summary: 'describe a function, table or view; alone, list the library',
-    run: (shell, { text }) => shell.print(docLines(text, shell.warehouse, shell.appearance)),
+    run: (shell, { text }) => shell.describe(() => docLines(text, shell.warehouse, shell.appearance)),
   },
   {
     name: 'tables',
     summary: 'list the tables, with their sizes and columns',
-    run: (shell) => shell.print(tableListing(shell.warehouse.database, shell.appearance)),
+    run: (shell) => shell.describe((database) => tableListing(database, shell.appearance)),
   },
   {
     name: 'views',
     summary: 'list the views, with their sizes and types',
-    run: (shell) => shell.print(viewListing(shell.warehouse.database, shell.appearance)),
+    run: (shell) => shell.describe((database) => viewListing(database, shell.appearance)),
   },
   {
     name: 'load',

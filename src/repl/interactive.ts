@@ -1,5 +1,6 @@
 import { version } from '../../package.json';
 import { SUCCESS } from '../cli/status.ts';
+import type { Warehouse } from '../warehouse/warehouse.ts';
 import { completeEntry } from './complete.ts';
 import { Editor } from './editor/editor.ts';
 import { History, historyPath } from './editor/history.ts';
@@ -9,9 +10,13 @@ import { highlight } from './highlight.ts';
 import { Shell } from './shell.ts';
 
 /** The REPL on a terminal. */
-export async function interact(screen: NodeJS.WriteStream, file: string | undefined): Promise<number> {
+export async function interact(
+  warehouse: Warehouse,
+  screen: NodeJS.WriteStream,
+  file: string | undefined,
+): Promise<number> {
   const keyboard = new Keyboard();
-  const shell = new Shell('<entry>', () => keyboard.takeInterrupt());
+  const shell = new Shell(warehouse, '<entry>', () => keyboard.takeInterrupt());
   const editor = new Editor(keyboard, screen, new History(historyPath()), {
     highlight,
     isComplete: (text) => commandIn(text) !== null || isComplete(text),

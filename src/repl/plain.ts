@@ -1,12 +1,13 @@
 import { createInterface } from 'node:readline';
 import { FAILURE, SUCCESS } from '../cli/status.ts';
+import type { Warehouse } from '../warehouse/warehouse.ts';
 import { continuationOf } from './editor/layout.ts';
 import { EntryCollector } from './entry.ts';
 import { Shell } from './shell.ts';
 
 /** The REPL without an editor: for a pipe or a file, and with prompts for a terminal that understands no escapes. */
-export async function readEntries(file: string | undefined): Promise<number> {
-  const shell = new Shell('<stdin>');
+export async function readEntries(warehouse: Warehouse, file: string | undefined): Promise<number> {
+  const shell = new Shell(warehouse, '<stdin>');
   const entries = new EntryCollector();
   const isTyped = process.stdin.isTTY;
   const prompt = () => isTyped && process.stderr.write(entries.isEmpty ? shell.prompt : continuationOf(shell.prompt));

@@ -9,18 +9,18 @@ import { type Diagnostic, Rejection, type Span } from '../diagnostics/diagnostic
 import { escapeControls } from '../diagnostics/display.ts';
 import { Failure } from '../runtime/failure.ts';
 import { setInterruptCheck } from '../runtime/limits.ts';
+import type { Database } from '../warehouse/database.ts';
 import { includedScript, inlineScript } from '../warehouse/script-files.ts';
-import { Warehouse } from '../warehouse/warehouse.ts';
+import type { Warehouse } from '../warehouse/warehouse.ts';
 import { findCommand } from './commands.ts';
 import { commandIn } from './entry.ts';
 import { ViewChanges } from './view-changes.ts';
 
 /** Runs entries on one warehouse and shows what comes of them, wherever they were typed. */
 export class Shell {
-  readonly warehouse = new Warehouse();
   showsTimes = false;
   hasQuit = false;
-  private readonly views = new ViewChanges(this.warehouse.database);
+  private readonly views: ViewChanges;
   private readonly stdout = new StandardOutput();
   private readonly stderr = terminalAt(STDERR);
   /** For each entry, how many lines of the input came before it. */
@@ -29,9 +29,12 @@ export class Shell {
 
   /** `wantsToStop` is asked often while an entry runs. */
   constructor(
+    readonly warehouse: Warehouse,
     private readonly inputName: string,
     private readonly wantsToStop = () => false,
-  ) {}
+  ) {
+    this.views = new ViewChanges(warehouse.database);
+  }
 
   get appearance(): TableAppearance {
     return { ...appearanceOf(this.stdout.terminal), wayToSeeAll: 'ask for fewer to see others' };
@@ -79,6 +82,18 @@ export class Shell {
       tell(`${escapeControls(subject)}: ${effect} ${paint(appearance, 'faint', `(${time})`)}`);
     }
     if (showsTime) this.remark(`Time: ${time}`);
+  }
+
+  /** Describes the warehouse as of its last commit, or as it is inside the open block. */
+  describe(lines: (database: Database) => readonly string[]): Promise<void> {
+    const { warehouse } = this;
+    if (warehouse.inBlock) return this.print(lines(warehouse.database));
+    warehouse.begin(false, this.views);
+    try {
+      return this.print(lines(warehouse.database));
+    } finally {
+      warehouse.end();
+    }
   }
 
   print(lines: readonly string[]): Promise<void> {

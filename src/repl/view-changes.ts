@@ -59,6 +59,10 @@ export class ViewChanges implements Watcher {
     this.stopFollowing((view) => views.get(view.name) !== view);
   }
 
+  afterCatchingUp(): void {
+    this.before = this.database.declarations;
+  }
+
   beforeUndo(): void {
     this.stopFollowing(() => true);
   }

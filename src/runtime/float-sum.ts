@@ -29,6 +29,16 @@ export class FloatSum {
   /** In units of the smallest Float. */
   private rest = 0n;
 
+  static restored(saved: Value): FloatSum {
+    const sum = new FloatSum();
+    [sum.high, sum.low, sum.rest] = saved as [number, number, bigint];
+    return sum;
+  }
+
+  save(): Value {
+    return [this.high, this.low, this.rest];
+  }
+
   /** Adds `x` a whole number of times; a negative `weight` takes it out. */
   add(x: number, weight: number): void {
     if (Math.abs(x * weight) >= LARGE) {

@@ -1,5 +1,5 @@
 import type { Expr, ReadSystem } from '../core/expr.ts';
-import type { ViewSchema } from '../core/schema.ts';
+import type { TableSchema, ViewSchema } from '../core/schema.ts';
 import { isCollection } from '../core/type.ts';
 import { Engine } from '../engine/engine.ts';
 import { type Base, type Evaluator, readView } from '../engine/evaluator.ts';
@@ -9,13 +9,15 @@ import { Plans } from '../engine/plans.ts';
 import { Reference } from '../engine/reference.ts';
 import { sortBag } from '../runtime/collections.ts';
 import type { Value } from '../runtime/value.ts';
+import type { Progress } from '../sources/index.ts';
+import { refresh } from './refresh.ts';
 import { Store } from './store.ts';
 
 export type { Savepoint } from './store.ts';
 
 /** A store that can plan, and so take new views and answer queries. */
 export class Database extends Store implements Base {
-  readonly evaluator: Evaluator;
+  evaluator: Evaluator;
   readonly plans = new Plans(this);
   readonly network = new Network(this.state, this);
 
@@ -38,6 +40,11 @@ export class Database extends Store implements Base {
         return [view.name, rows, bytes, incremental];
       }),
     );
+  }
+
+  /** Reads a table's source again, and passes on the difference. */
+  refresh(schema: TableSchema, progress?: Progress): Promise<void> {
+    return refresh(this.forWriting(schema), schema, progress);
   }
 
   /** One, for a view that is no collection. */

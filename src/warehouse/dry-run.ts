@@ -1,21 +1,25 @@
+import type { Statement } from '../core/statement.ts';
 import { difference } from '../runtime/collections.ts';
 import type { Table } from '../runtime/state/table.ts';
 import type { Value } from '../runtime/value.ts';
 import { rowCount } from '../values/show.ts';
 import type { Database } from './database.ts';
+import type { Warehouse } from './warehouse.ts';
 
 /** Ends a dry run. Gives one line for each difference from the last commit that it would have made. */
-export function describeAndRollBack(database: Database): string[] {
+export function describeAndRollBack(warehouse: Warehouse, statements: readonly Statement[]): string[] {
+  const { database } = warehouse;
   database.prepare();
   const declared = describeDeclarations(database);
   const written = [...database.declarations.tables.values()]
     .filter(({ name, id }) => database.committed.tables.get(name)?.id === id)
+    .filter((schema) => database.stored(schema).rows.mark > 0)
     .map((schema) => {
       const table = database.table(schema);
       const touched = touchedRows(table);
       return { name: schema.name, table, touched, after: contents(table, touched) };
     });
-  database.rollBack();
+  warehouse.rollBack();
   const changed = written.flatMap(({ name, table, touched, after }) => {
     const before = contents(table, touched);
     const added = difference(after, before).length;
@@ -24,7 +28,10 @@ export function describeAndRollBack(database: Database): string[] {
       ? []
       : [`change table ${name}: ${rowCount(added)} added, ${rowCount(removed)} removed`];
   });
-  return [...changed, ...declared];
+  const exported = statements.flatMap((statement) =>
+    statement.kind === 'export' ? [`write ${statement.target.path}`] : [],
+  );
+  return [...changed, ...declared, ...exported];
 }
 
 function describeDeclarations(database: Database): string[] {

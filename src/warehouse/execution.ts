@@ -10,9 +10,9 @@ import type { Progress } from '../sources/index.ts';
 import { fitter, unchanged } from '../values/fit.ts';
 import { assert, verify } from './assertions.ts';
 import type { Database } from './database.ts';
+import type { Exports } from './exports.ts';
 import { placed } from './failures.ts';
 import { BrokenReference } from './references.ts';
-import { refresh } from './refresh.ts';
 import type { Row, StoredTable } from './stored-table.ts';
 
 export type Output =
@@ -32,15 +32,19 @@ export interface Watcher {
   afterStatements(): void;
   /** Tables and views may be about to go, and whatever holds them must let go. */
   beforeUndo(): void;
+  /** What another process committed has been taken in. */
+  afterCatchingUp(): void;
 }
 
 /** Gives a function that returns to this moment of the run, even from a change that was cut short. */
-export function undoerOf(database: Database): () => void {
+export function undoerOf(database: Database, exports: Exports): () => void {
+  const exported = exports.count;
   const savepoint = database.savepoint();
-  const tables = Array.from(database.declarations.tables.values(), (schema) => database.table(schema));
+  const tables = Array.from(database.declarations.tables.values(), (schema) => database.stored(schema).rows);
   const marks = tables.map(({ mark }) => mark);
   return () =>
     uninterrupted(() => {
+      exports.discard(exported);
       if (database.returnTo(savepoint)) return;
       database.evaluator.rebuild(() => {
         for (const [i, table] of tables.entries()) table.repair(marks[i]);
@@ -58,6 +62,7 @@ export class Execution {
 
   constructor(
     private readonly database: Database,
+    private readonly exports: Exports,
     private readonly observers: Observers,
     /** Undoes the latest block. */
     public undoBlock: (() => void) | undefined,
@@ -103,6 +108,8 @@ export class Execution {
         if (statement.table) database.addTable(statement.table);
         return statement.table?.source ? this.refresh([statement.table], statement.span).then(addViews) : addViews();
       }
+      case 'export':
+        return this.exports.stage(statement.target, evaluator.value(statement.value), statement.value.type);
       case 'refresh':
         return this.refresh(statement.tables, statement.span);
       case 'insert':
@@ -128,7 +135,7 @@ export class Execution {
       }
       case 'begin':
         this.beganBlock = true;
-        this.undoBlock = undoerOf(database);
+        this.undoBlock = undoerOf(database, this.exports);
         return;
       case 'assert':
         return assert(evaluator, statement.condition, statement.evidence);
@@ -144,7 +151,10 @@ export class Execution {
   }
 
   private async refresh(tables: readonly TableSchema[], span: Span): Promise<void> {
-    for (const schema of tables) await refresh(this.writing(schema, span), schema, this.observers.progress);
+    for (const schema of tables) {
+      this.lastWrites.set(this.database.stored(schema), span);
+      await this.database.refresh(schema, this.observers.progress);
+    }
   }
 
   /** All of them, before anything is written: every expression sees the tables as they were. */

@@ -1,3 +1,4 @@
+import type { Watcher } from './execution.ts';
 import type { Store } from './store.ts';
 import type { Topics } from './topics.ts';
 
@@ -6,10 +7,16 @@ export abstract class Ledger {
   abstract readonly database: Store;
   abstract readonly subscriptions: Topics;
 
+  /** Comes before a run reads or writes anything. A warehouse in a file takes its lock here, and catches up. */
+  begin(_writing: boolean, _watcher?: Watcher): void {}
+
+  /** Comes after a run, however it went. */
+  end(): void {}
+
   /** If this throws, nothing is committed, and the caller rolls back. */
   commit(): void {
     this.database.prepare();
-    this.subscriptions.collect();
+    this.subscriptions.collect(this.confirm);
     this.database.commit();
   }
 
@@ -17,4 +24,9 @@ export abstract class Ledger {
     this.database.rollBack();
     this.subscriptions.recover();
   }
+
+  /** The last step of a commit that can fail. */
+  protected persist(): void {}
+
+  private readonly confirm = () => this.persist();
 }

@@ -1,5 +1,5 @@
 import { closeSync, openSync, readSync, realpathSync, statSync } from 'node:fs';
-import { dirname, isAbsolute, join } from 'node:path';
+import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import type { ScriptFile } from '../check/script.ts';
 import { Failure } from '../runtime/failure.ts';
 import { MAX_SCRIPT_LENGTH } from '../syntax/limits.ts';
@@ -20,7 +20,7 @@ export function readScript(path: string): ScriptFile {
     if (path === '-') return inlineScript('<stdin>', readText(0));
     const descriptor = openSync(path, 'r');
     try {
-      return { name: path, text: readText(descriptor), folder: dirname(path), identity: identityOf(path) };
+      return { name: path, text: readText(descriptor), folder: resolve(dirname(path)), identity: identityOf(path) };
     } finally {
       closeSync(descriptor);
     }
@@ -31,13 +31,13 @@ export function readScript(path: string): ScriptFile {
 }
 
 export function includedScript(path: string, folder: string): ScriptFile {
-  const place = isAbsolute(path) ? path : join(folder, path);
+  const place = isAbsolute(path) ? path : join(nearestName(folder), path);
   return readScript(place === '-' ? './-' : place);
 }
 
 /** Paths in it are relative to the working directory. */
 export function inlineScript(name: string, text: string): ScriptFile {
-  return { name, text, folder: '.', identity: null };
+  return { name, text, folder: resolve(), identity: null };
 }
 
 /** In pieces, since a pipe or a device does not say how long it is, and may never end. */
@@ -56,4 +56,9 @@ function readText(descriptor: number): string {
 /** A pipe has no lasting name. */
 function identityOf(path: string): string | null {
   return statSync(path).isFile() ? realpathSync(path) : null;
+}
+
+function nearestName(folder: string): string {
+  const way = relative('.', folder);
+  return way.startsWith('..') ? resolve(folder) : way;
 }

@@ -122,6 +122,16 @@ export abstract class Store {
     this.committed = declarations;
   }
 
+  /** Lets go of everything, whatever state it is in, and starts from these declarations with empty tables and no view kept. */
+  protected replaceAll(declarations: Declarations): void {
+    this.remove([...this.made.splice(0), ...this.committed.views.values(), ...this.tables.values()]);
+    this.state.damaged = false;
+    this.written = [];
+    for (const schema of declarations.tables.values()) this.tables.set(schema.id, new StoredTable(this.state, schema));
+    this.declarations = this.committed = declarations;
+    this.links = this.currentLinks();
+  }
+
   private currentLinks(): Link[] {
     return linksOf(this.declarations, (schema) => this.stored(schema));
   }

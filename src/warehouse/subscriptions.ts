@@ -5,8 +5,30 @@ import { type Following, type Move, type Topic, Topics } from './topics.ts';
 
 /** Topics whose views may be redefined or dropped. */
 export class Subscriptions extends Topics<Database> {
-  override collect(): void {
-    super.collect(this.database.declaresAnything ? this.prepareMoves() : undefined);
+  override collect(confirm?: () => void): void {
+    super.collect(confirm, this.database.declaresAnything ? this.prepareMoves() : undefined);
+  }
+
+  /**
+   * Carries the subscribers over a `replacement` of every table and view, and tells them the difference. If the old
+   * views are `lost`, they are taken to have been what the new ones are.
+   */
+  across(replacement: () => void, lost: boolean): void {
+    const differences = this.topics.map((topic) => {
+      const changes: unknown[] = [];
+      if (!lost) this.addContents(changes, topic.following, -1);
+      topic.following?.follower.close();
+      topic.following = null;
+      return changes;
+    });
+    replacement();
+    this.outOfStep = false;
+    for (const [i, topic] of this.topics.entries()) {
+      topic.following = this.follow(topic.name);
+      if (!lost) this.addContents(differences[i], topic.following, 1);
+      const changes = netted(differences[i]);
+      if (changes.length > 0) this.deliveries.push({ subscriptions: topic.subscriptions, changes });
+    }
   }
 
   /** For each view that was redefined or dropped: its old contents out, and its new ones in. */

@@ -42,9 +42,9 @@ export interface Move {
 /** Tells subscribers of the committed changes to views. */
 export class Topics<S extends Store = Store> {
   protected topics: Topic[] = [];
-  private readonly deliveries: Delivery[] = [];
+  protected readonly deliveries: Delivery[] = [];
   private delivering = false;
-  private outOfStep = false;
+  protected outOfStep = false;
 
   constructor(
     protected readonly database: S,
@@ -71,8 +71,8 @@ export class Topics<S extends Store = Store> {
     };
   }
 
-  /** Takes the changes of a run that is about to commit, while the views that it replaces still exist. */
-  collect(moves?: ReadonlyMap<Topic, Move>): void {
+  /** Takes the changes of a run that is about to commit, while the views that it replaces still exist. If `confirm` throws, nobody is told. */
+  collect(confirm?: () => void, moves?: ReadonlyMap<Topic, Move>): void {
     const { topics } = this;
     const earlier = this.deliveries.length;
     try {
@@ -89,6 +89,7 @@ export class Topics<S extends Store = Store> {
         }
         if (changes.length > 0) this.deliveries.push({ subscriptions: topic.subscriptions, changes });
       }
+      confirm?.();
     } catch (error) {
       this.deliveries.length = earlier;
       this.outOfStep = true;

@@ -2,18 +2,21 @@ import { inspect } from 'node:util';
 import {
   type Binding,
   type Catalog,
+  type CheckedRun,
   type CheckHost,
   checkRun,
   EMPTY_CATALOG,
   type OpenBlock,
   type ScriptFile,
 } from '../check/script.ts';
+import type { Statement } from '../core/statement.ts';
 import { Rejection } from '../diagnostics/diagnostic.ts';
 import { uninterrupted } from '../runtime/limits.ts';
 import type { Progress } from '../sources/index.ts';
 import { Database } from './database.ts';
 import { describeAndRollBack } from './dry-run.ts';
 import { Execution, type Observers, undoerOf } from './execution.ts';
+import { Exports } from './exports.ts';
 import { guardMemory, placed } from './failures.ts';
 import { Ledger } from './ledger.ts';
 import { includedScript } from './script-files.ts';
@@ -31,20 +34,28 @@ export interface RunOptions extends Observers {
   readonly mayLeaveBlockOpen?: boolean;
 }
 
+const READING = new Set<Statement['kind']>(['print', 'explain', 'assert', 'verify', 'export']);
+
 /** Runs scripts, each one all or nothing. One run must end before the next begins. */
 export class Warehouse extends Ledger {
   readonly database: Database;
   readonly subscriptions: Subscriptions;
   /** A run has begun to change things, and has not yet ended. */
   executing = false;
-  private committedCatalog = EMPTY_CATALOG;
+  protected committedCatalog = EMPTY_CATALOG;
+  /** What the next commit makes the committed one. */
+  protected committing = EMPTY_CATALOG;
   /** A run that has stopped inside a block. */
   private unfinished: { catalog: Catalog; block: OpenBlock; undoBlock: Execution['undoBlock'] } | null = null;
+  private readonly exports = new Exports();
 
-  constructor({ interpret = false }: { interpret?: boolean } = {}) {
+  constructor({
+    interpret = false,
+    database = new Database(interpret),
+  }: { interpret?: boolean; database?: Database } = {}) {
     super();
     guardMemory();
-    this.database = new Database(interpret);
+    this.database = database;
     this.subscriptions = new Subscriptions(this.database, (error) => {
       process.emitWarning(`a subscriber threw: ${inspect(error)}`, 'IqlWarning');
     });
@@ -61,54 +72,101 @@ export class Warehouse extends Ledger {
 
   /** Throws a `Rejection`. A dry run gives what it would have changed. The caller delivers to subscribers. */
   async run(files: readonly ScriptFile[], options: RunOptions): Promise<string[]> {
-    const { database, unfinished } = this;
-    const { statements, catalog, block, diagnostics } = await checkRun(
-      files,
-      this.catalog,
-      checkHost(options.progress),
-      options.bindings,
-      options.mayLeaveBlockOpen ? (unfinished?.block ?? null) : undefined,
-    );
-    const errors = diagnostics.filter(({ severity }) => severity === 'error');
-    if (errors.length > 0) throw new Rejection(errors);
-    const undoPart = unfinished && undoerOf(database);
-    const execution = new Execution(database, options, unfinished?.undoBlock);
+    try {
+      return await this.execute(await this.checked(files, options), options, files[files.length - 1]);
+    } finally {
+      if (!this.inBlock) this.end();
+    }
+  }
+
+  override rollBack(): void {
+    this.unfinished = null;
+    this.committing = this.committedCatalog;
+    this.exports.discard(0);
+    uninterrupted(() => super.rollBack());
+  }
+
+  /** Undoes an open block. */
+  close(): void {
+    if (this.inBlock) this.rollBack();
+  }
+
+  protected checkHost(progress?: Progress): CheckHost {
+    return {
+      include: includedScript,
+      describeSource: async (source, declared, inferRest) =>
+        (await import('../sources/index.ts')).describeSource(source, declared, inferRest, progress),
+    };
+  }
+
+  /** Whether committing this catalog would store anything. */
+  protected differs(catalog: Catalog): boolean {
+    return catalog !== this.committedCatalog;
+  }
+
+  /** Only checking tells whether a run writes. If somebody else commits while it waits for the lock, it is checked again. */
+  private async checked(files: readonly ScriptFile[], options: RunOptions): Promise<CheckedRun> {
+    const { unfinished } = this;
+    const check = async () => {
+      const block = options.mayLeaveBlockOpen ? (unfinished?.block ?? null) : undefined;
+      const run = await checkRun(files, this.catalog, this.checkHost(options.progress), options.bindings, block);
+      const errors = run.diagnostics.filter(({ severity }) => severity === 'error');
+      if (errors.length > 0) throw new Rejection(errors);
+      return run;
+    };
+    if (unfinished) return check();
+    this.begin(false, options.watcher);
+    const { catalog } = this;
+    const run = await check();
+    if (options.dryRun || !(run.statements.some(({ kind }) => !READING.has(kind)) || this.differs(run.catalog)))
+      return run;
+    this.begin(true, options.watcher);
+    return this.catalog === catalog ? run : check();
+  }
+
+  private async execute(
+    { statements, catalog, block }: CheckedRun,
+    options: RunOptions,
+    file: ScriptFile,
+  ): Promise<string[]> {
+    const { database, unfinished, exports } = this;
+    const undoPart = unfinished && undoerOf(database, exports);
+    const execution = new Execution(database, exports, options, unfinished?.undoBlock);
+    const lastPlace = statements.at(-1)?.span ?? { file, start: 0, end: 0 };
     this.executing = true;
     try {
       for (const statement of statements) {
         const waiting = execution.step(statement);
         if (waiting) await waiting;
       }
-      if (options.dryRun) return describeAndRollBack(database);
+      if (options.dryRun) return describeAndRollBack(this, statements);
       // A later part can then be undone without touching the work of this one.
       database.state.settle();
       options.watcher?.afterStatements();
       if (!block) {
+        this.committing = catalog;
         this.commit();
         this.committedCatalog = catalog;
       }
       this.unfinished = block && { catalog, block, undoBlock: execution.undoBlock };
-      return [];
     } catch (error) {
       options.watcher?.beforeUndo();
-      if (undoPart && !execution.undidEarlierBlock) undoPart();
+      if (undoPart && !execution.undidEarlierBlock && this.mayUndoPart()) undoPart();
       else this.rollBack();
-      throw placed(error, execution.placeOf(error) ?? statements[statements.length - 1].span);
+      throw placed(error, execution.placeOf(error) ?? lastPlace);
     } finally {
       this.executing = false;
     }
+    try {
+      if (!block) exports.publish();
+    } catch (error) {
+      throw placed(error, statements.findLast(({ kind }) => kind === 'export')?.span ?? lastPlace);
+    }
+    return [];
   }
 
-  override rollBack(): void {
-    this.unfinished = null;
-    uninterrupted(() => super.rollBack());
+  /** False if a failure has cost the whole run. */
+  protected mayUndoPart(): boolean {
+    return true;
   }
-}
-
-function checkHost(progress?: Progress): CheckHost {
-  return {
-    include: includedScript,
-    describeSource: async (source, declared, inferRest) =>
-      (await import('../sources/index.ts')).describeSource(source, declared, inferRest, progress),
-  };
 }

@@ -30,11 +30,13 @@ export class Numbers {
   narrow = true;
 
   put(row: number, number: number): void {
-    if (this.narrow && (number | 0) !== number) {
-      this.data = Float64Array.from(this.data);
-      this.narrow = false;
-    }
+    if (this.narrow && (number | 0) !== number) this.widen();
     this.data[row] = number;
+  }
+
+  widen(): void {
+    if (this.narrow) this.data = new Float64Array(this.data);
+    this.narrow = false;
   }
 
   resize(rows: number): void {
@@ -46,7 +48,7 @@ export class Numbers {
 export class Column extends Numbers {
   constructor(
     readonly kind: CellKind,
-    private readonly dictionary: Dictionary,
+    readonly dictionary: Dictionary,
   ) {
     super();
   }
@@ -113,11 +115,11 @@ export class Column extends Numbers {
     return this.kind === 'coded' ? code : code === 0 ? NULL_CELL : bigCell(code);
   }
 
-  private holdsBig(cell: number): boolean {
+  holdsBig(cell: number): boolean {
     return cell > Number.MAX_SAFE_INTEGER && this.kind === 'exact';
   }
 
-  private mayHoldCodes(): boolean {
+  mayHoldCodes(): boolean {
     return this.kind === 'coded' || (this.kind === 'exact' && !this.narrow);
   }
 }

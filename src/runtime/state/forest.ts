@@ -28,6 +28,8 @@ export class Forest {
   readonly width: number;
   /** The caller writes the entry for `add` here. */
   readonly entry: Value[];
+  /** Gives the leaf form of a group that has a size but no tree yet, so that a stored group is built on first use. */
+  dormant: (row: number) => Leaf = () => [];
   private readonly roots: (Tree | null)[] = [];
   private readonly sizes: Numbers;
   private readonly signs: readonly number[];
@@ -52,9 +54,7 @@ export class Forest {
 
   /** Changes the weight of `entry`, and gives how many elements come before it. */
   add(row: number, weight: number): number {
-    const { roots } = this;
-    while (roots.length <= row) roots.push(null);
-    let root = roots[row] ?? [];
+    let root = this.rootOf(row);
     if (this.sizes.data[row] >= this.keep && Array.isArray(root) && root.length > 0) {
       if (this.order(root, root.length - this.width - 1) <= 0) return this.sizes.data[row];
       this.trim(row, root);
@@ -68,14 +68,14 @@ export class Forest {
       this.split(root, 0);
     }
     while (root instanceof Branch && root.children.length === 1) root = root.children[0];
-    roots[row] = size === 0 ? null : root;
+    this.roots[row] = size === 0 ? null : root;
     return this.rank;
   }
 
   /** Copies the entry of that rank into `target`, from `at`. Gives how many copies of it stand there and after. */
   entryAt(row: number, rank: number, target: Value[], at: number): number {
     const { width } = this;
-    let tree = this.roots[row] as Tree;
+    let tree = this.rootOf(row);
     let remaining = rank;
     while (tree instanceof Branch) {
       let child = 0;
@@ -92,13 +92,45 @@ export class Forest {
     return 56 * this.roots.length + 12 * (this.width + 1) * this.entries;
   }
 
-  protected forEachLast(row: number, visit: (value: Value, weight: number) => void): void {
-    const { width } = this;
+  /** Visits the group's entries in order, a run of them at a time, each followed by its weight. */
+  forEachLeaf(row: number, visit: (leaf: readonly Value[]) => void): void {
     const walk = (tree: Tree): void => {
       if (tree instanceof Branch) tree.children.forEach(walk);
-      else for (let at = width; at < tree.length; at += width + 1) visit(tree[at - 1], tree[at] as number);
+      else visit(tree);
     };
-    walk(this.roots[row] ?? []);
+    walk(this.rootOf(row));
+  }
+
+  private rootOf(row: number): Tree {
+    const { roots } = this;
+    while (roots.length <= row) roots.push(null);
+    if (roots[row] === null && this.sizes.data[row] !== 0) roots[row] = this.planted(this.dormant(row));
+    return roots[row] ?? [];
+  }
+
+  private planted(entries: Leaf): Tree {
+    const { width } = this;
+    this.entries += entries.length / (width + 1);
+    let level = slices(entries, (LEAF_ENTRIES >> 1) * (width + 1)).map((leaf) => ({
+      tree: leaf as Tree,
+      size: this.weightOf(leaf),
+      first: leaf.slice(0, width),
+    }));
+    while (level.length > 1) {
+      level = slices(level, BRANCH_CHILDREN >> 1).map((nodes) => {
+        const sizes = nodes.map(({ size }) => size);
+        const bounds = nodes.slice(1).map(({ first }) => first);
+        const children = nodes.map(({ tree }) => tree);
+        return { tree: new Branch(children, sizes, bounds), size: sum(sizes), first: nodes[0].first };
+      });
+    }
+    return level[0].tree;
+  }
+
+  private weightOf(leaf: Leaf): number {
+    let weight = 0;
+    for (let at = this.width; at < leaf.length; at += this.width + 1) weight += leaf[at] as number;
+    return weight;
   }
 
   /** Negative if what `values` holds from `start` comes before `entry`. */
@@ -180,20 +212,28 @@ export class Forest {
     const full = parent.children[child];
     let right: Tree;
     let bound: Value[];
-    let size = 0;
+    let size: number;
     if (Array.isArray(full)) {
       right = full.splice((LEAF_ENTRIES >> 1) * (width + 1));
       bound = right.slice(0, width);
-      for (let at = width; at < right.length; at += width + 1) size += right[at] as number;
+      size = this.weightOf(right);
     } else {
       const half = BRANCH_CHILDREN >> 1;
       right = new Branch(full.children.splice(half), full.sizes.splice(half), full.bounds.splice(half));
       bound = full.bounds.pop() as Value[];
-      for (const part of right.sizes) size += part;
+      size = sum(right.sizes);
     }
     parent.sizes[child] -= size;
     parent.children.splice(child + 1, 0, right);
     parent.sizes.splice(child + 1, 0, size);
     parent.bounds.splice(child, 0, bound);
   }
+}
+
+function slices<T>(items: readonly T[], length: number): T[][] {
+  return Array.from({ length: Math.ceil(items.length / length) }, (_, i) => items.slice(i * length, (i + 1) * length));
+}
+
+function sum(numbers: readonly number[]): number {
+  return numbers.reduce((total, number) => total + number, 0);
 }

@@ -57,6 +57,7 @@ export abstract class Tally extends Relation implements Deferred {
   publish(): void {
     const { touched } = this;
     this.touched = [];
+    this.version++;
     for (let i = 0; i < touched.length; i++) {
       const row = touched[i];
       this.isTouched.data[row] = 0;

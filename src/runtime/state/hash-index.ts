@@ -31,7 +31,8 @@ export class HashIndex {
   size = 0;
   /** How many plans and constraints rely on it. */
   users = 0;
-  private hashed = 0;
+  /** How many of them are in `slots`. */
+  hashed = 0;
   /** The key that is being looked for. */
   private readonly cells: Float64Array;
 

@@ -16,6 +16,9 @@ export interface Measure {
   read(row: number, results: Value[], at: number): number;
   /** Memory beyond the numbers attached to the relation. */
   bytes?(): number;
+  /** What it keeps beyond those numbers, unless it is a forest. */
+  save?(): Value;
+  restore?(saved: Value): void;
 }
 
 export class Count implements Measure {
@@ -69,6 +72,14 @@ export class ExactSum implements Measure {
     return at + 1;
   }
 
+  save(): Value {
+    return [...this.excess];
+  }
+
+  restore(saved: Value): void {
+    for (const [row, excess] of saved as [number, bigint][]) this.excess.set(row, excess);
+  }
+
   private wideTotal(row: number): bigint {
     return (this.excess.get(row) ?? 0n) + BigInt(this.totals.data[row]);
   }
@@ -77,7 +88,7 @@ export class ExactSum implements Measure {
 const ZERO = new BigDecimal(0n, 0);
 
 export class DecimalSum implements Measure {
-  private readonly totals: BigDecimal[] = [];
+  private totals: BigDecimal[] = [];
 
   add(row: number, weight: number, value: BigDecimal): void {
     while (this.totals.length <= row) this.totals.push(ZERO);
@@ -93,10 +104,18 @@ export class DecimalSum implements Measure {
   bytes(): number {
     return 72 * this.totals.length;
   }
+
+  save(): Value {
+    return this.totals;
+  }
+
+  restore(saved: Value): void {
+    this.totals = saved as BigDecimal[];
+  }
 }
 
 export class FloatSums implements Measure {
-  private readonly totals: FloatSum[] = [];
+  private totals: FloatSum[] = [];
 
   add(row: number, weight: number, value: number): void {
     while (this.totals.length <= row) this.totals.push(new FloatSum());
@@ -110,6 +129,14 @@ export class FloatSums implements Measure {
 
   bytes(): number {
     return 120 * this.totals.length;
+  }
+
+  save(): Value {
+    return this.totals.map((total) => total.save());
+  }
+
+  restore(saved: Value): void {
+    this.totals = (saved as Value[]).map(FloatSum.restored);
   }
 }
 
@@ -139,8 +166,10 @@ export class Middles extends Forest implements Measure {
 export class Collect extends Forest implements Measure {
   read(row: number, results: Value[], at: number): number {
     const items: Value[] = [];
-    this.forEachLast(row, (value, weight) => {
-      for (let copy = 0; copy < weight; copy++) push(items, value);
+    this.forEachLeaf(row, (leaf) => {
+      for (let end = this.width; end < leaf.length; end += this.width + 1) {
+        for (let copy = 0; copy < (leaf[end] as number); copy++) push(items, leaf[end - 1]);
+      }
     });
     results[at] = items;
     return at + 1;

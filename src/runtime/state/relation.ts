@@ -42,8 +42,13 @@ export class Relation {
   readonly listeners: Listener[] = [];
   /** The names of indexes that are worth keeping, once something has needed them. */
   readonly lasting = new Set<string>();
+  /** Goes up whenever rows change. */
+  version = 0;
+  /** The columns, the weights, and whatever else has a number for each row. */
+  readonly perRow: Numbers[];
+  /** Fills an empty index from a copy, if there is one that fits the rows as they are. */
+  recall: (index: HashIndex) => boolean = () => false;
   protected capacity = 0;
-  private readonly perRow: Numbers[];
   private unused: number[] = [];
 
   constructor(
@@ -76,7 +81,6 @@ export class Relation {
     let index = this.indexes.find((existing) => existing.name === name);
     if (!index) {
       index = this.newIndex(name, parts, reads, false);
-      index.reserve(this.capacity);
       this.fill(index);
       this.indexes.push(index);
     }
@@ -120,6 +124,28 @@ export class Relation {
     this.unused = [];
   }
 
+  /** Makes row numbers below `end` exist, for a caller that fills them itself and then calls `recount`. */
+  extendTo(end: number): void {
+    if (end > this.capacity) this.grow(end + (end >> 4));
+    this.end = Math.max(this.end, end);
+  }
+
+  /** Finds the size and the free rows from the weights. */
+  recount(): void {
+    const { data } = this.weights;
+    this.unused = [];
+    for (let row = data.lastIndexOf(0, this.end - 1); row > 0; row = data.lastIndexOf(0, row - 1))
+      this.unused.push(row);
+    this.size = this.end - 1 - this.unused.length;
+  }
+
+  reindex(): void {
+    for (const index of this.primary ? [this.primary, ...this.indexes] : this.indexes) {
+      index.clear();
+      this.fill(index);
+    }
+  }
+
   protected allocate(): number {
     return this.unused.pop() ?? this.allocateAtEnd();
   }
@@ -155,7 +181,9 @@ export class Relation {
     for (let i = 0; i < indexes.length; i++) if (indexes[i].reads & changed) indexes[i].remove(row);
   }
 
-  protected fill(index: HashIndex): void {
+  private fill(index: HashIndex): void {
+    if (this.recall(index)) return;
+    index.reserve(this.capacity);
     const { data } = this.weights;
     for (let row = 1; row < this.end; row++) if (data[row] !== 0) index.add(row);
   }

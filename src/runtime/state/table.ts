@@ -20,8 +20,6 @@ export class Table extends Relation {
   private journal = new Int32Array(16);
   /** A point to which `undo` can return. */
   mark = 0;
-  /** Goes up with every change to the contents. */
-  version = 0;
   /** Only there so that the compiler keeps the reads of `fetch`. */
   fetched = 0;
   /** Spare rows are kept apart from other free ones, so that they stay close together, and in the cache. */
@@ -131,10 +129,30 @@ export class Table extends Relation {
     }
     this.version++;
     this.size = (this.weights.data as Int32Array).reduce((sum, weight) => sum + weight, 0);
-    for (const index of this.primary ? [this.primary, ...this.indexes] : this.indexes) {
-      index.clear();
-      this.fill(index);
+    this.reindex();
+  }
+
+  /**
+   * Repeats a committed change, outside the journal: `rows` are emptied, `write` fills them, and those that are `live`
+   * enter. `recount` must follow before the next write.
+   */
+  redo(rows: ArrayLike<number>, live: ArrayLike<number>, write: () => void): void {
+    for (let i = 0; i < rows.length; i++) {
+      this.extendTo(rows[i] + 1);
+      if (this.weights.data[rows[i]] !== 0) this.leave(rows[i]);
     }
+    write();
+    for (let i = 0; i < rows.length; i++) {
+      if (live[i] === 0) continue;
+      this.primary?.add(rows[i]);
+      this.enter(rows[i]);
+    }
+  }
+
+  override recount(): void {
+    this.spares.length = 0;
+    this.sparesMade = SPARES_AT_REST;
+    super.recount();
   }
 
   /** Reads a row's cells and links in one tight loop, so that their cache misses overlap instead of following one another. */

@@ -1,0 +1,181 @@
+import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import Sqlite from 'better-sqlite3';
+import { FileProblem, foreign } from './errors.ts';
+
+export const FORMAT_VERSION = 1;
+const APPLICATION_ID = 0x69716c77;
+const WAIT_MS = 5000;
+const HOLDER_NOTE_MS = 200;
+
+const SCHEMA = `
+  create table head (commits integer not null, reshaped integer not null, catalog blob);
+  insert into head values (0, 0, null);
+  create table tables (id integer primary key, about blob not null);
+  create table chunks (table_id integer, column_id integer, chunk integer, data blob not null,
+    unique (table_id, column_id, chunk));
+  create table log (table_id integer, commit_number integer, rows integer not null, data blob not null,
+    unique (table_id, commit_number));
+  create table cache (key text, part text, data blob not null, unique (key, part));
+  create index cache_parts on cache (part);
+  pragma application_id = ${APPLICATION_ID};
+  pragma user_version = ${FORMAT_VERSION};`;
+
+/** The SQLite file: its identity, its transactions and its lock. It is created when it is first locked. */
+export class WarehouseFile {
+  readonly path: string;
+  private connection: Sqlite.Database | null = null;
+  private readonly statements = new Map<string, Sqlite.Statement>();
+  private isWalSet = false;
+  private notedAt = 0;
+
+  /** `name` is what messages call it. */
+  constructor(readonly name: string) {
+    this.path = resolve(name);
+  }
+
+  get exists(): boolean {
+    return this.connection !== null;
+  }
+
+  /** Starts a transaction that sees the last commit. Without a file to read, there is none, and every query is empty. */
+  begin(writing: boolean): void {
+    this.end();
+    if (!this.connection && !this.connect(writing)) return;
+    try {
+      if (writing && !this.isWalSet) this.connection?.pragma('journal_mode = wal');
+      this.isWalSet ||= writing;
+      this.run(writing ? 'begin immediate' : 'begin');
+    } catch (error) {
+      throw this.ifBusy(error);
+    }
+    if (writing) this.noteHolder();
+  }
+
+  /** Takes the write lock only if it is free. */
+  tryLock(): boolean {
+    this.connection?.pragma('busy_timeout = 0');
+    try {
+      this.begin(true);
+      return true;
+    } catch {
+      return false;
+    }
+  }
+
+  commit(): void {
+    this.run('commit');
+  }
+
+  /** Undoes whatever is not committed. */
+  end(): void {
+    if (this.connection?.inTransaction) this.run('rollback');
+  }
+
+  run(sql: string, ...values: unknown[]): void {
+    this.statement(sql).run(...values);
+  }
+
+  rows<Row extends unknown[]>(sql: string, ...values: unknown[]): Row[] {
+    return this.connection ? (this.statement(sql).all(...values) as Row[]) : [];
+  }
+
+  /** For large results. Nothing may be written until it ends. */
+  stream<Row extends unknown[]>(sql: string, ...values: unknown[]): Iterable<Row> {
+    return this.connection ? (this.statement(sql).iterate(...values) as Iterable<Row>) : [];
+  }
+
+  close(): void {
+    this.end();
+    this.connection?.close();
+    this.connection = null;
+    if (this.notedAt > 0 && this.holder() === holderNote()) rmSync(this.holderPath, { force: true });
+  }
+
+  private statement(sql: string): Sqlite.Statement {
+    let statement = this.statements.get(sql);
+    if (!statement) {
+      statement = (this.connection as Sqlite.Database).prepare(sql);
+      if (statement.reader) statement.raw();
+      this.statements.set(sql, statement);
+    }
+    return statement;
+  }
+
+  private connect(create: boolean): boolean {
+    if (!create && !existsSync(this.path)) return false;
+    if (!existsSync(dirname(this.path)))
+      throw new FileProblem('missing-folder', 'cannot be created: its folder does not exist');
+    if (statSync(this.path, { throwIfNoEntry: false })?.isFile() === false) throw foreign();
+    const connection = new Sqlite(this.path, { timeout: WAIT_MS });
+    try {
+      if (isBlank(connection) && create) {
+        connection.pragma('page_size = 16384');
+        connection.transaction(() => isBlank(connection) && connection.exec(SCHEMA)).immediate();
+      }
+      if (isBlank(connection)) {
+        connection.close();
+        return false;
+      }
+      checkIdentity(connection);
+      connection.exec('pragma synchronous = full; pragma fullfsync = on; pragma journal_size_limit = 67108864');
+    } catch (error) {
+      connection.close();
+      throw this.ifBusy(error);
+    }
+    this.connection = connection;
+    return true;
+  }
+
+  private get holderPath(): string {
+    return `${this.path}-writer`;
+  }
+
+  /** The note only serves a message, so a disk that refuses it is no reason to stop. */
+  private noteHolder(): void {
+    if (Date.now() - this.notedAt < HOLDER_NOTE_MS) return;
+    this.notedAt = Date.now();
+    try {
+      writeFileSync(this.holderPath, holderNote());
+    } catch {}
+  }
+
+  private holder(): string {
+    try {
+      return readFileSync(this.holderPath, 'utf8');
+    } catch {
+      return '';
+    }
+  }
+
+  private ifBusy(error: unknown): unknown {
+    if (!String((error as { code?: string }).code).startsWith('SQLITE_BUSY')) return error;
+    const message = `is held by ${this.holder().slice(0, 200) || 'another process'}, which is writing to it`;
+    return new FileProblem(
+      'warehouse-busy',
+      message,
+      `iql waited ${WAIT_MS / 1000} seconds; try again when that run has ended`,
+    );
+  }
+}
+
+/** Arguments are left out, since they may hold secrets. */
+function holderNote(): string {
+  const { hostname } = process.getBuiltinModule('node:os');
+  return `process ${process.pid} (${process.argv[1] ?? process.title}) on ${hostname()}`;
+}
+
+function isBlank(connection: Sqlite.Database): boolean {
+  return (
+    connection.pragma('schema_version', { simple: true }) === 0 &&
+    connection.pragma('application_id', { simple: true }) === 0
+  );
+}
+
+function checkIdentity(connection: Sqlite.Database): void {
+  if (connection.pragma('application_id', { simple: true }) !== APPLICATION_ID) throw foreign();
+  const version = connection.pragma('user_version', { simple: true });
+  if (version === FORMAT_VERSION) return;
+  const message = `has format ${version}, which is newer than this iql knows (${FORMAT_VERSION})`;
+  throw new FileProblem('newer-warehouse', message, 'upgrade iql');
+}

@@ -1,0 +1,170 @@
+import type { Expr } from '../core/expr.ts';
+import type { TableSchema } from '../core/schema.ts';
+import type { Declarations } from '../core/statement.ts';
+import type { Explanation } from '../engine/explain/explain.ts';
+import { derivedUnder, readByShape } from '../plan/algebra/dependencies.ts';
+import type { Table } from '../runtime/state/table.ts';
+import type { Progress } from '../sources/index.ts';
+import { Database } from '../warehouse/database.ts';
+import type { Savepoint } from '../warehouse/store.ts';
+import type { StoredTable } from '../warehouse/stored-table.ts';
+import { Cache } from './cache.ts';
+import type { WarehouseFile } from './file.ts';
+import { Loader } from './loader.ts';
+import { Readings } from './readings.ts';
+import { TableFile } from './table-file.ts';
+import { Waking } from './waking.ts';
+
+/** A database whose tables and views are in a file, and come into memory as they are used. */
+export class StoredDatabase extends Database {
+  readonly loader: Loader;
+  readonly readings: Readings;
+  private readonly cache: Cache;
+
+  constructor(
+    private readonly file: WarehouseFile,
+    private readonly interpret: boolean,
+  ) {
+    super(interpret);
+    const { state, evaluator, plans } = this;
+    this.cache = new Cache(file);
+    this.loader = new Loader({
+      fileName: file.name,
+      cache: this.cache,
+      state,
+      evaluator,
+      plans: interpret ? null : plans,
+    });
+    this.readings = new Readings(this.loader.tables);
+    this.network.store = this.loader;
+    this.evaluator = new Waking(evaluator, this.loader);
+  }
+
+  /** Forgets all that is in memory, and takes what the file has under these declarations. */
+  reopen(declarations: Declarations): void {
+    this.replaceAll(declarations);
+    this.readings.changes.clear();
+    this.loader.startWith(declarations.views.values());
+    this.cache.readEntries();
+    for (const schema of declarations.tables.values()) this.attach(schema).readAbout();
+  }
+
+  /** The cache in the file no longer fits what is in memory. */
+  distrustCache(): void {
+    this.cache.forgetEntries();
+  }
+
+  /** Takes note of the commits after `known` that are in the log, and replays those to tables that are in memory. */
+  catchUp(known: number): void {
+    const { tables } = this.loader;
+    const sql = 'select table_id, count(*), sum(rows), max(commit_number) from log group by table_id';
+    for (const [id, commits, rows, last] of this.file.rows<number[]>(sql)) {
+      const table = tables.get(id);
+      if (table)
+        Object.assign(table, { loggedCommits: commits, loggedRows: rows, isBehind: table.isBehind || last > known });
+    }
+    this.loader.wake([...tables].flatMap(([id, table]) => (table.isLoaded ? [id] : [])));
+  }
+
+  override table(schema: TableSchema): Table {
+    const table = this.loader.tables.get(schema.id);
+    if (table && (!table.isLoaded || table.isBehind)) this.loader.wake([schema.id]);
+    return super.table(schema);
+  }
+
+  override forWriting(schema: TableSchema): StoredTable {
+    this.loader.wakeForWriting(schema.id);
+    return super.forWriting(schema);
+  }
+
+  override refresh(schema: TableSchema, progress?: Progress): Promise<void> {
+    return this.readings.unlessUnchanged(schema, () => super.refresh(schema, progress));
+  }
+
+  override explain(expr: Expr): Explanation {
+    if (expr.kind === 'view') this.loader.wakeUnder(expr.view);
+    return this.loader.reading(expr, () => super.explain(expr));
+  }
+
+  override returnTo(savepoint: Savepoint): boolean {
+    this.readings.distrustChanges();
+    return !this.loader.isBroken && super.returnTo(savepoint);
+  }
+
+  override rollBack(): void {
+    if (!this.loader.isBroken) super.rollBack();
+    this.readings.changes.clear();
+  }
+
+  /** A table at the other end of a reference is loaded only if the check will look at it. */
+  override prepare(): void {
+    const { tables } = this.declarations;
+    for (const child of tables.values()) {
+      for (const reference of child.references) {
+        const parent = tables.get(reference.table) as TableSchema;
+        const isNew = [child, parent].some((schema) => this.committed.tables.get(schema.name) !== schema);
+        if (isNew || this.stored(child).rows.mark > 0 || hasRemovals(this.stored(parent).rows))
+          this.loader.wake([child.id, parent.id]);
+      }
+    }
+    super.prepare();
+  }
+
+  /** The tables in force that are in memory, with those that this run has made. */
+  loadedTables(): TableFile[] {
+    return Array.from(this.declarations.tables.values(), (schema) => {
+      const table = this.loader.tables.get(schema.id);
+      return table ?? Object.assign(this.attach(schema), { isLoaded: true });
+    }).filter((table) => table.isLoaded);
+  }
+
+  /** Writes what is in memory as the file's chunks and cache, and removes what is no longer declared. */
+  compact(): void {
+    const { cache, loader, declarations } = this;
+    const loaded = new Set(this.loadedTables());
+    const inForce = new Set(Array.from(declarations.tables.values(), ({ id }) => id));
+    const changed = new Set<number>();
+    for (const [id, table] of loader.tables) {
+      if (!inForce.has(id)) {
+        table.erase();
+        loader.tables.delete(id);
+      } else if (loaded.has(table) && (!table.matchesChunks || !cache.has(cache.ofTable(id)))) {
+        if (!table.matchesChunks) changed.add(id);
+        table.compact();
+      }
+    }
+    const views = this.interpret ? [] : [...declarations.views.values()];
+    const nodes = derivedUnder(views.flatMap((view) => readByShape(this.plans.ofView(view).shape)));
+    const wanted = new Set([
+      ...nodes.map((node) => cache.ofNode(node).key),
+      ...Array.from(inForce, (id) => cache.ofTable(id).key),
+    ]);
+    cache.remove(
+      (key, under) => under.some((id) => changed.has(id) || !inForce.has(id)) || !(this.interpret || wanted.has(key)),
+    );
+    for (const [id, table] of loader.tables) if (loaded.has(table)) cache.saveIndexes(cache.ofTable(id), table.table);
+    for (const node of nodes) {
+      const instance = this.network.instanceOf(node);
+      if (instance) cache.save(cache.ofNode(node), instance);
+    }
+    loader.missedCache = false;
+  }
+
+  private attach(schema: TableSchema): TableFile {
+    const table = new TableFile(this.file, schema, this.stored(schema).rows);
+    this.cache.offerIndexes(this.cache.ofTable(schema.id), table.table, () => table.matchesChunks && table.isLoaded);
+    this.loader.tables.set(schema.id, table);
+    return table;
+  }
+}
+
+function hasRemovals(table: Table): boolean {
+  let found = false;
+  table.forEachChange(
+    () => {},
+    () => {
+      found = true;
+    },
+  );
+  return found;
+}

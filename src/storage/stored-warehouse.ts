@@ -1,0 +1,184 @@
+import { dirname, relative, resolve, sep } from 'node:path';
+import { restoreCatalog, saveCatalog } from '../check/saved.ts';
+import { type Catalog, type CheckHost, EMPTY_CATALOG } from '../check/script.ts';
+import { uninterrupted } from '../runtime/limits.ts';
+import type { Progress } from '../sources/index.ts';
+import { Warehouse, type Watcher } from '../warehouse/warehouse.ts';
+import { pack, unpack } from './blob.ts';
+import { aboutFile, damaged } from './errors.ts';
+import { WarehouseFile } from './file.ts';
+import { StoredDatabase } from './stored-database.ts';
+import { type TableFile, UNREAD } from './table-file.ts';
+
+/** How long a table's log may grow: in rows, as a share of the table's rows if that is more, and in commits. */
+interface LogLimit {
+  readonly rows: number;
+  readonly share: number;
+  readonly commits: number;
+}
+
+/** Compacting costs as much as the table is large, so a process that goes on does it seldom. */
+const WHILE_OPEN: LogLimit = { rows: 50_000, share: 1, commits: 20_000 };
+/** The next process must replay the log, so one that ends leaves it short. */
+const AT_CLOSE: LogLimit = { rows: 2000, share: 0.005, commits: 200 };
+
+/** A warehouse in a file. Each run is one transaction on it, and begins by taking in what other processes committed. */
+export class StoredWarehouse extends Warehouse {
+  declare readonly database: StoredDatabase;
+  private readonly file: WarehouseFile;
+  /** The number of the last commit that is known here, and of the last that did more than add to the log. */
+  private commits = 0;
+  private reshaped = -1;
+  private savedCatalog: string | null = null;
+  private hasSucceeded = false;
+  private hasWritten = false;
+
+  /** Throws a `Failure` unless the file is a warehouse that this version can read, or does not exist yet. */
+  constructor(path: string, { interpret = false }: { interpret?: boolean } = {}) {
+    const file = new WarehouseFile(path);
+    super({ database: new StoredDatabase(file, interpret) });
+    this.file = file;
+    try {
+      this.begin(false);
+      this.end();
+    } catch (error) {
+      file.close();
+      throw error;
+    }
+  }
+
+  override begin(writing: boolean, watcher?: Watcher): void {
+    const { file, database } = this;
+    try {
+      file.begin(writing);
+      const [head = file.exists ? null : [0, 0]] = file.rows<number[]>('select commits, reshaped from head');
+      if (!head) throw damaged('its head is missing');
+      const [commits, reshaped] = head;
+      const { isBroken } = database.loader;
+      if (commits === this.commits && reshaped === this.reshaped && !isBroken) return;
+      watcher?.beforeUndo();
+      if (reshaped !== this.reshaped || isBroken) {
+        database.distrustCache();
+        database.loader.guarded(() => this.subscriptions.across(() => this.reopen(), isBroken));
+      } else {
+        database.catchUp(this.commits);
+        this.subscriptions.collect();
+      }
+      watcher?.afterCatchingUp();
+      [this.commits, this.reshaped] = head;
+    } catch (error) {
+      file.end();
+      throw aboutFile(file.name, error);
+    }
+  }
+
+  override end(): void {
+    this.file.end();
+  }
+
+  override close(): void {
+    const { database } = this;
+    super.close();
+    const isDue = () => database.loader.missedCache || (this.hasWritten && this.hasLongLog(AT_CLOSE));
+    try {
+      if (this.hasSucceeded && this.mayUndoPart() && isDue() && this.file.tryLock()) {
+        const [[commits]] = this.file.rows<number[]>('select commits from head');
+        if (commits === this.commits) this.write(true);
+      }
+    } catch {
+      // Everything is committed already. Tidying is for the next process's speed, and that one can do it too.
+    }
+    this.file.close();
+  }
+
+  protected override checkHost(progress?: Progress): CheckHost {
+    const host = super.checkHost(progress);
+    const { readings } = this.database;
+    readings.startRun();
+    return {
+      ...host,
+      describeSource: (...request) =>
+        readings.describe(this.catalog.declarations.tables.values(), request, () => host.describeSource(...request)),
+    };
+  }
+
+  protected override differs(catalog: Catalog): boolean {
+    return catalog !== this.committedCatalog && this.saved(catalog) !== this.savedCatalog;
+  }
+
+  protected override mayUndoPart(): boolean {
+    return !this.database.loader.isBroken && this.reshaped >= 0;
+  }
+
+  protected override persist(): void {
+    const { database } = this;
+    const declares = database.declaresAnything;
+    const rereads = database.readings.changes.size > 0;
+    if (
+      declares ||
+      rereads ||
+      this.differs(this.committing) ||
+      database.loadedTables().some(({ table }) => table.mark > 0)
+    ) {
+      const needsCompaction = declares || database.loader.missedCache || this.hasLongLog(WHILE_OPEN);
+      this.write(needsCompaction);
+      this.hasWritten = true;
+    }
+    this.hasSucceeded = true;
+  }
+
+  private write(compacts: boolean): void {
+    const { database, file } = this;
+    const number = this.commits + 1;
+    try {
+      if (compacts) uninterrupted(() => database.compact());
+      else for (const table of database.loadedTables()) if (table.table.mark > 0) table.log(number);
+      const saved = this.differs(this.committing) ? this.saved(this.committing) : null;
+      if (saved !== null) file.run('update head set catalog = ?', pack({ value: saved, arrays: [] }));
+      const rereads = this.writeReadings();
+      const reshaped = compacts || rereads ? number : this.reshaped;
+      file.run('update head set commits = ?, reshaped = ?', number, reshaped);
+      file.commit();
+      [this.commits, this.reshaped, this.savedCatalog] = [number, reshaped, saved ?? this.savedCatalog];
+    } catch (error) {
+      // The rows in memory can be rolled back, but what is known about the file must be read again.
+      this.reshaped = -1;
+      database.distrustCache();
+      throw aboutFile(file.name, error);
+    }
+  }
+
+  /** Says whether there were any. A table that has lost its source is no reading of it any more. */
+  private writeReadings(): boolean {
+    const { readings, loader, declarations, declaresAnything } = this.database;
+    if (declaresAnything) {
+      for (const { id, source } of declarations.tables.values()) if (!source) readings.changes.set(id, UNREAD);
+    }
+    for (const [id, reading] of readings.changes) loader.tables.get(id)?.writeAbout(reading);
+    const any = readings.changes.size > 0;
+    readings.changes.clear();
+    return any;
+  }
+
+  private hasLongLog({ rows, share, commits }: LogLimit): boolean {
+    const isLong = ({ table, loggedRows, loggedCommits }: TableFile) =>
+      loggedRows + table.mark / 2 > Math.max(rows, share * table.size) || loggedCommits > commits;
+    return this.database.loadedTables().some(isLong);
+  }
+
+  private reopen(): void {
+    const [[blob] = [null]] = this.file.rows<[Buffer | null]>('select catalog from head');
+    const saved = blob === null ? null : (unpack(blob).value as string);
+    const catalog =
+      saved === null ? EMPTY_CATALOG : restoreCatalog(saved, (folder) => resolve(dirname(this.file.path), folder));
+    this.committedCatalog = this.committing = catalog;
+    this.savedCatalog = saved ?? this.saved(catalog);
+    this.database.reopen(catalog.declarations);
+    this.database.catchUp(0);
+  }
+
+  /** Sources are stored by their way from the warehouse, so that the two can move together. */
+  private saved(catalog: Catalog): string {
+    return saveCatalog(catalog, (folder) => relative(dirname(this.file.path), resolve(folder)).split(sep).join('/'));
+  }
+}

@@ -1,0 +1,168 @@
+import type { TableSchema } from '../core/schema.ts';
+import type { Numbers } from '../runtime/state/column.ts';
+import type { Table } from '../runtime/state/table.ts';
+import type { Value } from '../runtime/value.ts';
+import { pack, unpack } from './blob.ts';
+import { cellsOf, chunkOf, firstRowOf, loadCells, rowsOfChunk, writeCells } from './cells.ts';
+import { damaged } from './errors.ts';
+import type { WarehouseFile } from './file.ts';
+
+const LIVE_COLUMN = -1;
+
+/** What is known of the files that a table's rows came from. */
+export interface Reading {
+  /** Of their contents and the columns read. */
+  readonly digest: string | null;
+  /** Of their contents and the declaration, if that is what the columns were found from. */
+  readonly description: string | null;
+}
+
+export const UNREAD: Reading = { digest: null, description: null };
+
+/** A table's rows in the file: chunks as of the last compaction, and a log of the rows changed since. */
+export class TableFile {
+  isLoaded = false;
+  /** The log has commits that the rows in memory lack. */
+  isBehind = false;
+  reading = UNREAD;
+  loggedRows = 0;
+  loggedCommits = 0;
+  private end = 1;
+  private size = 0;
+  private lastReplayed = 0;
+  /** The chunks that differ from the rows in memory, as of the last commit. */
+  private readonly staleChunks = new Set<number>();
+
+  constructor(
+    private readonly file: WarehouseFile,
+    private readonly schema: TableSchema,
+    readonly table: Table,
+  ) {}
+
+  /** Whether the rows in memory, if any, are those of the chunks. */
+  get matchesChunks(): boolean {
+    return this.staleChunks.size === 0 && this.table.mark === 0;
+  }
+
+  readAbout(): void {
+    const [found] = this.file.rows('select about from tables where id = ?', this.schema.id);
+    const [end, size, digest, description] = unpack(found?.[0]).value as [number, number, string | null, string | null];
+    [this.end, this.size, this.reading] = [end, size, { digest, description }];
+  }
+
+  writeAbout({ digest, description } = this.reading): void {
+    const about = pack({ value: [this.end, this.size, digest, description], arrays: [] });
+    this.file.run('insert or replace into tables values (?, ?)', this.schema.id, about);
+    this.reading = { digest, description };
+  }
+
+  load(): void {
+    const { table } = this;
+    table.extendTo(this.end);
+    for (const [id, numbers] of this.parts()) {
+      const sql = 'select chunk, data from chunks where table_id = ? and column_id = ?';
+      let cellCount = 0;
+      for (const [chunk, data] of this.file.stream<[number, Buffer]>(sql, this.schema.id, id)) {
+        const { value, arrays } = unpack(data);
+        const [storedChunk, storedId, values] = value as [number, number, Value[]];
+        if (storedChunk !== chunk || storedId !== id) throw damaged('a chunk is out of place');
+        loadCells(numbers, firstRowOf(chunk), { cells: arrays[0], values });
+        cellCount += arrays[0].length;
+      }
+      if (cellCount !== this.end - 1) throw damaged(`rows of ${this.schema.name} are missing`);
+    }
+    table.recount();
+    if (table.size !== this.size) throw damaged(`rows of ${this.schema.name} are missing`);
+    this.isLoaded = true;
+    table.reindex();
+  }
+
+  /** Every view over the table must be listening. */
+  replay(): void {
+    const { table } = this;
+    const sql = 'select commit_number, data from log where table_id = ? and commit_number > ? order by commit_number';
+    for (const [number, data] of this.file.stream<[number, Buffer]>(sql, this.schema.id, this.lastReplayed)) {
+      const { value, arrays } = unpack(data);
+      const [previous, values] = value as [number, Value[][]];
+      if (previous !== this.lastReplayed) throw damaged(`a commit to ${this.schema.name} is missing`);
+      const [rows, live, ...cells] = arrays;
+      this.noteChanged(rows);
+      table.redo(rows, live, () => {
+        for (const [i, column] of table.columns.entries())
+          writeCells(column, rows, { cells: cells[i], values: values[i] });
+      });
+      this.lastReplayed = number;
+    }
+    table.recount();
+    this.isBehind = false;
+  }
+
+  /** Writes the uncommitted changes to the log. */
+  log(commitNumber: number): void {
+    const { table } = this;
+    const rows = this.changedRows();
+    const parts = [table.weights, ...table.columns].map((numbers) => cellsOf(numbers, rows, table.weights.data));
+    const value = [this.lastReplayed, parts.slice(1).map(({ values }) => values)];
+    const data = pack({ value, arrays: [rows, ...parts.map(({ cells }) => cells)] });
+    this.file.run('insert into log values (?, ?, ?, ?)', this.schema.id, commitNumber, rows.length, data);
+    this.noteChanged(rows);
+    this.lastReplayed = commitNumber;
+    this.loggedRows += rows.length;
+    this.loggedCommits++;
+  }
+
+  /** Brings the chunks in line with the rows in memory, uncommitted changes included, and empties the log. */
+  compact(): void {
+    const { table, file, schema } = this;
+    this.noteChanged(this.changedRows());
+    // Rows that were only ever spare extend the table too, and the chunks must cover every row number.
+    for (let row = this.end; row < table.end; row = firstRowOf(chunkOf(row) + 1)) this.staleChunks.add(chunkOf(row));
+    for (const chunk of this.staleChunks) {
+      const rows = rowsOfChunk(chunk, table.end);
+      for (const [id, numbers] of this.parts()) {
+        const { cells, values } = cellsOf(numbers, rows, table.weights.data);
+        const data = pack({ value: [chunk, id, values], arrays: [cells] });
+        file.run('insert or replace into chunks values (?, ?, ?, ?)', schema.id, id, chunk, data);
+      }
+    }
+    file.run('delete from log where table_id = ?', schema.id);
+    this.staleChunks.clear();
+    [this.end, this.size] = [table.end, table.size];
+    this.lastReplayed = this.loggedRows = this.loggedCommits = 0;
+    this.writeAbout();
+  }
+
+  erase(): void {
+    this.file.run('delete from tables where id = ?', this.schema.id);
+    this.file.run('delete from chunks where table_id = ?', this.schema.id);
+    this.file.run('delete from log where table_id = ?', this.schema.id);
+  }
+
+  private parts(): [id: number, numbers: Numbers][] {
+    const { columns, weights } = this.table;
+    return [[LIVE_COLUMN, weights], ...this.schema.columns.map(({ id }, i): [number, Numbers] => [id, columns[i]])];
+  }
+
+  /** Once each, ascending. */
+  private changedRows(): Int32Array {
+    const rows = new Int32Array(this.table.mark / 2);
+    let count = 0;
+    const add = (row: number) => {
+      rows[count++] = row;
+    };
+    this.table.forEachChange(add, add);
+    const sorted = rows.subarray(0, count).sort();
+    let kept = 0;
+    for (let i = 0; i < count; i++) if (i === 0 || sorted[i] !== sorted[i - 1]) sorted[kept++] = sorted[i];
+    return sorted.subarray(0, kept);
+  }
+
+  /** `rows` are ascending. */
+  private noteChanged(rows: ArrayLike<number>): void {
+    for (let i = 0, next = 0; i < rows.length; i++) {
+      if (rows[i] < next) continue;
+      this.staleChunks.add(chunkOf(rows[i]));
+      next = firstRowOf(chunkOf(rows[i]) + 1);
+    }
+  }
+}

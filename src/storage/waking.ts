@@ -1,0 +1,51 @@
+import type { Expr } from '../core/expr.ts';
+import type { ViewSchema } from '../core/schema.ts';
+import { type Emit, type Evaluator, type Follower, readView } from '../engine/evaluator.ts';
+import type { Value } from '../runtime/value.ts';
+
+export interface Sleeper {
+  /** Calls `work` once all that `expr` reads can be read. */
+  reading<T>(expr: Expr, work: () => T): T;
+  /** Loads all that keeping the view up to date needs. */
+  wakeUnder(view: ViewSchema): void;
+  forget(view: ViewSchema): void;
+}
+
+/** An evaluator that has things loaded before they are used. */
+export class Waking implements Evaluator {
+  constructor(
+    private readonly inner: Evaluator,
+    private readonly sleeper: Sleeper,
+  ) {}
+
+  value(expr: Expr): Value {
+    return this.sleeper.reading(expr, () => this.inner.value(expr));
+  }
+
+  each(expr: Expr, emit: Emit): void {
+    this.sleeper.reading(expr, () => this.inner.each(expr, emit));
+  }
+
+  valueOfView(view: ViewSchema): Value {
+    return this.value(readView(view));
+  }
+
+  addView(view: ViewSchema): void {
+    this.sleeper.wakeUnder(view);
+    this.inner.addView(view);
+  }
+
+  removeView(view: ViewSchema): void {
+    this.sleeper.forget(view);
+    this.inner.removeView(view);
+  }
+
+  follow(view: ViewSchema): Follower {
+    this.sleeper.wakeUnder(view);
+    return this.inner.follow(view);
+  }
+
+  rebuild(repairTables: () => void): void {
+    this.inner.rebuild(repairTables);
+  }
+}

@@ -1,0 +1,26 @@
+import type { Source } from '../core/schema.ts';
+import type { Type } from '../core/type.ts';
+import type { StagedExports } from '../exports/staging.ts';
+import type { Value } from '../runtime/value.ts';
+
+/** The exports of the open run. The code that writes files is loaded by the first of them. */
+export class Exports {
+  private staged: StagedExports | undefined;
+
+  get count(): number {
+    return this.staged?.count ?? 0;
+  }
+
+  async stage(target: Source, value: Value, type: Type): Promise<void> {
+    this.staged ??= new (await import('../exports/staging.ts')).StagedExports();
+    await this.staged.stage(target, value, type);
+  }
+
+  discard(keep: number): void {
+    this.staged?.discard(keep);
+  }
+
+  publish(): void {
+    this.staged?.publish();
+  }
+}

@@ -1,0 +1,18 @@
+import type { Catalog } from '../check/script.ts';
+import { Warehouse } from './warehouse.ts';
+
+/** In memory, or in the file at `path`. Only the latter loads SQLite. */
+export async function openWarehouse(
+  path: string | undefined,
+  options: { interpret?: boolean } = {},
+): Promise<Warehouse> {
+  if (path === undefined) return new Warehouse(options);
+  return new (await import('../storage/stored-warehouse.ts')).StoredWarehouse(path, options);
+}
+
+/** The declarations of a stored warehouse; none if there is no such file yet. */
+export async function storedCatalog(path: string): Promise<Catalog> {
+  const warehouse = await openWarehouse(path);
+  warehouse.close();
+  return warehouse.catalog;
+}
