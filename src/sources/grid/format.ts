@@ -1,0 +1,64 @@
+import { isCollection } from '../../core/type.ts';
+import { closestName } from '../../diagnostics/suggest.ts';
+import { Failure } from '../../runtime/failure.ts';
+import type { DataFile } from '../files.ts';
+import type { Format, Input, SourceColumn } from '../format.ts';
+import { looseName } from '../headers.ts';
+import { showText } from '../messages.ts';
+import type { Grid } from './grid.ts';
+import { inferRest } from './infer.ts';
+import { loadGrid } from './load.ts';
+import { positionsIn } from './positions.ts';
+
+const MOST_LISTED = 30;
+
+/** `wanted` are names that the header is known to have. */
+type Opener = (file: DataFile, input: Input, wanted: readonly string[]) => Grid | Promise<Grid>;
+
+export function gridFormat(open: Opener): Format {
+  async function* gridsOf(input: Input, columns: readonly SourceColumn[]): AsyncIterable<Grid> {
+    const nested = columns.find(({ type }) => type.kind === 'struct' || isCollection(type));
+    const names = columns.map((column) => column.name);
+    for (const file of input.files) {
+      if (nested) {
+        const message = `column ${showText(nested.name)} is nested, but a cell of ${file.name} holds a single value`;
+        throw new Failure('nested-column', message, 'declare it a String, or keep such values in JSON or Parquet');
+      }
+      if (file.gzip) throw new Failure('unsupported-format', `${file.name}: ${file.format} is not read through gzip`);
+      yield open(file, input, names);
+    }
+  }
+
+  return {
+    async describe(input, declared, infers) {
+      if (infers) return [...declared, ...(await inferRest(input, gridsOf(input, declared), declared))];
+      for await (const grid of gridsOf(input, declared)) positionsIn(grid, declared);
+      return [...declared];
+    },
+
+    async read(input, columns, row) {
+      for await (const grid of gridsOf(input, columns)) await loadGrid(input, grid, columns, row);
+    },
+  };
+}
+
+/** The sheet or table that the option names, as a column is named, or else the only one. */
+export function chooseName(
+  file: DataFile,
+  option: 'sheet' | 'table',
+  names: readonly string[],
+  given?: string,
+): string {
+  if (given !== undefined && names.includes(given)) return given;
+  const matches = names.filter((name) => given === undefined || looseName(name) === looseName(given));
+  if (matches.length === 1) return matches[0];
+  if (names.length === 0) throw new Failure('empty-file', `${file.name} has no ${option} to read`);
+  const more = names.length > MOST_LISTED ? ` and ${names.length - MOST_LISTED} more` : '';
+  const listed = names.slice(0, MOST_LISTED).map(showText).join(', ') + more;
+  const example = (given && closestName(given, names)) || names[0];
+  const hint = `say which, as in \`with (${option}: ${showText(example.replaceAll("'", "''"))})\``;
+  if (given === undefined) {
+    throw new Failure(`ambiguous-${option}`, `${file.name} has more than one ${option}: ${listed}`, hint);
+  }
+  throw new Failure(`missing-${option}`, `${file.name} has no ${option} ${showText(given)}; it has ${listed}`, hint);
+}

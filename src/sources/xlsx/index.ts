@@ -1,0 +1,88 @@
+import type { DataFile } from '../files.ts';
+import type { Format, Input } from '../format.ts';
+import { chooseName, gridFormat } from '../grid/format.ts';
+import type { Grid, Row } from '../grid/grid.ts';
+import { failureAt, showText } from '../messages.ts';
+import { bytesInAll } from '../text-stream.ts';
+import { Archive } from './archive.ts';
+import { extentOf, headingOf } from './heading.ts';
+import { columnLetters } from './notation.ts';
+import { sheetRows } from './sheet.ts';
+import { readWorkbook, type Workbook } from './workbook.ts';
+
+const SAMPLED_ROWS = 100;
+
+export const xlsx: Format = gridFormat(async (file, input, wanted) => {
+  const archive = await Archive.open(file);
+  try {
+    const workbook = await readWorkbook(archive);
+    const { sheet: given, skip = 0 } = input.options;
+    const names = given === undefined ? await filledSheets(archive, workbook) : [...workbook.sheets.keys()];
+    const sheet = chooseName(file, 'sheet', names, given);
+    const first = await firstRows(sheetRows(archive, workbook, sheet), skip, SAMPLED_ROWS);
+    const grid: Grid = {
+      ...headingOf(file, input, first, wanted),
+      isDatabase: false,
+      textual: new Set(),
+      rows: () => body(grid, reread(file, input, workbook, sheet)),
+    };
+    return grid;
+  } finally {
+    archive.close();
+  }
+});
+
+/** If all are empty, the first stands for them. */
+async function filledSheets(archive: Archive, workbook: Workbook): Promise<string[]> {
+  const all = [...workbook.sheets.keys()];
+  const filled: string[] = [];
+  for (const sheet of all) {
+    if ((await firstRows(sheetRows(archive, workbook, sheet), 0, 1)).length > 0) filled.push(sheet);
+  }
+  return filled.length > 0 ? filled : all.slice(0, 1);
+}
+
+async function firstRows(batches: AsyncIterable<Row[]>, skip: number, count: number): Promise<Row[]> {
+  const first: Row[] = [];
+  for await (const rows of batches) {
+    if (first.push(...rows.filter(({ line }) => line > skip)) >= count) break;
+  }
+  return first.slice(0, count);
+}
+
+async function* reread(file: DataFile, input: Input, workbook: Workbook, sheet: string): AsyncIterable<Row[]> {
+  const archive = await Archive.open(file);
+  try {
+    yield* sheetRows(archive, workbook, sheet, (share) =>
+      input.progress?.(file.name, file.bytesBefore + Math.round(share * file.size), bytesInAll(input.files)),
+    );
+  } finally {
+    archive.close();
+  }
+}
+
+/** The rows below the header. In a table of one column, each empty row above a value is a row without cells. */
+async function* body(grid: Grid, batches: AsyncIterable<Row[]>): AsyncIterable<Row[]> {
+  const { hasHeader, header } = grid;
+  const width = header.names.length;
+  let next = header.line + Number(hasHeader);
+  for await (const rows of batches) {
+    const kept: Row[] = [];
+    for (const row of rows) {
+      if (row.line < next) continue;
+      if (row.cells.length > width && extentOf(row.cells) > width) throw beyondHeader(grid, row);
+      if (width === 1) while (next < row.line) kept.push({ line: next++, cells: [] });
+      kept.push(row);
+      next = row.line + 1;
+    }
+    yield kept;
+  }
+}
+
+function beyondHeader({ hasHeader, header }: Grid, { line, cells }: Row): Error {
+  const position = extentOf(cells) - 1;
+  const cell = `${showText(cells[position]?.text ?? '')} in cell ${columnLetters(position)}${line}`;
+  const problem = hasHeader ? 'has no header above it' : 'is beyond the columns of the first rows';
+  const hint = `name the column or clear the cell; if the table starts here, add \`with (skip: ${line - 1})\``;
+  return failureAt(header.file, line, 'ragged-row', `${cell} ${problem}`, hint);
+}
