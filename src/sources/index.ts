@@ -19,6 +19,8 @@ const FORMATS = new Map<string, LoadFormat>([
   ['json', json],
   ['jsonl', json],
   ['parquet', async () => (await import('./parquet/index.ts')).parquet],
+  ['xlsx', async () => (await import('./xlsx/index.ts')).xlsx],
+  ['sqlite', async () => (await import('./sqlite/index.ts')).sqlite],
 ]);
 
 /**

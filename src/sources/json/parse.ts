@@ -37,7 +37,8 @@ export function parseRow(bytes: Buffer, file: string, line: number): Fields {
     if (!(error instanceof SyntaxError)) throw error;
     const [, problem = error.message, offset = 0] = /^(.*) at position (\d+)$/s.exec(error.message) ?? [];
     const reason = escapeControls(problem[0].toLowerCase() + problem.slice(1, 200));
-    throw failure(Number(offset), 'bad-json', `this is not valid JSON: ${reason}`);
+    const [near] = text.slice(Number(offset)).split(/[\r\n]/, 1);
+    throw failure(Number(offset), 'bad-json', `this is not valid JSON at ${showText(near)}: ${reason}`);
   }
 }
 

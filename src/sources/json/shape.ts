@@ -96,7 +96,7 @@ export class Shape {
       throw new Fault(
         'mixed-types',
         (place) => `${showDatum(datum)} in ${place} is ${family}, but ${this.firstSeen} has ${this.family} there`,
-        'declare the column: a String holds any value, a number or a Bool may be in quotes, and a tuple takes a mixed array',
+        "declare its type (a String holds any value), or name texts that mean null, as in `with (nulls: ['NA'])`",
       );
     }
     this.family = family;
