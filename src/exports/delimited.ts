@@ -31,6 +31,9 @@ function* linesOf(exported: Exported, { name, options }: Destination, separator:
     if (typeof clash === 'string') {
       throw cannotHold(name, `row ${index + 1} has the value ${showText(clash)}, which \`nulls\` says is null`);
     }
+    if (index === 0 && !header && texts.some((text) => text?.includes('\0'))) {
+      throw cannotHold(name, 'with a NUL character in its first line it would pass for UTF-16', 'keep the header');
+    }
     if (anchor >= 0 && isAllNull(row)) texts[anchor] = '';
     yield lines.line(nullText ? texts.map((text) => text ?? nullText) : texts);
   }

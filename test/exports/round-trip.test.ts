@@ -1,0 +1,120 @@
+import path from 'node:path';
+import fc from 'fast-check';
+import { readSheet } from 'read-excel-file/node';
+import { expect, test } from 'vitest';
+import {
+  BOOL,
+  DATE,
+  decimal,
+  FLOAT,
+  INT,
+  list,
+  nullable,
+  record,
+  STRING,
+  showType,
+  TIMESTAMP,
+} from '../../src/core/type.ts';
+import { StagedExports } from '../../src/exports/staging.ts';
+import { FIRST_DAY, LAST_DAY } from '../../src/runtime/calendar.ts';
+import { exactToDecimal } from '../../src/runtime/decimal.ts';
+import { toExact } from '../../src/runtime/exact.ts';
+import { describeSource, readSource } from '../../src/sources/index.ts';
+import { folderWith } from '../support/folder.ts';
+
+const exact = fc.oneof(fc.bigInt(-9999n, 9999n), fc.bigInt(-(10n ** 16n), 10n ** 16n), fc.bigInt()).map(toExact);
+const day = fc.oneof(fc.integer({ min: FIRST_DAY, max: LAST_DAY }), fc.integer({ min: -25_600, max: -25_500 }));
+const moment = fc
+  .tuple(day, fc.nat(86_399_999), fc.constantFrom(0, 0, 1))
+  .map(([days, ms, micro]) => toExact(BigInt(days) * 86_400_000_000n + BigInt(ms * 1000 + micro)));
+const text = fc.string({
+  unit: fc.constantFrom(...'=a1,;"\'<& \t\r\n\0\x1b\ufeff\uffff\u2028\x85é😀_', '_x000D_', 'x0041'),
+  maxLength: 4,
+});
+const KINDS = [
+  [INT, exact],
+  [decimal(2), exact],
+  [decimal(20), exact],
+  [decimal(null), fc.tuple(exact, fc.nat(20)).map(([digits, scale]) => exactToDecimal(digits, scale))],
+  [
+    FLOAT,
+    fc
+      .oneof(
+        fc.double({ noNaN: true, noDefaultInfinity: true }),
+        fc.nat().map((n) => n / 7),
+      )
+      .map((x) => x + 0),
+  ],
+  [BOOL, fc.boolean()],
+  [DATE, day],
+  [TIMESTAMP, moment],
+  [STRING, text],
+];
+
+const tables = fc.array(fc.constantFrom(...KINDS), { minLength: 1, maxLength: 4 }).chain((kinds) =>
+  fc.record({
+    columns: fc.constant(kinds.map(([type], i) => ({ name: `c "${i}`, type: nullable(type) }))),
+    rows: fc.array(fc.tuple(...kinds.map(([, values]) => fc.option(values, { freq: 4 }))), { maxLength: 6 }),
+  }),
+);
+
+async function written(target, columns, rows) {
+  const staged = new StagedExports();
+  const row = record(
+    columns.map(({ name }) => name),
+    columns.map(({ type }) => type),
+  );
+  await staged.stage(target, rows, list(row));
+  staged.publish();
+}
+
+async function readBack(source, columns) {
+  const rows = [];
+  await readSource(source, columns, (row) => rows.push([...row]));
+  return rows;
+}
+
+test.each([
+  ['t.csv', {}],
+  ['t.tsv.gz', { header: false }],
+  ['t.csv', { separator: '::', decimal: ',', nulls: ['NA'] }],
+  ['t.xlsx', {}],
+  ['t.xlsx', { header: false, sheet: 'A & "B"' }],
+  ['t.sqlite', { table: 'a "b"' }],
+])('%s with %j gives the same values, or refuses what would not read back', async (name, options) => {
+  const target = { folder: folderWith(), path: name, options };
+  const property = fc.asyncProperty(tables, async ({ columns, rows }) => {
+    const failure = await written(target, columns, rows).catch((error) => error);
+    if (!failure) return void expect(await readBack(target, columns)).toEqual(rows);
+    if (failure.message.includes('NUL')) return void expect(rows[0].join()).toContain('\0');
+    expect(failure.message).toMatch(/^cannot write t\.(csv|tsv\.gz|xlsx): row \d has only nulls/);
+    expect(rows.some((row) => row.every((value) => value === null))).toBe(true);
+  });
+  await fc.assert(property, { seed: 1, numRuns: 50 });
+});
+
+test.each(['t.csv', 't.xlsx', 't.db'])(
+  '%s keeps usual types, and rows of nulls, without a declaration',
+  async (name) => {
+    const types = [INT, INT, decimal(3), decimal(3), BOOL, DATE, TIMESTAMP, STRING].map((type) => nullable(type));
+    const columns = types.map((type, i) => ({ name: `c${i}`, type }));
+    const rows = [
+      types.map(() => null),
+      [7, 10n ** 30n, 1200, 10n ** 20n, true, 19_753, 0, '007'],
+      types.map(() => null),
+    ];
+    const target = { folder: folderWith(), path: name, options: {} };
+    await written(target, columns, rows);
+    const inferred = await describeSource(target, [], true);
+    expect(inferred.map(({ type }) => showType(type))).toEqual(types.map(showType));
+    expect(await readBack(target, inferred)).toEqual(rows);
+  },
+);
+
+test('another reader finds text where a formula or a long number would be, and JSON for a list', async () => {
+  const folder = folderWith();
+  const columns = [STRING, INT, decimal(2), DATE, list(INT)].map((type, i) => ({ name: `c${i}`, type }));
+  await written({ folder, path: 't.xlsx', options: {} }, columns, [['=1+1', 2n ** 53n + 1n, 1990, 19_753, [1, 2]]]);
+  const [, row] = await readSheet(path.join(folder, 't.xlsx'));
+  expect(row).toEqual(['=1+1', '9007199254740993', 19.9, new Date('2024-01-31'), '[1,2]']);
+});
