@@ -19,6 +19,7 @@ const KEYWORDS_OF_STATEMENT = new Map([
   [t.Upsert, [t.Into]],
   [t.Update, [t.SetWord]],
   [t.Delete, [t.From]],
+  [t.Export, [t.With]],
 ]);
 
 /** The coloured stretches of an entry, in order. */

@@ -42,3 +42,8 @@ test('a product that is far too large is refused before it is begun', async () =
     'a collection would have more than 25,000,000 elements',
   );
 });
+
+test("a model means the same when it is run again, though a later view took a library function's name", async () => {
+  const model = 'view rows = count t; view count = 5;';
+  expect(await run(`${TABLES} ${model} ${model} ${CHANGES} rows;`)).toBe('2');
+});

@@ -22,8 +22,11 @@ import type { Run } from './run.ts';
 export function defineView(run: Run, { name, value, span }: Extract<Statement, { kind: 'view' }>): void {
   const { catalog } = run;
   const isNew = !catalog.views.has(name.text);
-  // `view sum = sum t.x` must mean the same when it is run again.
-  const names = !isNew && isLibraryName(name.text) ? catalog.names.delete(name.text) : catalog.names;
+  // `view sum = sum t.x` must mean the same when it is run again, and so must a view that stands before it.
+  const fromLibrary = [...(catalog.views.get(name.text)?.origin.library ?? []), ...(isNew ? [] : [name.text])];
+  const names = catalog.names.deleteAll(
+    fromLibrary.filter((used) => isLibraryName(used) && catalog.names.get(used)?.kind === 'relation'),
+  );
   const origin = newOrigin(names, name.text);
   const check = () => checkValue(run.checker, 'a view', value, topScope(origin));
   const definition = run.checker.memory?.definition(run.checker, span, origin, check) ?? check();
