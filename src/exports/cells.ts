@@ -3,12 +3,10 @@ import { isCollection, type Type } from '../core/type.ts';
 import { absExact } from '../runtime/exact.ts';
 import { Failure } from '../runtime/failure.ts';
 import { BigDecimal, type Exact, type Value } from '../runtime/value.ts';
+import { DOUBLE_DIGITS } from '../sources/grid/grid.ts';
 import { toJson } from '../values/json.ts';
 import { scalarText } from '../values/text.ts';
 import type { Exported } from './writer.ts';
-
-/** A double keeps every number of this many digits. */
-export const DOUBLE_DIGITS = 15;
 
 export function cannotHold(name: string, problem: string, hint?: string): Failure {
   return new Failure('unexportable-value', `cannot write ${name}: ${problem}`, hint);

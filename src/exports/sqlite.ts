@@ -3,8 +3,9 @@ import path from 'node:path';
 import Database from 'better-sqlite3';
 import { fixedScale, type Type } from '../core/type.ts';
 import type { Exact, Value } from '../runtime/value.ts';
+import { DOUBLE_DIGITS } from '../sources/grid/grid.ts';
 import { quotedName, using } from '../sources/sqlite/connection.ts';
-import { DOUBLE_DIGITS, fitsDouble, flatText, refuseBrokenText } from './cells.ts';
+import { fitsDouble, flatText, refuseBrokenText } from './cells.ts';
 import type { Merger, Writer } from './writer.ts';
 
 const WAREHOUSE_APPLICATION_ID = 0x69716c77;

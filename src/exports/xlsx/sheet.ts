@@ -1,9 +1,10 @@
 import { fixedScale, type Type } from '../../core/type.ts';
 import { timeOfDay, timestampToDate } from '../../runtime/time.ts';
 import type { Exact, Value } from '../../runtime/value.ts';
+import { DOUBLE_DIGITS } from '../../sources/grid/grid.ts';
 import { showText } from '../../sources/messages.ts';
 import { columnLetters, DAY_MS, FIRST_TRUE_SERIAL, UNIX_EPOCH_SERIAL } from '../../sources/xlsx/notation.ts';
-import { anchorColumn, cannotHold, DOUBLE_DIGITS, fitsDouble, flatText, isAllNull } from '../cells.ts';
+import { anchorColumn, cannotHold, fitsDouble, flatText, isAllNull } from '../cells.ts';
 import type { Exported } from '../writer.ts';
 import { NAMESPACE, STYLE } from './styles.ts';
 

@@ -1,4 +1,4 @@
-import { DOUBLE_DIGITS } from '../cells.ts';
+import { DOUBLE_DIGITS } from '../../sources/grid/grid.ts';
 
 export const NAMESPACE = 'http://schemas.openxmlformats.org/spreadsheetml/2006/main';
 

@@ -28,7 +28,8 @@ export interface Grid extends Pick<Layout, 'hasHeader' | 'header' | 'unnamed' | 
   rows(): AsyncIterable<readonly Row[]> | Iterable<readonly Row[]>;
 }
 
-const DOUBLE_DIGITS = 15;
+/** A double keeps every number of this many digits. */
+export const DOUBLE_DIGITS = 15;
 const LONGEST_PLAIN = 40;
 
 /** The number as a decimal of at least `scale` places, or as a Float if its digits show it to be one. */
