@@ -6,9 +6,9 @@ import type { Exact, Value } from '../runtime/value.ts';
 import { DOUBLE_DIGITS } from '../sources/grid/grid.ts';
 import { quotedName, using } from '../sources/sqlite/connection.ts';
 import { fitsDouble, flatText, refuseBrokenText } from './cells.ts';
+import { WAREHOUSE_APPLICATION_ID } from './warehouse-mark.ts';
 import type { Merger, Writer } from './writer.ts';
 
-const WAREHOUSE_APPLICATION_ID = 0x69716c77;
 const REHEARSAL_WAIT_MS = 5000;
 /** By then the run is committed, so giving up costs more. */
 const MERGE_WAIT_MS = 60_000;

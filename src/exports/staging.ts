@@ -1,11 +1,11 @@
 import { chmodSync, chownSync, closeSync, fsyncSync, mkdtempSync, openSync, renameSync, rmSync } from 'node:fs';
 import path from 'node:path';
-import { gridOf } from '../cli/formats/grid.ts';
 import type { Source } from '../core/schema.ts';
 import type { Type } from '../core/type.ts';
 import { Failure } from '../runtime/failure.ts';
 import type { Value } from '../runtime/value.ts';
 import { formatOf } from './formats.ts';
+import { gridOf } from './grid.ts';
 import { explained, findTarget, type Target, unwritable } from './target.ts';
 import type { Merger } from './writer.ts';
 

@@ -1,10 +1,10 @@
 import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import Sqlite from 'better-sqlite3';
+import { WAREHOUSE_APPLICATION_ID } from '../exports/warehouse-mark.ts';
 import { FileProblem, foreign } from './errors.ts';
 
 export const FORMAT_VERSION = 1;
-const APPLICATION_ID = 0x69716c77;
 const WAIT_MS = 5000;
 const HOLDER_NOTE_MS = 200;
 
@@ -18,7 +18,7 @@ const SCHEMA = `
     unique (table_id, commit_number));
   create table cache (key text, part text, data blob not null, unique (key, part));
   create index cache_parts on cache (part);
-  pragma application_id = ${APPLICATION_ID};
+  pragma application_id = ${WAREHOUSE_APPLICATION_ID};
   pragma user_version = ${FORMAT_VERSION};`;
 
 /** The SQLite file: its identity, its transactions and its lock. It is created when it is first locked. */
@@ -173,7 +173,7 @@ function isBlank(connection: Sqlite.Database): boolean {
 }
 
 function checkIdentity(connection: Sqlite.Database): void {
-  if (connection.pragma('application_id', { simple: true }) !== APPLICATION_ID) throw foreign();
+  if (connection.pragma('application_id', { simple: true }) !== WAREHOUSE_APPLICATION_ID) throw foreign();
   const version = connection.pragma('user_version', { simple: true });
   if (version === FORMAT_VERSION) return;
   const message = `has format ${version}, which is newer than this iql knows (${FORMAT_VERSION})`;

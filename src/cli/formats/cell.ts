@@ -1,8 +1,8 @@
 import type { Type } from '../../core/type.ts';
 import { escapeControls } from '../../diagnostics/display.ts';
+import { holdsCollection } from '../../exports/grid.ts';
 import type { Value } from '../../runtime/value.ts';
 import { showCell, showValue } from '../../values/show.ts';
-import { holdsCollection } from './grid.ts';
 
 /** Bare, these would pass for null, for nothing, for a shorter text or for a text in quotes. */
 const MISLEADING_TEXT = /^null$|^$|^[\s']|\s$/;

@@ -1,7 +1,7 @@
 import type { Type } from '../../core/type.ts';
 import { DelimitedLines } from '../../exports/delimited-lines.ts';
+import { gridOf } from '../../exports/grid.ts';
 import type { Value } from '../../runtime/value.ts';
-import { gridOf } from './grid.ts';
 
 /** A header line, then a line for each row. */
 export function* csvPieces(value: Value, type: Type): Iterable<string> {

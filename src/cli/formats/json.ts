@@ -1,7 +1,7 @@
 import { isCollection, type Type } from '../../core/type.ts';
+import { holdsCollection } from '../../exports/grid.ts';
 import type { Value } from '../../runtime/value.ts';
 import { toJson } from '../../values/json.ts';
-import { holdsCollection } from './grid.ts';
 
 /** The text of `toJson`, an element at a time, so that no collection has to fit in one string. */
 export function* jsonPieces(value: Value, type: Type): Iterable<string> {

@@ -1,9 +1,9 @@
 import { isCollection, type StructType, showName, type Type } from '../../core/type.ts';
 import { escapeControls } from '../../diagnostics/display.ts';
+import { fieldName, gridOf, holdsCollection } from '../../exports/grid.ts';
 import type { Value } from '../../runtime/value.ts';
 import { type Appearance, paint } from '../terminal.ts';
 import { cellText } from './cell.ts';
-import { fieldName, gridOf, holdsCollection } from './grid.ts';
 import { tableLines } from './table.ts';
 
 /** A value laid out for a person: a table for a collection or a flat record, and anything smaller bare. */

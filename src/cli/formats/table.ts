@@ -1,11 +1,11 @@
 import { isCollection, showType, type Type } from '../../core/type.ts';
 import { displayWidth, escapeControls } from '../../diagnostics/display.ts';
+import type { Grid } from '../../exports/grid.ts';
 import type { Value } from '../../runtime/value.ts';
 import { cutToWidth } from '../cut.ts';
 import { type Appearance, paint, type Style } from '../terminal.ts';
 import { cellText } from './cell.ts';
 import { fitColumns } from './fit.ts';
-import type { Grid } from './grid.ts';
 
 /** Of a longer result, half as many are shown from each end. */
 const MOST_ROWS_SHOWN = 40;

@@ -1,5 +1,5 @@
-import { isCollection, nullable, type Type } from '../../core/type.ts';
-import type { Value } from '../../runtime/value.ts';
+import { isCollection, nullable, type Type } from '../core/type.ts';
+import type { Value } from '../runtime/value.ts';
 
 /** A value seen as rows and columns. */
 export interface Grid {
