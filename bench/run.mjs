@@ -3,9 +3,10 @@ import { Argument, InvalidArgumentError, program } from 'commander';
 import { editor } from './sections/editor.mjs';
 import { scaling } from './sections/scaling.mjs';
 import { startup } from './sections/startup.mjs';
+import { files, storage } from './sections/storage.mjs';
 import { yardstick } from './sections/yardstick.mjs';
 
-const SECTIONS = { yardstick, scaling, startup, editor };
+const SECTIONS = { yardstick, scaling, startup, editor, storage, files };
 
 const atLeast = (least) => (text) => {
   if (/^\d+$/.test(text) && Number(text) >= least) return Number(text);
@@ -18,6 +19,7 @@ await program
   .addArgument(new Argument('[section...]', 'all by default').choices(Object.keys(SECTIONS)))
   .option('--repeat <n>', 'measure n times and take the medians', atLeast(1), 1)
   .option('--orders <n>', 'the size of the table; the targets are set for the default', atLeast(100_000), 1_000_000)
+  .option('--gigabyte', 'in the files section, also stream a CSV file of 1 GB')
   .action(async (chosen, options) => {
     console.log(`Node ${process.version} on ${os.type()} ${os.arch()}, ${os.availableParallelism()} cores`);
     for (const name of chosen.length > 0 ? chosen : Object.keys(SECTIONS)) await SECTIONS[name](options);

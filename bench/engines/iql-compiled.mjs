@@ -1,22 +1,16 @@
 // iql, as a module that the built command has compiled.
 import { execFileSync } from 'node:child_process';
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import path from 'node:path';
+import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
+import { scratchFile } from '../scratch.mjs';
 import { scriptOf, subjectOf } from './iql-subject.mjs';
 
 const COMMAND = fileURLToPath(new URL('../../dist/iql.cjs', import.meta.url));
 
 export function compiledModule(view) {
-  const folder = mkdtempSync(path.join(tmpdir(), 'iql-bench-'));
-  try {
-    const output = path.join(folder, 'view.mjs');
-    execFileSync(process.execPath, [COMMAND, 'compile', '-', '-o', output], { input: scriptOf(view) });
-    return readFileSync(output);
-  } finally {
-    rmSync(folder, { recursive: true });
-  }
+  const output = scratchFile('view.mjs');
+  execFileSync(process.execPath, [COMMAND, 'compile', '-', '-o', output], { input: scriptOf(view) });
+  return readFileSync(output);
 }
 
 export async function start(view, digest) {

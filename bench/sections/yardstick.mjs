@@ -1,11 +1,8 @@
-import { execSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { compiledModule } from '../engines/iql-compiled.mjs';
+import { installPeers } from '../peers.mjs';
 import { figure, judged, printTable } from '../report.mjs';
 import { sample } from '../sample.mjs';
-
-const BENCH = new URL('..', import.meta.url);
 
 /** The engines that have each view. */
 const ENGINES = {
@@ -61,11 +58,4 @@ function targets(results) {
     ]),
     ['V2', 'compiled, kB gzipped', ...judged(gzipSync(compiledModule('V2')).length / 1000, 'under', 30, 1)],
   ];
-}
-
-function installPeers() {
-  // npm writes this file last, so an install that was cut short is done again.
-  if (existsSync(new URL('node_modules/.package-lock.json', BENCH))) return;
-  console.error('Installing the peers into bench/node_modules. Compiling SQLite can take over a minute.');
-  execSync('npm ci', { cwd: BENCH, stdio: ['ignore', process.stderr, process.stderr] });
 }
