@@ -1,0 +1,76 @@
+import { cpSync } from 'node:fs';
+import path from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { folderWith, projectRoot, writeFiles } from '../support/folder.ts';
+import { refusal } from '../support/library.ts';
+import { runOn, sql } from './support.ts';
+
+const FIRST = {
+  id: 1,
+  flag: true,
+  whole: -(10n ** 30n),
+  money: '123456789012345678901.05',
+  exact: '0.000000000000000000001',
+  real: 0.1,
+  text: 'é "€" 😀\n\0',
+  day: '0001-01-01',
+  moment: '9999-12-31T23:59:59.999999',
+  nested: { tags: ['b', 'a', 'b'], pair: [2 ** 40, false] },
+};
+const NULLS = Object.fromEntries(Object.keys(FIRST).map((name) => [name, null]));
+
+describe.each([
+  ['with its cache', false],
+  ['without its cache', true],
+])('a warehouse of format 1, %s', (_, dropsCache) => {
+  function copy() {
+    const folder = folderWith();
+    cpSync(path.join(projectRoot, 'test/storage/fixtures'), folder, { recursive: true });
+    const file = path.join(folder, 'format-1.iqldb');
+    expect(sql(file, 'pragma user_version')).toBe(1);
+    expect(sql(file, 'select count(*) from log')).toBe(3);
+    if (dropsCache) sql(file, 'delete from cache');
+    return { folder, file };
+  }
+
+  test('holds its rows, views and lets', async () => {
+    const script = 'kinds; marks.mark; totals; best; priced; {factor, scaled 1}; system.tables.name; verify;';
+    expect(await runOn(copy().file, script)).toEqual([
+      [
+        FIRST,
+        { ...NULLS, id: 2 },
+        { ...FIRST, id: 4, flag: false, whole: 2 ** 53 - 1, money: '-0.50', real: -1e300, text: '' },
+      ],
+      [1, 5, 5, 7],
+      [
+        [1, 20],
+        [2, 14],
+        [4, 2],
+      ],
+      200,
+      [
+        ['x', '7.50'],
+        ['x', '7.50'],
+        ['y', '0.25'],
+      ],
+      [10, 2],
+      ['kinds', 'marks', 'rates'],
+    ]);
+  });
+
+  test('keeps its keys, references and source, and takes changes', async () => {
+    const { folder, file } = copy();
+    expect(await refusal(() => runOn(file, 'insert into kinds (id: 4);'))).toContain('key');
+    expect(await refusal(() => runOn(file, 'insert into marks {3, 1};'))).toContain('kinds');
+    writeFiles(folder, { 'rates.csv': 'code;kind;rate\nz;2;0,5\n' });
+    await runOn(file, 'insert into marks {2, 4}; refresh; view n = count marks;');
+    expect(await runOn(file, 'best; priced; n; verify;')).toEqual([
+      220,
+      [
+        ['z', '2.00'],
+        ['z', '3.50'],
+      ],
+      5,
+    ]);
+  });
+});
