@@ -13,8 +13,8 @@ interface Expectation {
 }
 
 /** Throws, with the program as a script, unless the engine and the interpreter agree after every step. */
-export async function compare({ program, isShrunk }: Sample): Promise<void> {
-  const [reference, engine] = [await Subject.open(true), await Subject.open(false)];
+export async function compare({ program, isShrunk }: Sample, openEngine: () => Promise<Subject>): Promise<void> {
+  const [reference, engine] = [await Subject.open(true), await openEngine()];
   const expectations: Expectation[] = [];
   try {
     for (const step of program) {
@@ -32,8 +32,8 @@ export async function compare({ program, isShrunk }: Sample): Promise<void> {
     const failed = new Set(expectations.filter(({ outcome }) => 'error' in outcome).map(({ step }) => step));
     throw new Error(`${(cause as Error).message}\n\n${programScript(program, failed)}\n`, { cause });
   } finally {
-    await reference.db.close();
-    await engine.db.close();
+    await reference.close();
+    await engine.close();
   }
 }
 
@@ -45,7 +45,7 @@ function checkAllOrNothing({ step, outcome, contents }: Expectation, previous?: 
 }
 
 async function checkEngine(engine: Subject, expectations: readonly Expectation[]): Promise<void> {
-  const subscribers = new Subscribers(engine);
+  let subscribers = new Subscribers(engine);
   for (const [index, { step, outcome, contents }] of expectations.entries()) {
     const agree = (what: string, actual?: string, expected?: string) => {
       if (actual === expected) return;
@@ -56,12 +56,15 @@ async function checkEngine(engine: Subject, expectations: readonly Expectation[]
     const actual = await engine.perform(step);
     // Which of several bad rows a failure names is up to each side.
     if (!('error' in actual && 'error' in outcome)) agree('the outcome', describe(actual), describe(outcome));
+    subscribers.check();
+    if (await engine.interrupt()) subscribers = new Subscribers(engine);
+    if (!engine.isInspected(index === expectations.length - 1)) continue;
     for (const [name, value] of await engine.contents()) agree(name, value, contents.get(name));
     for (const [name, definition] of engine.views) {
       const [value] = await engine.db.run(`(${render(definition)});`);
       agree(`the definition of ${name}, as a query,`, show(value), contents.get(name));
     }
-    subscribers.afterStep();
+    subscribers.subscribeToRest();
   }
 }
 

@@ -1,4 +1,4 @@
-import { IqlError, open } from '../../src/index.ts';
+import { type Database, IqlError, open } from '../../src/index.ts';
 import { children, type Expression } from './generator/code.ts';
 import type { Step } from './generator/statement.ts';
 import { libraryRows, stepScript } from './script.ts';
@@ -26,10 +26,24 @@ export class Subject {
   readonly tables = new Set<string>();
   readonly views = new Map<string, Expression>();
 
-  private constructor(readonly db: Awaited<ReturnType<typeof open>>) {}
+  protected constructor(public db: Database) {}
 
   static async open(interpret: boolean): Promise<Subject> {
     return new Subject(await open({ interpret }));
+  }
+
+  /** Called after each step. Tells whether `db` is now another handle. */
+  async interrupt(): Promise<boolean> {
+    return false;
+  }
+
+  /** Whether to read everything after this step. */
+  isInspected(_isLast: boolean): boolean {
+    return true;
+  }
+
+  close(): Promise<void> {
+    return this.db.close();
   }
 
   async perform(step: Step): Promise<Outcome> {

@@ -24,8 +24,11 @@ export class Subscribers {
     }
   }
 
-  afterStep(): void {
-    for (const [name, subscriber] of this.byView) this.check(name, subscriber);
+  check(): void {
+    for (const [name, subscriber] of this.byView) this.checkOne(name, subscriber);
+  }
+
+  subscribeToRest(): void {
     for (const [name, { type }] of this.subject.views) {
       if (isCollection(type) && !type.nullable && !this.byView.has(name)) this.subscribe(name);
     }
@@ -43,7 +46,7 @@ export class Subscribers {
     return weights;
   }
 
-  private check(name: string, { weights, batch }: Subscriber): void {
+  private checkOne(name: string, { weights, batch }: Subscriber): void {
     const changes = batch.splice(0);
     const told = `The subscriber of ${name} was told ${list(changes)}`;
     if (changes.some(([, weight]) => weight === 0) || new Map(changes).size < changes.length) {
