@@ -2,6 +2,7 @@ import { cpSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs
 import path from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
+import { version as sqliteVersion } from '../../node_modules/better-sqlite3/package.json';
 import { files, version } from '../../package.json';
 import { builtCommand, execute } from '../support/command.ts';
 import { folderWith, projectRoot } from '../support/folder.ts';
@@ -22,6 +23,9 @@ console.log(JSON.stringify([values, db.view('v').value(), await db.run('\\nnope'
 for (const value of await db.run("include 'shop.iql';")) console.log(JSON.stringify(value).replace(/"([\\d.]+)"/g, '$1'));
 await db.close();
 console.log(create().view('revenue').value());
+const stored = await open('kept.iqldb', { interpret: false });
+console.log(stored.view('total').value());
+await stored.close();
 `;
 
 /** The project as a fresh clone has it. */
@@ -36,6 +40,16 @@ function succeed(folder: string, ...command: string[]): string {
   const { status, stdout, stderr } = execute(folder, command);
   expect(status, `${command.join(' ')}\n${stdout}${stderr}`).toBe(0);
   return stdout;
+}
+
+const SQLITE_BINARY = 'build/Release/better_sqlite3.node';
+const sqliteIn = (project: string) => path.join(project, 'node_modules/better-sqlite3');
+
+/** Settings that make an install take the project's own SQLite binary, where it would download or compile one. */
+function prebuiltSqlite(): string[] {
+  const folder = folderWith();
+  succeed(folder, 'tar', '-czf', 'sqlite.tar.gz', '-C', sqliteIn(projectRoot), SQLITE_BINARY);
+  return ['npm_config_download=sqlite.tar.gz', `npm_config_better_sqlite3_local_prebuilds=${folder}`];
 }
 
 function packed(): string {
@@ -55,26 +69,44 @@ function gitUrl(): string {
 test.each([
   ['npm pack', packed],
   ['a git URL', gitUrl],
-])('installed from %s into an empty project, the command, the typed library and the compiler work', (_, source) => {
-  const compilerOptions = { strict: true, module: 'nodenext', target: 'es2022', types: [], skipLibCheck: false };
-  const folder = folderWith({
-    'package.json': '{}',
-    'main.mts': PROGRAM,
-    'tsconfig.json': JSON.stringify({ compilerOptions }),
-  });
-  cpSync(path.join(projectRoot, 'examples'), folder, { recursive: true });
-  succeed(folder, 'npm', 'install', '--prefer-offline', '--no-audit', '--no-fund', source());
+])(
+  'installed from %s into an empty project, the command, the typed library, storage and the compiler work',
+  (_, source) => {
+    const compilerOptions = { strict: true, module: 'nodenext', target: 'es2022', types: [], skipLibCheck: false };
+    const folder = folderWith({
+      'package.json': JSON.stringify({ overrides: { 'better-sqlite3': sqliteVersion } }),
+      'main.mts': PROGRAM,
+      'tsconfig.json': JSON.stringify({ compilerOptions }),
+    });
+    cpSync(path.join(projectRoot, 'examples'), folder, { recursive: true });
+    succeed(
+      folder,
+      'env',
+      ...prebuiltSqlite(),
+      'npm',
+      'install',
+      '--prefer-offline',
+      '--no-audit',
+      '--no-fund',
+      source(),
+    );
+    expect(readdirSync(path.join(sqliteIn(folder), 'build')), 'SQLite was compiled again').toEqual(['Release']);
 
-  const iql = path.join(folder, 'node_modules/.bin/iql');
-  const job = ['run', 'shop.iql', '--format', 'json'];
-  const printed = succeed(folder, iql, ...job);
-  expect(printed).toContain('"revenue":');
-  expect(printed).toBe(succeed(folder, 'node', builtCommand, ...job));
+    const iql = path.join(folder, 'node_modules/.bin/iql');
+    const job = ['run', 'shop.iql', '--format', 'json'];
+    const printed = succeed(folder, iql, ...job);
+    expect(printed).toContain('"revenue":');
+    expect(printed).toBe(succeed(folder, 'node', builtCommand, ...job));
 
-  succeed(folder, iql, 'compile', 'shop.iql', '-o', 'shop.mjs');
-  succeed(folder, 'node', path.join(projectRoot, 'node_modules/typescript/bin/tsc'));
-  expect(succeed(folder, 'node', 'main.mjs')).toBe(`[[1],[1],[2]]\n${printed}[]\n`);
-});
+    const store = (script) => succeed(folder, iql, 'run', '--db', 'kept.iqldb', '-e', script);
+    store('table t (id: Int key); view total = sum t.id; insert into t 3;');
+    expect(store('insert into t 4; total;')).toBe('7\n');
+
+    succeed(folder, iql, 'compile', 'shop.iql', '-o', 'shop.mjs');
+    succeed(folder, 'node', path.join(projectRoot, 'node_modules/typescript/bin/tsc'));
+    expect(succeed(folder, 'node', 'main.mjs')).toBe(`[[1],[1],[2]]\n${printed}[]\n7\n`);
+  },
+);
 
 test('the command runs from the shipped files alone, whatever has become of its cache', () => {
   const folder = folderWith();
