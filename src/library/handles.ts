@@ -85,6 +85,8 @@ function tableHandle<R>(session: Transactions, name: string): Table<R> {
       throw error instanceof Failure ? new Failure(error.code, `at index ${i}: ${error.message}`, error.hint) : error;
     }
   };
+  // Another process may have declared it since the last call.
+  if (!session.warehouse.database.declarations.tables.has(name)) session.reading(() => {});
   declared('table', session.warehouse.database.declarations.tables, name);
   return {
     insert: method('insert', (input) => {
@@ -113,6 +115,7 @@ function viewHandle<R, V>(session: Transactions, name: string): View<R, V> {
   const find = () => declared('view', session.warehouse.database.declarations.views, name);
   const method = <T>(verb: string, work: (warehouse: Ledger) => T): T =>
     reporting(`view(${JSON.stringify(name)}).${verb}`, () => session.reading(work));
+  if (!session.warehouse.database.declarations.views.has(name)) session.reading(() => {});
   find();
   return {
     value: () =>

@@ -13,7 +13,8 @@ export interface Blob {
 const PREFIX = 8;
 const aligned = (offset: number) => Math.ceil(offset / 8) * 8;
 
-export function pack({ value, arrays }: Blob): Buffer {
+/** `place` says where the blob belongs, and is part of its checksum: a damaged index may lead to the wrong one. */
+export function pack(place: string, { value, arrays }: Blob): Buffer {
   const shapes = arrays.map((array) => [array.BYTES_PER_ELEMENT, array.length]);
   const header = Buffer.from(JSON.stringify([shapes, toPlain(value)]));
   let offset = aligned(PREFIX + header.length);
@@ -24,13 +25,17 @@ export function pack({ value, arrays }: Blob): Buffer {
     bytes.set(new Uint8Array(array.buffer, array.byteOffset, array.byteLength), offset);
     offset += aligned(array.byteLength);
   }
-  bytes.writeUInt32LE(crc32(bytes.subarray(4)), 0);
+  bytes.writeUInt32LE(crc32(bytes.subarray(4), crc32(place)), 0);
   return bytes;
 }
 
 /** The arrays share the memory of `stored`. */
-export function unpack(stored: unknown): Blob {
-  if (!Buffer.isBuffer(stored) || stored.length < PREFIX || stored.readUInt32LE(0) !== crc32(stored.subarray(4))) {
+export function unpack(place: string, stored: unknown): Blob {
+  if (
+    !Buffer.isBuffer(stored) ||
+    stored.length < PREFIX ||
+    stored.readUInt32LE(0) !== crc32(stored.subarray(4), crc32(place))
+  ) {
     throw damaged('a checksum does not match');
   }
   const bytes = stored.byteOffset % 8 === 0 ? stored : new Uint8Array(stored);

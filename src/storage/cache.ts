@@ -34,7 +34,7 @@ export class Cache {
 
   readEntries(): void {
     const rows = this.file.rows<[string, Buffer]>("select key, data from cache where part = 'tables'");
-    this.entries = new Map(rows.map(([key, data]) => [key, unpack(data).value as number[]]));
+    this.entries = new Map(rows.map(([key, data]) => [key, unpack(`${key} tables`, data).value as number[]]));
   }
 
   forgetEntries(): void {
@@ -61,7 +61,7 @@ export class Cache {
   }
 
   restore(derivation: Derivation, { parts }: Built): void {
-    restoreNode(parts, (part) => unpack(this.read(derivation, part)));
+    restoreNode(parts, (part) => unpack(`${derivation.key} ${part}`, this.read(derivation, part)));
     this.remember(derivation, parts);
     for (const relation of relationsIn(parts)) relation.reindex();
   }
@@ -91,8 +91,9 @@ export class Cache {
   /** Has the relation take its indexes from the entry, for as long as `fits` says that its rows are the entry's. */
   offerIndexes(derivation: Derivation, relation: Relation, fits: () => boolean, place = 0): void {
     relation.recall = (index) => {
-      const data = this.has(derivation) && fits() && this.read(derivation, `index ${place} ${index.name}`);
-      if (data) restoreIndex(index, unpack(data));
+      const part = `index ${place} ${index.name}`;
+      const data = this.has(derivation) && fits() && this.read(derivation, part);
+      if (data) restoreIndex(index, unpack(`${derivation.key} ${part}`, data));
       return Boolean(data);
     };
   }
@@ -117,7 +118,7 @@ export class Cache {
   }
 
   private write({ key }: Derivation, part: string, blob: Blob): void {
-    this.file.run('insert or replace into cache values (?, ?, ?)', key, part, pack(blob));
+    this.file.run('insert or replace into cache values (?, ?, ?)', key, part, pack(`${key} ${part}`, blob));
   }
 }
 

@@ -3,18 +3,18 @@ import { dirname, resolve } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { WAREHOUSE_APPLICATION_ID } from '../exports/warehouse-mark.ts';
 import { FileProblem, foreign } from './errors.ts';
+import { type Head, NO_COMMITS, packHead, unpackHead } from './head.ts';
 
 export const FORMAT_VERSION = 1;
 const WAIT_MS = 5000;
 const HOLDER_NOTE_MS = 200;
 
 const SCHEMA = `
-  create table head (commits integer not null, reshaped integer not null, catalog blob);
-  insert into head values (0, 0, null);
+  create table head (part text primary key, data blob not null);
   create table tables (id integer primary key, about blob not null);
   create table chunks (table_id integer, column_id integer, chunk integer, data blob not null,
     unique (table_id, column_id, chunk));
-  create table log (table_id integer, commit_number integer, rows integer not null, data blob not null,
+  create table log (table_id integer, commit_number integer, data blob not null,
     unique (table_id, commit_number));
   create table cache (key text, part text, data blob not null, unique (key, part));
   create index cache_parts on cache (part);
@@ -27,6 +27,8 @@ export class WarehouseFile {
   private connection: Sqlite.Database | null = null;
   private readonly statements = new Map<string, Sqlite.Statement>();
   private isWalSet = false;
+  /** It was created here, and nothing has been committed to it from here. */
+  private isUnused = false;
   private notedAt = 0;
 
   /** `name` is what messages call it. */
@@ -63,8 +65,14 @@ export class WarehouseFile {
     }
   }
 
-  commit(): void {
+  head(): Head {
+    return this.exists ? unpackHead(this.rows("select data from head where part = 'commits'")[0]?.[0]) : NO_COMMITS;
+  }
+
+  commit(head: Head): void {
+    this.run("update head set data = ? where part = 'commits'", packHead(head));
     this.run('commit');
+    this.isUnused = false;
   }
 
   /** Undoes whatever is not committed. */
@@ -87,6 +95,7 @@ export class WarehouseFile {
 
   close(): void {
     this.end();
+    if (this.connection && this.isUnused) this.removeIfStillUnused(this.connection);
     this.connection?.close();
     this.connection = null;
     if (this.notedAt > 0 && this.holder() === holderNote()) rmSync(this.holderPath, { force: true });
@@ -106,12 +115,14 @@ export class WarehouseFile {
     if (!create && !existsSync(this.path)) return false;
     if (!existsSync(dirname(this.path)))
       throw new FileProblem('missing-folder', 'cannot be created: its folder does not exist');
-    if (statSync(this.path, { throwIfNoEntry: false })?.isFile() === false) throw foreign();
+    const stats = statSync(this.path, { throwIfNoEntry: false });
+    // SQLite would take a file of one byte for an empty one.
+    if (stats && (!stats.isFile() || stats.size === 1)) throw foreign();
     const connection = new Sqlite(this.path, { timeout: WAIT_MS });
     try {
       if (isBlank(connection) && create) {
         connection.pragma('page_size = 16384');
-        connection.transaction(() => isBlank(connection) && connection.exec(SCHEMA)).immediate();
+        connection.transaction(() => isBlank(connection) && this.create(connection)).immediate();
       }
       if (isBlank(connection)) {
         connection.close();
@@ -125,6 +136,24 @@ export class WarehouseFile {
     }
     this.connection = connection;
     return true;
+  }
+
+  private create(connection: Sqlite.Database): void {
+    connection.exec(SCHEMA);
+    connection.prepare("insert into head values ('commits', ?)").run(packHead(NO_COMMITS));
+    this.isUnused = true;
+  }
+
+  /** Leaving WAL mode fails while another process has the file open, and SQLite refuses a late one a removed file. */
+  private removeIfStillUnused(connection: Sqlite.Database): void {
+    try {
+      connection.pragma('busy_timeout = 0');
+      if (connection.pragma('journal_mode = delete', { simple: true }) !== 'delete') return;
+      connection.exec('begin exclusive');
+      if (this.head().commits === 0) rmSync(this.path);
+    } catch {
+      // An empty warehouse does no harm.
+    }
   }
 
   private get holderPath(): string {

@@ -10,6 +10,7 @@ import type { Savepoint } from '../warehouse/store.ts';
 import type { StoredTable } from '../warehouse/stored-table.ts';
 import { Cache } from './cache.ts';
 import type { WarehouseFile } from './file.ts';
+import type { LogExtent } from './head.ts';
 import { Loader } from './loader.ts';
 import { Readings } from './readings.ts';
 import { TableFile } from './table-file.ts';
@@ -54,14 +55,16 @@ export class StoredDatabase extends Database {
     this.cache.forgetEntries();
   }
 
-  /** Takes note of the commits after `known` that are in the log, and replays those to tables that are in memory. */
-  catchUp(known: number): void {
+  get logs(): LogExtent[] {
+    const logged = [...this.loader.tables].filter(([, table]) => table.lastLogged > 0);
+    return logged.map(([id, table]) => [id, table.lastLogged, table.loggedCommits, table.loggedRows]);
+  }
+
+  /** Takes note of what is in the log, and replays it to the tables that are in memory. */
+  catchUp(logs: readonly LogExtent[]): void {
     const { tables } = this.loader;
-    const sql = 'select table_id, count(*), sum(rows), max(commit_number) from log group by table_id';
-    for (const [id, commits, rows, last] of this.file.rows<number[]>(sql)) {
-      const table = tables.get(id);
-      if (table)
-        Object.assign(table, { loggedCommits: commits, loggedRows: rows, isBehind: table.isBehind || last > known });
+    for (const [id, lastLogged, loggedCommits, loggedRows] of logs) {
+      Object.assign(tables.get(id) as TableFile, { lastLogged, loggedCommits, loggedRows });
     }
     this.loader.wake([...tables].flatMap(([id, table]) => (table.isLoaded ? [id] : [])));
   }

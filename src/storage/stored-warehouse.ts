@@ -5,8 +5,9 @@ import { uninterrupted } from '../runtime/limits.ts';
 import type { Progress } from '../sources/index.ts';
 import { Warehouse, type Watcher } from '../warehouse/warehouse.ts';
 import { pack, unpack } from './blob.ts';
-import { aboutFile, damaged } from './errors.ts';
+import { aboutFile } from './errors.ts';
 import { WarehouseFile } from './file.ts';
+import type { LogExtent } from './head.ts';
 import { StoredDatabase } from './stored-database.ts';
 import { type TableFile, UNREAD } from './table-file.ts';
 
@@ -51,21 +52,19 @@ export class StoredWarehouse extends Warehouse {
     const { file, database } = this;
     try {
       file.begin(writing);
-      const [head = file.exists ? null : [0, 0]] = file.rows<number[]>('select commits, reshaped from head');
-      if (!head) throw damaged('its head is missing');
-      const [commits, reshaped] = head;
+      const { commits, reshaped, logs } = file.head();
       const { isBroken } = database.loader;
       if (commits === this.commits && reshaped === this.reshaped && !isBroken) return;
       watcher?.beforeUndo();
       if (reshaped !== this.reshaped || isBroken) {
         database.distrustCache();
-        database.loader.guarded(() => this.subscriptions.across(() => this.reopen(), isBroken));
+        database.loader.guarded(() => this.subscriptions.across(() => this.reopen(commits, logs), isBroken));
       } else {
-        database.catchUp(this.commits);
+        database.catchUp(logs);
         this.subscriptions.collect();
       }
       watcher?.afterCatchingUp();
-      [this.commits, this.reshaped] = head;
+      [this.commits, this.reshaped] = [commits, reshaped];
     } catch (error) {
       file.end();
       throw aboutFile(file.name, error);
@@ -82,8 +81,7 @@ export class StoredWarehouse extends Warehouse {
     const isDue = () => database.loader.missedCache || (this.hasWritten && this.hasLongLog(AT_CLOSE));
     try {
       if (this.hasSucceeded && this.mayUndoPart() && isDue() && this.file.tryLock()) {
-        const [[commits]] = this.file.rows<number[]>('select commits from head');
-        if (commits === this.commits) this.write(true);
+        if (this.file.head().commits === this.commits) this.write(true);
       }
     } catch {
       // Everything is committed already. Tidying is for the next process's speed, and that one can do it too.
@@ -133,12 +131,12 @@ export class StoredWarehouse extends Warehouse {
     try {
       if (compacts) uninterrupted(() => database.compact());
       else for (const table of database.loadedTables()) if (table.table.mark > 0) table.log(number);
-      const saved = this.differs(this.committing) ? this.saved(this.committing) : null;
-      if (saved !== null) file.run('update head set catalog = ?', pack({ value: saved, arrays: [] }));
+      const saved = number === 1 || this.differs(this.committing) ? this.saved(this.committing) : null;
+      if (saved !== null)
+        file.run("insert or replace into head values ('catalog', ?)", pack('catalog', { value: saved, arrays: [] }));
       const rereads = this.writeReadings();
       const reshaped = compacts || rereads ? number : this.reshaped;
-      file.run('update head set commits = ?, reshaped = ?', number, reshaped);
-      file.commit();
+      file.commit({ commits: number, reshaped, logs: database.logs });
       [this.commits, this.reshaped, this.savedCatalog] = [number, reshaped, saved ?? this.savedCatalog];
     } catch (error) {
       // The rows in memory can be rolled back, but what is known about the file must be read again.
@@ -166,15 +164,15 @@ export class StoredWarehouse extends Warehouse {
     return this.database.loadedTables().some(isLong);
   }
 
-  private reopen(): void {
-    const [[blob] = [null]] = this.file.rows<[Buffer | null]>('select catalog from head');
-    const saved = blob === null ? null : (unpack(blob).value as string);
+  private reopen(commits: number, logs: readonly LogExtent[]): void {
+    const [found] = this.file.rows("select data from head where part = 'catalog'");
+    const saved = commits === 0 ? null : (unpack('catalog', found?.[0]).value as string);
     const catalog =
       saved === null ? EMPTY_CATALOG : restoreCatalog(saved, (folder) => resolve(dirname(this.file.path), folder));
     this.committedCatalog = this.committing = catalog;
     this.savedCatalog = saved ?? this.saved(catalog);
     this.database.reopen(catalog.declarations);
-    this.database.catchUp(0);
+    this.database.catchUp(logs);
   }
 
   /** Sources are stored by their way from the warehouse, so that the two can move together. */

@@ -22,11 +22,10 @@ export const UNREAD: Reading = { digest: null, description: null };
 /** A table's rows in the file: chunks as of the last compaction, and a log of the rows changed since. */
 export class TableFile {
   isLoaded = false;
-  /** The log has commits that the rows in memory lack. */
-  isBehind = false;
   reading = UNREAD;
   loggedRows = 0;
   loggedCommits = 0;
+  lastLogged = 0;
   private end = 1;
   private size = 0;
   private lastReplayed = 0;
@@ -44,14 +43,24 @@ export class TableFile {
     return this.staleChunks.size === 0 && this.table.mark === 0;
   }
 
+  /** The log has commits that the rows in memory lack. */
+  get isBehind(): boolean {
+    return this.lastReplayed !== this.lastLogged;
+  }
+
   readAbout(): void {
     const [found] = this.file.rows('select about from tables where id = ?', this.schema.id);
-    const [end, size, digest, description] = unpack(found?.[0]).value as [number, number, string | null, string | null];
+    const [end, size, digest, description] = unpack(this.place('table'), found?.[0]).value as [
+      number,
+      number,
+      string | null,
+      string | null,
+    ];
     [this.end, this.size, this.reading] = [end, size, { digest, description }];
   }
 
   writeAbout({ digest, description } = this.reading): void {
-    const about = pack({ value: [this.end, this.size, digest, description], arrays: [] });
+    const about = pack(this.place('table'), { value: [this.end, this.size, digest, description], arrays: [] });
     this.file.run('insert or replace into tables values (?, ?)', this.schema.id, about);
     this.reading = { digest, description };
   }
@@ -63,10 +72,8 @@ export class TableFile {
       const sql = 'select chunk, data from chunks where table_id = ? and column_id = ?';
       let cellCount = 0;
       for (const [chunk, data] of this.file.stream<[number, Buffer]>(sql, this.schema.id, id)) {
-        const { value, arrays } = unpack(data);
-        const [storedChunk, storedId, values] = value as [number, number, Value[]];
-        if (storedChunk !== chunk || storedId !== id) throw damaged('a chunk is out of place');
-        loadCells(numbers, firstRowOf(chunk), { cells: arrays[0], values });
+        const { value, arrays } = unpack(this.place('chunk', id, chunk), data);
+        loadCells(numbers, firstRowOf(chunk), { cells: arrays[0], values: value as Value[] });
         cellCount += arrays[0].length;
       }
       if (cellCount !== this.end - 1) throw damaged(`rows of ${this.schema.name} are missing`);
@@ -82,7 +89,7 @@ export class TableFile {
     const { table } = this;
     const sql = 'select commit_number, data from log where table_id = ? and commit_number > ? order by commit_number';
     for (const [number, data] of this.file.stream<[number, Buffer]>(sql, this.schema.id, this.lastReplayed)) {
-      const { value, arrays } = unpack(data);
+      const { value, arrays } = unpack(this.place('log', number), data);
       const [previous, values] = value as [number, Value[][]];
       if (previous !== this.lastReplayed) throw damaged(`a commit to ${this.schema.name} is missing`);
       const [rows, live, ...cells] = arrays;
@@ -93,8 +100,8 @@ export class TableFile {
       });
       this.lastReplayed = number;
     }
+    if (this.isBehind) throw damaged(`a commit to ${this.schema.name} is missing`);
     table.recount();
-    this.isBehind = false;
   }
 
   /** Writes the uncommitted changes to the log. */
@@ -103,10 +110,10 @@ export class TableFile {
     const rows = this.changedRows();
     const parts = [table.weights, ...table.columns].map((numbers) => cellsOf(numbers, rows, table.weights.data));
     const value = [this.lastReplayed, parts.slice(1).map(({ values }) => values)];
-    const data = pack({ value, arrays: [rows, ...parts.map(({ cells }) => cells)] });
-    this.file.run('insert into log values (?, ?, ?, ?)', this.schema.id, commitNumber, rows.length, data);
+    const data = pack(this.place('log', commitNumber), { value, arrays: [rows, ...parts.map(({ cells }) => cells)] });
+    this.file.run('insert into log values (?, ?, ?)', this.schema.id, commitNumber, data);
     this.noteChanged(rows);
-    this.lastReplayed = commitNumber;
+    this.lastReplayed = this.lastLogged = commitNumber;
     this.loggedRows += rows.length;
     this.loggedCommits++;
   }
@@ -121,14 +128,14 @@ export class TableFile {
       const rows = rowsOfChunk(chunk, table.end);
       for (const [id, numbers] of this.parts()) {
         const { cells, values } = cellsOf(numbers, rows, table.weights.data);
-        const data = pack({ value: [chunk, id, values], arrays: [cells] });
+        const data = pack(this.place('chunk', id, chunk), { value: values, arrays: [cells] });
         file.run('insert or replace into chunks values (?, ?, ?, ?)', schema.id, id, chunk, data);
       }
     }
     file.run('delete from log where table_id = ?', schema.id);
     this.staleChunks.clear();
     [this.end, this.size] = [table.end, table.size];
-    this.lastReplayed = this.loggedRows = this.loggedCommits = 0;
+    this.lastReplayed = this.lastLogged = this.loggedRows = this.loggedCommits = 0;
     this.writeAbout();
   }
 
@@ -136,6 +143,10 @@ export class TableFile {
     this.file.run('delete from tables where id = ?', this.schema.id);
     this.file.run('delete from chunks where table_id = ?', this.schema.id);
     this.file.run('delete from log where table_id = ?', this.schema.id);
+  }
+
+  private place(kind: string, ...numbers: number[]): string {
+    return [kind, this.schema.id, ...numbers].join(' ');
   }
 
   private parts(): [id: number, numbers: Numbers][] {
