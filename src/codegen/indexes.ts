@@ -5,7 +5,7 @@ export function finder(program: ProgramBuilder, indexCode: string, keyCount: num
   const index = program.declare('index', indexCode);
   const cells = Array.from({ length: keyCount }, (_, i) => `cell${i}`);
   const hash = cells.reduce(
-    (code, cell) => `${program.support('mix')}(${code}, ${program.support('numberBits')}(${cell}))`,
+    (code, cell, i) => `${program.support('mix')}(${code}, ${program.column(index, i)}.bits(${cell}))`,
     '0',
   );
   const matches = cells.map((cell, i) => ` && ${program.column(index, i)}.data[row] === ${cell}`).join('');

@@ -1,6 +1,6 @@
 // All that generated code may call.
 export { sortBag } from './collections.ts';
-export { mix, numberBits } from './hash.ts';
+export { mix } from './hash.ts';
 export { push, tick } from './limits.ts';
 export * from './loops.ts';
 export * from './primitives.ts';

@@ -1,4 +1,5 @@
 import { resized } from '../runtime/state/arrays.ts';
+import type { Column } from '../runtime/state/column.ts';
 import { Forest } from '../runtime/state/forest.ts';
 import { Groups } from '../runtime/state/groups.ts';
 import type { HashIndex } from '../runtime/state/hash-index.ts';
@@ -102,11 +103,11 @@ function entriesIn({ value, arrays: [starts, numbers, places] }: Blob, group: nu
   return entries;
 }
 
-/** Dictionary codes differ from one process to the next, so an index that hashes them is built anew. */
+/** Dictionary codes differ from one process to the next, so an index that places a key by its code is built anew. */
 export function isPortable({ columns, computed }: HashIndex): boolean {
-  const isPlain = (column: HashIndex['columns'][number]) =>
-    column.kind !== 'coded' && !(column.mayHoldCodes() && column.data.some((cell) => column.holdsBig(cell)));
-  return computed.length === 0 && columns.every(isPlain);
+  const isPlacedByValue = (column: Column) =>
+    column.kind === 'coded' ? columns.length > 1 : column.narrow || !column.data.some((cell) => column.holdsBig(cell));
+  return computed.length === 0 && columns.every(isPlacedByValue);
 }
 
 export function indexBlob({ size, hashed, shift, direct, slots, links }: HashIndex): Blob {

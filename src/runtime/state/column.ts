@@ -1,3 +1,4 @@
+import { numberBits } from '../hash.ts';
 import type { Value } from '../value.ts';
 import { resized } from './arrays.ts';
 import type { Dictionary } from './dictionary.ts';
@@ -85,6 +86,12 @@ export class Column extends Numbers {
   /** The cell of `value`, which the caller must store unless some row has it already. */
   intern(value: Value): number {
     return typeof value === 'number' ? value : this.cellOfCode(this.dictionary.intern(value));
+  }
+
+  /** What a hash of keys takes from a cell. For a code it is the value's own hash, so that stored indexes stay valid. */
+  bits(cell: number): number {
+    if (this.kind !== 'coded') return numberBits(cell);
+    return cell < 0 ? 0 : this.dictionary.hashes[cell];
   }
 
   /** Lets go of the code that the row may hold. */

@@ -15,7 +15,8 @@ export class Dictionary {
   /** Never replaced: generated code keeps it. */
   readonly values: Value[] = [null, false, true];
   private counts = new Int32Array(64);
-  private hashes = new Int32Array(64);
+  /** Of each code's value, and so the same in every process. */
+  hashes = resized(Int32Array.of(0, 1, 2), 64);
   private slots = new Int32Array(64);
   private shift = 26;
   private readonly unused: number[] = [];

@@ -1,4 +1,4 @@
-import { mix, numberBits } from '../hash.ts';
+import { mix } from '../hash.ts';
 import type { Value } from '../value.ts';
 import { resized } from './arrays.ts';
 import type { Column } from './column.ts';
@@ -94,6 +94,14 @@ export class HashIndex {
     if (!this.unique && 2 * rows > this.links.length) this.links = resized(this.links, 2 * rows);
   }
 
+  /** For a key of several columns, which is always hashed: makes room for that many keys at once. */
+  expect(keys: number): void {
+    if (!this.unique || this.columns.length < 2) return;
+    let { shift } = this;
+    while (keys > MAX_LOAD * 2 ** (32 - shift)) shift--;
+    if (shift < this.shift) this.rehash(shift);
+  }
+
   clear(): void {
     for (const { column } of this.computed) column.clear();
     this.direct = new Int32Array(0);
@@ -166,7 +174,7 @@ export class HashIndex {
   private hash(): number {
     const { cells } = this;
     let hash = 0;
-    for (let i = 0; i < cells.length; i++) hash = mix(hash, numberBits(cells[i]));
+    for (let i = 0; i < cells.length; i++) hash = mix(hash, this.columns[i].bits(cells[i]));
     return hash;
   }
 

@@ -184,6 +184,7 @@ export class Relation {
   private fill(index: HashIndex): void {
     if (this.recall(index)) return;
     index.reserve(this.capacity);
+    index.expect(this.size);
     const { data } = this.weights;
     for (let row = 1; row < this.end; row++) if (data[row] !== 0) index.add(row);
   }
