@@ -18,10 +18,10 @@ export class ColumnReader {
   readonly convention: Convention;
   /** The choices of `convention` that the cells so far allow. */
   open: number;
+  readonly texts = new TextCache();
 
   private readonly kind: Type['kind'];
   private readonly scale: number | null;
-  private readonly texts = new TextCache();
   private currency = '';
 
   constructor(

@@ -3,7 +3,7 @@ import { BOOL, DATE, decimal, FLOAT, INT, NULL, nullable, STRING, TIMESTAMP, typ
 import { type Cells, isEmpty, type Sighting, sighting, trimmedEnd, trimmedStart } from './cells.ts';
 import { DATES, DECIMAL, openChoices } from './convention.ts';
 import { agreedDay, type Moment, readMoment, toTimestamp } from './moment.ts';
-import { CODE_LIKE, EXPONENT, LOSSY, type Numeral, PLUS, readNumeral, survivesAsFloat } from './numeral.ts';
+import { CODE_LIKE, EXPONENT, LOSSY, type Numeral, PLUS, POINT, readNumeral, survivesAsFloat } from './numeral.ts';
 import { type NullWords, readBool } from './words.ts';
 
 /** No text is of two of `bool`, `number` and `moment`, so a column's first value picks the only one that it can be. */
@@ -46,6 +46,17 @@ export class Profile {
       if (this.family !== 'none') this.odd = sighting(cells, cell);
       this.family = 'text';
     }
+  }
+
+  /** In a column that has had a number, whether a plain one such as `-12.5` would leave the profile as it is. */
+  covers(digits: number, scale: number): boolean {
+    if (this.traitsOfAll !== 0 || (digits < 0 && !this.negative)) return false;
+    return scale === 0 || this.coversFraction(Math.abs(digits), scale);
+  }
+
+  private coversFraction(digits: number, scale: number): boolean {
+    const isTwoWay = scale === 3 && digits >= 1000 && digits < 1_000_000;
+    return isTwoWay ? (this.twoWayMarks & POINT) !== 0 : scale <= this.scale && this.open.decimal === POINT;
   }
 
   private addValue(cells: Cells, cell: number): boolean {

@@ -8,10 +8,13 @@ export class TextCache {
   private readonly recent: string[] = [];
 
   text(cells: Cells, cell: number): string {
-    const { bytes } = cells;
-    const start = cells.starts[cell];
-    const length = cells.ends[cell] - start;
-    if (length > LONGEST_KEPT || cells.quoting[cell] === ESCAPED) return cellText(cells, cell);
+    if (cells.quoting[cell] === ESCAPED) return cellText(cells, cell);
+    return this.decode(cells.bytes, cells.starts[cell], cells.ends[cell]);
+  }
+
+  decode(bytes: Buffer, start: number, end: number): string {
+    const length = end - start;
+    if (length > LONGEST_KEPT) return bytes.toString('utf8', start, end);
     let hash = 0;
     for (let i = 0; i < length; i++) hash = (hash * 31 + bytes[start + i]) & (SLOTS - 1);
     const known = this.recent[hash];
@@ -20,7 +23,7 @@ export class TextCache {
       while (i < length && known.charCodeAt(i) === bytes[start + i]) i++;
       if (i === length) return known;
     }
-    const text = cellText(cells, cell);
+    const text = bytes.toString('utf8', start, end);
     // Only in ASCII are the bytes the character codes.
     if (text.length === length) this.recent[hash] = text;
     return text;

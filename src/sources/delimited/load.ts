@@ -9,6 +9,8 @@ import { nullWords } from '../cells/words.ts';
 import type { Input, SourceColumn } from '../format.ts';
 import { failureAt } from '../messages.ts';
 import type { Layout } from './layout.ts';
+import { loadingCode } from './plain-cells.ts';
+import { compilePlainRows, type PlainRows } from './plain-rows.ts';
 import { positionsOf } from './positions.ts';
 import { Rows } from './rows.ts';
 import type { Survey } from './survey.ts';
@@ -18,6 +20,7 @@ export class Loader {
   private readonly rows: Rows;
   private readonly readers: readonly ColumnReader[];
   private readonly values: Value[];
+  private readonly plainRows: PlainRows | null;
 
   constructor(
     private readonly input: Input,
@@ -31,6 +34,9 @@ export class Loader {
       (cell, i) => new ColumnReader(columns[i], cell, input.options, nulls),
     );
     this.values = columns.map(() => null);
+    const { readers, values } = this;
+    const code = loadingCode(readers, layout.header.names.length, nulls !== null);
+    this.plainRows = compilePlainRows(layout, code, { readers, values, emit: (line: number) => this.emit(line) });
   }
 
   /** One pass suffices unless a cell can be read in two ways before its column has shown which. */
@@ -50,6 +56,7 @@ export class Loader {
       if (this.rows.missingAbove > 0) this.loadMissing();
       const stuck = this.loadRow();
       if (stuck) return stuck;
+      this.rows.takePlain(this.plainRows);
     }
     return null;
   }

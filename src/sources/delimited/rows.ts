@@ -4,8 +4,11 @@ import type { Input } from '../format.ts';
 import { failureAt, showText } from '../messages.ts';
 import { feed } from './feed.ts';
 import type { Layout } from './layout.ts';
+import type { PlainRows } from './plain-rows.ts';
 import { isEmptyRow } from './sample.ts';
-import { Scanner } from './scanner.ts';
+import { MAX_ROW_BYTES, Scanner } from './scanner.ts';
+
+const LONGEST_PAUSE = 64;
 
 /** One pass over the data rows of a file. In each turn of `chunks`, call `next` until it is false. */
 export class Rows {
@@ -16,6 +19,8 @@ export class Rows {
   private atHeader: boolean;
   private emptyLines = 0;
   private isFirst = true;
+  private pause = 0;
+  private pauseLeft = 0;
 
   constructor(private readonly layout: Layout) {
     const { file, separator, header, hasHeader } = layout;
@@ -43,6 +48,14 @@ export class Rows {
       }
     }
     return false;
+  }
+
+  /** Call it only straight after a row. Where few rows are plain, it looks for them less and less often. */
+  takePlain(plainRows: PlainRows | null): void {
+    const { cells } = this;
+    if (!plainRows || cells.limit - cells.position > MAX_ROW_BYTES || this.pauseLeft-- > 0) return;
+    this.pause = plainRows(cells) > 0 ? 0 : Math.min(2 * this.pause + 1, LONGEST_PAUSE);
+    this.pauseLeft = this.pause;
   }
 
   private ragged(): Failure {

@@ -26,11 +26,12 @@ export class Scanner implements Cells {
   count = 0;
   /** The line on which the current record starts. */
   line = 0;
+  /** Where the next record starts. Whoever takes records without `next` moves this and `lineAtPosition`. */
+  position = 0;
+  lineAtPosition = 1;
+  limit = 0;
 
   private readonly separator: Buffer;
-  private position = 0;
-  private limit = 0;
-  private lineAtPosition = 1;
   private waiting: Buffer[] = [];
   private waitingBytes = 0;
   /** The text up to `limit` is known to hold no further record. */

@@ -5,6 +5,8 @@ import { nullWords } from '../cells/words.ts';
 import type { Input } from '../format.ts';
 import { looseName } from '../headers.ts';
 import type { Layout } from './layout.ts';
+import { profilingCode } from './plain-cells.ts';
+import { compilePlainRows, type PlainRows } from './plain-rows.ts';
 import { Rows } from './rows.ts';
 
 export interface FileProfile {
@@ -82,9 +84,10 @@ async function profileFile(layout: Layout, input: Input, part: 'start' | 'whole'
   const nulls = nullWords(input.options);
   const columns = layout.header.names.map(() => new Profile(input.options, nulls));
   const rows = new Rows(layout);
+  const plainRows = plainProfiler(layout, columns, nulls !== null);
   let lastLine = 0;
   for await (const _ of rows.chunks(input)) {
-    lastLine = addRows(rows, columns) || lastLine;
+    lastLine = addRows(rows, columns, plainRows) || lastLine;
     if (part === 'start') break;
   }
 
@@ -102,13 +105,28 @@ async function profileFile(layout: Layout, input: Input, part: 'start' | 'whole'
   return { columns, lastLine, shared };
 }
 
+/** Gives the loop that suits the columns' families as they are now. One made for earlier families is only slower. */
+function plainProfiler(layout: Layout, columns: readonly Profile[], hasNullWords: boolean): () => PlainRows | null {
+  let families = '';
+  let plainRows: PlainRows | null = null;
+  return () => {
+    const now = columns.map((column) => column.family).join();
+    if (now !== families) plainRows = compilePlainRows(layout, profilingCode(columns, hasNullWords), { columns });
+    families = now;
+    return plainRows;
+  };
+}
+
 /** Gives the line of the last row that it added, or 0. */
-function addRows(rows: Rows, columns: readonly Profile[]): number {
+function addRows(rows: Rows, columns: readonly Profile[], currentLoop: () => PlainRows | null): number {
   const { cells } = rows;
   let line = 0;
+  let plainRows: PlainRows | null = null;
   while (rows.next()) {
     if (rows.missingAbove > 0) columns[0].missing = true;
     for (let cell = 0; cell < columns.length; cell++) columns[cell].add(cells, cell);
+    if (line === 0) plainRows = currentLoop();
+    rows.takePlain(plainRows);
     line = cells.line;
   }
   return line;
