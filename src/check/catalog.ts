@@ -3,6 +3,7 @@ import type { Constant } from '../core/expr.ts';
 import type { TableSchema, ViewSchema } from '../core/schema.ts';
 import type { Diagnostic, Span } from '../diagnostics/diagnostic.ts';
 import type { Expression, Name, Pattern } from '../syntax/ast.ts';
+import { type Derivation, NO_SCHEMAS, type Schemas } from './schemas/model.ts';
 
 /** Everything that the statements so far have declared. It never changes: a statement makes a new one. */
 export interface Catalog {
@@ -16,6 +17,9 @@ export interface Catalog {
     readonly views: OrderedMap<string, ViewSchema>;
   };
   readonly lastTableId: number;
+  readonly schemas: Schemas;
+  /** For each derived schema, after those that it is derived from. */
+  readonly derived: OrderedMap<string, Derivation>;
 }
 
 export const EMPTY_CATALOG: Catalog = {
@@ -24,6 +28,8 @@ export const EMPTY_CATALOG: Catalog = {
   readers: PersistentMap(),
   declarations: { tables: OrderedMap(), views: OrderedMap() },
   lastTableId: 0,
+  schemas: NO_SCHEMAS,
+  derived: OrderedMap(),
 };
 
 /** The schema of `system.tables` and `system.views`. */
@@ -35,7 +41,7 @@ export type Entry =
   | LetDefinition
   /** A value that the caller bound for one run. */
   | { readonly kind: 'value'; readonly value: Constant; readonly declared: Name }
-  /** A table or view. Each use finds the one that has the name then. */
+  /** A table, view, schema, pathway or template. Each use finds the one that has the name then. */
   | { readonly kind: 'relation'; readonly declared: Name }
   /** Its declaration has been reported, so its uses are not. */
   | { readonly kind: 'invalid'; readonly declared: Name };
@@ -74,6 +80,8 @@ export interface LetDefinition extends Definition {
 export interface ViewDefinition extends Definition {
   /** The relations that it names, itself or through `let`s. */
   readonly reads: ReadonlyMap<string, Span>;
+  /** The evolutions so far when it was declared. It sees every schema as it was then. */
+  readonly epoch: number;
   /** Why it no longer checks. No run ends well with such a view. */
   readonly failure: Diagnostic | null;
 }

@@ -16,8 +16,22 @@ export interface NamedType {
   readonly type: Type;
 }
 
+export interface FoundTable {
+  readonly name: string;
+  /** What `readSource` reads its rows from. */
+  readonly source: Source;
+  readonly columns: readonly NamedType[];
+  /** Positions among the columns, ascending. */
+  readonly key: readonly number[];
+  readonly references: readonly { readonly columns: readonly number[]; readonly table: string }[];
+  /** As in `TableSchema`. */
+  readonly children?: readonly string[];
+}
+
 /** What checking needs from the world outside. Its functions report what goes wrong with a `Failure`. */
 export interface CheckHost {
+  /** The tables of a schema that comes from a source: of an XML file, a SQLite file, a workbook or a folder. */
+  describeSchema(source: Source): Promise<FoundTable[]>;
   include(path: string, folder: string): ScriptFile;
   /** The table's whole column list, declared ones first. Whatever else a column carries stays on it. */
   describeSource(source: Source, declared: readonly NamedType[], inferRest: boolean): Promise<NamedType[]>;

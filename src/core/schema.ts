@@ -48,6 +48,8 @@ export interface TableSchema {
   readonly key: readonly number[];
   readonly references: readonly Reference[];
   readonly source: Source | null;
+  /** For the table of an XML element, whose first columns are `node` and `parent`: the tags of its children. */
+  readonly children?: readonly string[];
 }
 
 /** One definition of a view. Redefining it, or anything that it reads, makes a new object. */

@@ -30,11 +30,37 @@ export type Action =
   /** `rows` is a bag of row numbers. */
   | { readonly kind: 'delete'; readonly table: TableSchema; readonly rows: Expr }
   | { readonly kind: 'refresh'; readonly tables: readonly TableSchema[] }
-  | { readonly kind: 'begin' | 'commit' | 'rollback' | 'verify' }
+  | { readonly kind: 'begin' | 'commit' | 'rollback' }
+  | { readonly kind: 'verify' | 'restorable'; readonly checks: readonly RestoreCheck[] }
+  /** Makes each table whose id is new, with `rows` as for `insert`, read from the tables as they were; then `views`. */
+  | {
+      readonly kind: 'reshape';
+      readonly tables: readonly { readonly table: TableSchema; readonly rows: Expr }[];
+      readonly views: readonly ViewSchema[];
+    }
+  /** Tells what an evolution did, and which of `suspects` have lost data. */
+  | { readonly kind: 'report'; readonly lines: readonly string[]; readonly suspects: readonly Suspect[] }
+  /** The explanation of a pathway. */
+  | { readonly kind: 'describe'; readonly text: string }
   | { readonly kind: 'assert'; readonly condition: Expr; readonly evidence: Evidence | null }
   | { readonly kind: 'export'; readonly value: Expr; readonly target: Source }
   /** For a view's name, `value` is the node that reads it. */
   | { readonly kind: 'explain'; readonly value: Expr };
+
+/** A `delete` step holds if these two bags, of one type, are the same. */
+export interface RestoreCheck {
+  readonly construct: string;
+  readonly span: Span;
+  readonly extent: Expr;
+  readonly restored: Expr;
+}
+
+/** Two values of one type. */
+export interface Suspect {
+  readonly subject: string;
+  readonly before: Expr;
+  readonly after: Expr;
+}
 
 /** What a failed `assert` shows. */
 export type Evidence =

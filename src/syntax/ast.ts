@@ -151,6 +151,54 @@ export interface Location {
   readonly settings: readonly Setting[];
 }
 
+/** A step's query, with any parentheses around it. */
+export interface StepQuery {
+  readonly value: Expression;
+  readonly span: Span;
+}
+
+/** `addRel`, `addAtt`, `delRel` and `delAtt` are read as `add` and `delete`. */
+export type StepVerb = 'add' | 'delete' | 'extend' | 'contract';
+
+export type Step = {
+  /** From its first word to its last, without the `;`. */
+  readonly span: Span;
+} & (
+  | {
+      readonly kind: 'construct';
+      readonly verb: StepVerb;
+      readonly table: Name;
+      readonly attribute: Name | null;
+      readonly type: TypeExpression | null;
+      readonly query: StepQuery | null;
+    }
+  /** `toTable` is the `R` of a new name that is written `<<R,b>>`. */
+  | {
+      readonly kind: 'rename';
+      readonly table: Name;
+      readonly attribute: Name | null;
+      readonly to: Name;
+      readonly toTable: Name | null;
+    }
+  /** `columns` is empty for a removal. */
+  | {
+      readonly kind: 'table';
+      readonly verb: StepVerb;
+      readonly table: Name;
+      readonly columns: readonly ColumnDeclaration[];
+      readonly query: StepQuery | null;
+    }
+  /** Each argument is a name or a literal. `args` is null for a pathway. */
+  | { readonly kind: 'apply'; readonly name: Name; readonly reverse: boolean; readonly args: readonly Span[] | null }
+  | { readonly kind: 'error' }
+);
+
+export type SchemaBody =
+  | { readonly kind: 'tables'; readonly tables: readonly Extract<Statement, { kind: 'table' | 'error' }>[] }
+  | { readonly kind: 'source'; readonly source: Location }
+  | { readonly kind: 'union'; readonly members: readonly Name[] };
+
+/** Where a statement names a table, `S.t` is one `Name` with that text. */
 export type Statement = {
   /** From its first word to its last, without the `;`. */
   readonly span: Span;
@@ -180,6 +228,30 @@ export type Statement = {
   | { readonly kind: 'refresh'; readonly table: Name | null }
   | { readonly kind: 'begin' | 'commit' | 'rollback' | 'verify' }
   | { readonly kind: 'export'; readonly value: Expression; readonly target: Location }
+  | { readonly kind: 'schema'; readonly name: Name; readonly body: SchemaBody }
+  | {
+      readonly kind: 'pathway';
+      readonly name: Name;
+      readonly from: Name;
+      readonly to: Name;
+      readonly steps: readonly Step[];
+    }
+  /** `body` is what stands between the braces. */
+  | {
+      readonly kind: 'template';
+      readonly name: Name;
+      readonly parameters: readonly Name[];
+      readonly steps: readonly Step[];
+      readonly body: Span;
+    }
+  | { readonly kind: 'materialize'; readonly name: Name }
+  /** `name` is null for a step outside any block. */
+  | {
+      readonly kind: 'evolve';
+      readonly name: Name | null;
+      readonly source: Location | null;
+      readonly steps: readonly Step[];
+    }
   | { readonly kind: 'include'; readonly path: Text }
   /** A statement that did not parse, and has been reported. `declares` is its name, if that much was read. */
   | { readonly kind: 'error'; readonly declares: Name | null }
