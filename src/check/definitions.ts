@@ -2,6 +2,7 @@
 import type { Name } from '../syntax/ast.ts';
 import { spellName } from '../syntax/spelling.ts';
 import type { Catalog, Definition, LetDefinition } from './catalog.ts';
+import type { Query, Schemas } from './schemas/model.ts';
 import { textOf } from './wording.ts';
 
 export function nameOutsideScripts(text: string): Name {
@@ -21,7 +22,7 @@ export function letsInForce({ names }: Catalog): LetDefinition[] {
   return byName([...names.values()].filter((entry) => entry.kind === 'let'));
 }
 
-export function letsUsedBy({ origin }: Definition): LetDefinition[] {
+export function letsUsedBy({ origin }: Pick<Definition, 'origin'>): LetDefinition[] {
   return byName(origin.lets.keys());
 }
 
@@ -34,9 +35,18 @@ export function definitionsUsedBy(
   return [...read, ...letsUsedBy(definition)];
 }
 
+function queriesOf({ definitions, evolutions }: Schemas): Query[] {
+  const steps = [
+    ...[...definitions.values()].flatMap((definition) => (definition.kind === 'pathway' ? definition.steps : [])),
+    ...evolutions.flatMap(({ reverse }) => reverse),
+  ];
+  return steps.flatMap(({ query }) => query ?? []);
+}
+
 /** Those in force and the shadowed ones that are still used, each after the ones that it uses. */
 export function allLets(catalog: Catalog): LetDefinition[] {
-  return inDependencyOrder([...letsInForce(catalog), ...[...catalog.views.values()].flatMap(letsUsedBy)], letsUsedBy);
+  const users = [...catalog.views.values(), ...queriesOf(catalog.schemas)];
+  return inDependencyOrder([...letsInForce(catalog), ...users.flatMap(letsUsedBy)], letsUsedBy);
 }
 
 /** The roots and all that they need, each after what it needs, unless they form a cycle. A long chain does not recurse. */

@@ -1,7 +1,7 @@
 import { Rejection } from '../diagnostics/diagnostic.ts';
-import { locate, positionAt } from '../diagnostics/locate.ts';
+import { locate } from '../diagnostics/locate.ts';
 import { Failure } from '../runtime/failure.ts';
-import type { Catalog, Definition } from './catalog.ts';
+import type { Catalog, Definition, Origin } from './catalog.ts';
 import { allLets, statementText } from './definitions.ts';
 import {
   CATALOG_VERSION,
@@ -10,22 +10,24 @@ import {
   type SavedDefinition,
   saveCaptures,
   saveTable,
+  saveText,
 } from './saved/form.ts';
 import { catalogOf } from './saved/restore.ts';
+import { saveSchemas } from './saved/schemas.ts';
+import type { Query } from './schemas/model.ts';
 
 /** For the catalog of a run that ended well. `relocate` gives the stored form of each source's folder. */
 export function saveCatalog(catalog: Catalog, relocate: Relocate): string {
   const lets = allLets(catalog);
   const positions = new Map(lets.map((definition, position) => [definition, position]));
-  const save = (definition: Definition): SavedDefinition => {
-    const { file, start } = definition.statement;
-    return {
-      text: statementText(definition),
-      file: file.name,
-      line: positionAt(file, start).line,
-      ...saveCaptures(definition.origin, (used) => positions.get(used) as number),
-    };
-  };
+  const captures = (origin: Origin) => saveCaptures(origin, (used) => positions.get(used) as number);
+  const save = (definition: Definition): SavedDefinition => ({
+    ...saveText(definition.statement, statementText(definition)),
+    ...captures(definition.origin),
+  });
+  const saveQuery = ({ text, origin }: Query) => ({ ...saveText(text), ...captures(origin) });
+  const { schemas } = catalog;
+  const hasSchemas = schemas.definitions.size > 0 || schemas.templates.size > 0 || schemas.epoch > 0;
   const saved: SavedCatalog = {
     version: CATALOG_VERSION,
     lastTableId: catalog.lastTableId,
@@ -34,7 +36,8 @@ export function saveCatalog(catalog: Catalog, relocate: Relocate): string {
       ...save(definition),
       inForce: catalog.names.get(definition.name) === definition,
     })),
-    views: [...catalog.views.values()].map(save),
+    views: [...catalog.views.values()].map((view) => ({ ...save(view), epoch: view.epoch || undefined })),
+    schemas: hasSchemas ? saveSchemas(schemas, saveQuery, relocate) : undefined,
   };
   return JSON.stringify(saved);
 }

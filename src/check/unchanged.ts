@@ -1,9 +1,12 @@
 // Recognises declarations that change nothing, so that running a model again leaves its catalog as it is.
 import { tokenize } from '../../grammar/lexer.ts';
 import type { TableSchema } from '../core/schema.ts';
-import type { Catalog, Definition, LetDefinition } from './catalog.ts';
+import type { Catalog, Definition, LetDefinition, Origin } from './catalog.ts';
 import { allLets, statementText } from './definitions.ts';
-import { saveCaptures, saveTable } from './saved/form.ts';
+import { saveCaptures, saveSource, saveTable } from './saved/form.ts';
+import { saveEffect } from './saved/schemas.ts';
+import type { SchemaDefinition, Step, Template } from './schemas/model.ts';
+import { textOf } from './wording.ts';
 
 const identities = new WeakMap<LetDefinition, number>();
 let lastIdentity = 0;
@@ -14,10 +17,41 @@ function identityOf(definition: LetDefinition): number {
   return identity;
 }
 
+function tokensOf(text: string): string[] {
+  return tokenize(text).tokens.map(({ image }) => image);
+}
+
 /** Its tokens, and what each of its names stands for. */
+function essenceOf(text: string, origin: Origin): unknown {
+  return [tokensOf(text), saveCaptures(origin, identityOf)];
+}
+
 function signatureOf(definition: Definition): string {
-  const tokens = tokenize(statementText(definition)).tokens.map(({ image }) => image);
-  return JSON.stringify([tokens, saveCaptures(definition.origin, identityOf)]);
+  return JSON.stringify(essenceOf(statementText(definition), definition.origin));
+}
+
+function agree<T>(a: T, b: T, essence: (item: T) => unknown): boolean {
+  return JSON.stringify(essence(a)) === JSON.stringify(essence(b));
+}
+
+function stepEssence(step: Step): unknown {
+  return [saveEffect(step), step.query && essenceOf(textOf(step.query.text), step.query.origin)];
+}
+
+function schemaEssence(definition: SchemaDefinition): unknown {
+  const { name, kind } = definition;
+  if (kind === 'base') return [name, kind, saveSource(definition.source, (folder) => folder)];
+  if (kind === 'union') return [name, kind, definition.materialized, definition.members];
+  return [name, kind, definition.materialized, definition.pathway, definition.from, definition.steps.map(stepEssence)];
+}
+
+/** Wherever and whenever they were written. A base schema's tables are no part of its definition. */
+export function sameSchemaDefinition(a: SchemaDefinition, b: SchemaDefinition): boolean {
+  return agree(a, b, schemaEssence);
+}
+
+export function sameTemplate(a: Template, b: Template): boolean {
+  return agree(a, b, ({ name, parameters, body }) => [name, parameters, tokensOf(textOf(body))]);
 }
 
 export function sameDefinition(a: Definition, b: Definition): boolean {
@@ -25,8 +59,7 @@ export function sameDefinition(a: Definition, b: Definition): boolean {
 }
 
 export function sameTable(a: TableSchema, b: TableSchema): boolean {
-  const [one, other] = [a, b].map((table) => JSON.stringify(saveTable(table, (folder) => folder)));
-  return one === other;
+  return agree(a, b, (table) => saveTable(table, (folder) => folder));
 }
 
 /** A name may have been bound to something else in between. */
@@ -34,6 +67,7 @@ export function endsTheSame(before: Catalog, after: Catalog): boolean {
   return (
     before.declarations === after.declarations &&
     before.views === after.views &&
+    before.schemas === after.schemas &&
     before.lastTableId === after.lastTableId &&
     before.names.equals(after.names)
   );

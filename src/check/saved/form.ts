@@ -1,7 +1,12 @@
-// The stored form of a catalog, as JSON. Every later release must read it: it changes only with a new version.
-import type { SourceOptions, TableSchema } from '../../core/schema.ts';
+// The stored form of a catalog, as JSON. Every later release must read it: without a new version, it can only
+// gain optional fields.
+import type { Source, SourceOptions, TableSchema } from '../../core/schema.ts';
+import type { Span } from '../../diagnostics/diagnostic.ts';
+import { positionAt } from '../../diagnostics/locate.ts';
 import type { LetDefinition, Origin } from '../catalog.ts';
 import { byName } from '../definitions.ts';
+import type { Verb } from '../schemas/model.ts';
+import { textOf } from '../wording.ts';
 import { restoreType, type SavedType, type SavedValue, saveType, saveValue } from './values.ts';
 
 export const CATALOG_VERSION = 1;
@@ -14,7 +19,16 @@ export interface SavedCatalog {
   readonly tables: readonly SavedTable[];
   /** Each after the ones that it uses. One that is not in force has been shadowed or dropped. */
   readonly lets: readonly (SavedDefinition & { readonly inForce: boolean })[];
-  readonly views: readonly SavedDefinition[];
+  /** An epoch of 0 is left out. */
+  readonly views: readonly (SavedDefinition & { readonly epoch?: number })[];
+  /** Left out if there are no schemas or templates, and nothing has evolved. */
+  readonly schemas?: SavedSchemas;
+}
+
+export interface SavedSource {
+  readonly path: string;
+  readonly folder: string;
+  readonly options: SourceOptions;
 }
 
 export interface SavedTable {
@@ -24,7 +38,8 @@ export interface SavedTable {
   /** Positions among the columns, from 0, as in `references`. */
   readonly key: readonly number[];
   readonly references: readonly { columns: readonly number[]; table: string }[];
-  readonly source: { path: string; folder: string; options: SourceOptions } | null;
+  readonly source: SavedSource | null;
+  readonly children?: readonly string[];
 }
 
 /** What the top-level names in a definition stood for when it was declared. */
@@ -32,16 +47,64 @@ export interface SavedCaptures {
   /** Positions among the catalog's `lets`, from 0. */
   readonly lets: readonly number[];
   readonly values: readonly { name: string; type: SavedType; value: SavedValue }[];
-  /** Tables, views and `system`. */
+  /** Tables, views, schemas and `system`. */
   readonly relations: readonly string[];
   readonly library: readonly string[];
 }
 
-export interface SavedDefinition extends SavedCaptures {
-  /** The whole statement, without its `;`. */
+export interface SavedText {
   readonly text: string;
   readonly file: string;
   readonly line: number;
+}
+
+/** The text is the whole statement, without its `;`. */
+export type SavedDefinition = SavedText & SavedCaptures;
+
+/** The text is an expression. */
+export type SavedQuery = SavedText & SavedCaptures;
+
+/** The fields mean what those of a `Step` do. `written` is only for messages. */
+export interface SavedStep {
+  readonly written: SavedText;
+  readonly verb: Verb;
+  readonly table: string;
+  readonly attribute: string | null;
+  readonly query: SavedQuery | null;
+  readonly epoch: number;
+  readonly newName?: string;
+  readonly type?: SavedType;
+  readonly columns?: readonly { name: string; type: SavedType; key: boolean }[];
+  readonly place?: number;
+  readonly keyPosition?: number;
+  readonly keyless?: boolean;
+  readonly children?: readonly string[];
+  readonly since?: number;
+  readonly absorbed?: boolean;
+  readonly unchecked?: boolean;
+}
+
+export type SavedSchema = { readonly name: string; readonly written: SavedText } & (
+  | { readonly kind: 'base'; readonly source: SavedSource | null }
+  | { readonly kind: 'union'; readonly members: readonly string[]; readonly materialized: boolean }
+  | {
+      readonly kind: 'pathway';
+      readonly pathway: string;
+      readonly from: string;
+      readonly steps: readonly SavedStep[];
+      readonly materialized: boolean;
+    }
+);
+
+export interface SavedSchemas {
+  readonly definitions: readonly SavedSchema[];
+  readonly templates: readonly { name: string; parameters: readonly string[]; body: SavedText }[];
+  readonly evolutions: readonly { schema: string; epoch: number; reverse: readonly SavedStep[] }[];
+  readonly epoch: number;
+}
+
+export function saveText(span: Span, text = textOf(span)): SavedText {
+  return { text, file: span.file.name, line: positionAt(span.file, span.start).line };
 }
 
 export function saveCaptures(origin: Origin, positionOf: (used: LetDefinition) => number): SavedCaptures {
@@ -55,19 +118,27 @@ export function saveCaptures(origin: Origin, positionOf: (used: LetDefinition) =
   };
 }
 
-export function saveTable({ id, name, columns, key, references, source }: TableSchema, relocate: Relocate): SavedTable {
+export function saveTable(table: TableSchema, relocate: Relocate): SavedTable {
+  const { id, name, columns, key, references, source, children } = table;
   return {
     id,
     name,
     columns: columns.map(({ id, name, type, inferred }) => ({ id, name, type: saveType(type), inferred: !!inferred })),
     key,
     references: references.map(({ columns, table }) => ({ columns, table })),
-    source: source && {
-      path: source.path,
-      folder: relocate(source.folder),
-      options: Object.fromEntries(Object.entries(source.options).sort(([a], [b]) => (a < b ? -1 : 1))),
-    },
+    source: saveSource(source, relocate),
+    children,
   };
+}
+
+export function saveSource(source: Source | null, relocate: Relocate): SavedSource | null {
+  if (!source) return null;
+  const options = Object.fromEntries(Object.entries(source.options).sort(([a], [b]) => (a < b ? -1 : 1)));
+  return { path: source.path, folder: relocate(source.folder), options };
+}
+
+export function restoreSource(source: SavedSource | null, relocate: Relocate): Source | null {
+  return source && { ...source, folder: relocate(source.folder) };
 }
 
 export function restoreTable(saved: SavedTable, relocate: Relocate): TableSchema {
@@ -80,6 +151,6 @@ export function restoreTable(saved: SavedTable, relocate: Relocate): TableSchema
       type: restoreType(type),
       ...(inferred && { inferred }),
     })),
-    source: source && { ...source, folder: relocate(source.folder) },
+    source: restoreSource(source, relocate),
   };
 }
