@@ -133,6 +133,12 @@ export abstract class AtomGrammar extends ExpressionGrammar {
       ERR_MSG: 'the name of a table',
       DEF: () => table.push(this.name(0, t.Word, 'the name of a table')),
     });
+    const attribute = this.attributeOfScheme();
+    this.close(t.SchemeClose);
+    return { kind: 'scheme', table, attribute, span: this.spanFrom(first) };
+  });
+
+  protected attributeOfScheme(): Name | null {
     const attribute = this.OPTION({
       GATE: () => this.at(t.Word, 2),
       DEF: () => {
@@ -141,7 +147,6 @@ export abstract class AtomGrammar extends ExpressionGrammar {
       },
     });
     this.OPTION1(() => this.CONSUME1(t.Comma));
-    this.close(t.SchemeClose);
-    return { kind: 'scheme', table, attribute: attribute ?? null, span: this.spanFrom(first) };
-  });
+    return attribute ?? null;
+  }
 }

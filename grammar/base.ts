@@ -13,7 +13,7 @@ import * as t from './tokens.ts';
 
 /**
  * The state and the building blocks that all rules share. The grammar is a chain of subclasses, one for each part of
- * the language: patterns, expressions, atoms, comprehensions, types, tables, statements, script.
+ * the language: patterns, expressions, atoms, comprehensions, types, tables, blocks, steps, schemas, statements, script.
  *
  * Chevrotain runs each rule once with dummy values to record the grammar. Code that such values would break stands in
  * `ACTION`. It calls an `ALT` with the parser as `this`, so a method can be one without a further stack frame.
@@ -108,6 +108,12 @@ export abstract class BaseGrammar extends EmbeddedActionsParser implements Curso
   protected repeat(index: number, continues: () => boolean, body: () => void): void {
     if (this.RECORDING_PHASE) this.many(index, { GATE: continues, DEF: body });
     else while (continues()) body();
+  }
+
+  /** `OPTION` where `isPresent` decides alone, so that a part which must follow says itself what it expected. */
+  protected when<T>(index: number, isPresent: boolean, body: () => T): T | undefined {
+    if (this.RECORDING_PHASE) return this.option(index, body);
+    return isPresent ? body() : undefined;
   }
 
   private readonly atCommaAndItem = () => {

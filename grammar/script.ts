@@ -2,6 +2,7 @@ import { EOF } from 'chevrotain';
 import type { Expression, Statement } from '../src/syntax/ast.ts';
 import {
   isOutdented,
+  isPlainlyName,
   plainlyOpensStatement,
   restAfterFalseEnd,
   restOfBlockStatement,
@@ -12,11 +13,18 @@ import { missingSemicolon } from '../src/syntax/mistakes/structure.ts';
 import { unexpected } from '../src/syntax/mistakes/unexpected.ts';
 import { unsupportedStatement } from '../src/syntax/mistakes/unsupported.ts';
 import { StatementGrammar } from './statements.ts';
+import { mistakenStep } from './steps.ts';
 import * as t from './tokens.ts';
 
 const STATEMENT_STARTS = [t.AtomStart, t.Prefix, t.Let, t.If, t.Lambda];
 
-/** The whole grammar, with its two start rules. Neither throws. */
+function endsWithBlock(statement: Statement): boolean {
+  if (statement.kind === 'schema') return statement.body.kind === 'tables';
+  if (statement.kind === 'evolve') return statement.name !== null;
+  return statement.kind === 'pathway' || statement.kind === 'template';
+}
+
+/** The whole grammar, with its three start rules. None throws. */
 export class Grammar extends StatementGrammar {
   /** `script := (statement ";"*)*`. The last `;` may be left out. */
   readonly script = this.RULE('script', () => {
@@ -46,6 +54,15 @@ export class Grammar extends StatementGrammar {
     ),
   );
 
+  /** `loneSteps := (step ";"*)*`: a block without its braces. */
+  readonly loneSteps = this.RULE('loneSteps', () =>
+    this.items(
+      () => this.SUBRULE(this.step),
+      mistakenStep,
+      () => this.at(EOF),
+    ),
+  );
+
   constructor(options: { validate: boolean }) {
     super(options);
     this.performSelfAnalysis();
@@ -58,11 +75,12 @@ export class Grammar extends StatementGrammar {
     const unsupported = unsupportedStatement(this);
     if (unsupported) {
       this.report(unsupported.diagnostic);
-      this.skip(unsupported.hasBlock ? restOfBlockStatement(this) : restOfStatement(this));
+      this.skip(restOfStatement(this));
       return { kind: 'error', declares: unsupported.declares, span: this.spanFrom(first) };
     }
     const mistakesBefore = this.diagnostics.length;
-    const statement = this.recovering(this.endedStatement, () => restOfStatement(this));
+    const restOf = t.is(first, t.BlockWord) && !isPlainlyName(this) ? restOfBlockStatement : restOfStatement;
+    const statement = this.recovering(this.endedStatement, () => restOf(this));
     const rest = statement && this.diagnostics.length === mistakesBefore ? 0 : restAfterFalseEnd(this);
     if (statement && rest === 0) return statement;
     this.skip(rest);
@@ -72,7 +90,7 @@ export class Grammar extends StatementGrammar {
   private readonly endedStatement = () => {
     this.refuse(sqlStatement);
     const statement = this.SUBRULE(this.statement);
-    if (this.at(t.Semicolon) || this.at(EOF)) return statement;
+    if (this.at(t.Semicolon) || this.at(EOF) || endsWithBlock(statement)) return statement;
     const startsAnother = isOutdented(this) && STATEMENT_STARTS.some((type) => this.at(type));
     if (startsAnother || plainlyOpensStatement(this)) this.report(missingSemicolon(this));
     else this.refuse(() => unexpected(this, '`;`'));

@@ -1,24 +1,29 @@
 import type { TokenType } from 'chevrotain';
 import type { Expression, Statement } from '../src/syntax/ast.ts';
-import { isPlainlyName } from '../src/syntax/boundaries.ts';
+import { isPlainlyName, opensStep } from '../src/syntax/boundaries.ts';
 import { nameOf } from '../src/syntax/leaves.ts';
 import { missingRowName, sqlValues } from '../src/syntax/mistakes/sql.ts';
 import { patternAtTopLevel } from '../src/syntax/mistakes/structure.ts';
-import { TableGrammar } from './tables.ts';
+import { SchemaGrammar } from './schemas.ts';
 import * as t from './tokens.ts';
 
-export abstract class StatementGrammar extends TableGrammar {
+export abstract class StatementGrammar extends SchemaGrammar {
   private readonly statementForms = {
     ERR_MSG: 'a statement',
     DEF: [
+      { GATE: () => opensStep(this), ALT: () => this.loneStep() },
       { GATE: () => this.at(t.StatementWord) && !isPlainlyName(this), ALT: () => this.SUBRULE(this.command) },
       { IGNORE_AMBIGUITIES: true, ALT: () => this.letStatement() },
       { ALT: () => this.withValue('print', 0) },
     ],
   };
 
-  /** `statement := command | binding | expression` */
+  /** `statement := step | command | binding | expression` */
   protected readonly statement = this.RULE('statement', () => this.OR<Statement>(this.statementForms));
+
+  private loneStep(): Statement {
+    return { kind: 'evolve', name: null, source: null, steps: [this.SUBRULE(this.step)], span: this.spanSoFar() };
+  }
 
   private letStatement(): Statement {
     const [first, second] = [this.LA(1), this.LA(2)];
@@ -53,6 +58,11 @@ export abstract class StatementGrammar extends TableGrammar {
     { ALT: () => this.refresh() },
     { ALT: () => this.export() },
     { ALT: () => this.include() },
+    { ALT: () => this.SUBRULE(this.schema) },
+    { ALT: () => this.SUBRULE(this.pathway) },
+    { ALT: () => this.SUBRULE(this.template) },
+    { ALT: () => this.SUBRULE(this.evolve) },
+    { ALT: () => this.materialize() },
     { ALT: () => this.CONSUME(t.Assert) && this.withValue('assert', 1) },
     { ALT: () => this.CONSUME(t.Explain) && this.withValue('explain', 2) },
     { ALT: () => this.bare(t.Begin, 'begin') },
@@ -132,6 +142,12 @@ export abstract class StatementGrammar extends TableGrammar {
   private include(): Statement {
     this.CONSUME(t.Include);
     return { kind: 'include', path: this.path(), span: this.spanSoFar() };
+  }
+
+  /** `"materialize" name` */
+  private materialize(): Statement {
+    this.CONSUME(t.Materialize);
+    return { kind: 'materialize', name: this.schemaName(5), span: this.spanSoFar() };
   }
 
   private bare(word: TokenType, kind: 'begin' | 'commit' | 'rollback' | 'verify'): Statement {

@@ -9,8 +9,8 @@ import type {
   Text,
 } from '../src/syntax/ast.ts';
 import { stringOf } from '../src/syntax/leaves.ts';
-import { misplacedEllipsis } from '../src/syntax/mistakes/structure.ts';
-import { qualifiedTable, sourceFromEnvironment } from '../src/syntax/mistakes/unsupported.ts';
+import { misplacedEllipsis, systemTable } from '../src/syntax/mistakes/structure.ts';
+import { sourceFromEnvironment } from '../src/syntax/mistakes/unsupported.ts';
 import * as t from './tokens.ts';
 import { TypeGrammar } from './types.ts';
 
@@ -26,11 +26,10 @@ export abstract class TableGrammar extends TypeGrammar {
   protected declares: Name | null = null;
 
   /** `table := "table" name ("(" entry, … ")" source? | source)` */
-  protected readonly table = this.RULE('table', (): Statement => {
+  protected readonly table = this.RULE('table', (): Extract<Statement, { kind: 'table' }> => {
     const first = this.CONSUME(t.Table);
-    const name = this.name(0, t.Name, 'a name for the table');
+    const name = this.tableName(0, 'a name for the table');
     this.declares = name;
-    this.refuse(qualifiedTable);
     const columns: Columns = { columns: [], references: [], inferRest: !this.at(t.LeftParen) };
     const source = this.OR({
       ERR_MSG: 'columns in parentheses, or `from`',
@@ -100,14 +99,20 @@ export abstract class TableGrammar extends TypeGrammar {
     return this.tableName(0);
   });
 
+  /** `tableName := name ("." word)?` */
   protected tableName(index: number, expected = 'the name of a table'): Name {
+    const first = this.LA(1);
     const name = this.name(index, t.Name, expected);
-    this.refuse(qualifiedTable);
-    return name;
+    this.refuse(systemTable);
+    const inSchema = this.when(index + 20, this.at(t.Dot), () => {
+      this.consume(index, t.Dot);
+      return this.name(index, t.Word, 'the name of a table');
+    });
+    return inSchema ? { text: `${name.text}.${inSchema.text}`, span: this.spanFrom(first) } : name;
   }
 
   /** `source := "from" location` */
-  private readonly source = this.RULE('source', (): Location => {
+  protected readonly source = this.RULE('source', (): Location => {
     this.CONSUME(t.From);
     this.refuse(sourceFromEnvironment);
     return this.SUBRULE(this.location);

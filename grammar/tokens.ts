@@ -37,6 +37,10 @@ export const AtomStart = define({ name: 'AtomStart', label: 'an expression' });
 export const Word = define({ name: 'Word', label: 'a name' });
 export const Name = define({ name: 'Name', label: 'a name', categories: [Word, AtomStart] });
 export const StatementWord = define({ name: 'StatementWord', categories: [Name] });
+/** Opens a statement that may end with a block. */
+export const BlockWord = define({ name: 'BlockWord' });
+/** The first word of a step other than `apply`. */
+export const Verb = define({ name: 'Verb', categories: [Name] });
 export const Literal = define({ name: 'Literal', categories: [AtomStart] });
 export const Numeral = define({ name: 'Numeral', label: 'a number', categories: [Literal] });
 export const Text = define({ name: 'Text', label: 'a string', categories: [Literal] });
@@ -77,7 +81,9 @@ export const QuotedName = define({ name: 'QuotedName', pattern: matchQuoted('`')
 
 export const Ellipsis = symbol('Ellipsis', '...');
 export const Dot = symbol('Dot', '.');
-export const ForeignArrow = define({ name: 'ForeignArrow', pattern: /[-=]>/ });
+export const ForeignArrow = define({ name: 'ForeignArrow', pattern: '=>' });
+/** It stands in the head of a pathway. In an expression it is foreign too. */
+export const LeadsTo = symbol('LeadsTo', '->', ForeignArrow);
 /** Operators of other languages are read, so that a hint can show their operands. */
 define({
   name: 'ForeignOperator',
@@ -154,7 +160,7 @@ export const Drop = word('drop', StatementWord);
 export const Insert = word('insert', StatementWord);
 export const Upsert = word('upsert', StatementWord);
 export const Update = word('update', StatementWord);
-export const Delete = word('delete', StatementWord);
+export const Delete = word('delete', StatementWord, Verb);
 export const Refresh = word('refresh', StatementWord);
 export const Begin = word('begin', StatementWord);
 export const Commit = word('commit', StatementWord);
@@ -164,6 +170,16 @@ export const Assert = word('assert', StatementWord);
 export const Explain = word('explain', StatementWord);
 export const Export = word('export', StatementWord);
 export const Include = word('include', StatementWord);
+export const Schema = word('schema', BlockWord, StatementWord);
+export const Pathway = word('pathway', BlockWord, StatementWord);
+export const Template = word('template', BlockWord, StatementWord);
+export const Evolve = word('evolve', BlockWord, StatementWord);
+export const Materialize = word('materialize', StatementWord);
+for (const verb of ['add', 'extend', 'contract', 'addRel', 'addAtt', 'delRel', 'delAtt']) word(verb, Verb);
+export const Rename = word('rename', Verb);
+export const Apply = word('apply', Name);
+export const Reverse = word('reverse', Name);
+export const Union = word('union', Name);
 export const Into = word('into', Name);
 export const From = word('from', Name);
 export const SetWord = word('set', Name);

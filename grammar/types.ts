@@ -12,7 +12,7 @@ export abstract class TypeGrammar extends ComprehensionGrammar {
   });
 
   /** `type := ("Bag" type | name ("(" digits ")")? | "[" type "]" | "{" type, … "}" | "(" (typedName, … | type) ")") "?"?` */
-  private readonly type: () => TypeExpression = this.RULE('type', (): TypeExpression => {
+  protected readonly type: () => TypeExpression = this.RULE('type', (): TypeExpression => {
     this.descend();
     const first = this.LA(1);
     const type = this.OR<TypeExpression>({
@@ -39,7 +39,9 @@ export abstract class TypeGrammar extends ComprehensionGrammar {
   private namedType(): TypeExpression {
     const first = this.LA(1);
     const name = this.name(0, t.Name, 'a type');
-    const scale = this.OPTION1(() => {
+    // After the type of an `extend` step, which no bracket encloses, a `(` may open the query.
+    const hasScale = this.at(t.LeftParen) && (name.text === 'Decimal' || this.openBrackets.length > 0);
+    const scale = this.when(1, hasScale, () => {
       this.open(t.LeftParen, 0);
       this.refuse(unreadableScale);
       const digits = this.CONSUME(t.Numeral).image;

@@ -28,6 +28,11 @@ export function isPlainlyName(cursor: Cursor): boolean {
   return cursor.at(t.Dot, 2) || (cursor.at(t.Operator, 2) && !cursor.at(t.Word, 2) && !cursor.at(t.Minus, 2));
 }
 
+export function opensStep(cursor: Cursor, distance = 1): boolean {
+  if (cursor.at(t.Apply, distance)) return cursor.at(t.Name, distance + 1);
+  return cursor.at(t.Verb, distance) && (cursor.at(t.SchemeOpen, distance + 1) || cursor.at(t.Table, distance + 1));
+}
+
 const OPENINGS = [
   [t.View, t.Name, t.Equals],
   [t.Table, t.Name, t.LeftParen, t.Word, t.Colon],
@@ -35,13 +40,21 @@ const OPENINGS = [
   [t.Insert, t.Into, t.Name],
   [t.Upsert, t.Into, t.Name],
   [t.Update, t.Name, t.Name, t.SetWord],
+  [t.Update, t.Name, t.Dot, t.Word, t.Name, t.SetWord],
   [t.Delete, t.From, t.Name],
+  [t.Schema, t.Name, t.From, t.Text],
+  [t.Schema, t.Name, t.Equals, t.Union],
+  [t.Schema, t.Name, t.LeftBrace, t.Table],
+  [t.Pathway, t.Name, t.Colon],
+  [t.Evolve, t.Name, t.LeftBrace, t.Verb],
+  [t.Verb, t.SchemeOpen],
+  [t.Verb, t.Table, t.Name],
 ];
 
 /** Whether words follow that nobody writes but to open a statement. */
 export function plainlyOpensStatement(cursor: Cursor, distance = 1): boolean {
   return (
-    cursor.at(t.StatementWord, distance) &&
+    (cursor.at(t.StatementWord, distance) || cursor.at(t.Verb, distance)) &&
     OPENINGS.some((opening) => opening.every((type, index) => cursor.at(type, distance + index)))
   );
 }
@@ -94,12 +107,39 @@ export function restAfterFalseEnd(cursor: Cursor): number {
   return 0;
 }
 
-/** How many tokens there are in a statement that may end with a block in braces. */
+/** How many tokens are left of a statement that may end with a block, after a mistake in its head. */
 export function restOfBlockStatement(cursor: Cursor): number {
-  const opening = distanceTo(cursor, (token) => t.is(token, t.Semicolon) || t.is(token, t.LeftBrace));
+  let opening = 1;
+  while (![EOF, t.Semicolon, t.LeftBrace].some((type) => cursor.at(type, opening))) opening++;
   if (!cursor.at(t.LeftBrace, opening)) return opening - 1;
-  const closing = distanceToCloser(cursor, opening + 1);
-  return cursor.at(EOF, closing) ? closing - 1 : closing;
+  if (cursor.unmatched.has(cursor.peek(opening))) return restOfStatement(cursor);
+  return distanceToCloser(cursor, opening + 1);
+}
+
+/** Whether a block has no more items. One that is never closed ends where the layout says so. */
+export function endsBlock(cursor: Cursor, isUnclosed: boolean): boolean {
+  if (cursor.at(t.RightBrace) || cursor.at(EOF)) return true;
+  const opensItem = cursor.at(t.Table) || opensStep(cursor);
+  return isUnclosed && !opensItem && (isOutdented(cursor) || plainlyOpensStatement(cursor));
+}
+
+/** What follows the `}` of a tuple, and never that of a block. */
+const AFTER_TUPLE = [t.Bar, t.Comma, t.Closer, t.Dot, t.Arrow];
+
+/** How many tokens are left of a block's item that cannot be read on. `closer` is the brace that seems to end the block. */
+export function restOfBlockItem(cursor: Cursor, closer: IToken | undefined): number {
+  for (let distance = 1; ; distance++) {
+    const token = cursor.peek(distance);
+    const next = distance + 1;
+    if (t.is(token, EOF)) return distance - 1;
+    if (token === cursor.statementStart) continue;
+    const mayClose = t.is(token, t.RightBrace) && (token === closer || cursor.unmatched.has(token));
+    if (mayClose && !AFTER_TUPLE.some((type) => cursor.at(type, next))) return distance - 1;
+    const ends = t.is(token, t.Semicolon) || (t.is(token, t.UnclosedQuote) && /;\s*$/.test(token.image));
+    if (ends && (opensStep(cursor, next) || seemsToOpenStatement(cursor, next))) {
+      return t.is(token, t.Semicolon) ? distance - 1 : distance;
+    }
+  }
 }
 
 /** How many tokens are left of a qualifier that cannot be read on. `depth` brackets were open where it began. */

@@ -1,6 +1,6 @@
 import { Grammar } from '../../grammar/script.ts';
 import type { Diagnostic, SourceFile } from '../diagnostics/diagnostic.ts';
-import type { Expression, Script } from './ast.ts';
+import type { Expression, Script, Step } from './ast.ts';
 import { MAX_MISTAKES } from './limits.ts';
 import { tooManyMistakes } from './mistakes/structure.ts';
 import { scan } from './scan.ts';
@@ -15,6 +15,12 @@ export function parseScript(file: SourceFile): { script: Script; diagnostics: Di
 export function parseExpression(file: SourceFile): { expression: Expression; diagnostics: Diagnostic[] } {
   const { result, diagnostics } = parse(file, (grammar) => grammar.loneExpression());
   return { expression: result ?? { kind: 'error', span: { file, start: 0, end: file.text.length } }, diagnostics };
+}
+
+/** Reads a file that holds what stands between the braces of a block of steps. */
+export function parseSteps(file: SourceFile): { steps: Step[]; diagnostics: Diagnostic[] } {
+  const { result, diagnostics } = parse(file, (grammar) => grammar.loneSteps());
+  return { steps: result ?? [], diagnostics };
 }
 
 let sharedGrammar: Grammar | undefined;

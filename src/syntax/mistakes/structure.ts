@@ -1,7 +1,9 @@
+import type { IToken } from 'chevrotain';
 import * as t from '../../../grammar/tokens.ts';
 import type { Diagnostic, Span } from '../../diagnostics/diagnostic.ts';
 import { type Cursor, spanAfter, spanAt } from '../cursor.ts';
 import { MAX_MISTAKES, MAX_NESTING } from '../limits.ts';
+import { quote, spanOf, textOf } from '../source-text.ts';
 import { mistake, rewrite } from './mistake.ts';
 
 export function tooDeep(cursor: Cursor): Diagnostic {
@@ -17,6 +19,21 @@ export function tooManyMistakes(span: Span): Diagnostic {
 export function missingSemicolon(cursor: Cursor): Diagnostic {
   const span = spanAfter(cursor);
   return mistake('missing-semicolon', 'missing `;` at the end of this statement', span, { fix: { span, text: ';' } });
+}
+
+export function unclosedBlock(cursor: Cursor, opener: IToken): Diagnostic {
+  const span = spanAfter(cursor);
+  return mistake('missing-bracket', 'missing `}` at the end of this block', span, {
+    notes: [{ message: 'this `{` is not closed', span: spanOf(cursor.file, opener) }],
+    fix: { span, text: ' }' },
+  });
+}
+
+/** Looks at what follows the first name of a table that a statement changes. */
+export function systemTable(cursor: Cursor): Diagnostic | undefined {
+  if (cursor.peek(0).image !== 'system' || !cursor.at(t.Dot) || !cursor.at(t.Word, 2)) return undefined;
+  const span = spanAt(cursor, 0, 2);
+  return mistake('read-only', `${quote(textOf(span))} is a system table, and can only be queried`, span);
 }
 
 export function literalPattern(cursor: Cursor): Diagnostic {
