@@ -30,6 +30,7 @@ const WITHOUT_FILES: CheckHost = {
   include() {
     throw new Failure('unreadable-script', 'completion reads no files');
   },
+  describeSchema: async () => [],
   describeSource: async (_, declared) => [...declared],
 };
 

@@ -12,7 +12,7 @@ import type { Diagnostic } from '../diagnostics/diagnostic.ts';
 import { locate } from '../diagnostics/locate.ts';
 import { viewWarnings } from '../engine/explain/warnings.ts';
 import { Failure } from '../runtime/failure.ts';
-import { describeSource } from '../sources/index.ts';
+import { describeSchema, describeSource } from '../sources/index.ts';
 import { storedCatalog } from '../warehouse/open.ts';
 import { includedScript, readScript } from '../warehouse/script-files.ts';
 import { reportDiagnostics, reportError } from './report.ts';
@@ -55,7 +55,7 @@ async function diagnoseFile(
 
 export async function diagnose(file: ScriptFile, bindings?: Binding[], catalog = EMPTY_CATALOG): Promise<Diagnostic[]> {
   const observations = new Observations();
-  const host: CheckHost = { include: includedScript, describeSource, observations };
+  const host: CheckHost = { include: includedScript, describeSchema, describeSource, observations };
   const run = await checkRun([file], catalog, host, bindings);
   return [...run.diagnostics, ...joinWarnings(observations), ...[...viewWarnings(run, observations)].flat()];
 }

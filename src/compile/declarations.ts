@@ -21,6 +21,7 @@ const DECLARING: ReadonlySet<Statement['kind']> = new Set(['declare', 'drop', 'b
 /** No row is ever loaded, so a file is read only if columns are to be inferred from it. */
 const HOST: CheckHost = {
   include: includedScript,
+  describeSchema: async (source) => (await import('../sources/index.ts')).describeSchema(source),
   describeSource: async (source, declared, inferRest) =>
     inferRest || declared.length === 0
       ? (await import('../sources/index.ts')).describeSource(source, declared, inferRest)

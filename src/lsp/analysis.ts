@@ -3,6 +3,7 @@ import { type CheckedRun, type CheckHost, checkRun, EMPTY_CATALOG } from '../che
 import { joinWarnings } from '../check/unjoined.ts';
 import { UNKNOWN } from '../core/type.ts';
 import type { Diagnostic } from '../diagnostics/diagnostic.ts';
+import type { SourceColumn } from '../sources/format.ts';
 import type { Sampler } from '../sources/sampler.ts';
 import { LONGEST_SCRIPT, type Script, scriptOf, TOO_LONG } from './scripts.ts';
 
@@ -89,13 +90,22 @@ export class EditorHost implements CheckHost {
 
   readonly describeSource: CheckHost['describeSource'] = async (source, declared, inferRest) => {
     const { columns, isPartial } = await this.sampler.describe(source, declared, inferRest);
+    return isPartial ? this.doubted(columns) : columns;
+  };
+
+  readonly describeSchema: CheckHost['describeSchema'] = async (source) => {
+    const { tables, partial } = await this.sampler.describeSchema(source);
+    return tables.map((table) => (partial.has(table) ? { ...table, columns: this.doubted(table.columns) } : table));
+  };
+
+  private doubted(columns: readonly SourceColumn[]): SourceColumn[] {
     return columns.map((column) => {
       // No later row can make text anything else.
-      if (!isPartial || !column.inferred || column.type.kind === 'string') return column;
+      if (!column.inferred || column.type.kind === 'string') return column;
       this.hasDoubts = true;
       return this.observations ? column : { ...column, type: UNKNOWN };
     });
-  };
+  }
 }
 
 /** A mismatch that another type for a sampled column would mend is only a warning. */

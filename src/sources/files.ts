@@ -1,5 +1,5 @@
 import type { Stats } from 'node:fs';
-import { stat } from 'node:fs/promises';
+import { readdir, stat } from 'node:fs/promises';
 import path from 'node:path';
 import { getSystemErrorMap } from 'node:util';
 import type { Source } from '../core/schema.ts';
@@ -10,6 +10,10 @@ const FORMAT_ALIASES = new Map([
   ['sqlite3', 'sqlite'],
   ['db', 'sqlite'],
 ]);
+
+const GZIP = /\.gz$/i;
+/** Hidden files, and the locks that a spreadsheet program keeps beside an open workbook. */
+const UNLISTED = /^(\.|~\$)/;
 
 export interface DataFile {
   readonly path: string;
@@ -45,6 +49,17 @@ export async function findFiles(source: Source, signal?: AbortSignal): Promise<D
     `${/[*?]/.test(source.path) ? 'no file matches' : 'there is no file'} ${displayName(literal)}`,
     path.isAbsolute(source.path) ? undefined : `the path is relative to ${path.resolve(source.folder)}`,
   );
+}
+
+/** The names of the files right inside a folder, in order; null if the source is not a folder. */
+export async function namesInFolder(source: Source): Promise<string[] | null> {
+  const folder = path.resolve(source.folder, source.path);
+  if (!(await statIfPresent(folder))?.isDirectory()) return null;
+  const entries = await readdir(folder, { withFileTypes: true }).catch((error) => {
+    throw unreadable(displayName(folder), error);
+  });
+  const listed = entries.filter((entry) => !entry.isDirectory() && !UNLISTED.test(entry.name));
+  return listed.map(({ name }) => name).sort();
 }
 
 /** The failure for an error of the operating system. Any other error comes back as it is. */
@@ -89,11 +104,13 @@ function dataFile(file: string, stats: Stats, bytesBefore: number, { path: writt
   if (!stats.isFile()) {
     throw new Failure('not-a-file', `${name} is not a regular file`, 'a source is read more than once: save it first');
   }
-  const gzip = /\.gz$/i.test(file);
-  const extension = path.extname(gzip ? file.slice(0, -3) : file).slice(1);
-  const named = (options.format ?? extension).toLowerCase();
-  const format = FORMAT_ALIASES.get(named) ?? named;
-  return { path: file, name, size: stats.size, modified: stats.mtimeMs, bytesBefore, gzip, format };
+  const format = formatByName(file, options.format);
+  return { path: file, name, size: stats.size, modified: stats.mtimeMs, bytesBefore, gzip: GZIP.test(file), format };
+}
+
+export function formatByName(file: string, given?: string): string {
+  const named = (given ?? path.extname(file.replace(GZIP, '')).slice(1)).toLowerCase();
+  return FORMAT_ALIASES.get(named) ?? named;
 }
 
 function displayName(file: string): string {

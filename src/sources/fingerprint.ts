@@ -68,7 +68,7 @@ async function stampOf(parts: readonly Part[]): Promise<string> {
   return (await Promise.all(stamps)).join('\0');
 }
 
-async function digestOf({ path, name }: Part): Promise<string> {
+export async function digestOf({ path, name }: Part): Promise<string> {
   const hash = createHash('sha256');
   try {
     for await (const chunk of createReadStream(path, { highWaterMark: CHUNK_BYTES })) hash.update(chunk);

@@ -1,4 +1,4 @@
-import type { SourceOptions } from '../core/schema.ts';
+import type { Reference, SourceOptions } from '../core/schema.ts';
 import type { Type } from '../core/type.ts';
 import type { Value } from '../runtime/value.ts';
 import type { DataFile } from './files.ts';
@@ -24,8 +24,21 @@ export interface Input {
   readonly sample?: { readonly bytes: number; isPartial: boolean };
 }
 
+/** One of the tables of a file that can hold several. */
+export interface FileTable {
+  readonly name: string;
+  /** Those that choose it. */
+  readonly options: SourceOptions;
+  readonly columns: readonly SourceColumn[];
+  readonly key: readonly number[];
+  readonly references: readonly Reference[];
+  readonly children?: readonly string[];
+}
+
 /** What a file format implements; `describeSource` and `readSource` say what the two do. */
 export interface Format {
   describe(input: Input, declared: readonly SourceColumn[], inferRest: boolean): Promise<SourceColumn[]>;
   read(input: Input, columns: readonly SourceColumn[], row: (values: Value[]) => void): Promise<void>;
+  /** Of the input's one file. Left out by a format that holds a single table. */
+  tables?(input: Input): Promise<FileTable[]>;
 }

@@ -1,27 +1,16 @@
 import type { Source } from '../core/schema.ts';
-import { closestName } from '../diagnostics/suggest.ts';
-import { Failure } from '../runtime/failure.ts';
 import type { Value } from '../runtime/value.ts';
-import { type DataFile, findFiles } from './files.ts';
-import type { Format, Progress, SourceColumn } from './format.ts';
-import { showText } from './messages.ts';
+import { findFiles } from './files.ts';
+import type { Progress, SourceColumn } from './format.ts';
+import { sharedFormat } from './formats.ts';
+import { type SchemaTable, schemaFiles, tablesInFile, tablesOf } from './schema.ts';
 
 export type { Progress, SourceColumn };
 
-type LoadFormat = () => Promise<Format>;
-
-const delimited: LoadFormat = async () => (await import('./delimited/index.ts')).delimited;
-const json: LoadFormat = async () => (await import('./json/index.ts')).json;
-
-const FORMATS = new Map<string, LoadFormat>([
-  ['csv', delimited],
-  ['tsv', delimited],
-  ['json', json],
-  ['jsonl', json],
-  ['parquet', async () => (await import('./parquet/index.ts')).parquet],
-  ['xlsx', async () => (await import('./xlsx/index.ts')).xlsx],
-  ['sqlite', async () => (await import('./sqlite/index.ts')).sqlite],
-]);
+/** The tables of a file, a folder or a glob, with all columns inferred. A table follows those that it refers to. */
+export async function describeSchema(source: Source, progress?: Progress): Promise<SchemaTable[]> {
+  return tablesOf(await schemaFiles(source), (file) => tablesInFile(file, { progress }));
+}
 
 /**
  * The declared columns, then (if `inferRest`) the others, inferred from every row of every file.
@@ -49,24 +38,4 @@ export async function readSource(
 ): Promise<void> {
   const files = await findFiles(source);
   await (await sharedFormat(files)).read({ files, options: source.options, progress }, columns, row);
-}
-
-export async function sharedFormat(files: readonly DataFile[]): Promise<Format> {
-  const formats = files.map(formatOf);
-  const odd = files.find((_, i) => formats[i] !== formats[0]);
-  if (odd) throw new Failure('mixed-formats', `${files[0].name} and ${odd.name} have different formats`);
-  return formats[0]();
-}
-
-function formatOf(file: DataFile): LoadFormat {
-  const format = FORMATS.get(file.format);
-  if (format) return format;
-  const problem = file.format
-    ? `the format ${showText(file.format)} is not supported`
-    : 'the name does not say which format the file has';
-  throw new Failure(
-    'unsupported-format',
-    `${file.name}: ${problem}`,
-    `the formats are ${[...FORMATS.keys()].join(', ')}; if the file has one of them, name it, as in \`with (format: '${closestName(file.format, FORMATS.keys()) ?? 'csv'}')\``,
-  );
 }

@@ -2,7 +2,8 @@ import type { Source } from '../core/schema.ts';
 import { Failure } from '../runtime/failure.ts';
 import { type DataFile, findFiles } from './files.ts';
 import type { SourceColumn } from './format.ts';
-import { sharedFormat } from './index.ts';
+import { sharedFormat } from './formats.ts';
+import { type SchemaFile, type SchemaTable, schemaFiles, tablesInFile, tablesOf } from './schema.ts';
 
 const BYTES_PER_FILE = 512 * 1024;
 const MOST_FILES = 4;
@@ -18,13 +19,21 @@ export interface Description {
   readonly isPartial: boolean;
 }
 
+export interface SchemaDescription {
+  readonly tables: SchemaTable[];
+  /** The tables of the files that were not read to their end. */
+  readonly partial: ReadonlySet<SchemaTable>;
+}
+
 /** Describes sources from the start of their first files, and reads a file again only when it has changed. */
 export class Sampler {
   private readonly descriptions = new Map<string, Promise<Description>>();
-  private readonly slowSearches = new Map<string, { files: Promise<DataFile[]>; until: number }>();
+  private readonly schemaParts = new Map<string, Promise<{ tables: SchemaTable[]; isPartial: boolean }>>();
+  private readonly tableSearch = new Search<DataFile>(findFiles);
+  private readonly schemaSearch = new Search<SchemaFile>(schemaFiles);
 
   async describe(source: Source, declared: readonly SourceColumn[], inferRest: boolean): Promise<Description> {
-    const all = await this.search(source);
+    const all = await this.tableSearch.find(source);
     const files = all.slice(0, MOST_FILES);
     const sample = { bytes: BYTES_PER_FILE, isPartial: files.length < all.length };
     const key = JSON.stringify([files, sample, source.options, declared, inferRest]);
@@ -38,13 +47,39 @@ export class Sampler {
     return description;
   }
 
-  private async search(source: Source): Promise<DataFile[]> {
+  async describeSchema(source: Source): Promise<SchemaDescription> {
+    const files = await this.schemaSearch.find(source);
+    // Many files share the bytes that a few would get.
+    const bytes = Math.ceil(BYTES_PER_FILE * Math.min(1, MOST_FILES / files.length));
+    const partial = new Set<SchemaTable>();
+    if (this.schemaParts.size >= MOST_REMEMBERED + files.length) this.schemaParts.clear();
+    const all = await tablesOf(files, async (file) => {
+      const sample = { bytes, isPartial: false };
+      const key = JSON.stringify([file, bytes]);
+      const part =
+        this.schemaParts.get(key) ??
+        tablesInFile(file, { sample }).then((tables) => ({ tables, isPartial: sample.isPartial }));
+      this.schemaParts.set(key, part);
+      const { tables, isPartial } = await part;
+      if (isPartial) for (const table of tables) partial.add(table);
+      return tables;
+    });
+    return { tables: all, partial };
+  }
+}
+
+class Search<File> {
+  private readonly slowSearches = new Map<string, { files: Promise<File[]>; until: number }>();
+
+  constructor(private readonly filesOf: (source: Source, signal: AbortSignal) => Promise<File[]>) {}
+
+  async find(source: Source): Promise<File[]> {
     const key = JSON.stringify(source);
     const start = performance.now();
     const known = this.slowSearches.get(key);
     if (known && start < known.until) return known.files;
     const signal = AbortSignal.timeout(LONGEST_SEARCH_MS);
-    const files = findFiles(source, signal).catch((error) => {
+    const files = this.filesOf(source, signal).catch((error) => {
       if (!signal.aborted) throw error;
       throw new Failure('slow-search', `finding the files of ${source.path} takes too long`, 'name a smaller folder');
     });

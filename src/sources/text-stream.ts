@@ -71,7 +71,7 @@ function standardName(encoding: string): string {
 }
 
 /** The strict decoder says whether a chunk is bad; the lenient one, kept in step with it, shows where. */
-class Recoder {
+export class Recoder {
   private readonly strict;
   private readonly lenient;
 

@@ -44,11 +44,16 @@ function readTexts({ type, value }: Constant): Value | undefined {
     : undefined;
 }
 
-const FORMAT = oneOf('csv', 'tsv', 'json', 'jsonl', 'parquet', 'xlsx', 'sqlite');
+const WRITTEN_FORMATS = ['csv', 'tsv', 'json', 'jsonl', 'parquet', 'xlsx', 'sqlite'];
+
+function formatOf(...formats: string[]): Option {
+  const { wanted, read } = oneOf(...formats);
+  return { wanted, read: (given) => read(inLowerCase(given)) };
+}
 
 const OPTIONS = new Map<string, Option>(
   Object.entries({
-    format: { ...FORMAT, read: (given) => FORMAT.read(inLowerCase(given)) },
+    format: formatOf(...WRITTEN_FORMATS, 'xml'),
     separator: { wanted: "one character other than a double quote or a line break, or 'tab'", read: readSeparator },
     header: { wanted: '`true` or `false`', read: ({ value }) => (typeof value === 'boolean' ? value : undefined) },
     skip: {
@@ -60,11 +65,14 @@ const OPTIONS = new Map<string, Option>(
     dates: oneOf('DMY', 'MDY', 'YMD'),
     nulls: { wanted: "a list of texts, such as ['NA', '-']", read: readTexts },
     sheet: text("the name of a sheet, such as 'Sheet1'"),
-    table: text("the name of a table in the database, such as 'orders'"),
+    table: text("the name of a table in the database, or an XML tag, such as 'orders'"),
   } satisfies Record<keyof SourceOptions, Option>),
 );
 
-const EXPORT_OPTIONS = new Map([...OPTIONS].filter(([name]) => name !== 'skip'));
+const EXPORT_OPTIONS = new Map([...OPTIONS].filter(([name]) => name !== 'skip')).set(
+  'format',
+  formatOf(...WRITTEN_FORMATS),
+);
 
 const FOREIGN_OPTIONS = new Map([
   ['delimiter', 'separator'],

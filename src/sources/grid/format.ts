@@ -15,7 +15,7 @@ const MOST_LISTED = 30;
 /** `wanted` are names that the header is known to have. */
 type Opener = (file: DataFile, input: Input, wanted: readonly string[]) => Grid | Promise<Grid>;
 
-export function gridFormat(open: Opener): Format {
+export function gridFormat(open: Opener, { gzip = false } = {}): Format {
   async function* gridsOf(input: Input, columns: readonly SourceColumn[]): AsyncIterable<Grid> {
     const nested = columns.find(({ type }) => type.kind === 'struct' || isCollection(type));
     const names = columns.map((column) => column.name);
@@ -24,7 +24,8 @@ export function gridFormat(open: Opener): Format {
         const message = `column ${showText(nested.name)} is nested, but a cell of ${file.name} holds a single value`;
         throw new Failure('nested-column', message, 'declare it a String, or keep such values in JSON or Parquet');
       }
-      if (file.gzip) throw new Failure('unsupported-format', `${file.name}: ${file.format} is not read through gzip`);
+      if (file.gzip && !gzip)
+        throw new Failure('unsupported-format', `${file.name}: ${file.format} is not read through gzip`);
       yield open(file, input, names);
     }
   }

@@ -1,5 +1,5 @@
 import type { DataFile } from '../files.ts';
-import type { Format, Input } from '../format.ts';
+import type { FileTable, Format, Input } from '../format.ts';
 import { chooseName, gridFormat } from '../grid/format.ts';
 import type { Grid, Row } from '../grid/grid.ts';
 import { failureAt, showText } from '../messages.ts';
@@ -12,7 +12,7 @@ import { readWorkbook, type Workbook } from './workbook.ts';
 
 const SAMPLED_ROWS = 100;
 
-export const xlsx: Format = gridFormat(async (file, input, wanted) => {
+const grids = gridFormat(async (file, input, wanted) => {
   const archive = await Archive.open(file);
   try {
     const workbook = await readWorkbook(archive);
@@ -31,6 +31,23 @@ export const xlsx: Format = gridFormat(async (file, input, wanted) => {
     archive.close();
   }
 });
+
+export const xlsx: Format = {
+  ...grids,
+
+  async tables(input) {
+    const archive = await Archive.open(input.files[0]);
+    const sheets = await readWorkbook(archive)
+      .then((workbook) => filledSheets(archive, workbook))
+      .finally(() => archive.close());
+    const tables: FileTable[] = [];
+    for (const sheet of sheets) {
+      const columns = await grids.describe({ ...input, options: { ...input.options, sheet } }, [], true);
+      tables.push({ name: sheet, options: { sheet }, columns, key: [], references: [] });
+    }
+    return tables;
+  },
+};
 
 /** If all are empty, the first stands for them. */
 async function filledSheets(archive: Archive, workbook: Workbook): Promise<string[]> {

@@ -1,0 +1,94 @@
+// The tables that a file, a folder or a glob holds.
+import path from 'node:path';
+import type { Source } from '../core/schema.ts';
+import { Failure } from '../runtime/failure.ts';
+import { type DataFile, findFiles, namesInFolder } from './files.ts';
+import type { FileTable, Input } from './format.ts';
+import { isDataFile, sharedFormat } from './formats.ts';
+import { showText } from './messages.ts';
+
+const MOST_FILES = 2000;
+
+export interface SchemaTable extends Omit<FileTable, 'options'> {
+  readonly source: Source;
+}
+
+/** One of the files of a schema. */
+export interface SchemaFile {
+  readonly file: DataFile;
+  readonly source: Source;
+  /** Of a folder or a glob, rather than named itself. */
+  readonly isMember: boolean;
+}
+
+export async function schemaFiles(source: Source, signal?: AbortSignal): Promise<SchemaFile[]> {
+  const listed = await namesInFolder(source);
+  if (!listed) {
+    const files = await findFiles(source, signal);
+    if (files[0].path === path.resolve(source.folder, source.path))
+      return [{ file: files[0], source, isMember: false }];
+    refuseTooMany(source, files.length);
+    const pathOf = (file: DataFile) =>
+      path.isAbsolute(source.path) ? file.path : path.relative(source.folder, file.path);
+    return files.map((file) => ({
+      file: { ...file, bytesBefore: 0 },
+      source: { ...source, path: pathOf(file) },
+      isMember: true,
+    }));
+  }
+  const names = listed.filter((name) => isDataFile(name, source.options.format));
+  if (names.length === 0) {
+    const hint = "if its files do not end as their format does, name it, as in `with (format: 'csv')`";
+    throw new Failure('empty-folder', `the folder ${showText(source.path)} has no data file`, hint);
+  }
+  refuseTooMany(source, names.length);
+  return Promise.all(
+    names.map(async (name) => {
+      const member = { ...source, path: path.posix.join(source.path, name) };
+      return { file: (await findFiles(member))[0], source: member, isMember: true };
+    }),
+  );
+}
+
+function refuseTooMany(source: Source, count: number): void {
+  if (count <= MOST_FILES) return;
+  const hint = 'each would be a table; to read them as one, use `table` with a glob';
+  throw new Failure('limit', `${showText(source.path)} has more than ${MOST_FILES} data files`, hint);
+}
+
+/** A file's only table is named by the file, unless it is an XML element's or the file was named itself. */
+export async function tablesInFile(
+  { file, source, isMember }: SchemaFile,
+  pace: Pick<Input, 'progress' | 'sample'>,
+): Promise<SchemaTable[]> {
+  const input = { files: [file], options: source.options, ...pace };
+  const format = await sharedFormat(input.files);
+  const name = path.parse(file.gzip ? file.path.slice(0, -3) : file.path).name;
+  if (!format.tables)
+    return [{ name, source, columns: await format.describe(input, [], true), key: [], references: [] }];
+  const tables = (await format.tables(input)).map(({ options, ...table }) => ({
+    ...table,
+    source: { ...source, options: { ...source.options, ...options } },
+  }));
+  if (tables.length === 0 && !isMember) throw new Failure('empty-file', `${file.name} has no table to read`);
+  if (!isMember || tables.length !== 1 || tables[0].children) return tables;
+  return [{ ...tables[0], name, references: tables[0].references.map((reference) => ({ ...reference, table: name })) }];
+}
+
+export async function tablesOf(
+  files: readonly SchemaFile[],
+  describe: (file: SchemaFile) => Promise<readonly SchemaTable[]>,
+): Promise<SchemaTable[]> {
+  const tables = new Map<string, SchemaTable>();
+  for (const file of files) {
+    for (const table of await describe(file)) {
+      const other = tables.get(table.name);
+      if (other) {
+        const message = `${showText(other.source.path)} and ${showText(table.source.path)} both give the table ${showText(table.name)}`;
+        throw new Failure('repeated-table', message, 'rename one, or list the tables in `schema S { … }`');
+      }
+      tables.set(table.name, table);
+    }
+  }
+  return [...tables.values()];
+}

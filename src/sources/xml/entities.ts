@@ -1,0 +1,68 @@
+// The entities that a DOCTYPE declares in the file itself. Nothing outside the file is ever read.
+import { showText } from '../messages.ts';
+
+const MOST_NESTED = 32;
+/** All uses together may give this many characters, and `GROWTH` more for each character of the file. */
+const FREE_CHARACTERS = 2 ** 22;
+const GROWTH = 10;
+
+/** Comments and other quoted text match too, so that nothing inside them is taken for a declaration. */
+const DECLARATION =
+  /<!--[\s\S]*?(?:-->|$)|<!ENTITY\s+([^\s%<]+)\s+(?:"([^"]*)"|'([^']*)'|SYSTEM|PUBLIC)|"[^"]*"|'[^']*'/g;
+const CHARACTER = /&#(x[\da-fA-F]+|\d+);/g;
+const REFERENCE = /&([^&;]*);/g;
+const PREDEFINED = new Map(Object.entries({ amp: '&', lt: '<', gt: '>', quot: '"', apos: "'" }));
+
+export class Entities {
+  /** Null for an external one. */
+  private readonly declared = new Map<string, string | null>();
+  private readonly expanded = new Map(PREDEFINED);
+  private given = 0;
+
+  constructor(
+    doctype: string,
+    private readonly charactersRead: () => number,
+    private readonly refuse: (code: string, message: string, hint?: string) => never,
+  ) {
+    for (const [, name, double, single] of doctype.matchAll(DECLARATION)) {
+      if (name && !PREDEFINED.has(name) && !this.declared.has(name)) this.declared.set(name, double ?? single ?? null);
+    }
+  }
+
+  names(): Iterable<string> {
+    return this.declared.keys();
+  }
+
+  textOf(name: string, depth = 0): string {
+    const text = this.expanded.get(name) ?? this.expand(name, depth);
+    this.given += text.length;
+    if (this.given > FREE_CHARACTERS + GROWTH * this.charactersRead()) {
+      this.refuse('limit', `entities give more than ${FREE_CHARACTERS} characters and ${GROWTH} times the file's text`);
+    }
+    return text;
+  }
+
+  private expand(name: string, depth: number): string {
+    const value = this.declared.get(name);
+    const subject = `the entity ${showText(name)}`;
+    const hint = 'put its content in its place';
+    if (value === undefined) this.refuse('bad-xml', `${subject} is not declared`);
+    if (value === null) this.refuse('external-entity', `${subject} is external, and those are never fetched`, hint);
+    if (depth === MOST_NESTED) this.refuse('limit', `${subject} holds itself, or is nested ${MOST_NESTED} deep`);
+    const replacement = value.replace(CHARACTER, (_, number) => this.character(number));
+    if (replacement.includes('<')) this.refuse('bad-xml', `${subject} holds markup, and only text is expanded`, hint);
+    const text = replacement.replace(REFERENCE, (_, inner: string) =>
+      inner.startsWith('#') ? this.character(inner.slice(1)) : this.textOf(inner, depth + 1),
+    );
+    this.expanded.set(name, text);
+    return text;
+  }
+
+  private character(number: string): string {
+    const code = Number(`0${number}`);
+    const isCharacter = code > 0 && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff);
+    return isCharacter
+      ? String.fromCodePoint(code)
+      : this.refuse('bad-xml', `${showText(`&#${number};`)} is no character`);
+  }
+}
