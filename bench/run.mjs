@@ -1,12 +1,13 @@
 import os from 'node:os';
 import { Argument, InvalidArgumentError, program } from 'commander';
 import { editor } from './sections/editor.mjs';
+import { pathways } from './sections/pathways.mjs';
 import { scaling } from './sections/scaling.mjs';
 import { startup } from './sections/startup.mjs';
 import { files, storage } from './sections/storage.mjs';
 import { yardstick } from './sections/yardstick.mjs';
 
-const SECTIONS = { yardstick, scaling, startup, editor, storage, files };
+const SECTIONS = { yardstick, scaling, startup, editor, storage, files, pathways };
 
 const atLeast = (least) => (text) => {
   if (/^\d+$/.test(text) && Number(text) >= least) return Number(text);

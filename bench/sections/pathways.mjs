@@ -1,0 +1,55 @@
+import { figure, judged, printTable } from '../report.mjs';
+import { child, medians } from '../storage/children.mjs';
+
+const FEW_ROWS = 1000;
+const LENGTHS = [125, 250, 500];
+
+export function pathways({ orders: rows, repeat }) {
+  const measure = (script, argumentLists) =>
+    medians(
+      repeat,
+      argumentLists.map((args) => () => child(`../pathways/${script}.mjs`, ...args)),
+    );
+
+  const [hand, pathway] = measure('union', [
+    ['hand', rows],
+    ['pathway', rows],
+  ]);
+  printTable(
+    `A change through a union of three sources and a summary, at ${figure(rows)} rows`,
+    ['Changes', 'µs by hand', 'µs by pathways', 'Ratio', 'Target', 'Result'],
+    Object.entries({ batched: 'in batches', single: 'one by one' }).map(([mode, label]) => [
+      label,
+      figure(hand[mode], 2),
+      figure(pathway[mode], 2),
+      ...judged(pathway[mode] / hand[mode], 'at most', 2),
+    ]),
+  );
+
+  const [few, many] = measure('evolve', [[FEW_ROWS], [rows]]);
+  const row = (step, label, isJudged) => {
+    const ratio = many[step] / few[step];
+    const verdict = isJudged ? judged(ratio, 'at most', 2) : [figure(ratio, 2), 'none', '-'];
+    return [label, figure(few[step], 2), figure(many[step], 2), ...verdict];
+  };
+  printTable(
+    'A step on a large table with views, or on a small table beside it',
+    ['Step', `ms at ${figure(FEW_ROWS)}`, `ms at ${figure(rows)}`, 'Ratio', 'Target', 'Result'],
+    [
+      row('rename', 'rename on the large', true),
+      ...['small', 'large'].flatMap((table) =>
+        ['extend', 'contract'].map((verb) => row(`${verb} ${table}`, `${verb} on the ${table}`, table === 'small')),
+      ),
+    ],
+  );
+
+  const times = measure(
+    'long',
+    LENGTHS.map((steps) => [steps]),
+  ).map(({ ms }) => ms);
+  printTable(
+    'Checking and compiling a long pathway',
+    ['Steps', 'ms', 'Against half the steps', 'Target', 'Result'],
+    LENGTHS.map((steps, i) => [figure(steps), figure(times[i]), ...judged(times[i] / times[i - 1], 'at most', 2.5)]),
+  );
+}
