@@ -7,7 +7,7 @@ import { decimalToString } from '../../src/runtime/decimal.ts';
 import { exactToString } from '../../src/runtime/exact.ts';
 import { Failure } from '../../src/runtime/failure.ts';
 import { dateToString, timestampToString } from '../../src/runtime/time-text.ts';
-import { describeSource, readSource } from '../../src/sources/index.ts';
+import { describeSchema, describeSource, readSource } from '../../src/sources/index.ts';
 
 /** A source in a new folder. `files` is the content of `t.csv`, or an object of names and contents. */
 export function sourceOf(files, { from = 't.csv', ...options } = {}) {
@@ -67,4 +67,17 @@ export async function column(cells, { type = undefined, between = ',', ...option
   const text = [`n${between}x`, ...cells.map((cell, i) => `${i}${between}${cell}`)].join('\n');
   const { columns, rows } = await load(text, type ? { columns: { x: type }, ...options } : options);
   return [columns.split('x: ')[1], ...rows.map((row) => row.at(-1))];
+}
+
+/** Each table of a schema's source, with its declaration as `head`. */
+export async function schemaOf(source) {
+  const tables = [];
+  for (const { name, columns, key, references, children, source: own } of await describeSchema(source)) {
+    const declared = columns.map(({ name, type }, i) => `${name}: ${showType(type)}${key.includes(i) ? ' key' : ''}`);
+    const head = [`${name} (${declared.join(', ')})`, ...references.map((it) => `${it.columns} -> ${it.table}`)].join(
+      ' ',
+    );
+    tables.push({ head, children, rows: await rowsOf(own, columns) });
+  }
+  return tables;
 }

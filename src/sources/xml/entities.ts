@@ -20,17 +20,14 @@ export class Entities {
   private given = 0;
 
   constructor(
-    doctype: string,
     private readonly charactersRead: () => number,
     private readonly refuse: (code: string, message: string, hint?: string) => never,
-  ) {
+  ) {}
+
+  declare(doctype: string): void {
     for (const [, name, double, single] of doctype.matchAll(DECLARATION)) {
       if (name && !PREDEFINED.has(name) && !this.declared.has(name)) this.declared.set(name, double ?? single ?? null);
     }
-  }
-
-  names(): Iterable<string> {
-    return this.declared.keys();
   }
 
   textOf(name: string, depth = 0): string {
@@ -46,7 +43,8 @@ export class Entities {
     const value = this.declared.get(name);
     const subject = `the entity ${showText(name)}`;
     const hint = 'put its content in its place';
-    if (value === undefined) this.refuse('bad-xml', `${subject} is not declared`);
+    if (value === undefined)
+      this.refuse('bad-xml', `${subject} is not declared in the file, and no DTD is fetched`, hint);
     if (value === null) this.refuse('external-entity', `${subject} is external, and those are never fetched`, hint);
     if (depth === MOST_NESTED) this.refuse('limit', `${subject} holds itself, or is nested ${MOST_NESTED} deep`);
     const replacement = value.replace(CHARACTER, (_, number) => this.character(number));

@@ -60,12 +60,15 @@ class DocumentReader {
   private readonly open: OpenElement[] = [];
   private nodes = 0;
   private charactersAtTag = 0;
+  private mayBeInEntity = false;
   private lastClosed?: OpenElement;
 
   constructor(private readonly file: string) {
     const { parser } = this;
     parser.on('error', ({ message }) => this.refuseMalformed(message.replace(/^\d+:\d+: |\.$/g, '')));
-    parser.on('doctype', (doctype) => this.declareEntities(doctype));
+    const entities = new Entities(() => this.characters, this.refuse.bind(this));
+    parser.ENTITIES = new Proxy({}, { get: (_, name: string) => this.entityText(entities, name) });
+    parser.on('doctype', (doctype) => entities.declare(doctype));
     parser.on('opentag', (tag) => this.openElement(tag));
     parser.on('text', (text) => this.addText(text));
     parser.on('cdata', (text) => this.addText(text));
@@ -75,12 +78,15 @@ class DocumentReader {
   write(text: string): void {
     this.characters += text.length;
     this.parser.write(text);
+    const [opened, closed] = [text.lastIndexOf('&'), text.lastIndexOf(';')];
+    if (opened !== closed) this.mayBeInEntity = opened > closed;
     if (this.characters - this.charactersAtTag > LONGEST_TEXT) {
       this.refuse('limit', `there are more than ${LONGEST_TEXT} characters between two tags`);
     }
   }
 
   end(): XmlDocument {
+    if (this.mayBeInEntity && this.open.length > 0) this.parser.write(';');
     this.parser.close();
     return this.tags;
   }
@@ -98,17 +104,15 @@ class DocumentReader {
     const unclosed =
       reason === 'unexpected close tag' ? this.lastClosed : reason.startsWith('unclosed tag') && this.open.at(-1);
     const problem = unclosed ? `the element ${showText(unclosed.tag)} of line ${unclosed.line} is not closed` : reason;
-    const hint = reason.includes('entity')
-      ? 'write `&` as `&amp;`; other entities must be declared in the file itself, since no DTD is fetched'
-      : undefined;
-    this.refuse('bad-xml', `this is not well-formed XML: ${problem}`, hint);
+    this.refuse('bad-xml', `this is not well-formed XML: ${problem}`);
   }
 
-  private declareEntities(doctype: string): void {
-    const entities = new Entities(doctype, () => this.characters, this.refuse.bind(this));
-    for (const name of entities.names()) {
-      Object.defineProperty(this.parser.ENTITIES, name, { get: () => entities.textOf(name) });
-    }
+  /** The parser takes all from an `&` to the next `;` for a name, however many lines lie between. */
+  private entityText(entities: Entities, name: string): string {
+    if (!/[\s<>&"']/.test(name)) return entities.textOf(name);
+    const line = this.parser.line - name.split('\n').length + 1;
+    const message = 'this is not well-formed XML: an `&` starts no entity';
+    throw failureAt(this.file, line, 'bad-xml', message, 'write it as `&amp;`');
   }
 
   private openElement({ name: tag, attributes }: SaxesTagPlain): void {
