@@ -60,7 +60,7 @@ export class ViewMemory {
 
   /** What `check` gives, with `origin` filled in as it would. */
   definition(checker: Checker, statement: Span, origin: Origin, check: () => Expr): Expr {
-    if (this.isSuspended || checker.namesAreMissing) return check();
+    if (this.isSuspended || checker.namesAreMissing || checker.catalog.schemas.epoch > 0) return check();
     const reading = this.readingOf(checker, statement, origin);
     const { file, start: base } = statement;
     if (reading.view) {
@@ -98,7 +98,9 @@ export class ViewMemory {
       const table = entry.kind === 'relation' && declarations.tables.get(entry.declared.text);
       const view = entry.kind === 'relation' && declarations.views.get(entry.declared.text);
       if (table) signature = `table ${showType(rowType(table))} ${table.key}`;
-      else signature = view ? `view ${showType(view.definition.type)}` : entry.kind;
+      else if (view) signature = `view ${showType(view.definition.type)}`;
+      // Any statement may have changed a schema's tables, so what names one is checked in every run.
+      else signature = entry.kind === 'relation' ? `schema ${this.run}` : entry.kind;
       this.signatures.set(entry, signature);
     }
     return signature;

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import writeXlsxFile from 'write-excel-file/node';
 import { decimal, INT, nullable, STRING } from '../../../src/core/type.ts';
-import { failureOf, load } from '../folder.ts';
+import { failureOf, load, schemaOf, sourceOf } from '../folder.ts';
 import { CLOCK, DATE, DAYS, MONEY, raw, STAMP, sheetXml, stored, workbook, ZIP } from './workbook.ts';
 
 const read = (bytes, settings = {}) => load(bytes, { from: 't.xlsx', ...settings });
@@ -143,4 +143,17 @@ test.each([
   ['a cell outside the sheet', () => sheet([[raw('r="ZZZZ1"', '')]])],
 ])('refuses %s', async (_, work) => {
   expect(await failureOf(work())).toMatchSnapshot();
+});
+
+test('the filled sheets are the tables of a schema, and in a folder a lone sheet takes the name of its file', async () => {
+  const files = {
+    'd/two.xlsx': workbook({ A: [['x'], [1]], Empty: [], B: [['y'], ['b']] }),
+    'd/one.xlsx': workbook({ Sheet1: [['z'], [2]] }),
+  };
+  const sheets = [
+    { head: 'A (x: Int)', rows: [[1]] },
+    { head: 'B (y: String)', rows: [['b']] },
+  ];
+  expect(await schemaOf(sourceOf(files, { from: 'd/two.xlsx' }))).toEqual(sheets);
+  expect(await schemaOf(sourceOf(files, { from: 'd' }))).toEqual([{ head: 'one (z: Int)', rows: [[2]] }, ...sheets]);
 });
