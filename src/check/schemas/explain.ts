@@ -1,12 +1,67 @@
-import type { Derivation, SchemaDefinition, SchemaShape } from './model.ts';
+// What `explain` prints for a pathway. Apart from the headings it is iql, with one statement or step to an entry.
+import { tokenize } from '../../../grammar/lexer.ts';
+import * as t from '../../../grammar/tokens.ts';
+import { showName } from '../../core/type.ts';
+import { endOf } from '../../syntax/source-text.ts';
+import { type Term, writeTerms } from './explain/terms.ts';
+import { unfold } from './explain/unfold.ts';
+import type { Derivation, SchemaDefinition, SchemaShape, Step } from './model.ts';
 import { showStep } from './show.ts';
+
+const LINE_WIDTH = 100;
+const CONTINUATION = ' '.repeat(6);
 
 export function explainPathway(
   definition: SchemaDefinition & { kind: 'pathway' },
-  derivation: Derivation,
-  _source: SchemaShape,
+  { applied, reverse, shape }: Derivation,
+  source: SchemaShape,
 ): string {
-  const steps = derivation.applied.map((step) => `  ${showStep(step)};`);
-  const reverse = derivation.reverse.map((step) => `  ${showStep(step)};`);
-  return [`pathway ${definition.pathway}`, 'steps:', ...steps, 'reverse:', ...reverse].join('\n');
+  const [from, to] = [showName(definition.from), showName(definition.name)];
+  return [
+    `pathway ${showName(definition.pathway)}: ${from} -> ${to}`,
+    section('steps', listing(applied)),
+    section('reverse', listing(reverse)),
+    section(`${to} over ${from} (global-as-view)`, equations(unfold(source, applied, shape))),
+    section(`${from} over ${to} (local-as-view)`, equations(unfold(shape, reverse, source))),
+    "An attribute's extent leaves out the tuples whose value is null.",
+  ].join('\n\n');
+}
+
+function listing(steps: readonly Step[]): string[] {
+  return steps.filter(({ absorbed }) => !absorbed).map(showStep);
+}
+
+function equations(extents: ReadonlyMap<string, Term>): string[] {
+  const { lets, texts } = writeTerms([...extents.values()]);
+  return [...lets, ...[...extents.keys()].map((construct, position) => `${construct} = ${texts[position]}`)];
+}
+
+function section(heading: string, entries: readonly string[]): string {
+  return [`${heading}:`, ...(entries.length > 0 ? entries.map(wrapped) : ['  none'])].join('\n');
+}
+
+/** Indented, ended with `;`, and filled into lines. */
+function wrapped(entry: string): string {
+  const [first, ...others] = phrasesOf(`${entry};`);
+  const lines = [`  ${first}`];
+  for (const phrase of others) {
+    const joined = `${lines[lines.length - 1]} ${phrase}`;
+    if (joined.length <= LINE_WIDTH) lines[lines.length - 1] = joined;
+    else lines.push(CONTINUATION + phrase);
+  }
+  return lines.join('\n');
+}
+
+/** Parts text where a line may end: before `++`, `--` and `|`, and after `;`. Comments and line ends go. */
+function phrasesOf(text: string): string[] {
+  const { tokens } = tokenize(text);
+  const phrases = [tokens[0].image];
+  for (let position = 1; position < tokens.length; position++) {
+    const [previous, token] = [tokens[position - 1], tokens[position]];
+    const isPadding = t.is(previous, t.Opener) || t.is(token, t.Closer) || t.is(token, t.Semicolon);
+    const space = !isPadding && endOf(previous) < token.startOffset ? ' ' : '';
+    if (space && (previous.image === ';' || ['++', '--', '|'].includes(token.image))) phrases.push(token.image);
+    else phrases[phrases.length - 1] += space + token.image;
+  }
+  return phrases;
 }

@@ -1,0 +1,109 @@
+// Queries that are made of other queries. They share their parts, so that unfolding never copies any text.
+
+/** It needs no parentheses where it is `bare`. */
+export interface Reference {
+  readonly term: Term;
+  readonly bare: boolean;
+}
+
+export type Part = string | Reference;
+
+export interface Term {
+  readonly parts: readonly Part[];
+  /** What to call it, if it has to be named. */
+  readonly label: string;
+  /** It can be an argument without parentheses. */
+  readonly isAtom: boolean;
+  /** The names that its own text takes from outside, and those that it may bind around its references. */
+  readonly free: readonly string[];
+  readonly binds: readonly string[];
+}
+
+export function leaf(text: string, label: string, free: readonly string[] = []): Term {
+  return { parts: [text], label, isAtom: true, free, binds: [] };
+}
+
+export const VOID = leaf('Void', 'nothing');
+
+/** A term is written out in place if it is this short, or no longer than the second and used only once. */
+const LONGEST_REPEATED = 50;
+const LONGEST_NESTED = 200;
+
+interface Written {
+  readonly text: string;
+  readonly isAtom: boolean;
+  readonly free: ReadonlySet<string>;
+}
+
+/** The text of each of `roots`, and the `let`s that name their long or shared parts, each before its first use. */
+export function writeTerms(roots: readonly Term[]): { lets: string[]; texts: string[] } {
+  const { ordered, uses } = partsFirst(roots);
+  const newName = nameSupply(ordered);
+  const written = new Map<Term, Written>();
+  const lets: string[] = [];
+  const nameOnce = (term: Term): Written => {
+    const name = newName(term.label);
+    lets.push(`let ${name} = ${(written.get(term) as Written).text}`);
+    const named = { text: name, isAtom: true, free: new Set<string>() };
+    written.set(term, named);
+    uses.set(term, 0);
+    return named;
+  };
+  const use = (term: Term, user: Term): Written => {
+    const known = written.get(term) as Written;
+    const count = uses.get(term) as number;
+    const isTooLong = count > 0 && known.text.length > (count > 1 ? LONGEST_REPEATED : LONGEST_NESTED);
+    return isTooLong || user.binds.some((name) => known.free.has(name)) ? nameOnce(term) : known;
+  };
+  for (const term of ordered) {
+    const free = new Set(term.free);
+    const pieces = term.parts.map((part) => {
+      if (typeof part === 'string') return part;
+      const inner = use(part.term, term);
+      for (const name of inner.free) free.add(name);
+      return part.bare || inner.isAtom ? inner.text : `(${inner.text})`;
+    });
+    written.set(term, { text: pieces.join(''), isAtom: term.isAtom, free });
+  }
+  const texts = roots.map((root) => (uses.get(root) === 1 ? (written.get(root) as Written) : use(root, VOID)).text);
+  return { lets, texts };
+}
+
+/** A work list stands in for recursion, since a pathway may be of any length. */
+function partsFirst(roots: readonly Term[]): { ordered: Term[]; uses: Map<Term, number> } {
+  const ordered: Term[] = [];
+  const uses = new Map<Term, number>();
+  const waiting = roots.map((term) => ({ term, isDone: false })).reverse();
+  for (let next = waiting.pop(); next; next = waiting.pop()) {
+    const { term, isDone } = next;
+    if (isDone) {
+      ordered.push(term);
+      continue;
+    }
+    const count = uses.get(term) ?? 0;
+    uses.set(term, count + 1);
+    if (count > 0) continue;
+    waiting.push({ term, isDone: true });
+    for (const part of [...term.parts].reverse()) {
+      if (typeof part !== 'string') waiting.push({ term: part.term, isDone: false });
+    }
+  }
+  return { ordered, uses };
+}
+
+/** Gives names that need no backticks, and that none of the terms has. */
+function nameSupply(terms: readonly Term[]): (label: string) => string {
+  const taken = new Set(terms.flatMap(({ free, binds }) => [...free, ...binds]));
+  const counts = new Map<string, number>();
+  return (label) => {
+    const stem = label.replace(/[^\p{L}\p{Nd}]+/gu, '_').replace(/^\p{Nd}/u, '_$&');
+    let name = stem;
+    while (taken.has(name)) {
+      const count = (counts.get(stem) ?? 1) + 1;
+      counts.set(stem, count);
+      name = `${stem}_${count}`;
+    }
+    taken.add(name);
+    return name;
+  };
+}
