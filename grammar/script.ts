@@ -1,6 +1,7 @@
 import { EOF } from 'chevrotain';
 import type { Expression, Statement } from '../src/syntax/ast.ts';
 import {
+  endsWithBlock,
   isOutdented,
   isPlainlyName,
   plainlyOpensStatement,
@@ -17,12 +18,6 @@ import { mistakenStep } from './steps.ts';
 import * as t from './tokens.ts';
 
 const STATEMENT_STARTS = [t.AtomStart, t.Prefix, t.Let, t.If, t.Lambda];
-
-function endsWithBlock(statement: Statement): boolean {
-  if (statement.kind === 'schema') return statement.body.kind === 'tables';
-  if (statement.kind === 'evolve') return statement.name !== null;
-  return statement.kind === 'pathway' || statement.kind === 'template';
-}
 
 /** The whole grammar, with its three start rules. None throws. */
 export class Grammar extends StatementGrammar {

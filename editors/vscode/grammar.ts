@@ -20,7 +20,7 @@ function sourceOf({ PATTERN }: TokenType): string {
 function operators(): string {
   const isSymbol = (type: TokenType) => !type.name.endsWith('Word') && !type.name.startsWith('Foreign');
   const isOperator = (type: TokenType) =>
-    (isA(type, t.Operator) && type !== t.Operator) || [t.Ellipsis, t.Bar, t.Question].includes(type);
+    (isA(type, t.Operator) && type !== t.Operator) || [t.Ellipsis, t.Bar, t.Question, t.LeadsTo].includes(type);
   return t.vocabulary.filter(isSymbol).filter(isOperator).map(sourceOf).join('|');
 }
 
@@ -41,11 +41,13 @@ const quoted = (name: string, mark: string, patterns: object[]) => ({
 export function textMateGrammar() {
   const isReserved = (type: TokenType) => !isA(type, t.Name);
   const isOperatorWord = (type: TokenType) => isA(type, t.Operator) && type !== t.In;
-  const isClauseWord = (type: TokenType) =>
-    isA(type, t.Name) && !isA(type, t.StatementWord) && ![t.Key, t.Group, t.Order, t.Bag, t.With].includes(type);
+  const isClauseWord = (type: TokenType) => [t.Into, t.From, t.SetWord, t.References].includes(type);
   const reserved = wordsWhere(isReserved);
   const only = (...types: TokenType[]) => wordsWhere((type) => types.includes(type));
-  const statementStart = String.raw`(?:^|(?<=;))\s*`;
+  const statementStart = String.raw`(?:^|(?<=[;}]))\s*`;
+  const stepStart = String.raw`(?:^|(?<=[;{}]))\s*`;
+  const name = `(?!${reserved})(?:${LETTER}|\`)`;
+  const verb = wordsWhere((type) => isA(type, t.Verb));
   const comments = [
     token('comment.line.double-slash', '//.*'),
     token('comment.line.shebang', String.raw`\A#!.*`),
@@ -67,6 +69,24 @@ export function textMateGrammar() {
       },
       token('constant.numeric', sourceOf(t.NumberLiteral)),
       token('variable.other.property', String.raw`(?<=\.)(?<!\.\.)${LETTER}+|${LETTER}+(?=\s*:)`),
+      captured(
+        String.raw`${statementStart}(${only(t.Pathway)})\s+(${LETTER}+)\s*:\s*(${LETTER}+)`,
+        'keyword.other.statement',
+        'variable.other',
+        'variable.other',
+      ),
+      captured(
+        String.raw`${stepStart}(${verb})(?:\s+(${only(t.Table)})|(?=\s*<<))`,
+        'keyword.other.statement',
+        'keyword.other',
+      ),
+      captured(
+        String.raw`${stepStart}(${only(t.Apply)})(?:\s+(${only(t.Reverse)}))?(?=\s+${name})`,
+        'keyword.other.statement',
+        'keyword.other',
+      ),
+      captured(String.raw`(?<=\{)\s*(${only(t.Table)})(?=\s+${name})`, 'keyword.other.statement'),
+      captured(String.raw`(?<==)\s*(${only(t.Union)})(?=\s+${name})`, 'keyword.other'),
       captured(
         String.raw`${statementStart}(${wordsWhere((type) => isA(type, t.StatementWord))})(?!\s*(?:[.,:=<>+*?|)\]}]|/[^/*]))`,
         'keyword.other.statement',

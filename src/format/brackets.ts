@@ -10,7 +10,9 @@ const LONGEST_FILLED_LITERAL = 24;
  */
 export function layOutBrackets(layout: Layout): void {
   layout.pieces.forEach(({ token, partner }, first) => {
-    if (t.is(token, t.Opener) && !layout.pieces[partner as number].paddedBy) items(layout, first, partner as number);
+    if (!t.is(token, t.Opener)) return;
+    const { paddedBy, margin } = layout.pieces[partner as number];
+    if (!paddedBy && margin === undefined) items(layout, first, partner as number);
   });
 }
 

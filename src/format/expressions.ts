@@ -46,18 +46,20 @@ function layOutNode(layout: Layout, node: Expression): readonly Expression[] {
     case 'not':
     case 'trace':
       return [node.operand];
-    case 'scheme': {
-      const { first, last } = layout.rangeOf(node.span);
-      for (let position = first + 1; position <= last; position++) layout.pieces[position].spaced = false;
+    case 'scheme':
+      closeUpScheme(layout, layout.rangeOf(node.span).first);
       return [];
-    }
     default:
       return [];
   }
 }
 
+export function closeUpScheme({ pieces }: Layout, opener: number): void {
+  for (let position = pieces[opener].partner as number; position > opener; position--) pieces[position].spaced = false;
+}
+
 /** Two signs together would be the operator `--`. */
-function attachSign(layout: Layout, sign: number): void {
+export function attachSign(layout: Layout, sign: number): void {
   layout.pieces[sign + 1].spaced = layout.textAt(sign + 1) === '-';
 }
 
@@ -89,7 +91,7 @@ function operatorChain(layout: Layout, root: Of<'binary'>): Expression[] {
   const level = levelOf(root.operator);
   const range = layout.rangeOf(root.span);
   const aligned = !['where', 'if'].includes(layout.textAt(range.first - 1) ?? '');
-  const opensStatement = range.first === 0 || layout.pieces[range.first - 1].endsStatement;
+  const opensStatement = layout.pieces[range.first].margin !== undefined;
   const indent = (aligned && !opensStatement ? 0 : INDENT) + indentAsFirstOperand(layout, range);
   const staysIfItFits = level === levelOf('=') || (level === '|>' && root.left.kind === 'comprehension');
   const place = staysIfItFits

@@ -41,6 +41,9 @@ export interface Piece {
   leads?: boolean;
   /** It has a space before it only when this group is broken. */
   paddedBy?: Group;
+  /** It always opens a line, indented by this much: it starts a statement or a step, or closes a block. */
+  margin?: number;
+  /** A `;` follows it. */
   endsStatement?: boolean;
 }
 

@@ -39,7 +39,7 @@ export class Ruler {
     for (let position = pieces.length - 2; position >= 0; position--) {
       const next = pieces[position + 1];
       if (next.break?.comma) this.#ends[position]++;
-      if (next.break || pieces[position].endsStatement || endsLine(next.gap)) continue;
+      if (next.break || next.margin !== undefined || endsLine(next.gap)) continue;
       // Room for the space before the `]` of a broken comprehension.
       this.#ends[position] = this.#ends[position + 1] + (next.paddedBy?.last === position + 1 ? 1 : 0);
     }

@@ -12,14 +12,14 @@ const NO_SPACE_AFTER = new Set(['(', '[', '{', '<<', '.', '...']);
 export const opens = (token: IToken) => t.is(token, t.Opener) || token.tokenType === t.SchemeOpen;
 export const closes = (token: IToken) => t.is(token, t.Closer) || token.tokenType === t.SchemeClose;
 
-/** The tokens of a script that parses, without the `;` between statements and the commas that separate nothing. */
+/** The tokens of a script that parses, without the `;` between statements or steps and the commas that separate nothing. */
 export function essentialTokens(tokens: readonly IToken[]): IToken[] {
   const brackets: { readonly position: number; hasComma: boolean }[] = [];
   return tokens.filter((token, position) => {
     if (opens(token)) brackets.push({ position, hasComma: false });
     else if (closes(token)) brackets.pop();
     const bracket = brackets.at(-1);
-    if (token.tokenType === t.Semicolon) return bracket !== undefined;
+    if (token.tokenType === t.Semicolon) return bracket !== undefined && tokens[bracket.position].image === '[';
     if (token.tokenType !== t.Comma) return true;
     if (!endsItems(tokens[position + 1], tokens[position + 2])) {
       if (bracket) bracket.hasComma = true;

@@ -9,6 +9,8 @@ const LINE_WIDTH = 100;
 /** Without a limit, the text would grow as the square of a chain's length. */
 const DEEPEST_INDENT = 60;
 
+type BlockEdge = 'start' | 'end';
+
 export function print(layout: Layout, lineEnd: string): string {
   return new Printer(layout, lineEnd).print();
 }
@@ -36,7 +38,7 @@ class Printer {
   print(): string {
     const { pieces, ending } = this.layout;
     pieces.forEach((piece, position) => {
-      if (position === 0 || pieces[position - 1].endsStatement) this.#openStatement(piece.gap);
+      if (piece.margin !== undefined) this.#openStatement(piece.gap, piece.margin, this.#blockEdgeAt(position));
       else this.#separate(piece, position);
       const opensLine = this.#column === this.#margin;
       this.#columns[position] = this.#column;
@@ -44,15 +46,22 @@ class Printer {
       this.#write(textOf(piece));
       if (piece.leads && opensLine) this.#margin = this.#column + 1;
     });
-    this.#openStatement(ending);
+    this.#openStatement(ending, 0);
     return this.#output.join('');
   }
 
-  #openStatement(gap: Gap | undefined): void {
+  #blockEdgeAt(position: number): BlockEdge | undefined {
+    if (this.layout.textAt(position) === '}') return 'end';
+    return this.layout.textAt(position - 1) === '{' ? 'start' : undefined;
+  }
+
+  /** A block neither starts nor ends with a blank line, and the comments before its `}` are inside it. */
+  #openStatement(gap: Gap | undefined, margin: number, edge?: BlockEdge): void {
     const above = gap && split(gap).above;
-    if (above) this.#comments(above, 0, true);
-    this.#newLine(0, (above?.breaks ?? 0) > 1);
-    this.#margin = 0;
+    if (above) this.#comments(above, edge === 'end' ? margin + INDENT : margin, true);
+    const mayBeBlank = edge === undefined || (edge === 'start' && above?.comments.length !== 0);
+    this.#newLine(margin, mayBeBlank && (above?.breaks ?? 0) > 1);
+    this.#margin = margin;
   }
 
   /** Prints what stands between a token and the one before it in its statement. */

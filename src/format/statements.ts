@@ -1,11 +1,13 @@
-import type { Expression, Location, Statement } from '../syntax/ast.ts';
-import { bareItems, hang, layOutExpression } from './expressions.ts';
+import type { Expression, Location, Statement, Step } from '../syntax/ast.ts';
+import { endsWithBlock } from '../syntax/boundaries.ts';
+import { attachSign, bareItems, closeUpScheme, hang, layOutExpression } from './expressions.ts';
 import { INDENT, type Layout, type Range } from './layout.ts';
 
 /** Spaces, brackets and comments need nothing from a statement: it only says where else its lines may end. */
-export function layOutStatement(layout: Layout, statement: Statement): void {
+export function layOutStatement(layout: Layout, statement: Statement, margin = 0): void {
   const range = layout.rangeOf(statement.span);
-  layout.pieces[range.last].endsStatement = true;
+  layout.pieces[range.first].margin = margin;
+  layout.pieces[range.last].endsStatement = !endsWithBlock(statement);
   for (const value of clauses(layout, statement, range)) layOutExpression(layout, value);
 }
 
@@ -37,9 +39,67 @@ function clauses(layout: Layout, statement: Statement, range: Range): Expression
     }
     case 'delete':
       return clause(layout, range, statement.where);
+    case 'schema':
+      return schema(layout, statement, range);
+    case 'template':
+      layout.pieces[first + 2].spaced = false;
+      return steps(layout, statement.steps, range);
+    case 'pathway':
+      return steps(layout, statement.steps, range);
+    case 'evolve': {
+      if (!statement.name) return step(layout, statement.steps[0], range);
+      const head = { first, last: (layout.pieces[range.last].partner as number) - 1 };
+      const settings = statement.source ? location(layout, statement.source, head) : [];
+      return [...settings, ...steps(layout, statement.steps, range)];
+    }
     default:
       return [];
   }
+}
+
+function schema(layout: Layout, { body }: Extract<Statement, { kind: 'schema' }>, range: Range): Expression[] {
+  if (body.kind === 'source') return location(layout, body.source, range);
+  if (body.kind === 'tables') {
+    for (const table of body.tables) layOutStatement(layout, table, INDENT);
+    closeBlock(layout, range);
+    return [];
+  }
+  for (const { span } of body.members.slice(1)) {
+    const { first } = layout.rangeOf(span);
+    layout.breakBefore(first, { group: { first: range.first }, indent: INDENT, reach: first });
+  }
+  return [];
+}
+
+/** Each step has a line of its own. */
+function steps(layout: Layout, block: readonly Step[], statement: Range): Expression[] {
+  closeBlock(layout, statement);
+  return block.flatMap((item) => {
+    const range = layout.rangeOf(item.span);
+    layout.pieces[range.first].margin = INDENT;
+    layout.pieces[range.last].endsStatement = true;
+    return step(layout, item, range);
+  });
+}
+
+/** A block with nothing in it, not even a comment, stays `{}`. */
+function closeBlock({ pieces }: Layout, { last }: Range): void {
+  const closer = pieces[last];
+  if (closer.partner !== last - 1 || closer.gap?.comments.length) closer.margin = 0;
+}
+
+function step(layout: Layout, node: Step, { first, last }: Range): Expression[] {
+  const query = 'query' in node ? node.query : null;
+  const head = { first, last: query ? layout.rangeOf(query.span).first - 1 : last };
+  attachScales(layout, head);
+  for (let position = first + 1; position <= head.last; position++) {
+    const text = layout.textAt(position);
+    if (text === '<<') closeUpScheme(layout, position);
+    else if (text === '-') attachSign(layout, position);
+    else if (text === ':' && layout.textAt(position - 1) === '>>') layout.pieces[position].spaced = true;
+    else if (text === '(' && node.kind === 'apply') layout.pieces[position].spaced = false;
+  }
+  return query ? [hang(layout, first, query.value)] : [];
 }
 
 /** A word and its expression, on a line of their own if the statement is too long for one. */
@@ -56,17 +116,20 @@ function definition(layout: Layout, first: number, value: Expression): Expressio
 }
 
 function table(layout: Layout, { source }: Extract<Statement, { kind: 'table' }>, range: Range): Expression[] {
-  // In a type, a parenthesis after a name holds its scale.
-  const columns = range.first + 2;
-  for (let position = columns + 1; position < (layout.pieces[columns].partner ?? 0); position++) {
+  attachScales(layout, { first: range.first, last: source ? layout.rangeOf(source.path.span).first : range.last });
+  return source ? location(layout, source, range) : [];
+}
+
+/** In a type, a parenthesis before a number holds a scale. */
+function attachScales(layout: Layout, { first, last }: Range): void {
+  for (let position = first; position < last; position++) {
     if (layout.textAt(position) === '(' && /^\d/.test(layout.textAt(position + 1) ?? '')) {
       layout.pieces[position].spaced = false;
     }
   }
-  return source ? location(layout, source, range) : [];
 }
 
-/** It ends its statement, and comes after `from` or `to`. */
+/** It ends the range, and comes after `from` or `to`. */
 function location(layout: Layout, source: Location, range: Range): Expression[] {
   const group = { first: range.first };
   const path = layout.rangeOf(source.path.span).first;

@@ -2,6 +2,7 @@
 import type { IToken } from 'chevrotain';
 import { tokenize } from '../../grammar/lexer.ts';
 import * as t from '../../grammar/tokens.ts';
+import { endsWithBlock } from '../syntax/boundaries.ts';
 import { parseScript } from '../syntax/parse.ts';
 import { isUnclosed } from '../syntax/scan.ts';
 import { endOf } from '../syntax/source-text.ts';
@@ -24,14 +25,25 @@ export function isComplete(text: string): boolean {
   if (!last) return true;
   if (tokens.some(awaitsClosing)) return false;
   const open = openBrackets(tokens, []);
-  if (t.is(last, t.Semicolon)) return !open.some((bracket) => t.is(bracket, t.Bar));
+  if (t.is(last, t.Semicolon)) return !open.some((bracket) => t.is(bracket, t.Bar)) && !isInBlock(tokens, open);
   if (open.length > 0) return false;
   const { script, diagnostics } = parseScript({ name: '', text });
   const statement = script.statements.at(-1);
   if (diagnostics.some(({ span }) => span.start >= endOf(last))) return false;
-  if (statement?.kind !== 'error') return !statement || COMPLETE_WITHOUT_SEMICOLON.has(statement.kind);
+  if (statement?.kind !== 'error')
+    return !statement || endsWithBlock(statement) || COMPLETE_WITHOUT_SEMICOLON.has(statement.kind);
   const first = tokens.find(({ startOffset }) => startOffset >= statement.span.start) ?? last;
-  return !t.is(first, t.StatementWord) && !t.is(first, t.Let);
+  if (t.is(first, t.BlockWord)) return t.is(last, t.RightBrace);
+  return !t.is(first, t.StatementWord) && !t.is(first, t.Let) && !t.is(first, t.Verb);
+}
+
+/** Inside a block, `;` ends only a step or a table. */
+function isInBlock(tokens: readonly IToken[], [outermost]: readonly IToken[]): boolean {
+  if (outermost?.tokenType !== t.LeftBrace) return false;
+  const before = tokens.slice(0, tokens.indexOf(outermost));
+  const start = before.findLastIndex((token) => t.is(token, t.Semicolon)) + 1;
+  const opensStatement = (position: number) => position === start || t.is(before[position - 1], t.RightBrace);
+  return before.some((token, position) => position >= start && t.is(token, t.BlockWord) && opensStatement(position));
 }
 
 function awaitsClosing(token: IToken): boolean {
@@ -52,6 +64,8 @@ function openBrackets(tokens: readonly IToken[], open: IToken[]): IToken[] {
 export class EntryCollector {
   private text = '';
   private open: IToken[] = [];
+  /** The `{` that was last found to open a block. */
+  private block: IToken | undefined;
   /** The text from a quote or comment that is still open. */
   private unclosed = '';
 
@@ -84,6 +98,11 @@ export class EntryCollector {
     const at = tokens.findIndex(awaitsClosing);
     this.unclosed = at < 0 ? '' : text.slice(tokens[at].startOffset);
     openBrackets(at < 0 ? tokens : tokens.slice(0, at), this.open);
-    return at < 0 && (this.open.length === 0 || tokens.at(-1)?.tokenType === t.Semicolon);
+    if (at >= 0) return false;
+    if (this.open.length === 0) return true;
+    if (tokens.at(-1)?.tokenType !== t.Semicolon || this.open[0] === this.block) return false;
+    const all = tokenize(this.text).tokens;
+    if (isInBlock(all, openBrackets(all, []))) this.block = this.open[0];
+    return true;
   }
 }

@@ -1,6 +1,7 @@
 import type { IToken } from 'chevrotain';
 import * as t from '../../grammar/tokens.ts';
 import { isLibraryName } from '../check/library.ts';
+import { startsStep } from '../syntax/boundaries.ts';
 import { scan } from '../syntax/scan.ts';
 import { endOf } from '../syntax/source-text.ts';
 import type { Styled } from './editor/layout.ts';
@@ -20,6 +21,9 @@ const KEYWORDS_OF_STATEMENT = new Map([
   [t.Update, [t.SetWord]],
   [t.Delete, [t.From]],
   [t.Export, [t.With]],
+  [t.Schema, [t.From, t.With, t.Union]],
+  [t.Evolve, [t.From, t.With]],
+  [t.Apply, [t.Reverse]],
 ]);
 
 /** The coloured stretches of an entry, in order. */
@@ -38,13 +42,16 @@ function highlightCode(text: string): Styled[] {
   const add = (token: IToken, style?: string) => {
     if (style) stretches.push({ start: token.startOffset, end: endOf(token), style });
   };
+  // The depth is counted from the innermost block, whose steps and tables are like statements.
   let depth = 0;
   let opening = tokens[0];
   for (const [i, token] of tokens.entries()) {
-    add(token, colourOf(token, tokens[i - 1], tokens[i + 1], opening));
-    if (t.is(token, t.Opener)) depth++;
-    else if (t.is(token, t.Closer)) depth--;
-    else if (t.is(token, t.Semicolon) && depth <= 0) opening = tokens[i + 1];
+    const next = tokens[i + 1];
+    add(token, colourOf(token, tokens[i - 1], next, opening));
+    const opensBlock = t.is(token, t.LeftBrace) && t.is(opening, t.BlockWord);
+    if (depth === 0 && (opensBlock || t.is(token, t.RightBrace) || t.is(token, t.Semicolon))) opening = next;
+    else if (t.is(token, t.Opener)) depth++;
+    else if (t.is(token, t.Closer) && depth > 0) depth--;
   }
   for (const comment of comments) add(comment, COLOURS.comment);
   return stretches.sort((a, b) => a.start - b.start);
@@ -59,7 +66,8 @@ function colourOf(token: IToken, previous: IToken | undefined, next: IToken | un
   if (!t.is(token, t.Word)) return undefined;
   const isKeyword =
     !t.is(token, t.Name) ||
-    (token === opening && t.is(token, t.StatementWord)) ||
+    (token === opening && (t.is(token, t.StatementWord) || (next && startsStep(token, next)))) ||
+    (t.is(opening, t.Verb) && (t.is(token, t.Key) || (t.is(token, t.Table) && previous === opening))) ||
     next?.tokenType === t.By ||
     KEYWORDS_OF_STATEMENT.get(opening.tokenType)?.includes(token.tokenType);
   if (isKeyword) return COLOURS.keyword;

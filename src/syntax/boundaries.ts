@@ -1,5 +1,6 @@
 import { EOF, type IToken } from 'chevrotain';
 import * as t from '../../grammar/tokens.ts';
+import type { Statement } from './ast.ts';
 import { type Cursor, distanceTo, distanceToCloser } from './cursor.ts';
 
 // Where statements and qualifiers end in a script with mistakes. Layout is evidence here, and nowhere else.
@@ -28,9 +29,13 @@ export function isPlainlyName(cursor: Cursor): boolean {
   return cursor.at(t.Dot, 2) || (cursor.at(t.Operator, 2) && !cursor.at(t.Word, 2) && !cursor.at(t.Minus, 2));
 }
 
+export function startsStep(word: IToken, next: IToken): boolean {
+  if (t.is(word, t.Apply)) return t.is(next, t.Name);
+  return t.is(word, t.Verb) && (t.is(next, t.SchemeOpen) || t.is(next, t.Table));
+}
+
 export function opensStep(cursor: Cursor, distance = 1): boolean {
-  if (cursor.at(t.Apply, distance)) return cursor.at(t.Name, distance + 1);
-  return cursor.at(t.Verb, distance) && (cursor.at(t.SchemeOpen, distance + 1) || cursor.at(t.Table, distance + 1));
+  return startsStep(cursor.peek(distance), cursor.peek(distance + 1));
 }
 
 const OPENINGS = [
@@ -114,6 +119,13 @@ export function restOfBlockStatement(cursor: Cursor): number {
   if (!cursor.at(t.LeftBrace, opening)) return opening - 1;
   if (cursor.unmatched.has(cursor.peek(opening))) return restOfStatement(cursor);
   return distanceToCloser(cursor, opening + 1);
+}
+
+/** Such a statement needs no `;`. */
+export function endsWithBlock(statement: Statement): boolean {
+  if (statement.kind === 'schema') return statement.body.kind === 'tables';
+  if (statement.kind === 'evolve') return statement.name !== null;
+  return statement.kind === 'pathway' || statement.kind === 'template';
 }
 
 /** Whether a block has no more items. One that is never closed ends where the layout says so. */

@@ -16,7 +16,7 @@ const COMMENTS = ['// #\n ', '\n// #\n ', '\n\n// #\n\n ', '/* # */', '\n /* # *
 const file = (text) => ({ name: 'test.iql', text });
 const commentsOf = (text) => tokenize(text).comments.map(({ image }) => image);
 const treeOf = (text) =>
-  JSON.stringify(parseScript(file(text)).script, (key, value) => (/span$/i.test(key) ? undefined : value));
+  JSON.stringify(parseScript(file(text)).script, (_, value) => (value?.file ? undefined : value));
 
 /** Puts blanks and numbered comments at about `percent` of the places between tokens. */
 function disturb(text, percent, rolls) {

@@ -19,6 +19,12 @@ const COMPLETE = [
   '[1, 2;',
   '"text',
   'insert t 1;',
+  '{1, 2;',
+  'schema S {\ntable t (a: Int);\n}',
+  'pathway P: A -> B {\nadd <<t>> [x | x <- xs; x > 1];\nrename <<t>> u;\n}',
+  'evolve S { rename <<t>> }',
+  'pathway P A -> B {\nrename <<t>> u;\n}',
+  'contract <<t>>;',
 ];
 
 const INCOMPLETE = [
@@ -26,6 +32,13 @@ const INCOMPLETE = [
   'xs |>',
   'if a then 1',
   'lambda x.',
+  'schema S {',
+  'schema S {\ntable t (a: Int);',
+  'schema S {} evolve S { contract <<t>>;',
+  'template f(T) { add <<T>> [{1, 2}]',
+  'pathway P: A -> B',
+  'schema U = union A',
+  'contract <<t>>',
   '(1, ',
   '[x | x <- xs;',
   '[x | x <- xs; x == 1;',

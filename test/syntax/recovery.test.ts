@@ -78,9 +78,30 @@ test('statements without semicolons are all read', () => {
   });
 });
 
-test('a block that is not supported is skipped whole', () => {
-  expect(recovered('pathway P: A -> B {', 'add <<a>> [{1, 2}];', '}', '1;')).toEqual({
-    mistakes: ['1 not-supported'],
+test('a block with a mistake in its head is skipped whole', () => {
+  expect(recovered('pathway P: A -> B C {', 'add <<a>> [{1, 2}];', '}', '1;')).toEqual({
+    mistakes: ['1 unexpected-token'],
     statements: ['(error B)', '(print 1)'],
+  });
+});
+
+test.each([
+  'add <<a>> 1 +',
+  'add <<a>> [{1, 2]',
+  'add <<a>> [k, x} | k <- ks; x <- xs]',
+  'add <<a>> [x | x <- xs; x > 1',
+  "add <<a>> ['x]",
+  'add <<a 1',
+  'view v = {1, 2}',
+])('each step is read on its own: %s', (step) => {
+  const { mistakes, statements } = recovered('evolve S {', `  ${step};`, '  contract <<b>>;', '}', '1;');
+  expect(mistakes).toEqual([expect.stringMatching(/^2 /)]);
+  expect(statements).toEqual(['(evolve S [error (construct b contract)])', '(print 1)']);
+});
+
+test('a broken table of a schema keeps its name, and a block left open ends at the next statement', () => {
+  expect(recovered('schema S {', '  table t (a Int);', '  table u (a: Int);', 'view v = 1;')).toEqual({
+    mistakes: ['2 unexpected-token', '3 missing-bracket'],
+    statements: ['(schema S (tables [(error t) (table u [a:(named Int)])]))', '(view v 1)'],
   });
 });

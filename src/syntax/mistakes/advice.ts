@@ -92,6 +92,7 @@ function reservedWord(cursor: Cursor, expected: string): Advice | undefined {
 
 function inExpression(cursor: Cursor, expected: string): Advice | undefined {
   const { image } = cursor.peek(1);
+  if (expected === '`->`') return { hint: 'a pathway is written `pathway P: Source -> Target { … }`' };
   if (cursor.at(t.ForeignArrow) || expected.includes('`.` after'))
     return { hint: 'a function is written `lambda x y. e`' };
   if (cursor.at(t.Question) && !t.is(cursor.statementStart, t.Table))

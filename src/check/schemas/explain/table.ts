@@ -81,6 +81,10 @@ export class UnfoldedTable {
     this.addColumn(attribute, extent, place);
   }
 
+  nameKey(attribute: string, position: number, place?: number): void {
+    this.compute(attribute, 'r', { parts: [this.keyOf('r')[position]], free: [], binds: [] }, place);
+  }
+
   /** Adds an attribute whose values are looked up by the key. */
   join(attribute: string, extent: Term, place?: number): void {
     const keys = numbered('k', this.keyWidth);
@@ -113,6 +117,11 @@ export class UnfoldedTable {
     this.columns[this.columns.indexOf(attribute)] = newName;
     this.keys &&= this.keys.map((key) => (key === attribute ? newName : key));
     this.exactRows = undefined;
+  }
+
+  /** Those pairs are named after the child's table. */
+  renameChildren(tag: string, newTag: string): void {
+    if (this.extents.has(tag) && !this.columns.includes(tag)) this.rename(tag, newTag);
   }
 
   private keyOf(row: string): string[] {

@@ -72,11 +72,13 @@ class UnfoldedSchema implements Definitions {
     this.tables.delete(name);
     this.tables.set(newName, table);
     table.name = newName;
+    for (const parent of this.tables.values()) parent.renameChildren(name, newName);
   }
 
   private newTable(step: Step): UnfoldedTable {
     const { table: name, query, columns, type } = step;
     const extent = query ? substitute(query.value, this, `${name} ${columns ? 'rows' : 'keys'}`) : VOID;
+    if (step.keyless) return new UnfoldedTable(name, extent, null, []);
     const written = query ? elementWidth(query.value, (table) => this.tables.get(table)?.keyWidth) : undefined;
     const declared = type?.kind === 'struct' ? type.fields.length : undefined;
     const width = this.keyWidths.get(step) ?? declared ?? (typeof written === 'number' ? written : 1);
@@ -85,12 +87,16 @@ class UnfoldedSchema implements Definitions {
     return table;
   }
 
-  private addAttribute(table: UnfoldedTable, attribute: string, { query, place }: Step): void {
+  private addAttribute(table: UnfoldedTable, attribute: string, step: Step): void {
+    const { query, place, children, keyPosition } = step;
     const label = `${table.name} ${attribute}`;
-    if (query && isFunction(query.value, query.origin.names)) {
+    const extent = () => (query ? substitute(query.value, this, label) : VOID);
+    if (children) table.addChildren(attribute, extent());
+    else if (keyPosition !== undefined) table.nameKey(attribute, keyPosition, place);
+    else if (query && isFunction(query.value, query.origin.names)) {
       const { row, value } = this.rowFunction(query, label);
       table.compute(attribute, row, value, place);
-    } else table.join(attribute, query ? substitute(query.value, this, label) : VOID, place);
+    } else table.join(attribute, extent(), place);
   }
 
   private rowFunction({ value }: Query, label: string): { row: string; value: Term } {
