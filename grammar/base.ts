@@ -11,6 +11,12 @@ import { spanOf } from '../src/syntax/source-text.ts';
 import { parserConfig } from './config.ts';
 import * as t from './tokens.ts';
 
+export interface GrammarOptions {
+  readonly validate: boolean;
+  /** Without the rules for blocks and steps, it is quicker to build, and reads any script that has none. */
+  readonly withSchemas: boolean;
+}
+
 /**
  * The state and the building blocks that all rules share. The grammar is a chain of subclasses, one for each part of
  * the language: patterns, expressions, atoms, comprehensions, types, tables, blocks, steps, schemas, statements, script.
@@ -29,8 +35,11 @@ export abstract class BaseGrammar extends EmbeddedActionsParser implements Curso
   /** How many expressions, patterns and types the parser is inside. */
   private depth = 0;
 
-  constructor({ validate }: { validate: boolean }) {
+  protected readonly withSchemas: boolean;
+
+  constructor({ validate, withSchemas }: GrammarOptions) {
     super(t.vocabulary, parserConfig(validate));
+    this.withSchemas = withSchemas;
   }
 
   /** Runs `rule` on a file, adding to the diagnostics of its scan. */

@@ -9,6 +9,11 @@ import * as t from './tokens.ts';
 
 /** Blocks in braces. Each item is read like a statement of its own, so a mistake spoils only that item. */
 export abstract class BlockGrammar extends TableGrammar {
+  /** A rule that is recorded only `withSchemas`, and that nothing calls otherwise. */
+  protected schemaRule<T>(name: string, body: () => T): () => T {
+    return this.withSchemas ? this.RULE(name, body) : body;
+  }
+
   /** `block := "{" items "}"` */
   protected block<T>(item: () => T, mistaken: (span: Span) => T): T[] {
     const opener = this.CONSUME(t.LeftBrace);

@@ -7,7 +7,7 @@ type SchemaTable = Extract<SchemaBody, { kind: 'tables' }>['tables'][number];
 
 export abstract class SchemaGrammar extends StepGrammar {
   /** `schema := "schema" name ("{" (table ";")* "}" | source | "=" "union" name, …)` */
-  protected readonly schema = this.RULE('schema', (): Statement => {
+  protected readonly schema = this.schemaRule('schema', (): Statement => {
     const first = this.CONSUME(t.Schema);
     const name = this.name(0, t.Name, 'a name for the schema');
     this.declares = name;
@@ -37,7 +37,7 @@ export abstract class SchemaGrammar extends StepGrammar {
   }
 
   /** `pathway := "pathway" name ":" name "->" name steps` */
-  protected readonly pathway = this.RULE('pathway', (): Statement => {
+  protected readonly pathway = this.schemaRule('pathway', (): Statement => {
     const first = this.CONSUME(t.Pathway);
     const name = this.name(0, t.Name, 'a name for the pathway');
     this.declares = name;
@@ -50,7 +50,7 @@ export abstract class SchemaGrammar extends StepGrammar {
   });
 
   /** `template := "template" name "(" (name, …)? ")" steps` */
-  protected readonly template = this.RULE('template', (): Statement => {
+  protected readonly template = this.schemaRule('template', (): Statement => {
     const first = this.CONSUME(t.Template);
     const name = this.name(0, t.Name, 'a name for the template');
     this.declares = name;
@@ -66,7 +66,7 @@ export abstract class SchemaGrammar extends StepGrammar {
   });
 
   /** `evolve := "evolve" name source? steps` */
-  protected readonly evolve = this.RULE('evolve', (): Statement => {
+  protected readonly evolve = this.schemaRule('evolve', (): Statement => {
     const first = this.CONSUME(t.Evolve);
     const name = this.schemaName(0);
     const source = this.OPTION(() => this.SUBRULE(this.source)) ?? null;

@@ -13,6 +13,7 @@ import { sqlStatement } from '../src/syntax/mistakes/sql.ts';
 import { missingSemicolon } from '../src/syntax/mistakes/structure.ts';
 import { unexpected } from '../src/syntax/mistakes/unexpected.ts';
 import { unsupportedStatement } from '../src/syntax/mistakes/unsupported.ts';
+import type { GrammarOptions } from './base.ts';
 import { StatementGrammar } from './statements.ts';
 import { mistakenStep } from './steps.ts';
 import * as t from './tokens.ts';
@@ -50,7 +51,7 @@ export class Grammar extends StatementGrammar {
   );
 
   /** `loneSteps := (step ";"*)*`: a block without its braces. */
-  readonly loneSteps = this.RULE('loneSteps', () =>
+  readonly loneSteps = this.schemaRule('loneSteps', () =>
     this.items(
       () => this.SUBRULE(this.step),
       mistakenStep,
@@ -58,7 +59,7 @@ export class Grammar extends StatementGrammar {
     ),
   );
 
-  constructor(options: { validate: boolean }) {
+  constructor(options: GrammarOptions) {
     super(options);
     this.performSelfAnalysis();
   }

@@ -11,7 +11,7 @@ export abstract class StatementGrammar extends SchemaGrammar {
   private readonly statementForms = {
     ERR_MSG: 'a statement',
     DEF: [
-      { GATE: () => opensStep(this), ALT: () => this.loneStep() },
+      ...(this.withSchemas ? [{ GATE: () => opensStep(this), ALT: () => this.loneStep() }] : []),
       { GATE: () => this.at(t.StatementWord) && !isPlainlyName(this), ALT: () => this.SUBRULE(this.command) },
       { IGNORE_AMBIGUITIES: true, ALT: () => this.letStatement() },
       { ALT: () => this.withValue('print', 0) },
@@ -58,10 +58,9 @@ export abstract class StatementGrammar extends SchemaGrammar {
     { ALT: () => this.refresh() },
     { ALT: () => this.export() },
     { ALT: () => this.include() },
-    { ALT: () => this.SUBRULE(this.schema) },
-    { ALT: () => this.SUBRULE(this.pathway) },
-    { ALT: () => this.SUBRULE(this.template) },
-    { ALT: () => this.SUBRULE(this.evolve) },
+    ...(this.withSchemas ? [this.schema, this.pathway, this.template, this.evolve] : []).map((rule) => ({
+      ALT: () => this.SUBRULE(rule),
+    })),
     { ALT: () => this.materialize() },
     { ALT: () => this.CONSUME(t.Assert) && this.withValue('assert', 1) },
     { ALT: () => this.CONSUME(t.Explain) && this.withValue('explain', 2) },

@@ -20,10 +20,10 @@ export function mistakenStep(span: Span): Step {
 
 export abstract class StepGrammar extends BlockGrammar {
   /** `steps := "{" (step ";")* "}"` */
-  protected readonly steps = this.RULE('steps', () => this.block(() => this.SUBRULE(this.step), mistakenStep));
+  protected readonly steps = this.schemaRule('steps', () => this.block(() => this.SUBRULE(this.step), mistakenStep));
 
   /** `step := rename | change | application` */
-  protected readonly step: () => Step = this.RULE('step', () =>
+  protected readonly step: () => Step = this.schemaRule('step', () =>
     this.OR<Step>({
       ERR_MSG: 'a step (`add`, `delete`, `extend`, `contract`, `rename` or `apply`)',
       DEF: [{ IGNORE_AMBIGUITIES: true, ALT: this.rename }, { ALT: this.change }, { ALT: this.application }],
@@ -31,7 +31,7 @@ export abstract class StepGrammar extends BlockGrammar {
   );
 
   /** `construct := "<<" word ("," word)? ","? ">>"` */
-  private readonly construct = this.RULE('construct', (): { table: Name; attribute: Name | null } => {
+  private readonly construct = this.schemaRule('construct', (): { table: Name; attribute: Name | null } => {
     this.open(t.SchemeOpen);
     const table = this.name(0, t.Word, 'the name of a table');
     this.refuse(qualifiedConstruct);
@@ -121,7 +121,7 @@ export abstract class StepGrammar extends BlockGrammar {
   }
 
   /** `argument := literal | "-" number | word` */
-  private readonly argument = this.RULE('argument', (): Span => {
+  private readonly argument = this.schemaRule('argument', (): Span => {
     const first = this.LA(1);
     this.OR<unknown>({
       ERR_MSG: 'a name or a literal',

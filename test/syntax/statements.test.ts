@@ -11,7 +11,7 @@ function read(text) {
 
 test("the tokens and the grammar pass Chevrotain's validations", () => {
   expect(() => createLexer({ validate: true })).not.toThrow();
-  expect(() => new Grammar({ validate: true })).not.toThrow();
+  for (const withSchemas of [false, true]) expect(() => new Grammar({ validate: true, withSchemas })).not.toThrow();
 });
 
 test.each([
