@@ -26,15 +26,6 @@ export function letsUsedBy({ origin }: Pick<Definition, 'origin'>): LetDefinitio
   return byName(origin.lets.keys());
 }
 
-/** The `let`s and views that a definition names itself. */
-export function definitionsUsedBy(
-  definition: Definition,
-  views: Pick<ReadonlyMap<string, Definition>, 'get'>,
-): Definition[] {
-  const read = [...definition.origin.relations.keys()].sort().flatMap((name) => views.get(name) ?? []);
-  return [...read, ...letsUsedBy(definition)];
-}
-
 function queriesOf({ definitions, evolutions }: Schemas): Query[] {
   const steps = [
     ...[...definitions.values()].flatMap((definition) => (definition.kind === 'pathway' ? definition.steps : [])),

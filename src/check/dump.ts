@@ -1,53 +1,99 @@
 import type { Source, TableSchema } from '../core/schema.ts';
 import type { Catalog } from './catalog.ts';
 import { inDependencyOrder } from './definitions.ts';
-import { type Binder, bindersOf } from './dump/binders.ts';
+import { type Binder, bindersOf, type Phrase } from './dump/binders.ts';
+import { type Block, DerivedBlocks, sourceBlock, templateBlock } from './dump/blocks.ts';
+import { EarlierSchemas } from './dump/earlier.ts';
+import type { KeepsElements } from './dump/elements.ts';
 import { Listing } from './dump/listing.ts';
-import { tableStatement } from './dump/tables.ts';
+import { awaitedBy, type TableGroup, TableWriter } from './dump/stored.ts';
+import { splitName } from './schemas/graph.ts';
+import { MAIN } from './schemas/model.ts';
+import { shapeNow } from './schemas/shapes.ts';
 
-type Declaration = TableSchema | Binder;
+type Declaration = TableSchema | TableGroup | Block | Binder;
 
-/** A script that makes the same declarations in an empty warehouse. `pathOf` gives the path to write for a source. */
-export function dumpCatalog(catalog: Catalog, pathOf: (source: Source) => string): string {
-  const { tables } = catalog.declarations;
-  const { views, lets, unusable } = bindersOf(catalog);
-  const relation = (name: string) => tables.get(name) ?? views.get(name) ?? [];
-  // A table with a source need not wait for what it references, since it can be declared again. That opens any cycle.
-  const needs = (item: Declaration): Declaration[] =>
-    'columns' in item
-      ? (item.source ? [] : item.references).flatMap(({ table }) => relation(table))
-      : [...item.relations.flatMap(relation), ...[...item.captures.values()].filter((used) => used !== null)];
-  const roots = [...tables.values(), ...views.values(), ...lets];
+/**
+ * A script that makes the same declarations in an empty warehouse. `pathOf` gives the path to write for a source.
+ * The `intact` schemas are written with `from`, and the other base schemas table by table.
+ */
+export function dumpCatalog(
+  catalog: Catalog,
+  pathOf: (source: Source) => string,
+  intact: ReadonlySet<string> = new Set(),
+): string {
+  const { schemas } = catalog;
+  const keepsElements: KeepsElements = ({ origin }) => !!origin && intact.has(splitName(schemas, origin.name)[0]);
+  const earlier = new EarlierSchemas(catalog, keepsElements);
+  const { views, lets, unusable, phraseOf } = bindersOf(catalog, earlier);
+  const derived = new DerivedBlocks(catalog, phraseOf, keepsElements);
+  const tablesIn = (schema: string) => [...shapeNow(catalog, schema).values()].flatMap(({ origin }) => origin ?? []);
+  const ofSchemas = [...schemas.definitions.values()].map((definition): Declaration => {
+    if (definition.kind !== 'base') return derived.of(definition);
+    const { name, source } = definition;
+    return source && intact.has(name)
+      ? sourceBlock(name, source, tablesIn(name), pathOf)
+      : { name, tables: tablesIn(name) };
+  });
+  const relations = [
+    ...tablesIn(MAIN),
+    ...[...schemas.templates.values()].map(templateBlock),
+    ...ofSchemas,
+    ...earlier.standIns().map((standIn) => derived.ofStandIn(standIn)),
+    ...views.values(),
+  ];
+  const declarers = new Map(relations.flatMap((item) => namesOf(item).map((name) => [name, item] as const)));
+  const needs = (item: Declaration): Declaration[] => [
+    ...relationsOf(item).flatMap((name) => declarers.get(name) ?? []),
+    ...phrasesOf(item).flatMap(({ captures }) => [...captures.values()].filter((used) => used !== null)),
+  ];
+  const roots = [...relations, ...lets];
   const declarations = inDependencyOrder(roots, needs);
   const isHiding = hidesAnother(declarations);
   const ordered = inDependencyOrder([...roots.filter((root) => !isHiding(root)), ...roots.filter(isHiding)], needs);
 
-  const listing = new Listing(declarations.map((item) => ('columns' in item ? item.name : item.text)).join('\n'));
-  const incomplete: TableSchema[] = [];
+  const listing = new Listing(declarations.flatMap(textsOf).join('\n'));
+  const tables = new TableWriter(listing, schemas, pathOf);
   for (const item of ordered) {
-    if ('columns' in item) {
-      const references = item.references.filter(({ table }) => table === item.name || listing.hasRelation(table));
-      listing.addTable(item.name, tableStatement({ ...item, references }, pathOf));
-      if (references.length < item.references.length) incomplete.push(item);
-    } else listing.add(item);
+    if ('columns' in item) tables.add(item);
+    else if ('tables' in item) tables.addGroup(item);
+    else if ('parts' in item) listing.addBlock(item);
+    else listing.add(item);
   }
-  for (const table of incomplete) {
-    const statement = tableStatement(table, pathOf);
-    if (table.source) listing.addTable(table.name, statement);
-    else listing.addComment(`A cycle of references needs a table with a source. In full, this one is:\n${statement}`);
-  }
+  tables.completeReferences();
   listing.leaveInForce(lets);
   for (const text of unusable) listing.addComment(`This no longer checks:\n${text};`);
   return listing.text();
+}
+
+function namesOf(item: Declaration): readonly string[] {
+  if ('names' in item) return item.names;
+  return [item, ...('tables' in item ? item.tables : [])].map(({ name }) => name);
+}
+
+function relationsOf(item: Declaration): readonly string[] {
+  if ('relations' in item) return item.relations;
+  return ('tables' in item ? item.tables : [item]).flatMap(awaitedBy);
+}
+
+function phrasesOf(item: Declaration): Phrase[] {
+  if ('parts' in item) return item.parts.filter((part) => typeof part !== 'string');
+  return 'captures' in item ? [item] : [];
+}
+
+function textsOf(item: Declaration): readonly string[] {
+  if ('text' in item) return [item.text];
+  return 'parts' in item ? item.parts.map((part) => (typeof part === 'string' ? part : part.body)) : namesOf(item);
 }
 
 /** Whether a declaration takes a name that another one knows with a different meaning. It had better come late. */
 function hidesAnother(declarations: readonly Declaration[]): (item: Declaration) => boolean {
   const meanings = new Map<string, Set<Declaration | null>>();
   for (const item of declarations) {
-    for (const [name, used] of 'captures' in item ? item.captures : []) {
-      if (name !== item.name) meanings.set(name, (meanings.get(name) ?? new Set<Declaration | null>()).add(used));
+    for (const [name, used] of phrasesOf(item).flatMap(({ captures }) => [...captures])) {
+      if (!namesOf(item).includes(name))
+        meanings.set(name, (meanings.get(name) ?? new Set<Declaration | null>()).add(used));
     }
   }
-  return (item) => [...(meanings.get(item.name) ?? [])].some((meaning) => meaning !== item);
+  return (item) => namesOf(item).some((name) => [...(meanings.get(name) ?? [])].some((meaning) => meaning !== item));
 }

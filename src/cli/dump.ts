@@ -1,15 +1,19 @@
 import { existsSync } from 'node:fs';
 import { isAbsolute, join, relative, sep } from 'node:path';
+import { intactSchemas } from '../check/dump/intact.ts';
 import { dumpCatalog } from '../check/dump.ts';
 import type { Source } from '../core/schema.ts';
 import { Failure } from '../runtime/failure.ts';
+import { describeSchema } from '../sources/index.ts';
 import { storedCatalog } from '../warehouse/open.ts';
 import { StandardOutput } from './standard-output.ts';
 import { SUCCESS } from './status.ts';
 
 export async function dump({ db }: { db: string }): Promise<number> {
   if (!existsSync(db)) throw new Failure('missing-warehouse', `there is no warehouse ${db}`);
-  await new StandardOutput().write([dumpCatalog(await storedCatalog(db), fromWorkingDirectory)]);
+  const catalog = await storedCatalog(db);
+  const intact = await intactSchemas(catalog, describeSchema);
+  await new StandardOutput().write([dumpCatalog(catalog, fromWorkingDirectory, intact)]);
   return SUCCESS;
 }
 

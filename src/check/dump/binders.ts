@@ -3,25 +3,31 @@ import { showType } from '../../core/type.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { spellName } from '../../syntax/spelling.ts';
 import { showLiteral } from '../../values/show.ts';
-import type { Catalog, Definition, LetDefinition } from '../catalog.ts';
+import type { Catalog, Definition, LetDefinition, ViewDefinition } from '../catalog.ts';
 import { Checker } from '../checker.ts';
-import { allLets, byName, letsUsedBy, statementText } from '../definitions.ts';
+import { allLets, byName, inDependencyOrder, letsUsedBy, statementText } from '../definitions.ts';
 import { checkDefinition } from '../expression.ts';
 import { LimitPassed } from '../limits.ts';
 import { type Meaning, topScope } from '../meaning.ts';
+import type { Query } from '../schemas/model.ts';
 import { quoted, textOf } from '../wording.ts';
+import type { EarlierSchemas } from './earlier.ts';
+
+/** An expression to write. */
+export interface Phrase {
+  readonly body: string;
+  /** What its names must stand for, other than those of relations; null is the library's meaning. */
+  readonly captures: ReadonlyMap<string, Binder | null>;
+}
 
 /** A `let`, a view or a bound value, as a statement to write. */
-export interface Binder {
+export interface Binder extends Phrase {
   readonly word: 'let' | 'view';
   readonly name: string;
-  /** The statement as it was written. */
+  /** The whole statement. */
   readonly text: string;
   readonly parameters: readonly string[];
-  readonly body: string;
   readonly relations: readonly string[];
-  /** What its other names must stand for; null is the library's meaning. */
-  readonly captures: ReadonlyMap<string, Binder | null>;
 }
 
 export interface Binders {
@@ -30,45 +36,72 @@ export interface Binders {
   readonly lets: readonly Binder[];
   /** The statements of the `let`s in force that a script could not declare now. */
   readonly unusable: readonly string[];
+  phraseOf(query: Query, body: string): Phrase;
 }
 
-export function bindersOf(catalog: Catalog): Binders {
-  const lets = new Map<LetDefinition, Binder>();
+type Lets = Map<LetDefinition, Binder>;
+
+export function bindersOf(catalog: Catalog, earlier: EarlierSchemas): Binders {
   const values = new Map<string, Binder>();
   const sharedValue = (name: string, value: Constant): Binder => {
     const binder = valueBinder(name, value);
     if (!values.has(binder.text)) values.set(binder.text, binder);
     return values.get(binder.text) as Binder;
   };
-  const binderOf = (word: Binder['word'], definition: Definition, parameters: readonly string[]): Binder => {
-    const { name, value, origin } = definition;
+  const capturesOf = ({ origin }: Pick<Definition, 'origin'>, known: Lets) => {
     const used = [
-      ...letsUsedBy(definition).map((one) => lets.get(one) as Binder),
+      ...letsUsedBy({ origin }).map((one) => known.get(one) as Binder),
       ...[...origin.values].map(([bound, constant]) => sharedValue(bound, constant)),
     ];
     const captures = new Map<string, Binder | null>(byName(used).map((binder) => [binder.name, binder]));
     for (const libraryName of [...origin.library].sort()) captures.set(libraryName, null);
-    const relations = [...origin.relations.keys()].sort();
-    return { word, name, text: statementText(definition), parameters, body: textOf(value.span), relations, captures };
+    return captures;
+  };
+  const binderOf = (definition: LetDefinition | ViewDefinition, epoch: number, known: Lets): Binder => {
+    const { name, value, origin } = definition;
+    const [word, patterns] =
+      'parameters' in definition ? (['let', definition.parameters] as const) : (['view', []] as const);
+    const parameters = patterns.map(({ span }) => textOf(span));
+    const { body, reads } = earlier.bodyAt(definition, patterns, epoch);
+    const head = [word, spellName(name), ...parameters].join(' ');
+    const text = body === textOf(value.span) ? statementText(definition) : `${head} = ${body}`;
+    const relations = [...[...origin.relations.keys()].sort(), ...reads];
+    return { word, name, text, parameters, body, relations, captures: capturesOf(definition, known) };
   };
 
-  const views = [...catalog.views.values()];
+  const present = catalog.schemas.epoch;
+  const lets: Lets = new Map();
   const meanings = new Map<LetDefinition, Meaning>();
   const inForce: Binder[] = [];
   const unusable: string[] = [];
   for (const definition of allLets(catalog)) {
     const isInForce = catalog.names.get(definition.name) === definition;
     if (letsUsedBy(definition).every((used) => lets.has(used)) && stillChecks(catalog, meanings, definition)) {
-      const binder = binderOf(
-        'let',
-        definition,
-        definition.parameters.map(({ span }) => textOf(span)),
-      );
+      const binder = binderOf(definition, present, lets);
       lets.set(definition, binder);
       if (isInForce) inForce.push(binder);
     } else if (isInForce) unusable.push(statementText(definition));
   }
-  return { views: new Map(views.map((view) => [view.name, binderOf('view', view, [])])), lets: inForce, unusable };
+
+  // A `let` has a second binder where it reads something else for an older view.
+  const letsByEpoch = new Map([[present, lets]]);
+  const viewBinder = (view: ViewDefinition): Binder => {
+    const known: Lets = letsByEpoch.get(view.epoch) ?? new Map();
+    letsByEpoch.set(view.epoch, known);
+    const missingIn = (user: Definition) => letsUsedBy(user).filter((used) => !known.has(used));
+    for (const definition of inDependencyOrder(missingIn(view), missingIn)) {
+      const [now, then] = [lets.get(definition), binderOf(definition, view.epoch, known)];
+      const isSame = now?.text === then.text && [...then.captures].every(([name, it]) => now.captures.get(name) === it);
+      known.set(definition, isSame ? now : then);
+    }
+    return binderOf(view, view.epoch, known);
+  };
+  return {
+    views: new Map([...catalog.views].map(([name, view]) => [name, viewBinder(view)])),
+    lets: inForce,
+    unusable,
+    phraseOf: (query, body) => ({ body, captures: capturesOf(query, lets) }),
+  };
 }
 
 /** A change to a table or view may have broken it. */

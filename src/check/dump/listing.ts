@@ -1,5 +1,6 @@
 import { spellName } from '../../syntax/spelling.ts';
-import type { Binder } from './binders.ts';
+import type { Binder, Phrase } from './binders.ts';
+import type { Block } from './blocks.ts';
 
 const RELATION = Symbol('relation');
 
@@ -34,11 +35,20 @@ export class Listing {
 
   /** All that it uses has been added. */
   add(binder: Binder): void {
-    for (const [name, used] of binder.captures) {
-      if (used && !this.means(name, used) && !this.hasRelation(name) && this.lacking(used).length === 0)
-        this.write(used);
-    }
+    this.repeatLetsOf(binder);
     this.write(binder);
+  }
+
+  /** All that it uses has been added. */
+  addBlock({ names, parts }: Block): void {
+    for (const part of parts) if (typeof part !== 'string') this.repeatLetsOf(part);
+    const written = parts.map((part) => {
+      if (typeof part === 'string') return part;
+      const locals = this.localsFor(part);
+      return locals ? `(${locals}${part.body})` : part.body;
+    });
+    this.groups.push([written.join('')]);
+    for (const name of names) this.meanings.set(name, RELATION);
   }
 
   /** Ends with exactly these `let`s in force. Each comes after the ones that it uses. */
@@ -62,19 +72,32 @@ export class Listing {
     return (this.meanings.get(name) ?? null) === used;
   }
 
-  private lacking({ captures }: Binder): [string, Binder | null][] {
+  private repeatLetsOf({ captures }: Phrase): void {
+    for (const [name, used] of captures) {
+      if (used && !this.means(name, used) && !this.hasRelation(name) && this.lacking(used).length === 0)
+        this.write(used);
+    }
+  }
+
+  /** What goes in front of it to give its names their meanings. */
+  private localsFor(phrase: Phrase): string {
+    const locals = this.lacking(phrase).map(
+      ([name, used]) => `let ${spellName(name)} = ${this.aliasOf(name, used)} in `,
+    );
+    return locals.join('');
+  }
+
+  private lacking({ captures }: Phrase): [string, Binder | null][] {
     return [...captures].filter(([name, used]) => !this.means(name, used));
   }
 
   private write(binder: Binder): void {
     const { word, text, parameters, body } = binder;
-    const locals = this.lacking(binder).map(
-      ([name, used]) => `let ${spellName(name)} = ${this.aliasOf(name, used)} in `,
-    );
+    const locals = this.localsFor(binder);
     const isDisplaced = this.hasRelation(binder.name);
     const name = isDisplaced ? this.newAlias(binder) : binder.name;
     const head = [word, spellName(name), ...parameters].join(' ');
-    const group = [locals.length > 0 || isDisplaced ? `${head} = ${locals.join('')}${body};` : `${text};`];
+    const group = [locals.length > 0 || isDisplaced ? `${head} = ${locals}${body};` : `${text};`];
     this.groups.push(group);
     this.groupOf.set(binder, group);
     if (!isDisplaced) this.meanings.set(name, word === 'view' ? RELATION : binder);

@@ -1,17 +1,19 @@
 import type { Column, Source, SourceOptions, TableSchema } from '../../core/schema.ts';
 import { STRING, showName, showType } from '../../core/type.ts';
-import { spellName } from '../../syntax/spelling.ts';
 import { showLiteral } from '../../values/show.ts';
 
 const LINE_WIDTH = 120;
 
+/** Gives the name of a table as it is to be written. */
+export type Spell = (table: string) => string;
+
 /** Inferred columns stay inferred, since declared ones are read by other rules. A comment lists them. */
-export function tableStatement(table: TableSchema, pathOf: (source: Source) => string): string {
+export function tableStatement(table: TableSchema, pathOf: (source: Source) => string, spell: Spell): string {
   const { name, source } = table;
-  const inferred = source ? table.columns.filter((column) => column.inferred) : [];
-  const entries = entriesOf(table, new Set(inferred));
-  const head = `table ${spellName(name)}`;
-  const from = source ? ` from ${showLiteral(pathOf(source), STRING)}${settings(source.options)}` : '';
+  const inferred = inferableColumns(table);
+  const entries = entriesOf(table, new Set(inferred), spell);
+  const head = `table ${spell(name)}`;
+  const from = source ? fromClause(source, pathOf) : '';
   const comment = inferred.map((column) => `//   ${typedName(column).replace(/[\r\n]/g, ' ')}\n`).join('');
   const intro = comment && `// Inferred from the source:\n${comment}`;
   if (entries.length === 0) return `${intro}${head}${from};`;
@@ -20,21 +22,33 @@ export function tableStatement(table: TableSchema, pathOf: (source: Source) => s
   return intro + (line.length <= LINE_WIDTH ? line : `${head} (\n  ${entries.join(',\n  ')}\n)${from};`);
 }
 
+export function fromClause(source: Source, pathOf: (source: Source) => string): string {
+  return ` from ${showLiteral(pathOf(source), STRING)}${settings(source.options)}`;
+}
+
+/** `...` gives only last columns, outside any key or reference. An evolution or a schema's source may infer others. */
+function inferableColumns({ columns, key, references, source }: TableSchema): Column[] {
+  const first = columns.findIndex((column) => column.inferred);
+  const named = [...key, ...references.flatMap((reference) => reference.columns)];
+  const rest = source && first >= 0 && named.every((position) => position < first) ? columns.slice(first) : [];
+  return rest.every((column) => column.inferred) ? rest : [];
+}
+
 /** A reference follows its column where that keeps the references in their order. */
-function entriesOf({ columns, key, references }: TableSchema, inferred: ReadonlySet<Column>): string[] {
+function entriesOf({ columns, key, references }: TableSchema, inferred: ReadonlySet<Column>, spell: Spell): string[] {
   const waiting = references.toReversed();
   const entries = columns.flatMap((column, position) => {
     if (inferred.has(column)) return [];
     let entry = typedName(column) + (key.includes(position) ? ' key' : '');
     for (let next = waiting.at(-1); next?.columns.length === 1 && next.columns[0] === position; next = waiting.at(-1)) {
-      entry += ` references ${spellName(next.table)}`;
+      entry += ` references ${spell(next.table)}`;
       waiting.pop();
     }
     return entry;
   });
   for (const reference of waiting.reverse()) {
     const names = reference.columns.map((position) => showName(columns[position].name));
-    entries.push(`(${names.join(', ')}) references ${spellName(reference.table)}`);
+    entries.push(`(${names.join(', ')}) references ${spell(reference.table)}`);
   }
   return entries;
 }

@@ -1,7 +1,6 @@
 import { OrderedMap, Map as PersistentMap } from 'immutable';
-import type { ViewSchema } from '../../core/schema.ts';
-import { Rejection } from '../../diagnostics/diagnostic.ts';
-import type { Statement } from '../../syntax/ast.ts';
+import { Rejection, type Span } from '../../diagnostics/diagnostic.ts';
+import type { Statement, StepQuery } from '../../syntax/ast.ts';
 import { constant } from '../build.ts';
 import {
   type Catalog,
@@ -10,20 +9,33 @@ import {
   type Entry,
   type LetDefinition,
   newOrigin,
-  relationsRead,
+  type Origin,
   SYSTEM,
   type ViewDefinition,
   withView,
 } from '../catalog.ts';
 import { Checker } from '../checker.ts';
-import { definitionsUsedBy, inDependencyOrder, nameOutsideScripts } from '../definitions.ts';
+import { inDependencyOrder, letsUsedBy, nameOutsideScripts } from '../definitions.ts';
 import { checkDefinition, checkValue } from '../expression.ts';
 import { topScope } from '../meaning.ts';
-import { type Relocate, restoreTable, type SavedCatalog, type SavedDefinition } from './form.ts';
-import { parseDefinitions } from './statements.ts';
+import { deriveAll } from '../schemas/derive.ts';
+import { splitName } from '../schemas/graph.ts';
+import { MAIN, NO_SCHEMAS, type Query, type Schemas } from '../schemas/model.ts';
+import { readsOf } from '../statements/views.ts';
+import {
+  type Relocate,
+  restoreTable,
+  type SavedCaptures,
+  type SavedCatalog,
+  type SavedDefinition,
+  type SavedQuery,
+  type SavedSchemas,
+} from './form.ts';
+import { restoreSchemas, savedQueries } from './schemas.ts';
+import { parseDefinitions, parseQueries } from './statements.ts';
 import { restoreType, restoreValue } from './values.ts';
 
-/** Throws a `Rejection` if a definition does not parse, or a view does not check. */
+/** Throws a `Rejection` if a definition does not parse, or a view or a pathway does not check. */
 export function catalogOf(saved: SavedCatalog, relocate: Relocate): Catalog {
   const statements = parseDefinitions([...saved.lets, ...saved.views]);
   const lets: LetDefinition[] = [];
@@ -38,68 +50,113 @@ export function catalogOf(saved: SavedCatalog, relocate: Relocate): Catalog {
     lets.push(definition);
     if (entry.inForce) names.set(definition.name, definition);
   }
-  const views = saved.views.map((entry): ViewDefinition => {
-    const definition = definitionOf(entry, statements.get(entry) as Extract<Statement, { kind: 'view' }>, lets);
-    return { ...definition, reads: relationsRead(definition.origin), failure: null };
-  });
-  for (const { name } of saved.tables) names.set(name, { kind: 'relation', declared: nameOutsideScripts(name) });
-  for (const { name, declared } of views) names.set(name, { kind: 'relation', declared });
+  const schemas = saved.schemas ? schemasOf(saved.schemas, lets, relocate) : NO_SCHEMAS;
   const tables = OrderedMap(saved.tables.map((table) => [table.name, restoreTable(table, relocate)] as const));
-  const withoutViews = {
+  for (const name of relationNames(tables.keys(), schemas)) names.set(name, relationNamed(name));
+  const definitions = saved.views.map((entry) => ({
+    ...definitionOf(entry, statements.get(entry) as Extract<Statement, { kind: 'view' }>, lets),
+    epoch: entry.epoch ?? 0,
+  }));
+  for (const { name, declared } of definitions) names.set(name, { kind: 'relation', declared });
+  const withoutViews: Catalog = {
     ...EMPTY_CATALOG,
     names: PersistentMap(names),
     declarations: { ...EMPTY_CATALOG.declarations, tables },
     lastTableId: saved.lastTableId,
+    schemas,
   };
-  const schemas = checkViews(views, withoutViews);
-  return views.reduce(
-    (catalog, view) => withView(catalog, view.name, view, schemas.get(view.name) ?? null),
+  const unread = definitions.reduce(
+    (catalog, view) => withView(catalog, view.name, { ...view, reads: new Map(), failure: null }, null),
     withoutViews,
   );
+  const views = [...unread.views.values()].map((view) => ({
+    ...view,
+    reads: readsOf(view.origin, view.epoch, unread),
+  }));
+  const unchecked = views.reduce((catalog, view) => withView(catalog, view.name, view, null), unread);
+  // A pathway from `main` starts from the views that read no schema too.
+  const overSchemas = new Set(schemas.definitions.keys());
+  for (const name of overSchemas) for (const reader of unchecked.readers.get(name) ?? []) overSchemas.add(reader);
+  const isLate = ({ name }: ViewDefinition) => overSchemas.has(name);
+  const early = withChecked(
+    unchecked,
+    views.filter((view) => !isLate(view)),
+  );
+  return withChecked(deriveAll(early), views.filter(isLate));
 }
 
-/** It sees only the names that it captured, so nothing that was declared later can come between. */
 function definitionOf(
   saved: SavedDefinition,
   { name, value, span }: Extract<Statement, { kind: 'let' | 'view' }>,
   lets: readonly LetDefinition[],
 ): Definition {
+  return {
+    name: name.text,
+    declared: name,
+    statement: span,
+    value,
+    origin: originOf(saved, name.text, value.span, lets),
+  };
+}
+
+/** It sees only the names that it captured, so nothing that was declared later can come between. */
+function originOf(saved: SavedCaptures, defines: string | null, span: Span, lets: readonly LetDefinition[]): Origin {
   const used = saved.lets.map((position) => lets[position]);
   const values = saved.values.map(
     ({ name, type, value }) => [name, constant(restoreType(type), restoreValue(value))] as const,
   );
   const names = new Map<string, Entry>(used.map((definition) => [definition.name, definition]));
   for (const [text, value] of values) names.set(text, { kind: 'value', value, declared: nameOutsideScripts(text) });
-  for (const text of saved.relations)
-    if (text !== SYSTEM) names.set(text, { kind: 'relation', declared: nameOutsideScripts(text) });
-  const origin = {
-    ...newOrigin(PersistentMap(names), name.text),
-    lets: new Map(used.map((definition) => [definition, value.span])),
-    relations: new Map(saved.relations.map((relation) => [relation, value.span])),
+  for (const text of saved.relations) if (text !== SYSTEM) names.set(text, relationNamed(text));
+  return {
+    ...newOrigin(PersistentMap(names), defines),
+    lets: new Map(used.map((definition) => [definition, span])),
+    relations: new Map(saved.relations.map((relation) => [relation, span])),
     values: new Map(values),
     library: new Set(saved.library),
   };
-  return { name: name.text, declared: name, statement: span, value, origin };
+}
+
+function relationNamed(text: string): Entry {
+  return { kind: 'relation', declared: nameOutsideScripts(text) };
+}
+
+function schemasOf(saved: SavedSchemas, lets: readonly LetDefinition[], relocate: Relocate): Schemas {
+  const parsed = parseQueries(savedQueries(saved));
+  const queryOf = (query: SavedQuery): Query => {
+    const { value, span } = parsed.get(query) as StepQuery;
+    return { text: span, value, origin: originOf(query, null, span, lets) };
+  };
+  return restoreSchemas(saved, queryOf, relocate);
+}
+
+function relationNames(tables: Iterable<string>, schemas: Schemas): string[] {
+  return [
+    ...[...tables].filter((name) => splitName(schemas, name)[0] === MAIN),
+    ...[...schemas.definitions.values()].flatMap((it) => (it.kind === 'pathway' ? [it.name, it.pathway] : [it.name])),
+    ...schemas.templates.keys(),
+  ];
 }
 
 /** A `let` that no view uses is left unchecked: it may have stopped checking when a table changed. */
-function checkViews(views: readonly ViewDefinition[], catalog: Catalog): Map<string, ViewSchema> {
-  const checker = new Checker(catalog);
-  // Each was within the limit when it was declared, perhaps thanks to calls that other statements had expanded.
-  checker.inliningLeft = Number.POSITIVE_INFINITY;
-  const named = new Map(views.map((view) => [view.name, view]));
-  const schemas = new Map<string, ViewSchema>();
-  for (const definition of inDependencyOrder<Definition>(views, (user) => definitionsUsedBy(user, named))) {
-    const { name, value, origin } = definition;
-    if (named.get(name) === definition) {
-      const view = { name, definition: checkValue(checker, 'a view', value, topScope(origin)) };
-      schemas.set(name, view);
-      checker.relations.set(name, { kind: 'view', type: view.definition.type, view });
-    } else {
-      const used = definition as LetDefinition;
-      checker.lets.set(used, checkDefinition(checker, name, used, topScope(origin)));
-    }
+function withChecked(start: Catalog, views: readonly ViewDefinition[]): Catalog {
+  let catalog = start;
+  const checkers = new Map<number, Checker>();
+  const waiting = new Map(views.map((view) => [view.name, view]));
+  const viewsRead = ({ reads }: ViewDefinition) => [...reads.keys()].flatMap((name) => waiting.get(name) ?? []);
+  for (const view of inDependencyOrder(views, viewsRead)) {
+    const checker = checkers.get(view.epoch) ?? new Checker(catalog);
+    checkers.set(view.epoch, checker);
+    checker.catalog = catalog;
+    checker.epoch = view.epoch;
+    // Each was within the limit when it was declared, perhaps thanks to calls that other statements had expanded.
+    checker.inliningLeft = Number.POSITIVE_INFINITY;
+    const unchecked = (user: Definition) => letsUsedBy(user).filter((used) => !checker.lets.has(used));
+    for (const used of inDependencyOrder(unchecked(view), unchecked))
+      checker.lets.set(used, checkDefinition(checker, used.name, used, topScope(used.origin)));
+    const definition = checkValue(checker, 'a view', view.value, topScope(view.origin));
+    if (checker.reporter.diagnostics.length > 0) throw new Rejection(checker.reporter.diagnostics);
+    catalog = withView(catalog, view.name, view, { name: view.name, definition });
   }
-  if (checker.reporter.diagnostics.length > 0) throw new Rejection(checker.reporter.diagnostics);
-  return schemas;
+  return catalog;
 }

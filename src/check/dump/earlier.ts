@@ -1,0 +1,110 @@
+// A script cannot declare a view that is older than an evolution, so such a view reads a schema that is made for it.
+import { showName } from '../../core/type.ts';
+import type { Pattern } from '../../syntax/ast.ts';
+import { spellName } from '../../syntax/spelling.ts';
+import type { Catalog, Definition } from '../catalog.ts';
+import { Checker } from '../checker.ts';
+import { allLets, nameOutsideScripts, statementText } from '../definitions.ts';
+import { MAIN, type SchemaShape, type Step } from '../schemas/model.ts';
+import { evolutionsSince, shapeNow, shapeSeenBy } from '../schemas/shapes.ts';
+import { tableAt } from '../schemas/tables.ts';
+import { childPairs, type KeepsElements } from './elements.ts';
+import { type Mention, mentionsIn, rewritten } from './mentions.ts';
+
+/** A pathway that gives a schema as it was. */
+export interface StandIn {
+  readonly name: string;
+  readonly pathway: string;
+  readonly from: string;
+  readonly steps: readonly Step[];
+}
+
+export class EarlierSchemas {
+  private readonly made = new Map<string, StandIn>();
+  private readonly shapes = new Map<string, SchemaShape>();
+  private takenText?: string;
+
+  constructor(
+    private readonly catalog: Catalog,
+    private readonly keepsElements: KeepsElements,
+  ) {}
+
+  /** Those that `bodyAt` has needed. */
+  standIns(): StandIn[] {
+    return [...this.made.values()];
+  }
+
+  /** The text of a definition's value as something of that epoch means it, and the stand-ins that it reads. */
+  bodyAt(definition: Definition, parameters: readonly Pattern[], epoch: number): { body: string; reads: string[] } {
+    const reads = new Set<string>();
+    const { value } = definition;
+    const { schemas } = this.catalog;
+    const mentions = schemas.epoch > 0 || schemas.definitions.size > 0 ? mentionsIn(value, parameters) : [];
+    const body = rewritten(value.span, mentions, (mention) => {
+      const found = this.tableOf(definition, mention);
+      if (!found) return null;
+      const [schema, table] = found;
+      const shape = this.shapeAt(schema, epoch);
+      const attribute = mention.scheme?.attribute?.text;
+      const isAsItWas = (name: string) => tableAt(shape, name, epoch) === shapeNow(this.catalog, schema).get(name);
+      const hasChanged = !isAsItWas(table) || (!!shape.get(table)?.children && !isAsItWas(attribute ?? table));
+      const holder = hasChanged ? this.standIn(schema, epoch).name : schema;
+      if (hasChanged) reads.add(holder);
+      const prefix = holder === MAIN ? '' : `${spellName(holder)}.`;
+      const pairs = attribute && childPairs(shape, table, attribute, prefix, this.keepsElements);
+      if (pairs || !hasChanged) return pairs || null;
+      if (mention.scheme)
+        return `<<${prefix}${showName(table)}${attribute === undefined ? '' : `,${showName(attribute)}`}>>`;
+      return schema === mention.name.text ? spellName(holder) : prefix + showName(table);
+    });
+    return { body, reads: [...reads] };
+  }
+
+  private tableOf({ origin }: Definition, { name, member }: Mention): [schema: string, table: string] | null {
+    const { schemas, views } = this.catalog;
+    const entry = origin.names.get(name.text);
+    const isSchema = entry ? entry.kind === 'relation' && schemas.definitions.has(name.text) : name.text === MAIN;
+    if (isSchema) return member ? [name.text, member.text] : null;
+    return entry?.kind === 'relation' && !views.has(name.text) ? [MAIN, name.text] : null;
+  }
+
+  private shapeAt(schema: string, epoch: number): SchemaShape {
+    const key = `${epoch} ${schema}`;
+    if (!this.shapes.has(key)) {
+      const checker = new Checker(this.catalog);
+      checker.epoch = epoch;
+      this.shapes.set(key, shapeSeenBy(checker, schema, nameOutsideScripts(schema).span));
+    }
+    return this.shapes.get(key) as SchemaShape;
+  }
+
+  private standIn(from: string, epoch: number): StandIn {
+    const key = `${epoch} ${from}`;
+    const known = this.made.get(key);
+    if (known) return known;
+    const contraction = { span: nameOutsideScripts(from).span, verb: 'contract', query: null, epoch } as const;
+    const hiding = [...this.shapeAt(from, epoch)].flatMap(([table, { since, attributes }]): Step[] =>
+      since > epoch
+        ? [{ ...contraction, table, attribute: null, columns: [] }]
+        : attributes.filter((it) => it.since > epoch).map(({ name }) => ({ ...contraction, table, attribute: name })),
+    );
+    const undoing = evolutionsSince(this.catalog, from, epoch)
+      .toReversed()
+      .flatMap(({ reverse }) => reverse);
+    let name = `${from}_v${epoch + 1}`;
+    while (this.isTaken(name)) name += '_';
+    const standIn = { name, pathway: `to_${name}`, from, steps: [...undoing, ...hiding] };
+    this.made.set(key, standIn);
+    return standIn;
+  }
+
+  /** A local name could hide it too. */
+  private isTaken(name: string): boolean {
+    const { catalog } = this;
+    this.takenText ??= [
+      ...catalog.names.keys(),
+      ...[...allLets(catalog), ...catalog.views.values()].map(statementText),
+    ].join('\n');
+    return this.takenText.includes(name);
+  }
+}

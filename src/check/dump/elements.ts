@@ -1,0 +1,23 @@
+// Only `schema S from` gives tables of XML elements. Written any other way they are ordinary tables, without children.
+import { showName } from '../../core/type.ts';
+import { spellName } from '../../syntax/spelling.ts';
+import type { SchemaShape, TableShape } from '../schemas/model.ts';
+
+/** Whether the dump leaves an element's table as one. */
+export type KeepsElements = (table: TableShape) => boolean;
+
+/** A query for `<<parent,child>>`, if the dump loses that construct. `prefix` goes before the names of tables. */
+export function childPairs(
+  shape: SchemaShape,
+  parent: string,
+  child: string,
+  prefix: string,
+  keepsElements: KeepsElements,
+): string | null {
+  const table = shape.get(parent);
+  if (!table?.children?.includes(child) || keepsElements(table)) return null;
+  const children = shape.get(child);
+  if (!children?.children) return 'Void';
+  const [node, above] = children.attributes.map(({ name }) => `c_.${showName(name)}`);
+  return `[{p_, ${node}} | p_ <- <<${prefix}${showName(parent)}>>; c_ <- ${prefix}${spellName(child)}; ${above} = p_]`;
+}

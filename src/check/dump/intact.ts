@@ -1,0 +1,38 @@
+import type { Source, TableSchema } from '../../core/schema.ts';
+import { showType } from '../../core/type.ts';
+import { Failure } from '../../runtime/failure.ts';
+import type { Catalog } from '../catalog.ts';
+import type { FoundTable } from '../host.ts';
+import { shapeNow } from '../schemas/shapes.ts';
+
+/** The base schemas whose tables are exactly those that their source gives now. One that cannot be read is not. */
+export async function intactSchemas(
+  catalog: Catalog,
+  describeSchema: (source: Source) => Promise<FoundTable[]>,
+): Promise<Set<string>> {
+  const intact = new Set<string>();
+  for (const definition of catalog.schemas.definitions.values()) {
+    if (definition.kind !== 'base' || !definition.source) continue;
+    const found = await describeSchema(definition.source).catch((error) => {
+      if (error instanceof Failure) return null;
+      throw error;
+    });
+    const shape = shapeNow(catalog, definition.name);
+    const isStored = (table: FoundTable) => {
+      const stored = shape.get(table.name)?.origin;
+      return !!stored?.source && outline(stored, '') === outline(table, `${definition.name}.`);
+    };
+    if (found?.length === shape.size && found.every(isStored)) intact.add(definition.name);
+  }
+  return intact;
+}
+
+function outline({ columns, key, references, source, children }: FoundTable | TableSchema, prefix: string): string {
+  return JSON.stringify([
+    columns.map(({ name, type }) => [name, showType(type)]),
+    key,
+    references.map((reference) => [reference.columns, prefix + reference.table]),
+    source && [source.path, Object.entries(source.options).sort()],
+    children,
+  ]);
+}
