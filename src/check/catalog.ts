@@ -3,6 +3,7 @@ import type { Constant } from '../core/expr.ts';
 import type { TableSchema, ViewSchema } from '../core/schema.ts';
 import type { Diagnostic, Span } from '../diagnostics/diagnostic.ts';
 import type { Expression, Name, Pattern } from '../syntax/ast.ts';
+import { pathwayNamed } from './schemas/graph.ts';
 import { type Derivation, NO_SCHEMAS, type Schemas } from './schemas/model.ts';
 
 /** Everything that the statements so far have declared. It never changes: a statement makes a new one. */
@@ -52,7 +53,7 @@ export interface Origin {
   /** The name that the statement is defining. */
   readonly defines: string | null;
   readonly lets: Map<LetDefinition, Span>;
-  /** Tables, views and `SYSTEM`. */
+  /** Tables, views, schemas and `SYSTEM`. */
   readonly relations: Map<string, Span>;
   /** Those that the caller bound. */
   readonly values: Map<string, Constant>;
@@ -122,7 +123,12 @@ export function withView(
   };
 }
 
+export type RelationKind = 'table' | 'view' | 'schema' | 'pathway' | 'template';
+
 /** For a name whose entry is a relation. */
-export function relationKind(catalog: Catalog, name: string): 'table' | 'view' {
-  return catalog.views.has(name) ? 'view' : 'table';
+export function relationKind({ views, schemas }: Catalog, name: string): RelationKind {
+  if (views.has(name)) return 'view';
+  if (schemas.definitions.has(name)) return 'schema';
+  if (schemas.templates.has(name)) return 'template';
+  return pathwayNamed(schemas, name) ? 'pathway' : 'table';
 }

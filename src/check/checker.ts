@@ -4,11 +4,12 @@ import type { Evidence } from '../core/statement.ts';
 import type { StructType, Type } from '../core/type.ts';
 import type { Span } from '../diagnostics/diagnostic.ts';
 import type { Expression } from '../syntax/ast.ts';
-import type { Catalog, LetDefinition } from './catalog.ts';
+import type { Catalog, LetDefinition, Origin } from './catalog.ts';
 import { INLINED_PER_CHARACTER, MAX_INLINED } from './limits.ts';
 import type { Meaning } from './meaning.ts';
 import type { Observations } from './observations.ts';
 import { Reporter } from './reporter.ts';
+import type { SchemaShape } from './schemas/model.ts';
 import type { ViewMemory } from './view-memory.ts';
 
 /** The results of calls, by function and then by each argument. */
@@ -44,6 +45,10 @@ export class Checker {
   namesAreMissing = false;
   /** The table of a `delete` that gives its row no name, while its condition is checked. */
   unnamedRow: TableSchema | null = null;
+  /** Schemas are seen as they were after this many evolutions. */
+  epoch = Number.POSITIVE_INFINITY;
+  /** While a step's query is checked: the tables that its own text can name. */
+  step: { readonly origin: Origin; readonly shape: SchemaShape; readonly epoch: number } | null = null;
   nesting = 0;
   /** The calls that lead to the expression that is being checked, as they are written. */
   readonly callPath: Span[] = [];

@@ -6,7 +6,10 @@ import type { Checker } from './checker.ts';
 import { checkArgument } from './expression.ts';
 import { withinLimits } from './limits.ts';
 import { type Argument, type Builtin, type Scope, UNKNOWN_VALUE } from './meaning.ts';
+import { readInMain } from './names.ts';
 import { Operation } from './operation.ts';
+import { findInSchema, isMainName, isSchemaName } from './schemas/read.ts';
+import { readRows } from './schemas/tables.ts';
 import { isSystemSchema, readSystemTable } from './system.ts';
 import { listedNames, quoted, typeText } from './wording.ts';
 
@@ -15,11 +18,18 @@ export function checkField(checker: Checker, last: Expression, scope: Scope): Ex
   let syntax = last;
   for (; syntax.kind === 'field'; syntax = syntax.of) path.push(syntax.name);
   path.reverse();
-  if (syntax.kind === 'name' && isSystemSchema(syntax.name, scope)) {
-    const value = readSystemTable(checker, syntax.name, path[0], scope);
-    return path.length > 1 ? followPath(checker, { value, span: syntax.span }, path.slice(1)) : value;
-  }
-  return followPath(checker, checkArgument(checker, syntax, scope), path);
+  const value = syntax.kind === 'name' && readInSchema(checker, syntax.name, path[0], scope);
+  if (!value) return followPath(checker, checkArgument(checker, syntax, scope), path);
+  return path.length > 1 ? followPath(checker, { value, span: syntax.span }, path.slice(1)) : value;
+}
+
+/** Null if `schema` does not name one here. */
+function readInSchema(checker: Checker, schema: Name, table: Name, scope: Scope): Expr | null {
+  if (isSystemSchema(schema, scope)) return readSystemTable(checker, schema, table, scope);
+  if (isMainName(checker, schema, scope)) return readInMain(checker, table, scope);
+  if (!isSchemaName(checker, schema, scope)) return null;
+  const found = findInSchema(checker, schema, table, scope);
+  return found ? readRows(found.table) : UNKNOWN_VALUE;
 }
 
 /** `(.customer.name)` */

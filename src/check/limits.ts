@@ -14,6 +14,9 @@ export const MAX_CORE_DEPTH = 1000;
 export const MAX_TYPE_SIZE = 50_000;
 export const MAX_TYPE_DEPTH = 250;
 export const MAX_SCALE = 1000;
+/** Of one pathway or evolution, with its templates expanded. */
+export const MAX_STEPS = 50_000;
+export const MAX_TEMPLATE_DEPTH = 50;
 
 /** Ends the checking of a run: what builds on the statement would most likely pass the limit again. */
 export class LimitPassed extends Error {

@@ -4,12 +4,16 @@ import type { Span } from '../diagnostics/diagnostic.ts';
 import type { Name } from '../syntax/ast.ts';
 import { parseScript } from '../syntax/parse.ts';
 import { BUILTINS } from './builtins/index.ts';
-import type { Entry, LetDefinition, Origin } from './catalog.ts';
+import { type Entry, type LetDefinition, type Origin, relationKind } from './catalog.ts';
 import type { Checker } from './checker.ts';
 import { checkDefinition } from './expression.ts';
 import { isInLibrary, type LibraryDefinition, libraryDefinitions } from './library.ts';
 import { functionValue, GROUPED_FUNCTION, type Meaning, type Scope, topScope, UNKNOWN_VALUE } from './meaning.ts';
-import { reportUnknownName } from './unknown-names.ts';
+import { MAIN } from './schemas/model.ts';
+import { findInEarlierMain, findInStep, isInStep, reportMissingTable } from './schemas/read.ts';
+import { shapeNow } from './schemas/shapes.ts';
+import { readRows } from './schemas/tables.ts';
+import { reportUnknownName, reportUnknownTable } from './unknown-names.ts';
 import { quoted } from './wording.ts';
 
 /** Every name in an expression is resolved here: a local one, else a top-level one, else the library's. */
@@ -21,7 +25,8 @@ export function resolveName(checker: Checker, name: Name, scope: Scope): Meaning
   return keepsItsPlace ? meaning : { ...meaning, span: name.span, namedIn: scope, namedBy: name };
 }
 
-function lookUp(checker: Checker, { text, span }: Name, { locals, origin }: Scope): Meaning | undefined {
+function lookUp(checker: Checker, { text, span }: Name, scope: Scope): Meaning | undefined {
+  const { locals, origin } = scope;
   const local = locals.get(text);
   if (local === GROUPED_FUNCTION) {
     const message = `${quoted(text)} is a function, so \`group by\` cannot collect its values`;
@@ -30,10 +35,14 @@ function lookUp(checker: Checker, { text, span }: Name, { locals, origin }: Scop
     return UNKNOWN_VALUE;
   }
   if (local) return local;
+  const own = findInStep(checker, text, scope);
+  if (own) return readRows(own.table);
   const entry = origin?.names.get(text);
-  if (origin && entry) return readEntry(checker, entry, { text, span }, origin);
+  const step = entry?.kind === 'relation' && isInStep(checker, scope) ? checker.step : null;
+  if (origin && entry && !step) return readEntry(checker, entry, { text, span }, origin);
   const definition = libraryDefinitions().get(text);
-  if (!definition || (origin && !definition.doc)) return undefined;
+  if (!definition || (origin && !definition.doc))
+    return step ? reportMissingTable(checker, 'at this step, the schema', step.shape, { text, span }) : undefined;
   origin?.library.add(text);
   return readLibrary(checker, definition);
 }
@@ -70,20 +79,41 @@ function readLetAgain(checker: Checker, wanted: LetDefinition, site: Span): Mean
   return checker.lets.get(wanted) ?? UNKNOWN_VALUE;
 }
 
+/** A top-level table or view, whatever local name hides it. */
+export function readInMain(checker: Checker, name: Name, { origin }: Scope): Expr {
+  if (origin?.names.get(name.text)?.kind === 'relation') return readRelation(checker, name, origin);
+  if (origin) reportUnknownTable(checker, name, origin.names);
+  return UNKNOWN_VALUE;
+}
+
 /** The table or view that has the name now. */
-export function readRelation(checker: Checker, { text, span }: Name, origin: Origin): Expr {
+function readRelation(checker: Checker, { text, span }: Name, origin: Origin): Expr {
   if (!origin.relations.has(text)) origin.relations.set(text, span);
-  const read = checker.relations.get(text) ?? relationNode(checker, text);
-  checker.relations.set(text, read);
+  const read = checker.relations.get(text) ?? relationNode(checker, { text, span });
+  if (read !== UNKNOWN_VALUE) checker.relations.set(text, read);
   return read;
 }
 
-function relationNode(checker: Checker, name: string): Expr {
+function relationNode(checker: Checker, name: Name): Expr {
   const { catalog } = checker;
-  const table = catalog.declarations.tables.get(name);
+  const { text, span } = name;
+  const earlier = findInEarlierMain(checker, name);
+  if (earlier) return readRows(earlier.table);
+  const table = catalog.declarations.tables.get(text);
   if (table) return { kind: 'table', type: bag(checker.rowOf(table)), table, numbered: false };
-  const view = catalog.declarations.views.get(name);
-  return view ? { kind: 'view', type: view.definition.type, view } : UNKNOWN_VALUE;
+  const view = catalog.declarations.views.get(text);
+  if (view) return { kind: 'view', type: view.definition.type, view };
+  const kind = relationKind(catalog, text);
+  if (kind === 'table') return reportMissingTable(checker, `the schema ${quoted(MAIN)}`, shapeNow(catalog, MAIN), name);
+  if (kind !== 'view') {
+    const hint = {
+      schema: 'name one of its tables, after a dot',
+      pathway: '`explain` shows it, and `apply` copies its steps',
+      template: 'use it with `apply`',
+    }[kind];
+    checker.reporter.report({ code: 'not-a-value', span, message: `${quoted(text)} is a ${kind}, not a value`, hint });
+  }
+  return UNKNOWN_VALUE;
 }
 
 export function readLibrary(checker: Checker, definition: LibraryDefinition): Meaning {

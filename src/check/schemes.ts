@@ -5,18 +5,31 @@ import { type Collection, each, field, isNull, not, orEmpty, struct, widen } fro
 import { SYSTEM } from './catalog.ts';
 import type { Checker } from './checker.ts';
 import { fieldIndex } from './fields.ts';
-import { type Scope, UNKNOWN_VALUE } from './meaning.ts';
-import { readRelation } from './names.ts';
+import { type Scope, topScope, UNKNOWN_VALUE } from './meaning.ts';
+import { readInMain } from './names.ts';
+import {
+  type Found,
+  findInEarlierMain,
+  findInSchema,
+  findInStep,
+  isInStep,
+  isMainName,
+  isSchemaName,
+  readFound,
+  reportMissingTable,
+} from './schemas/read.ts';
 import { readSystemTable } from './system.ts';
-import { reportUnknownColumn, reportUnknownTable } from './unknown-names.ts';
+import { reportUnknownColumn } from './unknown-names.ts';
 import { quoted, typeText } from './wording.ts';
 
 type Scheme = Extract<Expression, { kind: 'scheme' }>;
 
 /** `<<t>>` is the bag of a table's keys, and `<<t,a>>` that of each key with its `a`, where there is one. */
-export function checkScheme(checker: Checker, { table: path, attribute }: Scheme, scope: Scope): Expr {
-  const relation = readPath(checker, path, scope);
+export function checkScheme(checker: Checker, { table, attribute }: Scheme, scope: Scope): Expr {
+  const path = table.length === 2 && isMainName(checker, table[0], scope) ? table.slice(1) : table;
   const name = path.map(({ text }) => text).join('.');
+  const relation = readPath(checker, path, scope);
+  if ('shape' in relation) return readFound(checker, relation, name, attribute);
   const { type } = relation;
   const row = isCollection(type) ? type.element : type;
   if (row.kind === 'unknown') return UNKNOWN_VALUE;
@@ -47,21 +60,35 @@ export function checkScheme(checker: Checker, { table: path, attribute }: Scheme
   );
 }
 
-function readPath(checker: Checker, path: readonly Name[], scope: Scope): Expr {
+function readPath(checker: Checker, path: readonly Name[], scope: Scope): Expr | Found {
   const [first, second] = path;
   const { origin } = scope;
   if (path.length === 2 && first.text === SYSTEM) return readSystemTable(checker, first, second, scope);
-  if (!second) checker.observations?.useDeclared(first, 'constructs', checker.catalog);
+  if (path.length === 2 && isSchemaName(checker, first, topScope(origin)))
+    return findInSchema(checker, first, second, scope) ?? UNKNOWN_VALUE;
   if (second) {
-    const message = `there is no schema named ${quoted(
-      path
-        .slice(0, -1)
-        .map(({ text }) => text)
-        .join('.'),
-    )}`;
-    const hint = 'an attribute comes after a comma: `<<table,column>>`';
-    checker.reporter.report({ code: 'unknown-schema', span: first.span, message, hint });
-  } else if (origin?.names.get(first.text)?.kind === 'relation') return readRelation(checker, first, origin);
-  else if (origin) reportUnknownTable(checker, first, origin.names);
-  return UNKNOWN_VALUE;
+    const schema = path
+      .slice(0, -1)
+      .map(({ text }) => text)
+      .join('.');
+    if (origin?.names.get(schema)?.kind === 'invalid') return UNKNOWN_VALUE;
+    const hint = isInStep(checker, scope)
+      ? "a step sees only its schema's tables, by their own names"
+      : 'an attribute comes after a comma: `<<table,column>>`';
+    checker.reporter.report({
+      code: 'unknown-schema',
+      span: first.span,
+      message: `there is no schema named ${quoted(schema)}`,
+      hint,
+    });
+    return UNKNOWN_VALUE;
+  }
+  if (checker.step && isInStep(checker, scope))
+    return (
+      findInStep(checker, first.text, scope) ??
+      reportMissingTable(checker, 'at this step, the schema', checker.step.shape, first)
+    );
+  checker.observations?.useDeclared(first, 'constructs', checker.catalog);
+  const relation = readInMain(checker, first, scope);
+  return (relation !== UNKNOWN_VALUE && findInEarlierMain(checker, first)) || relation;
 }

@@ -1,33 +1,43 @@
 import type { Expr, ReadSystem } from '../core/expr.ts';
 import { BOOL, bag, INT, record, STRING } from '../core/type.ts';
 import type { Name } from '../syntax/ast.ts';
-import { SYSTEM } from './catalog.ts';
+import { type Catalog, SYSTEM } from './catalog.ts';
 import type { Checker } from './checker.ts';
 import { type Scope, UNKNOWN_VALUE } from './meaning.ts';
+import { systemConstructs, systemSteps } from './schemas/system.ts';
 import { listedNames, quoted } from './wording.ts';
 
-const SYSTEM_TABLES: readonly ReadSystem[] = [
-  { kind: 'system', name: 'tables', type: bag(record(['name', 'rows', 'bytes'], [STRING, INT, INT])) },
-  {
-    kind: 'system',
-    name: 'views',
-    type: bag(record(['name', 'rows', 'bytes', 'incremental'], [STRING, INT, INT, BOOL])),
-  },
-];
+const SYSTEM_TABLES = new Map<string, (catalog: Catalog) => Expr>([
+  ['tables', () => TABLES],
+  ['views', () => VIEWS],
+  ['constructs', systemConstructs],
+  ['steps', systemSteps],
+]);
+
+const TABLES: ReadSystem = {
+  kind: 'system',
+  name: 'tables',
+  type: bag(record(['name', 'rows', 'bytes'], [STRING, INT, INT])),
+};
+const VIEWS: ReadSystem = {
+  kind: 'system',
+  name: 'views',
+  type: bag(record(['name', 'rows', 'bytes', 'incremental'], [STRING, INT, INT, BOOL])),
+};
 
 export function isSystemSchema(name: Name, scope: Scope): boolean {
   return name.text === SYSTEM && !scope.locals.has(SYSTEM);
 }
 
 export function readSystemTable(
-  { reporter, observations }: Checker,
+  { reporter, observations, catalog }: Checker,
   schema: Name,
   table: Name,
   { origin }: Scope,
 ): Expr {
-  const names = SYSTEM_TABLES.map(({ name }) => name);
+  const names = [...SYSTEM_TABLES.keys()];
   observations?.useWord(table, 'table', names);
-  const found = SYSTEM_TABLES.find(({ name }) => name === table.text);
+  const found = SYSTEM_TABLES.get(table.text)?.(catalog);
   if (found) {
     observations?.of(table)?.means(found);
     if (origin && !origin.relations.has(SYSTEM)) origin.relations.set(SYSTEM, { ...schema.span, end: table.span.end });

@@ -32,6 +32,7 @@ export async function run(paths: string[], options: RunOptions): Promise<number>
       bindings,
       dryRun,
       progress: bar?.update,
+      report: (line) => tell(escapeControls(line)),
       print(output) {
         bar?.clear();
         return stdout.write(piecesOf(output));

@@ -65,6 +65,7 @@ export class Shell {
         this.warehouse.run([script], {
           mayLeaveBlockOpen: true,
           watcher: this.views,
+          report: (line) => tell(escapeControls(line)),
           progress: (...position) => {
             this.checkInterrupt();
             bar?.update(...position);

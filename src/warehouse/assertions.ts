@@ -1,7 +1,8 @@
 import type { Expr } from '../core/expr.ts';
 import type { ViewSchema } from '../core/schema.ts';
-import type { Evidence } from '../core/statement.ts';
-import { isCollection, showName, type Type } from '../core/type.ts';
+import type { Evidence, RestoreCheck, Suspect } from '../core/statement.ts';
+import { type CollectionType, isCollection, showName, type Type } from '../core/type.ts';
+import { Rejection } from '../diagnostics/diagnostic.ts';
 import { type Evaluator, readView } from '../engine/evaluator.ts';
 import { Reference } from '../engine/reference.ts';
 import { difference } from '../runtime/collections.ts';
@@ -43,6 +44,26 @@ export function verify(database: Database): void {
       'this is a fault in iql',
     );
   }
+}
+
+/** Fails at the first `delete` step whose query does not give back exactly what it removes. */
+export function checkRestorable(evaluator: Evaluator, checks: readonly RestoreCheck[]): void {
+  for (const { construct, span, extent, restored } of checks) {
+    const [had, given] = [extent, restored].map((rows) => evaluator.value(rows) as readonly Value[]);
+    if (same(had, given)) continue;
+    const { element } = extent.type as CollectionType;
+    const show = (rows: readonly Value[], fate: string) =>
+      rows.length > 0 ? `\n${rowCount(rows.length)} would be ${fate}:${listed(rows, element)}` : '';
+    const message = `the query does not give ${construct} back${show(difference(had, given), 'lost')}${show(difference(given, had), 'invented')}`;
+    const hint = 'correct the query or the data, or write `contract` if the loss is meant';
+    throw new Rejection([{ severity: 'error', code: 'lossy-delete', span, message, hint }]);
+  }
+}
+
+export function lossesAmong(evaluator: Evaluator, suspects: readonly Suspect[]): string[] {
+  return suspects.flatMap(({ subject, before, after }) =>
+    same(evaluator.value(before), evaluator.value(after)) ? [] : [`${subject} lost data`],
+  );
 }
 
 function listed(rows: readonly Value[], type: Type): string {

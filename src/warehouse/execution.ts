@@ -8,7 +8,7 @@ import { push, tick, uninterrupted } from '../runtime/limits.ts';
 import type { Value } from '../runtime/value.ts';
 import type { Progress } from '../sources/index.ts';
 import { fitter, unchanged } from '../values/fit.ts';
-import { assert, verify } from './assertions.ts';
+import { assert, checkRestorable, lossesAmong, verify } from './assertions.ts';
 import type { Database } from './database.ts';
 import type { Exports } from './exports.ts';
 import { placed } from './failures.ts';
@@ -21,6 +21,8 @@ export type Output =
 
 export interface Observers {
   print(output: Output): void | Promise<void>;
+  /** Takes each line of what an evolution did. */
+  report?(line: string): void;
   readonly progress?: Progress;
   readonly watcher?: Watcher;
 }
@@ -113,13 +115,24 @@ export class Execution {
       case 'refresh':
         return this.refresh(statement.tables, statement.span);
       case 'insert':
+        return this.insert(statement.table, statement.rows, statement.span);
       case 'upsert': {
-        const rows = this.elements(statement.rows, rowFitter(statement.table, elementOf(statement.rows)));
-        const table = this.writing(statement.table, statement.span);
-        if (statement.kind === 'upsert') return writeEach(rows, table.upserter());
-        table.rows.reserve(rows.length);
-        return writeEach(rows, (row) => table.insert(row));
+        const rows = this.rowsFor(statement.table, statement.rows);
+        return writeEach(rows, this.writing(statement.table, statement.span).upserter());
       }
+      case 'reshape':
+        for (const { table, rows } of statement.tables) {
+          database.addTable(table);
+          this.insert(table, rows, statement.span);
+        }
+        for (const view of statement.views) database.addView(view);
+        return;
+      case 'report':
+        if (!observers.report) return;
+        for (const line of [...statement.lines, ...lossesAmong(evaluator, statement.suspects)]) observers.report(line);
+        return;
+      case 'describe':
+        return observers.print({ kind: 'text', text: statement.text });
       case 'update': {
         const fitRow = rowFitter(statement.table, (elementOf(statement.changes) as StructType).fields[1]);
         const changes = this.elements(
@@ -140,8 +153,22 @@ export class Execution {
       case 'assert':
         return assert(evaluator, statement.condition, statement.evidence);
       case 'verify':
-        return verify(database);
+        verify(database);
+        return checkRestorable(evaluator, statement.checks);
+      case 'restorable':
+        return checkRestorable(evaluator, statement.checks);
     }
+  }
+
+  private rowsFor(schema: TableSchema, rows: Expr): Row[] {
+    return this.elements(rows, rowFitter(schema, elementOf(rows)));
+  }
+
+  private insert(schema: TableSchema, given: Expr, span: Span): void {
+    const rows = this.rowsFor(schema, given);
+    const table = this.writing(schema, span);
+    table.rows.reserve(rows.length);
+    writeEach(rows, (row) => table.insert(row));
   }
 
   private writing(schema: TableSchema, span: Span): StoredTable {

@@ -48,6 +48,7 @@ export abstract class Store {
   /** To be called before every write. */
   forWriting(schema: TableSchema): StoredTable {
     const table = this.stored(schema);
+    table.schema = schema;
     if (table.rows.mark === 0 && !this.written.includes(table)) this.written.push(table);
     return table;
   }

@@ -17,7 +17,8 @@ export class StoredTable {
 
   constructor(
     state: State,
-    readonly schema: TableSchema,
+    /** A rename changes it. */
+    public schema: TableSchema,
   ) {
     this.rows = new Table(
       state,

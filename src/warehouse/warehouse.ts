@@ -34,7 +34,7 @@ export interface RunOptions extends Observers {
   readonly mayLeaveBlockOpen?: boolean;
 }
 
-const READING = new Set<Statement['kind']>(['print', 'explain', 'assert', 'verify', 'export']);
+const READING = new Set<Statement['kind']>(['print', 'explain', 'describe', 'assert', 'verify', 'export']);
 
 /** Runs scripts, each one all or nothing. One run must end before the next begins. */
 export class Warehouse extends Ledger {
@@ -96,6 +96,7 @@ export class Warehouse extends Ledger {
       include: includedScript,
       describeSource: async (source, declared, inferRest) =>
         (await import('../sources/index.ts')).describeSource(source, declared, inferRest, progress),
+      describeSchema: async (source) => (await import('../sources/index.ts')).describeSchema(source, progress),
     };
   }
 

@@ -1,7 +1,7 @@
 // What a script has declared about schemas and pathways, and the shapes that follow from it.
 import { OrderedMap } from 'immutable';
 import type { Expr, Variable } from '../../core/expr.ts';
-import type { Source, TableSchema, ViewSchema } from '../../core/schema.ts';
+import type { Column, Source, TableSchema, ViewSchema } from '../../core/schema.ts';
 import type { RestoreCheck } from '../../core/statement.ts';
 import type { Type } from '../../core/type.ts';
 import type { Span } from '../../diagnostics/diagnostic.ts';
@@ -103,6 +103,8 @@ export interface Attribute {
   readonly since: number;
   /** The type that a stored column for it must have, where that is known. */
   readonly stored?: Type;
+  /** The stored column that it began as. */
+  readonly column?: Column;
 }
 
 /** A table at some point of a pathway: each element of `source`, as `row`, gives one of its rows. */

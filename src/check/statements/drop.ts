@@ -1,32 +1,44 @@
 import type { Span } from '../../diagnostics/diagnostic.ts';
 import type { Name } from '../../syntax/ast.ts';
 import { type Catalog, type Entry, type Origin, withView } from '../catalog.ts';
+import { dependantsOfSchema, dropSchema, schemaDroppedWith } from '../schemas/drop.ts';
+import { afterDeclaration } from '../schemas/propagate.ts';
 import { listed, quoted } from '../wording.ts';
 import type { Run } from './run.ts';
 
 export function drop(run: Run, name: Name, span: Span): void {
-  const { names, views, declarations } = run.catalog;
+  const { names, views, declarations, schemas } = run.catalog;
   run.checker.observations?.useDeclared(name, 'declared', run.catalog);
-  const entry = names.get(name.text);
+  const entry: Entry | undefined = declarations.tables.has(name.text)
+    ? { kind: 'relation', declared: name }
+    : names.get(name.text);
   if (!entry) {
     const message = `there is no table, view or \`let\` named ${quoted(name.text)}`;
     const advice = run.checker.reporter.suggest(name, names.keys());
     if (!run.checker.namesAreMissing) run.report({ code: 'unknown-name', span: name.span, message, ...advice });
     return;
   }
-  const dependants = dependantsOf(run.catalog, name.text, entry);
+  const schema = schemaDroppedWith(run.catalog, name.text);
+  const dependants = [
+    ...(schema ? dependantsOfSchema(run.catalog, schema) : []),
+    ...dependantsOf(run.catalog, schema ?? name.text, entry),
+  ];
   if (dependants.length > 0) {
     const [verb, pronoun] = dependants.length === 1 ? ['depends', 'it'] : ['depend', 'them'];
     const message = `${quoted(name.text)} cannot be dropped while ${listed(dependants)} ${verb} on it`;
     run.report({ code: 'still-needed', span: name.span, message, hint: `drop or redefine ${pronoun} first` });
     return;
   }
+  if (schema) return dropSchema(run, schema, span);
   run.setName(name.text, undefined);
   if (entry.kind !== 'relation') return;
+  if (schemas.templates.has(name.text))
+    return run.change({ schemas: { ...schemas, templates: schemas.templates.delete(name.text) } });
   if (views.has(name.text)) run.change(withView(run.catalog, name.text, null, null));
   else run.change({ declarations: { ...declarations, tables: declarations.tables.delete(name.text) } });
   run.checker.forgetRelations();
   run.emit({ kind: 'drop' }, span);
+  afterDeclaration(run, name, views.has(name.text) ? 'view' : 'table');
 }
 
 function dependantsOf({ names, views, declarations }: Catalog, name: string, entry: Entry): string[] {

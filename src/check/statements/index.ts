@@ -1,10 +1,15 @@
 import type { Expr } from '../../core/expr.ts';
 import type { Action, Evidence } from '../../core/statement.ts';
 import type { Span } from '../../diagnostics/diagnostic.ts';
-import type { Statement } from '../../syntax/ast.ts';
+import type { Expression, Statement } from '../../syntax/ast.ts';
 import { newOrigin } from '../catalog.ts';
 import { checkCondition, checkValue } from '../expression.ts';
 import { type Scope, topScope } from '../meaning.ts';
+import { declarePathway, declareSchema, declareTemplate, materialize } from '../schemas/declare.ts';
+import { evolve } from '../schemas/evolve.ts';
+import { explainPathway } from '../schemas/explain.ts';
+import { pathwayNamed } from '../schemas/graph.ts';
+import { sourceShape } from '../schemas/shapes.ts';
 import { drop } from './drop.ts';
 import { defineLet } from './lets.ts';
 import { checkLocation } from './options.ts';
@@ -13,7 +18,7 @@ import { declareTable, refresh } from './tables.ts';
 import { defineView, refuseFailedViews } from './views.ts';
 import { checkDelete, checkInsert, checkUpdate } from './writes.ts';
 
-/** Only a table with a source has anything to wait for. */
+/** Only what has a source has anything to wait for. */
 export function checkStatement(
   run: Run,
   statement: Exclude<Statement, { kind: 'include' }>,
@@ -22,6 +27,16 @@ export function checkStatement(
   switch (statement.kind) {
     case 'table':
       return declareTable(run, statement, folder);
+    case 'schema':
+      return declareSchema(run, statement, folder);
+    case 'pathway':
+      return declarePathway(run, statement);
+    case 'template':
+      return declareTemplate(run, statement);
+    case 'materialize':
+      return materialize(run, statement);
+    case 'evolve':
+      return evolve(run, statement, folder);
     case 'let':
       return defineLet(run, statement);
     case 'view':
@@ -36,7 +51,10 @@ export function checkStatement(
     case 'rollback':
       return endBlock(run, statement.kind, statement.span);
     case 'verify':
-      return run.emit({ kind: 'verify' }, statement.span);
+      return run.emit(
+        { kind: 'verify', checks: [...run.catalog.derived.values()].flatMap(({ checks }) => checks) },
+        statement.span,
+      );
     case 'error':
       if (statement.declares) run.checker.observations?.declare(statement.declares, 'let');
       return statement.declares ? run.invalidate(statement.declares) : undefined;
@@ -64,7 +82,12 @@ function actionOf(run: Run, statement: Reading, scope: Scope, folder: string): A
     case 'print':
       return { kind: 'print', value: checkValue(checker, 'printing', statement.value, scope) };
     case 'explain':
-      return { kind: 'explain', value: checkValue(checker, '`explain`', statement.value, scope) };
+      return (
+        pathwayExplained(run, statement.value) ?? {
+          kind: 'explain',
+          value: checkValue(checker, '`explain`', statement.value, scope),
+        }
+      );
     case 'export': {
       const value = checkValue(checker, '`export`', statement.value, scope);
       return { kind: 'export', value, target: checkLocation(checker, statement.target, folder, 'export') };
@@ -81,6 +104,14 @@ function actionOf(run: Run, statement: Reading, scope: Scope, folder: string): A
     case 'delete':
       return checkDelete(checker, statement, scope);
   }
+}
+
+function pathwayExplained({ catalog }: Run, value: Expression): Action | null {
+  const pathway = value.kind === 'name' && pathwayNamed(catalog.schemas, value.name.text);
+  const derivation = pathway && catalog.derived.get(pathway.name);
+  return derivation
+    ? { kind: 'describe', text: explainPathway(pathway, derivation, sourceShape(catalog, pathway.from)) }
+    : null;
 }
 
 /** `empty` and `all` are `not (any …)`, and what that `any` folds is the elements that make them false. */
@@ -110,7 +141,8 @@ function endBlock(run: Run, kind: 'commit' | 'rollback', span: Span): void {
   }
   if (kind === 'rollback') {
     const { catalog } = run.block;
-    if (catalog.declarations !== run.catalog.declarations) run.checker.forgetRelations();
+    if (catalog.declarations !== run.catalog.declarations || catalog.derived !== run.catalog.derived)
+      run.checker.forgetRelations();
     run.change({ ...catalog, lastTableId: run.catalog.lastTableId });
   }
   run.block = null;

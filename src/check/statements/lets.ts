@@ -1,7 +1,9 @@
 import type { Name, Statement } from '../../syntax/ast.ts';
-import { type LetDefinition, newOrigin, relationKind, SYSTEM } from '../catalog.ts';
+import { type LetDefinition, newOrigin, type RelationKind, relationKind, SYSTEM } from '../catalog.ts';
 import { checkDefinition } from '../expression.ts';
 import { topScope } from '../meaning.ts';
+import { splitName } from '../schemas/graph.ts';
+import { MAIN } from '../schemas/model.ts';
 import { quoted } from '../wording.ts';
 import type { Run } from './run.ts';
 
@@ -24,22 +26,18 @@ export function defineLet(run: Run, { name, parameters, value, span }: Extract<S
   if (mayTakeName(run, name, 'a `let`', null)) run.setName(name.text, definition);
 }
 
-/** Reports a name that is the system schema's, or that of a table or view which `subject` may not replace. */
-export function mayTakeName(
-  run: Run,
-  { text, span }: Name,
-  subject: string,
-  replaces: 'table' | 'view' | null,
-): boolean {
-  const isRelation = run.catalog.names.get(text)?.kind === 'relation';
-  const holder = text === SYSTEM ? 'schema' : isRelation ? relationKind(run.catalog, text) : replaces;
+/** Reports a name that is the system schema's, one inside another schema, or that of something `subject` may not replace. */
+export function mayTakeName(run: Run, { text, span }: Name, subject: string, replaces: RelationKind | null): boolean {
+  const refuse = (message: string, hint: string) => {
+    run.report({ code: 'name-taken', span, message: `${subject} cannot ${message}`, hint });
+    return false;
+  };
+  const { names, schemas } = run.catalog;
+  if (text === SYSTEM) return refuse(`take the name of the schema ${quoted(text)}`, 'choose another name');
+  const [schema] = splitName(schemas, text);
+  if (schema !== MAIN && !(replaces === 'table' && schemas.definitions.get(schema)?.kind === 'base'))
+    return refuse(`be declared in the schema ${quoted(schema)}`, 'choose another name');
+  const holder = names.get(text)?.kind === 'relation' ? relationKind(run.catalog, text) : replaces;
   if (holder === replaces) return true;
-  const hint = holder === 'schema' ? 'choose another name' : `choose another name, or drop the ${holder} first`;
-  run.report({
-    code: 'name-taken',
-    span,
-    message: `${subject} cannot take the name of the ${holder} ${quoted(text)}`,
-    hint,
-  });
-  return false;
+  return refuse(`take the name of the ${holder} ${quoted(text)}`, `choose another name, or drop the ${holder} first`);
 }

@@ -5,6 +5,10 @@ import type { Span } from '../../diagnostics/diagnostic.ts';
 import { Failure } from '../../runtime/failure.ts';
 import type { ColumnDeclaration, Name, Statement } from '../../syntax/ast.ts';
 import type { NamedType } from '../host.ts';
+import { isStillRead } from '../schemas/evolve.ts';
+import { splitName, upstreamOf } from '../schemas/graph.ts';
+import { MAIN } from '../schemas/model.ts';
+import { afterDeclaration } from '../schemas/propagate.ts';
 import { sameTable } from '../unchanged.ts';
 import { reportUnknownTable } from '../unknown-names.ts';
 import { listed, listedNames, quoted, typeText } from '../wording.ts';
@@ -19,28 +23,42 @@ import { recheckAbove } from './views.ts';
 type Declaration = Extract<Statement, { kind: 'table' }>;
 
 export async function declareTable(run: Run, syntax: Declaration, folder: string): Promise<void> {
+  const { tables } = run.catalog.declarations;
+  await declareTableAlone(run, syntax, folder);
+  if (run.catalog.declarations.tables !== tables) afterDeclaration(run, syntax.name, 'table');
+}
+
+/** Leaves what is derived from its schema to the caller. */
+export async function declareTableAlone(run: Run, syntax: Declaration, folder: string): Promise<void> {
   const { name, span } = syntax;
   const { observations } = run.checker;
   observations?.declareRelation(name, 'table', run.catalog);
-  if (!mayTakeName(run, name, 'a table', 'table')) return;
+  if (!mayTakeName(run, name, 'a table', 'table') || isStillRead(run, name, splitName(run.catalog.schemas, name.text)))
+    return;
   const described = await describe(run, syntax, folder);
   if (!described) return run.invalidate(name);
 
   const { declarations, lastTableId } = run.catalog;
-  const old = declarations.tables.get(name.text);
   const fresh = { ...described, id: lastTableId + 1 };
   const written = syntax.columns.map((column) => column.name);
-  observations?.declareColumns(fresh, written, syntax.source?.path.span ?? span, old);
+  observations?.declareColumns(fresh, written, syntax.source?.path.span ?? span, declarations.tables.get(name.text));
   observations?.of(name)?.means(bag(observations.rowOf(fresh)));
+  putTable(run, { ...fresh, references: checkReferences(run.checker, fresh, name, syntax.references) }, name, span);
+}
+
+export function putTable(run: Run, described: Omit<TableSchema, 'id'>, declared: Name, span: Span): void {
+  const { declarations, lastTableId, schemas } = run.catalog;
+  const name = declared.text === described.name ? declared : { text: described.name, span: declared.span };
+  const old = declarations.tables.get(name.text);
+  const fresh = { ...described, id: lastTableId + 1 };
   const keepsRows = !!old && columnDifferences(old, fresh).length === 0;
-  const references = checkReferences(run.checker, fresh, name, syntax.references);
-  const table = { ...fresh, references, id: keepsRows ? old.id : fresh.id };
+  const table = keepsRows ? { ...fresh, id: old.id } : fresh;
   if (old && !(mayReplace(run, old, table, name) && keepsReferencesTo(run.checker, table, name))) return;
   if (old && !old.source) return;
   if (old && run.keepsUnchanged && sameTable(old, table))
     return run.emit({ kind: 'declare', table: old, views: [] }, span);
 
-  run.setName(name.text, { kind: 'relation', declared: name });
+  if (splitName(schemas, name.text)[0] === MAIN) run.setName(name.text, { kind: 'relation', declared: name });
   run.change({
     declarations: { ...declarations, tables: declarations.tables.set(name.text, table) },
     lastTableId: Math.max(lastTableId, table.id),
@@ -87,7 +105,7 @@ async function describe(run: Run, syntax: Declaration, folder: string): Promise<
   };
 }
 
-function checkColumn(run: Run, { name, type: written, key }: ColumnDeclaration): NamedType {
+export function checkColumn(run: Run, { name, type: written, key }: ColumnDeclaration): NamedType {
   const type = checkType(run.checker, written);
   if (key && type.nullable) {
     const text = typeText(nullable(type, false));
@@ -143,12 +161,18 @@ function columnDifferences(old: TableSchema, table: TableSchema): string[] {
 }
 
 export function refresh(run: Run, name: Name | null, span: Span): void {
-  const { names, declarations, views } = run.catalog;
+  const { names, declarations, views, schemas } = run.catalog;
   if (name) run.checker.observations?.useDeclared(name, 'tables', run.catalog);
   const table = name && declarations.tables.get(name.text);
-  if (!name)
-    run.emit({ kind: 'refresh', tables: [...declarations.tables.values()].filter(({ source }) => source) }, span);
-  else if (table?.source) run.emit({ kind: 'refresh', tables: [table] }, span);
+  const withSources = [...declarations.tables.values()].filter(({ source }) => source);
+  if (!name) run.emit({ kind: 'refresh', tables: withSources }, span);
+  else if (schemas.definitions.has(name.text)) {
+    const upstream = upstreamOf(schemas, name.text);
+    run.emit(
+      { kind: 'refresh', tables: withSources.filter((own) => upstream.has(splitName(schemas, own.name)[0])) },
+      span,
+    );
+  } else if (table?.source) run.emit({ kind: 'refresh', tables: [table] }, span);
   else if (table || views.has(name.text)) {
     const hint = table
       ? 'only a table that is declared with `from` has one'

@@ -5,6 +5,7 @@ import {
   type Catalog,
   newOrigin,
   type Origin,
+  relationKind,
   relationsRead,
   SYSTEM,
   type ViewDefinition,
@@ -14,6 +15,10 @@ import { Checker } from '../checker.ts';
 import { checkValue } from '../expression.ts';
 import { isLibraryName } from '../library.ts';
 import { topScope } from '../meaning.ts';
+import { isStillRead } from '../schemas/evolve.ts';
+import { MAIN } from '../schemas/model.ts';
+import { afterDeclaration } from '../schemas/propagate.ts';
+import { evolutionsSince } from '../schemas/shapes.ts';
 import { sameDefinition } from '../unchanged.ts';
 import { quoted } from '../wording.ts';
 import { mayTakeName } from './lets.ts';
@@ -32,7 +37,7 @@ export function defineView(run: Run, { name, value, span }: Extract<Statement, {
   const definition = run.checker.memory?.definition(run.checker, span, origin, check) ?? check();
   run.checker.observations?.declareRelation(name, 'view', catalog);
   run.checker.observations?.of(name)?.means(definition);
-  if (!mayTakeName(run, name, 'a view', 'view')) return;
+  if (!mayTakeName(run, name, 'a view', 'view') || (isNew && isStillRead(run, name, [MAIN, name.text]))) return;
 
   const reads = relationsRead(origin);
   const systemRead = reads.get(SYSTEM);
@@ -43,13 +48,25 @@ export function defineView(run: Run, { name, value, span }: Extract<Statement, {
   if (!isNew && refuseCycle(run, name, reads)) return;
   refuseFailedViews(run, origin);
 
-  const view = { name: name.text, declared: name, statement: span, value, origin, reads, failure: null };
+  const { epoch, definitions } = catalog.schemas;
+  const view = { name: name.text, declared: name, statement: span, value, origin, reads, epoch, failure: null };
   const old = catalog.views.get(name.text);
-  if (old && !old.failure && run.keepsUnchanged && sameDefinition(old, view)) return;
+  const seesEarlierShapes =
+    !!old && old.epoch < epoch && [...old.reads.keys()].some((read) => read === MAIN || definitions.has(read));
+  if (old && !old.failure && !seesEarlierShapes && run.keepsUnchanged && sameDefinition(old, view)) return;
   const schema = { name: name.text, definition };
   run.setName(name.text, { kind: 'relation', declared: name });
   run.change(withView(run.catalog, name.text, view, schema));
   run.emit({ kind: 'declare', table: null, views: [schema, ...(isNew ? [] : recheckAbove(run, name))] }, span);
+  afterDeclaration(run, name, 'view');
+}
+
+/** A view that is older than an evolution of `main` reads its tables through that schema. */
+export function readsOf(origin: Origin, epoch: number, catalog: Catalog): Map<string, Span> {
+  const reads = relationsRead(origin);
+  if (evolutionsSince(catalog, MAIN, epoch).length === 0) return reads;
+  const table = [...reads].find(([read]) => relationKind(catalog, read) === 'table');
+  return table ? reads.set(MAIN, table[1]) : reads;
 }
 
 function refuseCycle(run: Run, name: Name, reads: ReadonlyMap<string, Span>): boolean {
@@ -72,24 +89,26 @@ function refuseCycle(run: Run, name: Name, reads: ReadonlyMap<string, Span>): bo
   return true;
 }
 
-/** Checks again the views that read `changed`, and gives those that still check, each after the ones that it reads. */
-export function recheckAbove(run: Run, changed: Name): ViewSchema[] {
+/** Checks again the views that read any of `names`, and gives those that still check, each after the ones that it reads. */
+export function recheckAbove(run: Run, changed: Name, names: readonly string[] = [changed.text]): ViewSchema[] {
   run.checker.forgetRelations();
   const schemas: ViewSchema[] = [];
-  for (const view of viewsAbove(run.catalog, changed.text)) {
+  for (const view of viewsAbove(run.catalog, names)) {
     const { views } = run.catalog;
     const blocked = [...view.reads.keys()].map((read) => views.get(read)?.failure).find(Boolean);
     const outcome = blocked ?? recheck(run, view, changed);
     const [schema, failure] = 'definition' in outcome ? [outcome, null] : [null, outcome];
-    run.change(withView(run.catalog, view.name, { ...view, failure }, schema));
+    const reads = view.epoch < run.catalog.schemas.epoch ? readsOf(view.origin, view.epoch, run.catalog) : view.reads;
+    run.change(withView(run.catalog, view.name, { ...view, reads, failure }, schema));
     if (schema) schemas.push(schema);
   }
   return schemas;
 }
 
 /** It has a checker of its own, since its mistakes count only if the run does not mend them. */
-function recheck(run: Run, { name, value, origin }: ViewDefinition, changed: Name): ViewSchema | Diagnostic {
+function recheck(run: Run, { name, value, origin, epoch }: ViewDefinition, changed: Name): ViewSchema | Diagnostic {
   const checker = new Checker(run.catalog, run.checker.reporter);
+  checker.epoch = epoch;
   checker.allowInliningFor(value.span);
   const definition = checkValue(checker, 'a view', value, topScope(origin));
   const [cause] = checker.reporter.diagnostics;
@@ -104,13 +123,13 @@ function recheck(run: Run, { name, value, origin }: ViewDefinition, changed: Nam
   };
 }
 
-function viewsAbove({ views, readers }: Catalog, changed: string): ViewDefinition[] {
+function viewsAbove({ views, readers }: Catalog, changed: readonly string[]): ViewDefinition[] {
   /** For each view above, how many of those that it reads are still to come. */
-  const waitingFor = new Map([[changed, 0]]);
+  const waitingFor = new Map(changed.map((name) => [name, 0]));
   for (const name of waitingFor.keys()) {
     for (const reader of readers.get(name) ?? []) waitingFor.set(reader, (waitingFor.get(reader) ?? 0) + 1);
   }
-  const ordered = [changed];
+  const ordered = [...new Set(changed)];
   for (const name of ordered) {
     for (const reader of readers.get(name) ?? []) {
       const left = (waitingFor.get(reader) ?? 0) - 1;
@@ -118,11 +137,11 @@ function viewsAbove({ views, readers }: Catalog, changed: string): ViewDefinitio
       if (left === 0) ordered.push(reader);
     }
   }
-  return ordered.slice(1).flatMap((name) => views.get(name) ?? []);
+  return ordered.slice(new Set(changed).size).flatMap((name) => views.get(name) ?? []);
 }
 
-function hasFailedViews({ views, declarations }: Catalog): boolean {
-  return views.size > declarations.views.size;
+function hasFailedViews({ views, declarations, derived }: Catalog): boolean {
+  return derived.reduce((size, derivation) => size + derivation.views.length, views.size) > declarations.views.size;
 }
 
 /** Reports the views that no longer check, if a statement reads them. */

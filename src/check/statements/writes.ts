@@ -9,6 +9,7 @@ import type { Checker } from '../checker.ts';
 import { checkCondition, checkValue } from '../expression.ts';
 import { withinLimits } from '../limits.ts';
 import { type Scope, UNKNOWN_VALUE, withLocal } from '../meaning.ts';
+import { splitName } from '../schemas/graph.ts';
 import { reportUnknownColumn, reportUnknownTable } from '../unknown-names.ts';
 import { quoted } from '../wording.ts';
 import { checkListedRows, misfitOfColumn, rowsFor } from './rows.ts';
@@ -87,7 +88,7 @@ function chosenRows(
 }
 
 function writableTable(checker: Checker, name: Name): TableSchema | null {
-  const { declarations, views, names } = checker.catalog;
+  const { declarations, views, names, schemas, derived } = checker.catalog;
   checker.observations?.useDeclared(name, 'tables', checker.catalog);
   const table = declarations.tables.get(name.text);
   if (table && !table.source) return table;
@@ -101,6 +102,8 @@ function writableTable(checker: Checker, name: Name): TableSchema | null {
       'change the file and `refresh`, or `insert` its rows into a table without a source',
     );
   } else if (views.has(name.text)) refuse('it is a view', 'change the tables that it reads');
+  else if (derived.has(splitName(schemas, name.text)[0]))
+    refuse('its schema is derived', 'change the tables that it comes from');
   else if (name.text === SYSTEM) refuse('the system tables are read-only');
   else reportUnknownTable(checker, name, names);
   return null;

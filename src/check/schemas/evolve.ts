@@ -1,0 +1,224 @@
+import type { Expr } from '../../core/expr.ts';
+import { join } from '../../core/join.ts';
+import type { Source, TableSchema, ViewSchema } from '../../core/schema.ts';
+import type { Suspect } from '../../core/statement.ts';
+import type { Span } from '../../diagnostics/diagnostic.ts';
+import type { Name, Statement } from '../../syntax/ast.ts';
+import { widen } from '../build.ts';
+import type { Catalog } from '../catalog.ts';
+import { mayTakeName } from '../statements/lets.ts';
+import type { Run } from '../statements/run.ts';
+import { recheckAbove } from '../statements/views.ts';
+import { listedNames, quoted } from '../wording.ts';
+import { describeSchema, isSchema, putDefinition, tablesAt } from './declare.ts';
+import { childrenOf, descendantsOf, qualified } from './graph.ts';
+import { MAIN, type SchemaShape, type Step } from './model.ts';
+import { propagate } from './propagate.ts';
+import { appended, Repair, unchecked } from './repair.ts';
+import { type Reshaping, reshape } from './reshape.ts';
+import { shapeNow } from './shapes.ts';
+import { applySteps, reverseOf } from './steps.ts';
+import { readRows } from './tables.ts';
+import { stepsOf } from './written.ts';
+
+type Evolve = Extract<Statement, { kind: 'evolve' }>;
+
+export async function evolve(run: Run, statement: Evolve, folder: string): Promise<void> {
+  const { span } = statement;
+  const name = statement.name ?? { text: MAIN, span };
+  const { reporter } = run.checker;
+  const problemsBefore = reporter.problemCount;
+  const hasFailed = () => reporter.problemCount > problemsBefore;
+  if (!isSchema(run, name) || !mayEvolve(run, name, statement)) return;
+  const start = run.catalog;
+  const definition = start.schemas.definitions.get(name.text);
+  const epoch = start.schemas.epoch + 1;
+  const isAddition = ({ verb }: Step) => verb === 'add' || verb === 'extend';
+  const isDerived = definition?.kind === 'pathway';
+  const steps = stepsOf(run, statement.steps, epoch);
+  if (!isDerived) refuseOnBase(run, name.text, steps);
+  if (hasFailed()) return;
+  const before = shapeNow(start, name.text);
+  const result = applySteps(run.checker, before, steps);
+  if (hasFailed()) return;
+  if (result.checks.length > 0) run.emit({ kind: 'restorable', checks: result.checks }, span);
+
+  let reshaping: Reshaping = { filled: [], changed: [], lines: [] };
+  if (isDerived) {
+    const dated = steps.map((step) => (isAddition(step) ? { ...step, since: epoch } : step));
+    putDefinition(run, { ...definition, steps: appended(definition.steps, dated) });
+  } else reshaping = await evolveStored(run, name, statement, folder, [before, result.shape]);
+  if (hasFailed()) return run.change(start);
+
+  const evolution = { schema: name.text, epoch, reverse: reverseOf(result).map(unchecked) };
+  const repair = new Repair(start, {
+    ...run.catalog.schemas,
+    epoch,
+    evolutions: [...start.schemas.evolutions, evolution],
+  });
+  repair.from(name.text, result, (step) => step.verb === 'extend' || (isDerived && step.verb === 'add'));
+  run.change({ schemas: repair.schemas });
+  const first = name.text === MAIN ? recheckAbove(run, name, [...reshaping.changed, MAIN]) : [];
+  const later =
+    name.text !== MAIN || childrenOf(start.schemas, MAIN).length > 0 ? propagate(run, name.text, name, isDerived) : [];
+  if (hasFailed()) return run.change(start);
+  const views = [...first, ...later].filter((view) => run.catalog.declarations.views.get(view.name) === view);
+  forgetUnreadEvolutions(run);
+  run.emit({ kind: 'reshape', tables: reshaping.filled, views }, span);
+
+  const older = views.filter((view) => run.catalog.views.get(view.name)?.reads.has(name.text)).map((view) => view.name);
+  const kept =
+    older.length > 0
+      ? [
+          `${listedNames(older)} ${older.length === 1 ? 'reads' : 'read'} ${quoted(name.text)} as it was, through the reverse steps`,
+        ]
+      : [];
+  const suspects = steps.some(({ verb }) => verb === 'contract')
+    ? suspectsOf(start, run.catalog, name.text, views)
+    : [];
+  run.emit({ kind: 'report', lines: [...reshaping.lines, ...repair.lines, ...kept], suspects }, span);
+}
+
+function mayEvolve(run: Run, name: Name, { source }: Evolve): boolean {
+  const definition = run.catalog.schemas.definitions.get(name.text);
+  if (definition?.kind === 'union') {
+    const hint = `evolve one of its members: ${listedNames(definition.members)}`;
+    run.report({
+      code: 'invalid-evolution',
+      span: name.span,
+      message: `${quoted(name.text)} is a union, and has no steps of its own`,
+      hint,
+    });
+  } else if (source && definition?.kind !== 'base') {
+    run.report({
+      code: 'invalid-evolution',
+      span: source.path.span,
+      message: `${quoted(name.text)} cannot have a source`,
+    });
+  } else return true;
+  return false;
+}
+
+function refuseOnBase(run: Run, schema: string, steps: readonly Step[]): void {
+  for (const { verb, table, type, query, columns, children, keyless, span } of steps) {
+    if (schema === MAIN && run.catalog.views.has(table)) {
+      run.report({
+        code: 'invalid-evolution',
+        span,
+        message: `${quoted(table)} is a view, so it cannot be evolved`,
+        hint: 'redefine it',
+      });
+    } else if (verb === 'extend' && !(type || query || columns || children || keyless)) {
+      run.report({
+        code: 'invalid-evolution',
+        span,
+        message: 'a stored construct needs a type',
+        hint: 'write it after a colon, as in `: String`',
+      });
+    }
+  }
+}
+
+async function evolveStored(
+  run: Run,
+  name: Name,
+  { source, span }: Evolve,
+  folder: string,
+  shapes: [SchemaShape, SchemaShape],
+): Promise<Reshaping> {
+  const [before, after] = shapes;
+  const definition = run.catalog.schemas.definitions.get(name.text);
+  const isNew = (table: string) => !before.has(table);
+  const moved = source && (await tablesAt(run, source, folder));
+  const present = definition?.kind === 'base' ? definition.source : null;
+  const found =
+    moved?.tables ??
+    (present && !source && after.keySeq().some(isNew) ? await describeSchema(run, present, span) : null);
+  if (moved && definition) putDefinition(run, { ...definition, kind: 'base', source: moved.source });
+  const sourceOf = (table: string, origin: TableSchema | undefined): Source | null => {
+    if (!found || (!moved && !isNew(table))) return origin?.source ?? null;
+    const own = found.find((candidate) => candidate.name === table)?.source ?? (moved ? null : origin?.source);
+    const message = `the source of ${quoted(name.text)} has no table ${quoted(table)}`;
+    if (!own)
+      run.report({
+        code: 'unknown-table',
+        span: source?.path.span ?? span,
+        message,
+        hint: `it has ${listedNames(found.map((it) => it.name))}`,
+      });
+    return own ?? null;
+  };
+  if (name.text === MAIN) renameInMain(run, before, after, span);
+  return reshape(run, name.text, shapes, sourceOf, span);
+}
+
+function renameInMain(run: Run, before: SchemaShape, after: SchemaShape, span: Span): void {
+  for (const text of before.keys()) if (!after.has(text)) run.setName(text, undefined);
+  for (const text of after.keys()) {
+    const declared = { text, span };
+    if (!before.has(text) && mayTakeName(run, declared, 'a table', null))
+      run.setName(text, { kind: 'relation', declared });
+  }
+}
+
+function forgetUnreadEvolutions(run: Run): void {
+  const { schemas, views } = run.catalog;
+  const evolutions = schemas.evolutions.filter(({ schema, epoch }) =>
+    views.some((view) => view.epoch < epoch && view.reads.has(schema)),
+  );
+  run.change({ schemas: { ...schemas, evolutions } });
+}
+
+/** The views and downstream tables that a `contract` may have reached, before and after it. */
+function suspectsOf(start: Catalog, end: Catalog, schema: string, views: readonly ViewSchema[]): Suspect[] {
+  const read = (view: ViewSchema): Expr => ({ kind: 'view', type: view.definition.type, view });
+  const pairs = views.flatMap((view): [string, Expr, Expr][] => {
+    const old = start.views.has(view.name) && start.declarations.views.get(view.name);
+    return old ? [[`the view ${quoted(view.name)}`, read(old), read(view)]] : [];
+  });
+  for (const descendant of descendantsOf(start.schemas, schema)) {
+    for (const [name, old] of shapeNow(start, descendant)) {
+      const now = shapeNow(end, descendant).get(name);
+      const attributes = old.attributes.flatMap(
+        (attribute) => now?.attributes.find((other) => other.name === attribute.name) ?? [],
+      );
+      if (now)
+        pairs.push([
+          `the table ${quoted(qualified(descendant, name))}`,
+          readRows(old),
+          readRows({ ...now, attributes }),
+        ]);
+    }
+  }
+  return pairs.flatMap(([subject, before, after]) => {
+    const type = join(before.type, after.type);
+    return type ? [{ subject, before: widen(before, type), after: widen(after, type) }] : [];
+  });
+}
+
+/** Reports a name that older views or pathways still know as something that an evolution removed. */
+export function isStillRead(run: Run, name: Name, [schema, table]: readonly [string, string]): boolean {
+  const { schemas, views } = run.catalog;
+  const brings = ({ verb, attribute, table: own, newName, unchecked: isReverse }: Step) =>
+    isReverse &&
+    attribute === null &&
+    (verb === 'rename' ? newName === table : own === table && (verb === 'add' || verb === 'extend'));
+  const removals = schemas.evolutions.filter(
+    (evolution) => evolution.schema === schema && evolution.reverse.some(brings),
+  );
+  const readers = [
+    ...views.filter((view) => removals.some(({ epoch }) => view.epoch < epoch) && view.reads.has(schema)).keys(),
+    ...childrenOf(schemas, schema).flatMap((child) =>
+      child.kind === 'pathway' && child.steps.some(brings) ? [child.pathway] : [],
+    ),
+  ];
+  if (readers.length === 0 || shapeNow(run.catalog, schema).has(table)) return false;
+  const message = `a step removed ${quoted(name.text)}, and ${listedNames(readers)} still ${readers.length === 1 ? 'reads' : 'read'} it through that step`;
+  run.report({
+    code: 'removed-name',
+    span: name.span,
+    message,
+    hint: '`iql dump` gives the declarations as they stand now',
+  });
+  return true;
+}
