@@ -33,16 +33,14 @@ export function substitute(
 ): Term {
   const tokens = tokenize(textOf(root.span)).tokens;
   for (const token of tokens) token.startOffset += root.span.start;
-  const positions = new Map(tokens.map((token, position) => [token.startOffset, position]));
   const edits: Edits = new Map();
   const free = new Map<number, string>();
-  for (const { name, inScheme } of mentionsIn(root, parameters)) {
-    const position = positions.get(name.span.start) as number;
-    const { first, last, attribute } = inScheme
-      ? schemeAround(tokens, position)
-      : { first: tokens[position], last: tokens[position], attribute: null };
-    const term = inScheme ? definitions.construct(name.text, attribute) : definitions.rows(name.text);
-    if (term) edits.set(first.startOffset, { end: endOf(last), term });
+  for (const { name, scheme } of mentionsIn(root, parameters)) {
+    const { start, end } = (scheme ?? name).span;
+    const term = scheme
+      ? definitions.construct(name.text, scheme.attribute?.text ?? null)
+      : definitions.rows(name.text);
+    if (term) edits.set(start, { end, term });
     else free.set(name.span.start, name.text);
   }
   simplify(root, edits, free);
@@ -50,13 +48,6 @@ export function substitute(
   const [only, ...others] = parts.filter((part) => typeof part !== 'string' || /[^ ()]/.test(part));
   if (typeof only !== 'string' && others.length === 0) return only.term;
   return { parts, label, isAtom: ATOMS.has(root.kind), free: [...free.values()], binds };
-}
-
-function schemeAround(tokens: readonly IToken[], table: number) {
-  let last = table;
-  while (!t.is(tokens[last], t.SchemeClose)) last++;
-  const hasAttribute = t.is(tokens[table + 1], t.Comma) && last > table + 2;
-  return { first: tokens[table - 1], last: tokens[last], attribute: hasAttribute ? wordOf(tokens[table + 2]) : null };
 }
 
 /** Adds the edits that the laws call for. Of two that start together the outer is made last, and so stays. */

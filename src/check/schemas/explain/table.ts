@@ -67,6 +67,7 @@ export class UnfoldedTable {
   }
 
   rows(): Term {
+    if (this.columns.length === 0) return this.extent(null);
     const fields = this.columns.map((column) => field('r', column));
     const record = `(${fields.join(', ')}${fields.length === 1 ? ',' : ''})`;
     this.exactRows ??= forEach(`${this.name} rows`, [record], 'r', this.records);
