@@ -46,7 +46,7 @@ export class TableWriter {
 
   completeReferences(): void {
     for (const table of this.incomplete) {
-      const statement = tableStatement(table, this.pathOf, this.spelling(MAIN));
+      const statement = this.written(table, MAIN);
       if (table.source) this.listing.addTable(table.name, statement);
       else
         this.listing.addComment(
@@ -58,7 +58,13 @@ export class TableWriter {
   private statement(table: TableSchema, within: string, beside: ReadonlySet<string>): string {
     const references = table.references.filter(({ table }) => beside.has(table) || this.listing.hasRelation(table));
     if (references.length < table.references.length) this.incomplete.push(table);
-    return tableStatement({ ...table, references }, this.pathOf, this.spelling(within));
+    return this.written({ ...table, references }, within);
+  }
+
+  /** After an evolution, inferring again could bring back a column that it removed. */
+  private written(table: TableSchema, within: string): string {
+    const columns = table.columns.map((column) => (this.schemas.epoch > 0 ? { ...column, inferred: false } : column));
+    return tableStatement({ ...table, columns }, this.pathOf, this.spelling(within));
   }
 
   private spelling(within: string): Spell {

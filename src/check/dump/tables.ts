@@ -26,11 +26,10 @@ export function fromClause(source: Source, pathOf: (source: Source) => string): 
   return ` from ${showLiteral(pathOf(source), STRING)}${settings(source.options)}`;
 }
 
-/** `...` gives only last columns, outside any key or reference. An evolution or a schema's source may infer others. */
-function inferableColumns({ columns, key, references, source }: TableSchema): Column[] {
+/** `...` gives only last columns, outside the key. A schema's source may infer others. */
+function inferableColumns({ columns, key, source }: TableSchema): Column[] {
   const first = columns.findIndex((column) => column.inferred);
-  const named = [...key, ...references.flatMap((reference) => reference.columns)];
-  const rest = source && first >= 0 && named.every((position) => position < first) ? columns.slice(first) : [];
+  const rest = source && first >= 0 && key.every((position) => position < first) ? columns.slice(first) : [];
   return rest.every((column) => column.inferred) ? rest : [];
 }
 
