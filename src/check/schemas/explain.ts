@@ -42,7 +42,10 @@ function section(heading: string, entries: readonly string[]): string {
 
 /** Indented, ended with `;`, and filled into lines. */
 function wrapped(entry: string): string {
-  const [first, ...others] = phrasesOf(`${entry};`);
+  const [first, ...others] = operandsOf(`${entry};`).flatMap((phrases) => {
+    const whole = phrases.join(' ');
+    return CONTINUATION.length + whole.length <= LINE_WIDTH ? [whole] : phrases;
+  });
   const lines = [`  ${first}`];
   for (const phrase of others) {
     const joined = `${lines[lines.length - 1]} ${phrase}`;
@@ -52,16 +55,24 @@ function wrapped(entry: string): string {
   return lines.join('\n');
 }
 
-/** Parts text where a line may end: before `++`, `--` and `|`, and after `;`. Comments and line ends go. */
-function phrasesOf(text: string): string[] {
+/**
+ * Parts text into phrases where a line may end: before `++`, `--` and `|`, and after `;`. The phrases of one outermost
+ * operand stay together. Comments and line ends go.
+ */
+function operandsOf(text: string): string[][] {
   const { tokens } = tokenize(text);
-  const phrases = [tokens[0].image];
+  const operands = [[tokens[0].image]];
+  let depth = 0;
   for (let position = 1; position < tokens.length; position++) {
     const [previous, token] = [tokens[position - 1], tokens[position]];
     const isPadding = t.is(previous, t.Opener) || t.is(token, t.Closer) || t.is(token, t.Semicolon);
     const space = !isPadding && endOf(previous) < token.startOffset ? ' ' : '';
-    if (space && (previous.image === ';' || ['++', '--', '|'].includes(token.image))) phrases.push(token.image);
-    else phrases[phrases.length - 1] += space + token.image;
+    const phrases = operands[operands.length - 1];
+    const mayBreak = space && (previous.image === ';' || ['++', '--', '|'].includes(token.image));
+    if (!mayBreak) phrases[phrases.length - 1] += space + token.image;
+    else if (depth > 0) phrases.push(token.image);
+    else operands.push([token.image]);
+    depth += Number(t.is(token, t.Opener)) - Number(t.is(token, t.Closer));
   }
-  return phrases;
+  return operands;
 }

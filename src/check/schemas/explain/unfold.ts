@@ -92,7 +92,7 @@ class UnfoldedSchema implements Definitions {
     const label = `${table.name} ${attribute}`;
     const extent = () => (query ? substitute(query.value, this, label) : VOID);
     if (children) table.addChildren(attribute, extent());
-    else if (keyPosition !== undefined) table.nameKey(attribute, keyPosition, place);
+    else if (!query && keyPosition !== undefined) table.nameKey(attribute, keyPosition, place);
     else if (query && isFunction(query.value, query.origin.names)) {
       const { row, value } = this.rowFunction(query, label);
       table.compute(attribute, row, value, place);
