@@ -7,7 +7,7 @@ import { listed, quoted } from '../wording.ts';
 import type { Run } from './run.ts';
 
 export function drop(run: Run, name: Name, span: Span): void {
-  const { names, views, declarations, schemas } = run.catalog;
+  const { names, declarations, schemas } = run.catalog;
   run.checker.observations?.useDeclared(name, 'declared', run.catalog);
   const entry: Entry | undefined = declarations.tables.has(name.text)
     ? { kind: 'relation', declared: name }
@@ -29,11 +29,15 @@ export function drop(run: Run, name: Name, span: Span): void {
     run.report({ code: 'still-needed', span: name.span, message, hint: `drop or redefine ${pronoun} first` });
     return;
   }
-  if (schema) return dropSchema(run, schema, span);
   run.setName(name.text, undefined);
-  if (entry.kind !== 'relation') return;
-  if (schemas.templates.has(name.text))
-    return run.change({ schemas: { ...schemas, templates: schemas.templates.delete(name.text) } });
+  if (schema) dropSchema(run, schema, span);
+  else if (schemas.templates.has(name.text))
+    run.change({ schemas: { ...schemas, templates: schemas.templates.delete(name.text) } });
+  else if (entry.kind === 'relation') dropRelation(run, name, span);
+}
+
+function dropRelation(run: Run, name: Name, span: Span): void {
+  const { views, declarations } = run.catalog;
   if (views.has(name.text)) run.change(withView(run.catalog, name.text, null, null));
   else run.change({ declarations: { ...declarations, tables: declarations.tables.delete(name.text) } });
   run.checker.forgetRelations();

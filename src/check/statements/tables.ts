@@ -55,8 +55,10 @@ export function putTable(run: Run, described: Omit<TableSchema, 'id'>, declared:
   const table = keepsRows ? { ...fresh, id: old.id } : fresh;
   if (old && !(mayReplace(run, old, table, name) && keepsReferencesTo(run.checker, table, name))) return;
   if (old && !old.source) return;
-  if (old && run.keepsUnchanged && sameTable(old, table))
-    return run.emit({ kind: 'declare', table: old, views: [] }, span);
+  if (old && run.keepsUnchanged && sameTable(old, table)) {
+    run.emit({ kind: 'declare', table: old, views: [] }, span);
+    return;
+  }
 
   if (splitName(schemas, name.text)[0] === MAIN) run.setName(name.text, { kind: 'relation', declared: name });
   run.change({
