@@ -1,4 +1,5 @@
 import type { Source, TableSchema } from '../core/schema.ts';
+import { spellName } from '../syntax/spelling.ts';
 import type { Catalog } from './catalog.ts';
 import { inDependencyOrder } from './definitions.ts';
 import { type Binder, bindersOf, type Phrase } from './dump/binders.ts';
@@ -7,9 +8,9 @@ import { EarlierSchemas } from './dump/earlier.ts';
 import type { KeepsElements } from './dump/elements.ts';
 import { Listing } from './dump/listing.ts';
 import { awaitedBy, type TableGroup, TableWriter } from './dump/stored.ts';
-import { splitName } from './schemas/graph.ts';
+import { childrenOf, splitName } from './schemas/graph.ts';
 import { MAIN } from './schemas/model.ts';
-import { shapeNow } from './schemas/shapes.ts';
+import { shapeNow, sourceShape } from './schemas/shapes.ts';
 
 type Declaration = TableSchema | TableGroup | Block | Binder;
 
@@ -35,11 +36,12 @@ export function dumpCatalog(
       ? sourceBlock(name, source, tablesIn(name), pathOf)
       : { name, tables: tablesIn(name) };
   });
+  const standIns = earlier.standIns().map((standIn) => derived.ofStandIn(standIn));
   const relations = [
     ...tablesIn(MAIN),
     ...[...schemas.templates.values()].map(templateBlock),
     ...ofSchemas,
-    ...earlier.standIns().map((standIn) => derived.ofStandIn(standIn)),
+    ...standIns,
     ...views.values(),
   ];
   const declarers = new Map(relations.flatMap((item) => namesOf(item).map((name) => [name, item] as const)));
@@ -63,6 +65,17 @@ export function dumpCatalog(
   tables.completeReferences();
   listing.leaveInForce(lets);
   for (const text of unusable) listing.addComment(`This no longer checks:\n${text};`);
+  if (standIns.length > 0 && childrenOf(schemas, MAIN).length > 0) {
+    const overStandIns = new Set<Declaration>(standIns);
+    for (const item of ordered) if (needs(item).some((used) => overStandIns.has(used))) overStandIns.add(item);
+    const carried = sourceShape(catalog, MAIN);
+    for (const view of views.values()) {
+      if (carried.has(view.name) && overStandIns.has(view))
+        listing.addComment(
+          `The view ${spellName(view.name)} now reads a schema, so what is derived from main lacks it.`,
+        );
+    }
+  }
   return listing.text();
 }
 

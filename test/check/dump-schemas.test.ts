@@ -7,6 +7,7 @@ import { describeSchema } from '../../src/sources/index.ts';
 import { openWarehouse } from '../../src/warehouse/open.ts';
 import { folderWith } from '../support/folder.ts';
 import { outcome } from '../support/run.ts';
+import { accepted } from './harness.ts';
 
 const FILES = {
   'shelf.xml': '<shelf room="a"><book isbn="x1" pages="90"/><book isbn="x2" pages="120"/></shelf>',
@@ -144,4 +145,19 @@ test.each(Object.entries(MODELS))('storing and dumping keep %s', async (_, { mod
   const copy = await openWarehouse(undefined);
   await run(copy, script);
   expect(await run(copy, reading), script).toBe(wanted);
+});
+
+test('declaring schemas again changes a restored catalog only if a step means something else', async () => {
+  const { model } = MODELS['pathways, a union and a materialised schema'];
+  const catalog = restoreCatalog(save((await accepted(model)).catalog), (folder) => folder);
+  expect((await accepted(`\n${model.replaceAll('; ', ';\n')}`, { catalog })).catalog).toBe(catalog);
+  const changed = (await accepted(model.replace('factor = 7', 'factor = 6'), { catalog })).catalog;
+  expect(changed.schemas).not.toBe(catalog.schemas);
+});
+
+test('a dump names the views that pathways from main lose', async () => {
+  const { catalog } = await accepted(
+    `${PETS} view all_pets = pets; pathway P: main -> M { } rename <<pets,age>> years;`,
+  );
+  expect(dumpCatalog(catalog, (source) => source.path)).toContain('// The view all_pets now reads a schema');
 });
