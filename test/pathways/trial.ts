@@ -1,0 +1,107 @@
+import path from 'node:path';
+import fc from 'fast-check';
+import { expect } from 'vitest';
+import { type Database, open } from '../../src/index.ts';
+import { Random } from '../property/generator/random.ts';
+import { folderWith } from '../support/folder.ts';
+import { Moves, type Table } from './moves.ts';
+
+const FIRST_SEED = Number(process.env.IQL_SEED ?? 1);
+export const seeds = (count: number) =>
+  Array.from({ length: Number(process.env.IQL_RUNS ?? count) }, (_, i) => FIRST_SEED + i);
+
+export const qualified = (schema: string, table: string) => (schema === 'main' ? table : `${schema}.${table}`);
+
+/** The engine and the interpreter, given the same runs. */
+export class Trial {
+  readonly moves: Moves;
+  private readonly history: string[] = [];
+  private ids = 0;
+
+  private constructor(
+    readonly random: Random,
+    private engine: Database,
+    private readonly interpreter: Database,
+    private readonly file?: string,
+  ) {
+    this.moves = new Moves(random);
+  }
+
+  /** A failure of `work` is reported with the script that led to it. */
+  static async of(seed: number, isStored: boolean, work: (trial: Trial) => Promise<void>): Promise<void> {
+    const file = isStored ? path.join(folderWith(), 'w.iqldb') : undefined;
+    const [source] = fc.sample(new Source(), { seed, numRuns: 1 });
+    const trial = new Trial(new Random(source), await open(file), await open({ interpret: true }), file);
+    try {
+      await work(trial);
+    } catch (error) {
+      error.message += `\nafter:\n${trial.history.join('\n')}`;
+      throw error;
+    } finally {
+      await trial.engine.close();
+    }
+  }
+
+  async run(script: string): Promise<void> {
+    this.history.push(script);
+    await this.engine.run(script);
+    await this.interpreter.run(script);
+    if (this.file && this.random.chance(0.5)) {
+      this.history.push('// reopened');
+      await this.engine.close();
+      this.engine = await open(this.file);
+    }
+  }
+
+  /** As JSON, in which the order of fields counts. */
+  async read(names: string[]): Promise<string[]> {
+    const values = async (db: Database) =>
+      (await db.run(`${names.join(';')}; verify`)).map((value, i) => [names[i], JSON.stringify(value)]);
+    const actual = await values(this.engine);
+    expect(actual).toEqual(await values(this.interpreter));
+    return actual.map(([, json]) => json);
+  }
+
+  async tablesOf(schema: string): Promise<Table[]> {
+    const [constructs] = await this.engine.run('[c.construct | c <- system.constructs; c.schema = wanted]', {
+      wanted: schema,
+    });
+    const parts = constructs.map((construct) => construct.slice(2, -2).split(','));
+    return parts
+      .filter(([name, column]) => name.startsWith('t') && !column)
+      .map(([name]) => {
+        const all = parts.flatMap(([table, column]) => (table === name && column ? [column] : []));
+        return { name, keys: all.filter((c) => c[0] === 'k'), columns: all.filter((c) => c[0] !== 'k') };
+      });
+  }
+
+  /** No id is used twice, so that keys stay unique however tables are split, merged and united. */
+  insertion(schema: string, { name, keys, columns }: Table): string {
+    const rows = this.random.several(1, 4, () => [
+      ...keys.map((key, i) => `${key}: ${i === 0 ? this.ids++ : this.random.between(0, 1)}`),
+      ...columns.map((column) => `${column}: ${this.valueFor(column)}`),
+    ]);
+    return rows.map((row) => `insert into ${qualified(schema, name)} (${row});`).join(' ');
+  }
+
+  write(schema: string, table: Table): string {
+    const target = qualified(schema, table.name);
+    const column = this.random.pick(table.columns);
+    const condition = `r.${this.random.pick(table.columns)} = ${this.random.between(0, 4)}`;
+    if (this.random.chance(0.5)) return this.insertion(schema, table);
+    return this.random.chance(0.6)
+      ? `update ${target} r set ${column} = ${this.valueFor(column)} where not (${condition});`
+      : `delete from ${target} r where ${condition};`;
+  }
+
+  private valueFor(column: string) {
+    return column.startsWith('c') && this.random.chance(0.2) ? null : this.random.between(0, 4);
+  }
+}
+
+/** Hands out fast-check's seeded source itself, since later draws depend on what the warehouse answers. */
+class Source extends fc.Arbitrary<fc.Random> {
+  generate = (source: fc.Random) => new fc.Value(source, undefined);
+  canShrinkWithoutContext = (_: unknown): _ is fc.Random => false;
+  shrink = () => fc.Stream.nil<fc.Value<fc.Random>>();
+}
