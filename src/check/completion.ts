@@ -8,13 +8,16 @@ import type { CheckHost, ScriptFile } from './host.ts';
 import { libraryEntries } from './library.ts';
 import { GROUPED_FUNCTION, type Scope } from './meaning.ts';
 import { type Choices, Observations } from './observations.ts';
+import type { SchemaShape } from './schemas/model.ts';
+import { shapeNow } from './schemas/shapes.ts';
+import { readRows } from './schemas/tables.ts';
 import { checkRun } from './script.ts';
 import { parametersOf, textOf, typeText } from './wording.ts';
 
 export interface Completion {
   /** What to write, with any backticks that it needs. */
   readonly label: string;
-  /** `keyword`, `function`, `variable`, `field`, `table`, `view`, `type` or `option`. */
+  /** `keyword`, `function`, `variable`, `field`, `table`, `view`, `schema`, `pathway`, `template`, `type` or `option`. */
   readonly kind: string;
   /** Its type or its parameters. */
   readonly detail: string;
@@ -55,16 +58,22 @@ export async function completionsFor(
   const names = catalog.names.set(HOLE, { kind: 'invalid', declared });
   await checkRun([root], { ...catalog, names }, { ...host, observations });
   const found = [...observations.occurrences.values()].find(
-    ({ name: { span } }) => span.file === file && span.start === hole,
+    ({ name: { span, text } }) => span.file === file && span.start <= hole && hole < span.end && text.endsWith(HOLE),
   );
   const before = previous?.image;
   if (!found?.choices) return found || before === '.' ? [] : keywords(CLAUSE_WORDS);
-  const completions = offered(found.choices, observations);
+  const completions = offered(narrowed(found.choices, found.name.text), observations);
   if (found.choices.kind === 'values') completions.push(...keywords(keywordsAfter(before)));
   const byLabel = new Map<string, Completion>();
   for (const completion of completions) if (!byLabel.has(completion.label)) byLabel.set(completion.label, completion);
   byLabel.delete(HOLE);
   return [...byLabel.values()];
+}
+
+/** Where a statement names a table, `S.t` is one name. */
+function narrowed(choices: Choices, name: string): Choices {
+  if (name === HOLE || !('catalog' in choices)) return choices;
+  return { kind: 'shape', shape: shapeNow(choices.catalog, name.slice(0, -`.${HOLE}`.length)) };
 }
 
 function keywordsAfter(previous: string | undefined): string[] {
@@ -78,15 +87,25 @@ function keywords(words: readonly string[]): Completion[] {
 }
 
 function offered(choices: Choices, observations: Observations): Completion[] {
-  if (choices.kind === 'words') return choices.words.map((label) => ({ label, kind: choices.of, detail: '' }));
+  if (choices.kind === 'shape') return tablesOf(choices.shape);
+  if (choices.kind === 'words') {
+    const { of, words } = choices;
+    if (of === 'column') return words.map((word) => ({ label: showName(word), kind: 'field', detail: '' }));
+    return words.map((word) => ({
+      label: of === 'type' || of === 'option' ? word : spellName(word),
+      kind: of,
+      detail: '',
+    }));
+  }
   if (choices.kind === 'fields') {
     const { names, fields } = choices.record;
     return (names ?? []).map((name, i) => ({ label: showName(name), kind: 'field', detail: typeText(fields[i]) }));
   }
   const { catalog } = choices;
   const names = (choices.kind === 'values' && choices.scope.origin?.names) || catalog.names;
+  const inStep = choices.kind === 'values' && choices.inStep;
   const declared = [...names]
-    .filter(([name]) => fits(choices.kind, name, catalog))
+    .filter(([name, { kind }]) => (inStep ? kind !== 'relation' : fits(choices.kind, name, catalog)))
     .sort(([one], [other]) => one.localeCompare(other))
     .map(([name, entry]) => ({ label: spellName(name), ...describeEntry(name, entry, catalog, observations) }));
   if (choices.kind !== 'values') return declared;
@@ -96,10 +115,22 @@ function offered(choices: Choices, observations: Observations): Completion[] {
     detail: [name, ...parameters].join(' '),
     doc,
   }));
+  if (inStep) return [...locals(choices.scope), ...tablesOf(inStep), ...declared, ...library];
   return [...locals(choices.scope), ...declared, ...library, { label: SYSTEM, kind: 'table', detail: 'schema' }];
 }
 
-function fits(place: Choices['kind'], name: string, { declarations: { tables, views } }: Catalog): boolean {
+function tablesOf(shape: SchemaShape): Completion[] {
+  return Array.from(shape, ([name, table]) => ({
+    label: spellName(name),
+    kind: 'table',
+    detail: typeText(readRows(table).type),
+  }));
+}
+
+function fits(place: Choices['kind'], name: string, { declarations: { tables, views }, schemas }: Catalog): boolean {
+  const schema = schemas.definitions.get(name);
+  if (schema) return place !== 'tables' || schema.kind === 'base';
+  if (schemas.templates.has(name)) return place === 'declared';
   if (place === 'values' || place === 'declared' || tables.has(name)) return true;
   const type = place === 'constructs' && views.get(name)?.definition.type;
   return !!type && isCollection(type) && type.element.kind === 'struct' && !!type.element.names;

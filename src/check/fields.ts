@@ -26,6 +26,7 @@ export function checkField(checker: Checker, last: Expression, scope: Scope): Ex
 /** Null if `schema` does not name one here. */
 function readInSchema(checker: Checker, schema: Name, table: Name, scope: Scope): Expr | null {
   if (isSystemSchema(schema, scope)) return readSystemTable(checker, schema, table, scope);
+  if (isMainName(checker, schema, scope)) checker.observations?.useDeclared(table, 'declared', checker.catalog);
   if (isMainName(checker, schema, scope)) return readInMain(checker, table, scope);
   if (!isSchemaName(checker, schema, scope)) return null;
   const found = findInSchema(checker, schema, table, scope);

@@ -19,7 +19,13 @@ import { quoted } from './wording.ts';
 /** Every name in an expression is resolved here: a local one, else a top-level one, else the library's. */
 export function resolveName(checker: Checker, name: Name, scope: Scope): Meaning {
   const meaning = lookUp(checker, name, scope);
-  checker.observations?.useValue(name, scope, checker.catalog, meaning);
+  checker.observations?.useValue(
+    name,
+    scope,
+    checker.catalog,
+    meaning,
+    isInStep(checker, scope) ? checker.step?.shape : undefined,
+  );
   if (!meaning) return reportUnknownName(checker, name, scope);
   const keepsItsPlace = meaning.kind !== 'function' || (isInLibrary(name.span) && scope.locals.has(name.text));
   return keepsItsPlace ? meaning : { ...meaning, span: name.span, namedIn: scope, namedBy: name };

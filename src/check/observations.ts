@@ -3,21 +3,25 @@ import { rowType, type TableSchema } from '../core/schema.ts';
 import { isCollection, type StructType, type Type } from '../core/type.ts';
 import type { SourceFile, Span } from '../diagnostics/diagnostic.ts';
 import type { Labelled, Name } from '../syntax/ast.ts';
-import type { Catalog } from './catalog.ts';
+import type { Catalog, RelationKind } from './catalog.ts';
 import { fieldIndex } from './fields.ts';
 import type { ScriptFile } from './host.ts';
 import { isInLibrary, type LibraryDefinition, libraryDefinitions } from './library.ts';
 import type { Argument, Meaning, Scope } from './meaning.ts';
+import type { SchemaShape } from './schemas/model.ts';
+import { inScript } from './schemas/templates.ts';
 
 /** A function's body is checked for each call, so a name in it may have any number of types. */
 const MOST_TYPES = 8;
 
-export type NameKind = 'table' | 'view' | 'let' | 'local' | 'column' | 'field' | 'library' | 'type' | 'option';
+export type NameKind =
+  RelationKind | 'let' | 'local' | 'parameter' | 'column' | 'field' | 'library' | 'type' | 'option';
 
 /** What else could have been written in place of a name. */
 export type Choices =
-  | { readonly kind: 'values'; readonly scope: Scope; readonly catalog: Catalog }
+  | { readonly kind: 'values'; readonly scope: Scope; readonly catalog: Catalog; readonly inStep?: SchemaShape }
   | { readonly kind: 'tables' | 'constructs' | 'declared'; readonly catalog: Catalog }
+  | { readonly kind: 'shape'; readonly shape: SchemaShape }
   | { readonly kind: 'fields'; readonly record: StructType }
   | { readonly kind: 'words'; readonly of: NameKind; readonly words: readonly string[] };
 
@@ -46,7 +50,8 @@ export class Occurrence {
 
   get kind(): NameKind | undefined {
     if (this.library) return 'library';
-    return this.uses[0]?.declares ?? this.declares ?? (this.choices?.kind === 'words' ? this.choices.of : undefined);
+    if (this.choices?.kind === 'shape') return 'table';
+    return this.choices?.kind === 'words' ? this.choices.of : (this.uses[0]?.declares ?? this.declares);
   }
 
   means(meaning: Meaning | Type): void {
@@ -77,14 +82,20 @@ export class Observations {
   readonly includes: { readonly path: Span; readonly file: ScriptFile }[] = [];
   /** By the place of the first generator. */
   readonly joins = new Map<Span, Join>();
+  /** The steps of pathways, templates and evolutions, as they are written. */
+  readonly steps: Span[] = [];
+  /** By the place of a step, the schema as it stood there when the step was first checked. */
+  readonly shapes = new Map<Span, SchemaShape>();
   /** The one that is being checked. */
   statement!: Span;
   /** Where fields were declared, by a record type's `names` or a table's `columns`. Derived types share those arrays. */
   private readonly fields = new Map<object, readonly (Occurrence | undefined)[]>();
+  /** The latest declaration of each stored table, by its name with its schema's. */
+  private readonly tables = new Map<string, Name>();
 
-  /** Nothing for the names in the library's own text. */
+  /** Nothing for the names in the library's own text, or in the copy that is made of a template to apply it. */
   of(name: Name): Occurrence | undefined {
-    if (isInLibrary(name.span)) return undefined;
+    if (isInLibrary(name.span) || inScript(name.span) !== name.span) return undefined;
     let occurrence = this.occurrences.get(name);
     if (!occurrence) {
       occurrence = new Occurrence(name, this.statement);
@@ -101,8 +112,9 @@ export class Observations {
     return occurrence;
   }
 
-  /** A table or view, which stays the same one when it is declared again. */
-  declareRelation(name: Name, kind: 'table' | 'view', { names }: Catalog): void {
+  /** A relation, which stays the same one when it is declared again. */
+  declareRelation(name: Name, kind: RelationKind, { names }: Catalog): void {
+    if (kind === 'table') this.tables.set(name.text, name);
     const earlier = names.get(name.text);
     const occurrence = this.declare(name, kind);
     if (earlier?.kind === 'relation') tie(occurrence, this.occurrences.get(earlier.declared));
@@ -149,12 +161,17 @@ export class Observations {
     return this.fields.get(record.names ?? [])?.[fieldIndex(record, name) ?? -1];
   }
 
-  useValue(name: Name, scope: Scope, catalog: Catalog, meaning: Meaning | undefined): void {
+  /** `inStep` is the schema that the name stands in, if it is in a step's query. */
+  useValue(name: Name, scope: Scope, catalog: Catalog, meaning: Meaning | undefined, inStep?: SchemaShape): void {
     const occurrence = this.of(name);
     if (!occurrence) return;
-    occurrence.choices = { kind: 'values', scope, catalog };
+    occurrence.choices = { kind: 'values', scope, catalog, inStep };
     if (!meaning) return;
     occurrence.means(meaning);
+    if (inStep?.has(name.text) && !scope.locals.has(name.text)) {
+      this.useTable(name, inStep);
+      return;
+    }
     const declared = scope.binders.get(name.text) ?? scope.origin?.names.get(name.text)?.declared;
     if (declared) occurrence.use(this.occurrences.get(declared));
     else occurrence.library = libraryDefinitions().get(name.text);
@@ -165,7 +182,7 @@ export class Observations {
     const occurrence = this.of(name);
     if (!occurrence || occurrence.choices) return;
     occurrence.choices = { kind, catalog };
-    const declared = catalog.names.get(name.text)?.declared;
+    const declared = catalog.names.get(name.text)?.declared ?? this.tables.get(name.text);
     occurrence.use(declared && this.occurrences.get(declared));
   }
 
@@ -182,9 +199,32 @@ export class Observations {
     this.useField(name, this.rowOf(table));
   }
 
-  useWord(name: Name, of: NameKind, words: Iterable<string>): void {
+  useWord(name: Name, of: NameKind, words: Iterable<string>, declared?: Name): void {
     const occurrence = this.of(name);
-    if (occurrence) occurrence.choices = { kind: 'words', of, words: [...words] };
+    if (!occurrence) return;
+    occurrence.choices ??= { kind: 'words', of, words: [...words] };
+    occurrence.use(declared && this.occurrences.get(declared));
+  }
+
+  /** It leads to the declaration of the stored table that it began as, or else to `otherwise`. */
+  useTable(name: Name, shape: SchemaShape, otherwise?: Name): void {
+    const origin = shape.get(name.text)?.origin;
+    const occurrence = this.of(name);
+    if (!occurrence) return;
+    occurrence.choices ??= { kind: 'shape', shape };
+    const declared = (origin && this.tables.get(origin.name)) ?? otherwise;
+    occurrence.use(declared && this.occurrences.get(declared));
+  }
+
+  /** `S.t`, in an expression. */
+  useInSchema(schema: Name, table: Name, shape: SchemaShape, { names, schemas }: Catalog): void {
+    const declared = names.get(schema.text)?.declared;
+    this.useWord(schema, 'schema', schemas.definitions.keys(), declared);
+    this.useTable(table, shape, declared);
+  }
+
+  reachStep(step: Span, shape: SchemaShape): void {
+    if (!this.shapes.has(step)) this.shapes.set(step, shape);
   }
 
   call(name: Name | undefined, args: readonly Argument[], result: Meaning): void {

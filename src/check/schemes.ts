@@ -83,6 +83,7 @@ function readPath(checker: Checker, path: readonly Name[], scope: Scope): Expr |
     });
     return UNKNOWN_VALUE;
   }
+  if (checker.step && isInStep(checker, scope)) checker.observations?.useTable(first, checker.step.shape);
   if (checker.step && isInStep(checker, scope))
     return (
       findInStep(checker, first.text, scope) ??

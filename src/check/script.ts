@@ -10,6 +10,7 @@ import type { Catalog, Entry } from './catalog.ts';
 import { nameOutsideScripts } from './definitions.ts';
 import type { CheckHost, ScriptFile } from './host.ts';
 import { LimitPassed } from './limits.ts';
+import { observeSchemaNames } from './schema-observations.ts';
 import { checkStatement } from './statements/index.ts';
 import { mayTakeName } from './statements/lets.ts';
 import { type OpenBlock, Run } from './statements/run.ts';
@@ -159,7 +160,9 @@ async function checkWithinLimits(run: Run, statement: Exclude<syntax.Statement, 
   if (observations) observations.statement = statement.span;
   run.checker.allowInliningFor(statement.span);
   try {
+    const before = run.catalog;
     await checkStatement(run, statement, folder);
+    if (observations) observeSchemaNames(observations, statement, before);
     return true;
   } catch (error) {
     if (!(error instanceof LimitPassed)) throw error;

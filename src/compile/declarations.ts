@@ -1,7 +1,7 @@
 import { type Binding, type CheckHost, checkRun, EMPTY_CATALOG, type ScriptFile } from '../check/script.ts';
+import { showStored } from '../check/stored-name.ts';
 import type { ViewSchema } from '../core/schema.ts';
 import type { Declarations, Statement } from '../core/statement.ts';
-import { showName } from '../core/type.ts';
 import { Rejection, type Span } from '../diagnostics/diagnostic.ts';
 import { positionAt } from '../diagnostics/locate.ts';
 import { includedScript } from '../warehouse/script-files.ts';
@@ -15,8 +15,17 @@ export interface Declared {
   readonly notes: readonly string[];
 }
 
-/** These decide which declarations are in force. */
-const DECLARING: ReadonlySet<Statement['kind']> = new Set(['declare', 'drop', 'begin', 'commit', 'rollback']);
+/** These decide which declarations are in force, or come with one that does. */
+const DECLARING: ReadonlySet<Statement['kind']> = new Set([
+  'declare',
+  'reshape',
+  'restorable',
+  'report',
+  'drop',
+  'begin',
+  'commit',
+  'rollback',
+]);
 
 /** No row is ever loaded, so a file is read only if columns are to be inferred from it. */
 const HOST: CheckHost = {
@@ -35,21 +44,29 @@ export async function declaredBy(script: ScriptFile, bindings?: readonly Binding
   if (errors.length > 0) throw new Rejection(errors);
   const { declarations } = catalog;
   const places = new Map<ViewSchema, Span>();
-  const notes: string[] = [];
+  const sourced = new Map<string, string>();
   for (const statement of statements) {
-    if (statement.kind !== 'declare') continue;
-    const { views, table, span } = statement;
+    if (statement.kind !== 'declare' && statement.kind !== 'reshape') continue;
+    const { views, span } = statement;
     for (const view of views) places.set(view, span);
-    if (table?.source && declarations.tables.get(table.name) === table)
-      notes.push(note(span, `${showName(table.name)} starts empty and writable: its source is left out`));
+    for (const { table } of statement.kind === 'declare' ? [statement] : statement.tables) {
+      if (!table?.source || !declarations.tables.get(table.name)?.source) continue;
+      sourced.set(
+        table.name,
+        note(span, `${showStored(catalog, table.name)} starts empty and writable: its source is left out`),
+      );
+    }
   }
+  const notes = [...sourced.values()];
   const others = statements.filter(({ kind }) => !DECLARING.has(kind));
   if (others.length > 0) notes.push(leftOut(others));
   return { declarations, places, notes };
 }
 
 function leftOut(statements: readonly Statement[]): string {
-  const kinds = new Set(statements.map(({ kind }) => (kind === 'print' ? 'query' : kind)));
+  const kinds = new Set(
+    statements.map(({ kind }) => (kind === 'print' ? 'query' : kind === 'describe' ? 'explain' : kind)),
+  );
   const what =
     statements.length === 1
       ? 'this statement is left out, since it declares nothing'

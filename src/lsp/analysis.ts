@@ -43,7 +43,13 @@ export class Analysis {
       ? (pause: CheckHost['pause']) => Analysis.of(root, surroundings, { pause })
       : undefined;
     const mistakes = host.hasDoubts ? await withDoubts(run.diagnostics, root, surroundings, pace) : run.diagnostics;
-    return new Analysis(root, run, observations, [...mistakes, ...joinWarnings(observations)], finish);
+    return new Analysis(
+      root,
+      run,
+      observations,
+      [...(host.mayLackNames ? mistakes.map(unlessLater) : mistakes), ...joinWarnings(observations)],
+      finish,
+    );
   }
 
   /** For a script that cannot be checked. */
@@ -77,6 +83,8 @@ export class EditorHost implements CheckHost {
   readonly include: Surroundings['include'];
   /** Some column's type is only that of the rows in a sample. */
   hasDoubts = false;
+  /** The rest of an XML file may have other tags and attributes than its sample. */
+  mayLackNames = false;
   private readonly sampler: Sampler;
 
   /** Without observations, a column whose type is in doubt fits everywhere. */
@@ -95,6 +103,7 @@ export class EditorHost implements CheckHost {
 
   readonly describeSchema: CheckHost['describeSchema'] = async (source) => {
     const { tables, partial } = await this.sampler.describeSchema(source);
+    this.mayLackNames ||= [...partial].some(({ children }) => children);
     return tables.map((table) => (partial.has(table) ? { ...table, columns: this.doubted(table.columns) } : table));
   };
 
@@ -106,6 +115,13 @@ export class EditorHost implements CheckHost {
       return this.observations ? column : { ...column, type: UNKNOWN };
     });
   }
+}
+
+const MISSING_NAMES = new Set(['unknown-table', 'unknown-column', 'unknown-field', 'missing-construct']);
+
+function unlessLater(found: Diagnostic): Diagnostic {
+  const hint = 'only the start of an XML file was read, and the name may come later; `iql check` reads it all';
+  return MISSING_NAMES.has(found.code) ? { ...found, severity: 'warning', hint } : found;
 }
 
 /** A mismatch that another type for a sampled column would mend is only a warning. */

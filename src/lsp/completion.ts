@@ -16,6 +16,9 @@ const KINDS = new Map<string, CompletionItemKind>([
   ['field', CompletionItemKind.Field],
   ['table', CompletionItemKind.Class],
   ['view', CompletionItemKind.Struct],
+  ['schema', CompletionItemKind.Module],
+  ['pathway', CompletionItemKind.Interface],
+  ['template', CompletionItemKind.Function],
   ['type', CompletionItemKind.TypeParameter],
   ['option', CompletionItemKind.Property],
 ]);

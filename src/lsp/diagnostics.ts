@@ -1,11 +1,12 @@
 import { setImmediate as nextTurn, setTimeout as pause } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import * as lsp from 'vscode-languageserver';
+import { inScript } from '../check/schemas/templates.ts';
 import { snippet, textOf } from '../check/wording.ts';
 import type { Diagnostic, Fix, Span } from '../diagnostics/diagnostic.ts';
 import { viewWarnings } from '../engine/explain/warnings.ts';
 import type { Analysis } from './analysis.ts';
-import { locationOf, rangeOf, type Script, scriptOf } from './scripts.ts';
+import { locationOf, rangeOf, Script, scriptOf } from './scripts.ts';
 import type { Workspace } from './workspace.ts';
 
 /** Keystrokes that are already on their way are checked together. */
@@ -82,7 +83,8 @@ export class Publisher {
     for (const analysis of analyses) {
       for (const { uri } of analysis.scripts.values()) if (!byUri.has(uri)) byUri.set(uri, new Map());
       for (const found of this.settled.get(analysis) ?? [...analysis.diagnostics, ...this.standIns(analysis)]) {
-        byUri.get(scriptOf(found.span).uri)?.set(`${found.span.start} ${found.message}`, found);
+        const span = inScript(found.span);
+        byUri.get(scriptOf(span).uri)?.set(`${span.start} ${found.message}`, { ...found, span });
       }
     }
     const earlier = this.published;
@@ -119,7 +121,11 @@ function forEditor({ severity, code, message, hint, span, notes }: Diagnostic): 
     code,
     source: 'iql',
     message: hint ? `${message}\nhint: ${hint}` : message,
-    relatedInformation: notes?.map((note) => ({ location: locationOf(note.span), message: note.message })),
+    relatedInformation: notes?.map((note) =>
+      note.span.file instanceof Script
+        ? { location: locationOf(note.span), message: note.message }
+        : { location: locationOf(span), message: `${note.message}: ${snippet(textOf(note.span))}` },
+    ),
   };
 }
 
@@ -127,9 +133,9 @@ function forEditor({ severity, code, message, hint, span, notes }: Diagnostic): 
 export function quickFixes({ diagnostics }: Analysis, script: Script, range: lsp.Range): lsp.CodeAction[] {
   return diagnostics.flatMap((diagnostic) => {
     const { fix, span } = diagnostic;
+    if (!fix || scriptOf(span).uri !== script.uri) return [];
     const { start, end } = rangeOf(span);
-    if (!fix || scriptOf(span).uri !== script.uri || end.line < range.start.line || start.line > range.end.line)
-      return [];
+    if (end.line < range.start.line || start.line > range.end.line) return [];
     return {
       title: titleOf(fix),
       kind: lsp.CodeActionKind.QuickFix,

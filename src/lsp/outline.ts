@@ -8,6 +8,9 @@ import { rangeOf, scriptOf } from './scripts.ts';
 const SYMBOL_KINDS = new Map<Occurrence['declares'], SymbolKind>([
   ['table', SymbolKind.Class],
   ['view', SymbolKind.Struct],
+  ['schema', SymbolKind.Namespace],
+  ['pathway', SymbolKind.Interface],
+  ['template', SymbolKind.Function],
   ['let', SymbolKind.Constant],
 ]);
 

@@ -1,9 +1,12 @@
 import { basename } from 'node:path';
+import type { IToken } from 'chevrotain';
 import { LSPErrorCodes, ResponseError, type TextEdit, type WorkspaceEdit } from 'vscode-languageserver';
 import * as t from '../../grammar/tokens.ts';
 import { SYSTEM } from '../check/catalog.ts';
 import { isLibraryName } from '../check/library.ts';
 import type { Occurrence } from '../check/observations.ts';
+import { splitName } from '../check/schemas/graph.ts';
+import { MAIN } from '../check/schemas/model.ts';
 import { quoted, textOf } from '../check/wording.ts';
 import { showName } from '../core/type.ts';
 import type { Fix, Span } from '../diagnostics/diagnostic.ts';
@@ -16,26 +19,48 @@ import { declarationsOf, placeKey, type Usage } from './navigation.ts';
 import { rangeOf, type Script, scriptOf } from './scripts.ts';
 import type { Workspace } from './workspace.ts';
 
+const BY_STEP = 'belongs to a schema, where a `rename` step renames it';
+
 function refuse(reason: string): never {
   throw new ResponseError(LSPErrorCodes.RequestFailed, reason);
 }
 
 const isField = ({ declares }: Occurrence) => declares === 'field' || declares === 'column';
-const isTopLevel = ({ declares }: Occurrence) => !!declares && ['table', 'view', 'let'].includes(declares);
+const isTopLevel = ({ declares }: Occurrence) =>
+  !!declares && ['table', 'view', 'let', 'schema', 'pathway', 'template'].includes(declares);
 
 /** Throws the reason why no new name would do. */
 export function checkRenamable(occurrence: Occurrence, usages: readonly Usage[]): void {
   const name = quoted(occurrence.name.text);
   if (occurrence.library) refuse(`${name} belongs to the standard library`);
   if (declarationsOf(occurrence).length === 0) refuse(`${name} is not declared in a script`);
+  if (declarationsOf(occurrence).some((it) => it.name.text !== occurrence.name.text)) refuse(`${name} ${BY_STEP}`);
   for (const { analysis, declarations } of usages) {
     const all = [...declarations];
+    if (all.some((it) => it.declares !== 'local')) refuseForSchemas(analysis, occurrence.name.text, all);
     if (all.some(({ fromFile }) => fromFile)) refuse(`${name} is found by its name in the table's file`);
     const reach = all.some((it) => it.declares !== 'local') ? undefined : all[0].statement;
     const hidden = analysis.run.diagnostics.length > 0 && unresolved(analysis, occurrence.name.text, reach);
     if (!hidden) continue;
-    const place = `line ${rangeOf(hidden).start.line + 1} of ${basename(hidden.file.name)}`;
-    refuse(`an error hides what ${name} means in ${place}; mend it first`);
+    refuse(`an error hides what ${name} means in ${lineOf(hidden)}; mend it first`);
+  }
+}
+
+function lineOf(span: Span): string {
+  return `line ${rangeOf(span).start.line + 1} of ${basename(span.file.name)}`;
+}
+
+/** Steps and unions go by the text of a name, so no check could show that a new one means the same to them. */
+function refuseForSchemas({ observations, run }: Analysis, word: string, declarations: readonly Occurrence[]): void {
+  const isMention = (token: IToken) => t.is(token, t.Word) && wordOf(token) === word;
+  const step = observations.steps.find((span) => scan({ name: '', text: textOf(span) }).tokens.some(isMention));
+  if (step) refuse(`a step mentions ${quoted(word)} in ${lineOf(step)}`);
+  const { schemas } = run.catalog;
+  const kinds = new Set(declarations.map(({ declares }) => declares));
+  if (kinds.has('table') && splitName(schemas, word)[0] !== MAIN) refuse(`${quoted(word)} ${BY_STEP}`);
+  const union = schemas.definitions.find(({ kind }) => kind === 'union');
+  if (union && (['table', 'view', 'column', 'field'] as const).some((kind) => kinds.has(kind))) {
+    refuse(`the union ${quoted(union.name)} matches tables and columns by name`);
   }
 }
 

@@ -15,6 +15,10 @@ const OF_NAMES: Record<NameKind, string> = {
   field: 'property',
   option: 'property',
   type: 'type',
+  schema: 'namespace',
+  pathway: 'interface',
+  template: 'macro',
+  parameter: 'parameter',
 };
 
 const OF_TOKENS = [

@@ -31,12 +31,12 @@ export const COMMANDS: readonly Command[] = [
   {
     name: 'tables',
     summary: 'list the tables, with their sizes and columns',
-    run: (shell) => shell.describe((database) => tableListing(database, shell.appearance)),
+    run: (shell) => shell.describe(() => tableListing(shell.warehouse, shell.appearance)),
   },
   {
     name: 'views',
     summary: 'list the views, with their sizes and types',
-    run: (shell) => shell.describe((database) => viewListing(database, shell.appearance)),
+    run: (shell) => shell.describe(() => viewListing(shell.warehouse, shell.appearance)),
   },
   {
     name: 'load',

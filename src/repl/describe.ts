@@ -5,6 +5,10 @@ import { check } from '../check/expression.ts';
 import { libraryEntries } from '../check/library.ts';
 import { LimitPassed } from '../check/limits.ts';
 import { missingArguments, topScope } from '../check/meaning.ts';
+import { pathwayNamed, qualified, splitName } from '../check/schemas/graph.ts';
+import type { SchemaDefinition, TableShape } from '../check/schemas/model.ts';
+import { shapeNow } from '../check/schemas/shapes.ts';
+import { showStored } from '../check/stored-name.ts';
 import { type Appearance, paint } from '../cli/terminal.ts';
 import type { TableSchema, ViewSchema } from '../core/schema.ts';
 import { showName, showType } from '../core/type.ts';
@@ -15,7 +19,6 @@ import { Failure } from '../runtime/failure.ts';
 import { parseExpression } from '../syntax/parse.ts';
 import { textOf, unquote } from '../syntax/source-text.ts';
 import { rowCount } from '../values/show.ts';
-import type { Database } from '../warehouse/database.ts';
 import type { Warehouse } from '../warehouse/warehouse.ts';
 
 export function typeLine(file: SourceFile, catalog: Catalog): string {
@@ -39,17 +42,24 @@ function withoutLastCharacter({ name, text }: SourceFile): SourceFile {
   return { name, text: text.slice(0, -1) };
 }
 
-export function tableListing(database: Database, appearance: Appearance): string[] {
-  const lines = [...database.declarations.tables.values()].flatMap((table) => tableLines(table, database, appearance));
+export function tableListing(warehouse: Warehouse, appearance: Appearance): string[] {
+  const { declarations, derived } = warehouse.catalog;
+  const lines = [
+    ...[...declarations.tables.values()].flatMap((table) => tableLines(table, warehouse, appearance)),
+    ...[...derived.keys()].flatMap((schema) => schemaLines(schema, warehouse, appearance)),
+  ];
   return lines.length > 0 ? lines : ["No tables. Declare one like this: table orders from 'orders.csv';"];
 }
 
-export function viewListing(database: Database, appearance: Appearance): string[] {
-  const lines = [...database.declarations.views.values()].flatMap((view) => viewLines(view, database, appearance));
+export function viewListing(warehouse: Warehouse, appearance: Appearance): string[] {
+  const lines = [...warehouse.catalog.declarations.views.values()].flatMap((view) =>
+    viewLines(view, warehouse, appearance),
+  );
   return lines.length > 0 ? lines : ['No views. Declare one like this: view big = [o | o <- orders; o.qty > 9];'];
 }
 
-export function docLines(typed: string, { catalog, database }: Warehouse, appearance: Appearance): string[] {
+export function docLines(typed: string, warehouse: Warehouse, appearance: Appearance): string[] {
+  const { catalog } = warehouse;
   const library = libraryEntries();
   if (typed === '') {
     return [...new Set(library.map(({ section }) => section))].flatMap((title) => {
@@ -59,14 +69,16 @@ export function docLines(typed: string, { catalog, database }: Warehouse, appear
   }
   const name = typed.replace(/;$/, '').replace(/^`.*`$/, unquote);
   const table = catalog.declarations.tables.get(name);
-  if (table) return tableLines(table, database, appearance);
+  if (table) return tableLines(table, warehouse, appearance);
+  const ofSchemas = schemaDoc(name, warehouse, appearance);
+  if (ofSchemas.length > 0) return ofSchemas;
   const view = catalog.declarations.views.get(name);
   const definition = catalog.views.get(name) ?? catalog.names.get(name);
   if (definition && 'origin' in definition) {
     const parameters = 'parameters' in definition ? definition.parameters.map(({ span }) => textOf(span)) : [];
     const head = ['reads' in definition ? 'view' : 'let', showName(name), ...parameters].join(' ');
     const source = `${head} = ${textOf(definition.value.span)};`.split(/\r?\n/).map(escapeControls);
-    return [...(view ? viewLines(view, database, appearance) : []), ...source];
+    return [...(view ? viewLines(view, warehouse, appearance) : []), ...source];
   }
   const entry = library.find((candidate) => candidate.name === name);
   if (!entry) {
@@ -78,18 +90,70 @@ export function docLines(typed: string, { catalog, database }: Warehouse, appear
   return [paint(appearance, 'strong', [name, ...entry.parameters].join(' ')), ...paragraphs];
 }
 
-function tableLines(table: TableSchema, database: Database, appearance: Appearance): string[] {
-  const columns = table.columns.map(
-    ({ name, type }, i) =>
-      `${showName(name)}: ${showType(type)}${table.key.includes(i) ? ' key' : ''}${i + 1 < table.columns.length ? ',' : ''}`,
-  );
-  const facts = rowCount(database.table(table).size) + (table.source ? `, from ${table.source.path}` : '');
-  return described(showName(table.name), facts, columns, appearance);
+/** Of a schema, a derived table, a pathway or a template; empty for any other name. */
+function schemaDoc(name: string, warehouse: Warehouse, appearance: Appearance): string[] {
+  const { schemas, derived } = warehouse.catalog;
+  const template = schemas.templates.get(name);
+  if (template) {
+    const head = `template ${showName(name)}(${template.parameters.map(showName).join(', ')})`;
+    return `${head} {${textOf(template.body)}}`.split(/\r?\n/).map(escapeControls);
+  }
+  const pathway = pathwayNamed(schemas, name);
+  if (pathway)
+    return [`${definitionLine(pathway)}; \`explain ${showName(name)};\` shows its steps`].map(escapeControls);
+  const definition = schemas.definitions.get(name);
+  if (definition) return [escapeControls(definitionLine(definition)), ...schemaLines(name, warehouse, appearance)];
+  const [schema, own] = splitName(schemas, name);
+  const table = derived.get(schema)?.shape.get(own);
+  return table ? derivedLines(name, table, warehouse, appearance) : [];
 }
 
-function viewLines(view: ViewSchema, database: Database, appearance: Appearance): string[] {
+function definitionLine(definition: SchemaDefinition): string {
+  const name = showName(definition.name);
+  if (definition.kind === 'base') return `schema ${name}`;
+  if (definition.kind === 'union') return `schema ${name} = union ${definition.members.map(showName).join(', ')}`;
+  return `pathway ${showName(definition.pathway)}: ${showName(definition.from)} -> ${name}`;
+}
+
+function schemaLines(schema: string, warehouse: Warehouse, appearance: Appearance): string[] {
+  return [...shapeNow(warehouse.catalog, schema)].flatMap(([own, table]) => {
+    const name = qualified(schema, own);
+    const stored = warehouse.catalog.declarations.tables.get(name);
+    return stored ? tableLines(stored, warehouse, appearance) : derivedLines(name, table, warehouse, appearance);
+  });
+}
+
+/** A virtual table's rows are not counted, since that would compute them. */
+function derivedLines(
+  name: string,
+  table: TableShape,
+  { catalog, database }: Warehouse,
+  appearance: Appearance,
+): string[] {
+  const view = catalog.declarations.views.get(name);
+  const facts = view ? `${rowCount(database.sizeOf(view))}, materialised` : 'derived';
+  const columns = table.attributes.map(
+    ({ name: column, value }) =>
+      `${showName(column)}: ${showType(value.type)}${table.keys?.includes(value) ? ' key' : ''}`,
+  );
+  return described(showStored(catalog, name), facts, withCommas(columns), appearance);
+}
+
+function withCommas(items: readonly string[]): string[] {
+  return items.map((item, i) => (i + 1 < items.length ? `${item},` : item));
+}
+
+function tableLines(table: TableSchema, { catalog, database }: Warehouse, appearance: Appearance): string[] {
+  const columns = table.columns.map(
+    ({ name, type }, i) => `${showName(name)}: ${showType(type)}${table.key.includes(i) ? ' key' : ''}`,
+  );
+  const facts = rowCount(database.table(table).size) + (table.source ? `, from ${table.source.path}` : '');
+  return described(showStored(catalog, table.name), facts, withCommas(columns), appearance);
+}
+
+function viewLines(view: ViewSchema, { catalog, database }: Warehouse, appearance: Appearance): string[] {
   const parts = showType(view.definition.type).split(/(?<=,) /);
-  return described(showName(view.name), rowCount(database.sizeOf(view)), parts, appearance);
+  return described(showStored(catalog, view.name), rowCount(database.sizeOf(view)), parts, appearance);
 }
 
 function described(title: string, facts: string, words: readonly string[], appearance: Appearance): string[] {

@@ -9,7 +9,6 @@ import { type Diagnostic, Rejection, type Span } from '../diagnostics/diagnostic
 import { escapeControls } from '../diagnostics/display.ts';
 import { Failure } from '../runtime/failure.ts';
 import { setInterruptCheck } from '../runtime/limits.ts';
-import type { Database } from '../warehouse/database.ts';
 import { includedScript, inlineScript } from '../warehouse/script-files.ts';
 import type { Warehouse } from '../warehouse/warehouse.ts';
 import { findCommand } from './commands.ts';
@@ -86,12 +85,12 @@ export class Shell {
   }
 
   /** Describes the warehouse as of its last commit, or as it is inside the open block. */
-  describe(lines: (database: Database) => readonly string[]): Promise<void> {
+  describe(lines: () => readonly string[]): Promise<void> {
     const { warehouse } = this;
-    if (warehouse.inBlock) return this.print(lines(warehouse.database));
+    if (warehouse.inBlock) return this.print(lines());
     warehouse.begin(false, this.views);
     try {
-      return this.print(lines(warehouse.database));
+      return this.print(lines());
     } finally {
       warehouse.end();
     }

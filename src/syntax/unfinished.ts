@@ -24,6 +24,8 @@ const CONTINUED = new Map([
   ['else', 'then'],
   ['in', 'let'],
 ]);
+const BLOCK_WORDS = new Set(['schema', 'pathway', 'template', 'evolve']);
+const STEP_WORD = /^(?:(?:add|del)(?:Rel|Att)|add|delete|extend|contract|rename)$/;
 const NEED_OPERAND = [t.Operator, t.Prefix, t.Dot, t.Ellipsis, t.Colon, t.Bar, t.If, t.Then, t.Else, t.By, t.Where];
 
 export interface Finished {
@@ -88,9 +90,17 @@ function completed(tokens: readonly IToken[]): { pieces: string[]; places: numbe
   const open: string[] = [];
   let last: IToken | undefined;
   let lacksOperand = false;
+  /** The depth of the `<<` of a step's construct while it is open. A query or a new name follows its `>>`. */
+  let constructDepth = -1;
+  const blockDepth = () => Number(BLOCK_WORDS.has(tokens[0].image) && open[0] === '{');
   const closeDownTo = (depth: number) => {
     if (lacksOperand) pieces.push(HOLE);
-    while (open.length > depth) pieces.push(UNFINISHED.get(open.pop() as string) as string);
+    while (open.length > depth) {
+      pieces.push(UNFINISHED.get(open.pop() as string) as string);
+      if (open.length !== constructDepth) continue;
+      pieces.push(HOLE);
+      constructDepth = -1;
+    }
   };
 
   for (const [i, token] of tokens.entries()) {
@@ -103,18 +113,24 @@ function completed(tokens: readonly IToken[]): { pieces: string[]; places: numbe
       open.pop();
     } else if (image === ';' || image === '|') {
       lacksOperand ||= last?.image === '[';
-      closeDownTo(open.lastIndexOf('[') + 1);
+      closeDownTo(Math.max(open.lastIndexOf('[') + 1, blockDepth()));
     } else if (image === ',') closeDownTo(open.findLastIndex((item) => CLOSERS.has(item)) + 1);
     places.push(pieces.length);
     pieces.push(image);
 
+    const endsConstruct = open.length === constructDepth;
+    if (endsConstruct) constructDepth = -1;
+    if (image === '<<' && open.length === blockDepth() && STEP_WORD.test(last?.image ?? ''))
+      constructDepth = open.length;
     const needsNoIn = image === 'let' && (!last || last.image === ';' || last.image === '|');
     if (CLOSERS.has(image) || (UNFINISHED.has(image) && !isLabel && !needsNoIn)) open.push(image);
     const standsAlone = last?.image === '(' && tokens[i + 1]?.image === ')';
     const isInTable = tokens[0].tokenType === t.Table && image === '...';
     const isField = isLabel && t.is(token, t.Word);
     lacksOperand =
-      image === ';' || (NEED_OPERAND.some((type) => t.is(token, type)) && !standsAlone && !isInTable && !isField);
+      endsConstruct ||
+      (image === ';' && open.length > blockDepth()) ||
+      (NEED_OPERAND.some((type) => t.is(token, type)) && !standsAlone && !isInTable && !isField);
     last = token;
   }
   closeDownTo(0);

@@ -61,3 +61,13 @@ test(':quit does not wait for the end of the input', () => {
 test('an entry may have very many lines', () => {
   expect(piped(`size [\n${'1,\n'.repeat(30_000)}1]`).stdout).toBe('30001\n');
 });
+
+test('the commands describe schemas, pathways and templates', () => {
+  const input = `schema S { table t (id: Int key, a: Int); }
+    template move(T, New) { rename <<T>> New; }
+    pathway P: S -> D { apply move(t, r); }
+    schema U = union S, D; materialize U;
+    insert into S.t {1, 2};
+:tables\n:views\n:doc S.t\n:doc D.r\n:doc U\n:doc P\n:doc move`;
+  expect(piped(input)).toMatchSnapshot();
+});

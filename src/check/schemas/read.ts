@@ -55,6 +55,7 @@ export function findInEarlierMain(checker: Checker, { text, span }: Name): Found
 export function findInSchema(checker: Checker, schema: Name, name: Name, { origin }: Scope): Found | undefined {
   if (origin && !origin.relations.has(schema.text)) origin.relations.set(schema.text, schema.span);
   const shape = shapeSeenBy(checker, schema.text, schema.span);
+  checker.observations?.useInSchema(schema, name, shape, checker.catalog);
   const table = tableAt(shape, name.text, checker.epoch);
   if (table) return { shape, table };
   reportMissingTable(checker, `the schema ${quoted(schema.text)}`, shape, name);
@@ -75,6 +76,7 @@ export function reportMissingTable({ reporter }: Checker, subject: string, shape
 }
 
 export function readFound(checker: Checker, { shape, table }: Found, name: string, attribute: Name | null): Expr {
+  if (attribute) checker.observations?.useWord(attribute, 'column', constructsOf(table));
   return (
     readConstruct(shape, table, attribute?.text ?? null) ??
     reportUnknownColumn(checker, name, constructsOf(table), attribute as Name)

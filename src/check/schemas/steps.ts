@@ -22,6 +22,7 @@ export function applySteps(checker: Checker, start: SchemaShape, steps: readonly
   const reported = diagnostics.length;
   let shape = start;
   const outcomes = steps.map((step) => {
+    checker.observations?.reachStep(step.span, shape);
     const outcome = applyStep(new StepContext(checker, step, shape));
     shape = outcome.shape;
     return outcome;
