@@ -1,4 +1,5 @@
 import { Observations } from '../check/observations.ts';
+import { placeAtApplication } from '../check/schemas/templates.ts';
 import {
   type Binding,
   type Catalog,
@@ -57,7 +58,11 @@ export async function diagnose(file: ScriptFile, bindings?: Binding[], catalog =
   const observations = new Observations();
   const host: CheckHost = { include: includedScript, describeSchema, describeSource, observations };
   const run = await checkRun([file], catalog, host, bindings);
-  return [...run.diagnostics, ...joinWarnings(observations), ...[...viewWarnings(run, observations)].flat()];
+  return [
+    ...run.diagnostics,
+    ...joinWarnings(observations).map(placeAtApplication),
+    ...[...viewWarnings(run, observations)].flat(),
+  ];
 }
 
 function jsonLines(path: string, found: Diagnostic[] | Failure): string[] {

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn, setTimeout as pause } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import * as lsp from 'vscode-languageserver';
-import { inScript } from '../check/schemas/templates.ts';
+import { placeAtApplication } from '../check/schemas/templates.ts';
 import { snippet, textOf } from '../check/wording.ts';
 import type { Diagnostic, Fix, Span } from '../diagnostics/diagnostic.ts';
 import { viewWarnings } from '../engine/explain/warnings.ts';
@@ -83,8 +83,8 @@ export class Publisher {
     for (const analysis of analyses) {
       for (const { uri } of analysis.scripts.values()) if (!byUri.has(uri)) byUri.set(uri, new Map());
       for (const found of this.settled.get(analysis) ?? [...analysis.diagnostics, ...this.standIns(analysis)]) {
-        const span = inScript(found.span);
-        byUri.get(scriptOf(span).uri)?.set(`${span.start} ${found.message}`, { ...found, span });
+        const placed = placeAtApplication(found);
+        byUri.get(scriptOf(placed.span).uri)?.set(`${placed.span.start} ${placed.message}`, placed);
       }
     }
     const earlier = this.published;

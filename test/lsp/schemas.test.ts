@@ -22,6 +22,10 @@ test('a mistake in a step is marked there, and one in a template where it is app
   await editor.type(`${S}template f(T) { add <<T,c>> lambda r. r.nope; }\npathway P: S -> D { apply f(t); }`);
   const [{ relatedInformation }] = await editor.shows(['error unknown-field apply f(t)']);
   expect(relatedInformation[0].message).toContain('nope');
+  await editor.type(
+    `${S}template f(T) { add <<n>> [{x.id, y.k} | x <- T; y <- u]; }\npathway P: S -> D { apply f(t); }`,
+  );
+  await editor.shows(['warning unconditional-join apply f(t)']);
 });
 
 test('a name that the sample of an XML file lacks is only a warning', async () => {
