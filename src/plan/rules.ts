@@ -38,6 +38,21 @@ export const RULES = {
     'a test ranges over a short list',
     'it is the `or` of the tests on each element',
   ),
+  unrollGenerator: rule(
+    'unroll-generator',
+    'a few constants are joined with stored rows',
+    'it is a union with one branch for each, in which tests of the constant are decided',
+  ),
+  mergeKeyJoin: rule(
+    'merge-key-join',
+    'a relation is joined with itself on its whole key',
+    'both sides are the same row, so it is read once',
+  ),
+  skipDistinct: rule(
+    'skip-distinct',
+    'keys allow a query one result at most',
+    'it has no repeats to remove, and a group that it reads is looked up',
+  ),
   foldToSum: rule(
     'fold-to-sum',
     'a fold adds exact numbers to its accumulator',

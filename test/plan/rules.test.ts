@@ -27,6 +27,15 @@ const CASES = {
     '[y.id | x <- c; y <- o; y.c = x.id or y.qty = 1]',
   ],
   'unroll-membership': ['[x.id | x <- o; member [1, 2] x.qty]', '[x.id | x <- o; member (range 1 99) x.qty]'],
+  'unroll-generator': ['[{k, x.id} | k <- [1, 2]; x <- o]', '[{k, x.id} | k <- [1, 2, 3, 4, 5]; x <- o]'],
+  'merge-key-join': [
+    '[{q, p} | {k, q} <- <<o,qty>>; {j, p} <- <<o,price>>; j = k]',
+    '[{x.qty, y.price} | x <- o; y <- o; y.id = x.c]',
+  ],
+  'skip-distinct': [
+    '[{x.id, q} | x <- c; q <- orNull (distinct [y.qty | y <- o; y.id = x.limit])]',
+    '[{x.id, q} | x <- c; q <- orNull (distinct [y.qty | y <- o; y.c = x.id])]',
+  ],
   'fold-to-sum': ['fold id (lambda x n. if x > 1 then n - x else n) 9 o.qty', 'fold id (+) 0e0 o.price'],
   'fold-to-selection': [
     'fold id (lambda x y. if x < y then x else y) maxNum o.qty',

@@ -89,7 +89,7 @@ function canServe(planner: Planner, node: AggregateNode, blocks: readonly Block[
   return conditionsFit && !derivedUnder(readByBlocks(blocks), (below) => !planner.drafts.has(below)).includes(node);
 }
 
-function addMeasure(
+export function addMeasure(
   node: AggregateNode,
   { kind, descending = [], type = INT }: MeasureRequest,
   inputs: readonly Scalar[][],

@@ -3,7 +3,7 @@ import { freeVariables } from '../../core/traverse.ts';
 import { type CollectionType, tuple } from '../../core/type.ts';
 import { components } from '../algebra/dependencies.ts';
 import { freshCopy } from '../algebra/rewriter.ts';
-import { conjuncts, neverHolds, type Scalar } from '../algebra/scalar.ts';
+import { conjuncts, constant, neverHolds, type Scalar } from '../algebra/scalar.ts';
 import {
   asCollection,
   type Branch,
@@ -18,6 +18,7 @@ import { RULES } from '../rules.ts';
 import { casesOf } from './disjunctions.ts';
 import type { Frame, Normalise } from './frame.ts';
 import { numberCopies } from './grouping.ts';
+import { withoutKeyJoins } from './keys.ts';
 import { conditionParts, readsTables } from './relational.ts';
 import { storeBranches } from './storing.ts';
 
@@ -48,20 +49,28 @@ export function normaliseComprehension(expr: Comprehension, start: Frame, normal
 
   let prefixes = applyConditions([{ frame: start, atoms: [], conditions: [], order: [], strictOrder: true }], -1);
   generators.forEach(({ variable, source }, at) => {
-    if (prefixes.length > MAX_OPEN_BRANCHES) {
+    const strict = isList && at < generators.length - 1;
+    const mayMultiply = () =>
+      !(source.kind === 'call' && source.primitive === 'orNull') ||
+      branchesOf(source, prefixes[0].frame, strict, normalise).length > 1;
+    if (prefixes.length > MAX_OPEN_BRANCHES && mayMultiply()) {
       const bound = generators.slice(0, at).map((generator) => generator.variable);
       prefixes = stored(prefixes, bound, start);
     }
-    const strict = isList && at < generators.length - 1;
+    const room = !isList && generators.length > 1 ? MAX_OPEN_BRANCHES / prefixes.length : 0;
     const joined = prefixes.flatMap((prefix) =>
-      branchesOf(source, prefix.frame, strict, normalise).map((branch) =>
-        extended(prefix, variable, freshCopy(branch, variable.name), isList, start),
+      (unrolled(source, prefix.frame, room, normalise) ?? branchesOf(source, prefix.frame, strict, normalise)).map(
+        (branch) => extended(prefix, variable, freshCopy(branch, variable.name), isList, start),
       ),
     );
     if (generators.length > 1 && joined.length > prefixes.length) start.site.planner.fire(RULES.distributeUnion);
     prefixes = applyConditions(joined, at);
   });
-  return collection(prefixes.map(({ frame, ...prefix }) => ({ ...prefix, head: normalise(expr.head, frame) })));
+  return collection(
+    prefixes.map(({ frame, ...prefix }) =>
+      withoutKeyJoins(start.site.planner, { ...prefix, head: normalise(expr.head, frame) }, false),
+    ),
+  );
 }
 
 function branchesOf(source: Expr, frame: Frame, strict: boolean, normalise: Normalise): readonly Branch[] {
@@ -77,6 +86,22 @@ function branchesOf(source: Expr, frame: Frame, strict: boolean, normalise: Norm
   return strict && branches.some((branch) => !branch.strictOrder)
     ? [numberCopies(site, branches, type.element)]
     : branches;
+}
+
+/** A branch for each element of a constant, if it has no more than `room`. They have no order. */
+function unrolled(source: Expr, frame: Frame, room: number, normalise: Normalise): Branch[] | null {
+  if (room < 1 || (source.kind !== 'constant' && source.kind !== 'list')) return null;
+  const shape = normalise(source, frame);
+  if (shape.op !== 'constant' || !Array.isArray(shape.value) || shape.value.length > room) return null;
+  frame.site.planner.fire(RULES.unrollGenerator);
+  const { element } = source.type as CollectionType;
+  return shape.value.map((value) => ({
+    atoms: [],
+    conditions: [],
+    head: constant(value, element),
+    order: [],
+    strictOrder: true,
+  }));
 }
 
 function extended(prefix: Prefix, variable: Variable, branch: Branch, isList: boolean, start: Frame): Prefix {

@@ -16,6 +16,7 @@ import {
 } from '../algebra/shape.ts';
 import { RULES } from '../rules.ts';
 import { placeAggregate } from './aggregates.ts';
+import { haveAtMostOneResult, withGroupLookedUp, withoutKeyJoins } from './keys.ts';
 import { carry } from './labels.ts';
 import { readNested, type Site } from './site.ts';
 
@@ -68,6 +69,12 @@ function oneForEachGroup({ groups, members, site }: Grouping, head: Shape, type:
 }
 
 export function distinct(site: Site, { branches }: CollectionShape, type: CollectionType): CollectionShape {
+  if (type.kind === 'bag' && haveAtMostOneResult(branches)) {
+    site.planner.fire(RULES.skipDistinct);
+    return collection(
+      branches.map((branch) => withGroupLookedUp(site.planner, withoutKeyJoins(site.planner, branch, true))),
+    );
+  }
   const { parts, rebuild } = carry(site, branches, type.element, true);
   const grouping = groupBy(site, branches, parts);
   return oneForEachGroup(grouping, rebuild(grouping.key), type);

@@ -21,6 +21,7 @@ import {
 } from '../algebra/shape.ts';
 import { RULES } from '../rules.ts';
 import { difference, distinct, group } from './grouping.ts';
+import { haveAtMostOneResult } from './keys.ts';
 import { carry } from './labels.ts';
 import type { Site } from './site.ts';
 import { storeBranches } from './storing.ts';
@@ -140,9 +141,16 @@ function orderBy(application: Application): Shape {
 
 function orNull(application: Application): Shape {
   const { site } = application;
-  site.planner.fire(RULES.outerJoinToUnion);
   const branches = application.branches(0);
   const nothing = constant(null, application.typeOf(0).element);
+  if (branches.every(({ atoms, head }) => atoms.length === 0 && isScalar(head)) && haveAtMostOneResult(branches)) {
+    const head = branches.reduceRight(
+      (otherwise, branch) => choose(combine(branch.conditions, and, TRUE), branch.head as Scalar, otherwise),
+      nothing,
+    );
+    return collection([{ atoms: [], conditions: [], head, order: [], strictOrder: true }]);
+  }
+  site.planner.fire(RULES.outerJoinToUnion);
   const conditions = [not(site.count(branches, 'exists'))];
   return collection([...branches, { atoms: [], conditions, head: nothing, order: [], strictOrder: true }]);
 }
