@@ -1,6 +1,6 @@
 import type { Expr } from '../../core/expr.ts';
 import { join } from '../../core/join.ts';
-import { BOOL, bag, NULL, nullable, tuple } from '../../core/type.ts';
+import { BOOL, bag, INT, NULL, nullable, tuple } from '../../core/type.ts';
 import { apply } from '../apply.ts';
 import {
   type Collection,
@@ -23,6 +23,7 @@ import { type FunctionValue, UNKNOWN_VALUE } from '../meaning.ts';
 import { Operation } from '../operation.ts';
 import { counted, listedNames, quoted, typeText } from '../wording.ts';
 import type { Attribute, Query, TableShape } from './model.ts';
+import { showConstruct } from './show.ts';
 import { meeting, type Outcome, type StepContext, widenedTo } from './step-context.ts';
 import { substitution } from './substitute.ts';
 import {
@@ -46,9 +47,7 @@ export function attributeStep(it: StepContext, table: TableShape): Outcome {
   if (!it.isRemoval && step.verb !== 'rename') {
     if (step.absorbed && attribute) return absorb(it, table, attribute);
     if (isTaken(table, name)) return it.refuse('construct-exists', `${it.construct} exists already`);
-    return step.children
-      ? outcome(it, { ...table, children: [...(table.children ?? []), name] }, it.reversed())
-      : add(it, table);
+    return step.children ? addNesting(it, table, name) : add(it, table);
   }
   if (!attribute && !isChild) {
     const advice = it.checker.reporter.suggest({ text: name, span: step.span }, constructsOf(table));
@@ -81,9 +80,22 @@ function rename(it: StepContext, table: TableShape, attribute: Attribute | undef
   if (!attribute)
     return it.refuse('invalid-step', `${it.construct} is named after the child element`, 'rename that element');
   if (isTaken(table, name))
-    return it.refuse('construct-exists', `${quoted(it.step.table)} has ${quoted(name)} already`);
+    return it.refuse('construct-exists', `${showConstruct(it.step.table, name)} exists already`);
   const attributes = table.attributes.map((other) => (other === attribute ? { ...attribute, name } : other));
   return outcome(it, { ...table, attributes }, it.reversed({ attribute: name, newName: attribute.name }));
+}
+
+/** Undoes the removal of `<<parent,child>>`, with as much of it as the query gives back. */
+function addNesting(it: StepContext, table: TableShape, name: string): Outcome {
+  const pairs =
+    it.step.query &&
+    it.withQuery(it.shape, (meaning, query) =>
+      meaning.kind === 'function'
+        ? readPairs(table, ofRow(it, it.shape, meaning, query))
+        : pairsFor(it, table, it.collection(meaning, query), query),
+    );
+  const nestings = new Map(table.nestings).set(name, pairs ? presentPairs(pairs, 1) : voidOf(tuple([INT, INT])));
+  return outcome(it, { ...table, children: [...(table.children ?? []), name], nestings }, it.reversed());
 }
 
 function add(it: StepContext, before: TableShape): Outcome {
@@ -141,7 +153,7 @@ function pairsFor(it: StepContext, table: TableShape, given: Collection, { text 
   const fields = element.kind === 'struct' ? element.fields : [];
   if (fields.length === keys.length + 1 && keys.every(({ type }, i) => join(type, fields[i]))) return given;
   const wanted = `{${keys.map(({ type }) => typeText(type)).join(', ')}, value}`;
-  const hint = `give flat tuples: the ${counted(keys.length, 'key column')} of ${quoted(it.step.table)}, then the value`;
+  const hint = `give flat tuples: the ${keys.length === 1 ? 'key' : counted(keys.length, 'key column')} of ${quoted(it.step.table)}, then the value`;
   it.refuse('type-mismatch', `${it.construct} needs ${wanted}, but this query gives ${typeText(element)}`, hint, text);
   return null;
 }

@@ -156,7 +156,7 @@ export function declarePathway(run: Run, { name, from, to, steps: written, span 
     return;
   }
   if (!mayTakeName(run, name, 'a pathway', 'pathway') || !mayNameSchema(run, to, 'pathway')) return;
-  const steps = isSchema(run, from) ? stepsOf(run, written, schemas.epoch) : [];
+  const steps = isSchema(run, from) ? stepsOf(run, written, schemas.epoch, from.text) : [];
   if (run.checker.reporter.problemCount > problemsBefore) {
     for (const declared of [name, to]) run.invalidate(declared);
     return;

@@ -50,6 +50,8 @@ export async function evolve(run: Run, statement: Evolve, folder: string): Promi
   } else reshaping = await evolveStored(run, name, statement, folder, [before, result.shape]);
   if (hasFailed()) return run.change(start);
 
+  const onlyGains = isDerived && steps.every(isAddition);
+  const rerouted = onlyGains ? [] : routeUnionsThroughPathways(run, name);
   const evolution = { schema: name.text, epoch, reverse: reverseOf(result).map(unchecked) };
   const repair = new Repair(start, {
     ...run.catalog.schemas,
@@ -68,7 +70,7 @@ export async function evolve(run: Run, statement: Evolve, folder: string): Promi
 
   const older = views.filter((view) => run.catalog.views.get(view.name)?.reads.has(name.text)).map((view) => view.name);
   const kept =
-    older.length > 0
+    older.length > 0 && !steps.every(({ verb }) => verb === 'extend')
       ? [
           `${listedNames(older)} ${older.length === 1 ? 'reads' : 'read'} ${quoted(name.text)} as it was, through the reverse steps`,
         ]
@@ -76,7 +78,26 @@ export async function evolve(run: Run, statement: Evolve, folder: string): Promi
   const suspects = steps.some(({ verb }) => verb === 'contract')
     ? suspectsOf(start, run.catalog, name.text, views)
     : [];
-  run.emit({ kind: 'report', lines: [...reshaping.lines, ...repair.lines, ...kept], suspects }, span);
+  run.emit({ kind: 'report', lines: [...reshaping.lines, ...rerouted, ...repair.lines, ...kept], suspects }, span);
+}
+
+/** A union has no steps, so it gets a pathway from the member, where the reverse steps can stand. */
+function routeUnionsThroughPathways(run: Run, { text: member, span }: Name): string[] {
+  const declare = (wanted: string) => {
+    let text = wanted;
+    for (let n = 2; run.catalog.names.has(text); n++) text = `${wanted}_${n}`;
+    run.setName(text, { kind: 'relation', declared: { text, span } });
+    return text;
+  };
+  return childrenOf(run.catalog.schemas, member).flatMap((union) => {
+    if (union.kind !== 'union') return [];
+    const [pathway, name] = [declare(`${member}_to_${union.name}`), declare(`${member}_in_${union.name}`)];
+    putDefinition(run, { kind: 'pathway', name, span, pathway, from: member, steps: [], materialized: false });
+    putDefinition(run, { ...union, members: union.members.map((other) => (other === member ? name : other)) });
+    return [
+      `repaired the union ${quoted(union.name)}: it reads ${quoted(member)} through the new pathway ${quoted(pathway)}`,
+    ];
+  });
 }
 
 function mayEvolve(run: Run, name: Name, { source }: Evolve): boolean {

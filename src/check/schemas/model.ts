@@ -119,6 +119,8 @@ export interface TableShape {
   readonly since: number;
   /** For an XML element, the tags of its children. Its first two attributes are then fields, but not constructs. */
   readonly children?: readonly string[];
+  /** The extents of those `children` that do not follow from the `parent` fields of the schema's tables. */
+  readonly nestings?: ReadonlyMap<string, Collection>;
   /** The stored table that it began as. */
   readonly origin?: TableSchema;
 }

@@ -89,7 +89,15 @@ export function renameTable(it: StepContext, table: TableShape): Outcome {
   if (table.children) {
     const renamed = (children?: readonly string[]) => children?.map((child) => (child === old ? name : child));
     shape = shape.map((other) =>
-      other.children?.includes(old) ? { ...other, children: renamed(other.children) } : other,
+      other.children?.includes(old)
+        ? {
+            ...other,
+            children: renamed(other.children),
+            nestings: new Map(
+              [...(other.nestings ?? [])].map(([child, pairs]) => [child === old ? name : child, pairs]),
+            ),
+          }
+        : other,
     );
   }
   return { shape, reverse: [it.reversed({ table: name, newName: old })] };

@@ -142,6 +142,8 @@ export function readConstruct(shape: SchemaShape, table: TableShape, name: strin
   const attribute = ownAttributes(table).find((own) => own.name === name);
   if (attribute) return readPairs(table, attribute.value);
   if (!table.children?.includes(name)) return undefined;
+  const given = table.nestings?.get(name);
+  if (given) return given;
   const child = shape.get(name);
   if (!child?.children) return voidOf(tuple([INT, INT]));
   const parents = generator('parent', select(table, keyOf(table)));

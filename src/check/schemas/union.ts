@@ -1,32 +1,51 @@
 import { OrderedMap } from 'immutable';
 import type { Expr } from '../../core/expr.ts';
 import { join } from '../../core/join.ts';
-import { bag, NULL, type Type, tuple } from '../../core/type.ts';
+import { bag, INT, NULL, type Type, tuple } from '../../core/type.ts';
 import type { Span } from '../../diagnostics/diagnostic.ts';
 import { type Collection, call, constant, field, struct, widen } from '../build.ts';
 import type { Checker } from '../checker.ts';
 import { quoted, typeText } from '../wording.ts';
 import type { SchemaShape, TableShape } from './model.ts';
 import { showConstruct } from './show.ts';
-import { overElements, select } from './tables.ts';
+import { overElements, readConstruct, select } from './tables.ts';
 
 interface Member {
   readonly schema: string;
+  readonly shape: SchemaShape;
   readonly table: TableShape;
 }
 
 export function unionOf(checker: Checker, shapes: ReadonlyMap<string, SchemaShape>, span: Span): SchemaShape {
   const members = new Map<string, Member[]>();
   for (const [schema, shape] of shapes)
-    for (const [name, table] of shape) members.set(name, [...(members.get(name) ?? []), { schema, table }]);
+    for (const [name, table] of shape) members.set(name, [...(members.get(name) ?? []), { schema, shape, table }]);
   const refuse = (message: string) =>
     checker.reporter.report({ code: 'union-mismatch', span, message, hint: 'make them agree in a pathway first' });
   return OrderedMap(
     Array.from(
       members,
-      ([name, all]) => [name, all.length === 1 ? all[0].table : unite(name, all, refuse)] as [string, TableShape],
+      ([name, all]) =>
+        [name, { ...(all.length === 1 ? all[0].table : unite(name, all, refuse)), nestings: nestingsOf(all) }] as [
+          string,
+          TableShape,
+        ],
     ),
   );
+}
+
+/** Elements are numbered within their document, so parents and children are paired member by member. */
+function nestingsOf(members: readonly Member[]): Map<string, Collection> {
+  const pair = tuple([INT, INT]);
+  const nestings = new Map<string, Collection>();
+  for (const { shape, table } of members) {
+    for (const child of table.children ?? []) {
+      const own = widen(readConstruct(shape, table, child) as Collection, bag(pair)) as Collection;
+      const earlier = nestings.get(child);
+      nestings.set(child, earlier ? (appended([earlier, own], pair) as Collection) : own);
+    }
+  }
+  return nestings;
 }
 
 function unite(name: string, members: readonly Member[], refuse: (message: string) => void): TableShape {
@@ -39,7 +58,7 @@ function unite(name: string, members: readonly Member[], refuse: (message: strin
     );
     return tables[0];
   }
-  const names = [...new Set(tables.flatMap(({ attributes }) => attributes.map((attribute) => attribute.name)))];
+  const names = namesInOrder(tables);
   const attributesNamed = (wanted: string) =>
     tables.map(({ attributes }) => attributes.find((attribute) => attribute.name === wanted));
   // Each part is one value for each member.
@@ -86,6 +105,16 @@ function unite(name: string, members: readonly Member[], refuse: (message: strin
       ? [...new Set(tables.flatMap(({ children }) => children ?? []))]
       : undefined,
   };
+}
+
+/** By first appearance. A member that gains what another had already does not move it: older views see this order too. */
+function namesInOrder(tables: readonly TableShape[]): string[] {
+  const all = tables.flatMap((table) =>
+    table.attributes.map(({ name, since }) => ({ name, since: Math.max(since, table.since) })),
+  );
+  const oldest = new Map<string, number>();
+  for (const { name, since } of all) oldest.set(name, Math.min(since, oldest.get(name) ?? since));
+  return [...new Set(all.flatMap(({ name, since }) => (since === oldest.get(name) ? [name] : [])))];
 }
 
 function appended(all: readonly Collection[], element: Type): Expr {

@@ -11,7 +11,8 @@ import { pathwayNamed } from './graph.ts';
 import type { Step } from './model.ts';
 import { expand, inScript, placeAtApplication } from './templates.ts';
 
-export function stepsOf(run: Run, written: readonly syntax.Step[], epoch: number): Step[] {
+/** `from` is the source of the pathway that they are for, if any. */
+export function stepsOf(run: Run, written: readonly syntax.Step[], epoch: number, from?: string): Step[] {
   const { diagnostics } = run.checker.reporter;
   const reported = diagnostics.length;
   const steps: Step[] = [];
@@ -26,7 +27,7 @@ export function stepsOf(run: Run, written: readonly syntax.Step[], epoch: number
           'a template cannot apply itself',
         );
       } else if (step.args) read(templateSteps(run, step), depth + 1);
-      else for (const copy of pathwaySteps(run, step, epoch)) steps.push(copy);
+      else for (const copy of pathwaySteps(run, step, epoch, steps.length === 0 ? from : undefined)) steps.push(copy);
       if (steps.length > MAX_STEPS || ++expansions > 2 * MAX_STEPS) {
         throw new LimitPassed(
           `this has more than ${MAX_STEPS.toLocaleString('en-US')} steps`,
@@ -103,7 +104,7 @@ function templateSteps(run: Run, { name, args, reverse, span }: Application): re
   return steps;
 }
 
-function pathwaySteps(run: Run, { name, reverse, span }: Application, epoch: number): Step[] {
+function pathwaySteps(run: Run, { name, reverse, span }: Application, epoch: number, on?: string): Step[] {
   const { schemas, derived } = run.catalog;
   const pathway = pathwayNamed(schemas, name.text);
   if (!pathway) {
@@ -124,5 +125,12 @@ function pathwaySteps(run: Run, { name, reverse, span }: Application, epoch: num
   const steps = reverse
     ? (derived.get(pathway.name)?.reverse ?? [])
     : pathway.steps.filter((step) => !(step.absorbed && step.since));
-  return steps.map(({ since: _, ...step }) => ({ ...step, span: inScript(span), epoch }));
+  // On the pathway's own target, its reverse deletes only what the pathway derived, perhaps from what it then contracted.
+  const undoes = reverse && on === pathway.name;
+  return steps.map(({ since: _, ...step }) => ({
+    ...step,
+    span: inScript(span),
+    epoch,
+    ...(undoes && step.verb === 'delete' && { unchecked: true }),
+  }));
 }

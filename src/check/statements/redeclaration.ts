@@ -1,15 +1,22 @@
 import { samePresentType, sameType } from '../../core/join.ts';
 import type { Column, TableSchema } from '../../core/schema.ts';
 import { showName, showType } from '../../core/type.ts';
+import { MAIN } from '../schemas/model.ts';
 
 const BY_COPYING =
   'to keep its rows, declare a table with another name and `insert` them there; to lose them, `drop` it first';
 
 /** For a declaration that is refused because the table would lose its rows. */
-export function redeclarationHint(old: TableSchema, table: TableSchema): string {
-  const steps = old.source || table.source ? [] : stepsBetween(old, table);
+export function redeclarationHint(
+  old: TableSchema,
+  table: TableSchema,
+  [schema, name]: readonly [string, string],
+): string {
+  const steps = old.source || table.source ? [] : stepsBetween(old, { ...table, name });
   if (steps.length === 0) return BY_COPYING;
-  return `these steps would make the change:\n${steps.map((step) => `  ${step};\n`).join('')}but steps cannot be run yet: ${BY_COPYING}`;
+  const isBlock = schema !== MAIN;
+  const lines = steps.map((step) => `\n  ${step};`).join('');
+  return `these steps would make the change${isBlock ? `, in \`evolve ${showName(schema)} { … }\`` : ''}:${lines}`;
 }
 
 /** None where the key changes, since the key is the table's own construct. */

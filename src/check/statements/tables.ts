@@ -137,7 +137,7 @@ function mayReplace(run: Run, old: TableSchema, table: TableSchema, { text, span
     code: 'table-redeclared',
     span,
     message: `the table ${quoted(text)} is already declared differently: ${listed(differences)}`,
-    hint: redeclarationHint(old, table),
+    hint: redeclarationHint(old, table, splitName(run.catalog.schemas, text)),
   });
   return false;
 }
