@@ -200,3 +200,17 @@ testExamples(
     ],
   ]),
 );
+
+testExamples(
+  `${SETUP} evolve S { extend <<p,age>> : Int; }`,
+  [
+    'add table q (id: Int key, name: String, city: String?, age: Int?) = p; delete table p = q;',
+    'delete <<p,age>> Void;',
+    'contract <<p,age>>;',
+    'rename <<p,age>> years;',
+  ].map((steps) => [
+    `a view does not gain a later attribute through ${steps}`,
+    `evolve T { ${steps} } ${OLD_VIEWS}`,
+    [AL, AL, AL],
+  ]),
+);
