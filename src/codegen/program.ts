@@ -63,6 +63,11 @@ export class ProgramBuilder {
     return this.declare('column', `${relation}.columns[${index}]`);
   }
 
+  /** Of a relation that may be a table, where a column's id can differ from its position. */
+  columnWithId(relation: string, id: number): string {
+    return this.declare('column', `${relation}.byId[${id}]`);
+  }
+
   build(body: readonly string[]): Program {
     const source = [
       "'use strict';",

@@ -110,7 +110,7 @@ export class Scope {
     let cell = this.find((scope) => scope.cells.get(scalar));
     if (!cell) {
       const [row] = scalar.args;
-      const column = this.program.column(this.program.relation(relationOf(row) as Node), scalar.index);
+      const column = this.program.columnWithId(this.program.relation(relationOf(row) as Node), scalar.index);
       cell = this.define('c', `${column}.data[${this.expression(row)}]`);
       this.cells.set(scalar, cell);
     }

@@ -32,10 +32,14 @@ export type Action =
   | { readonly kind: 'refresh'; readonly tables: readonly TableSchema[] }
   | { readonly kind: 'begin' | 'commit' | 'rollback' }
   | { readonly kind: 'verify' | 'restorable'; readonly checks: readonly RestoreCheck[] }
-  /** Makes each table whose id is new, with `rows` as for `insert`, read from the tables as they were; then `views`. */
+  /**
+   * Makes each table whose id is new, with `rows` as for `insert`, read from the tables as they were. Then
+   * adds null columns to the `altered` ones and removes others, by their ids; then builds `views`.
+   */
   | {
       readonly kind: 'reshape';
       readonly tables: readonly { readonly table: TableSchema; readonly rows: Expr }[];
+      readonly altered: readonly { readonly former: TableSchema; readonly table: TableSchema }[];
       readonly views: readonly ViewSchema[];
     }
   /** Tells what an evolution did, and which of `suspects` have lost data. */

@@ -9,7 +9,7 @@ import { type Base, type Emit, type Evaluator, type Follower, readView } from '.
 
 /** Evaluates with the reference interpreter. It stores no view, but computes one when it is read. */
 export class Reference implements Evaluator {
-  private readonly bags = new WeakMap<Table, { version: number; rows: Value }>();
+  private readonly bags = new WeakMap<Table, { version: number; columns: object; rows: Value }>();
 
   constructor(private readonly base: Base) {}
 
@@ -58,10 +58,11 @@ export class Reference implements Evaluator {
 
   private rows({ table: schema, numbered }: ReadTable): Value {
     const table = this.base.table(schema);
-    if (numbered) return Array.from(table.rows(), (row) => [row, table.values(row)]);
+    const values = (row: number) => schema.columns.map(({ id }) => table.byId[id].get(row));
+    if (numbered) return Array.from(table.rows(), (row) => [row, values(row)]);
     let bag = this.bags.get(table);
-    if (bag?.version !== table.version) {
-      bag = { version: table.version, rows: sortBag(Array.from(table.rows(), (row) => table.values(row))) };
+    if (bag?.version !== table.version || bag.columns !== schema.columns) {
+      bag = { version: table.version, columns: schema.columns, rows: sortBag(Array.from(table.rows(), values)) };
       this.bags.set(table, bag);
     }
     return bag.rows;

@@ -3,7 +3,7 @@ import type { Numbers } from '../runtime/state/column.ts';
 import type { Table } from '../runtime/state/table.ts';
 import type { Value } from '../runtime/value.ts';
 import { pack, unpack } from './blob.ts';
-import { cellsOf, chunkOf, firstRowOf, loadCells, rowsOfChunk, writeCells } from './cells.ts';
+import { cellsOf, chunkOf, chunksBelow, firstRowOf, loadCells, rowsOfChunk, writeCells } from './cells.ts';
 import { damaged } from './errors.ts';
 import type { WarehouseFile } from './file.ts';
 
@@ -26,6 +26,8 @@ export class TableFile {
   loggedRows = 0;
   loggedCommits = 0;
   lastLogged = 0;
+  /** Of the columns that have chunks. */
+  private ids: readonly number[];
   private end = 1;
   private size = 0;
   private lastReplayed = 0;
@@ -36,11 +38,13 @@ export class TableFile {
     private readonly file: WarehouseFile,
     private readonly schema: TableSchema,
     readonly table: Table,
-  ) {}
+  ) {
+    this.ids = table.ids;
+  }
 
   /** Whether the rows in memory, if any, are those of the chunks. */
   get matchesChunks(): boolean {
-    return this.staleChunks.size === 0 && this.table.mark === 0;
+    return this.staleChunks.size === 0 && this.table.mark === 0 && this.ids === this.table.ids;
   }
 
   /** The log has commits that the rows in memory lack. */
@@ -124,9 +128,11 @@ export class TableFile {
     this.noteChanged(this.changedRows());
     // Rows that were only ever spare extend the table too, and the chunks must cover every row number.
     for (let row = this.end; row < table.end; row = firstRowOf(chunkOf(row) + 1)) this.staleChunks.add(chunkOf(row));
-    for (const chunk of this.staleChunks) {
-      const rows = rowsOfChunk(chunk, table.end);
-      for (const [id, numbers] of this.parts()) {
+    for (const id of this.ids.filter((stored) => !table.ids.includes(stored)))
+      file.run('delete from chunks where table_id = ? and column_id = ?', schema.id, id);
+    for (const [id, numbers] of this.parts()) {
+      for (const chunk of id === LIVE_COLUMN || this.ids.includes(id) ? this.staleChunks : chunksBelow(table.end)) {
+        const rows = rowsOfChunk(chunk, table.end);
         const { cells, values } = cellsOf(numbers, rows, table.weights.data);
         const data = pack(this.place('chunk', id, chunk), { value: values, arrays: [cells] });
         file.run('insert or replace into chunks values (?, ?, ?, ?)', schema.id, id, chunk, data);
@@ -134,6 +140,7 @@ export class TableFile {
     }
     file.run('delete from log where table_id = ?', schema.id);
     this.staleChunks.clear();
+    this.ids = table.ids;
     [this.end, this.size] = [table.end, table.size];
     this.lastReplayed = this.lastLogged = this.loggedRows = this.loggedCommits = 0;
     this.writeAbout();
@@ -150,8 +157,8 @@ export class TableFile {
   }
 
   private parts(): [id: number, numbers: Numbers][] {
-    const { columns, weights } = this.table;
-    return [[LIVE_COLUMN, weights], ...this.schema.columns.map(({ id }, i): [number, Numbers] => [id, columns[i]])];
+    const { columns, ids, weights } = this.table;
+    return [[LIVE_COLUMN, weights], ...ids.map((id, i): [number, Numbers] => [id, columns[i]])];
   }
 
   /** Once each, ascending. */

@@ -1,3 +1,4 @@
+import type { TableSchema } from '../core/schema.ts';
 import type { Statement } from '../core/statement.ts';
 import { difference } from '../runtime/collections.ts';
 import type { Table } from '../runtime/state/table.ts';
@@ -39,6 +40,9 @@ function describeDeclarations(database: Database): string[] {
   const lines: string[] = [];
   for (const [name, schema] of declarations.tables) {
     const old = committed.tables.get(name);
+    const names = ({ columns }: TableSchema) => columns.map((column) => column.name).join(', ');
+    if (old?.id === schema.id && names(old) !== names(schema))
+      lines.push(`give table ${name} the columns ${names(schema)}`);
     if (old?.id === schema.id) continue;
     lines.push(`${old ? 'replace' : 'create'} table ${name} with ${rowCount(database.table(schema).size)}`);
   }

@@ -125,6 +125,7 @@ export class Execution {
           database.addTable(table);
           this.insert(table, rows, statement.span);
         }
+        for (const { former, table } of statement.altered) database.alterTable(former, table);
         for (const view of statement.views) database.addView(view);
         return;
       case 'report':

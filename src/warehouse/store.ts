@@ -3,15 +3,18 @@ import type { Declarations } from '../core/statement.ts';
 import type { ViewKeeper } from '../engine/evaluator.ts';
 import { State } from '../runtime/state/state.ts';
 import type { Table } from '../runtime/state/table.ts';
+import { Alteration } from './alteration.ts';
 import { type Link, linksOf } from './references.ts';
 import { StoredTable } from './stored-table.ts';
+
+type Made = StoredTable | ViewSchema | Alteration;
 
 /** A moment since the last commit, to which a run can return. */
 export interface Savepoint {
   readonly declarations: Declarations;
   /** The journal marks of the tables written by then. */
   readonly marks: readonly number[];
-  /** How many tables and views had been made. */
+  /** How many tables, views and alterations had been made. */
   readonly made: number;
 }
 
@@ -30,7 +33,7 @@ export abstract class Store {
   private links: Link[] = [];
   private readonly tables = new Map<number, StoredTable>();
   private written: StoredTable[] = [];
-  private readonly made: (StoredTable | ViewSchema)[] = [];
+  private readonly made: Made[] = [];
 
   /** Whether the declarations differ from those of the last commit. */
   get declaresAnything(): boolean {
@@ -58,6 +61,11 @@ export abstract class Store {
     const table = new StoredTable(this.state, schema);
     this.tables.set(schema.id, table);
     this.made.push(table);
+  }
+
+  /** The table that has been `former` gets the columns of `schema`. */
+  alterTable(former: TableSchema, schema: TableSchema): void {
+    this.made.push(new Alteration(this.forWriting(former), schema));
   }
 
   addView(view: ViewSchema): void {
@@ -118,7 +126,10 @@ export abstract class Store {
       ...Array.from(declarations.tables.values(), (schema) => this.stored(schema)),
       ...declarations.views.values(),
     ]);
-    this.remove([...before, ...this.made.splice(0)].filter((thing) => !inForce.has(thing)));
+    const made = this.made.splice(0);
+    const things = made.flatMap((thing) => (thing instanceof Alteration ? [] : [thing]));
+    this.remove([...before, ...things].filter((thing) => !inForce.has(thing)));
+    for (const thing of made) if (thing instanceof Alteration) thing.commit();
     this.links = this.currentLinks();
     this.committed = declarations;
   }
@@ -148,8 +159,9 @@ export abstract class Store {
     }
   }
 
-  private remove(things: readonly (StoredTable | ViewSchema)[]): void {
-    for (const thing of things) if (!(thing instanceof StoredTable)) this.evaluator.removeView(thing);
+  private remove(things: readonly Made[]): void {
+    for (const thing of things) if ('definition' in thing) this.evaluator.removeView(thing);
+    for (const thing of things.toReversed()) if (thing instanceof Alteration) thing.undo();
     for (const thing of things) {
       if (!(thing instanceof StoredTable)) continue;
       thing.rows.clear();

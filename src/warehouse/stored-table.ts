@@ -17,16 +17,17 @@ export class StoredTable {
 
   constructor(
     state: State,
-    /** A rename changes it. */
+    /** An evolution changes it. */
     public schema: TableSchema,
   ) {
     this.rows = new Table(
       state,
       schema.columns.map(({ type }) => cellKind(type)),
       schema.key,
+      schema.columns.map(({ id }) => id),
     );
     const likelyLookups = [schema.key.slice(0, 1), ...schema.references.map(({ columns }) => columns)];
-    for (const columns of likelyLookups) this.rows.lasting.add(columns.toSorted((a, b) => a - b).join());
+    for (const columns of likelyLookups) this.rows.lasting.add(this.indexName(columns.toSorted((a, b) => a - b)));
   }
 
   insert(row: Row): void {
@@ -63,9 +64,15 @@ export class StoredTable {
 
   /** An index that stays once it has been asked for. `columns` are ascending. */
   indexOn(columns: readonly number[]): HashIndex {
-    const name = columns.join();
+    const name = this.indexName(columns);
     if (!this.indexes.has(name)) this.indexes.set(name, this.rows.useIndexOn(columns));
     return this.indexes.get(name) as HashIndex;
+  }
+
+  /** Frees columns that the layout has no more. */
+  discard(ids: readonly number[]): void {
+    for (const id of ids) this.rows.discard(id);
+    for (const [name, index] of this.indexes) if (!this.rows.indexes.includes(index)) this.indexes.delete(name);
   }
 
   /** Some columns of a row, as a record. */
@@ -75,6 +82,10 @@ export class StoredTable {
       columns.map((i) => row[i]),
       type,
     );
+  }
+
+  private indexName(columns: readonly number[]): string {
+    return columns.map((i) => this.rows.ids[i]).join();
   }
 
   private repeatedKey(row: Row): Failure {

@@ -43,7 +43,7 @@ export async function evolve(run: Run, statement: Evolve, folder: string): Promi
   if (hasFailed()) return;
   if (result.checks.length > 0) run.emit({ kind: 'restorable', checks: result.checks }, span);
 
-  let reshaping: Reshaping = { filled: [], changed: [], lines: [] };
+  let reshaping: Reshaping = { filled: [], altered: [], changed: [], lines: [] };
   if (isDerived) {
     const dated = steps.map((step) => (isAddition(step) ? { ...step, since: epoch } : step));
     putDefinition(run, { ...definition, steps: appended(definition.steps, dated) });
@@ -66,7 +66,7 @@ export async function evolve(run: Run, statement: Evolve, folder: string): Promi
   if (hasFailed()) return run.change(start);
   const views = [...first, ...later].filter((view) => run.catalog.declarations.views.get(view.name) === view);
   forgetUnreadEvolutions(run);
-  run.emit({ kind: 'reshape', tables: reshaping.filled, views }, span);
+  run.emit({ kind: 'reshape', tables: reshaping.filled, altered: reshaping.altered, views }, span);
 
   const older = views.filter((view) => run.catalog.views.get(view.name)?.reads.has(name.text)).map((view) => view.name);
   const kept =

@@ -11,8 +11,10 @@ import type { Attribute, SchemaShape, TableShape } from './model.ts';
 import { ofStored, select } from './tables.ts';
 
 export interface Reshaping {
-  /** The tables that need new storage, with their rows. A table that was only renamed keeps its own. */
+  /** The tables that need new storage, with their rows. */
   readonly filled: { table: TableSchema; rows: Expr }[];
+  /** Those that keep their storage, but gain null columns or lose some. */
+  readonly altered: { former: TableSchema; table: TableSchema }[];
   /** The former names of the tables that changed or went. */
   readonly changed: string[];
   readonly lines: string[];
@@ -47,16 +49,18 @@ export function reshape(
       });
       continue;
     }
-    const isRenamed = !!origin && hasSameCells(attributes, origin);
+    const keptIds = origin && idsInPlace(shape, attributes, origin);
+    // The id of a column that goes is never given again, since views are shared by the ids that they read.
+    if (keptIds) lastTableId = Math.max(lastTableId, ...origin.columns.map(({ id }) => id));
     const columns = attributes.map(({ name: label, value, stored, column }, i) => ({
-      id: isRenamed ? origin.columns[i].id : i,
+      id: keptIds ? (keptIds[i] ?? ++lastTableId) : i,
       name: label,
       type: key.includes(i) ? nullable(stored ?? value.type, false) : (stored ?? nullable(value.type)),
       ...(column?.inferred && source === origin?.source && { inferred: true }),
     }));
     const { children } = shape;
     const table = {
-      id: isRenamed ? origin.id : ++lastTableId,
+      id: keptIds ? origin.id : ++lastTableId,
       name: qualified(schema, name),
       columns,
       key,
@@ -64,7 +68,7 @@ export function reshape(
       source,
       ...(children && { children }),
     };
-    made.push({ table, rows: isRenamed ? null : select(shape, struct(attributes.map(({ value }) => value))) });
+    made.push({ table, rows: keptIds ? null : select(shape, struct(attributes.map(({ value }) => value))) });
     if (origin)
       successors.set(origin.name, {
         table,
@@ -91,14 +95,17 @@ export function reshape(
       tables = tables.set(table.name, { ...table, references: carried(table) });
   }
   const formerOf = new Map([...successors].map(([name, { table }]) => [table, old.get(name) as TableSchema]));
+  const altered: Reshaping['altered'] = [];
   const filled = made.flatMap(({ table: fresh, rows }) => {
     const former = formerOf.get(fresh);
     const table = former ? { ...fresh, references: carried(former) } : fresh;
     tables = tables.set(table.name, table);
+    const idsOf = ({ columns }: TableSchema) => columns.map(({ id }) => id).join();
+    if (former && !rows && idsOf(former) !== idsOf(table)) altered.push({ former, table });
     return rows ? [{ table, rows }] : [];
   });
   run.change({ declarations: { ...run.catalog.declarations, tables }, lastTableId });
-  return { filled, changed, lines };
+  return { filled, altered, changed, lines };
 }
 
 /** A stored key is in the order of its columns, so the attributes that name it must stand in its order. */
@@ -108,7 +115,22 @@ function inKeyOrder({ attributes, keys }: TableShape): Attribute[] {
   return attributes.map((attribute) => (naming.includes(attribute) ? (waiting.shift() as Attribute) : attribute));
 }
 
-function hasSameCells(attributes: readonly Attribute[], origin: TableSchema): boolean {
-  const stored = ofStored(origin).attributes;
-  return attributes.length === stored.length && attributes.every(({ value }, i) => value === stored[i].value);
+/** The ids of the columns that stay, if they come first and in order, with the same key, and all others are null. */
+function idsInPlace(
+  { keys, source }: TableShape,
+  attributes: readonly Attribute[],
+  origin: TableSchema,
+): number[] | null {
+  const stored = ofStored(origin);
+  if (source !== stored.source || keys !== stored.keys) return null;
+  const places = attributes.map(({ value }) => stored.attributes.findIndex((attribute) => attribute.value === value));
+  const kept = places.slice(0, places.findLastIndex((place) => place >= 0) + 1);
+  const fits = kept.every((place, i) => place > (kept[i - 1] ?? -1) && attributes[i].column === origin.columns[place]);
+  return fits && attributes.slice(kept.length).every(({ value }) => isNullAlways(value))
+    ? kept.map((place) => origin.columns[place].id)
+    : null;
+}
+
+function isNullAlways(value: Expr): boolean {
+  return value.kind === 'widen' ? isNullAlways(value.of) : value.kind === 'constant' && value.value === null;
 }

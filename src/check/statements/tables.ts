@@ -52,7 +52,9 @@ export function putTable(run: Run, described: Omit<TableSchema, 'id'>, declared:
   const old = declarations.tables.get(name.text);
   const fresh = { ...described, id: lastTableId + 1 };
   const keepsRows = !!old && columnDifferences(old, fresh).length === 0;
-  const table = keepsRows ? { ...fresh, id: old.id } : fresh;
+  const table = keepsRows
+    ? { ...fresh, id: old.id, columns: fresh.columns.map((column, i) => ({ ...column, id: old.columns[i].id })) }
+    : fresh;
   if (old && !(mayReplace(run, old, table, name) && keepsReferencesTo(run.checker, table, name))) return;
   if (old && !old.source) return;
   if (old && run.keepsUnchanged && sameTable(old, table)) {

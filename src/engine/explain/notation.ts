@@ -75,7 +75,8 @@ export class Notation {
   }
 
   columnNames(node: Node): string[] {
-    if (node.kind === 'table') return node.table.columns.map(({ name }) => showName(name));
+    if (node.kind === 'table')
+      return Object.assign([], Object.fromEntries(node.table.columns.map(({ id, name }) => [id, showName(name)])));
     let names = this.labels.get(node);
     if (!names) {
       const bases = node.columns.map((_, index) => {

@@ -12,6 +12,7 @@ export type DerivedNode = BagNode | AggregateNode | TopNode | FeedNode;
 export interface TableNode {
   readonly kind: 'table';
   readonly id: number;
+  /** By their ids, which have gaps once the table has evolved. */
   readonly columns: readonly Type[];
   readonly table: TableSchema;
 }
@@ -113,7 +114,9 @@ const tableNodes = new WeakMap<TableSchema['columns'], TableNode>();
 export function tableNode(table: TableSchema): TableNode {
   let node = tableNodes.get(table.columns);
   if (node?.table.id !== table.id) {
-    node = { kind: 'table', id: nextId(), columns: table.columns.map((column) => column.type), table };
+    const columns: Type[] = [];
+    for (const { id, type } of table.columns) columns[id] = type;
+    node = { kind: 'table', id: nextId(), columns, table };
     tableNodes.set(table.columns, node);
   }
   return node;
@@ -121,7 +124,8 @@ export function tableNode(table: TableSchema): TableNode {
 
 /** The columns that no two rows share, if there are such. */
 export function keyOf(node: Node): readonly number[] | null {
-  if (node.kind === 'table') return node.table.key.length > 0 ? node.table.key : null;
+  if (node.kind === 'table')
+    return node.table.key.length > 0 ? node.table.key.map((i) => node.table.columns[i].id) : null;
   return Array.from({ length: node.kind === 'aggregate' ? node.keyCount : node.columns.length }, (_, i) => i);
 }
 

@@ -108,7 +108,7 @@ function shapeOf(expr: Expr, frame: Frame): Shape {
 
 function readTable({ table, numbered }: ReadTable): Shape {
   const variable = newVariable(table.name, tableNode(table));
-  const row = struct(table.columns.map((_, i) => columnOf(variable, i)));
+  const row = struct(table.columns.map(({ id }) => columnOf(variable, id)));
   const head = numbered ? struct([boundTo(variable), row]) : row;
   return collection([{ atoms: [{ kind: 'scan', variable }], conditions: [], head, order: [], strictOrder: false }]);
 }

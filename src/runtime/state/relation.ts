@@ -22,7 +22,7 @@ export interface Listener {
   readonly run: (row: number, sign: number) => void;
 }
 
-/** A part of an index key: a column's position, or an expression of the row. */
+/** A part of an index key: a column's id, or an expression of the row. */
 export type KeyPart = number | { readonly kind: CellKind; readonly compute: (row: number) => Value };
 
 /**
@@ -30,7 +30,10 @@ export type KeyPart = number | { readonly kind: CellKind; readonly compute: (row
  * a row of weight 0 is not part of the contents.
  */
 export class Relation {
-  readonly columns: readonly Column[];
+  columns: readonly Column[];
+  /** The id of each column. Plans, change masks and the names of indexes go by ids, which outlast a table's evolution. */
+  ids: readonly number[];
+  readonly byId: Column[] = [];
   readonly weights = new Numbers();
   /** Row numbers are below this. */
   end = 1;
@@ -55,10 +58,14 @@ export class Relation {
     protected readonly state: State,
     kinds: readonly CellKind[],
     key: readonly number[] | null,
+    ids: readonly number[] = [...kinds.keys()],
   ) {
     this.columns = kinds.map((kind) => new Column(kind, state.dictionary));
     this.perRow = [...this.columns, this.weights];
-    this.primary = key && this.newIndex('key', key, maskOf(key), true);
+    this.ids = ids;
+    for (const [i, id] of ids.entries()) this.byId[id] = this.columns[i];
+    const keyIds = key?.map((i) => ids[i]);
+    this.primary = keyIds ? this.newIndex('key', keyIds, maskOf(keyIds), true) : null;
     this.grow(8);
   }
 
@@ -67,6 +74,19 @@ export class Relation {
     numbers.resize(this.capacity);
     this.perRow.push(numbers);
     return numbers;
+  }
+
+  /** Lets go of a column that is no longer among `columns`, and of the indexes on it. */
+  discard(id: number): void {
+    const column = this.byId[id];
+    for (const index of this.indexes.filter(({ columns }) => columns.includes(column))) {
+      this.indexes.splice(this.indexes.indexOf(index), 1);
+      this.lasting.delete(index.name);
+      index.clear();
+    }
+    this.perRow.splice(this.perRow.indexOf(column), 1);
+    column.clear();
+    delete this.byId[id];
   }
 
   /** Makes room for `rows` more rows at once. */
@@ -89,11 +109,12 @@ export class Relation {
   }
 
   useIndexOn(columns: readonly number[]): HashIndex {
-    return this.useIndex(columns.join(), columns, maskOf(columns));
+    const ids = columns.map((i) => this.ids[i]);
+    return this.useIndex(ids.join(), ids, maskOf(ids));
   }
 
   releaseIndex(index: HashIndex): void {
-    if (--index.users > 0 || this.lasting.has(index.name)) return;
+    if (--index.users > 0 || this.lasting.has(index.name) || !this.indexes.includes(index)) return;
     this.indexes.splice(this.indexes.indexOf(index), 1);
     index.clear();
   }
@@ -198,7 +219,7 @@ export class Relation {
   private newIndex(name: string, parts: readonly KeyPart[], reads: number, unique: boolean): HashIndex {
     const computed: ComputedKey[] = [];
     const columns = parts.map((part) => {
-      if (typeof part === 'number') return this.columns[part];
+      if (typeof part === 'number') return this.byId[part];
       const column = new Column(part.kind, this.state.dictionary);
       computed.push({ column, compute: part.compute });
       return column;

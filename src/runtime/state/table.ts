@@ -1,6 +1,6 @@
 import type { Value } from '../value.ts';
 import { resized } from './arrays.ts';
-import type { CellKind } from './column.ts';
+import { type CellKind, Column, NULL_CELL } from './column.ts';
 import { columnBit, EVERYTHING, Relation } from './relation.ts';
 import type { State } from './state.ts';
 
@@ -8,6 +8,16 @@ const INSERTED = 0;
 const REMOVED = -1;
 const JOURNAL_AT_REST = 8192;
 const SPARES_AT_REST = 1024;
+
+/** Which columns a table has. */
+export interface Layout {
+  /** Of those that rows are written to and read from, in order. */
+  readonly ids: readonly number[];
+  /** Positions among those. */
+  readonly key: readonly number[];
+  /** Removed since the last commit, and kept for an undo. New rows get the blank, which suits what still listens. */
+  readonly retired: readonly { readonly id: number; readonly blank: Value }[];
+}
 
 /**
  * Stored rows, each of weight 1, with a journal of what has changed since the last commit.
@@ -26,13 +36,35 @@ export class Table extends Relation {
   private readonly spares: number[] = [];
   private sparesMade = 0;
   private readonly keyValues: Value[] = [];
+  private retired: Layout['retired'] = [];
 
   constructor(
     state: State,
     kinds: readonly CellKind[],
-    private readonly key: readonly number[],
+    private key: readonly number[],
+    ids?: readonly number[],
   ) {
-    super(state, kinds, key.length > 0 ? key : null);
+    super(state, kinds, key.length > 0 ? key : null, ids);
+  }
+
+  get layout(): Layout {
+    return { ids: this.ids, key: this.key, retired: this.retired };
+  }
+
+  /** Every column must exist, and the key must stay on the same ones. Listeners are not told. */
+  set layout({ ids, key, retired }: Layout) {
+    [this.ids, this.key, this.retired] = [ids, key, retired];
+    this.columns = ids.map((id) => this.byId[id]);
+    this.version++;
+  }
+
+  /** Null in every row, and in no layout yet. */
+  addColumn(id: number, kind: CellKind): void {
+    const column = new Column(kind, this.state.dictionary);
+    this.byId[id] = column;
+    if (kind !== 'coded') column.widen();
+    this.attach(column);
+    if (kind !== 'coded') column.data.fill(NULL_CELL);
   }
 
   /** Gives the new row; or 0, changing nothing, if the key is taken. */
@@ -123,7 +155,7 @@ export class Table extends Relation {
     for (; this.mark > mark; this.mark -= 2) {
       const row = this.journal[this.mark - 2];
       const other = this.journal[this.mark - 1];
-      if (other > 0) for (const column of this.columns) column.swap(row, other);
+      if (other > 0) this.swap(row, other);
       else this.weights.data[row] = other === REMOVED ? 1 : 0;
       if (other !== REMOVED) this.free(other === INSERTED ? row : other);
     }
@@ -165,9 +197,16 @@ export class Table extends Relation {
   }
 
   private write(row: number, values: readonly Value[]): number {
-    const { columns } = this;
+    const { columns, retired } = this;
     for (let i = 0; i < columns.length; i++) columns[i].set(row, values[i]);
+    for (let i = 0; i < retired.length; i++) this.byId[retired[i].id].set(row, retired[i].blank);
     return row;
+  }
+
+  private swap(a: number, b: number): void {
+    const { columns, retired } = this;
+    for (let i = 0; i < columns.length; i++) columns[i].swap(a, b);
+    for (let i = 0; i < retired.length; i++) this.byId[retired[i].id].swap(a, b);
   }
 
   private allocateSpare(): number {
@@ -216,8 +255,7 @@ export class Table extends Relation {
     this.beginChange();
     this.notify(row, -1, changed);
     this.unlink(row, changed);
-    const { columns } = this;
-    for (let i = 0; i < columns.length; i++) columns[i].swap(row, spare);
+    this.swap(row, spare);
   }
 
   private assert(row: number, changed: number): void {
@@ -227,9 +265,14 @@ export class Table extends Relation {
   }
 
   private differences(a: number, b: number): number {
-    const { columns } = this;
+    const { columns, ids, retired } = this;
     let changed = 0;
-    for (let i = 0; i < columns.length; i++) if (columns[i].data[a] !== columns[i].data[b]) changed |= columnBit(i);
+    for (let i = 0; i < columns.length; i++)
+      if (columns[i].data[a] !== columns[i].data[b]) changed |= columnBit(ids[i]);
+    for (let i = 0; i < retired.length; i++) {
+      const { data } = this.byId[retired[i].id];
+      if (data[a] !== data[b]) changed |= columnBit(retired[i].id);
+    }
     return changed;
   }
 }

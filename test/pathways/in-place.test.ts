@@ -1,0 +1,91 @@
+import path from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { open } from '../../src/index.ts';
+import { inlineScript } from '../../src/warehouse/script-files.ts';
+import { Warehouse } from '../../src/warehouse/warehouse.ts';
+import { folderWith } from '../support/folder.ts';
+
+const SHOP = `
+  table shelves (code: String key);
+  table items (note: String, id: Int key, price: Decimal(2), tags: [String], shelf: String references shelves, qty: Int);
+  insert into shelves [{'a'}, {'b'}];
+  insert into items [{'x', 1, 1.50, ['t'], 'a', 2}, {'y', 2, 2.50, [], 'b', 3}, {'x', 3, 3.00, [], 'a', 4}];
+  view stock = gc sum [{i.shelf, i.qty} | i <- items];
+  view notes = [(n: upper i.note, tags: count i.tags, i.price) | i <- items];
+  view joined = [{i.id, s.code} | i <- items; s <- shelves; s.code = i.shelf];`;
+const STEPS =
+  'contract <<items,note>>; contract <<items,tags>>; extend <<items,size>> : Int; contract <<items,price>>;';
+const WRITES = `insert into items {4, 'b', 5, 9}; update items i set qty = 1, size = 7 where i.id = 1;
+  delete from items i where i.id = 2;`;
+const EVERYTHING = 'verify; items; stock; notes; joined';
+const AFTER = [
+  { id: 1, shelf: 'a', qty: 1, size: 7 },
+  { id: 3, shelf: 'a', qty: 4, size: null },
+  { id: 4, shelf: 'b', qty: 5, size: 9 },
+];
+
+test('only the views that read a contracted column are built again', async () => {
+  const warehouse = new Warehouse();
+  const run = (text) => warehouse.run([inlineScript('-e', text)], { print() {} });
+  const rows = () => warehouse.database.table(warehouse.catalog.declarations.tables.get('items'));
+  await run(SHOP);
+  const [table, listeners] = [rows(), [...rows().listeners]];
+  await run('extend <<items,weight>> : Float;');
+  expect(rows()).toBe(table);
+  expect(listeners.map((listener) => table.listeners.includes(listener))).toEqual([true, true, true]);
+  await run(STEPS);
+  expect(listeners.map((listener) => table.listeners.includes(listener))).toEqual([true, false, true]);
+  expect(table.byId.filter(Boolean)).toHaveLength(5);
+});
+
+describe.each([
+  ['in memory', false, {}],
+  ['interpreted', false, { interpret: true }],
+  ['stored', true, {}],
+])('%s', (_, isStored, options) => {
+  async function shop() {
+    const file = isStored ? path.join(folderWith(), 'shop.iqldb') : undefined;
+    let db = await open(file, options);
+    await db.run(SHOP);
+    return async (script) => {
+      if (file) {
+        await db.close();
+        db = await open(file);
+      }
+      return db.run(script);
+    };
+  }
+
+  test('writes in the same run and in later ones use the new columns', async () => {
+    for (const runs of [[STEPS + WRITES], [STEPS, WRITES]]) {
+      const run = await shop();
+      for (const script of runs) await run(script);
+      expect(await run('verify; items; stock')).toEqual([
+        AFTER,
+        [
+          ['a', 5],
+          ['b', 5],
+        ],
+      ]);
+      await expect(run("delete from shelves s where s.code = 'b';")).rejects.toThrow('still refers to it');
+      await expect(run("insert into items {1, 'a', 1, 1};")).rejects.toThrow('two rows with the key');
+    }
+  });
+
+  test('a rollback or a failure brings back every column, with the writes around the steps undone', async () => {
+    const run = await shop();
+    const before = await run(EVERYTHING);
+    const changes = `update items i set note = 'z' where i.id = 1; ${STEPS} ${WRITES}`;
+    expect(await run(`begin; ${changes} rollback; ${EVERYTHING}`)).toEqual(before);
+    await expect(run(`${changes} assert false;`)).rejects.toThrow('assertion');
+    expect(await run(EVERYTHING)).toEqual(before);
+    expect(await run("insert into items {'w', 5, 1.00, [], 'a', 1}; verify; count notes")).toEqual([4]);
+  });
+
+  test('a column that takes the name of a contracted one starts empty', async () => {
+    const run = await shop();
+    await run('contract <<items,qty>>;');
+    await run('extend <<items,qty>> : Int; view total = sum items.qty;');
+    expect(await run('update items i set qty = 5 where i.id = 1; verify; total; count <<items,qty>>')).toEqual([5, 1]);
+  });
+});
