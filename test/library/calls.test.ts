@@ -128,7 +128,7 @@ inBothModes((opened) => {
     const t = db.table('t');
     const messages = [];
     for (const call of [
-      () => open('shop.iqldb'),
+      () => open(7),
       () => db.run(1),
       () => db.run('1', [7]),
       () => db.run('1', 'text'),
