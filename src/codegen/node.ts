@@ -83,6 +83,7 @@ function kindsOf({ columns }: DerivedNode, count: number): string {
 /** Counts a row into the group of `key`, and gives the name of the group's row. */
 function countRow(scope: Scope, node: DerivedNode, tally: string, key: readonly Scalar[], weight: string): string {
   const { program } = scope;
+  scope.share(key);
   const cells = key.map((part, i) => scope.cell(part, program.column(tally, i), cellKind(node.columns[i]), 'intern'));
   return scope.define('group', `${counter(program, tally, key.length, node.kind === 'bag')}(${[weight, ...cells]})`);
 }

@@ -74,7 +74,7 @@ export interface SavedStep {
   readonly epoch: number;
   readonly newName?: string;
   readonly type?: SavedType;
-  readonly columns?: readonly { name: string; type: SavedType; key: boolean }[];
+  readonly columns?: readonly { name: string; type: SavedType; key: boolean; since?: number }[];
   readonly place?: number;
   readonly keyPosition?: number;
   readonly keyless?: boolean;

@@ -24,7 +24,7 @@ export function saveEffect(step: Step): Omit<SavedStep, 'written' | 'query' | 'e
     attribute: step.attribute,
     newName: step.newName,
     type: step.type && saveType(step.type),
-    columns: step.columns?.map(({ name, type, key }) => ({ name, type: saveType(type), key })),
+    columns: step.columns?.map(({ name, type, key, since }) => ({ name, type: saveType(type), key, since })),
     place: step.place,
     keyPosition: step.keyPosition,
     keyless: step.keyless || undefined,

@@ -24,7 +24,7 @@ import { Operation } from '../operation.ts';
 import { counted, listedNames, quoted, typeText } from '../wording.ts';
 import type { Attribute, Query, TableShape } from './model.ts';
 import { showConstruct } from './show.ts';
-import { meeting, type Outcome, type StepContext, widenedTo } from './step-context.ts';
+import { ageOf, meeting, type Outcome, type StepContext, widenedTo } from './step-context.ts';
 import { substitution } from './substitute.ts';
 import {
   asSelection,
@@ -209,6 +209,7 @@ function remove(it: StepContext, before: TableShape, attribute: Attribute | unde
     ? it.reversed({
         type: attribute.value.type,
         place: before.attributes.indexOf(attribute),
+        ...ageOf(attribute),
         ...(keyPosition >= 0 && { keyPosition }),
       })
     : it.reversed({ children: [name] });

@@ -25,6 +25,8 @@ export interface StepColumn {
   readonly name: string;
   readonly type: Type;
   readonly key: boolean;
+  /** A reversed removal: the evolution that had brought it, if any. */
+  readonly since?: number;
 }
 
 /** One step, with templates and `apply` expanded. Apart from `span` and `query` it is plain data. */

@@ -113,3 +113,8 @@ export function meeting(value: Expr, type: Type): Expr {
   const joined = join(value.type, type);
   return joined ? widenPresent(value, joined) : value;
 }
+
+/** For the reverse of a removal, so that what it gives back stays hidden from older views. */
+export function ageOf({ since }: { readonly since: number }): { since?: number } {
+  return since > 0 ? { since } : {};
+}

@@ -6,7 +6,7 @@ import { rowsFor } from '../statements/rows.ts';
 import { listed, quoted, typeText } from '../wording.ts';
 import type { SchemaShape, Step, StepColumn, TableShape } from './model.ts';
 import { showConstruct } from './show.ts';
-import { meeting, type Outcome, type StepContext, widenedTo } from './step-context.ts';
+import { ageOf, meeting, type Outcome, type StepContext, widenedTo } from './step-context.ts';
 import { asBag, asSelection, constructsOf, keyOf, overElements, select, voidOf } from './tables.ts';
 
 export function addTable(it: StepContext): Outcome {
@@ -62,9 +62,9 @@ function withColumns(it: StepContext, columns: readonly StepColumn[]): TableShap
   const { table, element } = over(
     it.step.query ? rowsOfQuery(it, it.shape, columns) : voidOf(tuple(columns.map(({ type }) => type))),
   );
-  const attributes = columns.map(({ name, type }, i) => {
+  const attributes = columns.map(({ name, type, since }, i) => {
     const value = field(element, i);
-    return { name, value: widenedTo(value, type) ?? value, since: it.step.since ?? 0, stored: type };
+    return { name, value: widenedTo(value, type) ?? value, since: since ?? it.step.since ?? 0, stored: type };
   });
   const keys = attributes.filter((_, i) => columns[i].key).map(({ value }) => value);
   return { ...table, attributes, keys: keys.length > 0 ? keys : null };
@@ -119,7 +119,7 @@ export function removeTable(it: StepContext, table: TableShape): Outcome {
 }
 
 function keysAlone(it: StepContext, table: TableShape): Step {
-  return it.reversed(table.keys ? { type: keyOf(table).type, place: 0 } : { keyless: true });
+  return it.reversed({ ...(table.keys ? { type: keyOf(table).type, place: 0 } : { keyless: true }), ...ageOf(table) });
 }
 
 function removeWhole(it: StepContext, table: TableShape): Outcome {
@@ -130,6 +130,7 @@ function removeWhole(it: StepContext, table: TableShape): Outcome {
     name,
     type: nullable(value.type, stored?.nullable ?? value.type.nullable),
     key: naming.includes(i),
+    ...ageOf(attributes[i]),
   }));
   const shape = it.shape.delete(step.table);
   const applied = { ...step, columns };
@@ -140,6 +141,7 @@ function removeWhole(it: StepContext, table: TableShape): Outcome {
         attribute: name,
         type,
         place,
+        ...ageOf(attributes[place]),
         ...(naming.includes(place) && { keyPosition: naming.indexOf(place) }),
       }),
     );
@@ -152,7 +154,11 @@ function removeWhole(it: StepContext, table: TableShape): Outcome {
       'remove its attributes one by one',
     );
   }
-  const result = { shape, applied, reverse: [it.reversed({ columns, ...(children && { children }) })] };
+  const result = {
+    shape,
+    applied,
+    reverse: [it.reversed({ columns, ...ageOf(table), ...(children && { children }) })],
+  };
   if (!step.query || step.unchecked) return result;
   const restored = rowsOfQuery(it, shape, columns);
   if (step.verb !== 'delete' || restored.type.element.kind === 'unknown') return result;

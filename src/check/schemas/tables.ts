@@ -1,7 +1,7 @@
 // Table shapes, and the queries that read them.
 import type { Expr, Variable } from '../../core/expr.ts';
 import { rowType, type TableSchema } from '../../core/schema.ts';
-import { newVariable } from '../../core/traverse.ts';
+import { children as childrenOf, newVariable } from '../../core/traverse.ts';
 import { BOOL, bag, INT, NEVER, nullable, type Type, tuple } from '../../core/type.ts';
 import {
   type Collection,
@@ -105,11 +105,21 @@ export interface Selection extends Pick<TableShape, 'source' | 'row' | 'unique'>
 const selections = new WeakMap<Expr, Selection>();
 
 export function select({ source, row, unique }: TableShape, head: Expr, conditions: readonly Expr[] = []): Collection {
-  const loop = generator('row', source);
-  const bound = substitution(row, loop.variable);
+  // A query inside might loop over `row` too. Without one, nothing is copied, so a step costs only what it adds.
+  const isFlat = [head, ...conditions].every(bindsNothing);
+  const loop = { ...generator('row', source), ...(isFlat && { variable: row }) };
+  const bound = isFlat ? (expr: Expr) => expr : substitution(row, loop.variable);
   const result = comprehension([loop, ...conditions.map((condition) => filter(bound(condition)))], bound(head));
   selections.set(result, { source, row, unique, head, conditions: conditions.filter(mayFail) });
   return result;
+}
+
+const flatness = new WeakMap<Expr, boolean>();
+
+function bindsNothing(expr: Expr): boolean {
+  if (!flatness.has(expr))
+    flatness.set(expr, !['comprehension', 'fold', 'scan'].includes(expr.kind) && childrenOf(expr).every(bindsNothing));
+  return flatness.get(expr) as boolean;
 }
 
 function mayFail(condition: Expr): boolean {
