@@ -1,5 +1,5 @@
 import type { Expr } from '../../core/expr.ts';
-import { join } from '../../core/join.ts';
+import { join, samePresentType } from '../../core/join.ts';
 import { BOOL, bag, INT, NULL, nullable, tuple } from '../../core/type.ts';
 import { apply } from '../apply.ts';
 import {
@@ -38,6 +38,8 @@ import {
   tableAt,
   voidOf,
 } from './tables.ts';
+
+const MAX_JOINS = 2;
 
 export function attributeStep(it: StepContext, table: TableShape): Outcome {
   const { step } = it;
@@ -121,7 +123,7 @@ function derive(it: StepContext, table: TableShape): { table: TableShape; value:
     if (meaning.kind === 'function') return { table, value: ofRow(it, it.shape, meaning, query) };
     const pairs = pairsFor(it, table, it.collection(meaning, query), query);
     if (!pairs) return { table, value: UNKNOWN_VALUE };
-    const value = rowWise(table, pairs);
+    const value = rowWise(table, pairs) ?? lookedUp(table, pairs);
     return value ? { table, value } : joined(table, pairs, it.step.attribute as string);
   });
 }
@@ -172,27 +174,40 @@ function rowWise(table: TableShape, pairs: Collection): Expr | null {
   return conditional(nullable(value.type), holds, value, constant(NULL, null));
 }
 
-/** `[{…row, v} | row <- table; v <- orNull (distinct [v | {k, v} <- pairs; same k key; v != null])]` */
+/** `[v | {k, v} <- pairs; same k keys; v != null]` */
+function valuesAt(keys: readonly Expr[], pairs: Collection): Collection {
+  const pair = generator('pair', pairs);
+  const matches = keys.map((key, i) => {
+    const given = field(pair.variable, i);
+    const type = join(key.type, given.type) ?? key.type;
+    return filter(call('same', BOOL, widen(given, type), widen(key, type)));
+  });
+  const value = field(pair.variable, keys.length);
+  return comprehension([pair, ...matches, filter(not(isNull(value)))], value);
+}
+
+/** A join stores least, but each one nests the table deeper. So after a few, a key's only value is looked up. */
+function lookedUp(table: TableShape, pairs: Collection): Expr | null {
+  const keys = keysOf(table);
+  const selection = asSelection(pairs);
+  const isKeyPart = (part: Expr) =>
+    keys.some((key, i) => field(selection?.head ?? part, i) === part && samePresentType(key.type, part.type));
+  if ((table.joins ?? 0) < MAX_JOINS || !selection?.unique?.every(isKeyPart)) return null;
+  const values = valuesAt(keys, pairs);
+  return call('head', nullable(values.type.element), values);
+}
+
+/** `[{…row, v} | row <- table; v <- orNull (distinct (valuesAt key))]` */
 function joined(before: TableShape, pairs: Collection, name: string): { table: TableShape; value: Expr } {
   const keys = keysOf(before);
   const parts = [...new Set([...keys, ...before.attributes.map(({ value }) => value)])];
   const rows = generator('row', before.source);
   const bound = substitution(before.row, rows.variable);
-  const pair = generator('pair', pairs);
-  const matches = keys.map((key, i) => {
-    const given = field(pair.variable, i);
-    const type = join(key.type, given.type) ?? key.type;
-    return filter(call('same', BOOL, widen(given, type), widen(bound(key), type)));
-  });
-  const value = field(pair.variable, keys.length);
-  const values = comprehension([pair, ...matches, filter(not(isNull(value)))], value);
-  const found = call('orNull', bag(nullable(value.type)), call('distinct', values.type, values));
+  const values = valuesAt(keys.map(bound), pairs);
+  const found = call('orNull', bag(nullable(values.type.element)), call('distinct', values.type, values));
   const result = generator(name, found as Collection);
-  const table = rebased(
-    before,
-    parts,
-    withinLimits(comprehension([rows, result], struct([...parts.map(bound), result.variable]))),
-  );
+  const source = withinLimits(comprehension([rows, result], struct([...parts.map(bound), result.variable])));
+  const table = { ...rebased(before, parts, source), joins: (before.joins ?? 0) + 1 };
   return { table, value: field(table.row, parts.length) };
 }
 

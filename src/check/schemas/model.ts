@@ -119,6 +119,8 @@ export interface TableShape {
   /** Proven to tell the elements of `source` apart. A derived table's declared key proves nothing. */
   readonly unique: readonly Expr[] | null;
   readonly since: number;
+  /** How many attributes have been joined to its source. */
+  readonly joins?: number;
   /** For an XML element, the tags of its children. Its first two attributes are then fields, but not constructs. */
   readonly children?: readonly string[];
   /** The extents of those `children` that do not follow from the `parent` fields of the schema's tables. */
