@@ -2,6 +2,7 @@
 import assert from 'node:assert';
 import { open } from '../../dist/index.js';
 
+const RUNS = 15;
 const rows = Number(process.argv[2]);
 const db = await open();
 await db.run(`
@@ -13,24 +14,21 @@ await db.run(`
   insert into small [{1, 1}, {2, 2}];`);
 db.table('large').insert(Array.from({ length: rows }, (_, id) => ({ id, shelf: id % 100, n0: 1 })));
 
-/** The median over `count` runs of `scriptOf(i)`. */
-async function milliseconds(count, scriptOf) {
+/** The median over several runs of `scriptOf(i)`. */
+async function milliseconds(scriptOf) {
   const times = [];
-  for (let i = 0; i < count; i++) {
+  for (let i = 0; i < RUNS; i++) {
     const from = performance.now();
     await db.run(scriptOf(i));
     times.push(performance.now() - from);
   }
-  return times.sort((a, b) => a - b)[count >> 1];
+  return times.sort((a, b) => a - b)[RUNS >> 1];
 }
 
-const figures = { rename: await milliseconds(15, (i) => `rename <<large,n${i}>> n${i + 1};`) };
-for (const [table, count] of [
-  ['small', 15],
-  ['large', 3],
-]) {
-  figures[`extend ${table}`] = await milliseconds(count, (i) => `extend <<${table},e${i}>> : Int;`);
-  figures[`contract ${table}`] = await milliseconds(count, (i) => `contract <<${table},e${i}>>;`);
+const figures = { 'rename large': await milliseconds((i) => `rename <<large,n${i}>> n${i + 1};`) };
+for (const table of ['small', 'large']) {
+  figures[`extend ${table}`] = await milliseconds((i) => `extend <<${table},e${i}>> : Int;`);
+  figures[`contract ${table}`] = await milliseconds((i) => `contract <<${table},e${i}>>;`);
 }
 assert.deepEqual(await db.run('insert into large {-1, 0, 1}; sum [n | {_, n} <- shelves]'), [rows + 1]);
 console.log(JSON.stringify(figures));

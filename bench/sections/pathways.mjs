@@ -27,20 +27,16 @@ export function pathways({ orders: rows, repeat }) {
   );
 
   const [few, many] = measure('evolve', [[FEW_ROWS], [rows]]);
-  const row = (step, label, isJudged) => {
-    const ratio = many[step] / few[step];
-    const verdict = isJudged ? judged(ratio, 'at most', 2) : [figure(ratio, 2), 'none', '-'];
-    return [label, figure(few[step], 2), figure(many[step], 2), ...verdict];
-  };
+  const steps = ['rename large', 'extend large', 'contract large', 'extend small', 'contract small'];
   printTable(
     'A step on a large table with views, or on a small table beside it',
     ['Step', `ms at ${figure(FEW_ROWS)}`, `ms at ${figure(rows)}`, 'Ratio', 'Target', 'Result'],
-    [
-      row('rename', 'rename on the large', true),
-      ...['small', 'large'].flatMap((table) =>
-        ['extend', 'contract'].map((verb) => row(`${verb} ${table}`, `${verb} on the ${table}`, table === 'small')),
-      ),
-    ],
+    steps.map((step) => [
+      step.replace(' ', ' on the '),
+      figure(few[step], 2),
+      figure(many[step], 2),
+      ...judged(many[step] / few[step], 'at most', 2),
+    ]),
   );
 
   const times = measure(
