@@ -47,8 +47,13 @@ export class Checker {
   unnamedRow: TableSchema | null = null;
   /** Schemas are seen as they were after this many evolutions. */
   epoch = Number.POSITIVE_INFINITY;
-  /** While a step's query is checked: the tables that its own text can name. */
-  step: { readonly origin: Origin; readonly shape: SchemaShape; readonly epoch: number } | null = null;
+  /** While a step's query is checked: the tables that its own text can name, and those that it has named. */
+  step: {
+    readonly origin: Origin;
+    readonly shape: SchemaShape;
+    readonly epoch: number;
+    readonly named: Set<string>;
+  } | null = null;
   nesting = 0;
   /** The calls that lead to the expression that is being checked, as they are written. */
   readonly callPath: Span[] = [];

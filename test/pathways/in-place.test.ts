@@ -89,3 +89,17 @@ describe.each([
     expect(await run('update items i set qty = 5 where i.id = 1; verify; total; count <<items,qty>>')).toEqual([5, 1]);
   });
 });
+
+test('a table that has evolved can be dropped, whatever older views read beside it', async () => {
+  const db = await open();
+  await db.run(`table a (id: Int key, n: Int); table b (id: Int key, n: Int, gone: Int); insert into a {1, 2};
+    view v = a.n; evolve main { rename <<a,n>> m; rename <<b,n>> m; contract <<b,gone>>; }`);
+  expect(await db.run('drop b; insert into a {2, 3}; verify; v')).toEqual([[2, 3]]);
+});
+
+test('a column can be added from a view', async () => {
+  const db = await open();
+  await db.run(`table t (id: Int key, n: Int); insert into t {1, 2}; view doubled = [(r.id, n: r.n * 2) | r <- t];
+    add <<t,twice>> [{d.id, d.n} | d <- doubled];`);
+  expect(await db.run('t; doubled')).toEqual([[{ id: 1, n: 2, twice: 4 }], [{ id: 1, n: 4 }]]);
+});

@@ -16,7 +16,7 @@ import { MAIN, type SchemaShape, type Step } from './model.ts';
 import { propagate } from './propagate.ts';
 import { appended, Repair, unchecked } from './repair.ts';
 import { type Reshaping, reshape } from './reshape.ts';
-import { shapeNow } from './shapes.ts';
+import { shapeNow, sourceShape } from './shapes.ts';
 import { applySteps, reverseOf } from './steps.ts';
 import { readRows } from './tables.ts';
 import { stepsOf } from './written.ts';
@@ -39,7 +39,12 @@ export async function evolve(run: Run, statement: Evolve, folder: string): Promi
   if (!isDerived) refuseOnBase(run, name.text, steps);
   if (hasFailed()) return;
   const before = shapeNow(start, name.text);
-  const result = applySteps(run.checker, before, steps);
+  const result = applySteps(
+    run.checker,
+    before,
+    steps,
+    name.text === MAIN ? sourceShape(start, MAIN, true).deleteAll(before.keys()) : undefined,
+  );
   if (hasFailed()) return;
   if (result.checks.length > 0) run.emit({ kind: 'restorable', checks: result.checks }, span);
 

@@ -37,8 +37,9 @@ export function isMainName(checker: Checker, { text }: Name, scope: Scope): bool
 /** A table of the schema that the step being checked stands in. */
 export function findInStep(checker: Checker, name: string, scope: Scope): Found | undefined {
   if (!checker.step || !isInStep(checker, scope)) return undefined;
-  const { shape, epoch } = checker.step;
+  const { shape, epoch, named } = checker.step;
   const table = tableAt(shape, name, epoch);
+  if (table) named.add(name);
   return table && { shape, table };
 }
 

@@ -68,7 +68,7 @@ export function shapeSeenBy(checker: Checker, schema: string, site: Span): Schem
         checker.reporter.report({
           code: cause.code,
           span: site,
-          message: `it is read through earlier steps, and there ${cause.message}`,
+          message: `it is read through the reverse of earlier steps, where ${cause.message}`,
         });
       else earlierShapes.set(evolution, { after, before });
       return before;

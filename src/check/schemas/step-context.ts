@@ -21,14 +21,16 @@ export interface Outcome {
   readonly check?: RestoreCheck | null;
 }
 
-/** One step, on the schema as it stands before it. */
+/** One step, on the schema as it stands before it. An addition may also read `views`; a removal's query outlives it, and may not. */
 export class StepContext {
   readonly construct: string;
+  private readsView = false;
 
   constructor(
     readonly checker: Checker,
     readonly step: Step,
     readonly shape: SchemaShape,
+    private readonly views?: SchemaShape,
   ) {
     this.construct = showConstruct(step.table, step.attribute);
   }
@@ -37,7 +39,7 @@ export class StepContext {
     return this.step.verb === 'delete' || this.step.verb === 'contract';
   }
 
-  /** The step with the opposite verb. */
+  /** The step with the opposite verb. It cannot keep a query that reads a view, since that view is read through it. */
   reversed(details: Partial<Step> = {}): Step {
     const { span, verb, table, attribute, query, epoch } = this.step;
     const opposite = {
@@ -47,6 +49,7 @@ export class StepContext {
       contract: 'extend',
       rename: 'rename',
     } as const;
+    if (this.readsView) return { span, verb: 'contract', table, attribute, query: null, epoch, ...details };
     return { span, verb: opposite[verb], table, attribute, query, epoch, ...details };
   }
 
@@ -61,10 +64,13 @@ export class StepContext {
     const { checker } = this;
     const query = this.step.query as Query;
     const outer = checker.step;
-    checker.step = { origin: query.origin, shape, epoch: this.step.epoch };
+    const visible = this.views && !this.isRemoval ? this.views.merge(shape) : shape;
+    const named = new Set<string>();
+    checker.step = { origin: query.origin, shape: visible, epoch: this.step.epoch, named };
     checker.allowInliningFor(query.text);
     const result = work(check(checker, query.value, topScope(query.origin)), query);
     checker.step = outer;
+    this.readsView ||= [...named].some((name) => !shape.has(name));
     const [read] = relationsRead(query.origin);
     if (read) {
       const hint = "a step sees only its schema's tables: pass what the `let` needs as an argument";

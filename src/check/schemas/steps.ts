@@ -17,13 +17,18 @@ export interface Transformation {
 }
 
 /** Checks each step against the schema as it stands then. */
-export function applySteps(checker: Checker, start: SchemaShape, steps: readonly Step[]): Transformation {
+export function applySteps(
+  checker: Checker,
+  start: SchemaShape,
+  steps: readonly Step[],
+  views?: SchemaShape,
+): Transformation {
   const { diagnostics } = checker.reporter;
   const reported = diagnostics.length;
   let shape = start;
   const outcomes = steps.map((step) => {
     checker.observations?.reachStep(step.span, shape);
-    const outcome = applyStep(new StepContext(checker, step, shape));
+    const outcome = applyStep(new StepContext(checker, step, shape, views));
     shape = outcome.shape;
     return outcome;
   });
@@ -46,8 +51,8 @@ function applyStep(it: StepContext): Outcome {
   const table = shape.get(step.table);
   if (table && step.attribute !== null) return attributeStep(it, table);
   if (table) return it.isRemoval ? removeTable(it, table) : renameTable(it, table);
-  // What an evolution added may have been dropped since, and then needs no removing.
-  if (step.unchecked && it.isRemoval) return { shape, reverse: [] };
+  // A table that evolved may have been dropped since. Only what reads it is then at fault.
+  if (step.unchecked || step.absorbed) return { shape, reverse: [] };
   const advice = it.checker.reporter.suggest({ text: step.table, span: step.span }, shape.keys());
   const hint = advice?.hint ?? `the schema has ${listedNames([...shape.keys()].slice(0, 20)) || 'no tables'}`;
   return it.refuse('missing-construct', `there is no ${showConstruct(step.table, null)} at this step`, hint);
