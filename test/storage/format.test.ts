@@ -23,12 +23,12 @@ describe.each([
   ['with its cache', false],
   ['without its cache', true],
 ])('a warehouse of format 1, %s', (_, dropsCache) => {
-  function copy() {
+  function copy(name = 'format-1.iqldb', loggedCommits = 3) {
     const folder = folderWith();
     cpSync(path.join(projectRoot, 'test/storage/fixtures'), folder, { recursive: true });
-    const file = path.join(folder, 'format-1.iqldb');
+    const file = path.join(folder, name);
     expect(sql(file, 'pragma user_version')).toBe(1);
-    expect(sql(file, 'select count(*) from log')).toBe(3);
+    expect(sql(file, 'select count(*) from log')).toBe(loggedCommits);
     if (dropsCache) sql(file, 'delete from cache');
     return { folder, file };
   }
@@ -55,6 +55,23 @@ describe.each([
       ],
       [10, 2],
       ['kinds', 'marks', 'rates'],
+    ]);
+  });
+
+  test('holds its schemas, templates and evolutions', async () => {
+    const { file } = copy('format-1-schemas.iqldb', 1);
+    await runOn(file, 'insert into West.sales {4, 1}; pathway More: East -> E { apply scale(sales, price, tiny); }');
+    expect(await runOn(file, 'verify; old; E.sales')).toEqual([
+      [
+        { id: 1, note: null, cents: 250 },
+        { id: 2, note: null, cents: 400 },
+        { id: 3, note: null, cents: 75 },
+        { id: 4, note: null, cents: 100 },
+      ],
+      [
+        { id: 1, day: null, tiny: 25000 },
+        { id: 3, day: '2001-02-03', tiny: 7500 },
+      ],
     ]);
   });
 

@@ -1,24 +1,19 @@
-import type { Expr } from '../../core/expr.ts';
-import { join } from '../../core/join.ts';
-import type { Source, TableSchema, ViewSchema } from '../../core/schema.ts';
-import type { Suspect } from '../../core/statement.ts';
+import type { Source, TableSchema } from '../../core/schema.ts';
 import type { Span } from '../../diagnostics/diagnostic.ts';
 import type { Name, Statement } from '../../syntax/ast.ts';
-import { widen } from '../build.ts';
-import type { Catalog } from '../catalog.ts';
 import { mayTakeName } from '../statements/lets.ts';
 import type { Run } from '../statements/run.ts';
 import { recheckAbove } from '../statements/views.ts';
 import { listedNames, quoted } from '../wording.ts';
 import { describeSchema, isSchema, putDefinition, tablesAt } from './declare.ts';
-import { childrenOf, descendantsOf, qualified } from './graph.ts';
+import { childrenOf } from './graph.ts';
+import { suspectsOf } from './losses.ts';
 import { MAIN, type SchemaShape, type Step } from './model.ts';
 import { propagate } from './propagate.ts';
 import { appended, Repair, unchecked } from './repair.ts';
 import { type Reshaping, reshape } from './reshape.ts';
 import { shapeNow, sourceShape } from './shapes.ts';
 import { applySteps, reverseOf } from './steps.ts';
-import { readRows } from './tables.ts';
 import { stepsOf } from './written.ts';
 
 type Evolve = Extract<Statement, { kind: 'evolve' }>;
@@ -193,58 +188,4 @@ function forgetUnreadEvolutions(run: Run): void {
     views.some((view) => view.epoch < epoch && view.reads.has(schema)),
   );
   run.change({ schemas: { ...schemas, evolutions } });
-}
-
-/** The views and downstream tables that a `contract` may have reached, before and after it. */
-function suspectsOf(start: Catalog, end: Catalog, schema: string, views: readonly ViewSchema[]): Suspect[] {
-  const read = (view: ViewSchema): Expr => ({ kind: 'view', type: view.definition.type, view });
-  const pairs = views.flatMap((view): [string, Expr, Expr][] => {
-    const old = start.views.has(view.name) && start.declarations.views.get(view.name);
-    return old ? [[`the view ${quoted(view.name)}`, read(old), read(view)]] : [];
-  });
-  for (const descendant of descendantsOf(start.schemas, schema)) {
-    for (const [name, old] of shapeNow(start, descendant)) {
-      const now = shapeNow(end, descendant).get(name);
-      const attributes = old.attributes.flatMap(
-        (attribute) => now?.attributes.find((other) => other.name === attribute.name) ?? [],
-      );
-      if (now)
-        pairs.push([
-          `the table ${quoted(qualified(descendant, name))}`,
-          readRows(old),
-          readRows({ ...now, attributes }),
-        ]);
-    }
-  }
-  return pairs.flatMap(([subject, before, after]) => {
-    const type = join(before.type, after.type);
-    return type ? [{ subject, before: widen(before, type), after: widen(after, type) }] : [];
-  });
-}
-
-/** Reports a name that older views or pathways still know as something that an evolution removed. */
-export function isStillRead(run: Run, name: Name, [schema, table]: readonly [string, string]): boolean {
-  const { schemas, views } = run.catalog;
-  const brings = ({ verb, attribute, table: own, newName, unchecked: isReverse }: Step) =>
-    isReverse &&
-    attribute === null &&
-    (verb === 'rename' ? newName === table : own === table && (verb === 'add' || verb === 'extend'));
-  const removals = schemas.evolutions.filter(
-    (evolution) => evolution.schema === schema && evolution.reverse.some(brings),
-  );
-  const readers = [
-    ...views.filter((view) => removals.some(({ epoch }) => view.epoch < epoch) && view.reads.has(schema)).keys(),
-    ...childrenOf(schemas, schema).flatMap((child) =>
-      child.kind === 'pathway' && child.steps.some(brings) ? [child.pathway] : [],
-    ),
-  ];
-  if (readers.length === 0 || shapeNow(run.catalog, schema).has(table)) return false;
-  const message = `a step removed ${quoted(name.text)}, and ${listedNames(readers)} still ${readers.length === 1 ? 'reads' : 'read'} it through that step`;
-  run.report({
-    code: 'removed-name',
-    span: name.span,
-    message,
-    hint: '`iql dump` gives the declarations as they stand now',
-  });
-  return true;
 }
