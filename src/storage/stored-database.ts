@@ -13,7 +13,7 @@ import type { WarehouseFile } from './file.ts';
 import type { LogExtent } from './head.ts';
 import { Loader } from './loader.ts';
 import { Readings } from './readings.ts';
-import { TableFile } from './table-file.ts';
+import { TableFile, UNREAD } from './table-file.ts';
 import { Waking } from './waking.ts';
 
 /** A database whose tables and views are in a file, and come into memory as they are used. */
@@ -78,6 +78,12 @@ export class StoredDatabase extends Database {
   override forWriting(schema: TableSchema): StoredTable {
     this.loader.wakeForWriting(schema.id);
     return super.forWriting(schema);
+  }
+
+  /** A column that is contracted and extended again leaves the same declaration, but not the file's rows. */
+  override alterTable(former: TableSchema, schema: TableSchema): void {
+    super.alterTable(former, schema);
+    if (schema.source) this.readings.changes.set(schema.id, UNREAD);
   }
 
   override refresh(schema: TableSchema, progress?: Progress): Promise<void> {

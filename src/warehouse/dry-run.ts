@@ -1,4 +1,4 @@
-import type { TableSchema } from '../core/schema.ts';
+import type { TableSchema, ViewSchema } from '../core/schema.ts';
 import type { Statement } from '../core/statement.ts';
 import { difference } from '../runtime/collections.ts';
 import type { Table } from '../runtime/state/table.ts';
@@ -11,7 +11,10 @@ import type { Warehouse } from './warehouse.ts';
 export function describeAndRollBack(warehouse: Warehouse, statements: readonly Statement[]): string[] {
   const { database } = warehouse;
   database.prepare();
-  const declared = describeDeclarations(database);
+  const declared = describeDeclarations(
+    database,
+    new Set(statements.flatMap((it) => (it.kind === 'reshape' ? it.views : []))),
+  );
   const written = [...database.declarations.tables.values()]
     .filter(({ name, id }) => database.committed.tables.get(name)?.id === id)
     .filter((schema) => database.stored(schema).rows.mark > 0)
@@ -35,7 +38,7 @@ export function describeAndRollBack(warehouse: Warehouse, statements: readonly S
   return [...changed, ...declared, ...exported];
 }
 
-function describeDeclarations(database: Database): string[] {
+function describeDeclarations(database: Database, repaired: ReadonlySet<ViewSchema>): string[] {
   const { declarations, committed } = database;
   const lines: string[] = [];
   for (const [name, schema] of declarations.tables) {
@@ -49,7 +52,9 @@ function describeDeclarations(database: Database): string[] {
   for (const [name, view] of declarations.views) {
     const old = committed.views.get(name);
     if (old !== view)
-      lines.push(`${old ? 'recompute' : 'create'} view ${name} with ${rowCount(database.sizeOf(view))}`);
+      lines.push(
+        `${old ? (repaired.has(view) ? 'repair' : 'recompute') : 'create'} view ${name} with ${rowCount(database.sizeOf(view))}`,
+      );
   }
   for (const name of committed.tables.keys()) if (!declarations.tables.has(name)) lines.push(`drop table ${name}`);
   for (const name of committed.views.keys()) if (!declarations.views.has(name)) lines.push(`drop view ${name}`);

@@ -15,5 +15,5 @@ test.each([
   const { diagnostics } = await checkText(`table o (id: Int key, amount: Int); table o (${columns})`);
   const [{ hint }] = diagnostics;
   expect(hint.match(/(?<=^ {2}).*/gm) ?? []).toEqual(steps);
-  expect(hint).toContain('`insert` them there');
+  expect(hint).toContain(steps.length > 0 ? 'these steps would make the change' : '`insert` them there');
 });

@@ -103,3 +103,22 @@ test('a column can be added from a view', async () => {
     add <<t,twice>> [{d.id, d.n} | d <- doubled];`);
   expect(await db.run('t; doubled')).toEqual([[{ id: 1, n: 2, twice: 4 }], [{ id: 1, n: 4 }]]);
 });
+
+test('a key column that is replaced leaves the others in their order', async () => {
+  const db = await open();
+  const first = '[{x, y, x} | {x, y} <- <<o>>]';
+  await db.run(
+    `table o (a: Int key, b: Int key, n: Int); evolve main { add <<o,c>> ${first}; delete <<o,a>> ${first}; }`,
+  );
+  expect(await db.run('insert into o {1, 2, 3}; o')).toEqual([[{ c: 1, b: 2, n: 3 }]]);
+});
+
+test.each(['', 'materialize C;'])(
+  'reversing an attribute with several values gives each row once: %s',
+  async (store) => {
+    const db = await open();
+    await db.run(`schema S { table p (id: Int key, b: Int); } insert into S.p {1, 10};
+    pathway T: S -> C { add <<p,m>> [{1, 1}, {1, 2}]; } ${store} pathway B: C -> A { apply reverse T; }`);
+    expect(await db.run('count C.p; A.p')).toEqual([2, [{ id: 1, b: 10 }]]);
+  },
+);

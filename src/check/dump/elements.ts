@@ -17,7 +17,7 @@ export function childPairs(
   const table = shape.get(parent);
   if (!table?.children?.includes(child) || keepsElements(table)) return null;
   const children = shape.get(child);
-  if (!children?.children) return 'Void';
+  if (!children?.children || table.nestings?.get(child)?.kind === 'constant') return 'Void';
   const [node, above] = children.attributes.map(({ name }) => `c_.${showName(name)}`);
   return `[{p_, ${node}} | p_ <- <<${prefix}${showName(parent)}>>; c_ <- ${prefix}${spellName(child)}; ${above} = p_]`;
 }

@@ -37,6 +37,7 @@ import {
   recordOf,
   tableAt,
   voidOf,
+  withoutSpentJoins,
 } from './tables.ts';
 
 const MAX_JOINS = 2;
@@ -48,6 +49,7 @@ export function attributeStep(it: StepContext, table: TableShape): Outcome {
   const isChild = !attribute && !!table.children?.includes(name);
   if (!it.isRemoval && step.verb !== 'rename') {
     if (step.absorbed && attribute) return absorb(it, table, attribute);
+    if (step.absorbed && isChild) return outcome(it, table);
     if (isTaken(table, name)) return it.refuse('construct-exists', `${it.construct} exists already`);
     return step.children ? addNesting(it, table, name) : add(it, table);
   }
@@ -207,18 +209,18 @@ function joined(before: TableShape, pairs: Collection, name: string): { table: T
   const found = call('orNull', bag(nullable(values.type.element)), call('distinct', values.type, values));
   const result = generator(name, found as Collection);
   const source = withinLimits(comprehension([rows, result], struct([...parts.map(bound), result.variable])));
-  const table = { ...rebased(before, parts, source), joins: (before.joins ?? 0) + 1 };
+  const table = { ...rebased(before, parts, source, true), joins: (before.joins ?? 0) + 1 };
   return { table, value: field(table.row, parts.length) };
 }
 
 function remove(it: StepContext, before: TableShape, attribute: Attribute | undefined): Outcome {
   const { step } = it;
   const name = step.attribute as string;
-  const table = {
+  const table = withoutSpentJoins({
     ...before,
     attributes: before.attributes.filter((other) => other !== attribute),
     children: before.children?.filter((child) => attribute || child !== name),
-  };
+  });
   const keyPosition = attribute ? (before.keys?.indexOf(attribute.value) ?? -1) : -1;
   const reverse = attribute
     ? it.reversed({
@@ -236,7 +238,11 @@ function remove(it: StepContext, before: TableShape, attribute: Attribute | unde
     return pairs && presentPairs(pairs, keysOf(table).length);
   });
   if (!restored || step.verb !== 'delete') return result;
-  const extent = attribute ? readPairs(table, attribute.value) : (readConstruct(it.shape, before, name) as Collection);
+  // Without a key, the attributes that remain stand for one.
+  const extent =
+    attribute && !before.keys
+      ? readPairs(table, attribute.value)
+      : (readConstruct(it.shape, before, name) as Collection);
   return { ...result, check: it.restoreCheck(extent, restored) };
 }
 

@@ -6,13 +6,14 @@ import type { Run } from '../statements/run.ts';
 import { recheckAbove } from '../statements/views.ts';
 import { listedNames, quoted } from '../wording.ts';
 import { describeSchema, isSchema, putDefinition, tablesAt } from './declare.ts';
-import { childrenOf } from './graph.ts';
+import { childrenOf, splitName } from './graph.ts';
 import { suspectsOf } from './losses.ts';
 import { MAIN, type SchemaShape, type Step } from './model.ts';
 import { propagate } from './propagate.ts';
 import { appended, Repair, unchecked } from './repair.ts';
 import { type Reshaping, reshape } from './reshape.ts';
 import { shapeNow, sourceShape } from './shapes.ts';
+import { onElements, renamedSource } from './source-steps.ts';
 import { applySteps, reverseOf } from './steps.ts';
 import { stepsOf } from './written.ts';
 
@@ -30,10 +31,11 @@ export async function evolve(run: Run, statement: Evolve, folder: string): Promi
   const epoch = start.schemas.epoch + 1;
   const isAddition = ({ verb }: Step) => verb === 'add' || verb === 'extend';
   const isDerived = definition?.kind === 'pathway';
-  const steps = stepsOf(run, statement.steps, epoch);
+  const before = shapeNow(start, name.text);
+  const written = stepsOf(run, statement.steps, epoch);
+  const steps = isDerived || statement.source ? written : onElements(before, written);
   if (!isDerived) refuseOnBase(run, name.text, steps);
   if (hasFailed()) return;
-  const before = shapeNow(start, name.text);
   const result = applySteps(
     run.checker,
     before,
@@ -158,7 +160,8 @@ async function evolveStored(
   if (moved && definition) putDefinition(run, { ...definition, kind: 'base', source: moved.source });
   const sourceOf = (table: string, origin: TableSchema | undefined): Source | null => {
     if (!found || (!moved && !isNew(table))) return origin?.source ?? null;
-    const own = found.find((candidate) => candidate.name === table)?.source ?? (moved ? null : origin?.source);
+    const renamed = !moved && origin && renamedSource(origin, splitName(run.catalog.schemas, origin.name)[1], table);
+    const own = found.find((candidate) => candidate.name === table)?.source ?? (renamed || null);
     const message = `the source of ${quoted(name.text)} has no table ${quoted(table)}`;
     if (!own)
       run.report({

@@ -119,6 +119,8 @@ export interface TableShape {
   /** Proven to tell the elements of `source` apart. A derived table's declared key proves nothing. */
   readonly unique: readonly Expr[] | null;
   readonly since: number;
+  /** The table before its last join, which may have repeated rows, with what each key and attribute was there. */
+  readonly unjoined?: { readonly table: TableShape; readonly values: ReadonlyMap<Expr, Expr> };
   /** How many attributes have been joined to its source. */
   readonly joins?: number;
   /** For an XML element, the tags of its children. Its first two attributes are then fields, but not constructs. */

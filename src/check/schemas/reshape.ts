@@ -108,11 +108,13 @@ export function reshape(
   return { filled, altered, changed, lines };
 }
 
-/** A stored key is in the order of its columns, so the attributes that name it must stand in its order. */
-function inKeyOrder({ attributes, keys }: TableShape): Attribute[] {
+/** A stored key is in the order of its columns, so an attribute that names it moves up before those of later parts. */
+function inKeyOrder({ attributes, keys }: TableShape): readonly Attribute[] {
   const naming = (keys ?? []).flatMap((key) => attributes.find(({ value }) => value === key) ?? []);
-  const waiting = [...naming];
-  return attributes.map((attribute) => (naming.includes(attribute) ? (waiting.shift() as Attribute) : attribute));
+  return naming.reduceRight((ordered, attribute, i) => {
+    const [place, next] = [ordered.indexOf(attribute), ordered.indexOf(naming[i + 1])];
+    return next >= 0 && next < place ? ordered.toSpliced(place, 1).toSpliced(next, 0, attribute) : ordered;
+  }, attributes);
 }
 
 /** The ids of the columns that stay, if they come first and in order, with the same key, and all others are null. */

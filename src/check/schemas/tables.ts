@@ -1,7 +1,7 @@
 // Table shapes, and the queries that read them.
 import type { Expr, Variable } from '../../core/expr.ts';
 import { rowType, type TableSchema } from '../../core/schema.ts';
-import { children as childrenOf, newVariable } from '../../core/traverse.ts';
+import { children as childrenOf, freeVariables, newVariable } from '../../core/traverse.ts';
 import { BOOL, bag, INT, NEVER, nullable, type Type, tuple } from '../../core/type.ts';
 import {
   type Collection,
@@ -163,10 +163,30 @@ export function readConstruct(shape: SchemaShape, table: TableShape, name: strin
 }
 
 /** The same table over `rows`, whose elements begin with `parts`: all of its keys and attributes. */
-export function rebased(table: TableShape, parts: readonly Expr[], rows: Expr): TableShape {
+export function rebased(table: TableShape, parts: readonly Expr[], rows: Expr, isJoin = false): TableShape {
   const { source, row } = overElements(rows);
   const moved = new Map(parts.map((part, i) => [part, field(row, i)]));
   const keys = table.keys?.map((key) => moved.get(key) as Expr) ?? null;
   const attributes = table.attributes.map((attribute) => ({ ...attribute, value: moved.get(attribute.value) as Expr }));
-  return { ...table, source, row, keys, attributes, unique: null };
+  const { unjoined = null } = table;
+  const former = (part: Expr) => (isJoin ? part : unjoined?.values.get(part));
+  const values = new Map(
+    [...moved].flatMap(([part, now]) => (former(part) ? [[now, former(part) as Expr] as const] : [])),
+  );
+  const before = isJoin ? table : unjoined?.table;
+  return { ...table, source, row, keys, attributes, unique: null, unjoined: before && { table: before, values } };
+}
+
+/** Undoes the joins that no attribute needs any more, and with them the repeats that several values for a key made. */
+export function withoutSpentJoins(table: TableShape): TableShape {
+  if (!table.unjoined) return table;
+  const {
+    values,
+    table: { source, row, unique, unjoined, joins },
+  } = table.unjoined;
+  const formerOf = (value: Expr) => values.get(value) ?? (freeVariables(value).length === 0 ? value : undefined);
+  if (![...(table.keys ?? []), ...table.attributes.map(({ value }) => value)].every(formerOf)) return table;
+  const keys = table.keys?.map((key) => formerOf(key) as Expr) ?? null;
+  const attributes = table.attributes.map((attribute) => ({ ...attribute, value: formerOf(attribute.value) as Expr }));
+  return withoutSpentJoins({ ...table, source, row, unique, unjoined, joins, keys, attributes });
 }

@@ -16,7 +16,9 @@ export function redeclarationHint(
   if (steps.length === 0) return BY_COPYING;
   const isBlock = schema !== MAIN;
   const lines = steps.map((step) => `\n  ${step};`).join('');
-  return `these steps would make the change${isBlock ? `, in \`evolve ${showName(schema)} { … }\`` : ''}:${lines}`;
+  const addsRequired = missingFrom(old, table).some(({ type }) => !type.nullable) && steps.at(-1)?.startsWith('extend');
+  const caveat = addsRequired ? '\nthe rows have no value for a new column, so it is then declared with `?`' : '';
+  return `these steps would make the change${isBlock ? `, in \`evolve ${showName(schema)} { … }\`` : ''}:${lines}${caveat}`;
 }
 
 /** None where the key changes, since the key is the table's own construct. */
