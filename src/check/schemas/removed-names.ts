@@ -16,7 +16,9 @@ export function isStillRead(run: Run, name: Name, [schema, table]: readonly [str
     (evolution) => evolution.schema === schema && evolution.reverse.some(brings),
   );
   const readers = [
-    ...views.filter((view) => removals.some(({ epoch }) => view.epoch < epoch) && view.reads.has(schema)).keys(),
+    ...removals
+      .slice(-1)
+      .flatMap(({ epoch }) => [...views.filter((view) => view.epoch < epoch && view.reads.has(schema)).keys()]),
     ...childrenOf(schemas, schema).flatMap((child) =>
       child.kind === 'pathway' && child.steps.some(brings) ? [child.pathway] : [],
     ),
