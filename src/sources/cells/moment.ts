@@ -6,7 +6,6 @@ import type { Exact } from '../../runtime/value.ts';
 
 /** A set of orders has the bit `1 << i` for `DATE_ORDERS[i]`. */
 export const DATE_ORDERS = ['DMY', 'MDY', 'YMD'] as const;
-export const ANY_ORDER = 0b111;
 
 /** A date as it is written, perhaps with a time of day. */
 export interface Moment {
