@@ -1,5 +1,6 @@
 import type { Span } from '../diagnostics/diagnostic.ts';
 import type { Expression, Pattern } from '../syntax/ast.ts';
+import { textOf } from '../syntax/source-text.ts';
 import type { Checker, KnownCalls } from './checker.ts';
 import { check, checkArgument } from './expression.ts';
 import { commaCall, commaCallAdvice, nestedCallAdvice } from './habits.ts';
@@ -19,7 +20,7 @@ import {
 import { Operation } from './operation.ts';
 import { bindPattern } from './patterns.ts';
 import { namesItsFields } from './structures.ts';
-import { counted, describe, snippet, textOf } from './wording.ts';
+import { counted, describe, snippet } from './wording.ts';
 
 type Application = Extract<Expression, { kind: 'apply' }>;
 

@@ -1,6 +1,7 @@
 import { isCollection, showName } from '../core/type.ts';
 import type { SourceFile } from '../diagnostics/diagnostic.ts';
 import { Failure } from '../runtime/failure.ts';
+import { textOf } from '../syntax/source-text.ts';
 import { STATEMENT_WORDS, spellName } from '../syntax/spelling.ts';
 import { type Finished, finishAt, HOLE } from '../syntax/unfinished.ts';
 import { type Catalog, type Entry, relationKind, SYSTEM } from './catalog.ts';
@@ -12,7 +13,7 @@ import type { SchemaShape } from './schemas/model.ts';
 import { shapeNow } from './schemas/shapes.ts';
 import { readRows } from './schemas/tables.ts';
 import { checkRun } from './script.ts';
-import { parametersOf, textOf, typeText } from './wording.ts';
+import { parametersOf, typeText } from './wording.ts';
 
 export interface Completion {
   /** What to write, with any backticks that it needs. */

@@ -2,6 +2,7 @@ import type { Expr, Qualifier } from '../core/expr.ts';
 import { BOOL, list } from '../core/type.ts';
 import type { Span } from '../diagnostics/diagnostic.ts';
 import type * as syntax from '../syntax/ast.ts';
+import { textOf } from '../syntax/source-text.ts';
 import { call, comprehension, constant, each, field, filter, generator, grouped, orEmpty, struct } from './build.ts';
 import type { Checker } from './checker.ts';
 import { checkArgument, checkCondition, checkLocalLet, checkValue } from './expression.ts';
@@ -10,7 +11,7 @@ import { GROUPED_FUNCTION, type Scope, withGrouped, withLocal } from './meaning.
 import { Operation } from './operation.ts';
 import { bindPattern } from './patterns.ts';
 import { nameOf } from './structures.ts';
-import { quoted, snippet, textOf } from './wording.ts';
+import { quoted, snippet } from './wording.ts';
 
 type Written<Kind> = Extract<syntax.Qualifier, { kind: Kind }>;
 

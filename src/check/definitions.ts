@@ -1,9 +1,10 @@
 // The `let`s and views of a catalog as text, and as a graph.
+
 import type { Name } from '../syntax/ast.ts';
+import { textOf } from '../syntax/source-text.ts';
 import { spellName } from '../syntax/spelling.ts';
 import type { Catalog, Definition, LetDefinition } from './catalog.ts';
 import type { Query, Schemas } from './schemas/model.ts';
-import { textOf } from './wording.ts';
 
 export function nameOutsideScripts(text: string): Name {
   return { text, span: { file: { name: '<binding>', text }, start: 0, end: text.length } };

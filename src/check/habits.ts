@@ -1,7 +1,9 @@
 // Habits from other languages that parse, and so show only when the types do not fit.
+
 import { isCollection } from '../core/type.ts';
 import type { Span } from '../diagnostics/diagnostic.ts';
 import type { Expression } from '../syntax/ast.ts';
+import { textOf } from '../syntax/source-text.ts';
 import { isBottom } from './build.ts';
 import type { Checker } from './checker.ts';
 import {
@@ -13,7 +15,7 @@ import {
   type Scope,
 } from './meaning.ts';
 import { adviceFor, fieldAdvice, isDefined } from './unknown-names.ts';
-import { quoted, snippet, textOf } from './wording.ts';
+import { quoted, snippet } from './wording.ts';
 
 type Syntax<Kind> = Extract<Expression, { kind: Kind }>;
 

@@ -1,4 +1,4 @@
-import type { Expr } from '../core/expr.ts';
+import { type Expr, readView } from '../core/expr.ts';
 import { bag } from '../core/type.ts';
 import type { Span } from '../diagnostics/diagnostic.ts';
 import type { Name } from '../syntax/ast.ts';
@@ -108,7 +108,7 @@ function relationNode(checker: Checker, name: Name): Expr {
   const table = catalog.declarations.tables.get(text);
   if (table) return { kind: 'table', type: bag(checker.rowOf(table)), table, numbered: false };
   const view = catalog.declarations.views.get(text);
-  if (view) return { kind: 'view', type: view.definition.type, view };
+  if (view) return readView(view);
   const kind = relationKind(catalog, text);
   if (kind === 'table') return reportMissingTable(checker, `the schema ${quoted(MAIN)}`, shapeNow(catalog, MAIN), name);
   if (kind !== 'view') {

@@ -2,7 +2,7 @@
 import type { Name, Statement, Step } from '../syntax/ast.ts';
 import type { Catalog } from './catalog.ts';
 import type { NameKind, Observations } from './observations.ts';
-import { MAIN } from './schemas/model.ts';
+import { isAddition, MAIN } from './schemas/model.ts';
 import { constructsOf } from './schemas/tables.ts';
 
 /** Once the statement has been checked. `before` is the catalog that it started from. */
@@ -50,6 +50,6 @@ function observeSubject(observations: Observations, step: Exclude<Step, { kind: 
   observations.useTable(step.table, shape);
   const table = shape.get(step.table.text);
   if (step.kind === 'table' || !step.attribute || !table) return;
-  const isNew = step.kind === 'construct' && (step.verb === 'add' || step.verb === 'extend');
+  const isNew = step.kind === 'construct' && isAddition(step.verb);
   observations.useWord(step.attribute, 'column', isNew ? [] : constructsOf(table));
 }

@@ -3,13 +3,14 @@ import { join } from '../core/join.ts';
 import { NEVER, NULL, type StructType, type Type } from '../core/type.ts';
 import type { Span } from '../diagnostics/diagnostic.ts';
 import type { Expression, Labelled, Name, RecordField } from '../syntax/ast.ts';
+import { textOf } from '../syntax/source-text.ts';
 import { constant, field, listOf, struct } from './build.ts';
 import type { Checker } from './checker.ts';
 import { checkArgument, checkValue } from './expression.ts';
 import { type Scope, UNKNOWN_VALUE } from './meaning.ts';
 import type { Occurrence } from './observations.ts';
 import { Operation } from './operation.ts';
-import { mismatchHint, quoted, snippet, textOf, typeText } from './wording.ts';
+import { mismatchHint, quoted, snippet, typeText } from './wording.ts';
 
 type RecordSyntax = Extract<Expression, { kind: 'record' }>;
 

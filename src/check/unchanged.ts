@@ -1,12 +1,13 @@
 // Recognises declarations that change nothing, so that running a model again leaves its catalog as it is.
+
 import { tokenize } from '../../grammar/lexer.ts';
 import type { TableSchema } from '../core/schema.ts';
+import { textOf } from '../syntax/source-text.ts';
 import type { Catalog, Definition, LetDefinition, Origin } from './catalog.ts';
 import { allLets, statementText } from './definitions.ts';
 import { saveCaptures, saveSource, saveTable } from './saved/form.ts';
 import { saveEffect } from './saved/schemas.ts';
 import type { SchemaDefinition, Step, Template } from './schemas/model.ts';
-import { textOf } from './wording.ts';
 
 const identities = new WeakMap<LetDefinition, number>();
 let lastIdentity = 0;

@@ -1,9 +1,10 @@
 import type { Expr, Variable } from '../core/expr.ts';
 import { freeVariables } from '../core/traverse.ts';
 import type { Diagnostic } from '../diagnostics/diagnostic.ts';
+import { textOf } from '../syntax/source-text.ts';
 import { UNKNOWN_VALUE } from './meaning.ts';
 import type { Join, Observations } from './observations.ts';
-import { snippet, textOf } from './wording.ts';
+import { snippet } from './wording.ts';
 
 /** A warning for each comprehension with two generators over tables that nothing ties together. */
 export function joinWarnings({ joins }: Observations): Diagnostic[] {

@@ -1,5 +1,5 @@
 import { isCollection, showName, showType, type Type } from '../core/type.ts';
-import type { Span } from '../diagnostics/diagnostic.ts';
+import { textOf } from '../syntax/source-text.ts';
 import { isMoment, isNumber } from './build.ts';
 import { libraryDefinitions } from './library.ts';
 import { type FunctionValue, type Meaning, missingArguments } from './meaning.ts';
@@ -9,10 +9,6 @@ const MOST_LISTED = 20;
 
 function shortened(text: string): string {
   return text.length > LONGEST_SHOWN ? `${[...text.slice(0, LONGEST_SHOWN)].slice(0, -1).join('')}…` : text;
-}
-
-export function textOf({ file, start, end }: Span): string {
-  return file.text.slice(start, end);
 }
 
 /** A piece of a script, on one line. */

@@ -136,3 +136,7 @@ export interface Comprehension {
   readonly qualifiers: readonly Qualifier[];
   readonly head: Expr;
 }
+
+export function readView(view: ViewSchema): Expr {
+  return { kind: 'view', type: view.definition.type, view };
+}

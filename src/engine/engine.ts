@@ -1,13 +1,13 @@
 import type { Program } from '../codegen/program.ts';
 import { compileEach, compileValue } from '../codegen/reader.ts';
-import type { Expr } from '../core/expr.ts';
+import { type Expr, readView } from '../core/expr.ts';
 import type { ViewSchema } from '../core/schema.ts';
 import type { CollectionType } from '../core/type.ts';
 import { readByShape } from '../plan/algebra/dependencies.ts';
 import type { Node } from '../plan/algebra/node.ts';
 import type { Shape } from '../plan/algebra/shape.ts';
 import type { Value } from '../runtime/value.ts';
-import { type Emit, type Evaluator, readView } from './evaluator.ts';
+import type { Emit, Evaluator } from './evaluator.ts';
 import { Keeper } from './keeper.ts';
 import type { Network } from './network.ts';
 import type { Plans } from './plans.ts';

@@ -34,7 +34,3 @@ export interface Evaluator extends ViewKeeper {
   /** The elements of a collection, in no fixed order. `emit` must not change a table. */
   each(expr: Expr, emit: Emit): void;
 }
-
-export function readView(view: ViewSchema): Expr {
-  return { kind: 'view', type: view.definition.type, view };
-}

@@ -1,11 +1,11 @@
-import type { Expr, ReadTable } from '../core/expr.ts';
+import { type Expr, type ReadTable, readView } from '../core/expr.ts';
 import type { ViewSchema } from '../core/schema.ts';
 import { isCollection } from '../core/type.ts';
 import { interpret } from '../interpreter/interpret.ts';
 import { difference, sortBag } from '../runtime/collections.ts';
 import type { Table } from '../runtime/state/table.ts';
 import { same, type Value } from '../runtime/value.ts';
-import { type Base, type Emit, type Evaluator, type Follower, readView } from './evaluator.ts';
+import type { Base, Emit, Evaluator, Follower } from './evaluator.ts';
 
 /** Evaluates with the reference interpreter. It stores no view, but computes one when it is read. */
 export class Reference implements Evaluator {

@@ -2,9 +2,10 @@ import { setImmediate as nextTurn, setTimeout as pause } from 'node:timers/promi
 import { isDeepStrictEqual } from 'node:util';
 import * as lsp from 'vscode-languageserver';
 import { placeAtApplication } from '../check/schemas/templates.ts';
-import { snippet, textOf } from '../check/wording.ts';
+import { snippet } from '../check/wording.ts';
 import type { Diagnostic, Fix, Span } from '../diagnostics/diagnostic.ts';
 import { viewWarnings } from '../engine/explain/warnings.ts';
+import { textOf } from '../syntax/source-text.ts';
 import type { Analysis } from './analysis.ts';
 import { locationOf, rangeOf, Script, scriptOf } from './scripts.ts';
 import type { Workspace } from './workspace.ts';

@@ -1,6 +1,6 @@
-import type { Expr } from '../core/expr.ts';
+import { type Expr, readView } from '../core/expr.ts';
 import type { ViewSchema } from '../core/schema.ts';
-import { type Emit, type Evaluator, type Follower, readView } from '../engine/evaluator.ts';
+import type { Emit, Evaluator, Follower } from '../engine/evaluator.ts';
 import type { Value } from '../runtime/value.ts';
 
 export interface Sleeper {

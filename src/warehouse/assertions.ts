@@ -1,9 +1,9 @@
-import type { Expr } from '../core/expr.ts';
+import { type Expr, readView } from '../core/expr.ts';
 import type { ViewSchema } from '../core/schema.ts';
 import type { Evidence, RestoreCheck, Suspect } from '../core/statement.ts';
 import { type CollectionType, isCollection, showName, type Type } from '../core/type.ts';
 import { Rejection } from '../diagnostics/diagnostic.ts';
-import { type Evaluator, readView } from '../engine/evaluator.ts';
+import type { Evaluator } from '../engine/evaluator.ts';
 import { Reference } from '../engine/reference.ts';
 import { difference } from '../runtime/collections.ts';
 import { Failure } from '../runtime/failure.ts';

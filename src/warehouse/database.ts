@@ -1,8 +1,8 @@
-import type { Expr, ReadSystem } from '../core/expr.ts';
+import { type Expr, type ReadSystem, readView } from '../core/expr.ts';
 import type { TableSchema, ViewSchema } from '../core/schema.ts';
 import { isCollection } from '../core/type.ts';
 import { Engine } from '../engine/engine.ts';
-import { type Base, type Evaluator, readView } from '../engine/evaluator.ts';
+import type { Base, Evaluator } from '../engine/evaluator.ts';
 import { Explanation } from '../engine/explain/explain.ts';
 import { Network } from '../engine/network.ts';
 import { Plans } from '../engine/plans.ts';

@@ -1,5 +1,6 @@
+import { readView } from '../core/expr.ts';
 import { isCollection } from '../core/type.ts';
-import { type Emit, readView } from '../engine/evaluator.ts';
+import type { Emit } from '../engine/evaluator.ts';
 import type { Database } from './database.ts';
 import { type Following, type Move, type Topic, Topics } from './topics.ts';
 

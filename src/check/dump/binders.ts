@@ -1,6 +1,7 @@
 import type { Constant } from '../../core/expr.ts';
 import { showType } from '../../core/type.ts';
 import { Failure } from '../../runtime/failure.ts';
+import { textOf } from '../../syntax/source-text.ts';
 import { spellName } from '../../syntax/spelling.ts';
 import { showLiteral } from '../../values/show.ts';
 import type { Catalog, Definition, LetDefinition, ViewDefinition } from '../catalog.ts';
@@ -10,7 +11,7 @@ import { checkDefinition } from '../expression.ts';
 import { LimitPassed } from '../limits.ts';
 import { type Meaning, topScope } from '../meaning.ts';
 import type { Query } from '../schemas/model.ts';
-import { quoted, textOf } from '../wording.ts';
+import { quoted } from '../wording.ts';
 import type { EarlierSchemas } from './earlier.ts';
 
 /** An expression to write. */

@@ -1,10 +1,11 @@
 // The statements that declare schemas, pathways and templates.
+
 import type { Source, TableSchema } from '../../core/schema.ts';
+import { textOf } from '../../syntax/source-text.ts';
 import { spellName } from '../../syntax/spelling.ts';
 import type { Catalog } from '../catalog.ts';
 import { MAIN, type SchemaDefinition, type Template } from '../schemas/model.ts';
 import { readsSchema, shapeNow, sourceShape } from '../schemas/shapes.ts';
-import { textOf } from '../wording.ts';
 import type { Binders, Phrase } from './binders.ts';
 import type { StandIn } from './earlier.ts';
 import type { KeepsElements } from './elements.ts';

@@ -3,7 +3,7 @@ import { showName, showType } from '../../core/type.ts';
 import { spellName } from '../../syntax/spelling.ts';
 import type { Catalog } from '../catalog.ts';
 import { Checker } from '../checker.ts';
-import type { Query, SchemaShape, Step, TableShape } from '../schemas/model.ts';
+import { isRemoval, type Query, type SchemaShape, type Step, type TableShape } from '../schemas/model.ts';
 import { showConstruct, showStep } from '../schemas/show.ts';
 import { applySteps } from '../schemas/steps.ts';
 import { keyOf, tableAt } from '../schemas/tables.ts';
@@ -52,7 +52,7 @@ class StepWriter {
       return;
     }
     if (verb === 'rename') this.plain(step, after);
-    else if (verb === 'delete' || verb === 'contract') {
+    else if (isRemoval(verb)) {
       if (had) this.removal(step, had, after);
     } else if (has && had && step.absorbed && (attribute === null || namesOf(had).includes(attribute))) {
       for (const { name, value } of has.attributes.filter(({ name }) => !namesOf(had).includes(name)))

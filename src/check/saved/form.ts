@@ -1,12 +1,13 @@
 // The stored form of a catalog, as JSON. Every later release must read it: without a new version, it can only
 // gain optional fields.
+
 import type { Source, SourceOptions, TableSchema } from '../../core/schema.ts';
 import type { Span } from '../../diagnostics/diagnostic.ts';
 import { positionAt } from '../../diagnostics/locate.ts';
+import { textOf } from '../../syntax/source-text.ts';
 import type { LetDefinition, Origin } from '../catalog.ts';
 import { byName } from '../definitions.ts';
 import type { Verb } from '../schemas/model.ts';
-import { textOf } from '../wording.ts';
 import { restoreType, type SavedType, type SavedValue, saveType, saveValue } from './values.ts';
 
 export const CATALOG_VERSION = 1;

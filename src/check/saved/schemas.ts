@@ -1,8 +1,9 @@
 // Schemas, pathways, templates and evolutions in the stored form of a catalog.
+
 import { OrderedMap } from 'immutable';
 import type { Span } from '../../diagnostics/diagnostic.ts';
+import { textOf } from '../../syntax/source-text.ts';
 import type { Query, SchemaDefinition, Schemas, Step } from '../schemas/model.ts';
-import { textOf } from '../wording.ts';
 import {
   type Relocate,
   restoreSource,

@@ -1,4 +1,4 @@
-import type { Expr } from '../../core/expr.ts';
+import { type Expr, readView } from '../../core/expr.ts';
 import type { ViewSchema } from '../../core/schema.ts';
 import { Rejection } from '../../diagnostics/diagnostic.ts';
 import { struct } from '../build.ts';
@@ -56,7 +56,7 @@ function materialised(table: TableShape, name: string, views: ViewSchema[]): Tab
   return rebased(
     table,
     fields.map(([, value]) => value),
-    { kind: 'view', type: view.definition.type, view },
+    readView(view),
   );
 }
 

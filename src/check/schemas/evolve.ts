@@ -8,7 +8,7 @@ import { listedNames, quoted } from '../wording.ts';
 import { describeSchema, isSchema, putDefinition, tablesAt } from './declare.ts';
 import { childrenOf, splitName } from './graph.ts';
 import { suspectsOf } from './losses.ts';
-import { MAIN, type SchemaShape, type Step } from './model.ts';
+import { isAddition, MAIN, type SchemaShape, type Step } from './model.ts';
 import { propagate } from './propagate.ts';
 import { appended, Repair, unchecked } from './repair.ts';
 import { type Reshaping, reshape } from './reshape.ts';
@@ -29,7 +29,6 @@ export async function evolve(run: Run, statement: Evolve, folder: string): Promi
   const start = run.catalog;
   const definition = start.schemas.definitions.get(name.text);
   const epoch = start.schemas.epoch + 1;
-  const isAddition = ({ verb }: Step) => verb === 'add' || verb === 'extend';
   const isDerived = definition?.kind === 'pathway';
   const before = shapeNow(start, name.text);
   const written = stepsOf(run, statement.steps, epoch);
@@ -47,12 +46,12 @@ export async function evolve(run: Run, statement: Evolve, folder: string): Promi
 
   let reshaping: Reshaping = { filled: [], altered: [], changed: [], lines: [] };
   if (isDerived) {
-    const dated = steps.map((step) => (isAddition(step) ? { ...step, since: epoch } : step));
+    const dated = steps.map((step) => (isAddition(step.verb) ? { ...step, since: epoch } : step));
     putDefinition(run, { ...definition, steps: appended(definition.steps, dated) });
   } else reshaping = await evolveStored(run, name, statement, folder, [before, result.shape]);
   if (hasFailed()) return run.change(start);
 
-  const onlyGains = isDerived && steps.every(isAddition);
+  const onlyGains = isDerived && steps.every(({ verb }) => isAddition(verb));
   const rerouted = onlyGains ? [] : routeUnionsThroughPathways(run, name);
   const evolution = { schema: name.text, epoch, reverse: reverseOf(result).map(unchecked) };
   const repair = new Repair(start, {

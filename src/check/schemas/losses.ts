@@ -1,4 +1,4 @@
-import type { Expr } from '../../core/expr.ts';
+import { type Expr, readView } from '../../core/expr.ts';
 import { join } from '../../core/join.ts';
 import type { ViewSchema } from '../../core/schema.ts';
 import type { Suspect } from '../../core/statement.ts';
@@ -11,10 +11,9 @@ import { readRows } from './tables.ts';
 
 /** The views and downstream tables that a `contract` may have reached, before and after it. */
 export function suspectsOf(start: Catalog, end: Catalog, schema: string, views: readonly ViewSchema[]): Suspect[] {
-  const read = (view: ViewSchema): Expr => ({ kind: 'view', type: view.definition.type, view });
   const pairs = views.flatMap((view): [string, Expr, Expr][] => {
     const old = start.views.has(view.name) && start.declarations.views.get(view.name);
-    return old ? [[`the view ${quoted(view.name)}`, read(old), read(view)]] : [];
+    return old ? [[`the view ${quoted(view.name)}`, readView(old), readView(view)]] : [];
   });
   for (const descendant of descendantsOf(start.schemas, schema)) {
     for (const [name, old] of shapeNow(start, descendant)) {

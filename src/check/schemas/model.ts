@@ -14,6 +14,14 @@ export const MAIN = 'main';
 
 export type Verb = 'add' | 'delete' | 'extend' | 'contract' | 'rename';
 
+export function isAddition(verb: Verb): boolean {
+  return verb === 'add' || verb === 'extend';
+}
+
+export function isRemoval(verb: Verb): boolean {
+  return verb === 'delete' || verb === 'contract';
+}
+
 /** A step's query. `text` parses to `value`; `origin` has the `let`s and values that it uses, and no relations. */
 export interface Query {
   readonly text: Span;

@@ -2,16 +2,14 @@ import type { Name } from '../../syntax/ast.ts';
 import type { Run } from '../statements/run.ts';
 import { listedNames, quoted } from '../wording.ts';
 import { childrenOf } from './graph.ts';
-import type { Step } from './model.ts';
+import { isAddition, type Step } from './model.ts';
 import { shapeNow } from './shapes.ts';
 
 /** Reports a name that older views or pathways still know as something that an evolution removed. */
 export function isStillRead(run: Run, name: Name, [schema, table]: readonly [string, string]): boolean {
   const { schemas, views } = run.catalog;
   const brings = ({ verb, attribute, table: own, newName, unchecked: isReverse }: Step) =>
-    isReverse &&
-    attribute === null &&
-    (verb === 'rename' ? newName === table : own === table && (verb === 'add' || verb === 'extend'));
+    isReverse && attribute === null && (verb === 'rename' ? newName === table : own === table && isAddition(verb));
   const removals = schemas.evolutions.filter(
     (evolution) => evolution.schema === schema && evolution.reverse.some(brings),
   );

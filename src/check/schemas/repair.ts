@@ -1,8 +1,9 @@
 // What an evolution does to the pathways downstream of it.
+import { textOf } from '../../syntax/source-text.ts';
 import type { Catalog } from '../catalog.ts';
 import { quoted } from '../wording.ts';
 import { childrenOf, type Pathway } from './graph.ts';
-import type { Schemas, Step } from './model.ts';
+import { isAddition, isRemoval, type Schemas, type Step } from './model.ts';
 import { showConstruct } from './show.ts';
 import type { Transformation } from './steps.ts';
 import { constructsOf } from './tables.ts';
@@ -125,13 +126,12 @@ function constructsIn({ table, attribute, columns = [] }: Step): Construct[] {
 }
 
 function meetingOf(step: Step, { table, attribute }: Construct): 'merges' | 'clashes' | 'ends' | null {
-  const isRemoval = step.verb === 'delete' || step.verb === 'contract';
   const given = step.verb === 'rename' ? step.newName : (step.attribute ?? step.table);
   const isSameKind = attribute === null ? step.attribute === null : step.attribute !== null && step.table === table;
   if (isSameKind && given === (attribute ?? table))
-    return isRemoval ? 'ends' : step.verb === 'extend' ? 'merges' : 'clashes';
+    return isRemoval(step.verb) ? 'ends' : step.verb === 'extend' ? 'merges' : 'clashes';
   if (attribute === null || step.attribute !== null || step.table !== table) return null;
-  if (isRemoval) return step.columns && !step.query ? 'ends' : 'clashes';
+  if (isRemoval(step.verb)) return step.columns && !step.query ? 'ends' : 'clashes';
   return step.columns?.some(({ name }) => name === attribute) ? 'ends' : null;
 }
 
@@ -141,21 +141,17 @@ export function appended(steps: readonly Step[], more: readonly Step[]): Step[] 
   for (const step of more) {
     const { table, attribute, verb } = step;
     const uses = (other: Step) => {
-      const { file, start, end } = other.query?.text ?? other.span;
-      const mayRead = !!other.query && (other.table === table || file.text.slice(start, end).includes(table));
+      const mayRead = !!other.query && (other.table === table || textOf(other.query.text).includes(table));
       return (
         mayRead ||
         (other.table === table && (attribute === null || other.attribute === null || other.attribute === attribute)) ||
         other.newName === (attribute ?? table)
       );
     };
-    const last = verb === 'delete' || verb === 'contract' ? all.findLastIndex(uses) : -1;
+    const last = isRemoval(verb) ? all.findLastIndex(uses) : -1;
     const adding = all[last];
     const cancels =
-      adding?.table === table &&
-      adding.attribute === attribute &&
-      !adding.absorbed &&
-      (adding.verb === 'add' || adding.verb === 'extend');
+      adding?.table === table && adding.attribute === attribute && !adding.absorbed && isAddition(adding.verb);
     if (cancels) all.splice(last, 1);
     else all.push(step);
   }

@@ -1,5 +1,7 @@
 // The shape of each schema: now, and as an older view sees it.
+
 import { OrderedMap } from 'immutable';
+import { readView } from '../../core/expr.ts';
 import { isCollection } from '../../core/type.ts';
 import type { Span } from '../../diagnostics/diagnostic.ts';
 import type { Catalog } from '../catalog.ts';
@@ -37,7 +39,7 @@ export function sourceShape(catalog: Catalog, schema: string, withAllViews = fal
     const type = view?.definition.type;
     const names = type && isCollection(type) && type.element.kind === 'struct' && type.element.names;
     if (view && names && (withAllViews || !readsSchema(catalog, name)))
-      shape = shape.set(name, ofRecords({ kind: 'view', type, view }, names));
+      shape = shape.set(name, ofRecords(readView(view), names));
   }
   return shape;
 }

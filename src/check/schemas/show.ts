@@ -1,7 +1,7 @@
 // Steps and constructs as text.
 import { showName, showType } from '../../core/type.ts';
 import { textOf } from '../../syntax/source-text.ts';
-import type { Step, StepColumn, Verb } from './model.ts';
+import { isRemoval, type Step, type StepColumn, type Verb } from './model.ts';
 
 export function showConstruct(table: string, attribute: string | null): string {
   return attribute === null ? `<<${showName(table)}>>` : `<<${showName(table)},${showName(attribute)}>>`;
@@ -29,10 +29,6 @@ export function listedSteps(steps: readonly Step[]): { verb: Verb; construct: st
     if (isRemoval(verb)) attributes.reverse();
     return attributes.map((name) => ({ verb, construct: showConstruct(table, name) }));
   });
-}
-
-function isRemoval(verb: Verb): boolean {
-  return verb === 'delete' || verb === 'contract';
 }
 
 function showColumn({ name, type, key }: StepColumn): string {

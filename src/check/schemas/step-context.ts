@@ -9,7 +9,7 @@ import type { Checker } from '../checker.ts';
 import { check } from '../expression.ts';
 import { type Meaning, topScope, UNKNOWN_VALUE } from '../meaning.ts';
 import { describe, quoted, typeText } from '../wording.ts';
-import type { Query, SchemaShape, Step } from './model.ts';
+import { isRemoval, type Query, type SchemaShape, type Step } from './model.ts';
 import { showConstruct } from './show.ts';
 import { asBag } from './tables.ts';
 
@@ -36,7 +36,7 @@ export class StepContext {
   }
 
   get isRemoval(): boolean {
-    return this.step.verb === 'delete' || this.step.verb === 'contract';
+    return isRemoval(this.step.verb);
   }
 
   /** The step with the opposite verb. It cannot keep a query that reads a view, since that view is read through it. */

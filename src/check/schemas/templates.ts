@@ -2,7 +2,7 @@ import * as t from '../../../grammar/tokens.ts';
 import type { Diagnostic, SourceFile, Span } from '../../diagnostics/diagnostic.ts';
 import { wordOf } from '../../syntax/leaves.ts';
 import { scan } from '../../syntax/scan.ts';
-import { textOf } from '../wording.ts';
+import { textOf } from '../../syntax/source-text.ts';
 import type { Template } from './model.ts';
 
 /** For the text of an expanded template, the `apply` in a script that led to it. */

@@ -2,7 +2,7 @@
 import type * as syntax from '../../syntax/ast.ts';
 import { parseSteps } from '../../syntax/parse.ts';
 import { newOrigin } from '../catalog.ts';
-import { LimitPassed, MAX_STEPS, MAX_TEMPLATE_DEPTH } from '../limits.ts';
+import { LimitPassed, MAX_STEPS, MAX_TEMPLATE_DEPTH, showLimit } from '../limits.ts';
 import type { Run } from '../statements/run.ts';
 import { checkColumn } from '../statements/tables.ts';
 import { checkType, refuseRepeats } from '../statements/types.ts';
@@ -29,10 +29,7 @@ export function stepsOf(run: Run, written: readonly syntax.Step[], epoch: number
       } else if (step.args) read(templateSteps(run, step), depth + 1);
       else for (const copy of pathwaySteps(run, step, epoch, steps.length === 0 ? from : undefined)) steps.push(copy);
       if (steps.length > MAX_STEPS || ++expansions > 2 * MAX_STEPS) {
-        throw new LimitPassed(
-          `this has more than ${MAX_STEPS.toLocaleString('en-US')} steps`,
-          'split it into several pathways',
-        );
+        throw new LimitPassed(`this has more than ${showLimit(MAX_STEPS)} steps`, 'split it into several pathways');
       }
     }
   };

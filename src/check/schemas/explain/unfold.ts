@@ -1,6 +1,6 @@
 // Follows steps from one schema to another, keeping each construct as a query over the first.
 import { spellName } from '../../../syntax/spelling.ts';
-import type { Query, SchemaShape, Step, StepColumn } from '../model.ts';
+import { isAddition, type Query, type SchemaShape, type Step, type StepColumn } from '../model.ts';
 import { showConstruct } from '../show.ts';
 import { elementWidth, isFunction } from './forms.ts';
 import { type Definitions, substitute } from './substitute.ts';
@@ -57,7 +57,7 @@ class UnfoldedSchema implements Definitions {
   apply(step: Step): void {
     const { verb, attribute, newName } = step;
     const table = this.tables.get(step.table);
-    const adds = verb === 'add' || verb === 'extend';
+    const adds = isAddition(verb);
     if (attribute === null) {
       if (adds) this.tables.set(step.table, this.newTable(step));
       else if (newName === undefined) this.tables.delete(step.table);
