@@ -7,6 +7,7 @@ import { readByShape } from '../plan/algebra/dependencies.ts';
 import type { Node } from '../plan/algebra/node.ts';
 import type { Shape } from '../plan/algebra/shape.ts';
 import type { Value } from '../runtime/value.ts';
+import type { Adaptation, Declared } from './adaptation.ts';
 import type { Emit, Evaluator } from './evaluator.ts';
 import { Keeper } from './keeper.ts';
 import type { Network } from './network.ts';
@@ -19,6 +20,11 @@ export class Engine extends Keeper<Node> implements Evaluator {
     private readonly network: Network,
   ) {
     super(network);
+  }
+
+  declareViews(views: readonly Declared[]): (Adaptation | null)[] {
+    for (const { view } of views) this.addView(view);
+    return views.map(({ former }) => former && { method: 'recompute', origin: former.name, read: [], steps: [] });
   }
 
   valueOfView(view: ViewSchema): Value {

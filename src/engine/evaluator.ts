@@ -2,6 +2,7 @@ import type { Expr, ReadSystem } from '../core/expr.ts';
 import type { TableSchema, ViewSchema } from '../core/schema.ts';
 import type { Table } from '../runtime/state/table.ts';
 import type { Value } from '../runtime/value.ts';
+import type { Adaptation, Declared } from './adaptation.ts';
 
 export type Emit = (element: Value, weight: number) => void;
 
@@ -30,6 +31,11 @@ export interface ViewKeeper {
 
 /** Also answers queries: by compiled plans, or by the reference interpreter. */
 export interface Evaluator extends ViewKeeper {
+  /**
+   * Starts keeping all the views or, if it throws, none. Each comes after those that it reads. It gives null for a new
+   * view that started from nothing.
+   */
+  declareViews(views: readonly Declared[]): (Adaptation | null)[];
   value(expr: Expr): Value;
   /** The elements of a collection, in no fixed order. `emit` must not change a table. */
   each(expr: Expr, emit: Emit): void;

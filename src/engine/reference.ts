@@ -5,6 +5,7 @@ import { interpret } from '../interpreter/interpret.ts';
 import { difference, sortBag } from '../runtime/collections.ts';
 import type { Table } from '../runtime/state/table.ts';
 import { same, type Value } from '../runtime/value.ts';
+import type { Adaptation, Declared } from './adaptation.ts';
 import type { Base, Emit, Evaluator, Follower } from './evaluator.ts';
 
 /** Evaluates with the reference interpreter. It stores no view, but computes one when it is read. */
@@ -16,6 +17,10 @@ export class Reference implements Evaluator {
   addView(): void {}
 
   removeView(): void {}
+
+  declareViews(views: readonly Declared[]): (Adaptation | null)[] {
+    return views.map(({ former }) => former && { method: 'recompute', origin: former.name, read: [], steps: [] });
+  }
 
   /** `views` may carry the values of views from one call to the next, while no table changes. */
   value(expr: Expr, views = new Map<ViewSchema, Value>()): Value {
