@@ -1,5 +1,6 @@
 import os from 'node:os';
 import { Argument, InvalidArgumentError, program } from 'commander';
+import { adaptation } from './sections/adaptation.mjs';
 import { editor } from './sections/editor.mjs';
 import { pathways } from './sections/pathways.mjs';
 import { scaling } from './sections/scaling.mjs';
@@ -7,7 +8,7 @@ import { startup } from './sections/startup.mjs';
 import { files, storage } from './sections/storage.mjs';
 import { yardstick } from './sections/yardstick.mjs';
 
-const SECTIONS = { yardstick, scaling, startup, editor, storage, files, pathways };
+const SECTIONS = { yardstick, scaling, startup, editor, storage, files, pathways, adaptation };
 
 const atLeast = (least) => (text) => {
   if (/^\d+$/.test(text) && Number(text) >= least) return Number(text);
@@ -21,6 +22,7 @@ await program
   .option('--repeat <n>', 'measure n times and take the medians', atLeast(1), 1)
   .option('--orders <n>', 'the size of the table; the targets are set for the default', atLeast(100_000), 1_000_000)
   .option('--gigabyte', 'in the files section, also stream a CSV file of 1 GB')
+  .option('--edit <text>', 'in the adaptation section, only the edits with this text in their name')
   .action(async (chosen, options) => {
     console.log(`Node ${process.version} on ${os.type()} ${os.arch()}, ${os.availableParallelism()} cores`);
     for (const name of chosen.length > 0 ? chosen : Object.keys(SECTIONS)) await SECTIONS[name](options);

@@ -1,0 +1,103 @@
+import { LARGE_EDITS, SMALL_EDITS } from '../adaptation/edits.mjs';
+import { installPeers } from '../peers.mjs';
+import { figure, judged, printTable } from '../report.mjs';
+import { median, reportWrong } from '../sample.mjs';
+
+const ROUNDS = 3;
+const HEADER = [
+  'Edit',
+  'Method',
+  'Redefine, ms',
+  'Declare, ms',
+  'DuckDB, ms',
+  'Declare / redefine',
+  'DuckDB / redefine',
+];
+const VERDICT = ['Target', 'Result'];
+
+export async function adaptation({ orders, repeat, edit: wanted = '' }) {
+  const chosen = (edits) => edits.filter(({ name }) => name.includes(wanted));
+  if (chosen([...SMALL_EDITS, ...LARGE_EDITS]).length === 0) return reportWrong(`no edit has '${wanted}' in its name`);
+  installPeers();
+  const { loadBoth, agree } = await import('../adaptation/engines.mjs');
+  const engines = await loadBoth(orders);
+
+  async function measureAll(title, edits) {
+    const results = [];
+    for (const edit of chosen(edits)) results.push(await measure(engines, agree, edit, ROUNDS * repeat));
+    if (results.length > 0) {
+      printTable(
+        `${title}, at ${figure(orders)} orders`,
+        [...HEADER, 'Redefine / declare', ...VERDICT],
+        results.map(cells),
+      );
+    }
+    return results;
+  }
+
+  const small = await measureAll('Edits that concern 1% of the rows', SMALL_EDITS);
+  if (small.length === SMALL_EDITS.length) {
+    const speedUp = (other) =>
+      Math.exp(small.reduce((sum, result) => sum + Math.log(result[other] / result.redefine), 0) / small.length);
+    printTable(
+      'The geometric mean of those edits',
+      ['Against', 'Times as fast', ...VERDICT],
+      [
+        ['declaring', ...judged(speedUp('declare'), 'at least', 10)],
+        ['DuckDB', figure(speedUp('duckdb'), 2), '-', '-'],
+      ],
+    );
+  }
+  await measureAll('Edits that concern most rows', LARGE_EDITS);
+  engines.duckdb.closeSync();
+  await engines.iql.close();
+}
+
+const cells = ({ name, method, redefine, declare, duckdb }) => [
+  name,
+  method,
+  ...[redefine, declare, duckdb, declare / redefine, duckdb / redefine].map((number) => figure(number, 1)),
+  ...judged(redefine / declare, 'at most', 1.2),
+];
+
+async function milliseconds(work) {
+  const from = performance.now();
+  await work();
+  return performance.now() - from;
+}
+
+/** Leaves no view behind, since a new view would start from a similar one. */
+async function measure(engines, agree, { name, before, after, above }, rounds) {
+  const { iql, duckdb } = engines;
+  const viewsWith = (v) => Object.entries({ v, ...above });
+  const declare = (views) => iql.run(views.map(([view, { iql: body }]) => `view ${view} = ${body};`).join('\n'));
+  const views = viewsWith(after);
+  const dropAll = () =>
+    iql.run(
+      views
+        .map(([view]) => `drop ${view};`)
+        .reverse()
+        .join(' '),
+    );
+  const recreate = views.map(([view, { sql }]) => `create or replace table ${view} as ${sql};`).join('\n');
+
+  const times = { redefine: [], declare: [], duckdb: [] };
+  let method;
+  for (let round = 0; round < rounds; round++) {
+    times.duckdb.push(await milliseconds(() => duckdb.run(recreate)));
+
+    await declare(viewsWith(before));
+    times.redefine.push(await milliseconds(() => declare([['v', after]])));
+    if (round === 0) {
+      [[method]] = await iql.run("[a.method | a <- system.adaptations; a.view = 'v']");
+      for (const [view] of views) {
+        if (!(await agree(engines, view))) reportWrong(`after '${name}', ${view} has other rows than in DuckDB`);
+      }
+    }
+    await dropAll();
+
+    times.declare.push(await milliseconds(() => declare(views)));
+    await dropAll();
+  }
+  return { name, method, ...Object.fromEntries(Object.entries(times).map(([way, all]) => [way, median(all)])) };
+}
