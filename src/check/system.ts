@@ -10,6 +10,7 @@ import { listedNames, quoted } from './wording.ts';
 const SYSTEM_TABLES = new Map<string, (catalog: Catalog) => Expr>([
   ['tables', () => TABLES],
   ['views', () => VIEWS],
+  ['adaptations', () => ADAPTATIONS],
   ['constructs', systemConstructs],
   ['steps', systemSteps],
 ]);
@@ -23,6 +24,13 @@ const VIEWS: ReadSystem = {
   kind: 'system',
   name: 'views',
   type: bag(record(['name', 'rows', 'bytes', 'incremental'], [STRING, INT, INT, BOOL])),
+};
+const ADAPTATIONS: ReadSystem = {
+  kind: 'system',
+  name: 'adaptations',
+  type: bag(
+    record(['view', 'method', 'read', 'shipped'], [STRING, STRING, bag(record(['table', 'rows'], [STRING, INT])), INT]),
+  ),
 };
 
 export function isSystemSchema(name: Name, scope: Scope): boolean {

@@ -18,6 +18,7 @@ export interface Declared {
 /** These decide which declarations are in force, or come with one that does. */
 const DECLARING: ReadonlySet<Statement['kind']> = new Set([
   'declare',
+  'unchanged',
   'reshape',
   'restorable',
   'report',

@@ -101,7 +101,7 @@ export interface ReadView {
 export interface ReadSystem {
   readonly kind: 'system';
   readonly type: Type;
-  readonly name: 'tables' | 'views';
+  readonly name: 'tables' | 'views' | 'adaptations';
 }
 
 /**

@@ -17,9 +17,20 @@ export type Statement = Action & {
 
 export type Action =
   | { readonly kind: 'print'; readonly value: Expr }
-  /** Creates `table` if its id is new and reads its source if it has one, then builds `views`, in order. */
-  | { readonly kind: 'declare'; readonly table: TableSchema | null; readonly views: readonly ViewSchema[] }
-  | { readonly kind: 'drop' }
+  /**
+   * Creates `table` if its id is new and reads its source if it has one, then builds `views`, in order. One that a later
+   * one replaces is needed only if another reads it. `redefined` names those that the statement itself declares again.
+   */
+  | {
+      readonly kind: 'declare';
+      readonly table: TableSchema | null;
+      readonly views: readonly ViewSchema[];
+      readonly redefined?: readonly string[];
+    }
+  /** These views were declared again just as they are. */
+  | { readonly kind: 'unchanged'; readonly names: readonly string[] }
+  /** `names` are those of the views that go. */
+  | { readonly kind: 'drop'; readonly names: readonly string[] }
   /**
    * `rows` is a collection of tuples with one field for each column, in the table's order. Each field's type may be
    * written to its column, but its values are still to be widened and checked.

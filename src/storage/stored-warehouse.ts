@@ -5,6 +5,7 @@ import { uninterrupted } from '../runtime/limits.ts';
 import type { Progress } from '../sources/index.ts';
 import { Warehouse, type Watcher } from '../warehouse/warehouse.ts';
 import { pack, unpack } from './blob.ts';
+import { DerivationsPart } from './derivations-part.ts';
 import { aboutFile } from './errors.ts';
 import { WarehouseFile } from './file.ts';
 import type { LogExtent } from './head.ts';
@@ -27,6 +28,7 @@ const AT_CLOSE: LogLimit = { rows: 2000, share: 0.005, commits: 200 };
 export class StoredWarehouse extends Warehouse {
   declare readonly database: StoredDatabase;
   private readonly file: WarehouseFile;
+  private readonly derivations: DerivationsPart;
   /** The number of the last commit that is known here, and of the last that did more than add to the log. */
   private commits = 0;
   private reshaped = -1;
@@ -39,6 +41,7 @@ export class StoredWarehouse extends Warehouse {
     const file = new WarehouseFile(path);
     super({ database: new StoredDatabase(file, interpret) });
     this.file = file;
+    this.derivations = new DerivationsPart(file);
     try {
       this.begin(false);
       this.end();
@@ -63,6 +66,7 @@ export class StoredWarehouse extends Warehouse {
         database.catchUp(logs);
         this.subscriptions.collect();
       }
+      database.adoptDerivations(this.derivations.read());
       watcher?.afterCatchingUp();
       [this.commits, this.reshaped] = [commits, reshaped];
     } catch (error) {
@@ -80,8 +84,11 @@ export class StoredWarehouse extends Warehouse {
     super.close();
     const isDue = () => database.loader.missedCache || (this.hasWritten && this.hasLongLog(AT_CLOSE));
     try {
-      if (this.hasSucceeded && this.mayUndoPart() && isDue() && this.file.tryLock()) {
-        if (this.file.head().commits === this.commits) this.write(true);
+      const compacts = this.hasSucceeded && this.mayUndoPart() && isDue();
+      if ((compacts || this.derivations.isBehind) && this.file.tryLock()) {
+        const head = this.file.head();
+        if (compacts && head.commits === this.commits) this.write(true);
+        else if (this.derivations.writeDeferred()) this.file.commit({ ...head, commits: head.commits + 1 });
       }
     } catch {
       // Everything is committed already. Tidying is for the next process's speed, and that one can do it too.
@@ -121,7 +128,7 @@ export class StoredWarehouse extends Warehouse {
       const needsCompaction = declares || database.loader.missedCache || this.hasLongLog(WHILE_OPEN);
       this.write(needsCompaction);
       this.hasWritten = true;
-    }
+    } else this.derivations.defer(database.history.derivations);
     this.hasSucceeded = true;
   }
 
@@ -136,7 +143,10 @@ export class StoredWarehouse extends Warehouse {
         file.run("insert or replace into head values ('catalog', ?)", pack('catalog', { value: saved, arrays: [] }));
       const rereads = this.writeReadings();
       const reshaped = compacts || rereads ? number : this.reshaped;
+      const derivations = database.history.derivations;
+      this.derivations.write(derivations);
       file.commit({ commits: number, reshaped, logs: database.logs });
+      this.derivations.confirm(derivations);
       [this.commits, this.reshaped, this.savedCatalog] = [number, reshaped, saved ?? this.savedCatalog];
     } catch (error) {
       // The rows in memory can be rolled back, but what is known about the file must be read again.

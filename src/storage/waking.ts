@@ -1,5 +1,6 @@
 import { type Expr, readView } from '../core/expr.ts';
 import type { ViewSchema } from '../core/schema.ts';
+import type { Adaptation, Declared } from '../engine/adaptation.ts';
 import type { Emit, Evaluator, Follower } from '../engine/evaluator.ts';
 import type { Value } from '../runtime/value.ts';
 
@@ -33,6 +34,13 @@ export class Waking implements Evaluator {
   addView(view: ViewSchema): void {
     this.sleeper.wakeUnder(view);
     this.inner.addView(view);
+  }
+
+  declareViews(views: readonly Declared[]): (Adaptation | null)[] {
+    for (const { view, former, relatives } of views) {
+      for (const needed of [...(former ? [former] : relatives), view]) this.sleeper.wakeUnder(needed);
+    }
+    return this.inner.declareViews(views);
   }
 
   removeView(view: ViewSchema): void {

@@ -97,6 +97,7 @@ export class Execution {
       this.undidEarlierBlock ||= !this.beganBlock;
       this.undoBlock?.();
     }
+    const before = database.declarations;
     database.declarations = statement.declarations;
     switch (statement.kind) {
       case 'print':
@@ -104,12 +105,16 @@ export class Execution {
       case 'explain':
         return observers.print({ kind: 'text', text: database.explain(statement.value).text() });
       case 'declare': {
-        const addViews = () => {
-          for (const view of statement.views) database.addView(view);
-        };
+        const addViews = () => database.declareViews(statement.views, before, statement.redefined);
         if (statement.table) database.addTable(statement.table);
         return statement.table?.source ? this.refresh([statement.table], statement.span).then(addViews) : addViews();
       }
+      case 'unchanged':
+        for (const name of statement.names) database.history = database.history.withUnchanged(name);
+        return;
+      case 'drop':
+        for (const name of statement.names) database.history = database.history.withDropped(name);
+        return;
       case 'export':
         return this.exports.stage(statement.target, evaluator.value(statement.value), statement.value.type);
       case 'refresh':
@@ -126,8 +131,7 @@ export class Execution {
           this.insert(table, rows, statement.span);
         }
         for (const { former, table } of statement.altered) database.alterTable(former, table);
-        for (const view of statement.views) database.addView(view);
-        return;
+        return database.declareViews(statement.views, before);
       case 'report':
         if (!observers.report) return;
         for (const line of [...statement.lines, ...lossesAmong(evaluator, statement.suspects)]) observers.report(line);

@@ -70,7 +70,7 @@ export abstract class Store {
 
   addView(view: ViewSchema): void {
     this.evaluator.addView(view);
-    this.made.push(view);
+    this.noteMade(view);
   }
 
   savepoint(): Savepoint {
@@ -132,6 +132,11 @@ export abstract class Store {
     for (const thing of made) if (thing instanceof Alteration) thing.commit();
     this.links = this.currentLinks();
     this.committed = declarations;
+  }
+
+  /** For a view that the evaluator has begun to keep. */
+  protected noteMade(view: ViewSchema): void {
+    this.made.push(view);
   }
 
   /** Lets go of everything, whatever state it is in, and starts from these declarations with empty tables and no view kept. */

@@ -34,7 +34,8 @@ export interface RunOptions extends Observers {
   readonly mayLeaveBlockOpen?: boolean;
 }
 
-const READING = new Set<Statement['kind']>(['print', 'explain', 'describe', 'assert', 'verify', 'export']);
+/** These need no write lock. */
+const READING = new Set<Statement['kind']>(['unchanged', 'print', 'explain', 'describe', 'assert', 'verify', 'export']);
 
 /** Runs scripts, each one all or nothing. One run must end before the next begins. */
 export class Warehouse extends Ledger {

@@ -190,18 +190,30 @@ function define(run: Run, name: Name, written: Derived): void {
     return;
   }
   const derivation = derive(run.checker, definition);
-  if (old && run.keepsUnchanged && sameSchemaDefinition(old, definition)) return;
+  const redefined = materialisedFrom(run, name.text);
+  if (old && run.keepsUnchanged && sameSchemaDefinition(old, definition)) {
+    if (redefined.length > 0) run.emit({ kind: 'unchanged', names: redefined }, definition.span);
+    return;
+  }
   putDefinition(run, definition);
   if (!old || !run.keepsUnchanged) run.setName(name.text, { kind: 'relation', declared: name });
   if (derivation.checks.length > 0) run.emit({ kind: 'restorable', checks: derivation.checks }, definition.span);
   run.change(withDerivation(run.catalog, name.text, derivation));
-  emitViews(run, name, definition.span);
+  emitViews(run, name, definition.span, redefined);
 }
 
-function emitViews(run: Run, name: Name, span: Span): void {
+/** The names of the views that store a schema and those derived from it. */
+function materialisedFrom({ catalog: { schemas, derived } }: Run, schema: string): string[] {
+  if (!derived.has(schema)) return [];
+  return [schema, ...descendantsOf(schemas, schema)].flatMap(
+    (reached) => derived.get(reached)?.views.map(({ name }) => name) ?? [],
+  );
+}
+
+function emitViews(run: Run, name: Name, span: Span, redefined?: readonly string[]): void {
   const own = run.catalog.derived.get(name.text)?.views ?? [];
   const views = [...own, ...propagate(run, name.text, name)];
-  run.emit({ kind: 'declare', table: null, views }, span);
+  run.emit({ kind: 'declare', table: null, views, redefined }, span);
 }
 
 export function materialize(run: Run, { name, span }: Written<'materialize'>): void {

@@ -27,6 +27,7 @@ export function dependantsOfSchema({ schemas, declarations }: Catalog, schema: s
 export function dropSchema(run: Run, schema: string, span: Span): void {
   const { schemas } = run.catalog;
   const definition = schemas.definitions.get(schema);
+  const names = run.catalog.derived.get(schema)?.views.map(({ name }) => name) ?? [];
   run.setName(schema, undefined);
   if (definition?.kind === 'pathway') run.setName(definition.pathway, undefined);
   const { declarations, derived } = withDerivation(run.catalog, schema, null);
@@ -43,5 +44,5 @@ export function dropSchema(run: Run, schema: string, span: Span): void {
     },
   });
   run.checker.forgetRelations();
-  run.emit({ kind: 'drop' }, span);
+  run.emit({ kind: 'drop', names }, span);
 }

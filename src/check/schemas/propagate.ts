@@ -33,12 +33,17 @@ export function propagate(run: Run, schema: string, changed: Name, derivesItself
   return [...stored, ...recheckAbove(run, changed, [schema, ...affected])];
 }
 
-/** To be called when a statement has declared or dropped a table or a view. */
+/** To be called when a statement has declared a table, or dropped a table or a view. */
 export function afterDeclaration(run: Run, name: Name, kind: 'table' | 'view'): void {
+  const views = propagateDeclaration(run, name, kind);
+  if (views.length > 0) run.emit({ kind: 'declare', table: null, views }, name.span);
+}
+
+/** As `propagate`, for the schema in which a table or a view was declared or dropped. */
+export function propagateDeclaration(run: Run, name: Name, kind: 'table' | 'view'): ViewSchema[] {
   const { schemas } = run.catalog;
   const [schema] = splitName(schemas, name.text);
   const isReadThroughSteps = kind === 'table' && schemas.evolutions.some((evolution) => evolution.schema === schema);
-  if (schema === MAIN && !isReadThroughSteps && descendantsOf(schemas, MAIN).length === 0) return;
-  const views = propagate(run, schema, name);
-  if (views.length > 0) run.emit({ kind: 'declare', table: null, views }, name.span);
+  if (schema === MAIN && !isReadThroughSteps && descendantsOf(schemas, MAIN).length === 0) return [];
+  return propagate(run, schema, name);
 }

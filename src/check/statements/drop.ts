@@ -41,7 +41,7 @@ function dropRelation(run: Run, name: Name, span: Span): void {
   if (views.has(name.text)) run.change(withView(run.catalog, name.text, null, null));
   else run.change({ declarations: { ...declarations, tables: declarations.tables.delete(name.text) } });
   run.checker.forgetRelations();
-  run.emit({ kind: 'drop' }, span);
+  run.emit({ kind: 'drop', names: views.has(name.text) ? [name.text] : [] }, span);
   afterDeclaration(run, name, views.has(name.text) ? 'view' : 'table');
 }
 

@@ -16,7 +16,7 @@ import { checkValue } from '../expression.ts';
 import { isLibraryName } from '../library.ts';
 import { topScope } from '../meaning.ts';
 import { MAIN } from '../schemas/model.ts';
-import { afterDeclaration } from '../schemas/propagate.ts';
+import { propagateDeclaration } from '../schemas/propagate.ts';
 import { isStillRead } from '../schemas/removed-names.ts';
 import { evolutionsSince } from '../schemas/shapes.ts';
 import { sameDefinition } from '../unchanged.ts';
@@ -53,12 +53,15 @@ export function defineView(run: Run, { name, value, span }: Extract<Statement, {
   const old = catalog.views.get(name.text);
   const seesEarlierShapes =
     !!old && old.epoch < epoch && [...old.reads.keys()].some((read) => read === MAIN || definitions.has(read));
-  if (old && !old.failure && !seesEarlierShapes && run.keepsUnchanged && sameDefinition(old, view)) return;
+  if (old && !old.failure && !seesEarlierShapes && run.keepsUnchanged && sameDefinition(old, view)) {
+    run.emit({ kind: 'unchanged', names: [name.text] }, span);
+    return;
+  }
   const schema = { name: name.text, definition };
   run.setName(name.text, { kind: 'relation', declared: name });
   run.change(withView(run.catalog, name.text, view, schema));
-  run.emit({ kind: 'declare', table: null, views: [schema, ...(isNew ? [] : recheckAbove(run, name))] }, span);
-  afterDeclaration(run, name, 'view');
+  const views = [schema, ...(isNew ? [] : recheckAbove(run, name)), ...propagateDeclaration(run, name, 'view')];
+  run.emit({ kind: 'declare', table: null, views, redefined: isNew ? [] : [name.text] }, span);
 }
 
 /** A view that is older than an evolution of `main` reads its tables through that schema. */
