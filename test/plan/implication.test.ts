@@ -62,6 +62,7 @@ describe('each of these premises implies the first conclusion and not the second
     ['an order', [lt(x, y)], and(le(x, y), not(le(y, x))), le(y, x)],
     ['an order both ways', [le(n, m), le(m, n)], eq(n, m), lt(n, m)],
     ['a multiple', [lt(times(x, 10), 25)], le(x, 2), le(x, 1)],
+    ['a multiple, rounded up', [le(25, times(x, 10)), le(x, y)], le(3, y), le(4, y)],
     ['a negative multiple', [le(x, -3)], lt(times(x, 10), -25), lt(times(x, -10), 25)],
     ['a Bool', [ne(flag, false)], or(flag, isNull(flag)), flag],
     ['an if', [choose(flag, lt(x, 1), lt(x, 3))], lt(x, 3), lt(x, 1)],
@@ -83,6 +84,7 @@ test('long conditions are decided within the budget', () => {
   const terms = upTo(200).map(() => term(nullable(INT)));
   const each = (condition) => allOf(terms.map(condition));
   expect(implies([among(x, upTo(200))], among(x, upTo(201).reverse()))).toBe(true);
+  expect(implies([among(x, upTo(2000))], among(x, upTo(2001)))).toBe(true);
   expect(implies([among(x, upTo(201))], among(x, upTo(200)))).toBe(false);
   expect(
     implies(

@@ -34,7 +34,7 @@ export interface Term {
 
 export type Fact =
   | { readonly kind: 'bound'; readonly term: Term; readonly side: Side; readonly bound: Bound }
-  | { readonly kind: 'excluded'; readonly term: Term; readonly value: Value }
+  | { readonly kind: 'is' | 'isNot'; readonly term: Term; readonly value: Value }
   | { readonly kind: 'order'; readonly term: Term; readonly greater: Term; readonly strict: boolean };
 
 const STEP_BUDGET = 50_000;
@@ -90,10 +90,15 @@ export class Facts {
   add(fact: Fact): boolean {
     const { term } = fact;
     if (fact.kind === 'bound') return this.tighten(term, fact.side, fact.bound);
-    if (fact.kind === 'excluded') return this.exclude(term, fact.value);
+    if (fact.kind !== 'order') return fact.kind === 'is' ? this.fix(term, fact.value) : this.exclude(term, fact.value);
     const { greater, strict } = fact;
     if (this.leadsUpTo(greater, term, !strict)) return false;
     return this.inherit(term, LOWER, greater, strict) && this.inherit(greater, UPPER, term, strict);
+  }
+
+  private fix(term: Term, value: Value): boolean {
+    const bound = { value, strict: false };
+    return !term.excluded.has(keyOf(value)) && this.tighten(term, LOWER, bound) && this.tighten(term, UPPER, bound);
   }
 
   private exclude(term: Term, value: Value): boolean {

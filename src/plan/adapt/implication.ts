@@ -155,10 +155,11 @@ class Reader {
     if (b.op === 'constant' && (b.value === true || (b.value === false && !a.type.nullable))) {
       return this.read(a, b.value === holds);
     }
-    if (holds) return all(this.order(a, b, false), this.order(b, a, false));
-    if (a.op !== 'constant' && b.op === 'constant')
-      return { kind: 'excluded', term: this.facts.term(a), value: b.value };
-    return any(this.order(a, b, true), this.order(b, a, true));
+    if (a.op !== 'constant' && b.op === 'constant') {
+      return { kind: holds ? 'is' : 'isNot', term: this.facts.term(a), value: b.value };
+    }
+    const orders = [this.order(a, b, !holds), this.order(b, a, !holds)];
+    return holds ? all(...orders) : any(...orders);
   }
 
   /** The texts with a prefix are a range, which ends where the prefix's last unit is one higher. */
