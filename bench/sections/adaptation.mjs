@@ -4,9 +4,12 @@ import { figure, judged, printTable } from '../report.mjs';
 import { median, reportWrong } from '../sample.mjs';
 
 const ROUNDS = 3;
+/** Past this, an edit starts no more rounds than `--repeat` asks for. */
+const MS_PER_EDIT = 1500;
 const HEADER = [
   'Edit',
   'Method',
+  'Rounds',
   'Redefine, ms',
   'Declare, ms',
   'DuckDB, ms',
@@ -24,7 +27,7 @@ export async function adaptation({ orders, repeat, edit: wanted = '' }) {
 
   async function measureAll(title, edits) {
     const results = [];
-    for (const edit of chosen(edits)) results.push(await measure(engines, agree, edit, ROUNDS * repeat));
+    for (const edit of chosen(edits)) results.push(await measure(engines, agree, edit, repeat));
     if (results.length > 0) {
       printTable(
         `${title}, at ${figure(orders)} orders`,
@@ -53,9 +56,10 @@ export async function adaptation({ orders, repeat, edit: wanted = '' }) {
   await engines.iql.close();
 }
 
-const cells = ({ name, method, redefine, declare, duckdb }) => [
+const cells = ({ name, method, rounds, redefine, declare, duckdb }) => [
   name,
   method,
+  figure(rounds),
   ...[redefine, declare, duckdb, declare / redefine, duckdb / redefine].map((number) => figure(number, 1)),
   ...judged(redefine / declare, 'at most', 1.2),
 ];
@@ -67,7 +71,7 @@ async function milliseconds(work) {
 }
 
 /** Leaves no view behind, since a new view would start from a similar one. */
-async function measure(engines, agree, { name, before, after, above }, rounds) {
+async function measure(engines, agree, { name, before, after, above }, repeat) {
   const { iql, duckdb } = engines;
   const viewsWith = (v) => Object.entries({ v, ...above });
   const declare = (views) => iql.run(views.map(([view, { iql: body }]) => `view ${view} = ${body};`).join('\n'));
@@ -83,7 +87,9 @@ async function measure(engines, agree, { name, before, after, above }, rounds) {
 
   const times = { redefine: [], declare: [], duckdb: [] };
   let method;
-  for (let round = 0; round < rounds; round++) {
+  const until = performance.now() + MS_PER_EDIT;
+  let round = 0;
+  for (; round < repeat || (round < ROUNDS && performance.now() < until); round++) {
     times.duckdb.push(await milliseconds(() => duckdb.run(recreate)));
 
     await declare(viewsWith(before));
@@ -99,5 +105,10 @@ async function measure(engines, agree, { name, before, after, above }, rounds) {
     times.declare.push(await milliseconds(() => declare(views)));
     await dropAll();
   }
-  return { name, method, ...Object.fromEntries(Object.entries(times).map(([way, all]) => [way, median(all)])) };
+  return {
+    name,
+    method,
+    rounds: round,
+    ...Object.fromEntries(Object.entries(times).map(([way, all]) => [way, median(all)])),
+  };
 }
