@@ -120,6 +120,7 @@ export class Database extends Store implements Base {
 
   explain(expr: Expr): Explanation {
     this.state.settle();
-    return new Explanation(expr, this.plans, this.network);
+    const derivation = expr.kind === 'view' ? this.history.derivations.get(expr.view.name) : undefined;
+    return new Explanation(expr, this.plans, this.network, derivation);
   }
 }

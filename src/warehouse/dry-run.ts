@@ -1,5 +1,7 @@
 import type { TableSchema, ViewSchema } from '../core/schema.ts';
 import type { Statement } from '../core/statement.ts';
+import type { Adaptation } from '../engine/adaptation.ts';
+import { showRead } from '../engine/explain/adaptation-section.ts';
 import { difference } from '../runtime/collections.ts';
 import type { Table } from '../runtime/state/table.ts';
 import type { Value } from '../runtime/value.ts';
@@ -51,14 +53,26 @@ function describeDeclarations(database: Database, repaired: ReadonlySet<ViewSche
   }
   for (const [name, view] of declarations.views) {
     const old = committed.views.get(name);
-    if (old !== view)
-      lines.push(
-        `${old ? (repaired.has(view) ? 'repair' : 'recompute') : 'create'} view ${name} with ${rowCount(database.sizeOf(view))}`,
-      );
+    if (old === view) continue;
+    const size = rowCount(database.sizeOf(view));
+    if (old && repaired.has(view)) lines.push(`repair view ${name} with ${size}`);
+    else lines.push(describeView(name, size, !old, database.adaptations.get(view)));
   }
   for (const name of committed.tables.keys()) if (!declarations.tables.has(name)) lines.push(`drop table ${name}`);
   for (const name of committed.views.keys()) if (!declarations.views.has(name)) lines.push(`drop view ${name}`);
   return lines;
+}
+
+function describeView(name: string, size: string, isNew: boolean, adaptation: Adaptation | undefined): string {
+  const plain = `${isNew ? 'create' : 'recompute'} view ${name} with ${size}`;
+  if (!adaptation || adaptation.method === 'recompute') return plain;
+  const { method, origin, read } = adaptation;
+  const reading = read.length > 0 ? `, reading ${showRead(adaptation)}` : '';
+  if (origin !== name) return `${plain}, from view ${origin} by ${method}${reading}`;
+  if (isNew) return plain;
+  return method === 'unchanged'
+    ? `keep view ${name} with ${size}`
+    : `adapt view ${name} by ${method}, to ${size}${reading}`;
 }
 
 function touchedRows(table: Table): number[] {

@@ -110,7 +110,11 @@ describe('declaring again', () => {
   ])('changes nothing %s, wherever the text has moved', async (_, catalog) => {
     const run = await accepted(`\n// moved\n${MODEL.replaceAll(' = ', '  =\n')}`, { catalog, bindings });
     expect(run.catalog).toBe(catalog);
-    expect(run.statements).toMatchObject([{ kind: 'declare', views: [] }]);
+    expect(run.statements).toMatchObject([
+      { kind: 'declare', views: [] },
+      { kind: 'unchanged', names: ['low'] },
+      { kind: 'unchanged', names: ['high'] },
+    ]);
     expect(declares(run)[0].table).toBe(catalog.declarations.tables.get('people'));
   });
 

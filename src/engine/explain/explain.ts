@@ -6,8 +6,10 @@ import type { DerivedNode, Node, Variable } from '../../plan/algebra/node.ts';
 import { orderForLoad, type Step } from '../../plan/maintain/join-order.ts';
 import { type Maintenance, type OrderedDelta, planMaintenance } from '../../plan/maintain/maintenance.ts';
 import type { Plan } from '../../plan/plan.ts';
+import type { Adaptation } from '../adaptation.ts';
 import type { Network } from '../network.ts';
 import type { Plans } from '../plans.ts';
+import { adaptationSection } from './adaptation-section.ts';
 import { type Caveat, caveatsOf, operationsOn } from './costs.ts';
 import { Notation } from './notation.ts';
 
@@ -24,6 +26,7 @@ export class Explanation {
     expr: Expr,
     private readonly plans: Plans,
     private readonly network: Network,
+    private readonly adaptation?: Adaptation,
   ) {
     this.view = expr.kind === 'view' ? expr.view : undefined;
     this.plan = plans.ofQuery(expr);
@@ -45,7 +48,7 @@ export class Explanation {
   }
 
   text(): string {
-    const { view, plan } = this;
+    const { view, plan, adaptation } = this;
     const qualified = this.caveats().length > 0 ? 'incremental, but for the costs below' : 'incremental';
     const verdict = this.incremental ? qualified : 'not incremental in every part';
     const sections = [
@@ -61,6 +64,7 @@ export class Explanation {
       ),
       section('Result', this.result()),
       ...this.changes(),
+      view && adaptation ? section(...adaptationSection(view.name, adaptation)) : [],
     ];
     return sections
       .filter((lines) => lines.length > 0)
