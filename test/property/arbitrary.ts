@@ -12,8 +12,12 @@ export interface Sample {
 
 /** The context of a value is the position, among its parent's candidates, of the cut that made it. */
 export class Programs extends fc.Arbitrary<Sample> {
+  constructor(private readonly draw = program) {
+    super();
+  }
+
   generate(source: fc.Random): fc.Value<Sample> {
-    return new fc.Value({ program: program(new Random(source)), isShrunk: false }, 0);
+    return new fc.Value({ program: this.draw(new Random(source)), isShrunk: false }, 0);
   }
 
   canShrinkWithoutContext(_value: unknown): _value is Sample {

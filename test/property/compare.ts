@@ -13,7 +13,11 @@ interface Expectation {
 }
 
 /** Throws, with the program as a script, unless the engine and the interpreter agree after every step. */
-export async function compare({ program, isShrunk }: Sample, openEngine: () => Promise<Subject>): Promise<void> {
+export async function compare(
+  { program, isShrunk }: Sample,
+  openEngine: () => Promise<Subject>,
+  asksDefinitions: boolean,
+): Promise<void> {
   const [reference, engine] = [await Subject.open(true), await openEngine()];
   const expectations: Expectation[] = [];
   try {
@@ -27,7 +31,7 @@ export async function compare({ program, isShrunk }: Sample, openEngine: () => P
       checkAllOrNothing(expectation, expectations.at(-1));
       expectations.push(expectation);
     }
-    await checkEngine(engine, expectations);
+    await checkEngine(engine, expectations, asksDefinitions);
   } catch (cause) {
     const failed = new Set(expectations.filter(({ outcome }) => 'error' in outcome).map(({ step }) => step));
     throw new Error(`${(cause as Error).message}\n\n${programScript(program, failed)}\n`, { cause });
@@ -44,7 +48,11 @@ function checkAllOrNothing({ step, outcome, contents }: Expectation, previous?: 
   }
 }
 
-async function checkEngine(engine: Subject, expectations: readonly Expectation[]): Promise<void> {
+async function checkEngine(
+  engine: Subject,
+  expectations: readonly Expectation[],
+  asksDefinitions: boolean,
+): Promise<void> {
   let subscribers = new Subscribers(engine);
   for (const [index, { step, outcome, contents }] of expectations.entries()) {
     const agree = (what: string, actual?: string, expected?: string) => {
@@ -60,7 +68,7 @@ async function checkEngine(engine: Subject, expectations: readonly Expectation[]
     if (await engine.interrupt()) subscribers = new Subscribers(engine);
     if (!engine.isInspected(index === expectations.length - 1)) continue;
     for (const [name, value] of await engine.contents()) agree(name, value, contents.get(name));
-    for (const [name, definition] of engine.views) {
+    for (const [name, definition] of asksDefinitions ? engine.views : []) {
       const [value] = await engine.db.run(`(${render(definition)});`);
       agree(`the definition of ${name}, as a query,`, show(value), contents.get(name));
     }

@@ -1,4 +1,5 @@
 import { isCollection } from '../../src/core/type.ts';
+import { children, type Expression } from './generator/code.ts';
 import type { Step } from './generator/statement.ts';
 import { type Subject, show } from './subject.ts';
 
@@ -10,15 +11,19 @@ interface Subscriber {
   readonly stop: () => void;
 }
 
+const isFollowed = ({ type }: Expression) => isCollection(type) && !type.nullable;
+
 /** One subscriber to each view that is a collection. */
 export class Subscribers {
   private readonly byView = new Map<string, Subscriber>();
 
   constructor(private readonly subject: Subject) {}
 
-  /** A view's subscriber leaves before the view is redefined or dropped; those of the views above it stay. */
+  /** A subscriber leaves before its view is dropped or stops being a collection, and stays through other redefinitions. */
   beforeStep({ statements }: Step): void {
-    for (const name of statements.flatMap(({ declares, drops }) => declares?.name ?? drops ?? [])) {
+    for (const { code, declares, drops } of statements) {
+      const name = declares?.kind === 'view' && !isFollowed(children(code)[0] as Expression) ? declares.name : drops;
+      if (!name) continue;
       this.byView.get(name)?.stop();
       this.byView.delete(name);
     }
@@ -29,8 +34,8 @@ export class Subscribers {
   }
 
   subscribeToRest(): void {
-    for (const [name, { type }] of this.subject.views) {
-      if (isCollection(type) && !type.nullable && !this.byView.has(name)) this.subscribe(name);
+    for (const [name, definition] of this.subject.views) {
+      if (isFollowed(definition) && !this.byView.has(name)) this.subscribe(name);
     }
   }
 

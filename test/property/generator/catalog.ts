@@ -4,6 +4,7 @@ import { collection } from './collections.ts';
 import { comprehension } from './comprehensions.ts';
 import { condition } from './conditions.ts';
 import { fold } from './folds.ts';
+import { mutated } from './mutations.ts';
 import type { Random } from './random.ts';
 import { lambdaOver, type Named, type Scope, topScope } from './scope.ts';
 import type { Statement } from './statement.ts';
@@ -124,6 +125,7 @@ function variation(scope: Scope, old: Expression): Expression {
   return scope.random.produce<Expression>([
     [1, () => old],
     [4, unrelated],
+    [8, () => mutated(scope.random, old)],
     [isPlainCollection ? 3 : 0, filtered],
     [isPlainCollection ? 1 : 0, () => same`distinct ${old}`],
     [isPlainCollection ? 1 : 0, () => same`${old} ++ ${filtered()}`],

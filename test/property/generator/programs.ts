@@ -15,7 +15,7 @@ export function program(random: Random): Program {
   return [tables, ...(random.chance(0.5) ? [rows, views] : [views, rows]), ...changes];
 }
 
-function script(statements: Statement[], block: Step['block'] = null): Step {
+export function script(statements: Statement[], block: Step['block'] = null): Step {
   return { through: 'script', block, statements };
 }
 
@@ -38,7 +38,7 @@ class StepWriter {
           ),
       ],
       [4, () => this.libraryStep()],
-      [3, () => script([...this.sureWrites(), this.declaration(), ...this.sureWrites()])],
+      [4, () => script([...this.sureWrites(), this.declaration(), ...this.sureWrites()])],
       [2, () => script(this.undone(), 'rollback')],
       [2, () => script([...this.undone(), this.failure()])],
       [1, () => this.innerRollback()],
@@ -73,7 +73,7 @@ class StepWriter {
     const { catalog } = this;
     return this.random.produce<Statement>([
       [catalog.views.length < 5 ? 4 : 0, () => catalog.declareView()],
-      [4, () => catalog.redefineView()],
+      [8, () => catalog.redefineView()],
       [2, () => catalog.drop()],
       [1, () => catalog.declareTable()],
     ]);
