@@ -1,21 +1,11 @@
 import type { AggregateNode, Block, DerivedNode, Measure, TopNode } from '../plan/algebra/node.ts';
-import type { Scalar } from '../plan/algebra/scalar.ts';
 import type { Maintenance, OrderedTrigger } from '../plan/maintain/maintenance.ts';
 import { maskOf, WEIGHT_BIT } from '../runtime/state/relation.ts';
 import { cellKind } from './cells.ts';
-import { finder } from './indexes.ts';
 import { type Program, ProgramBuilder } from './program.ts';
 import { Scope } from './scope.ts';
+import { counter, writeSink } from './sink.ts';
 import { type Consume, weighRow, writeSteps } from './steps.ts';
-
-/** Writes the code that takes one weighted row of outputs into a node. */
-type Sink = (scope: Scope, outputs: readonly Scalar[], weight: string) => void;
-
-interface Storage {
-  /** The relation that others read, then whatever is private to the node. */
-  readonly parts: readonly string[];
-  readonly sink: Sink;
-}
 
 /**
  * A program that makes the node's storage, listens to its inputs, and gives `{ parts, load }`.
@@ -24,11 +14,11 @@ interface Storage {
 export function compileNode(node: DerivedNode, { loads, triggers }: Maintenance): Program {
   const program = new ProgramBuilder();
   const scope = new Scope(program);
-  const { parts, sink } = storageOf(program, node, triggers.length === 0);
+  const parts = storageOf(program, node, triggers.length === 0);
   const into =
     (block: Block): Consume =>
     (inner, weight) =>
-      sink(inner, block.outputs, weight);
+      writeSink(inner, node, parts, block.outputs, weight);
   for (const trigger of triggers) writeTrigger(scope, trigger, into);
   scope.block('function load()', (body) => {
     for (const { block, steps } of loads) body.block('', (inner) => writeSteps(inner, steps, '1', into(block)));
@@ -56,15 +46,10 @@ function writeTrigger(
   scope.line(`unit.listen(${scope.program.relation(relation)}, ${reads}, ${listener});`);
 }
 
-function storageOf(program: ProgramBuilder, node: DerivedNode, onlyGrows: boolean): Storage {
+/** Declares the relation that others read, then whatever is private to the node, and gives their names. */
+function storageOf(program: ProgramBuilder, node: DerivedNode, onlyGrows: boolean): string[] {
   if (node.kind === 'aggregate') return aggregateStorage(program, node, onlyGrows);
-  if (node.kind === 'feed') {
-    const feed = program.declare('self', `new ${program.support('Feed')}()`);
-    return {
-      parts: [feed],
-      sink: (scope, [element], weight) => scope.line(`${feed}.add(${scope.value(element)}, ${weight});`),
-    };
-  }
+  if (node.kind === 'feed') return [program.declare('self', `new ${program.support('Feed')}()`)];
   const self = program.declare(
     'self',
     `new ${program.support('StoredBag')}(unit.state, ${kindsOf(node, node.columns.length)})`,
@@ -73,63 +58,17 @@ function storageOf(program: ProgramBuilder, node: DerivedNode, onlyGrows: boolea
   if (node.kind === 'bag' && node.indexed.length > 0 && node.indexed.length < node.columns.length) {
     program.declare('index', `${self}.useIndexOn([${node.indexed}])`);
   }
-  return { parts: [self], sink: (scope, outputs, weight) => void countRow(scope, node, self, outputs, weight) };
+  return [self];
 }
 
 function kindsOf({ columns }: DerivedNode, count: number): string {
   return JSON.stringify(columns.slice(0, count).map(cellKind));
 }
 
-/** Counts a row into the group of `key`, and gives the name of the group's row. */
-function countRow(scope: Scope, node: DerivedNode, tally: string, key: readonly Scalar[], weight: string): string {
-  const { program } = scope;
-  scope.share(key);
-  const cells = key.map((part, i) => scope.cell(part, program.column(tally, i), cellKind(node.columns[i]), 'intern'));
-  return scope.define('group', `${counter(program, tally, key.length, node.kind === 'bag')}(${[weight, ...cells]})`);
-}
-
-/** A function of a weight and a key's cells, which counts the weight and gives the group's row. */
-function counter(program: ProgramBuilder, tally: string, keyCount: number, countIsSeen: boolean): string {
-  const cells = Array.from({ length: keyCount }, (_, i) => `cell${i}`);
-  const writes = cells.map((cell, i) => `${program.column(tally, i)}.setCell(row, ${cell});\n`).join('');
-  return program.declare(
-    'count',
-    `(${['weight', ...cells]}) => {
-let row = ${finder(program, `${tally}.primary`, keyCount)}(${cells});
-if (row === 0) {
-row = ${tally}.open();
-${writes}${tally}.primary.add(row);
-}
-${tally}.count(row, weight);
-${countIsSeen ? `${tally}.touch(row);` : ''}
-return row;
-}`,
-  );
-}
-
-function aggregateStorage(program: ProgramBuilder, node: AggregateNode, onlyGrows: boolean): Storage {
+function aggregateStorage(program: ProgramBuilder, node: AggregateNode, onlyGrows: boolean): string[] {
   const measures = node.measures.map((measure) => newMeasure(program, measure, onlyGrows));
   const settings = `${kindsOf(node, node.columns.length)}, ${node.keyCount}, (groups) => [${measures}]`;
-  const self = program.declare('self', `new ${program.support('Groups')}(unit.state, ${settings})`);
-  const sink: Sink = (scope, outputs, weight) => {
-    const group = countRow(scope, node, self, outputs.slice(0, node.keyCount), weight);
-    const touch = `${self}.touch(${group});`;
-    const unfiltered = node.measures.flatMap(({ inputs, filter }) => (filter === null ? inputs : []));
-    scope.share(unfiltered.map((input) => outputs[input]));
-    node.measures.forEach((measure, i) => {
-      const name = program.declare('measure', `${self}.measures[${i}]`);
-      const inputs = measure.inputs.map((input) => outputs[input]);
-      const add = (inner: Scope) => {
-        const adding = addToMeasure(inner, name, measure, inputs, `${group}, ${weight}`);
-        // A group's first entry changes only with an entry of rank 0.
-        inner.line(measure.kind === 'first' ? `if (${adding} === 0) ${touch}` : `${adding};\n${touch}`);
-      };
-      if (measure.filter !== null) scope.block(`if (${scope.value(outputs[measure.filter])})`, add);
-      else if (inputs.length > 0) add(scope);
-      else if (measure.kind === 'count') scope.line(touch);
-    });
-  };
-  return { parts: [self], sink };
+  return [program.declare('self', `new ${program.support('Groups')}(unit.state, ${settings})`)];
 }
 
 function newMeasure(program: ProgramBuilder, { kind, filter, descending }: Measure, onlyGrows: boolean): string {
@@ -155,29 +94,7 @@ function newMeasure(program: ProgramBuilder, { kind, filter, descending }: Measu
   }
 }
 
-/** Writes what the call needs, and gives the call. */
-function addToMeasure(
-  scope: Scope,
-  name: string,
-  { kind }: Measure,
-  inputs: readonly Scalar[],
-  rowAndWeight: string,
-): string {
-  if (kind === 'sumExact' || kind === 'sumDecimal' || kind === 'sumFloat') {
-    const term = scope.define('t', scope.value(inputs[0]));
-    return `${inputs[0].type.nullable ? `${term} !== null && ` : ''}${name}.add(${rowAndWeight}, ${term})`;
-  }
-  writeEntry(scope, name, inputs);
-  return `${name}.add(${rowAndWeight})`;
-}
-
-function writeEntry(scope: Scope, forest: string, parts: readonly Scalar[]): void {
-  scope.values(parts).forEach((value, i) => {
-    scope.line(`${scope.program.declare('entry', `${forest}.entry`)}[${i}] = ${value};`);
-  });
-}
-
-function topStorage(program: ProgramBuilder, node: TopNode, self: string, onlyGrows: boolean): Storage {
+function topStorage(program: ProgramBuilder, node: TopNode, self: string, onlyGrows: boolean): string[] {
   const { keyCount, descending } = node;
   const settings = `${kindsOf(node, keyCount)}, ${keyCount}, () => []`;
   const groups = program.declare('groups', `new ${program.support('Groups')}(unit.state, ${settings})`);
@@ -191,10 +108,5 @@ function topStorage(program: ProgramBuilder, node: TopNode, self: string, onlyGr
     'top',
     `new ${program.support('Top')}(${groups}, [${descending}], ${program.constant(node.count)}, ${onlyGrows}, ${emit})`,
   );
-  const sink: Sink = (scope, outputs, weight) => {
-    const group = countRow(scope, node, groups, outputs.slice(0, keyCount), weight);
-    writeEntry(scope, top, outputs.slice(keyCount));
-    scope.line(`${top}.adjust(${group}, ${weight});`);
-  };
-  return { parts: [self, groups, top], sink };
+  return [self, groups, top];
 }

@@ -48,6 +48,10 @@ export class Scope {
     return name;
   }
 
+  nameOf(variable: Variable): string {
+    return this.find((scope) => scope.variables.get(variable)) as string;
+  }
+
   value(scalar: Scalar): string {
     return this.values([scalar])[0];
   }
@@ -132,7 +136,7 @@ export class Scope {
         return this.program.constant(scalar.value);
       case 'variable':
       case 'position':
-        return `${this.find((scope) => scope.variables.get(scalar.variable))}${scalar.op === 'position' ? 'at' : ''}`;
+        return `${this.nameOf(scalar.variable)}${scalar.op === 'position' ? 'at' : ''}`;
       case 'lookup': {
         const relation = this.program.relation(scalar.relation);
         const kinds = scalar.relation.columns.map(cellKind);

@@ -46,6 +46,11 @@ export abstract class Circuit<Node extends Wired, Started extends Built = Built>
     return instance && instance.users > 0 ? instance : undefined;
   }
 
+  /** What the node would share, if it were acquired now. Its inputs must exist. */
+  twinOf(node: Node): Instance | undefined {
+    return this.instanceOf(node) ?? this.byName.get(this.nameOf(node));
+  }
+
   /** Makes the nodes exist and be up to date. Those that are made `once` are filled but not maintained. */
   acquire(nodes: readonly Node[], once: boolean): Instance[] {
     this.state.settle();

@@ -7,6 +7,7 @@ import { readByShape } from '../plan/algebra/dependencies.ts';
 import type { Node } from '../plan/algebra/node.ts';
 import type { Shape } from '../plan/algebra/shape.ts';
 import type { Value } from '../runtime/value.ts';
+import { declareViews } from './adapt/adapter.ts';
 import type { Adaptation, Declared } from './adaptation.ts';
 import type { Emit, Evaluator } from './evaluator.ts';
 import { Keeper } from './keeper.ts';
@@ -23,8 +24,7 @@ export class Engine extends Keeper<Node> implements Evaluator {
   }
 
   declareViews(views: readonly Declared[]): (Adaptation | null)[] {
-    for (const { view } of views) this.addView(view);
-    return views.map(({ former }) => former && { method: 'recompute', origin: former.name, read: [], steps: [] });
+    return declareViews(views, this.plans, this.network, this);
   }
 
   valueOfView(view: ViewSchema): Value {

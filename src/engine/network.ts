@@ -9,7 +9,7 @@ import type { Relation } from '../runtime/state/relation.ts';
 import type { State } from '../runtime/state/state.ts';
 import type { Unit } from '../runtime/state/unit.ts';
 import * as support from '../runtime/support.ts';
-import { type Built, Circuit } from './circuit.ts';
+import { type Built, Circuit, type Instance } from './circuit.ts';
 import type { Base } from './evaluator.ts';
 
 interface Planned extends Built {
@@ -30,6 +30,7 @@ export interface NodeStore {
 /** Plans and compiles each node when it is first wanted, by the sizes that its inputs have then. */
 export class Network extends Circuit<Node, Planned> implements Statistics {
   store: NodeStore | null = null;
+  private fill = (built: Built) => built.load();
 
   constructor(
     state: State,
@@ -52,6 +53,17 @@ export class Network extends Circuit<Node, Planned> implements Statistics {
 
   keys(node: Node, name: string): number | undefined {
     return this.relationOf(node)?.indexes.find((index) => index.name === name)?.size;
+  }
+
+  /** Acquires a node whose inputs exist. If it is new, `fill` gives it its contents. */
+  acquireBy(node: DerivedNode, fill: (built: Built) => void): Instance {
+    const usual = this.fill;
+    this.fill = fill;
+    try {
+      return this.acquire([node], false)[0];
+    } finally {
+      this.fill = usual;
+    }
   }
 
   /** Runs a program's top level on the relations that it names. */
@@ -77,7 +89,7 @@ export class Network extends Circuit<Node, Planned> implements Statistics {
     const { store } = this;
     const maintenance = store?.standsAlone(node) ? { loads: [], triggers: [] } : planMaintenance(node, this, once);
     const built = this.start<Built>(compileNode(node, maintenance), unit);
-    const load = () => store?.restore(node, built, once) || built.load();
+    const load = () => store?.restore(node, built, once) || this.fill(built);
     return { parts: built.parts, load, node, maintenance };
   }
 

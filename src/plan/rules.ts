@@ -5,7 +5,7 @@ export interface Rule {
   readonly reason: string;
 }
 
-const rule = (name: string, when: string, reason: string): Rule => ({ name, when, reason });
+export const rule = (name: string, when: string, reason: string): Rule => ({ name, when, reason });
 
 export const RULES = {
   flattenGenerator: rule(

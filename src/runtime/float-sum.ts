@@ -53,6 +53,12 @@ export class FloatSum {
     }
   }
 
+  addSum({ high, low, rest }: FloatSum, weight: number): void {
+    this.add(high, weight);
+    this.add(low, weight);
+    this.rest += rest * BigInt(weight);
+  }
+
   /** The sum rounded once; null if that is infinite. */
   value(): number | null {
     if (this.rest === 0n) return this.high + this.low;

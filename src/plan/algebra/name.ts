@@ -87,11 +87,11 @@ class Namer {
   }
 }
 
-function typeName(type: Type): string {
+export function typeName(type: Type): string {
   return `${type.kind}${fixedScale(type)}${type.nullable}`;
 }
 
-function valueName(value: Value): string {
+export function valueName(value: Value): string {
   if (value instanceof BigDecimal) return `${value.digits}e-${value.scale}d`;
   if (Array.isArray(value)) return `[${value.map(valueName)}]`;
   return typeof value === 'string' ? JSON.stringify(value) : String(value);

@@ -43,6 +43,11 @@ export class Numbers {
   resize(rows: number): void {
     this.data = resized(this.data, rows);
   }
+
+  copy(other: Numbers): void {
+    this.data = other.data.slice();
+    this.narrow = other.narrow;
+  }
 }
 
 /** Cells that keep their dictionary codes alive. A row that is not in use holds none. */
@@ -107,15 +112,28 @@ export class Column extends Numbers {
   }
 
   clear(): void {
-    if (this.mayHoldCodes()) for (let row = 0; row < this.data.length; row++) this.setCell(row, 0);
+    if (this.mayHoldCodes()) this.dictionary.releaseAll(this.kind === 'coded' ? this.data : this.bigCodes());
     this.data = new Int32Array(0);
     this.narrow = true;
+  }
+
+  override copy(other: Numbers): void {
+    this.vacate(0);
+    super.copy(other);
+    if (this.mayHoldCodes()) this.dictionary.retainAll(this.kind === 'coded' ? this.data : this.bigCodes());
   }
 
   bytes(): number {
     let bytes = this.data.byteLength;
     if (this.kind === 'coded') for (const code of this.data) bytes += this.dictionary.shareOfBytes(code);
     return bytes;
+  }
+
+  private bigCodes(): number[] {
+    const { data } = this;
+    const codes: number[] = [];
+    for (let row = 0; row < data.length; row++) if (data[row] > Number.MAX_SAFE_INTEGER) codes.push(bigCode(data[row]));
+    return codes;
   }
 
   private cellOfCode(code: number): number {

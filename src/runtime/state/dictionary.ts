@@ -54,6 +54,14 @@ export class Dictionary {
     if (code > 2) this.counts[code]++;
   }
 
+  retainAll(codes: ArrayLike<number>): void {
+    for (let i = 0; i < codes.length; i++) this.retain(codes[i]);
+  }
+
+  releaseAll(codes: ArrayLike<number>): void {
+    for (let i = 0; i < codes.length; i++) this.release(codes[i]);
+  }
+
   release(code: number): void {
     if (code > 2 && --this.counts[code] === 0) this.forget(code);
   }

@@ -30,10 +30,11 @@ export class Forest {
   readonly entry: Value[];
   /** Gives the leaf form of a group that has a size but no tree yet, so that a stored group is built on first use. */
   dormant: (row: number) => Leaf = () => [];
-  private readonly roots: (Tree | null)[] = [];
+  /** How many different entries are in memory. */
+  entries = 0;
+  private roots: (Tree | null)[] = [];
   private readonly sizes: Numbers;
   private readonly signs: readonly number[];
-  private entries = 0;
   private rank = 0;
 
   /** A finite `keep` promises that no entry is ever removed, so that those ranked past it can be forgotten. */
@@ -99,6 +100,29 @@ export class Forest {
       else visit(tree);
     };
     walk(this.rootOf(row));
+  }
+
+  /** Adds, `times` over, the entries of a group of `other`. */
+  merge(row: number, times: number, other: this, otherRow: number): void {
+    other.forEachEntry(otherRow, this.entry, 0, (weight) => this.add(row, times * weight));
+  }
+
+  /** Writes each of the group's entries into `target`, from `at`, and then gives `visit` its weight. */
+  forEachEntry(row: number, target: Value[], at: number, visit: (weight: number) => void): void {
+    const { width } = this;
+    this.forEachLeaf(row, (leaf) => {
+      for (let start = 0; start < leaf.length; start += width + 1) {
+        for (let i = 0; i < width; i++) target[at + i] = leaf[start + i];
+        visit(leaf[start + width] as number);
+      }
+    });
+  }
+
+  copy(other: this): void {
+    this.sizes.copy(other.sizes);
+    this.roots = other.roots.map((root) => root && copyOf(root));
+    this.dormant = other.dormant;
+    this.entries = other.entries;
   }
 
   private rootOf(row: number): Tree {
@@ -228,6 +252,10 @@ export class Forest {
     parent.sizes.splice(child + 1, 0, size);
     parent.bounds.splice(child, 0, bound);
   }
+}
+
+function copyOf(tree: Tree): Tree {
+  return Array.isArray(tree) ? tree.slice() : new Branch(tree.children.map(copyOf), [...tree.sizes], [...tree.bounds]);
 }
 
 function slices<T>(items: readonly T[], length: number): T[][] {

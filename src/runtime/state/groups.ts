@@ -68,11 +68,32 @@ export abstract class Tally extends Relation implements Deferred {
     }
   }
 
+  /** How many rows `publish` would change now. */
+  waiting(): number {
+    return this.touched.reduce((count, row) => count + (this.changeOf(row) === 0 ? 0 : 1), 0);
+  }
+
+  /** Keeps what has come in from being published, until the function that it gives is called. */
+  withhold(): () => void {
+    if (this.touched.length === 0) return () => {};
+    this.state.cancel(this);
+    return () => {
+      if (this.touched.length > 0) this.state.schedule(this);
+    };
+  }
+
+  touchAll(): void {
+    for (const row of this.rows()) this.touch(row);
+  }
+
   override clear(): void {
     super.clear();
     this.touched = [];
     this.state.cancel(this);
   }
+
+  /** The change mask of what readers are yet to see of the row. */
+  protected abstract changeOf(row: number): number;
 
   protected abstract publishRow(row: number): void;
 }
@@ -81,6 +102,10 @@ export abstract class Tally extends Relation implements Deferred {
 export class StoredBag extends Tally {
   constructor(state: State, kinds: readonly CellKind[]) {
     super(state, kinds, kinds.length);
+  }
+
+  protected changeOf(row: number): number {
+    return this.weights.data[row] === this.counts.data[row] ? 0 : EVERYTHING;
   }
 
   protected publishRow(row: number): void {
@@ -130,16 +155,23 @@ export class Groups extends Tally {
     return this.measures.reduce((sum, measure) => sum + (measure.bytes?.() ?? 0), super.bytes());
   }
 
-  protected publishRow(row: number): void {
+  /** Leaves the group's measures in `results`. */
+  protected changeOf(row: number): number {
     const { columns, results } = this;
-    const before = this.weights.data[row];
-    const after = this.counts.data[row] === 0 ? 0 : 1;
-    let changed = before === after ? 0 : WEIGHT_BIT;
+    let changed = (this.weights.data[row] === 0) === (this.counts.data[row] === 0) ? 0 : WEIGHT_BIT;
     this.measure(row);
     for (let i = this.keyCount; i < columns.length; i++) {
       if (!same(columns[i].get(row), results[i])) changed |= columnBit(i);
     }
+    return changed;
+  }
+
+  protected publishRow(row: number): void {
+    const changed = this.changeOf(row);
     if (changed === 0) return;
+    const { columns, results } = this;
+    const before = this.weights.data[row];
+    const after = this.counts.data[row] === 0 ? 0 : 1;
     const reindexed = before === after ? changed : EVERYTHING;
     this.notify(row, -1, changed);
     if (before !== 0) this.unlink(row, reindexed);

@@ -112,6 +112,16 @@ export class HashIndex {
     this.hashed = 0;
   }
 
+  /** `other` is over the same cells, row for row, and computes none of them. */
+  copy(other: HashIndex): void {
+    this.direct = other.direct.slice();
+    this.slots = other.slots.slice();
+    this.links = other.links.slice();
+    this.shift = other.shift;
+    this.size = other.size;
+    this.hashed = other.hashed;
+  }
+
   bytes(): number {
     const own = this.direct.byteLength + this.slots.byteLength + this.links.byteLength;
     return this.computed.reduce((sum, { column }) => sum + column.bytes(), own);

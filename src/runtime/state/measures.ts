@@ -14,6 +14,10 @@ import type { Relation } from './relation.ts';
 export interface Measure {
   /** Writes the group's results from position `at`, and gives the position after them. */
   read(row: number, results: Value[], at: number): number;
+  /** Adds, `times` over, all that a group of another measure of its class holds. */
+  merge(row: number, times: number, other: this, otherRow: number): void;
+  /** For a new measure: takes on what another of its class holds, group for group. */
+  copy(other: this): void;
   /** Memory beyond the numbers attached to the relation. */
   bytes?(): number;
   /** What it keeps beyond those numbers, unless it is a forest. */
@@ -32,6 +36,14 @@ export class Count implements Measure {
   read(row: number, results: Value[], at: number): number {
     results[at] = this.counts.data[row];
     return at + 1;
+  }
+
+  merge(row: number, times: number, other: this, otherRow: number): void {
+    this.add(row, times * other.counts.data[otherRow]);
+  }
+
+  copy(other: this): void {
+    this.counts.copy(other.counts);
   }
 }
 
@@ -72,6 +84,15 @@ export class ExactSum implements Measure {
     return at + 1;
   }
 
+  merge(row: number, times: number, other: this, otherRow: number): void {
+    this.add(row, times, other.excess.size > 0 ? toExact(other.wideTotal(otherRow)) : other.totals.data[otherRow]);
+  }
+
+  copy(other: this): void {
+    this.totals.copy(other.totals);
+    this.restore(other.save());
+  }
+
   save(): Value {
     return [...this.excess];
   }
@@ -101,6 +122,14 @@ export class DecimalSum implements Measure {
     return at + 1;
   }
 
+  merge(row: number, times: number, other: this, otherRow: number): void {
+    this.add(row, times, other.totals[otherRow] ?? ZERO);
+  }
+
+  copy(other: this): void {
+    this.totals = [...other.totals];
+  }
+
   bytes(): number {
     return 72 * this.totals.length;
   }
@@ -125,6 +154,15 @@ export class FloatSums implements Measure {
   read(row: number, results: Value[], at: number): number {
     results[at] = row < this.totals.length ? this.totals[row].value() : 0;
     return at + 1;
+  }
+
+  merge(row: number, times: number, other: this, otherRow: number): void {
+    this.add(row, 0, 0);
+    if (otherRow < other.totals.length) this.totals[row].addSum(other.totals[otherRow], times);
+  }
+
+  copy(other: this): void {
+    this.restore(other.save());
   }
 
   bytes(): number {

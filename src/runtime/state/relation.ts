@@ -160,6 +160,21 @@ export class Relation {
     this.size = this.end - 1 - this.unused.length;
   }
 
+  /**
+   * For a new relation: takes on the rows of `other`, whose key is in the same columns, telling nobody. `origins` has
+   * the place there of each column here, if it has one.
+   */
+  copyRows(other: Relation, origins: readonly (number | undefined)[]): void {
+    for (const [i, origin] of origins.entries()) if (origin !== undefined) this.columns[i].copy(other.columns[origin]);
+    this.weights.copy(other.weights);
+    this.grow(other.capacity);
+    this.end = other.end;
+    this.size = other.size;
+    this.unused = [...other.unused];
+    this.primary?.copy(other.primary as HashIndex);
+    for (const index of this.indexes) this.fill(index);
+  }
+
   reindex(): void {
     for (const index of this.primary ? [this.primary, ...this.indexes] : this.indexes) {
       index.clear();
@@ -211,7 +226,7 @@ export class Relation {
   }
 
   private grow(capacity: number): void {
-    for (const numbers of this.perRow) numbers.resize(capacity);
+    for (const numbers of this.perRow) if (numbers.data.length !== capacity) numbers.resize(capacity);
     for (const index of this.indexes) index.reserve(capacity);
     this.capacity = capacity;
   }

@@ -36,6 +36,12 @@ export class Top extends Forest {
     }
   }
 
+  /** For a group whose result is that of the first `former` elements: moves its cut to `count`. */
+  moveCut(row: number, former: number): void {
+    const { count } = this;
+    this.cross(row, Math.min(count, former), Math.max(count, former), Math.sign(count - former));
+  }
+
   private cross(row: number, from: number, to: number, sign: number): void {
     const end = Math.min(to, this.sizeOf(row));
     for (let rank = from; rank < end; ) {

@@ -1,0 +1,64 @@
+import { holdsCellsOf, measuresOf, type NodeChange } from '../../plan/adapt/node-change.ts';
+import type { DerivedNode } from '../../plan/algebra/node.ts';
+import type { Groups, Tally } from '../../runtime/state/groups.ts';
+import type { HashIndex } from '../../runtime/state/hash-index.ts';
+import type { Top } from '../../runtime/state/top.ts';
+import type { Built } from '../circuit.ts';
+
+/** Gives a new node the state of a former one, row for row. Its indexes may be copied too, for as long as `isOpen`. */
+export function copyState(
+  { former, node, row, measures }: NodeChange,
+  to: Built,
+  from: Built,
+  isOpen: () => boolean,
+): void {
+  const [self, groups, top] = to.parts as [Tally, Groups, Top];
+  const [formerSelf, formerGroups, formerTop] = from.parts as [Tally, Groups, Top];
+  const results = measuresOf(node).map(({ results }, i) => [results, measuresOf(former)[measures[i] ?? -1]] as const);
+  const origins: (number | undefined)[] = [...row.fields.keys()];
+  for (const [own, old] of results) for (const [i, column] of own.entries()) origins[column] = old?.results[i];
+  imitate(self, formerSelf, origins, isOpen);
+  self.counts.copy(formerSelf.counts);
+  for (const [i, old] of measures.entries()) {
+    if (old !== undefined) (self as Groups).measures[i].copy((formerSelf as Groups).measures[old]);
+  }
+  if (measures.includes(undefined)) self.touchAll();
+  if (node.kind !== 'top') return;
+  groups.copyRows(formerGroups, [...groups.columns.keys()]);
+  groups.counts.copy(formerGroups.counts);
+  top.copy(formerTop);
+}
+
+/** For a copy of a top with another count. */
+export function moveCuts({ former, node }: NodeChange, { parts }: Built): void {
+  if (former.kind !== 'top' || node.kind !== 'top' || former.count === node.count) return;
+  const [, groups, top] = parts as [Tally, Groups, Top];
+  for (const row of groups.rows()) top.moveCut(row, former.count);
+}
+
+/** Whether readers could take the rows of the one for rows of the other. */
+export function looksAlike(former: DerivedNode, node: DerivedNode): boolean {
+  const outline = (of: DerivedNode) =>
+    JSON.stringify([of.kind, of.columns.length, measuresOf(of).map(({ kind, results }) => [kind, results])]);
+  return outline(former) === outline(node) && node.columns.every((type, i) => holdsCellsOf(type, former.columns[i]));
+}
+
+/** Shows the former rows, with nothing counted. Once the node is loaded and published, readers get the difference. */
+export function showFormerRows(to: Built, from: Built, isOpen: () => boolean): void {
+  const self = to.parts[0] as Tally;
+  imitate(self, from.parts[0] as Tally, [...self.columns.keys()], isOpen);
+  self.touchAll();
+}
+
+function imitate(self: Tally, other: Tally, origins: readonly (number | undefined)[], isOpen: () => boolean): void {
+  const { version } = self;
+  self.recall = (index) => {
+    const columns = index.columns.map((column) => other.columns[origins[self.columns.indexOf(column)] ?? -1]);
+    const isTwin = (candidate: HashIndex) =>
+      candidate.columns.length === columns.length && candidate.columns.every((column, i) => column === columns[i]);
+    const twin = isOpen() && self.version === version && other.indexes.find(isTwin);
+    if (twin) index.copy(twin);
+    return Boolean(twin);
+  };
+  self.copyRows(other, origins);
+}

@@ -1,0 +1,80 @@
+import type { Places, PlacesOf } from '../../plan/adapt/vocabulary.ts';
+import { readByBlocks } from '../../plan/algebra/dependencies.ts';
+import type { DerivedNode, Node } from '../../plan/algebra/node.ts';
+import type { Tally } from '../../runtime/state/groups.ts';
+import type { Network } from '../network.ts';
+
+interface Counterpart {
+  readonly former: unknown;
+  readonly places: Places;
+  /** The version of the new relation at which it has the former one's rows, if it ever does. */
+  readonly mirrorsAt: number | null;
+}
+
+/**
+ * Which new nodes stand for former ones. While such a node withholds its corrections, those above it can take over
+ * their own former state, which then follows like any other change.
+ */
+export class Counterparts {
+  private readonly byStorage = new Map<unknown, Counterpart>();
+  /** For each new relation, the share of its rows that are going to change. */
+  private readonly shares = new Map<unknown, () => number>();
+  private readonly releases: (() => void)[] = [];
+  private closed = false;
+
+  constructor(private readonly network: Network) {}
+
+  readonly placesOf: PlacesOf = (former, input) => {
+    const [was, is] = [former, input].map((node) => this.network.storageOf(node));
+    if (was === is) return input.columns.map((_, i) => i);
+    const counterpart = this.byStorage.get(is);
+    return counterpart?.former === was ? (counterpart as Counterpart).places : null;
+  };
+
+  add(former: DerivedNode, node: DerivedNode, places: Places, mirrors: boolean): void {
+    const tally = this.network.storageOf(node) as Tally;
+    const mirrorsAt = mirrors ? tally.version : null;
+    this.byStorage.set(tally, { former: this.network.storageOf(former), places, mirrorsAt });
+  }
+
+  /** Whether each input that stands for one of the former node's still has its rows. */
+  inputsMirror(former: DerivedNode, node: DerivedNode): boolean {
+    const formers = readByBlocks(former.blocks).map((input) => this.network.storageOf(input));
+    return readByBlocks(node.blocks).every((input) => {
+      const tally = this.network.storageOf(input) as Tally;
+      const counterpart = this.byStorage.get(tally);
+      return !counterpart || !formers.includes(counterpart.former) || counterpart.mirrorsAt === tally.version;
+    });
+  }
+
+  withhold(node: DerivedNode, tally: Tally): void {
+    this.releases.push(tally.withhold());
+    let share: number | undefined;
+    this.shares.set(tally, () => {
+      const inputs = readByBlocks(node.blocks);
+      const rows = node.kind === 'bag' ? tally.size : Math.max(0, ...inputs.map((input) => this.network.rows(input)));
+      share ??= Math.min((tally.waiting() + rows * this.shareUnder(node)) / (tally.size || 1), 1);
+      return share;
+    });
+  }
+
+  /** The greatest share of an input's rows that are going to change. */
+  shareUnder({ blocks }: DerivedNode): number {
+    const shareOf = (input: Node) => this.shares.get(this.network.storageOf(input))?.() ?? 0;
+    return Math.max(0, ...readByBlocks(blocks).map(shareOf));
+  }
+
+  /** Once closed, former nodes may change or go. */
+  readonly isOpen = (): boolean => !this.closed;
+
+  close(): void {
+    this.closed = true;
+    this.byStorage.clear();
+  }
+
+  publish(): void {
+    this.shares.clear();
+    for (const release of this.releases.splice(0)) release();
+    this.network.state.settle();
+  }
+}

@@ -1,0 +1,51 @@
+import { compilePasses } from '../../codegen/passes.ts';
+import type { Pass } from '../../plan/adapt/corrections.ts';
+import type { NodeChange } from '../../plan/adapt/node-change.ts';
+import { orderPass } from '../../plan/adapt/order.ts';
+import type { DerivedNode } from '../../plan/algebra/node.ts';
+import type { Relation } from '../../runtime/state/relation.ts';
+import { Unit } from '../../runtime/state/unit.ts';
+import type { Built } from '../circuit.ts';
+import type { Network } from '../network.ts';
+
+/** The rows of one relation that have been used. */
+export interface Reading {
+  rows: number;
+  marks: Uint8Array;
+}
+
+/** Runs the passes that fill one new node. Their generated code reads `parts` and `formerParts`, and calls `reading`. */
+export class Filling extends Unit {
+  readonly parts: Built['parts'];
+  readonly formerParts: Built['parts'];
+
+  constructor(
+    private readonly network: Network,
+    private readonly node: DerivedNode,
+    built: Built,
+    private readonly change: NodeChange | null,
+    private readonly readings: Map<unknown, Reading>,
+  ) {
+    super(network.state);
+    this.parts = built.parts;
+    this.formerParts = (change && network.instanceOf(change.former)?.parts) ?? [];
+  }
+
+  reading(relation: Relation): Reading {
+    const reading = this.readings.get(relation) ?? { rows: 0, marks: new Uint8Array(0) };
+    if (reading.marks.length < relation.end) {
+      const marks = new Uint8Array(relation.end);
+      marks.set(reading.marks);
+      reading.marks = marks;
+    }
+    this.readings.set(relation, reading);
+    return reading;
+  }
+
+  run(passes: readonly Pass[]): void {
+    if (passes.length === 0) return;
+    const { network, node, change } = this;
+    const ordered = passes.map((pass) => orderPass(pass, change?.row.variable ?? null, network));
+    for (const pass of network.start<(() => void)[]>(compilePasses(node, change, ordered), this)) pass();
+  }
+}

@@ -1,0 +1,190 @@
+import type { ViewSchema } from '../../core/schema.ts';
+import { costs } from '../../plan/adapt/cost.ts';
+import { rulesBetween } from '../../plan/adapt/method.ts';
+import { changesContents, keepsEveryColumn, type NodeChange, placesIn } from '../../plan/adapt/node-change.ts';
+import { OwnNodes, pairNodes } from '../../plan/adapt/pairing.ts';
+import { loading, type Recipe, recipesFor } from '../../plan/adapt/recipes.ts';
+import { ADAPTATION_RULES, rulesFor } from '../../plan/adapt/rules.ts';
+import { derivedUnder, readByBlocks, readByShape } from '../../plan/algebra/dependencies.ts';
+import type { DerivedNode, Node } from '../../plan/algebra/node.ts';
+import type { Tally } from '../../runtime/state/groups.ts';
+import type { Adaptation, Declared } from '../adaptation.ts';
+import type { Built, Instance } from '../circuit.ts';
+import type { Network } from '../network.ts';
+import type { Plans } from '../plans.ts';
+import { copyState, looksAlike, moveCuts, showFormerRows } from './copy.ts';
+import type { Counterparts } from './counterparts.ts';
+import { estimate } from './estimates.ts';
+import { Filling, type Reading } from './filling.ts';
+import { describeRecipe } from './steps.ts';
+
+/** A change costs several times what a loaded row does, so past this share of an input, loading is cheaper. */
+const MAX_CHANGING_SHARE = 0.15;
+/** Estimates are rough, and between equals the way that leaves the tables alone wins. */
+const LOADING_PENALTY = 1.05;
+/** Comparing a loaded node with the former one is worth it if that has at most this share of the rows of its inputs. */
+const MAX_COMPARED_SHARE = 0.05;
+
+/** Builds one view's nodes, each from the former node that is most like it. */
+export class ViewAdapter {
+  private readonly own: OwnNodes;
+  private readonly origins: Map<ViewSchema, OwnNodes>;
+  private readonly unused: Set<DerivedNode>;
+  private readonly kept = new Set<DerivedNode>();
+  private readonly changes = new Map<DerivedNode, NodeChange>();
+  /** How each node was filled, unless it was there already. */
+  private readonly recipes = new Map<DerivedNode, Recipe>();
+  /** New nodes that show the rows of a former one until they are published. */
+  private readonly compared = new Map<DerivedNode, DerivedNode>();
+  private readonly readings = new Map<unknown, Reading>();
+  private recomputed = false;
+
+  constructor(
+    private readonly declared: Declared,
+    private readonly plans: Plans,
+    private readonly network: Network,
+    private readonly counterparts: Counterparts,
+    private readonly hasReaders: boolean,
+  ) {
+    const { view, former, relatives } = declared;
+    const ownNodes = (of: ViewSchema) => new OwnNodes(plans.ofView(of), plans.ownNodes(plans.ofView(of), of));
+    this.origins = new Map((former ? [former] : relatives).map((origin) => [origin, ownNodes(origin)]));
+    this.unused = new Set([...this.origins.values()].flatMap(({ nodes }) => nodes));
+    this.own = ownNodes(view);
+  }
+
+  /** Calls `keep` once the nodes exist. */
+  build(keep: () => void): Adaptation | null {
+    const instances: Instance[] = [];
+    try {
+      if (this.origins.size > 0) for (const layer of this.own.layers()) this.buildLayer(layer, instances);
+      const adaptation = this.report();
+      for (const [node, former] of this.compared) this.counterparts.add(former, node, [...node.columns.keys()], true);
+      keep();
+      return adaptation;
+    } finally {
+      this.network.release(instances);
+    }
+  }
+
+  private buildLayer(layer: readonly DerivedNode[], instances: Instance[]): void {
+    const { network, unused, counterparts } = this;
+    const formerOf = new Map([...unused].map((former): [unknown, DerivedNode] => [network.instanceOf(former), former]));
+    for (const node of layer) {
+      const twin = network.twinOf(node);
+      const former = twin && formerOf.get(twin);
+      if (!former) continue;
+      unused.delete(former);
+      this.kept.add(node);
+    }
+    const open = layer.filter((node) => !this.kept.has(node) && (this.declared.former || this.isLarge(node)));
+    const isResult = (node: Node) => [this.own, ...this.origins.values()].some(({ results }) => results.has(node));
+    for (const [node, change] of pairNodes(open, unused, isResult, counterparts.placesOf))
+      this.changes.set(node, change);
+    for (const node of layer) {
+      if (this.isLarge(node) && counterparts.shareUnder(node) > MAX_CHANGING_SHARE) counterparts.publish();
+      const change = this.changes.get(node) ?? null;
+      const usable = change && counterparts.inputsMirror(change.former, node) ? change : null;
+      instances.push(network.acquireBy(node, (built) => this.fill(node, usable, built)));
+      const places = change && placesIn(change);
+      const mirrors = this.recipes.get(node)?.mirrors || (usable !== null && !changesContents(usable));
+      if (change && places) counterparts.add(change.former, node, places, mirrors && !this.compared.has(node));
+    }
+  }
+
+  private fill(node: DerivedNode, change: NodeChange | null, built: Built): void {
+    const { network, counterparts } = this;
+    const filling = new Filling(network, node, built, change, this.readings);
+    const partsOf = (former: DerivedNode) => network.instanceOf(former) as Built;
+    try {
+      const adapted = change && this.choose(change, filling);
+      if (!adapted && !this.loadsByRule(node, change)) this.recomputed ||= this.own.scansOutside(node);
+      const mirrors = change && (adapted?.mirrors || !changesContents(change));
+      const shown = mirrors && keepsEveryColumn(change) ? undefined : this.comparable(node);
+      const recipe = adapted && !(shown && adapted.copy) ? adapted : loading(node);
+      this.recipes.set(node, recipe);
+      if (shown) {
+        this.compared.set(node, shown);
+        showFormerRows(built, partsOf(shown), counterparts.isOpen);
+      } else if (change && recipe.copy) copyState(change, built, partsOf(change.former), counterparts.isOpen);
+      filling.run(recipe.baseline);
+      if (!shown && recipe.mirrors) network.state.settle();
+      if (change && recipe.copy) moveCuts(change, built);
+      filling.run(recipe.corrections);
+      if (!shown && !recipe.mirrors) network.state.settle();
+      counterparts.withhold(node, built.parts[0] as Tally);
+    } finally {
+      filling.release();
+    }
+  }
+
+  /** Null for loading. */
+  private choose(change: NodeChange, filling: Filling): Recipe | null {
+    const recipes = recipesFor(change);
+    const [first] = recipes;
+    const isPlainCopy = first?.copy && first.baseline.length + first.corrections.length === 0;
+    if (!first || isPlainCopy || !this.isLarge(change.node)) return first ?? null;
+    const [load, ...others] = estimate([loading(change.node), ...recipes], change, this.network, filling);
+    const least = Math.min(...others);
+    if (least <= load * LOADING_PENALTY) return recipes[others.indexOf(least)];
+    this.recomputed ||= changesContents(change) && this.own.scansOutside(change.node);
+    return null;
+  }
+
+  /** A node that is new, or needs what the former one lacks, is made from the rows that take part in it. */
+  private loadsByRule(node: DerivedNode, usable: NodeChange | null): boolean {
+    const rules = usable && rulesFor(usable);
+    return rules ? rules.has(ADAPTATION_RULES.augment) || rules.has(ADAPTATION_RULES.join) : !this.changes.has(node);
+  }
+
+  /** A former result with which to compare the node, so that the views above get only the difference. */
+  private comparable(node: DerivedNode): DerivedNode | undefined {
+    const before = this.declared.former && this.origins.get(this.declared.former);
+    if (!before || !this.hasReaders) return undefined;
+    const place = readByShape(this.own.plan.shape).indexOf(node);
+    const former = before.nodes.find((old) => old === readByShape(before.plan.shape)[place]);
+    if (!former || !looksAlike(former, node)) return undefined;
+    const most = Math.max(MAX_COMPARED_SHARE * this.inputRows(node), costs.largeFrom);
+    return this.network.rows(former) <= most ? former : undefined;
+  }
+
+  private inputRows({ blocks }: DerivedNode): number {
+    return readByBlocks(blocks).reduce((sum, input) => sum + this.network.rows(input), 0);
+  }
+
+  private isLarge(node: DerivedNode): boolean {
+    return this.inputRows(node) >= costs.largeFrom;
+  }
+
+  private report(): Adaptation | null {
+    const { own, changes, kept, unused, recipes } = this;
+    const used = [...changes.values()].find(({ node }) => recipes.get(node)?.baseline[0]?.purpose !== 'load');
+    const origin = this.declared.former ?? (used && this.plans.ownerOf(used.former));
+    if (!origin) return null;
+    const before = this.origins.get(origin) as OwnNodes;
+    const { placesOf } = this.counterparts;
+    const rules = this.recomputed ? null : rulesBetween({ before, after: own, changes, kept, unused, placesOf });
+    const steps = [
+      ...(rules ?? []).map(({ name, when, reason }) => `${name}  ${when}: ${reason}`),
+      ...[...recipes].map(([node, recipe]) => `#${own.nodes.indexOf(node) + 1}: ${describeRecipe(recipe)}`),
+    ];
+    const method = rules ? rules.map(({ name }) => name).join('+') || 'unchanged' : 'recompute';
+    return { method, origin: origin.name, read: this.rowsRead(), steps };
+  }
+
+  /** The view's own new nodes are left out: their rows are results, not something that was looked up. */
+  private rowsRead(): [string, number][] {
+    const roots = [...this.recipes.keys(), ...[...this.changes.values()].map(({ former }) => former)];
+    const derived = derivedUnder(roots);
+    const nodes = [...derived, ...derived.flatMap(({ blocks }) => readByBlocks(blocks))];
+    const made = new Set([...this.recipes.keys()].map((node) => this.network.storageOf(node)));
+    const counts = new Map<string, number>();
+    for (const node of nodes) {
+      const storage = this.network.storageOf(node);
+      const rows = made.has(storage) ? 0 : (this.readings.get(storage)?.rows ?? 0);
+      const name = node.kind === 'table' ? node.table.name : (this.plans.ownerOf(node) as ViewSchema).name;
+      if (rows > 0) counts.set(name, Math.max(rows, counts.get(name) ?? 0));
+    }
+    return [...counts];
+  }
+}

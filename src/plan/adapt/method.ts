@@ -1,0 +1,115 @@
+import { isCollection, showType, type Type } from '../../core/type.ts';
+import { readByShape } from '../algebra/dependencies.ts';
+import { type DerivedNode, type Node, nextId, type Variable } from '../algebra/node.ts';
+import { type Branch, holdsCollection, isScalar, partsOf, type Shape, struct } from '../algebra/shape.ts';
+import type { Rule } from '../rules.ts';
+import { compareNodes, type NodeChange } from './node-change.ts';
+import type { OwnNodes } from './pairing.ts';
+import { ADAPTATION_RULES, rulesFor } from './rules.ts';
+import { type PlacesOf, Vocabulary } from './vocabulary.ts';
+
+const { project, augment } = ADAPTATION_RULES;
+
+/** What has become of a view's nodes. */
+export interface Succession {
+  readonly before: OwnNodes;
+  readonly after: OwnNodes;
+  /** Of the new nodes that have a former one, and are not the same as it. */
+  readonly changes: ReadonlyMap<DerivedNode, NodeChange>;
+  /** New nodes that are the same as a former one. */
+  readonly kept: ReadonlySet<DerivedNode>;
+  /** Former nodes that nothing has taken over. */
+  readonly unused: ReadonlySet<DerivedNode>;
+  readonly placesOf: PlacesOf;
+}
+
+/** The rules that lead from the one view to the other: none if they are the same, and null if no rules do. */
+export function rulesBetween(succession: Succession): Rule[] | null {
+  const { before, after, changes, kept, unused, placesOf } = succession;
+  const isResultFromOutside = (own: OwnNodes, node: DerivedNode) => own.results.has(node) && own.scansOutside(node);
+  const fresh = after.nodes.filter((node) => !changes.has(node) && !kept.has(node));
+  const below = [...changes.values()].flatMap((change) => [...rulesFor(change)]);
+  const top = resultChange(succession);
+  const readsAnew = !top && fresh.some((node) => isResultFromOutside(after, node));
+  if (readsAnew && [...unused].some((node) => isResultFromOutside(before, node))) return null;
+  const sameType = showType(before.plan.type) === showType(after.plan.type);
+  if (sameType && fresh.length + below.length === 0 && (top ? rulesFor(top).size === 0 : true)) {
+    if (sameShape(before.plan.shape, after.plan.shape, placesOf)) return [];
+  }
+  if (!top && changes.size + kept.size === 0 && !readsTheSame(succession)) return null;
+
+  // What lower nodes store is their own affair: only the result tells whether the view's fields have changed.
+  const isAboutFields = (rule: Rule) => rule === project || rule === augment;
+  const rules = new Set(top ? [...rulesFor(top), ...below.filter((rule) => !isAboutFields(rule))] : below);
+  if (readsAnew) rules.add(augment);
+  const [was, is] = [before, after].map(({ plan }) => fieldNames(plan.type));
+  const keepsNames = `${is.filter((name) => was.includes(name))}` === `${was}`;
+  if (!keepsNames) rules.add(project);
+  else if (is.length > was.length && rules.has(augment)) rules.delete(project);
+  else if (is.length > was.length) rules.add(project);
+  else if ([...changes.values()].some(({ gained, lost }) => gained.length + lost.length > 0)) {
+    // Branches store what they differ in, so one more or less changes the columns.
+    for (const rule of [project, augment]) rules.delete(rule);
+  }
+  if (rules.size === 0) for (const rule of below.length > 0 ? below : [project]) rules.add(rule);
+  return Object.values(ADAPTATION_RULES).filter((rule) => rules.has(rule));
+}
+
+/** For views that store nothing of their own. */
+function readsTheSame({ before, after, placesOf }: Succession): boolean {
+  const formers = readByShape(before.plan.shape);
+  const inputs = readByShape(after.plan.shape);
+  return inputs.length > 0 && inputs.every((input) => formers.some((former) => placesOf(former, input)));
+}
+
+function fieldNames(type: Type): readonly string[] {
+  const element = isCollection(type) ? type.element : type;
+  return element.kind === 'struct' ? (element.names ?? element.fields.map(() => '')).filter(Boolean) : [];
+}
+
+function resultChange({ before, after, changes, placesOf }: Succession): NodeChange | null {
+  const [former, node] = [before, after].map(resultNode);
+  if (!former || !node) return null;
+  return changes.get(node)?.former === former
+    ? (changes.get(node) as NodeChange)
+    : compareNodes(former, node, placesOf);
+}
+
+/** The bag that holds the view's elements, or that would if they were not read straight from another node. */
+function resultNode({ plan: { shape }, nodes }: OwnNodes): DerivedNode | null {
+  if (shape.op !== 'collection' || shape.branches.length !== 1) return null;
+  const [{ atoms, conditions, head, order }] = shape.branches;
+  const own = nodes.find((node) => node === atoms[0]?.variable.relation);
+  if (atoms.length !== 1 || holdsCollection(head)) return null;
+  if (own?.kind === 'bag') return own;
+  const { scalars } = partsOf(struct([head, ...order.map(({ value }) => value)]));
+  const outputs = scalars.filter(({ op }) => op !== 'constant');
+  const columns = outputs.map(({ type }) => type);
+  return { kind: 'bag', id: nextId(), columns, blocks: [{ atoms, conditions, outputs }], indexed: [] };
+}
+
+function sameShape(former: Shape, shape: Shape, placesOf: PlacesOf): boolean {
+  const vocabulary = new Vocabulary(readByShape(shape), placesOf);
+  const names = new Map<Variable, Variable>();
+  const translate = vocabulary.former(names);
+  const alike = <T>(a: readonly T[], b: readonly T[], same: (a: T, b: T) => boolean) =>
+    a.length === b.length && a.every((item, i) => same(item, b[i]));
+  const sameBranch = (a: Branch, b: Branch): boolean =>
+    alike(a.atoms, b.atoms, (old, atom) => {
+      names.set(old.variable, atom.variable);
+      if (old.kind !== 'scan') return atom.kind === old.kind && same(old.source, atom.source);
+      return atom.kind === 'scan' && placesOf(old.variable.relation as Node, atom.variable.relation as Node) !== null;
+    }) &&
+    alike(a.conditions, b.conditions, (old) => b.conditions.some((condition) => same(old, condition))) &&
+    alike(a.order, b.order, (old, key) => old.descending === key.descending && same(old.value, key.value)) &&
+    same(a.head, b.head);
+  const known = new Map<Shape, Shape>();
+  const same = (a: Shape, b: Shape): boolean => {
+    if (isScalar(a) || isScalar(b)) return isScalar(a) && isScalar(b) && translate(a) === vocabulary.own(b);
+    if (known.get(a) === b) return true;
+    known.set(a, b);
+    if (a.op === 'struct') return b.op === 'struct' && same(a.present, b.present) && alike(a.fields, b.fields, same);
+    return b.op === 'collection' && same(a.present, b.present) && alike(a.branches, b.branches, sameBranch);
+  };
+  return same(former, shape);
+}

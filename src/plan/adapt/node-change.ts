@@ -1,0 +1,152 @@
+import { fixedScale, type Type } from '../../core/type.ts';
+import { readByBlocks } from '../algebra/dependencies.ts';
+import type { Block, DerivedNode, Measure } from '../algebra/node.ts';
+import { substitution } from '../algebra/rewriter.ts';
+import type { Scalar } from '../algebra/scalar.ts';
+import {
+  type BlockChange,
+  changesRows,
+  compareBlocks,
+  type FormerBlock,
+  restated,
+  samenessIn,
+} from './block-change.ts';
+import { heldCount, Reach, StoredRow } from './stored-row.ts';
+import { type Places, type PlacesOf, Vocabulary } from './vocabulary.ts';
+
+/** Beyond this, a block is compared only with the one in its place. */
+const MAX_BLOCK_PAIRS = 256;
+
+/** How a node of a new plan differs from one of the former. */
+export interface NodeChange {
+  readonly former: DerivedNode;
+  readonly node: DerivedNode;
+  readonly row: StoredRow;
+  readonly pairs: readonly BlockChange[];
+  /** Blocks without a counterpart. */
+  readonly gained: readonly Block[];
+  readonly lost: readonly FormerBlock[];
+  /** For each output that the node holds, its value from a stored row alone, if that gives it. */
+  readonly fields: readonly (Scalar | null)[];
+  /** For each measure, the former one that is the same. */
+  readonly measures: readonly (number | undefined)[];
+  readonly distance: number;
+}
+
+export function measuresOf(node: DerivedNode): readonly Measure[] {
+  return node.kind === 'aggregate' ? node.measures : [];
+}
+
+/** Null if no block of the one resembles a block of the other. */
+export function compareNodes(former: DerivedNode, node: DerivedNode, placesOf: PlacesOf): NodeChange | null {
+  const vocabulary = new Vocabulary(readByBlocks(node.blocks), placesOf);
+  const blocks = node.blocks.map((block) => restated(block, vocabulary.own) as Block);
+  const paired = pairBlocks(former.blocks, blocks, vocabulary);
+  const pairs = [...paired.values()];
+  if (pairs.length === 0) return null;
+  const gained = blocks.filter((block) => !pairs.some(({ after }) => after === block));
+  const lost = former.blocks.flatMap((block) =>
+    paired.has(block) ? [] : [restated(block, vocabulary.former(new Map())) as FormerBlock],
+  );
+  const row = new StoredRow(former);
+  const sameness = pairs.map(({ before }) => samenessIn(before));
+  const agree = (old: number, output: number) =>
+    pairs.every(({ before, after }, i) => sameness[i](before.outputs[old], after.outputs[output]));
+  const reaches = pairs.map(({ before }) => new Reach(row, before, false));
+  const fields = node.columns.slice(0, heldCount(node)).map((_, output) => {
+    const held = [output, ...row.fields.keys()].find((old) => old < row.fields.length && agree(old, output));
+    if (held !== undefined) return row.fields[held];
+    const holds = (value: Scalar) =>
+      pairs.length === 1 ||
+      pairs.every(({ before, after }, i) => sameness[i](inTermsOf(before, row, value), after.outputs[output]));
+    const values = pairs.map(({ after }, i) => reaches[i].express(after.outputs[output]));
+    return values.find((value) => value?.variables.every((used) => used === row.variable) && holds(value)) ?? null;
+  });
+  const measures = measuresOf(node).map(({ kind, inputs, descending, filter }) => {
+    const place = measuresOf(former).findIndex(
+      (old) =>
+        `${old.kind} ${old.inputs.length} ${old.descending}` === `${kind} ${inputs.length} ${descending}` &&
+        old.inputs.every((input, i) => agree(input, inputs[i])) &&
+        (old.filter === null || filter === null ? old.filter === filter : agree(old.filter, filter)),
+    );
+    return place < 0 ? undefined : place;
+  });
+  const unlike = 4 * (gained.length + lost.length) + (former.kind === node.kind ? 0 : 2);
+  const distance = pairs.reduce((sum, pair) => sum + pair.distance, unlike);
+  const size = Math.abs(former.columns.length - node.columns.length);
+  return { former, node, row, pairs, gained, lost, fields, measures, distance: distance + size / 100 };
+}
+
+/** An expression of a stored row, as one of the bindings of the block that gave the row. */
+export function inTermsOf(block: FormerBlock, row: StoredRow, value: Scalar): Scalar | null {
+  const known = row.fields.flatMap((field, i) => (block.outputs[i] ? [[field, block.outputs[i]] as const] : []));
+  const result = substitution(new Map(known)).scalar(value);
+  return result.variables.includes(row.variable) ? null : result;
+}
+
+/** Whether the two may differ in more than what they store of each binding. */
+export function changesContents({ former, node, pairs, gained, lost }: NodeChange): boolean {
+  return gained.length + lost.length > 0 || pairs.some(changesRows) || cutOf(former) !== cutOf(node);
+}
+
+export function cutOf(node: DerivedNode): number {
+  return node.kind === 'top' ? node.count : Number.POSITIVE_INFINITY;
+}
+
+/** Whether each held output is the former one in its place, so that rows are found and ordered as before. */
+export function keepsKey({ former, node, row, fields }: NodeChange): boolean {
+  const order = (of: DerivedNode) => (of.kind === 'top' ? `${of.keyCount} ${of.descending}` : of.kind);
+  const isInPlace = (field: Scalar | null, i: number) => field === row.fields[i];
+  return order(former) === order(node) && fields.length === row.fields.length && fields.every(isInPlace);
+}
+
+/** Where the former node's columns are in the new one. Null if its rows are not the same rows, as readers count them. */
+export function placesIn(change: NodeChange): Places | null {
+  const { former, node, row, fields, measures } = change;
+  if (former.kind !== node.kind || (node.kind === 'top' && !keepsKey(change))) return null;
+  const places = row.fields.map((field, i) => {
+    const place = fields[i] === field ? i : fields.indexOf(field);
+    return place < 0 ? undefined : place;
+  });
+  if (node.kind === 'aggregate' && (places.length !== fields.length || places.includes(undefined))) return null;
+  for (const [i, old] of measures.entries()) {
+    if (old === undefined) continue;
+    for (const [j, result] of measuresOf(former)[old].results.entries())
+      places[result] = measuresOf(node)[i].results[j];
+  }
+  return places;
+}
+
+export function keepsEveryColumn(change: NodeChange): boolean {
+  const places = placesIn(change);
+  return change.former.columns.every((_, i) => places?.[i] !== undefined);
+}
+
+/** Whether a column of type `to` can hold the cells of one of type `from`. */
+export function holdsCellsOf(to: Type, from: Type): boolean {
+  return to.kind === from.kind && fixedScale(to) === fixedScale(from) && (to.nullable || !from.nullable);
+}
+
+/** The closest pairs first. */
+function pairBlocks(
+  formers: readonly Block[],
+  blocks: readonly Block[],
+  vocabulary: Vocabulary,
+): Map<Block, BlockChange> {
+  const candidates = formers.flatMap((former, i) => {
+    const rivals = formers.length * blocks.length > MAX_BLOCK_PAIRS ? blocks.slice(i, i + 1) : blocks;
+    return rivals.flatMap((block) => {
+      const change = compareBlocks(former, block, vocabulary);
+      return change ? [{ former, change, offset: Math.abs(blocks.indexOf(block) - i) }] : [];
+    });
+  });
+  candidates.sort((a, b) => a.change.distance - b.change.distance || a.offset - b.offset);
+  const paired = new Map<Block, BlockChange>();
+  const taken = new Set<Block>();
+  for (const { former, change } of candidates) {
+    if (paired.has(former) || taken.has(change.after)) continue;
+    paired.set(former, change);
+    taken.add(change.after);
+  }
+  return paired;
+}

@@ -1,0 +1,47 @@
+import { type Join, scalarsOf, type Variable, variablesOf } from '../algebra/node.ts';
+import { conjuncts, subterms } from '../algebra/scalar.ts';
+import { orderForChange, orderForLoad, type Statistics, type Step } from '../maintain/join-order.ts';
+import type { Pass } from './corrections.ts';
+
+/** A pass as nested loops. If it recounts, that happens between `steps` and `later`. */
+export interface OrderedPass extends Pass {
+  readonly steps: readonly Step[];
+  readonly partners?: { readonly added: readonly Step[]; readonly dropped: readonly Step[] };
+  readonly later: readonly Step[];
+}
+
+/** `stored` stands for the former node's row. */
+export function orderPass(pass: Pass, stored: Variable | null, statistics: Statistics): OrderedPass {
+  const steps = pass.fromStored
+    ? orderForChange(pass.block, stored as Variable, statistics)
+    : fromTables(pass, statistics);
+  if (!pass.recount) return { ...pass, steps, later: [] };
+  const { added, dropped } = pass.recount;
+  const own = new Set([...variablesOf(added), ...variablesOf(dropped)]);
+  const links = [added, dropped]
+    .flatMap(scalarsOf)
+    .flatMap(({ variables }) => variables.filter((used) => !own.has(used)));
+  const loops = steps.flatMap((step, i) => (step.kind === 'filter' ? [] : [{ variable: step.atom.variable, i }]));
+  const end = loops[loops.findLastIndex(({ variable }) => links.includes(variable)) + 1]?.i ?? steps.length;
+  const partnersIn = (join: Join) => orderForLoad(join, links, statistics);
+  const partners = { added: partnersIn(added), dropped: partnersIn(dropped) };
+  return { ...pass, steps: steps.slice(0, end), partners, later: steps.slice(end) };
+}
+
+/** Where the rows concerned are told by one relation, that is scanned, and only they are joined. */
+function fromTables({ block, telling = [] }: Pass, statistics: Statistics): Step[] {
+  const told = new Set(telling.flatMap(({ variables }) => variables));
+  const [first, ...others] = block.atoms.filter(({ variable }) => told.has(variable));
+  if (first?.kind !== 'scan' || others.length > 0) return orderForLoad(block, [], statistics);
+  const steps = orderForChange(
+    { ...block, atoms: block.atoms.filter((atom) => atom !== first) },
+    first.variable,
+    statistics,
+  );
+  const decisive = conjuncts(telling);
+  const isEarly = (step: Step) =>
+    step.kind === 'filter' &&
+    decisive.includes(step.condition) &&
+    ![...subterms([step.condition])].some(({ op }) => op === 'lookup' || op === 'loop');
+  return [{ kind: 'each', atom: first }, ...steps.filter(isEarly), ...steps.filter((step) => !isEarly(step))];
+}

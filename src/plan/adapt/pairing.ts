@@ -1,0 +1,67 @@
+import { readByBlocks, readByShape } from '../algebra/dependencies.ts';
+import type { DerivedNode, Node } from '../algebra/node.ts';
+import type { Plan } from '../plan.ts';
+import { compareNodes, type NodeChange } from './node-change.ts';
+import type { PlacesOf } from './vocabulary.ts';
+
+/** Beyond this, a node is compared only with those near its own place. */
+const MAX_NODE_PAIRS = 400;
+
+/** The nodes that a view's plan has made, each after those that it reads. */
+export class OwnNodes {
+  /** Those whose rows become elements of the view. The others answer subqueries. */
+  readonly results: ReadonlySet<Node>;
+
+  constructor(
+    readonly plan: Plan,
+    readonly nodes: readonly DerivedNode[],
+  ) {
+    const results = new Set(readByShape(plan.shape));
+    for (const node of nodes.toReversed())
+      if (results.has(node)) for (const input of scannedBy(node)) results.add(input);
+    this.results = results;
+  }
+
+  /** No node reads one of its own layer, or of a later one. */
+  layers(): DerivedNode[][] {
+    const depths = new Map<Node, number>();
+    const layers: DerivedNode[][] = [];
+    for (const node of this.nodes) {
+      const depth = readByBlocks(node.blocks).reduce((most, input) => Math.max(most, (depths.get(input) ?? -1) + 1), 0);
+      depths.set(node, depth);
+      layers[depth] ??= [];
+      layers[depth].push(node);
+    }
+    return layers;
+  }
+
+  /** Whether the node goes over the rows of a table or of another view. */
+  scansOutside(node: DerivedNode): boolean {
+    return scannedBy(node).some((input) => input.kind === 'table' || !this.nodes.includes(input));
+  }
+}
+
+function scannedBy({ blocks }: DerivedNode): Node[] {
+  return blocks.flatMap(({ atoms }) => atoms.flatMap(({ variable }) => variable.relation ?? []));
+}
+
+/** Gives some of `nodes` a former node in the same role, the most alike first, and takes those out of `open`. */
+export function pairNodes(
+  nodes: readonly DerivedNode[],
+  open: Set<DerivedNode>,
+  isResult: (node: Node) => boolean,
+  placesOf: PlacesOf,
+): Map<DerivedNode, NodeChange> {
+  const formers = [...open];
+  const reach = Math.ceil(MAX_NODE_PAIRS / nodes.length);
+  const changes = nodes.flatMap((node, i) =>
+    formers
+      .slice(Math.max(i - reach, 0), i + reach)
+      .flatMap((former) => (isResult(former) === isResult(node) && compareNodes(former, node, placesOf)) || []),
+  );
+  const paired = new Map<DerivedNode, NodeChange>();
+  for (const change of changes.sort((a, b) => a.distance - b.distance)) {
+    if (!paired.has(change.node) && open.delete(change.former)) paired.set(change.node, change);
+  }
+  return paired;
+}
