@@ -71,7 +71,7 @@ function describeView(name: string, size: string, isNew: boolean, adaptation: Ad
   if (origin !== name) return `${plain}, from view ${origin} by ${method}${reading}`;
   if (isNew) return plain;
   return method === 'unchanged'
-    ? `keep view ${name} with ${size}`
+    ? `maintain view ${name} as before, with ${size}`
     : `adapt view ${name} by ${method}, to ${size}${reading}`;
 }
 

@@ -32,6 +32,17 @@ test('each view that changes gets a line, on standard error', () => {
   expect(piped(input, ['repl', 'shop.iql'])).toMatchSnapshot();
 });
 
+test('a redefinition gets its method, and the views above it their difference', () => {
+  const input = `insert into t [{2, 'b'}, {3, 'c'}];
+    view late = [x | x <- t; x.id > 0]; view ids = late.id; view n = size t;
+    view late = [x | x <- t; x.id > 1];
+    view late = [x | x <- t; x.id > 1];
+    view late = [y | y <- t; y.id > 1];
+    view late = [x | x <- t; x.id > 0]; insert into t {4, 'd'};
+    view last = [x | x <- t; x.id > 3];`;
+  expect(piped(input, ['repl', 'shop.iql'])).toMatchSnapshot();
+});
+
 test('the commands', () => {
   const input = [
     ':tables',
