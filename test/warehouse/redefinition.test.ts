@@ -160,7 +160,7 @@ describe.each(['memory', 'a file'])('in %s', (place) => {
 
 test('a dry run shows the methods, and leaves no row', async () => {
   const warehouse = new Warehouse();
-  await run(warehouse, `${MODEL} insert into t [{i, i mod 10} | i <- range 4 5000];`);
+  await run(warehouse, `${MODEL} insert into t [{i, i mod 10} | i <- range 4 20000];`);
   const dry = (script) => run(warehouse, script, { dryRun: true });
   expect(await dry(big(20))).toEqual([]);
   const scripts = [big(25), big(9), 'view top = [(r.id, r.n) | r <- t; r.n >= 30];', 'view total = count t;'];
