@@ -1,11 +1,11 @@
 import type { AggregateNode, Block, DerivedNode, Measure, TopNode } from '../plan/algebra/node.ts';
-import type { Maintenance, OrderedTrigger } from '../plan/maintain/maintenance.ts';
-import { maskOf, WEIGHT_BIT } from '../runtime/state/relation.ts';
+import type { Maintenance } from '../plan/maintain/maintenance.ts';
 import { cellKind } from './cells.ts';
 import { type Program, ProgramBuilder } from './program.ts';
 import { Scope } from './scope.ts';
 import { counter, writeSink } from './sink.ts';
-import { type Consume, weighRow, writeSteps } from './steps.ts';
+import { type Consume, writeSteps } from './steps.ts';
+import { writeTrigger } from './trigger.ts';
 
 /**
  * A program that makes the node's storage, listens to its inputs, and gives `{ parts, load }`.
@@ -16,34 +16,14 @@ export function compileNode(node: DerivedNode, { loads, triggers }: Maintenance)
   const scope = new Scope(program);
   const parts = storageOf(program, node, triggers.length === 0);
   const into =
-    (block: Block): Consume =>
+    ({ block }: { block: Block }): Consume =>
     (inner, weight) =>
       writeSink(inner, node, parts, block.outputs, weight);
   for (const trigger of triggers) writeTrigger(scope, trigger, into);
   scope.block('function load()', (body) => {
-    for (const { block, steps } of loads) body.block('', (inner) => writeSteps(inner, steps, '1', into(block)));
+    for (const { block, steps } of loads) body.block('', (inner) => writeSteps(inner, steps, '1', into({ block })));
   });
   return program.build([...scope.lines, `return { parts: [${parts}], load };`]);
-}
-
-function writeTrigger(
-  scope: Scope,
-  { relation, deltas, columns }: OrderedTrigger,
-  into: (block: Block) => Consume,
-): void {
-  const listener = scope.program.name('changed');
-  scope.block(`function ${listener}(row, sign)`, (body) => {
-    for (const { driver, weighted, block, steps } of deltas) {
-      body.block('', (inner) => {
-        inner.bind(driver, 'row');
-        const join: Consume = (innermost, weight) => writeSteps(innermost, steps, weight, into(block));
-        if (weighted && relation.kind !== 'table') weighRow(inner, relation, 'row', 'sign', join);
-        else join(inner, 'sign');
-      });
-    }
-  });
-  const reads = maskOf(columns) | (deltas.some((delta) => delta.weighted) ? WEIGHT_BIT : 0);
-  scope.line(`unit.listen(${scope.program.relation(relation)}, ${reads}, ${listener});`);
 }
 
 /** Declares the relation that others read, then whatever is private to the node, and gives their names. */

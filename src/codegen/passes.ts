@@ -1,16 +1,16 @@
 import type { Pass } from '../plan/adapt/corrections.ts';
 import type { NodeChange } from '../plan/adapt/node-change.ts';
 import type { OrderedPass } from '../plan/adapt/order.ts';
-import type { DerivedNode, Node } from '../plan/algebra/node.ts';
-import type { Step } from '../plan/maintain/join-order.ts';
+import type { DerivedNode } from '../plan/algebra/node.ts';
 import { type Program, ProgramBuilder } from './program.ts';
+import { markRead, markSteps } from './readings.ts';
 import { Scope } from './scope.ts';
 import { countRow, writeMeasures, writeSink } from './sink.ts';
-import { type Consume, weighRow, writeSteps } from './steps.ts';
+import { type Consume, writeSteps } from './steps.ts';
 
 /**
  * A program that gives a function for each pass, which fills `node`. Its unit has the `parts` of that node and the
- * `formerParts` of the one that it starts from, and a `reading` of each relation, in which the rows used are marked.
+ * `formerParts` of the one that it starts from.
  */
 export function compilePasses(node: DerivedNode, change: NodeChange | null, passes: readonly OrderedPass[]): Program {
   const program = new ProgramBuilder();
@@ -34,43 +34,6 @@ export function compilePasses(node: DerivedNode, change: NodeChange | null, pass
   return program.build([...scope.lines, `return [${names}];`]);
 }
 
-/**
- * A program that gives a function for each pass. It goes through the pass's loops for one `row` of the first
- * relation, changes nothing, and adds what it did to `work`. It gives up when a count there passes `most`.
- */
-export function compileTrials(change: NodeChange | null, passes: readonly OrderedPass[]): Program {
-  const scope = new Scope(new ProgramBuilder());
-  const names = passes.map((pass) => {
-    const name = scope.program.name('trial');
-    const counted = (inner: Scope, steps: readonly Step[], weight: string, consume: Consume): void => {
-      const at = steps.findIndex((step) => step.kind !== 'filter') + 1;
-      const step = steps[at - 1];
-      writeSteps(inner, step ? steps.slice(0, at) : steps, weight, (innermost, product) => {
-        if (!step) return consume(innermost, product);
-        innermost.line(`if (++work.${step.kind === 'probe' && !step.key.primary ? 'chased' : 'found'} > most) return;`);
-        counted(innermost, steps.slice(at), product, consume);
-      });
-    };
-    scope.block(`function ${name}(row, work, most)`, (body) => {
-      const { variable, rest } = outermost(pass, change);
-      const loops = (inner: Scope) =>
-        writeJoin(inner, { ...pass, steps: rest }, '1', counted, (innermost) => innermost.line('work.results++;'));
-      if (variable?.relation) weighRow(body, variable.relation, body.bind(variable, 'row'), '1', loops);
-      else if (!pass.fromStored) loops(body);
-    });
-    return name;
-  });
-  return scope.program.build([...scope.lines, `return [${names}];`]);
-}
-
-/** The variable of the relation that a pass scans first, if it begins so, and the steps inside that scan. */
-export function outermost({ fromStored, steps }: OrderedPass, change: NodeChange | null) {
-  if (fromStored) return { variable: change?.row.variable, rest: steps };
-  const first = steps.find((step) => step.kind !== 'filter');
-  if (first?.kind !== 'each' || first.atom.kind !== 'scan') return { variable: undefined, rest: steps };
-  return { variable: first.atom.variable, rest: steps.filter((step) => step !== first) };
-}
-
 function writeLoops(scope: Scope, pass: OrderedPass, sign: string, consume: Consume): void {
   writeJoin(scope, pass, sign, writeSteps, (inner, weight) => {
     markSteps(inner, [...pass.steps, ...pass.later]);
@@ -81,7 +44,14 @@ function writeLoops(scope: Scope, pass: OrderedPass, sign: string, consume: Cons
   });
 }
 
-function writeJoin(scope: Scope, pass: OrderedPass, sign: string, write: typeof writeSteps, consume: Consume): void {
+/** The loops of a pass, each run of steps written by `write`. */
+export function writeJoin(
+  scope: Scope,
+  pass: OrderedPass,
+  sign: string,
+  write: typeof writeSteps,
+  consume: Consume,
+): void {
   const { partners } = pass;
   write(scope, pass.steps, sign, (inner, weight) => {
     if (!partners) return consume(inner, weight);
@@ -114,20 +84,6 @@ function eachStored(
     inner.block(`const ${visit} = (copies) =>`, (body) => consume(body, null, 'copies'));
     inner.line(`unit.formerParts[2].forEachEntry(${row}, ${entry}, ${former.keyCount}, ${visit});`);
   });
-}
-
-function markSteps(scope: Scope, steps: readonly Step[]): void {
-  for (const step of steps) {
-    const variable = step.kind === 'filter' ? null : step.atom.variable;
-    if (variable?.relation) markRead(scope, variable.relation, scope.nameOf(variable));
-  }
-}
-
-function markRead(scope: Scope, node: Node, row: string | null): void {
-  const { program } = scope;
-  const reading = program.declare('reading', `unit.reading(${program.relation(node)})`);
-  const marks = row && program.declare('marks', `${reading}.marks`);
-  scope.line(marks ? `if (${marks}[${row}] === 0) { ${marks}[${row}] = 1; ${reading}.rows++; }` : `${reading}.rows++;`);
 }
 
 function take(

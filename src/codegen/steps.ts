@@ -1,6 +1,6 @@
 import type { Atom, Node } from '../plan/algebra/node.ts';
 import { type Scalar, subterms } from '../plan/algebra/scalar.ts';
-import type { IndexKey, Step } from '../plan/maintain/join-order.ts';
+import type { IndexKey, Range, Step } from '../plan/maintain/join-order.ts';
 import { maskOf } from '../runtime/state/relation.ts';
 import { cellKind } from './cells.ts';
 import { finder } from './indexes.ts';
@@ -30,7 +30,7 @@ export function writeSteps(scope: Scope, steps: readonly Step[], weight: string,
   }
   const rest: Consume = (inner, product) => writeSteps(inner, later, product, consume);
   if (step.kind === 'probe') writeProbe(scope, step, weight, rest);
-  else writeEach(scope, step.atom, weight, rest);
+  else writeEach(scope, step, weight, rest);
 }
 
 /** Goes on if the stored row has a weight. */
@@ -47,12 +47,13 @@ function writeTick(scope: Scope): void {
   scope.line(`${scope.program.support('tick')}();`);
 }
 
-function writeEach(scope: Scope, atom: Atom, weight: string, consume: Consume): void {
+function writeEach(scope: Scope, { atom, range }: Step & { kind: 'each' }, weight: string, consume: Consume): void {
   const name = scope.program.name('v');
   if (atom.kind === 'scan') {
     const node = atom.variable.relation as Node;
     const end = scope.define('end', `${scope.program.relation(node)}.end`);
-    scope.block(`for (let ${name} = 1; ${name} < ${end}; ${name}++)`, (inner) => {
+    const from = range ? skipper(scope, node, range, end) : (row: string) => row;
+    scope.block(`for (let ${name} = ${from('1')}; ${name} < ${end}; ${name} = ${from(`${name} + 1`)})`, (inner) => {
       writeTick(inner);
       weighRow(inner, node, inner.bind(atom.variable, name), weight, consume);
     });
@@ -68,6 +69,16 @@ function writeEach(scope: Scope, atom: Atom, weight: string, consume: Consume): 
     inner.line(`const ${inner.bind(atom.variable, name)} = ${source}[${name}at];`);
     consume(inner, weight);
   });
+}
+
+/** Gives code for the first row, from a given one on, that may be in the range. */
+function skipper(scope: Scope, node: Node, range: Range, end: string): (row: string) => string {
+  const { program } = scope;
+  const column = program.columnWithId(program.relation(node), range.column.index);
+  const cell =
+    'value' in range && scope.define('c', scope.cell(range.value, column, cellKind(range.column.type), 'find'));
+  const bounds = 'value' in range ? [cell, cell] : [range.low, range.high].map((bound) => program.constant(bound));
+  return (row) => `${program.support('nextWithin')}(${column}, ${row}, ${end}, ${bounds})`;
 }
 
 function writeProbe(

@@ -12,7 +12,7 @@ import * as support from '../runtime/support.ts';
 import { type Built, Circuit, type Instance } from './circuit.ts';
 import type { Base } from './evaluator.ts';
 
-interface Planned extends Built {
+export interface Planned extends Built {
   readonly node: DerivedNode;
   readonly maintenance: Maintenance;
 }
@@ -30,7 +30,7 @@ export interface NodeStore {
 /** Plans and compiles each node when it is first wanted, by the sizes that its inputs have then. */
 export class Network extends Circuit<Node, Planned> implements Statistics {
   store: NodeStore | null = null;
-  private fill = (built: Built) => built.load();
+  private fill = (built: Planned) => built.load();
 
   constructor(
     state: State,
@@ -56,7 +56,7 @@ export class Network extends Circuit<Node, Planned> implements Statistics {
   }
 
   /** Acquires a node whose inputs exist. If it is new, `fill` gives it its contents. */
-  acquireBy(node: DerivedNode, fill: (built: Built) => void): Instance {
+  acquireBy(node: DerivedNode, fill: (built: Planned) => void): Instance {
     const usual = this.fill;
     this.fill = fill;
     try {
@@ -89,7 +89,7 @@ export class Network extends Circuit<Node, Planned> implements Statistics {
     const { store } = this;
     const maintenance = store?.standsAlone(node) ? { loads: [], triggers: [] } : planMaintenance(node, this, once);
     const built = this.start<Built>(compileNode(node, maintenance), unit);
-    const load = () => store?.restore(node, built, once) || this.fill(built);
+    const load = () => store?.restore(node, built, once) || this.fill({ ...built, node, maintenance });
     return { parts: built.parts, load, node, maintenance };
   }
 

@@ -8,4 +8,5 @@ export { bigCode, Numbers } from './state/column.ts';
 export { Feed } from './state/feed.ts';
 export { Groups, StoredBag } from './state/groups.ts';
 export { Collect, Count, DecimalSum, ExactSum, Exists, First, FloatSums, Middles } from './state/measures.ts';
+export { nextWithin } from './state/search.ts';
 export { Top } from './state/top.ts';

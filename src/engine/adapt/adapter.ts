@@ -13,18 +13,18 @@ export function declareViews(
   keeper: ViewKeeper,
 ): (Adaptation | null)[] {
   const counterparts = new Counterparts(network);
-  const adaptations: (Adaptation | null)[] = [];
+  const built: { adapter: ViewAdapter; report: Omit<Adaptation, 'read'> | null }[] = [];
   try {
     for (const declared of views) {
       const adapter = new ViewAdapter(declared, plans, network, counterparts, declared !== views.at(-1));
-      adaptations.push(adapter.build(() => keeper.addView(declared.view)));
+      built.push({ adapter, report: adapter.build(() => keeper.addView(declared.view)) });
     }
     counterparts.publish();
   } catch (error) {
-    for (const { view } of views.slice(0, adaptations.length).reverse()) keeper.removeView(view);
+    for (const { view } of views.slice(0, built.length).reverse()) keeper.removeView(view);
     throw error;
   } finally {
     counterparts.close();
   }
-  return adaptations;
+  return built.map(({ adapter, report }) => report && { ...report, read: adapter.rowsRead() });
 }

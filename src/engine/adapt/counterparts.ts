@@ -2,6 +2,7 @@ import type { Places, PlacesOf } from '../../plan/adapt/vocabulary.ts';
 import { readByBlocks } from '../../plan/algebra/dependencies.ts';
 import type { DerivedNode, Node } from '../../plan/algebra/node.ts';
 import type { Tally } from '../../runtime/state/groups.ts';
+import type { Unit } from '../../runtime/state/unit.ts';
 import type { Network } from '../network.ts';
 
 interface Counterpart {
@@ -20,6 +21,7 @@ export class Counterparts {
   /** For each new relation, the share of its rows that are going to change. */
   private readonly shares = new Map<unknown, () => number>();
   private readonly releases: (() => void)[] = [];
+  private readonly units: Unit[] = [];
   private closed = false;
 
   constructor(private readonly network: Network) {}
@@ -67,7 +69,14 @@ export class Counterparts {
   /** Once closed, former nodes may change or go. */
   readonly isOpen = (): boolean => !this.closed;
 
+  /** Keeps a unit until everything is published. */
+  adopt<T extends Unit>(unit: T): T {
+    this.units.push(unit);
+    return unit;
+  }
+
   close(): void {
+    for (const unit of this.units.splice(0)) unit.release();
     this.closed = true;
     this.byStorage.clear();
   }

@@ -1,4 +1,4 @@
-import { compileTrials, outermost } from '../../codegen/passes.ts';
+import { compileTrials, outermost } from '../../codegen/trials.ts';
 import { costOfCopy, costOfMerging, costOfPass, orderedParts, type Size } from '../../plan/adapt/cost.ts';
 import type { NodeChange } from '../../plan/adapt/node-change.ts';
 import { type OrderedPass, orderPass } from '../../plan/adapt/order.ts';

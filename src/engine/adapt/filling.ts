@@ -1,8 +1,10 @@
 import { compilePasses } from '../../codegen/passes.ts';
+import { compileMarkers } from '../../codegen/readings.ts';
 import type { Pass } from '../../plan/adapt/corrections.ts';
 import type { NodeChange } from '../../plan/adapt/node-change.ts';
 import { orderPass } from '../../plan/adapt/order.ts';
 import type { DerivedNode } from '../../plan/algebra/node.ts';
+import type { OrderedTrigger } from '../../plan/maintain/maintenance.ts';
 import type { Relation } from '../../runtime/state/relation.ts';
 import { Unit } from '../../runtime/state/unit.ts';
 import type { Built } from '../circuit.ts';
@@ -40,6 +42,11 @@ export class Filling extends Unit {
     }
     this.readings.set(relation, reading);
     return reading;
+  }
+
+  /** Marks the rows that the node's `triggers` join, from now until it is released. */
+  watch(triggers: readonly OrderedTrigger[]): void {
+    if (triggers.length > 0) this.network.start(compileMarkers(triggers), this);
   }
 
   run(passes: readonly Pass[]): void {

@@ -7,10 +7,11 @@ import { loading, type Recipe, recipesFor } from '../../plan/adapt/recipes.ts';
 import { ADAPTATION_RULES, rulesFor } from '../../plan/adapt/rules.ts';
 import { derivedUnder, readByBlocks, readByShape } from '../../plan/algebra/dependencies.ts';
 import type { DerivedNode, Node } from '../../plan/algebra/node.ts';
+import type { Trigger } from '../../plan/maintain/delta.ts';
 import type { Tally } from '../../runtime/state/groups.ts';
 import type { Adaptation, Declared } from '../adaptation.ts';
 import type { Built, Instance } from '../circuit.ts';
-import type { Network } from '../network.ts';
+import type { Network, Planned } from '../network.ts';
 import type { Plans } from '../plans.ts';
 import { copyState, looksAlike, moveCuts, showFormerRows } from './copy.ts';
 import type { Counterparts } from './counterparts.ts';
@@ -54,7 +55,7 @@ export class ViewAdapter {
   }
 
   /** Calls `keep` once the nodes exist. */
-  build(keep: () => void): Adaptation | null {
+  build(keep: () => void): Omit<Adaptation, 'read'> | null {
     const instances: Instance[] = [];
     try {
       if (this.origins.size > 0) for (const layer of this.own.layers()) this.buildLayer(layer, instances);
@@ -92,30 +93,29 @@ export class ViewAdapter {
     }
   }
 
-  private fill(node: DerivedNode, change: NodeChange | null, built: Built): void {
+  private fill(node: DerivedNode, change: NodeChange | null, built: Planned): void {
     const { network, counterparts } = this;
-    const filling = new Filling(network, node, built, change, this.readings);
+    const filling = counterparts.adopt(new Filling(network, node, built, change, this.readings));
     const partsOf = (former: DerivedNode) => network.instanceOf(former) as Built;
-    try {
-      const adapted = change && this.choose(change, filling);
-      if (!adapted && !this.loadsByRule(node, change)) this.recomputed ||= this.own.scansOutside(node);
-      const mirrors = change && (adapted?.mirrors || !changesContents(change));
-      const shown = mirrors && keepsEveryColumn(change) ? undefined : this.comparable(node);
-      const recipe = adapted && !(shown && adapted.copy) ? adapted : loading(node);
-      this.recipes.set(node, recipe);
-      if (shown) {
-        this.compared.set(node, shown);
-        showFormerRows(built, partsOf(shown), counterparts.isOpen);
-      } else if (change && recipe.copy) copyState(change, built, partsOf(change.former), counterparts.isOpen);
-      filling.run(recipe.baseline);
-      if (!shown && recipe.mirrors) network.state.settle();
-      if (change && recipe.copy) moveCuts(change, built);
-      filling.run(recipe.corrections);
-      if (!shown && !recipe.mirrors) network.state.settle();
-      counterparts.withhold(node, built.parts[0] as Tally);
-    } finally {
-      filling.release();
-    }
+    const adapted = change && this.choose(change, filling);
+    if (!adapted && !this.loadsByRule(node, change)) this.recomputed ||= this.own.scansOutside(node);
+    const mirrors = change && (adapted?.mirrors || !changesContents(change));
+    const shown = mirrors && keepsEveryColumn(change) ? undefined : this.comparable(node);
+    const recipe = adapted && !(shown && adapted.copy) ? adapted : loading(node);
+    this.recipes.set(node, recipe);
+    if (shown) {
+      this.compared.set(node, shown);
+      showFormerRows(built, partsOf(shown), counterparts.isOpen);
+    } else if (change && recipe.copy) copyState(change, built, partsOf(change.former), counterparts.isOpen);
+    filling.run(recipe.baseline);
+    if (!shown && recipe.mirrors) network.state.settle();
+    if (change && recipe.copy) moveCuts(change, built);
+    filling.run(recipe.corrections);
+    if (!shown && !recipe.mirrors) network.state.settle();
+    counterparts.withhold(node, built.parts[0] as Tally);
+    // A changed subquery reaches the node as a difference, and the rows which that meets are read too.
+    const isChanged = ({ relation }: Trigger) => relation.kind !== 'table' && this.changes.has(relation);
+    if (this.own.scansOutside(node)) filling.watch(built.maintenance.triggers.filter(isChanged));
   }
 
   /** Null for loading. */
@@ -156,7 +156,7 @@ export class ViewAdapter {
     return this.inputRows(node) >= costs.largeFrom;
   }
 
-  private report(): Adaptation | null {
+  private report(): Omit<Adaptation, 'read'> | null {
     const { own, changes, kept, unused, recipes } = this;
     const used = [...changes.values()].find(({ node }) => recipes.get(node)?.baseline[0]?.purpose !== 'load');
     const origin = this.declared.former ?? (used && this.plans.ownerOf(used.former));
@@ -169,11 +169,11 @@ export class ViewAdapter {
       ...[...recipes].map(([node, recipe]) => `#${own.nodes.indexOf(node) + 1}: ${describeRecipe(recipe)}`),
     ];
     const method = rules ? rules.map(({ name }) => name).join('+') || 'unchanged' : 'recompute';
-    return { method, origin: origin.name, read: this.rowsRead(), steps };
+    return { method, origin: origin.name, steps };
   }
 
   /** The view's own new nodes are left out: their rows are results, not something that was looked up. */
-  private rowsRead(): [string, number][] {
+  rowsRead(): [string, number][] {
     const roots = [...this.recipes.keys(), ...[...this.changes.values()].map(({ former }) => former)];
     const derived = derivedUnder(roots);
     const nodes = [...derived, ...derived.flatMap(({ blocks }) => readByBlocks(blocks))];

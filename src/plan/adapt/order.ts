@@ -2,6 +2,7 @@ import { type Join, scalarsOf, type Variable, variablesOf } from '../algebra/nod
 import { conjuncts, subterms } from '../algebra/scalar.ts';
 import { orderForChange, orderForLoad, type Statistics, type Step } from '../maintain/join-order.ts';
 import type { Pass } from './corrections.ts';
+import { rangeOf } from './range.ts';
 
 /** A pass as nested loops. If it recounts, that happens between `steps` and `later`. */
 export interface OrderedPass extends Pass {
@@ -43,5 +44,9 @@ function fromTables({ block, telling = [] }: Pass, statistics: Statistics): Step
     step.kind === 'filter' &&
     decisive.includes(step.condition) &&
     ![...subterms([step.condition])].some(({ op }) => op === 'lookup' || op === 'loop');
-  return [{ kind: 'each', atom: first }, ...steps.filter(isEarly), ...steps.filter((step) => !isEarly(step))];
+  const range = rangeOf(
+    decisive.filter((condition) => block.conditions.includes(condition)),
+    block.conditions,
+  );
+  return [{ kind: 'each', atom: first, range }, ...steps.filter(isEarly), ...steps.filter((step) => !isEarly(step))];
 }

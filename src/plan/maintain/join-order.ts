@@ -11,10 +11,16 @@ export interface IndexKey {
   readonly primary: boolean;
 }
 
+/** One value of a stored column, or those between two numbers, inclusive. */
+export type Range = { readonly column: Scalar & { op: 'column' } } & (
+  | { readonly value: Scalar }
+  | { readonly low: number; readonly high: number }
+);
+
 export type Step =
   | { readonly kind: 'filter'; readonly condition: Scalar }
-  /** Every row or element of the atom. */
-  | { readonly kind: 'each'; readonly atom: Atom }
+  /** Every row or element of the atom. Rows outside `range` may be skipped. */
+  | { readonly kind: 'each'; readonly atom: Atom; readonly range?: Range }
   /** The rows whose `key` is the same as `values`. */
   | { readonly kind: 'probe'; readonly atom: Atom; readonly key: IndexKey; readonly values: readonly Scalar[] };
 

@@ -112,7 +112,7 @@ export class Column extends Numbers {
   }
 
   clear(): void {
-    if (this.mayHoldCodes()) this.dictionary.releaseAll(this.kind === 'coded' ? this.data : this.bigCodes());
+    if (this.mayHoldCodes()) this.dictionary.releaseAll(this.codes());
     this.data = new Int32Array(0);
     this.narrow = true;
   }
@@ -120,7 +120,7 @@ export class Column extends Numbers {
   override copy(other: Numbers): void {
     this.vacate(0);
     super.copy(other);
-    if (this.mayHoldCodes()) this.dictionary.retainAll(this.kind === 'coded' ? this.data : this.bigCodes());
+    if (this.mayHoldCodes()) this.dictionary.retainAll(this.codes());
   }
 
   bytes(): number {
@@ -129,11 +129,13 @@ export class Column extends Numbers {
     return bytes;
   }
 
-  private bigCodes(): number[] {
-    const { data } = this;
+  /** One for each row that holds a code. */
+  private codes(): Int32Array {
+    if (this.kind === 'coded') return this.data as Int32Array;
     const codes: number[] = [];
+    const { data } = this;
     for (let row = 0; row < data.length; row++) if (data[row] > Number.MAX_SAFE_INTEGER) codes.push(bigCode(data[row]));
-    return codes;
+    return Int32Array.from(codes);
   }
 
   private cellOfCode(code: number): number {

@@ -54,12 +54,14 @@ export class Dictionary {
     if (code > 2) this.counts[code]++;
   }
 
-  retainAll(codes: ArrayLike<number>): void {
-    for (let i = 0; i < codes.length; i++) this.retain(codes[i]);
+  retainAll(codes: Int32Array): void {
+    const { counts } = this;
+    for (let i = 0; i < codes.length; i++) if (codes[i] > 2) counts[codes[i]]++;
   }
 
-  releaseAll(codes: ArrayLike<number>): void {
-    for (let i = 0; i < codes.length; i++) this.release(codes[i]);
+  releaseAll(codes: Int32Array): void {
+    const { counts } = this;
+    for (let i = 0; i < codes.length; i++) if (codes[i] > 2 && --counts[codes[i]] === 0) this.forget(codes[i]);
   }
 
   release(code: number): void {

@@ -1,0 +1,32 @@
+import { isCall, type Scalar } from '../algebra/scalar.ts';
+import type { Range } from '../maintain/join-order.ts';
+
+/**
+ * Values of one stored column outside which some of the `conditions` fails, if the `decisive` ones bound any.
+ * It may take in more than they do, since they are tested all the same.
+ */
+export function rangeOf(decisive: readonly Scalar[], conditions: readonly Scalar[]): Range | undefined {
+  const first = decisive.map(boundsOf).find(Boolean);
+  if (!first || 'value' in first) return first;
+  const bounds = conditions
+    .map(boundsOf)
+    .flatMap((range) => (range?.column === first.column && 'low' in range ? range : []));
+  const low = Math.max(first.low, ...bounds.map((range) => range.low));
+  return { column: first.column, low, high: Math.min(first.high, ...bounds.map((range) => range.high)) };
+}
+
+/** Null counts as less than every number. */
+function boundsOf(condition: Scalar): Range | undefined {
+  const negated = isCall(condition, 'not');
+  const test = negated ? condition.args[0] : condition;
+  const column = test.args.find((arg) => arg.op === 'column' && !arg.hasLookup);
+  const value = test.args.find((arg) => arg.op === 'constant');
+  if (column?.op !== 'column' || !value) return undefined;
+  if (isCall(test, 'same')) return negated ? undefined : { column, value };
+  if (!isCall(test, 'less', 'lessOrEqual') || typeof value.value !== 'number') return undefined;
+  const gap = isCall(test, 'less') !== negated && column.type.kind !== 'float' ? 1 : 0;
+  if ((test.args[0] === column) !== negated) return { column, low: Number.NEGATIVE_INFINITY, high: value.value - gap };
+  return negated && column.type.nullable
+    ? undefined
+    : { column, low: value.value + gap, high: Number.POSITIVE_INFINITY };
+}
