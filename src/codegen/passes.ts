@@ -1,7 +1,7 @@
 import type { Pass } from '../plan/adapt/corrections.ts';
 import type { NodeChange } from '../plan/adapt/node-change.ts';
 import type { OrderedPass } from '../plan/adapt/order.ts';
-import type { DerivedNode } from '../plan/algebra/node.ts';
+import type { DerivedNode, TopNode, Variable } from '../plan/algebra/node.ts';
 import { type Program, ProgramBuilder } from './program.ts';
 import { markRead, markSteps } from './readings.ts';
 import { Scope } from './scope.ts';
@@ -18,16 +18,13 @@ export function compilePasses(node: DerivedNode, change: NodeChange | null, pass
   const parts = (node.kind === 'top' ? [0, 1, 2] : [0]).map((i) => program.declare('self', `unit.parts[${i}]`));
   const names = passes.map((pass) => {
     const name = program.name('pass');
-    const sign = pass.purpose === 'leave' ? '-1' : '1';
     scope.block(`function ${name}()`, (body) => {
-      if (change && pass.fromStored) {
-        eachStored(body, change, (inner, row, count) =>
-          writeLoops(inner, pass, sign, (innermost, times) => {
-            markRead(innermost, change.former, row);
-            takeStored(innermost, change, pass, parts, row, times, innermost.define('w', `${times} * ${count}`));
-          }),
-        );
-      } else writeLoops(body, pass, sign, (inner, weight) => take(inner, node, change, pass, parts, weight));
+      const sign = pass.purpose === 'leave' ? '-1' : '1';
+      const loops = (outer: Scope, weight: string) =>
+        writeLoops(outer, pass, weight, (inner, product) => take(inner, node, change, pass, parts, product));
+      if (pass.fromStored && change?.former.kind === 'top')
+        eachEntry(body, change.former, change.row.variable, sign, loops);
+      else loops(body, sign);
     });
     return name;
   });
@@ -35,10 +32,17 @@ export function compilePasses(node: DerivedNode, change: NodeChange | null, pass
 }
 
 function writeLoops(scope: Scope, pass: OrderedPass, sign: string, consume: Consume): void {
-  writeJoin(scope, pass, sign, writeSteps, (inner, weight) => {
-    markSteps(inner, [...pass.steps, ...pass.later]);
-    for (const steps of pass.partners ? Object.values(pass.partners) : []) {
-      inner.block('', (apart) => writeSteps(apart, steps, '1', (partner) => markSteps(partner, steps)));
+  const { steps, later, partners } = pass;
+  // Every partner in an added relation takes part in the view, unless later loops may still fail.
+  const marking: typeof writeSteps = (outer, run, weight, next) =>
+    writeSteps(outer, run, weight, (inner, product) => {
+      if (run === partners?.added && run.length > 0 && later.length === 0) markSteps(inner, [...steps, ...run]);
+      next(inner, product);
+    });
+  writeJoin(scope, pass, sign, marking, (inner, weight) => {
+    markSteps(inner, [...steps, ...later]);
+    for (const run of partners ? Object.values(partners) : []) {
+      inner.block('', (apart) => writeSteps(apart, run, '1', (partner) => markSteps(partner, run)));
     }
     consume(inner, weight);
   });
@@ -65,24 +69,18 @@ export function writeJoin(
   });
 }
 
-/** `consume` gets the row's number, or null for an entry of a top, and how much was counted into it. */
-function eachStored(
-  scope: Scope,
-  { former, row: { variable } }: NodeChange,
-  consume: (scope: Scope, row: string | null, count: string) => void,
-): void {
+function eachEntry(scope: Scope, top: TopNode, variable: Variable, sign: string, consume: Consume): void {
   const { program } = scope;
-  const tally = program.declare('former', `unit.formerParts[${former.kind === 'top' ? 1 : 0}]`);
+  const groups = program.declare('former', 'unit.formerParts[1]');
   const row = program.name('v');
-  scope.block(`for (let ${row} = 1; ${row} < ${tally}.end; ${row}++)`, (inner) => {
-    inner.line(`${program.support('tick')}();`);
-    const count = inner.define('w', `${program.declare('counts', `${tally}.counts`)}.data[${row}]`);
-    inner.line(`if (${count} === 0) continue;`);
-    if (former.kind !== 'top') return consume(inner, inner.bind(variable, row), count);
-    const entry = inner.bind(variable, inner.define('entry', `${tally}.values(${row})`));
+  scope.block(`for (const ${row} of ${groups}.rows())`, (inner) => {
+    const entry = inner.bind(variable, inner.define('entry', `${groups}.values(${row})`));
     const visit = program.name('visit');
-    inner.block(`const ${visit} = (copies) =>`, (body) => consume(body, null, 'copies'));
-    inner.line(`unit.formerParts[2].forEachEntry(${row}, ${entry}, ${former.keyCount}, ${visit});`);
+    inner.block(`const ${visit} = (copies) =>`, (body) => {
+      body.line(`${program.support('tick')}();`);
+      consume(body, body.define('w', `${sign} * copies`));
+    });
+    inner.line(`unit.formerParts[2].forEachEntry(${row}, ${entry}, ${top.keyCount}, ${visit});`);
   });
 }
 
@@ -90,43 +88,32 @@ function take(
   scope: Scope,
   node: DerivedNode,
   change: NodeChange | null,
-  { purpose, block: { outputs } }: Pass,
+  { purpose, fromStored, block: { outputs } }: Pass,
   parts: readonly string[],
-  weight: string,
-): void {
-  if (purpose !== 'measure' || node.kind !== 'aggregate') {
-    writeSink(scope, node, parts, outputs, weight);
-    return;
-  }
-  const group = countRow(scope, node, parts[0], outputs.slice(0, node.keyCount), '0');
-  const added = node.measures.filter((_, i) => change?.measures[i] === undefined);
-  writeMeasures(scope, node, added, parts[0], outputs, group, weight);
-}
-
-/** The stored row goes in `times` over, which makes `weight` in all. */
-function takeStored(
-  scope: Scope,
-  { node, measures }: NodeChange,
-  { block: { outputs } }: Pass,
-  parts: readonly string[],
-  row: string | null,
   times: string,
-  weight: string,
 ): void {
-  if (node.kind !== 'aggregate') {
+  const { program } = scope;
+  const former = fromStored ? change?.former : undefined;
+  if (former?.kind === 'top') markRead(scope, former, null);
+  const row = change && former?.kind === 'aggregate' && scope.nameOf(change.row.variable);
+  // A group weighs one as a row, and brings as much as was counted into it.
+  const weight = row
+    ? scope.define('w', `${times} * ${program.declare('counts', 'unit.formerParts[0].counts')}.data[${row}]`)
+    : times;
+  if (node.kind !== 'aggregate' || !change || !(fromStored || purpose === 'measure')) {
     writeSink(scope, node, parts, outputs, weight);
     return;
   }
-  const { program } = scope;
   const [self] = parts;
-  const group = countRow(scope, node, self, outputs.slice(0, node.keyCount), weight);
-  const added = node.measures.filter((_, i) => measures[i] === undefined);
+  const group = countRow(scope, node, self, outputs.slice(0, node.keyCount), fromStored ? weight : '0');
+  const added = node.measures.filter((_, i) => change.measures[i] === undefined);
   writeMeasures(scope, node, added, self, outputs, group, weight);
+  if (!row) return;
   for (const [i, { inputs, filter }] of node.measures.entries()) {
     // A measure with neither is the group's own count.
-    if (measures[i] === undefined || (inputs.length === 0 && filter === null)) continue;
-    const former = program.declare('measure', `unit.formerParts[0].measures[${measures[i]}]`);
-    scope.line(`${program.declare('measure', `${self}.measures[${i}]`)}.merge(${group}, ${times}, ${former}, ${row});`);
+    if (change.measures[i] === undefined || (inputs.length === 0 && filter === null)) continue;
+    const old = program.declare('measure', `unit.formerParts[0].measures[${change.measures[i]}]`);
+    scope.line(`${program.declare('measure', `${self}.measures[${i}]`)}.merge(${group}, ${times}, ${old}, ${row});`);
   }
   scope.line(`${self}.touch(${group});`);
 }

@@ -8,7 +8,7 @@ import { type Consume, weighRow, writeSteps } from './steps.ts';
 
 /**
  * A program that gives a function for each pass. It goes through the pass's loops for one `row` of the first
- * relation, changes nothing, and adds what it did to `work`. It gives up when a count there passes `most`.
+ * relation or entry of a top, changes nothing, and adds what it did to `work`. It gives up when a count there passes `most`.
  */
 export function compileTrials(change: NodeChange | null, passes: readonly OrderedPass[]): Program {
   const scope = new Scope(new ProgramBuilder());
@@ -27,8 +27,9 @@ export function compileTrials(change: NodeChange | null, passes: readonly Ordere
       const { variable, rest } = outermost(pass, change);
       const loops = (inner: Scope) =>
         writeJoin(inner, { ...pass, steps: rest }, '1', counted, (innermost) => innermost.line('work.results++;'));
-      if (variable?.relation) weighRow(body, variable.relation, body.bind(variable, 'row'), '1', loops);
-      else if (!pass.fromStored) loops(body);
+      if (variable) body.bind(variable, 'row');
+      if (variable?.relation) weighRow(body, variable.relation, 'row', '1', loops);
+      else loops(body);
     });
     return name;
   });
@@ -37,7 +38,7 @@ export function compileTrials(change: NodeChange | null, passes: readonly Ordere
 
 /** The variable of the relation that a pass scans first, if it begins so, and the steps inside that scan. */
 export function outermost({ fromStored, steps }: OrderedPass, change: NodeChange | null) {
-  if (fromStored) return { variable: change?.row.variable, rest: steps };
+  if (fromStored && change?.former.kind === 'top') return { variable: change.row.variable, rest: steps };
   const first = steps.find((step) => step.kind !== 'filter');
   if (first?.kind !== 'each' || first.atom.kind !== 'scan') return { variable: undefined, rest: steps };
   return { variable: first.atom.variable, rest: steps.filter((step) => step !== first) };

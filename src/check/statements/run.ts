@@ -66,6 +66,21 @@ export class Run {
     this.statements.push({ ...action, span, declarations: this.catalog.declarations });
   }
 
+  /**
+   * Declares a view that the statement before has broken, as a part of that statement if it only built views: the
+   * difference that it makes can then reach the mended view.
+   */
+  emitMending(action: Action & { kind: 'declare' }, span: Span): void {
+    const last = this.statements.at(-1);
+    if (last?.kind !== 'declare' || last.table) {
+      this.emit(action, span);
+      return;
+    }
+    this.statements.pop();
+    const redefined = [last, action].flatMap((part) => part.redefined ?? []);
+    this.emit({ ...action, views: [...last.views, ...action.views], redefined }, last.span);
+  }
+
   report(problem: Problem): void {
     this.checker.reporter.report(problem);
   }

@@ -61,7 +61,9 @@ export function defineView(run: Run, { name, value, span }: Extract<Statement, {
   run.setName(name.text, { kind: 'relation', declared: name });
   run.change(withView(run.catalog, name.text, view, schema));
   const views = [schema, ...(isNew ? [] : recheckAbove(run, name)), ...propagateDeclaration(run, name, 'view')];
-  run.emit({ kind: 'declare', table: null, views, redefined: isNew ? [] : [name.text] }, span);
+  const action = { kind: 'declare', table: null, views, redefined: isNew ? [] : [name.text] } as const;
+  if (old?.failure) run.emitMending(action, span);
+  else run.emit(action, span);
 }
 
 /** A view that is older than an evolution of `main` reads its tables through that schema. */

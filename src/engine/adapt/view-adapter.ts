@@ -70,6 +70,8 @@ export class ViewAdapter {
 
   private buildLayer(layer: readonly DerivedNode[], instances: Instance[]): void {
     const { network, unused, counterparts } = this;
+    // The views below may not be in memory yet.
+    instances.push(...network.acquire(readByBlocks(layer.flatMap(({ blocks }) => blocks)), false));
     const formerOf = new Map([...unused].map((former): [unknown, DerivedNode] => [network.instanceOf(former), former]));
     for (const node of layer) {
       const twin = network.twinOf(node);
@@ -164,6 +166,8 @@ export class ViewAdapter {
     const before = this.origins.get(origin) as OwnNodes;
     const { placesOf } = this.counterparts;
     const rules = this.recomputed ? null : rulesBetween({ before, after: own, changes, kept, unused, placesOf });
+    const isRearranged = [...recipes.values()].some(({ baseline }) => baseline.length > 0);
+    if (rules?.length === 0 && isRearranged) rules.push(ADAPTATION_RULES.project);
     const steps = [
       ...(rules ?? []).map(({ name, when, reason }) => `${name}  ${when}: ${reason}`),
       ...[...recipes].map(([node, recipe]) => `#${own.nodes.indexOf(node) + 1}: ${describeRecipe(recipe)}`),

@@ -1,8 +1,10 @@
 import type { Value } from '../../runtime/value.ts';
 import { type Block, type Join, scalarsOf, variablesOf } from '../algebra/node.ts';
-import { constant, not, type Scalar, within } from '../algebra/scalar.ts';
+import { and, combine, constant, not, type Scalar, TRUE, within } from '../algebra/scalar.ts';
 import { restricted } from '../algebra/shape.ts';
 import type { BlockChange } from './block-change.ts';
+
+const MAX_SEPARATE_PASSES = 4;
 
 /** One run over a join, whose results are added to a node or taken from it. */
 export interface Pass {
@@ -48,8 +50,9 @@ export function corrections(change: BlockChange, fromStored: FromStored): Pass[]
   return [...entering, ...recounts(change, fromStored), ...leaving];
 }
 
-/** For each condition, the tests under which it is the first that fails. */
+/** For each condition, the tests under which it is the first that fails. Many are tested in one pass. */
 function failures(conditions: readonly Scalar[]): Scalar[][] {
+  if (conditions.length > MAX_SEPARATE_PASSES) return [[not(combine(conditions, and, TRUE))]];
   return conditions.map((condition, i) => [...conditions.slice(0, i), not(condition)]);
 }
 

@@ -1,4 +1,4 @@
-import { type Join, scalarsOf, type Variable, variablesOf } from '../algebra/node.ts';
+import { type Atom, type Join, scalarsOf, type Variable, variablesOf } from '../algebra/node.ts';
 import { conjuncts, subterms } from '../algebra/scalar.ts';
 import { orderForChange, orderForLoad, type Statistics, type Step } from '../maintain/join-order.ts';
 import type { Pass } from './corrections.ts';
@@ -11,11 +11,9 @@ export interface OrderedPass extends Pass {
   readonly later: readonly Step[];
 }
 
-/** `stored` stands for the former node's row. */
+/** `stored` stands for the former node's row. The loop over the entries of a top is not among the steps. */
 export function orderPass(pass: Pass, stored: Variable | null, statistics: Statistics): OrderedPass {
-  const steps = pass.fromStored
-    ? orderForChange(pass.block, stored as Variable, statistics)
-    : fromTables(pass, statistics);
+  const steps = stepsOf(pass, pass.fromStored ? stored : null, statistics);
   if (!pass.recount) return { ...pass, steps, later: [] };
   const { added, dropped } = pass.recount;
   const own = new Set([...variablesOf(added), ...variablesOf(dropped)]);
@@ -30,15 +28,15 @@ export function orderPass(pass: Pass, stored: Variable | null, statistics: Stati
 }
 
 /** Where the rows concerned are told by one relation, that is scanned, and only they are joined. */
-function fromTables({ block, telling = [] }: Pass, statistics: Statistics): Step[] {
+function stepsOf({ block, telling = [] }: Pass, stored: Variable | null, statistics: Statistics): Step[] {
+  if (stored && !stored.relation) return orderForChange(block, stored, statistics);
   const told = new Set(telling.flatMap(({ variables }) => variables));
-  const [first, ...others] = block.atoms.filter(({ variable }) => told.has(variable));
+  const [first, ...others]: Atom[] = stored
+    ? [{ kind: 'scan', variable: stored }]
+    : block.atoms.filter(({ variable }) => told.has(variable));
   if (first?.kind !== 'scan' || others.length > 0) return orderForLoad(block, [], statistics);
-  const steps = orderForChange(
-    { ...block, atoms: block.atoms.filter((atom) => atom !== first) },
-    first.variable,
-    statistics,
-  );
+  const atoms = block.atoms.filter((atom) => atom !== first);
+  const steps = orderForChange({ ...block, atoms }, first.variable, statistics);
   const decisive = conjuncts(telling);
   const isEarly = (step: Step) =>
     step.kind === 'filter' &&

@@ -75,7 +75,8 @@ function byCarrying(change: NodeChange, filtering: boolean): Recipe | null {
   const tests = filtering ? pair.tightened : [];
   if (filtering && tests.length === 0 && (!joins || usesAdded(pair))) return null;
   const block = overStored(change, true, restricted({ ...joined, outputs: pair.after.outputs }, tests));
-  if (!block) return null;
+  // A top holds an entry for every row, so going from those back to the tables saves nothing.
+  if (!block || (change.former.kind === 'top' && block.atoms.length > joined.atoms.length)) return null;
   const atoms = [...pair.before.atoms, ...joined.atoms];
   const before = restricted({ ...pair.before, atoms }, [...joined.conditions, ...tests]);
   const rest = { ...pair, before, added: joins ? NOTHING : pair.added, tightened: filtering ? [] : pair.tightened };
@@ -131,7 +132,8 @@ function storedPasses(change: NodeChange): FromStored {
     const block = overStored(change, false, { atoms: [], conditions: tests, outputs: pass.block.outputs });
     const added = expressed(new Reach(change.row, change.pairs[0].before, false), pass.recount?.added ?? NOTHING);
     const recount = pass.recount && added ? { added, dropped: NOTHING } : undefined;
-    return block && added && { purpose: pass.purpose, fromStored: true, block, recount };
+    const telling = recount ? [] : block?.conditions.slice(-1);
+    return block && added && { purpose: pass.purpose, fromStored: true, block, recount, telling };
   };
 }
 
