@@ -32,5 +32,8 @@ export function markRead(scope: Scope, node: Node, row: string | null): void {
   const { program } = scope;
   const reading = program.declare('reading', `unit.reading(${program.relation(node)})`);
   const marks = row && program.declare('marks', `${reading}.marks`);
-  scope.line(marks ? `if (${marks}[${row}] === 0) { ${marks}[${row}] = 1; ${reading}.rows++; }` : `${reading}.rows++;`);
+  if (marks) {
+    const [word, bit] = [`${marks}[${row} >> 5]`, `(1 << ${row})`];
+    scope.line(`if ((${word} & ${bit}) === 0) { ${word} |= ${bit}; ${reading}.rows++; }`);
+  } else scope.line(`${reading}.rows++;`);
 }

@@ -143,9 +143,9 @@ fires('join', [
     'on a field that the view holds',
     rows(LARGE, 'o.id, o.customer'),
     rows(`${LARGE}; ${TAGGED}`, 'o.id, o.customer'),
-    { v: 1 },
+    { v: 5, tags: 4 },
   ],
-  ['on a field that the view lacks', rows(LARGE), rows(`${LARGE}; ${TAGGED}`), { orders: 1 }],
+  ['on a field that the view lacks', rows(LARGE), rows(`${LARGE}; ${TAGGED}`), { orders: 5, tags: 4 }],
 ]);
 
 fires('unjoin', [
@@ -195,4 +195,34 @@ describe('a rule declines', () => {
   ])('%s', async (_, before, after, method) => {
     expect((await adaptation(before, after)).method).toBe(method);
   });
+});
+
+test('a top that loses few rows reads only those, on a large table too', async () => {
+  const db = await open();
+  await db.run(`table t (id: Int key, a: Int); insert into t [{i, i mod 500} | i <- range 1 30000];
+    view v = take 10 [r | r <- t; order by r.id];`);
+  await db.run('view v = take 10 [r | r <- t; r.a > 0; order by r.id];');
+  expect(await db.run('system.adaptations.read; verify;')).toEqual([[[{ table: 'v', rows: 60 }]]]);
+});
+
+test('a view that an edit breaks and the next statement mends receives the difference', async () => {
+  const db = await open();
+  await db.run(
+    `${SHOP} view v = ${rows('o.amount > 50')}; view u = [(amount, n: count r) | r <- v; group by r.amount];`,
+  );
+  await db.run(
+    `view v = ${rows('o.amount > 40', 'o.id, z: o.amount')}; view u = [(z, n: count r) | r <- v; group by r.z];`,
+  );
+  expect(await db.run("[{a.method, a.read} | a <- system.adaptations; a.view = 'u']; verify;")).toEqual([
+    [['project', []]],
+  ]);
+});
+
+test('rows whose nested values have another type are not shown to the views above', async () => {
+  const pathway = (kept: string, removed: string) =>
+    `pathway P: B -> T { add <<made>> [${kept} | x <- t; order by x.id] -- [${removed} | x <- t; order by x.id]; }`;
+  const db = await open();
+  await db.run(`schema B { table t (id: Int key); } insert into B.t 3;
+    ${pathway('{x.id, 0}', '{x.id, 1}')} materialize T; view reader = <<T.made>>;`);
+  expect(await db.run(`${pathway('{x.id, 0, 0}', '{x.id, 0, 0}')} reader; verify;`)).toEqual([[]]);
 });

@@ -4,7 +4,7 @@ import { open } from '../../src/index.ts';
 import { StoredWarehouse } from '../../src/storage/stored-warehouse.ts';
 import { inlineScript } from '../../src/warehouse/script-files.ts';
 import { Warehouse } from '../../src/warehouse/warehouse.ts';
-import { FILE, fingerprint, runOn } from '../storage/support.ts';
+import { FILE, fingerprint, runOn, sql } from '../storage/support.ts';
 import { folderWith } from '../support/folder.ts';
 import { listen } from '../support/library.ts';
 
@@ -177,4 +177,12 @@ test('`explain` tells of the latest redefinition, also after reopening', async (
   const section = adapted.split('\n\n').at(-1);
   expect(section).toMatch(/^Latest redefinition: narrow\n(.*\n)* {2}read .*rows? of big$/);
   expect((await runOn(file, 'explain big'))[0]).toContain(section);
+});
+
+test('a stored view is redefined over another whose cached state is gone', async () => {
+  const file = newFile();
+  await runOn(file, `${MODEL} view above = 0;`);
+  sql(file, 'delete from cache');
+  const db = await opened('view above = [r.id | r <- big; r.n > 20];', file);
+  expect(await db.run('above; verify;')).toEqual([[3]]);
 });

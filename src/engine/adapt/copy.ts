@@ -17,11 +17,11 @@ export function copyState(
   const results = measuresOf(node).map(({ results }, i) => [results, measuresOf(former)[measures[i] ?? -1]] as const);
   const origins: (number | undefined)[] = [...row.fields.keys()];
   for (const [own, old] of results) for (const [i, column] of own.entries()) origins[column] = old?.results[i];
-  imitate(self, formerSelf, origins, isOpen);
   self.counts.copy(formerSelf.counts);
   for (const [i, old] of measures.entries()) {
     if (old !== undefined) (self as Groups).measures[i].copy((formerSelf as Groups).measures[old]);
   }
+  imitate(self, formerSelf, origins, isOpen);
   if (measures.includes(undefined)) self.touchAll();
   if (node.kind !== 'top') return;
   groups.copyRows(formerGroups, [...groups.columns.keys()]);

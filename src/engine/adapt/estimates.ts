@@ -2,46 +2,81 @@ import { compileTrials, outermost } from '../../codegen/trials.ts';
 import { costOfCopy, costOfMerging, costOfPass, orderedParts, type Size, type Work } from '../../plan/adapt/cost.ts';
 import type { NodeChange } from '../../plan/adapt/node-change.ts';
 import { type OrderedPass, orderPass } from '../../plan/adapt/order.ts';
-import type { Recipe } from '../../plan/adapt/recipes.ts';
+import { loading, type Recipe } from '../../plan/adapt/recipes.ts';
+import { readByBlocks } from '../../plan/algebra/dependencies.ts';
 import { Forest } from '../../runtime/state/forest.ts';
-import { Groups } from '../../runtime/state/groups.ts';
+import { Groups, type Tally } from '../../runtime/state/groups.ts';
 import type { Relation } from '../../runtime/state/relation.ts';
 import type { Unit } from '../../runtime/state/unit.ts';
 import type { Value } from '../../runtime/value.ts';
 import type { Built } from '../circuit.ts';
 import type { Network } from '../network.ts';
 
+/** Estimates are rough, and between equals the way that leaves the tables alone wins. */
+const LOADING_PENALTY = 1.05;
+/** A share that is so small that no other way needs trying. */
+const FEW = 0.05;
 const SAMPLED_ROWS = 256;
 /** A sample ends early once it has reached this many rows of other relations. */
 const SAMPLED_PARTNERS = 4096;
 /** Its multiples, taken modulo one, spread evenly and fall in with no period of the data. */
 const GOLDEN_RATIO = (Math.sqrt(5) - 1) / 2;
 
+const MAX_SUMMED_GROUPS = 10_000;
+
 type Counts = { found: number; chased: number; results: number };
 type Trial = (row: Value, work: Counts, most: number) => void;
 
-/** What each recipe would cost, from trying its passes on a sample of rows. */
-export function estimate(recipes: readonly Recipe[], change: NodeChange, network: Network, unit: Unit): number[] {
+/** The cheapest of the recipes, unless loading is cheaper still. */
+export function cheapest(recipes: readonly Recipe[], change: NodeChange, network: Network, unit: Unit): Recipe | null {
+  const size = sizeOf(change, network);
+  const [first, ...others] = recipes;
+  const load = loading(change.node);
+  const largestInput = Math.max(...readByBlocks(change.node.blocks).map((input) => network.rows(input)));
+  const readsOnlyStored = [...first.baseline, ...first.corrections].every(({ fromStored }) => fromStored);
+  if (readsOnlyStored && size.rows + size.entries <= FEW * largestInput) return first;
+  const [own] = estimate([first], change, size, network, unit);
+  // Loading would go over the same rows, and count nearly all that the copy brings.
+  if (first.copy && own.results <= FEW * size.counted && own.scanned <= 4 * size.counted) return first;
+  const [loaded, ...rest] = estimate([load, ...others], change, size, network, unit).map(({ cost }) => cost);
+  const costs = [own.cost, ...rest];
+  const least = Math.min(...costs);
+  return least <= loaded * LOADING_PENALTY ? recipes[costs.indexOf(least)] : null;
+}
+
+/** From trying each recipe's passes on a sample of rows. */
+function estimate(recipes: readonly Recipe[], change: NodeChange, size: Size, network: Network, unit: Unit) {
   const passes = recipes.map(({ baseline, corrections }) =>
     [...baseline, ...corrections].map((pass) => orderPass(pass, change.row.variable, network)),
   );
   const trials = network.start<Trial[]>(compileTrials(change, passes.flat()), unit);
-  const size = sizeOf(change, network);
-  const costOf = (pass: OrderedPass): number => {
-    const work = workOf(pass, trials.shift() as Trial, change, network);
-    const merges = pass.fromStored && change.former.kind === 'aggregate' && orderedParts(change.node) > 0;
-    return costOfPass(work, change.node, size) + (merges ? costOfMerging(work.results / (size.rows || 1), size) : 0);
-  };
-  return recipes.map(({ copy }, i) => passes[i].reduce((sum, pass) => sum + costOf(pass), copy ? costOfCopy(size) : 0));
+  const merges = change.former.kind === 'aggregate' && orderedParts(change.node) > 0;
+  return recipes.map(({ copy }, i) => {
+    const total = { cost: copy ? costOfCopy(size) : 0, results: 0, scanned: 0 };
+    for (const pass of passes[i]) {
+      const work = workOf(pass, trials.shift() as Trial, change, network);
+      total.cost += costOfPass(work, change.node, size);
+      if (merges && pass.fromStored) total.cost += costOfMerging(work.results / (size.rows || 1), size);
+      total.results += work.results;
+      total.scanned += work.scanned;
+    }
+    return total;
+  });
 }
 
-function sizeOf({ former }: NodeChange, network: Network): Size {
+function sizeOf({ former }: NodeChange, network: Network): Size & { readonly counted: number } {
   const parts = network.instanceOf(former)?.parts ?? [];
-  const tally = parts[former.kind === 'top' ? 1 : 0] as Relation;
+  const tally = parts[former.kind === 'top' ? 1 : 0] as Tally;
   const forests = [...parts, ...(tally instanceof Groups ? tally.measures : [])].filter(
     (part) => part instanceof Forest,
   );
-  return { rows: tally.size, entries: forests.reduce((sum, { entries }) => sum + entries, 0) };
+  const entries = forests.reduce((sum, forest) => sum + forest.entries, 0);
+  // Every row has been counted at least once, which says enough where they are many.
+  const counted =
+    tally.size > MAX_SUMMED_GROUPS
+      ? tally.size
+      : [...tally.rows()].reduce((sum, row) => sum + tally.counts.data[row], 0);
+  return { rows: tally.size, entries, counted: Math.max(counted, entries) };
 }
 
 function workOf(pass: OrderedPass, trial: Trial, change: NodeChange, network: Network): Work {

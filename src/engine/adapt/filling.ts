@@ -5,6 +5,7 @@ import type { NodeChange } from '../../plan/adapt/node-change.ts';
 import { orderPass } from '../../plan/adapt/order.ts';
 import type { DerivedNode } from '../../plan/algebra/node.ts';
 import type { OrderedTrigger } from '../../plan/maintain/maintenance.ts';
+import { resized } from '../../runtime/state/arrays.ts';
 import type { Relation } from '../../runtime/state/relation.ts';
 import { Unit } from '../../runtime/state/unit.ts';
 import type { Built } from '../circuit.ts';
@@ -13,7 +14,8 @@ import type { Network } from '../network.ts';
 /** The rows of one relation that have been used. */
 export interface Reading {
   rows: number;
-  marks: Uint8Array;
+  /** A bit for each row. */
+  marks: Int32Array;
 }
 
 /** Runs the passes that fill one new node. Their generated code reads `parts` and `formerParts`, and calls `reading`. */
@@ -34,12 +36,9 @@ export class Filling extends Unit {
   }
 
   reading(relation: Relation): Reading {
-    const reading = this.readings.get(relation) ?? { rows: 0, marks: new Uint8Array(0) };
-    if (reading.marks.length < relation.end) {
-      const marks = new Uint8Array(relation.end);
-      marks.set(reading.marks);
-      reading.marks = marks;
-    }
+    const reading = this.readings.get(relation) ?? { rows: 0, marks: new Int32Array(0) };
+    const words = (relation.end >> 5) + 1;
+    if (reading.marks.length < words) reading.marks = resized(reading.marks, words);
     this.readings.set(relation, reading);
     return reading;
   }

@@ -15,14 +15,12 @@ import type { Network, Planned } from '../network.ts';
 import type { Plans } from '../plans.ts';
 import { copyState, looksAlike, moveCuts, showFormerRows } from './copy.ts';
 import type { Counterparts } from './counterparts.ts';
-import { estimate } from './estimates.ts';
+import { cheapest } from './estimates.ts';
 import { Filling, type Reading } from './filling.ts';
 import { describeRecipe } from './steps.ts';
 
 /** A change costs several times what a loaded row does, so past this share of an input, loading is cheaper. */
 const MAX_CHANGING_SHARE = 0.15;
-/** Estimates are rough, and between equals the way that leaves the tables alone wins. */
-const LOADING_PENALTY = 1.05;
 /** Comparing a loaded node with the former one is worth it if that has at most this share of the rows of its inputs. */
 const MAX_COMPARED_SHARE = 0.05;
 
@@ -126,11 +124,9 @@ export class ViewAdapter {
     const [first] = recipes;
     const isPlainCopy = first?.copy && first.baseline.length + first.corrections.length === 0;
     if (!first || isPlainCopy || !this.isLarge(change.node)) return first ?? null;
-    const [load, ...others] = estimate([loading(change.node), ...recipes], change, this.network, filling);
-    const least = Math.min(...others);
-    if (least <= load * LOADING_PENALTY) return recipes[others.indexOf(least)];
-    this.recomputed ||= changesContents(change) && this.own.scansOutside(change.node);
-    return null;
+    const recipe = cheapest(recipes, change, this.network, filling);
+    if (!recipe) this.recomputed ||= changesContents(change) && this.own.scansOutside(change.node);
+    return recipe;
   }
 
   /** A node that is new, or needs what the former one lacks, is made from the rows that take part in it. */

@@ -1,4 +1,5 @@
-import { fixedScale, type Type } from '../../core/type.ts';
+import { samePresentType } from '../../core/join.ts';
+import type { Type } from '../../core/type.ts';
 import { readByBlocks } from '../algebra/dependencies.ts';
 import type { Block, DerivedNode, Measure } from '../algebra/node.ts';
 import { substitution } from '../algebra/rewriter.ts';
@@ -124,7 +125,7 @@ export function keepsEveryColumn(change: NodeChange): boolean {
 
 /** Whether a column of type `to` can hold the cells of one of type `from`. */
 export function holdsCellsOf(to: Type, from: Type): boolean {
-  return to.kind === from.kind && fixedScale(to) === fixedScale(from) && (to.nullable || !from.nullable);
+  return samePresentType(to, from) && (to.nullable || !from.nullable);
 }
 
 /** The closest pairs first. */
