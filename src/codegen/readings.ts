@@ -31,9 +31,6 @@ export function markSteps(scope: Scope, steps: readonly Step[]): void {
 export function markRead(scope: Scope, node: Node, row: string | null): void {
   const { program } = scope;
   const reading = program.declare('reading', `unit.reading(${program.relation(node)})`);
-  const marks = row && program.declare('marks', `${reading}.marks`);
-  if (marks) {
-    const [word, bit] = [`${marks}[${row} >> 5]`, `(1 << ${row})`];
-    scope.line(`if ((${word} & ${bit}) === 0) { ${word} |= ${bit}; ${reading}.rows++; }`);
-  } else scope.line(`${reading}.rows++;`);
+  if (row) scope.line(`${program.declare('marks', `${reading}.marks`)}[${row} >> 5] |= 1 << ${row};`);
+  else scope.line(`${reading}.entries++;`);
 }

@@ -16,7 +16,7 @@ import type { Plans } from '../plans.ts';
 import { copyState, looksAlike, moveCuts, showFormerRows } from './copy.ts';
 import type { Counterparts } from './counterparts.ts';
 import { cheapest } from './estimates.ts';
-import { Filling, type Reading } from './filling.ts';
+import { countOf, Filling, type Reading } from './filling.ts';
 import { describeRecipe } from './steps.ts';
 
 /** A change costs several times what a loaded row does, so past this share of an input, loading is cheaper. */
@@ -179,9 +179,10 @@ export class ViewAdapter {
     const nodes = [...derived, ...derived.flatMap(({ blocks }) => readByBlocks(blocks))];
     const made = new Set([...this.recipes.keys()].map((node) => this.network.storageOf(node)));
     const counts = new Map<string, number>();
-    for (const node of nodes) {
+    for (const node of new Set(nodes)) {
       const storage = this.network.storageOf(node);
-      const rows = made.has(storage) ? 0 : (this.readings.get(storage)?.rows ?? 0);
+      const reading = this.readings.get(storage);
+      const rows = reading && !made.has(storage) ? countOf(reading) : 0;
       const name = node.kind === 'table' ? node.table.name : (this.plans.ownerOf(node) as ViewSchema).name;
       if (rows > 0) counts.set(name, Math.max(rows, counts.get(name) ?? 0));
     }

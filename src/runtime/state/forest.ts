@@ -33,6 +33,7 @@ export class Forest {
   /** How many different entries are in memory. */
   entries = 0;
   private roots: (Tree | null)[] = [];
+  private isShared = new Uint8Array(0);
   private readonly sizes: Numbers;
   private readonly signs: readonly number[];
   private rank = 0;
@@ -56,6 +57,10 @@ export class Forest {
   /** Changes the weight of `entry`, and gives how many elements come before it. */
   add(row: number, weight: number): number {
     let root = this.rootOf(row);
+    if (row < this.isShared.length && this.isShared[row] === 1) {
+      root = copyOf(root);
+      this.isShared[row] = 0;
+    }
     if (this.sizes.data[row] >= this.keep && Array.isArray(root) && root.length > 0) {
       if (this.order(root, root.length - this.width - 1) <= 0) return this.sizes.data[row];
       this.trim(row, root);
@@ -118,9 +123,11 @@ export class Forest {
     });
   }
 
+  /** The two share each group's tree until one of them changes it. */
   copy(other: this): void {
     this.sizes.copy(other.sizes);
-    this.roots = other.roots.map((root) => root && copyOf(root));
+    this.roots = [...other.roots];
+    for (const forest of [this, other]) forest.isShared = new Uint8Array(other.roots.length).fill(1);
     this.dormant = other.dormant;
     this.entries = other.entries;
   }
