@@ -1,9 +1,9 @@
+import { isBottom, widenPresent } from '../core/build.ts';
 import type { Expr } from '../core/expr.ts';
 import { join } from '../core/join.ts';
 import { INT, isCollection, NEVER, type Type } from '../core/type.ts';
 import type { BinaryOperator, Expression } from '../syntax/ast.ts';
 import { apply } from './apply.ts';
-import { isBottom, widenPresent } from './build.ts';
 import { negate } from './builtins/arithmetic.ts';
 import type { Checker } from './checker.ts';
 import { checkArgument } from './expression.ts';

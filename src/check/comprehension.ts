@@ -1,9 +1,20 @@
+import {
+  call,
+  comprehension,
+  constant,
+  each,
+  field,
+  filter,
+  generator,
+  grouped,
+  orEmpty,
+  struct,
+} from '../core/build.ts';
 import type { Expr, Qualifier } from '../core/expr.ts';
 import { BOOL, list } from '../core/type.ts';
 import type { Span } from '../diagnostics/diagnostic.ts';
 import type * as syntax from '../syntax/ast.ts';
 import { textOf } from '../syntax/source-text.ts';
-import { call, comprehension, constant, each, field, filter, generator, grouped, orEmpty, struct } from './build.ts';
 import type { Checker } from './checker.ts';
 import { checkArgument, checkCondition, checkLocalLet, checkValue } from './expression.ts';
 import { withinLimits } from './limits.ts';

@@ -1,7 +1,7 @@
+import { conditional, not } from '../core/build.ts';
 import type { Expr } from '../core/expr.ts';
 import type { Expression, Pattern } from '../syntax/ast.ts';
 import { checkApplication, makeClosure } from './apply.ts';
-import { conditional, not } from './build.ts';
 import { negate } from './builtins/arithmetic.ts';
 import { checkChain } from './chains.ts';
 import type { Checker } from './checker.ts';

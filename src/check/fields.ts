@@ -1,7 +1,7 @@
+import { each, field, isBottom, orEmpty } from '../core/build.ts';
 import type { Expr } from '../core/expr.ts';
 import { isCollection, type StructType, type Type } from '../core/type.ts';
 import type { Expression, Name } from '../syntax/ast.ts';
-import { each, field, isBottom, orEmpty } from './build.ts';
 import type { Checker } from './checker.ts';
 import { checkArgument } from './expression.ts';
 import { withinLimits } from './limits.ts';

@@ -1,10 +1,10 @@
 // Habits from other languages that parse, and so show only when the types do not fit.
 
+import { isBottom } from '../core/build.ts';
 import { isCollection } from '../core/type.ts';
 import type { Span } from '../diagnostics/diagnostic.ts';
 import type { Expression } from '../syntax/ast.ts';
 import { textOf } from '../syntax/source-text.ts';
-import { isBottom } from './build.ts';
 import type { Checker } from './checker.ts';
 import {
   type Advice,

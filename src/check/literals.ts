@@ -1,10 +1,10 @@
+import { constant } from '../core/build.ts';
 import type { Expr } from '../core/expr.ts';
 import { BOOL, decimal, FLOAT, INT, list, NEVER, NULL, STRING } from '../core/type.ts';
 import type { Span } from '../diagnostics/diagnostic.ts';
 import { readDigits } from '../runtime/exact.ts';
 import { MAX_DIGITS } from '../runtime/limits.ts';
 import type { Literal } from '../syntax/ast.ts';
-import { constant } from './build.ts';
 import type { Checker } from './checker.ts';
 import { MAX_SCALE, showLimit } from './limits.ts';
 import { UNKNOWN_VALUE } from './meaning.ts';

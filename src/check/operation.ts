@@ -1,9 +1,9 @@
+import { type Collection, isBottom, isNumber, orEmpty, widenPresent } from '../core/build.ts';
 import type { Expr } from '../core/expr.ts';
 import { join } from '../core/join.ts';
 import { BOOL, INT, isCollection, STRING, type Type } from '../core/type.ts';
 import type { Span } from '../diagnostics/diagnostic.ts';
 import type { Value } from '../runtime/value.ts';
-import { type Collection, isBottom, isNumber, orEmpty, widenPresent } from './build.ts';
 import type { Checker } from './checker.ts';
 import { misusedFunctionAdvice } from './habits.ts';
 import { isInLibrary, usageHint } from './library.ts';

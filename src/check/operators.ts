@@ -1,8 +1,8 @@
+import { call, isBottom, not, orEmpty, widen, widenPresent } from '../core/build.ts';
 import type { Expr } from '../core/expr.ts';
 import { BOOL, isCollection, nullable, STRING, type Type } from '../core/type.ts';
 import type { BinaryOperator } from '../syntax/ast.ts';
 import { apply } from './apply.ts';
-import { call, isBottom, not, orEmpty, widen, widenPresent } from './build.ts';
 import { add, divide, multiply, subtract, wholeDivision } from './builtins/arithmetic.ts';
 import { choice, comparison } from './builtins/comparison.ts';
 import type { Argument, Builtin, Implementation } from './meaning.ts';

@@ -1,7 +1,7 @@
+import { field } from '../core/build.ts';
 import type { Expr } from '../core/expr.ts';
 import type { Type } from '../core/type.ts';
 import type { Pattern } from '../syntax/ast.ts';
-import { field } from './build.ts';
 import type { Checker } from './checker.ts';
 import { checkArgument } from './expression.ts';
 import { type Argument, type Scope, UNKNOWN_VALUE, withLocal } from './meaning.ts';

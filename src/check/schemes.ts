@@ -1,7 +1,7 @@
+import { type Collection, each, field, isNull, not, orEmpty, struct, widen } from '../core/build.ts';
 import type { Expr } from '../core/expr.ts';
 import { bag, isCollection, nullable } from '../core/type.ts';
 import type { Expression, Name } from '../syntax/ast.ts';
-import { type Collection, each, field, isNull, not, orEmpty, struct, widen } from './build.ts';
 import { SYSTEM } from './catalog.ts';
 import type { Checker } from './checker.ts';
 import { fieldIndex } from './fields.ts';

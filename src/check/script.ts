@@ -1,3 +1,4 @@
+import { constant } from '../core/build.ts';
 import type { Statement } from '../core/statement.ts';
 import type { Type } from '../core/type.ts';
 import type { Diagnostic, SourceFile } from '../diagnostics/diagnostic.ts';
@@ -5,7 +6,6 @@ import { Failure } from '../runtime/failure.ts';
 import type { Value } from '../runtime/value.ts';
 import type * as syntax from '../syntax/ast.ts';
 import { parseExpression, parseScript } from '../syntax/parse.ts';
-import { constant } from './build.ts';
 import type { Catalog, Entry } from './catalog.ts';
 import { nameOutsideScripts } from './definitions.ts';
 import type { CheckHost, ScriptFile } from './host.ts';

@@ -1,10 +1,10 @@
+import { constant, field, listOf, struct } from '../core/build.ts';
 import type { Expr } from '../core/expr.ts';
 import { join } from '../core/join.ts';
 import { NEVER, NULL, type StructType, type Type } from '../core/type.ts';
 import type { Span } from '../diagnostics/diagnostic.ts';
 import type { Expression, Labelled, Name, RecordField } from '../syntax/ast.ts';
 import { textOf } from '../syntax/source-text.ts';
-import { constant, field, listOf, struct } from './build.ts';
 import type { Checker } from './checker.ts';
 import { checkArgument, checkValue } from './expression.ts';
 import { type Scope, UNKNOWN_VALUE } from './meaning.ts';

@@ -1,6 +1,6 @@
+import { isMoment, isNumber } from '../core/build.ts';
 import { isCollection, showName, showType, type Type } from '../core/type.ts';
 import { textOf } from '../syntax/source-text.ts';
-import { isMoment, isNumber } from './build.ts';
 import { libraryDefinitions } from './library.ts';
 import { type FunctionValue, type Meaning, missingArguments } from './meaning.ts';
 

@@ -21,6 +21,7 @@ export type Expr =
   | ReadTable
   | ReadView
   | ReadSystem
+  | Trace
   | Fold
   | Scan
   | Comprehension;
@@ -75,6 +76,8 @@ export interface Call {
   readonly type: Type;
   readonly primitive: PrimitiveName;
   readonly args: readonly Expr[];
+  /** A `head` that picks the result of an aggregate, which so comes from all of its argument. */
+  readonly aggregates?: true;
 }
 
 /** The value of `of` in a wider type, at any depth. It may also drop a `?` that a filter has made needless. */
@@ -102,6 +105,15 @@ export interface ReadSystem {
   readonly kind: 'system';
   readonly type: Type;
   readonly name: 'tables' | 'views' | 'adaptations';
+}
+
+/** A tuple with a bag for each of `tables`: the rows from which the elements of `of`, a collection, were derived. */
+export interface Trace {
+  readonly kind: 'trace';
+  readonly type: Type;
+  readonly of: Expr;
+  /** All that `of` reads, through views too. */
+  readonly tables: readonly TableSchema[];
 }
 
 /**

@@ -1,4 +1,5 @@
 import type { Expr, Variable } from './expr.ts';
+import type { TableSchema, ViewSchema } from './schema.ts';
 
 export function children(expr: Expr): readonly Expr[] {
   switch (expr.kind) {
@@ -12,6 +13,7 @@ export function children(expr: Expr): readonly Expr[] {
       return expr.args;
     case 'field':
     case 'widen':
+    case 'trace':
       return [expr.of];
     case 'fold':
     case 'scan':
@@ -58,4 +60,18 @@ export function descendants(root: Expr): Set<Expr> {
   const seen = new Set([root]);
   for (const expr of seen) for (const child of children(expr)) seen.add(child);
   return seen;
+}
+
+const knownTables = new WeakMap<ViewSchema, ReadonlyMap<number, TableSchema>>();
+
+/** The tables that `expr` reads, through views too, by their ids. */
+export function tablesUnder(expr: Expr): Map<number, TableSchema> {
+  const tables = new Map<number, TableSchema>();
+  for (const part of descendants(expr)) {
+    if (part.kind === 'table') tables.set(part.table.id, part.table);
+    if (part.kind !== 'view') continue;
+    if (!knownTables.has(part.view)) knownTables.set(part.view, tablesUnder(part.view.definition));
+    for (const [id, table] of knownTables.get(part.view) ?? []) tables.set(id, table);
+  }
+  return tables;
 }

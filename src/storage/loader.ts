@@ -1,6 +1,6 @@
 import type { Expr } from '../core/expr.ts';
 import type { ViewSchema } from '../core/schema.ts';
-import { descendants } from '../core/traverse.ts';
+import { descendants, tablesUnder } from '../core/traverse.ts';
 import type { Built } from '../engine/circuit.ts';
 import type { Evaluator } from '../engine/evaluator.ts';
 import type { NodeStore } from '../engine/network.ts';
@@ -59,9 +59,13 @@ export class Loader implements Sleeper, NodeStore {
   reading<T>(expr: Expr, work: () => T): T {
     const reads = [...descendants(expr)];
     const views = reads.flatMap((read) => (read.kind === 'view' ? [read.view] : []));
+    // These run queries of their own, which may wake a view that this one is only glancing at.
+    const nests = reads.some(({ kind }) => kind === 'trace' || kind === 'system');
     this.wake(
-      reads.flatMap((read) => (read.kind === 'table' ? [read.table.id] : [])),
-      views.filter((view) => !this.canGlanceAt(view)),
+      reads
+        .flatMap((read) => (read.kind === 'trace' ? read.tables : read.kind === 'table' ? read.table : []))
+        .map(({ id }) => id),
+      views.filter((view) => nests || !this.canGlanceAt(view)),
     );
     const { plans } = this.surroundings;
     const glanced = views
@@ -164,9 +168,7 @@ export class Loader implements Sleeper, NodeStore {
   private tablesUnder(view: ViewSchema): ReadonlySet<number> {
     let ids = this.tablesUnderView.get(view);
     if (!ids) {
-      const under = (read: Expr) =>
-        read.kind === 'table' ? [read.table.id] : read.kind === 'view' ? [...this.tablesUnder(read.view)] : [];
-      ids = new Set([...descendants(view.definition)].flatMap(under));
+      ids = new Set(tablesUnder(view.definition).keys());
       this.tablesUnderView.set(view, ids);
     }
     return ids;

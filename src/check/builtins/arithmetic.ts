@@ -1,7 +1,7 @@
+import { call, isMoment, widenPresent } from '../../core/build.ts';
 import type { Expr } from '../../core/expr.ts';
 import { join } from '../../core/join.ts';
 import { decimal, FLOAT, fixedScale, INT, nullable, type Type } from '../../core/type.ts';
-import { call, isMoment, widenPresent } from '../build.ts';
 import { MAX_SCALE, showLimit } from '../limits.ts';
 import type { Argument, Implementation } from '../meaning.ts';
 import type { Operation } from '../operation.ts';

@@ -1,6 +1,3 @@
-import type { Expr } from '../../core/expr.ts';
-import { join } from '../../core/join.ts';
-import { BOOL, bag, INT, list, nullable, type Type, tuple } from '../../core/type.ts';
 import {
   type Collection,
   call,
@@ -13,7 +10,10 @@ import {
   not,
   struct,
   widen,
-} from '../build.ts';
+} from '../../core/build.ts';
+import type { Expr } from '../../core/expr.ts';
+import { join } from '../../core/join.ts';
+import { BOOL, bag, INT, list, nullable, type Type, tuple } from '../../core/type.ts';
 import type { Argument, Implementation } from '../meaning.ts';
 import type { Operation } from '../operation.ts';
 import { isTuple, recordHint } from '../patterns.ts';

@@ -1,7 +1,7 @@
+import { call, constant, isMoment, isNull, not, widenPresent } from '../../core/build.ts';
 import type { Expr } from '../../core/expr.ts';
 import { BOOL, DATE, nullable, TIMESTAMP } from '../../core/type.ts';
 import { readIsoDate, stringToTimestamp } from '../../runtime/time-text.ts';
-import { call, constant, isMoment, isNull, not, widenPresent } from '../build.ts';
 import type { Argument, Implementation } from '../meaning.ts';
 import type { Operation } from '../operation.ts';
 import { refuseMoment } from './time.ts';

@@ -1,9 +1,9 @@
+import { widen } from '../../core/build.ts';
 import type { Expr, Variable } from '../../core/expr.ts';
 import { join, samePresentType, sameType } from '../../core/join.ts';
 import { newVariable } from '../../core/traverse.ts';
 import { decimal, fixedScale, isCollection, list, nullable, type Type } from '../../core/type.ts';
 import { apply } from '../apply.ts';
-import { widen } from '../build.ts';
 import type { Checker, FoldProgress } from '../checker.ts';
 import { extentOf } from '../limits.ts';
 import type { Argument, Implementation } from '../meaning.ts';

@@ -1,9 +1,9 @@
+import { call, int, isNumber, widenPresent } from '../../core/build.ts';
 import type { Expr } from '../../core/expr.ts';
 import { samePresentType } from '../../core/join.ts';
 import type { PrimitiveName } from '../../core/primitives.ts';
 import { decimal, FLOAT, fixedScale, INT, nullable, type Type } from '../../core/type.ts';
 import type { Exact } from '../../runtime/value.ts';
-import { call, int, isNumber, widenPresent } from '../build.ts';
 import { MAX_SCALE, showLimit } from '../limits.ts';
 import type { Argument, Implementation } from '../meaning.ts';
 import type { Operation } from '../operation.ts';

@@ -1,7 +1,7 @@
+import { call, int, isBottom, isScalar, widenPresent } from '../../core/build.ts';
 import type { Expr } from '../../core/expr.ts';
 import type { PrimitiveName } from '../../core/primitives.ts';
 import { BOOL, fixedScale, INT, isCollection, list, nullable, STRING, type Type } from '../../core/type.ts';
-import { call, int, isBottom, isScalar, widenPresent } from '../build.ts';
 import type { Argument, Implementation } from '../meaning.ts';
 import type { Operation } from '../operation.ts';
 

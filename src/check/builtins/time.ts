@@ -1,9 +1,9 @@
+import { call, constant, isMoment, widenPresent } from '../../core/build.ts';
 import type { Expr } from '../../core/expr.ts';
 import type { PrimitiveName } from '../../core/primitives.ts';
 import { DATE, INT, nullable, STRING, TIMESTAMP, type Type } from '../../core/type.ts';
 import { DATE_UNITS, TIME_UNITS } from '../../runtime/time.ts';
 import { hasTimePart, unknownDirective } from '../../runtime/time-pattern.ts';
-import { call, constant, isMoment, widenPresent } from '../build.ts';
 import type { Argument, Implementation } from '../meaning.ts';
 import type { Operation } from '../operation.ts';
 import { listed, mismatchHint, snippet, stringLiteral } from '../wording.ts';

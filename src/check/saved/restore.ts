@@ -1,7 +1,7 @@
 import { OrderedMap, Map as PersistentMap } from 'immutable';
+import { constant } from '../../core/build.ts';
 import { Rejection, type Span } from '../../diagnostics/diagnostic.ts';
 import type { Statement, StepQuery } from '../../syntax/ast.ts';
-import { constant } from '../build.ts';
 import {
   type Catalog,
   type Definition,

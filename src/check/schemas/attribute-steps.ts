@@ -1,7 +1,3 @@
-import type { Expr } from '../../core/expr.ts';
-import { join, samePresentType } from '../../core/join.ts';
-import { BOOL, bag, INT, NULL, nullable, tuple } from '../../core/type.ts';
-import { apply } from '../apply.ts';
 import {
   type Collection,
   call,
@@ -17,7 +13,11 @@ import {
   not,
   struct,
   widen,
-} from '../build.ts';
+} from '../../core/build.ts';
+import type { Expr } from '../../core/expr.ts';
+import { join, samePresentType } from '../../core/join.ts';
+import { BOOL, bag, INT, NULL, nullable, tuple } from '../../core/type.ts';
+import { apply } from '../apply.ts';
 import { withinLimits } from '../limits.ts';
 import { type FunctionValue, UNKNOWN_VALUE } from '../meaning.ts';
 import { Operation } from '../operation.ts';

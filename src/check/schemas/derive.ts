@@ -1,7 +1,7 @@
+import { struct } from '../../core/build.ts';
 import { type Expr, readView } from '../../core/expr.ts';
 import type { ViewSchema } from '../../core/schema.ts';
 import { Rejection } from '../../diagnostics/diagnostic.ts';
-import { struct } from '../build.ts';
 import type { Catalog } from '../catalog.ts';
 import { Checker } from '../checker.ts';
 import { quoted } from '../wording.ts';

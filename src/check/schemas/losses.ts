@@ -1,8 +1,8 @@
+import { widen } from '../../core/build.ts';
 import { type Expr, readView } from '../../core/expr.ts';
 import { join } from '../../core/join.ts';
 import type { ViewSchema } from '../../core/schema.ts';
 import type { Suspect } from '../../core/statement.ts';
-import { widen } from '../build.ts';
 import type { Catalog } from '../catalog.ts';
 import { quoted } from '../wording.ts';
 import { descendantsOf, qualified } from './graph.ts';

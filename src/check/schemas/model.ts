@@ -1,12 +1,12 @@
 // What a script has declared about schemas and pathways, and the shapes that follow from it.
 import { OrderedMap } from 'immutable';
+import type { Collection } from '../../core/build.ts';
 import type { Expr, Variable } from '../../core/expr.ts';
 import type { Column, Source, TableSchema, ViewSchema } from '../../core/schema.ts';
 import type { RestoreCheck } from '../../core/statement.ts';
 import type { Type } from '../../core/type.ts';
 import type { Span } from '../../diagnostics/diagnostic.ts';
 import type { Expression } from '../../syntax/ast.ts';
-import type { Collection } from '../build.ts';
 import type { Origin } from '../catalog.ts';
 
 /** The schema of the top-level tables and views. Those of any other base schema `S` are the tables named `S.t`. */

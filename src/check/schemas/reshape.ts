@@ -1,9 +1,10 @@
 // What an evolution of a base schema does to its stored tables.
+
+import { struct } from '../../core/build.ts';
 import type { Expr } from '../../core/expr.ts';
 import type { Source, TableSchema } from '../../core/schema.ts';
 import { nullable } from '../../core/type.ts';
 import type { Span } from '../../diagnostics/diagnostic.ts';
-import { struct } from '../build.ts';
 import type { Run } from '../statements/run.ts';
 import { quoted } from '../wording.ts';
 import { qualified } from './graph.ts';

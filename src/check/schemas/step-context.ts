@@ -1,9 +1,9 @@
+import { type Collection, isBottom, widen, widenPresent } from '../../core/build.ts';
 import type { Expr } from '../../core/expr.ts';
 import { join, samePresentType } from '../../core/join.ts';
 import type { RestoreCheck } from '../../core/statement.ts';
 import { bag, isCollection, nullable, type Type } from '../../core/type.ts';
 import type { Span } from '../../diagnostics/diagnostic.ts';
-import { type Collection, isBottom, widen, widenPresent } from '../build.ts';
 import { relationsRead } from '../catalog.ts';
 import type { Checker } from '../checker.ts';
 import { check } from '../expression.ts';

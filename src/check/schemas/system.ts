@@ -1,8 +1,9 @@
 // The system tables that list constructs and steps. The catalog alone decides them, so they are constants.
+
+import { constant } from '../../core/build.ts';
 import type { Expr } from '../../core/expr.ts';
 import { bag, INT, record, STRING } from '../../core/type.ts';
 import { sortBag } from '../../runtime/collections.ts';
-import { constant } from '../build.ts';
 import type { Catalog } from '../catalog.ts';
 import { MAIN } from './model.ts';
 import { sourceShape } from './shapes.ts';

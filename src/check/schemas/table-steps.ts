@@ -1,6 +1,6 @@
+import { type Collection, constant, each, field, struct } from '../../core/build.ts';
 import type { Expr } from '../../core/expr.ts';
 import { NULL, nullable, tuple } from '../../core/type.ts';
-import { type Collection, constant, each, field, struct } from '../build.ts';
 import { UNKNOWN_VALUE } from '../meaning.ts';
 import { rowsFor } from '../statements/rows.ts';
 import { listed, quoted, typeText } from '../wording.ts';

@@ -1,8 +1,5 @@
 // Table shapes, and the queries that read them.
-import type { Expr, Variable } from '../../core/expr.ts';
-import { rowType, type TableSchema } from '../../core/schema.ts';
-import { children as childrenOf, freeVariables, newVariable } from '../../core/traverse.ts';
-import { BOOL, bag, INT, NEVER, nullable, type Type, tuple } from '../../core/type.ts';
+
 import {
   type Collection,
   call,
@@ -16,7 +13,11 @@ import {
   orEmpty,
   struct,
   widen,
-} from '../build.ts';
+} from '../../core/build.ts';
+import type { Expr, Variable } from '../../core/expr.ts';
+import { rowType, type TableSchema } from '../../core/schema.ts';
+import { children as childrenOf, freeVariables, newVariable } from '../../core/traverse.ts';
+import { BOOL, bag, INT, NEVER, nullable, type Type, tuple } from '../../core/type.ts';
 import type { Attribute, SchemaShape, TableShape } from './model.ts';
 import { substitution } from './substitute.ts';
 

@@ -1,9 +1,9 @@
 import { OrderedMap } from 'immutable';
+import { type Collection, call, constant, field, struct, widen } from '../../core/build.ts';
 import type { Expr } from '../../core/expr.ts';
 import { join } from '../../core/join.ts';
 import { bag, INT, NULL, type Type, tuple } from '../../core/type.ts';
 import type { Span } from '../../diagnostics/diagnostic.ts';
-import { type Collection, call, constant, field, struct, widen } from '../build.ts';
 import type { Checker } from '../checker.ts';
 import { quoted, typeText } from '../wording.ts';
 import type { SchemaShape, TableShape } from './model.ts';

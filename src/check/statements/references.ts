@@ -1,7 +1,7 @@
+import { isBottom } from '../../core/build.ts';
 import { samePresentType } from '../../core/join.ts';
 import type { Reference, TableSchema } from '../../core/schema.ts';
 import type { Name, ReferenceDeclaration } from '../../syntax/ast.ts';
-import { isBottom } from '../build.ts';
 import type { Checker } from '../checker.ts';
 import { reportUnknownColumn, reportUnknownTable } from '../unknown-names.ts';
 import { counted, listedNames, quoted, typeText } from '../wording.ts';

@@ -1,10 +1,5 @@
 // How the value of an `insert` or `upsert` becomes rows of a table.
-import type { Expr } from '../../core/expr.ts';
-import { join, samePresentType, sameShape } from '../../core/join.ts';
-import type { Column, TableSchema } from '../../core/schema.ts';
-import { fixedScale, isCollection, NULL, nullable, type StructType, type Type } from '../../core/type.ts';
-import type { Span } from '../../diagnostics/diagnostic.ts';
-import type { Expression } from '../../syntax/ast.ts';
+
 import {
   type Collection,
   conditional,
@@ -17,7 +12,13 @@ import {
   listOf,
   orEmpty,
   struct,
-} from '../build.ts';
+} from '../../core/build.ts';
+import type { Expr } from '../../core/expr.ts';
+import { join, samePresentType, sameShape } from '../../core/join.ts';
+import type { Column, TableSchema } from '../../core/schema.ts';
+import { fixedScale, isCollection, NULL, nullable, type StructType, type Type } from '../../core/type.ts';
+import type { Span } from '../../diagnostics/diagnostic.ts';
+import type { Expression } from '../../syntax/ast.ts';
 import type { Checker } from '../checker.ts';
 import { checkValue } from '../expression.ts';
 import { fieldIndex } from '../fields.ts';

@@ -1,9 +1,9 @@
+import { type Collection, comprehension, field, filter, generator, orEmpty, struct } from '../../core/build.ts';
 import type { Expr, Qualifier } from '../../core/expr.ts';
 import type { TableSchema } from '../../core/schema.ts';
 import type { Action } from '../../core/statement.ts';
 import { bag, INT, tuple } from '../../core/type.ts';
 import type { Expression, Name, Statement } from '../../syntax/ast.ts';
-import { type Collection, comprehension, field, filter, generator, orEmpty, struct } from '../build.ts';
 import { SYSTEM } from '../catalog.ts';
 import type { Checker } from '../checker.ts';
 import { checkCondition, checkValue } from '../expression.ts';

@@ -1,11 +1,12 @@
 // Makers of core nodes. Their arguments have been checked; they only work out types and fold constants.
-import type { Constant, Expr, Qualifier, Variable } from '../core/expr.ts';
-import { samePresentType, sameType } from '../core/join.ts';
-import { applyPrimitive, isNullAware, type PrimitiveName } from '../core/primitives.ts';
-import { newVariable } from '../core/traverse.ts';
-import { BOOL, bag, type CollectionType, INT, isCollection, list, nullable, type Type } from '../core/type.ts';
-import { changesRepresentation, scalarWidening } from '../core/widening.ts';
+
 import { BigDecimal, type Value } from '../runtime/value.ts';
+import type { Constant, Expr, Qualifier, Variable } from './expr.ts';
+import { samePresentType, sameType } from './join.ts';
+import { applyPrimitive, isNullAware, type PrimitiveName } from './primitives.ts';
+import { newVariable } from './traverse.ts';
+import { BOOL, bag, type CollectionType, INT, isCollection, list, nullable, type Type } from './type.ts';
+import { changesRepresentation, scalarWidening } from './widening.ts';
 
 /** An expression whose type is a collection, and not nullable. */
 export type Collection = Expr & { readonly type: CollectionType };
