@@ -1,0 +1,198 @@
+/**
+ * What the page and the server say to each other. Each call is `POST /api/NAME` with its request as JSON
+ * (`Content-Type: application/json`). The answer is its response as JSON, or a `Refusal` with a status of 400 or more.
+ * `GET /api/events` is a stream of server-sent events, each a `Change` as JSON in a plain `message`.
+ * Every text is to be shown as text.
+ */
+export interface Calls {
+  graph: { request: Record<string, never>; response: Graph };
+  rows: { request: RowsRequest; response: Page };
+  trace: { request: TraceRequest; response: Derivation };
+  origins: { request: OriginsRequest; response: Origins };
+  details: { request: { readonly node: NodeId }; response: Details };
+  query: { request: { readonly text: string }; response: Answer };
+}
+
+/** 400: a bad request or filter. 404: the node is gone. 410: the row or result is gone. 422: stopped, or past a limit. */
+export interface Refusal {
+  readonly error: string;
+  readonly hint?: string;
+  /** The column whose filter is at fault. */
+  readonly column?: number;
+}
+
+/** The first event of a stream names no nodes: if its version is not the one that a page has, all may have changed. */
+export interface Change {
+  /** Differs after each commit, and between servers. */
+  readonly version: string;
+  /** Declarations have changed: ask for the graph, and for all that is shown, again. */
+  readonly declarations: boolean;
+  /** The tables, views and schema tables whose rows may have changed. */
+  readonly nodes: readonly NodeId[];
+}
+
+/** Opaque, and the same for as long as the thing keeps its kind and name. */
+export type NodeId = string;
+
+export interface Graph {
+  readonly version: string;
+  /** The name of the warehouse's file, or else of the script. */
+  readonly title: string;
+  readonly nodes: readonly GraphNode[];
+  readonly edges: readonly Edge[];
+}
+
+export interface GraphNode {
+  readonly id: NodeId;
+  /** A `source` is a file or a pattern of files. A `schemaTable` is a table of the schema that a pathway or union gives. */
+  readonly kind: 'source' | 'table' | 'view' | 'pathway' | 'union' | 'schemaTable';
+  /** As a query would name it (`orders`, `LS1.MAC01`). A source has its path as written. */
+  readonly name: string;
+  /** Whether `rows` answers for it: tables, views and schema tables. */
+  readonly hasRows: boolean;
+  /** How many, where that is known without computing them. */
+  readonly rows?: number;
+  /** For a schema table, its pathway or union. */
+  readonly parent?: NodeId;
+}
+
+/** Data flows from `from` to `to`: source → table → pathway or union → schema table → view → view. There is no cycle. */
+export interface Edge {
+  readonly from: NodeId;
+  readonly to: NodeId;
+}
+
+/** Elements that are no records have one column, `value`; tuples have `1`, `2`, … */
+export interface Column {
+  readonly name: string;
+  /** As the language writes it: `Decimal(2)?`. */
+  readonly type: string;
+  /** Numbers are aligned to the right. */
+  readonly kind: 'number' | 'text' | 'bool' | 'time' | 'nested';
+  readonly isKey: boolean;
+}
+
+/** The exact value as text, a string without quotes; `null` for null; or the start of a value that is too long. */
+export type Cell = string | null | { readonly cut: string };
+
+export interface Row {
+  readonly cells: readonly Cell[];
+  /** Opaque. It names the row by its value, so it is equal for equal rows and holds across sorts and commits. */
+  readonly token: string;
+}
+
+export interface Filter {
+  /** A position in `columns`. */
+  readonly column: number;
+  /** `> 5`, `>= 2024-01-31`, `< x`, `<= x`, `= x`, `!= x`, `= null`, `!= null`; anything else is a part of the text, in any case. */
+  readonly text: string;
+}
+
+export interface RowsRequest {
+  /** A node that has rows, or the `node` of a query's `Result`. */
+  readonly node: NodeId;
+  /** Default 0. Past the end, a page has no rows. */
+  readonly offset?: number;
+  /** Default 100, at most 1000. */
+  readonly limit?: number;
+  /** Without it, a list is in its order and anything else as it is stored. Null is the least value. */
+  readonly sort?: { readonly column: number; readonly descending?: boolean };
+  /** A part of the text of any cell, in any case. */
+  readonly search?: string;
+  readonly filters?: readonly Filter[];
+}
+
+export interface Page {
+  readonly version: string;
+  readonly columns: readonly Column[];
+  /** If not, the value is the one row. */
+  readonly isCollection: boolean;
+  readonly offset: number;
+  readonly rows: readonly Row[];
+  /** The rows that pass the search and the filters. */
+  readonly total: number;
+  readonly unfiltered: number;
+}
+
+export interface TraceRequest {
+  readonly node: NodeId;
+  readonly token: string;
+  /** To page one level: its `path`. The response's `root` is then that level, with nothing below it. */
+  readonly path?: readonly number[];
+  /** Of each level's rows. Defaults 0 and 20; the limit is at most 1000. */
+  readonly offset?: number;
+  readonly limit?: number;
+}
+
+export interface Derivation {
+  readonly version: string;
+  /** The traced row itself. For a row that has left since it was shown, the call is refused with 410. */
+  readonly root: DerivationLevel;
+}
+
+export interface DerivationLevel {
+  readonly kind: 'query' | 'view' | 'table' | 'schemaTable';
+  readonly name: string;
+  /** With it, the tokens of this level's rows can be traced in turn. */
+  readonly node: NodeId;
+  /** Positions in `below`, from the root. */
+  readonly path: readonly number[];
+  readonly columns: readonly Column[];
+  readonly total: number;
+  readonly offset: number;
+  readonly rows: readonly Row[];
+  readonly below: readonly DerivationLevel[];
+  /** The view stands earlier in the tree too, and what is below it is shown there. */
+  readonly isRepeated: boolean;
+}
+
+export interface OriginsRequest {
+  readonly node: NodeId;
+  readonly column: number;
+}
+
+export interface Origins {
+  /** The columns of tables from which the value is computed. A table's column is its own origin. */
+  readonly columns: readonly { readonly node: NodeId; readonly table: string; readonly column: string }[];
+  /** What to light up: the node itself, those tables, their sources, and all that lies between. */
+  readonly nodes: readonly NodeId[];
+}
+
+export interface Details {
+  /** The declaration, as a script would have it. */
+  readonly definition: string;
+  /** What `explain` prints. Null for sources and tables. */
+  readonly plan: string | null;
+  /** Null for what is not stored. */
+  readonly size: { readonly rows: number; readonly bytes: number } | null;
+  /** Only views have it: false if some change recomputes over a whole table. */
+  readonly isIncremental: boolean | null;
+  /** A view's latest redefinition. */
+  readonly adaptation: {
+    readonly method: string;
+    readonly read: readonly { readonly table: string; readonly rows: number }[];
+  } | null;
+}
+
+/** A query that fails or is refused still has status 200: what it printed until then, and its diagnostics. */
+export interface Answer {
+  readonly results: readonly Result[];
+  readonly diagnostics: readonly Problem[];
+  readonly milliseconds: number;
+}
+
+/** A value has its first page here, and `node` serves `rows`, `trace` and `origins` until newer results push it out (410). */
+export type Result =
+  | { readonly kind: 'value'; readonly node: NodeId; readonly type: string; readonly page: Page }
+  | { readonly kind: 'text'; readonly text: string };
+
+/** Lines and columns count from 1. */
+export interface Problem {
+  readonly severity: 'error' | 'warning';
+  readonly line: number;
+  readonly column: number;
+  readonly endLine: number;
+  readonly endColumn: number;
+  readonly message: string;
+  readonly hint: string | null;
+}
