@@ -32,7 +32,8 @@ export function makeClosure(
   scope: Scope,
   span: Span,
 ): FunctionValue {
-  const code: Closure = { kind: 'closure', title: null, arity: parameters.length, parameters, body, scope };
+  const inside = { ...scope, isInFunction: true };
+  const code: Closure = { kind: 'closure', title: null, arity: parameters.length, parameters, body, scope: inside };
   if (scope.origin && !checker.probed.has(body)) {
     checker.probed.add(body);
     probe(checker, code);

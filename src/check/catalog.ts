@@ -58,6 +58,8 @@ export interface Origin {
   /** Those that the caller bound. */
   readonly values: Map<string, Constant>;
   readonly library: Set<string>;
+  /** The first `trace` in its own text. */
+  trace?: Span;
 }
 
 export function newOrigin(names: Names, defines: string | null = null): Origin {

@@ -36,6 +36,8 @@ export class Checker {
   readonly evidence = new WeakMap<Expr, Evidence>();
   /** The syntax of the tuples that have a field among their components. */
   readonly writtenTuples = new WeakMap<Expr, readonly Expression[]>();
+  /** For the record that a `trace` gives, the query that it traces. */
+  readonly traced = new WeakMap<Expr, Expr>();
   readonly library = new Map<string, Meaning>();
   lets = new Map<LetDefinition, Meaning>();
   relations = new Map<string, Expr>();

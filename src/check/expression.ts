@@ -16,6 +16,7 @@ import { OPERATORS } from './operators.ts';
 import { bindPattern } from './patterns.ts';
 import { checkScheme } from './schemes.ts';
 import { checkList, checkRecord, checkTuple } from './structures.ts';
+import { checkTrace } from './trace.ts';
 
 /** Checks by evaluation: a name stands for its core node, and a call for the function's body. */
 export function check(checker: Checker, syntax: Expression, scope: Scope): Meaning {
@@ -87,7 +88,7 @@ function checkForm(checker: Checker, syntax: Expression, scope: Scope): Meaning 
     case 'negate':
       return checkNegation(checker, syntax.operand, scope);
     case 'trace':
-      return refuseTrace(checker, syntax);
+      return checkTrace(checker, syntax.operand, syntax.span, scope);
     case 'apply':
       return checkApplication(checker, syntax, scope);
     case 'field':
@@ -141,10 +142,4 @@ function checkIf(checker: Checker, first: Expression, scope: Scope): Meaning {
 function checkNegation(checker: Checker, syntax: Expression, scope: Scope): Expr {
   const operand = checkArgument(checker, syntax, scope);
   return new Operation(checker, '`-`', syntax.span).attempt((it) => negate(it.number(operand)));
-}
-
-function refuseTrace(checker: Checker, { span }: Expression): Expr {
-  const keyword = { ...span, end: span.start + 'trace'.length };
-  checker.reporter.report({ code: 'unsupported', span: keyword, message: '`trace` is not supported' });
-  return UNKNOWN_VALUE;
 }

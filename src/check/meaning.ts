@@ -69,14 +69,21 @@ export interface Scope {
   readonly binders: PersistentMap<string, Name>;
   /** Null inside the library. */
   readonly origin: Origin | null;
+  readonly isInFunction: boolean;
 }
 
 export function topScope(origin: Origin | null): Scope {
-  return { locals: PersistentMap(), binders: PersistentMap(), origin };
+  return { locals: PersistentMap(), binders: PersistentMap(), origin, isInFunction: false };
 }
 
-export function withLocal({ locals, binders, origin }: Scope, name: Name, meaning: Meaning): Scope {
-  return { locals: locals.set(name.text, meaning), binders: origin ? binders.set(name.text, name) : binders, origin };
+export function withLocal(scope: Scope, name: Name, meaning: Meaning): Scope {
+  const { locals, binders, origin, isInFunction } = scope;
+  return {
+    locals: locals.set(name.text, meaning),
+    binders: origin ? binders.set(name.text, name) : binders,
+    origin,
+    isInFunction,
+  };
 }
 
 /** A local that `group by` has given another meaning. */

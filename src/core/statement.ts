@@ -59,8 +59,8 @@ export type Action =
   | { readonly kind: 'describe'; readonly text: string }
   | { readonly kind: 'assert'; readonly condition: Expr; readonly evidence: Evidence | null }
   | { readonly kind: 'export'; readonly value: Expr; readonly target: Source }
-  /** For a view's name, `value` is the node that reads it. */
-  | { readonly kind: 'explain'; readonly value: Expr };
+  /** For a view's name, `value` is the node that reads it. For a `trace`, `traced` is its query, whose derivation is shown. */
+  | { readonly kind: 'explain'; readonly value: Expr; readonly traced?: Expr };
 
 /** A `delete` step holds if these two bags, of one type, are the same. */
 export interface RestoreCheck {

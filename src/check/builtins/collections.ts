@@ -100,6 +100,10 @@ export const COLLECTIONS: Record<string, Implementation> = {
   distinct: onCollection('distinct', (type) => type),
   orNull: onCollection('orNull', (type) => ({ ...type, element: nullable(type.element) })),
   head: onCollection('head', ({ element }) => nullable(element)),
+  chosen(it, arg) {
+    const xs = it.collection(arg);
+    return { kind: 'call', type: nullable(xs.type.element), primitive: 'head', args: [xs], aggregates: true };
+  },
   middles: onCollection('middles', ({ element }) => nullable(tuple([element, element]))),
   take: slice('take'),
   skip: slice('skip'),

@@ -8,6 +8,7 @@ import { relationsRead } from '../catalog.ts';
 import type { Checker } from '../checker.ts';
 import { check } from '../expression.ts';
 import { type Meaning, topScope, UNKNOWN_VALUE } from '../meaning.ts';
+import { refuseTrace } from '../trace.ts';
 import { describe, quoted, typeText } from '../wording.ts';
 import { isRemoval, type Query, type SchemaShape, type Step } from './model.ts';
 import { showConstruct } from './show.ts';
@@ -68,7 +69,9 @@ export class StepContext {
     const named = new Set<string>();
     checker.step = { origin: query.origin, shape: visible, epoch: this.step.epoch, named };
     checker.allowInliningFor(query.text);
-    const result = work(check(checker, query.value, topScope(query.origin)), query);
+    const meaning = check(checker, query.value, topScope(query.origin));
+    refuseTrace(checker, query.origin, 'a step');
+    const result = work(meaning, query);
     checker.step = outer;
     this.readsView ||= [...named].some((name) => !shape.has(name));
     const [read] = relationsRead(query.origin);

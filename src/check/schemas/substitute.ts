@@ -23,6 +23,7 @@ export function substitution(variable: Variable, value: Expr): (expr: Expr) => E
       case 'field':
         return field(go(expr.of), expr.index);
       case 'widen':
+      case 'trace':
         return { ...expr, of: go(expr.of) };
       case 'fold':
       case 'scan': {

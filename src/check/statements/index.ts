@@ -82,12 +82,7 @@ function actionOf(run: Run, statement: Reading, scope: Scope, folder: string): A
     case 'print':
       return { kind: 'print', value: checkValue(checker, 'printing', statement.value, scope) };
     case 'explain':
-      return (
-        pathwayExplained(run, statement.value) ?? {
-          kind: 'explain',
-          value: checkValue(checker, '`explain`', statement.value, scope),
-        }
-      );
+      return pathwayExplained(run, statement.value) ?? queryExplained(run, statement.value, scope);
     case 'export': {
       const value = checkValue(checker, '`export`', statement.value, scope);
       return { kind: 'export', value, target: checkLocation(checker, statement.target, folder, 'export') };
@@ -104,6 +99,11 @@ function actionOf(run: Run, statement: Reading, scope: Scope, folder: string): A
     case 'delete':
       return checkDelete(checker, statement, scope);
   }
+}
+
+function queryExplained({ checker }: Run, syntax: Expression, scope: Scope): Action {
+  const value = checkValue(checker, '`explain`', syntax, scope);
+  return { kind: 'explain', value, traced: checker.traced.get(value) };
 }
 
 function pathwayExplained({ catalog }: Run, value: Expression): Action | null {

@@ -19,6 +19,7 @@ import { MAIN } from '../schemas/model.ts';
 import { propagateDeclaration } from '../schemas/propagate.ts';
 import { isStillRead } from '../schemas/removed-names.ts';
 import { evolutionsSince } from '../schemas/shapes.ts';
+import { refuseTrace } from '../trace.ts';
 import { sameDefinition } from '../unchanged.ts';
 import { quoted } from '../wording.ts';
 import { mayTakeName } from './lets.ts';
@@ -33,7 +34,11 @@ export function defineView(run: Run, { name, value, span }: Extract<Statement, {
     fromLibrary.filter((used) => isLibraryName(used) && catalog.names.get(used)?.kind === 'relation'),
   );
   const origin = newOrigin(names, name.text);
-  const check = () => checkValue(run.checker, 'a view', value, topScope(origin));
+  const check = () => {
+    const checked = checkValue(run.checker, 'a view', value, topScope(origin));
+    refuseTrace(run.checker, origin, 'a view');
+    return checked;
+  };
   const definition = run.checker.memory?.definition(run.checker, span, origin, check) ?? check();
   run.checker.observations?.declareRelation(name, 'view', catalog);
   run.checker.observations?.of(name)?.means(definition);
