@@ -8,6 +8,7 @@ import type { Value } from '../runtime/value.ts';
 import { widener } from '../values/widen.ts';
 import { Lookup } from './lookup.ts';
 import { appendedPiece, equalities, filtersByGenerator } from './shapes.ts';
+import { type Evaluation, Tracer } from './tracer.ts';
 
 /** Gives a table as an ascending bag, or the value of a view. */
 export type Read = (source: ReadTable | ReadView | ReadSystem) => Value;
@@ -31,33 +32,41 @@ export function interpret(expr: Expr, read: Read): Value {
   return new Interpreter(read).evaluator(expr)();
 }
 
-class Interpreter {
+class Interpreter implements Evaluation {
   private readonly evaluators = new Map<Expr, Evaluator>();
   private readonly bindings = new Map<Variable | undefined, Binding>();
+  private readonly tracer = new Tracer(this);
 
   constructor(private readonly read: Read) {}
 
-  /**
-   * A node's value is remembered while its innermost free variable keeps its binding. The outer ones cannot change
-   * without that one being bound again.
-   */
   evaluator(expr: Expr): Evaluator {
     let evaluator = this.evaluators.get(expr);
     if (!evaluator) {
-      const compute = this.meaning(expr);
-      const innermost = this.binding(freeVariables(expr).at(-1));
-      let version = -1;
-      let value: Value = null;
-      evaluator = () => {
-        if (version !== innermost.version) {
-          value = compute();
-          version = innermost.version;
-        }
-        return value;
-      };
+      evaluator = this.remembered(expr, this.meaning(expr));
       this.evaluators.set(expr, evaluator);
     }
     return evaluator;
+  }
+
+  /**
+   * What is computed for a node is remembered while its innermost free variable keeps its binding. The outer ones
+   * cannot change without that one being bound again.
+   */
+  remembered<T>(expr: Expr, compute: () => T): () => T {
+    const innermost = this.binding(freeVariables(expr).at(-1));
+    let version = -1;
+    let value: T;
+    return () => {
+      if (version !== innermost.version) {
+        value = compute();
+        version = innermost.version;
+      }
+      return value;
+    };
+  }
+
+  bind(variable: Variable, value: Value): void {
+    this.binding(variable).set(value);
   }
 
   /** The binding of no variable is never set. */
@@ -105,6 +114,8 @@ class Interpreter {
       case 'view':
       case 'system':
         return () => this.read(expr);
+      case 'trace':
+        return () => this.tracer.rows(expr);
       case 'fold':
         return this.appendingFold(expr) ?? this.fold(expr);
       case 'scan':
@@ -130,8 +141,7 @@ class Interpreter {
     return () => lookup.narrow(elements(), () => valuesOf(probes));
   }
 
-  /** Gives the next value of the accumulator. */
-  private stepper(expr: Fold | Scan): (accumulated: Value, next: Value) => Value {
+  stepper(expr: Fold | Scan): (accumulated: Value, next: Value) => Value {
     const accumulator = this.binding(expr.accumulator);
     const element = this.binding(expr.element);
     const step = this.evaluator(expr.step);
@@ -187,6 +197,16 @@ class Interpreter {
   }
 
   private comprehension(expr: Comprehension): Evaluator {
+    const loop = this.loop(expr);
+    const head = this.evaluator(expr.head);
+    return () => {
+      const result: Value[] = [];
+      loop(() => push(result, head()));
+      return expr.type.kind === 'bag' ? sortBag(result) : result;
+    };
+  }
+
+  loop(expr: Comprehension): (visit: () => void) => void {
     const filters = filtersByGenerator(expr);
     const tests = filters.map((conditions) => this.each(conditions));
     const loops = expr.qualifiers
@@ -195,24 +215,19 @@ class Interpreter {
         binding: this.binding(variable),
         elements: this.candidates(variable, source, filters[i + 1]),
       }));
-    const head = this.evaluator(expr.head);
-    const collect = (bound: number, result: Value[]): void => {
+    const descend = (bound: number, visit: () => void): void => {
       for (const test of tests[bound]) if (test() !== true) return;
       if (bound === loops.length) {
-        push(result, head());
+        visit();
         return;
       }
       for (const element of loops[bound].elements()) {
         tick();
         loops[bound].binding.set(element);
-        collect(bound + 1, result);
+        descend(bound + 1, visit);
       }
     };
-    return () => {
-      const result: Value[] = [];
-      collect(0, result);
-      return expr.type.kind === 'bag' ? sortBag(result) : result;
-    };
+    return (visit) => descend(0, visit);
   }
 }
 
