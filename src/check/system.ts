@@ -1,5 +1,8 @@
+import { constant } from '../core/build.ts';
 import type { Expr, ReadSystem } from '../core/expr.ts';
 import { BOOL, bag, INT, record, STRING } from '../core/type.ts';
+import { viewOrigins } from '../lineage/columns.ts';
+import { sortBag } from '../runtime/collections.ts';
 import type { Name } from '../syntax/ast.ts';
 import { type Catalog, SYSTEM } from './catalog.ts';
 import type { Checker } from './checker.ts';
@@ -11,6 +14,7 @@ const SYSTEM_TABLES = new Map<string, (catalog: Catalog) => Expr>([
   ['tables', () => TABLES],
   ['views', () => VIEWS],
   ['adaptations', () => ADAPTATIONS],
+  ['columns', systemColumns],
   ['constructs', systemConstructs],
   ['steps', systemSteps],
 ]);
@@ -32,6 +36,14 @@ const ADAPTATIONS: ReadSystem = {
     record(['view', 'method', 'read', 'shipped'], [STRING, STRING, bag(record(['table', 'rows'], [STRING, INT])), INT]),
   ),
 };
+
+/** The catalog alone decides it, so it is a constant. */
+function systemColumns({ declarations }: Catalog): Expr {
+  const rows = [...viewOrigins(declarations.views.values())].flatMap(([view, origins]) =>
+    origins.flatMap(({ column, sources }) => sources.map((source) => [view.name, column, source.name, source.column])),
+  );
+  return constant(bag(record(['view', 'column', 'table', 'source'], [STRING, STRING, STRING, STRING])), sortBag(rows));
+}
 
 export function isSystemSchema(name: Name, scope: Scope): boolean {
   return name.text === SYSTEM && !scope.locals.has(SYSTEM);
