@@ -75,3 +75,11 @@ export function tablesUnder(expr: Expr): Map<number, TableSchema> {
   }
   return tables;
 }
+
+const knownToReadTables = new WeakMap<Expr, boolean>();
+
+export function readsTables(expr: Expr): boolean {
+  if (expr.kind === 'table' || expr.kind === 'view') return true;
+  if (!knownToReadTables.has(expr)) knownToReadTables.set(expr, children(expr).some(readsTables));
+  return knownToReadTables.get(expr) as boolean;
+}

@@ -13,6 +13,7 @@ import type { Emit, Evaluator } from './evaluator.ts';
 import { Keeper } from './keeper.ts';
 import type { Network } from './network.ts';
 import type { Plans } from './plans.ts';
+import { settlingBy } from './tracing.ts';
 
 /** Evaluates by planning, and running the code that is generated from the plan. */
 export class Engine extends Keeper<Node> implements Evaluator {
@@ -33,7 +34,7 @@ export class Engine extends Keeper<Node> implements Evaluator {
 
   value(expr: Expr): Value {
     if (expr.kind === 'constant') return expr.value;
-    const { shape, type } = this.plans.ofQuery(expr);
+    const { shape, type } = this.plans.ofQuery(expr, settlingBy(this, this.network));
     return shape.op === 'constant' ? shape.value : this.read(shape, () => compileValue(shape, type, this.network));
   }
 
@@ -42,7 +43,7 @@ export class Engine extends Keeper<Node> implements Evaluator {
       for (const element of (expr.value as readonly Value[] | null) ?? []) emit(element, 1);
       return;
     }
-    const { shape, type } = this.plans.ofQuery(expr);
+    const { shape, type } = this.plans.ofQuery(expr, settlingBy(this, this.network));
     this.read(shape, () => compileEach(shape, type as CollectionType, this.network), emit);
   }
 

@@ -11,6 +11,7 @@ import type { Unit } from '../runtime/state/unit.ts';
 import * as support from '../runtime/support.ts';
 import { type Built, Circuit, type Instance } from './circuit.ts';
 import type { Base } from './evaluator.ts';
+import { KeptIndexes } from './kept-indexes.ts';
 
 export interface Planned extends Built {
   readonly node: DerivedNode;
@@ -30,6 +31,8 @@ export interface NodeStore {
 /** Plans and compiles each node when it is first wanted, by the sizes that its inputs have then. */
 export class Network extends Circuit<Node, Planned> implements Statistics {
   store: NodeStore | null = null;
+  readonly keptIndexes = new KeptIndexes();
+  invests = false;
   private fill = (built: Planned) => built.load();
 
   constructor(
@@ -66,10 +69,25 @@ export class Network extends Circuit<Node, Planned> implements Statistics {
     }
   }
 
+  /** The queries that `work` runs are planned as if many like them will follow, and the indexes that they build stay. */
+  investing(work: () => void): void {
+    const { invests } = this;
+    this.invests = true;
+    try {
+      work();
+    } finally {
+      this.invests = invests;
+    }
+  }
+
   /** Runs a program's top level on the relations that it names. */
   start<T>({ source, inputs, constants }: Program, unit: Unit): T {
     const relations = inputs.map((node) => this.relationOf(node));
-    return new Function('support', 'unit', 'inputs', 'constants', source)(support, unit, relations, constants);
+    const run = () =>
+      new Function('support', 'unit', 'inputs', 'constants', source)(support, unit, relations, constants);
+    if (!this.invests) return run();
+    const isMaintained = (node: Node) => node.kind === 'table' || this.instanceOf(node)?.maintenance.triggers.length;
+    return this.keptIndexes.during(relations.filter((_, i) => isMaintained(inputs[i])) as Relation[], run);
   }
 
   protected inputsOf(node: DerivedNode): Node[] {

@@ -1,11 +1,13 @@
-import type { Expr } from '../core/expr.ts';
+import type { Expr, Trace } from '../core/expr.ts';
 import type { ViewSchema } from '../core/schema.ts';
-import { descendants } from '../core/traverse.ts';
+import { children, freeVariables } from '../core/traverse.ts';
+import { tracingQuery } from '../lineage/trace.ts';
 import { derivedUnder, readByShape } from '../plan/algebra/dependencies.ts';
 import type { DerivedNode, FeedNode, Node } from '../plan/algebra/node.ts';
 import type { Surroundings } from '../plan/normalise/planner.ts';
 import { type Plan, planFeed, planQuery, planView } from '../plan/plan.ts';
 import type { Base } from './evaluator.ts';
+import { unsettled } from './tracing.ts';
 
 /** Plans queries, and remembers the plan of each view. */
 export class Plans {
@@ -14,8 +16,9 @@ export class Plans {
 
   constructor(private readonly base: Pick<Base, 'system'>) {}
 
-  ofQuery(expr: Expr): Plan {
-    return expr.kind === 'view' ? this.ofView(expr.view) : planQuery(expr, this.surroundingsOf(expr));
+  /** `settle` runs the queries of a trace that stands alone. */
+  ofQuery(expr: Expr, settle = unsettled): Plan {
+    return expr.kind === 'view' ? this.ofView(expr.view) : planQuery(expr, this.surroundingsOf(expr, settle));
   }
 
   ofView(view: ViewSchema): Plan {
@@ -43,12 +46,21 @@ export class Plans {
   }
 
   /** Everything is fetched ahead, since fetching may plan, and plans are made one at a time. */
-  private surroundingsOf(expr: Expr): Surroundings {
+  private surroundingsOf(expr: Expr, settle = unsettled): Surroundings {
     const system = new Map<string, ReturnType<Base['system']>>();
-    for (const part of descendants(expr)) {
+    const tracing = new Map<Trace, Expr>();
+    const parts = new Set([expr]);
+    for (const part of parts) {
       if (part.kind === 'view') this.ofView(part.view);
       else if (part.kind === 'system') system.set(part.name, this.base.system(part.name));
+      else if (part.kind === 'trace')
+        tracing.set(part, tracingQuery(part, freeVariables(part).length > 0 ? unsettled : settle));
+      for (const child of part.kind === 'trace' ? [tracing.get(part) as Expr] : children(part)) parts.add(child);
     }
-    return { shapeOf: (view) => this.ofView(view).shape, system: (name) => system.get(name) ?? [] };
+    return {
+      shapeOf: (view) => this.ofView(view).shape,
+      system: (name) => system.get(name) ?? [],
+      tracing: (trace) => tracing.get(trace) as Expr,
+    };
   }
 }

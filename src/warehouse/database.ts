@@ -9,6 +9,9 @@ import { Explanation } from '../engine/explain/explain.ts';
 import { Network } from '../engine/network.ts';
 import { Plans } from '../engine/plans.ts';
 import { Reference } from '../engine/reference.ts';
+import { settlingBy } from '../engine/tracing.ts';
+import type { Level } from '../lineage/level.ts';
+import { derivation } from '../lineage/trace.ts';
 import { sortBag } from '../runtime/collections.ts';
 import type { Value } from '../runtime/value.ts';
 import type { Progress } from '../sources/index.ts';
@@ -94,11 +97,16 @@ export class Database extends Store implements Base {
   override returnTo(savepoint: Savepoint): boolean {
     this.history = savepoint.history ?? this.committedHistory;
     if (!savepoint.history) this.relatives = null;
+    if (this.declaresAnything) this.network.keptIndexes.release();
     return super.returnTo(savepoint);
   }
 
   override commit(): void {
-    if (this.declaresAnything) this.history = this.history.settled(this.declarations.views);
+    if (this.declaresAnything) {
+      this.history = this.history.settled(this.declarations.views);
+      // They may be computed from columns that are about to go.
+      this.network.keptIndexes.release();
+    }
     super.commit();
     if (this.history !== this.committedHistory) this.adoptDerivations(this.history.derivations);
   }
@@ -106,6 +114,11 @@ export class Database extends Store implements Base {
   /** Reads a table's source again, and passes on the difference. */
   refresh(schema: TableSchema, progress?: Progress): Promise<void> {
     return refresh(this.forWriting(schema), schema, progress);
+  }
+
+  /** The derivation tree of some elements of a collection, or of all of a value. */
+  derive(query: Expr, elements?: readonly Value[]): Level {
+    return derivation(query, elements, settlingBy(this.evaluator, this.network));
   }
 
   /** One, for a view that is no collection. */
@@ -120,7 +133,7 @@ export class Database extends Store implements Base {
 
   explain(expr: Expr): Explanation {
     this.state.settle();
-    const derivation = expr.kind === 'view' ? this.history.derivations.get(expr.view.name) : undefined;
-    return new Explanation(expr, this.plans, this.network, derivation);
+    const latest = expr.kind === 'view' ? this.history.derivations.get(expr.view.name) : undefined;
+    return new Explanation(expr, this.plans, this.network, latest);
   }
 }

@@ -25,6 +25,8 @@ export type Step =
   | { readonly kind: 'probe'; readonly atom: Atom; readonly key: IndexKey; readonly values: readonly Scalar[] };
 
 export interface Statistics {
+  /** An index that is built now will serve later queries too. */
+  readonly invests?: boolean;
   /** The same for nodes that share their rows. */
   storageOf(node: Node): unknown;
   rows(node: Node): number;
@@ -37,6 +39,8 @@ export interface Statistics {
 /** A relation that is empty now is planned for as if it had this many rows. */
 const NOMINAL_ROWS = 1000;
 const INDEX_BUILD_COST = 4;
+/** How many queries an index that is kept is taken to serve. */
+const EXPECTED_USES = 1000;
 const MAX_FIRST_ATOMS_TRIED = 12;
 
 /** For a change, given the changed row. Indexes cost nothing here, since they are built once. */
@@ -164,6 +168,9 @@ class JoinOrder {
       (uses) => uses.length > 0,
     );
     const probes = choices.map((uses) => this.probe(atom, uses, false));
+    const costOf = ({ fanOut, setUp }: Access) => fanOut + setUp / this.rows;
+    if (this.statistics.invests && probes.length > 0)
+      return probes.reduce((best, next) => (costOf(next) < costOf(best) ? next : best));
     const probe = probes.find(({ setUp }) => setUp === 0) ?? (this.bound.size > 0 ? probes[0] : undefined);
     return probe ?? { step: { kind: 'each', atom }, fanOut: this.size(relation), setUp: 0 };
   }
@@ -189,7 +196,7 @@ class JoinOrder {
     return {
       step,
       fanOut: 1 + (keys ? size / keys : fanOut),
-      setUp: isFree ? 0 : INDEX_BUILD_COST * size,
+      setUp: isFree ? 0 : (INDEX_BUILD_COST * size) / (this.statistics.invests ? EXPECTED_USES : 1),
     };
   }
 

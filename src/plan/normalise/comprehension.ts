@@ -1,5 +1,5 @@
 import type { Comprehension, Expr, Variable } from '../../core/expr.ts';
-import { freeVariables } from '../../core/traverse.ts';
+import { freeVariables, readsTables } from '../../core/traverse.ts';
 import { type CollectionType, tuple } from '../../core/type.ts';
 import { components } from '../algebra/dependencies.ts';
 import { freshCopy } from '../algebra/rewriter.ts';
@@ -19,7 +19,7 @@ import { casesOf } from './disjunctions.ts';
 import type { Frame, Normalise } from './frame.ts';
 import { numberCopies } from './grouping.ts';
 import { withoutKeyJoins } from './keys.ts';
-import { conditionParts, readsTables } from './relational.ts';
+import { conditionParts } from './relational.ts';
 import { storeBranches } from './storing.ts';
 
 const MAX_OPEN_BRANCHES = 4;

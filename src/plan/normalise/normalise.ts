@@ -92,6 +92,8 @@ function shapeOf(expr: Expr, frame: Frame): Shape {
       return site.planner.surroundings.shapeOf(expr.view);
     case 'system':
       return constant(site.planner.surroundings.system(expr.name), expr.type);
+    case 'trace':
+      return operand(site.planner.surroundings.tracing(expr), frame);
     case 'fold': {
       const unrolled = unrollMembership(expr, frame);
       if (unrolled) return unrolled;

@@ -1,4 +1,4 @@
-import type { ReadSystem } from '../../core/expr.ts';
+import type { Expr, ReadSystem, Trace } from '../../core/expr.ts';
 import type { ViewSchema } from '../../core/schema.ts';
 import type { Value } from '../../runtime/value.ts';
 import { type AggregateNode, type DerivedNode, type Node, newVariable, type Variable } from '../algebra/node.ts';
@@ -10,6 +10,8 @@ export interface Surroundings {
   /** How a view's value is read from what it stores. */
   shapeOf(view: ViewSchema): Shape;
   system(name: ReadSystem['name']): Value;
+  /** A query that gives the trace's value. */
+  tracing(trace: Trace): Expr;
 }
 
 /** What the rules share while they make one plan. */

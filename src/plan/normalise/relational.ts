@@ -51,11 +51,3 @@ export function conditionParts(condition: Expr): Expr[] {
   for (const part of parts) if (isAnd(part)) for (const operand of children(part)) parts.add(operand);
   return [...parts].filter((part) => !isAnd(part));
 }
-
-const knownToReadTables = new WeakMap<Expr, boolean>();
-
-export function readsTables(expr: Expr): boolean {
-  if (expr.kind === 'table' || expr.kind === 'view') return true;
-  if (!knownToReadTables.has(expr)) knownToReadTables.set(expr, children(expr).some(readsTables));
-  return knownToReadTables.get(expr) as boolean;
-}

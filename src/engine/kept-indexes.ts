@@ -1,0 +1,31 @@
+import type { HashIndex } from '../runtime/state/hash-index.ts';
+import type { Relation } from '../runtime/state/relation.ts';
+
+const MAX_KEPT_INDEXES = 64;
+/** On fewer rows, building an index again costs less than planning the query. */
+const LEAST_INDEXED_ROWS = 1000;
+
+/** The latest indexes that queries have built for the sake of later ones. */
+export class KeptIndexes {
+  private readonly kept: { relation: Relation; index: HashIndex }[] = [];
+
+  /** Keeps those that `work` builds on the relations. */
+  during<T>(relations: readonly Relation[], work: () => T): T {
+    const large = relations.filter(({ size }) => size >= LEAST_INDEXED_ROWS);
+    const known = new Set(large.flatMap(({ indexes }) => indexes));
+    const result = work();
+    for (const relation of new Set(large)) {
+      for (const index of relation.indexes.filter((candidate) => !known.has(candidate))) {
+        index.users++;
+        this.kept.push({ relation, index });
+      }
+    }
+    this.release(this.kept.length - MAX_KEPT_INDEXES);
+    return result;
+  }
+
+  /** The oldest first. */
+  release(count = this.kept.length): void {
+    for (const { relation, index } of this.kept.splice(0, count)) relation.releaseIndex(index);
+  }
+}
