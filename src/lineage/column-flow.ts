@@ -51,7 +51,7 @@ export function partOf({ node, parts }: Flow, index = 0): Flow {
 export function merged(given: readonly Flow[]): Flow {
   const flows = [...new Set(given)].filter((flow) => flow !== CONSTANT);
   if (flows.length <= 1) return flows[0] ?? CONSTANT;
-  const parts = flows.find((flow) => flow.parts)?.parts;
+  const parts = flows.find((flow) => flow.parts?.length)?.parts;
   return {
     node: joined(flows.map(({ node }) => node)),
     parts: parts?.map((_, i) => merged(flows.map((flow) => flow.parts?.[i] ?? CONSTANT))),

@@ -3,6 +3,7 @@ import type { TableSchema } from '../core/schema.ts';
 import type { Statement } from '../core/statement.ts';
 import { type CollectionType, type StructType, showName, type Type } from '../core/type.ts';
 import type { Span } from '../diagnostics/diagnostic.ts';
+import { treeText } from '../lineage/tree-text.ts';
 import { Failure } from '../runtime/failure.ts';
 import { push, tick, uninterrupted } from '../runtime/limits.ts';
 import type { Value } from '../runtime/value.ts';
@@ -102,8 +103,11 @@ export class Execution {
     switch (statement.kind) {
       case 'print':
         return observers.print({ kind: 'value', value: evaluator.value(statement.value), type: statement.value.type });
-      case 'explain':
-        return observers.print({ kind: 'text', text: database.explain(statement.value).text() });
+      case 'explain': {
+        const { value, traced } = statement;
+        const text = traced ? treeText(database.derive(traced)) : database.explain(value).text();
+        return observers.print({ kind: 'text', text });
+      }
       case 'declare': {
         const addViews = () => database.declareViews(statement.views, before, statement.redefined);
         if (statement.table) database.addTable(statement.table);

@@ -23,7 +23,6 @@ const MISTAKES = {
     ['system.tabels', 'system.tables'],
     ['system.queues'],
     ['delete from orders where id = 1'],
-    ['trace orders'],
   ],
   fields: [
     ['[o.totl | o <- orders]', '[o.total | o <- orders]'],
