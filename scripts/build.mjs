@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { copyFileSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { transform } from 'esbuild';
+import { build, transform } from 'esbuild';
 import { bundle, keptWhole, root } from './bundle.mjs';
 
 const node = (...args) => execFileSync(process.execPath, args, { stdio: ['ignore', 'pipe', 'inherit'] });
@@ -64,7 +64,25 @@ function buildRuntime() {
   return bundle('src/compile/runtime.ts', { outfile: 'dist/runtime.js', format: 'esm' });
 }
 
+/** The explorer's page: one script and one style sheet, which fetch nothing from elsewhere. */
+async function buildPage() {
+  const [source, folder] = ['src/explorer/page', path.join('dist', 'page')];
+  const { outputFiles } = await build({
+    absWorkingDir: root,
+    entryPoints: ['main.ts', 'style.css', 'index.html'].map((name) => `${source}/${name}`),
+    loader: { '.html': 'copy' },
+    outdir: folder,
+    bundle: true,
+    format: 'esm',
+    minify: true,
+    write: false,
+    logLevel: 'warning',
+  });
+  replaceFolder(folder, outputFiles);
+}
+
 process.chdir(root);
 await buildCommand();
 await buildRuntime();
 await buildLibrary();
+await buildPage();

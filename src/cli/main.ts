@@ -58,6 +58,17 @@ function commandLine(): Command {
     });
 
   program
+    .command('serve')
+    .summary('explore tables, views and their lineage in a browser')
+    .description('Run the file, then serve the explorer on 127.0.0.1 and print its address.')
+    .argument('[file]', 'a script to run first')
+    .addOption(dbOption())
+    .option('--port <number>', 'the port to listen on (default: a free one)', portNumber)
+    .action(async (file, options) => {
+      process.exitCode = await (await import('./serve.ts')).serve(file, options);
+    });
+
+  program
     .command('dump')
     .summary("print a warehouse's declarations as a script")
     .addOption(dbOption('the warehouse').makeOptionMandatory())
@@ -105,6 +116,11 @@ function dbOption(purpose = 'keep tables and views in this file, which the first
     if (path === '') throw new InvalidArgumentError('The path is empty.');
     return path;
   });
+}
+
+function portNumber(text: string): number {
+  if (!/^\d+$/.test(text) || Number(text) > 65535) throw new InvalidArgumentError('Write a number from 0 to 65535.');
+  return Number(text);
 }
 
 function setOption(): Option {

@@ -1,0 +1,72 @@
+// Read-only queries.
+import { type CheckHost, checkRun } from '../check/script.ts';
+import type { Expr } from '../core/expr.ts';
+import { type Diagnostic, Rejection } from '../diagnostics/diagnostic.ts';
+import { Failure } from '../runtime/failure.ts';
+import type { Statement } from '../syntax/ast.ts';
+import { parseScript } from '../syntax/parse.ts';
+import { Execution } from '../warehouse/execution.ts';
+import { Exports } from '../warehouse/exports.ts';
+import { placed } from '../warehouse/failures.ts';
+import { inlineScript } from '../warehouse/script-files.ts';
+import type { Warehouse } from '../warehouse/warehouse.ts';
+import { MAX_RESULTS } from './limits.ts';
+
+/** A statement that did not parse is reported by the checker, and does nothing. */
+const ALLOWED = new Set<Statement['kind']>(['print', 'explain', 'assert', 'let', 'error']);
+
+function noFiles(): never {
+  throw new Failure('read-only', 'a query here reads no files');
+}
+
+const WITHOUT_FILES: CheckHost = { include: noFiles, describeSource: noFiles, describeSchema: noFiles };
+
+export interface Outputs {
+  value(expr: Expr): void;
+  text(text: string): void;
+}
+
+/** Gives its diagnostics. The catalog that checking makes, with the query's `let`s, is thrown away. */
+export async function runQuery(warehouse: Warehouse, text: string, outputs: Outputs): Promise<readonly Diagnostic[]> {
+  const file = inlineScript('query', text);
+  // Decided before checking, which would already read the files that a statement names.
+  const refusals = refusalsAmong(parseScript(file).script.statements);
+  if (refusals.length > 0) return refusals;
+  const { statements, diagnostics } = await checkRun([file], warehouse.catalog, WITHOUT_FILES);
+  if (diagnostics.some(({ severity }) => severity === 'error')) return diagnostics;
+
+  const execution = new Execution(
+    warehouse.database,
+    new Exports(),
+    { print: (output) => (output.kind === 'text' ? outputs.text(output.text) : undefined) },
+    undefined,
+  );
+  try {
+    for (const statement of statements) {
+      try {
+        if (statement.kind === 'print') outputs.value(statement.value);
+        else await execution.step(statement);
+      } catch (error) {
+        const failure = placed(error, statement.span);
+        if (failure instanceof Rejection) return [...diagnostics, ...failure.diagnostics];
+        throw failure;
+      }
+    }
+    return diagnostics;
+  } finally {
+    warehouse.rollBack();
+  }
+}
+
+function refusalsAmong(statements: readonly Statement[]): Diagnostic[] {
+  const forbidden = statements.find(({ kind }) => !ALLOWED.has(kind));
+  if (forbidden) {
+    const message = 'the explorer only reads: a query may hold expressions, `let`, `explain` and `assert`';
+    const hint = 'run other statements with `iql run`';
+    return [{ severity: 'error', code: 'read-only', span: forbidden.span, message, hint }];
+  }
+  const surplus = statements.filter(({ kind }) => kind === 'print' || kind === 'explain').at(MAX_RESULTS);
+  if (!surplus) return [];
+  const message = `a query may show at most ${MAX_RESULTS} results`;
+  return [{ severity: 'error', code: 'limit', span: surplus.span, message }];
+}
