@@ -1,0 +1,144 @@
+import type { Graph, GraphNode, NodeId } from '../protocol.ts';
+import { markChosen, onKeys, part, svg } from './dom.ts';
+import { type Box, type Layout, layOut } from './layout.ts';
+import { Viewport } from './viewport.ts';
+import { caption, KINDS } from './words.ts';
+
+const LONGEST_LABEL = 40;
+const ZOOM_STEP = 1.3;
+
+/** The picture of how data flows through the warehouse. */
+export class GraphView {
+  private readonly canvas = part('picture');
+  private readonly scene = this.canvas.appendChild(svg('svg', { role: 'none' })).appendChild(svg('g'));
+  private readonly viewport = new Viewport(this.canvas, this.scene);
+  private layout: Layout = { whole: { x: 0, y: 0, width: 1, height: 1 }, boxes: new Map(), curves: [] };
+  /** What the layout was made for. Only a change to this moves anything. */
+  private structure = '';
+  private shapes = new Map<NodeId, SVGGElement>();
+  private lines: SVGPathElement[] = [];
+  private selected: NodeId = '';
+  private lit: ReadonlySet<NodeId> = new Set();
+
+  constructor(
+    private readonly choose: (node: NodeId) => void,
+    enter: () => void,
+  ) {
+    const zoomIn = () => this.viewport.zoom(ZOOM_STEP);
+    const zoomOut = () => this.viewport.zoom(1 / ZOOM_STEP);
+    const fit = () => this.viewport.fit(this.layout.whole);
+    part('zoom-in').addEventListener('click', zoomIn);
+    part('zoom-out').addEventListener('click', zoomOut);
+    part('zoom-fit').addEventListener('click', fit);
+    onKeys(this.canvas, {
+      '+': zoomIn,
+      '=': zoomIn,
+      '-': zoomOut,
+      '0': fit,
+      Enter: enter,
+      ArrowLeft: () => this.follow('to', 'from'),
+      ArrowRight: () => this.follow('from', 'to'),
+      ArrowUp: () => this.slide(-1),
+      ArrowDown: () => this.slide(1),
+    });
+    new ResizeObserver(() => this.frame()).observe(part('graph'));
+  }
+
+  show(graph: Graph): void {
+    const widths = graph.nodes.map(widthOf);
+    const structure = JSON.stringify([graph.nodes.map(({ id }) => id), graph.edges]);
+    const isOutgrown = graph.nodes.some(({ id }, at) => widths[at] > (this.layout.boxes.get(id)?.width ?? 0));
+    if (structure !== this.structure || isOutgrown) {
+      this.structure = structure;
+      this.layout = layOut(graph, widths);
+      this.lines = this.layout.curves.map(({ path }) => svg('path', { class: 'edge', d: path }));
+      this.shapes = new Map(graph.nodes.map((node, position) => [node.id, this.shapeOf(node, position)]));
+      this.scene.replaceChildren(...this.lines, ...this.shapes.values());
+      this.paint();
+      this.frame();
+    }
+    for (const node of graph.nodes) this.shapes.get(node.id)?.querySelector('.caption')?.replaceChildren(caption(node));
+  }
+
+  select(node: NodeId | undefined): void {
+    this.selected = node ?? '';
+    this.paint();
+    const box = this.layout.boxes.get(this.selected);
+    if (box && !this.viewport.shows(box)) this.frame();
+  }
+
+  light(nodes: ReadonlySet<NodeId>): void {
+    this.lit = nodes;
+    this.paint();
+  }
+
+  private frame(): void {
+    this.viewport.frame(this.layout.whole, this.layout.boxes.get(this.selected));
+  }
+
+  private paint(): void {
+    markChosen(this.canvas, this.shapes.get(this.selected));
+    for (const [id, shape] of this.shapes) shape.classList.toggle('lit', this.lit.has(id));
+    for (const [position, { from, to }] of this.layout.curves.entries()) {
+      const { classList } = this.lines[position];
+      classList.toggle('near', this.lit.size === 0 && (from === this.selected || to === this.selected));
+      classList.toggle('lit', this.lit.has(from) && this.lit.has(to));
+    }
+  }
+
+  private follow(near: 'from' | 'to', far: 'from' | 'to'): void {
+    const ends = new Set(this.layout.curves.filter((edge) => edge[near] === this.selected).map((edge) => edge[far]));
+    this.chooseNearest((id) => ends.has(id));
+  }
+
+  private slide(direction: number): void {
+    this.chooseNearest((_, box, here) => Math.sign(box.y - here.y) === direction && box.x === here.x);
+  }
+
+  private chooseNearest(accepts: (id: NodeId, box: Box, here: Box) => boolean): void {
+    const here = this.layout.boxes.get(this.selected);
+    if (!here) return;
+    const distance = (box: Box) => Math.hypot(box.x - here.x, box.y - here.y);
+    const candidates = [...this.layout.boxes].filter(([id, box]) => accepts(id, box, here));
+    const [nearest] = candidates.sort(([, a], [, b]) => distance(a) - distance(b));
+    if (nearest) this.choose(nearest[0]);
+  }
+
+  private shapeOf(node: GraphNode, position: number): SVGGElement {
+    const { x, y, width, height } = this.layout.boxes.get(node.id) as Box;
+    const { tone, word } = KINDS[node.kind];
+    const shape = svg(
+      'g',
+      {
+        id: `node-${position}`,
+        class: `node ${tone}`,
+        role: 'option',
+        'aria-selected': false,
+        transform: `translate(${x - width / 2} ${y - height / 2})`,
+      },
+      svg('title', {}, `${word} ${node.name}`),
+      svg('rect', { class: 'box', width, height, rx: node.hasRows || node.kind === 'source' ? 6 : height / 2 }),
+      svg('rect', { class: 'swatch', x: 11, y: 9, width: 8, height: 8, rx: 2 }),
+      svg('text', { class: 'label', x: 25, y: 17.5 }, labelOf(node)),
+      svg('text', { class: 'caption', x: 25, y: 32 }),
+    );
+    shape.addEventListener('click', () => this.choose(node.id));
+    return shape;
+  }
+}
+
+function labelOf({ name }: GraphNode): string {
+  const half = LONGEST_LABEL / 2;
+  return name.length > LONGEST_LABEL ? `${name.slice(0, half)}…${name.slice(1 - half)}` : name;
+}
+
+const ruler = new OffscreenCanvas(1, 1).getContext('2d') as OffscreenCanvasRenderingContext2D;
+const { fontFamily } = getComputedStyle(document.body);
+
+function widthOf(node: GraphNode): number {
+  const measure = (text: string, font: string) => {
+    ruler.font = `${font} ${fontFamily}`;
+    return ruler.measureText(text).width;
+  };
+  return Math.ceil(Math.max(measure(labelOf(node), '600 13px'), measure(caption(node), '11px'))) + 37;
+}

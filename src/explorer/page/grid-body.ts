@@ -1,0 +1,77 @@
+import type { Page, Row } from '../protocol.ts';
+import { cellsOf } from './cells.ts';
+import { html, listKeys, onKeys } from './dom.ts';
+import { filler } from './grid-head.ts';
+
+/** A grid's rows. A row that stays keeps its element, and with it the focus and any selected text. */
+export class GridBody {
+  readonly element = html('tbody');
+  private lines = new Map<string, HTMLElement>();
+  /** The one row that Tab stops at. */
+  private current: HTMLElement | undefined;
+
+  constructor(private readonly trace: (row: Row, line: HTMLElement) => void) {
+    onKeys(
+      this.element,
+      listKeys(
+        () => [...this.lines.values()],
+        () => this.current,
+        (line) => line.focus(),
+      ),
+    );
+  }
+
+  focus(): void {
+    this.current?.focus();
+  }
+
+  clear(): void {
+    this.element.replaceChildren();
+    this.lines = new Map();
+    this.current = undefined;
+  }
+
+  show(page: Page, marksChanges: boolean): void {
+    const hadFocus = this.element.contains(document.activeElement);
+    const position = [...this.lines.values()].indexOf(this.current as HTMLElement);
+    const former = this.lines;
+    this.lines = new Map();
+    const copies = new Map<string, number>();
+    for (const row of page.rows) {
+      const copy = copies.get(row.token) ?? 0;
+      copies.set(row.token, copy + 1);
+      const key = `${copy} ${row.token}`;
+      this.lines.set(key, former.get(key) ?? this.lineOf(row, page, marksChanges));
+      former.delete(key);
+    }
+    for (const gone of former.values()) gone.remove();
+
+    const lines = [...this.lines.values()];
+    let next = this.element.firstElementChild;
+    for (const line of lines) {
+      if (line === next) next = line.nextElementSibling;
+      else this.element.insertBefore(line, next);
+    }
+    if (!this.current?.isConnected)
+      this.stopAt(lines[marksChanges ? Math.max(0, Math.min(position, lines.length - 1)) : 0]);
+    if (hadFocus) this.current?.focus({ preventScroll: true });
+  }
+
+  private stopAt(line: HTMLElement | undefined): void {
+    if (this.current) this.current.tabIndex = -1;
+    this.current = line;
+    if (line) line.tabIndex = 0;
+  }
+
+  private lineOf(row: Row, { columns }: Page, isChanged: boolean): HTMLElement {
+    const line = html('tr', { tabindex: -1, class: isChanged ? 'changed' : '' }, ...cellsOf(row, columns), filler());
+    line.addEventListener('animationend', () => line.classList.remove('changed'));
+    line.addEventListener('focus', () => this.stopAt(line));
+    line.addEventListener('click', () => {
+      const isCopying = getSelection()?.type === 'Range' && getSelection()?.containsNode(line, true);
+      if (!isCopying) this.trace(row, line);
+    });
+    onKeys(line, { Enter: () => this.trace(row, line) });
+    return line;
+  }
+}

@@ -1,0 +1,78 @@
+import type { Graph, NodeId } from '../protocol.ts';
+import { call, Latest } from './api.ts';
+import { followChanges } from './connection.ts';
+import { part } from './dom.ts';
+import { GraphView } from './graph.ts';
+import { Inspector } from './inspector.ts';
+import { Names } from './names.ts';
+import { currentPlace, fragmentOf, type Place } from './place.ts';
+import { Workspace } from './workspace.ts';
+
+let graph: Graph | undefined;
+let selected: NodeId | undefined;
+
+const names = new Names(choose, () => workspace.focus());
+const picture = new GraphView(choose, () => workspace.focus());
+const inspector = new Inspector((nodes) => {
+  names.light(nodes);
+  picture.light(nodes);
+});
+const workspace = new Workspace(inspector, (tab) => go({ node: selected, tab }));
+
+function choose(node: NodeId): void {
+  if (node !== selected) inspector.close();
+  go({ node, tab: currentPlace().tab === 'details' ? 'details' : 'rows' });
+}
+
+function go(place: Place): void {
+  if (fragmentOf(place) !== location.hash) history.pushState(null, '', fragmentOf(place));
+  showPlace();
+}
+
+function showPlace(): void {
+  if (!graph) return;
+  const { node = names.first, tab } = currentPlace();
+  if (node !== selected) {
+    selected = node;
+    names.select(node);
+    picture.select(node);
+  }
+  if (currentPlace().node !== node) history.replaceState(null, '', fragmentOf({ node, tab }));
+  const found = graph.nodes.find(({ id }) => id === node);
+  document.title = [found?.name, graph.title, 'iql'].filter(Boolean).join(' · ');
+  workspace.show(graph, found, tab);
+}
+
+const latestGraph = new Latest();
+latestGraph.load({
+  ask: (signal) => call('graph', {}, signal),
+  show(answer) {
+    graph = answer;
+    part('problem').textContent = '';
+    part('warehouse').textContent = graph.title;
+    names.show(graph.nodes);
+    picture.show(graph);
+    showPlace();
+  },
+  fail(error) {
+    part('problem').textContent = error.message;
+  },
+});
+
+followChanges((change) => {
+  latestGraph.refresh();
+  workspace.refresh(change);
+  inspector.refresh(change.declarations);
+});
+
+addEventListener('hashchange', showPlace);
+addEventListener('keydown', (event) => {
+  if (event.key === 'Escape') inspector.close();
+  if (event.ctrlKey || event.altKey || event.metaKey || (event.target as Element).matches('input, textarea')) return;
+  if (event.key === '/') part('search').focus();
+  else if (event.key === 'q') {
+    go({ node: selected, tab: 'query' });
+    workspace.focus();
+  } else return;
+  event.preventDefault();
+});

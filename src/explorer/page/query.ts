@@ -1,0 +1,99 @@
+import type { Answer, Problem, Result } from '../protocol.ts';
+import { call, Latest } from './api.ts';
+import { button, failure, html, part, quiet } from './dom.ts';
+import { Grid } from './grid.ts';
+import type { Inspector } from './inspector.ts';
+import { figure } from './words.ts';
+
+/** The box for read-only queries. */
+export class QueryBox {
+  private readonly input = part<HTMLTextAreaElement>('text');
+  private readonly progress = part('progress');
+  private readonly results = part('results');
+  private readonly latest = new Latest();
+
+  constructor(private readonly inspector: Inspector) {
+    part('run').addEventListener('click', () => this.run());
+    this.input.addEventListener('input', () => this.mark([]));
+    this.input.addEventListener('keydown', (event) => {
+      if (event.key === 'Enter' && (event.ctrlKey || event.metaKey)) this.run();
+    });
+    this.mark([]);
+  }
+
+  focus(): void {
+    this.input.focus();
+  }
+
+  private run(): void {
+    const text = this.input.value;
+    this.progress.textContent = 'Running…';
+    this.latest.load({
+      ask: (signal) => call('query', { text }, signal),
+      show: (answer) => this.show(answer, text),
+      fail: (error) => {
+        this.progress.textContent = '';
+        this.results.replaceChildren(failure(error));
+      },
+    });
+  }
+
+  private show({ results, diagnostics, milliseconds }: Answer, text: string): void {
+    const hasFailed = diagnostics.some(({ severity }) => severity === 'error');
+    this.progress.textContent = hasFailed ? 'Failed' : `Ran in ${figure(Math.round(milliseconds))} ms`;
+    if (text === this.input.value) this.mark(diagnostics);
+    const parts = [
+      ...diagnostics.map((problem) => this.reportOf(problem)),
+      ...results.map((result) => this.viewOf(result)),
+    ];
+    this.results.replaceChildren(
+      ...(parts.length > 0 ? parts : [html('p', { class: 'quiet' }, 'Nothing was printed.')]),
+    );
+  }
+
+  private viewOf(result: Result): HTMLElement {
+    if (result.kind === 'text') return html('pre', {}, result.text);
+    const grid = new Grid(result.node, 'query', this.inspector);
+    grid.show(result.page);
+    return grid.element;
+  }
+
+  private reportOf(problem: Problem): HTMLElement {
+    const { severity, line, column, message, hint } = problem;
+    const select = () => {
+      this.input.focus();
+      this.input.setSelectionRange(...rangeOf(problem, this.input.value));
+    };
+    const advice = hint ? [quiet(`\n${hint}`)] : [];
+    return button(
+      { class: `diagnostic ${severity}` },
+      select,
+      html('b', {}, `${line}:${column}: ${severity}: `),
+      message,
+      ...advice,
+    );
+  }
+
+  private mark(problems: readonly Problem[]): void {
+    // The space holds a last empty line open, and can be marked for what is missing at the end.
+    const text = `${this.input.value} `;
+    const ranges = problems.map((problem) => ({ range: rangeOf(problem, text), severity: problem.severity }));
+    const pieces: (Node | string)[] = [];
+    let done = 0;
+    for (const { range, severity } of ranges.sort((a, b) => a.range[0] - b.range[0])) {
+      const [start, end] = [Math.max(done, range[0]), Math.max(range[1], range[0] + 1)];
+      if (end <= start) continue;
+      pieces.push(text.slice(done, start), html('mark', { class: severity }, text.slice(start, end)));
+      done = end;
+    }
+    part('marks').replaceChildren(...pieces, text.slice(done));
+  }
+}
+
+function rangeOf({ line, column, endLine, endColumn }: Problem, text: string): [number, number] {
+  const lines = text.split('\n');
+  const offsetOf = (line: number, column: number) =>
+    lines.slice(0, line - 1).reduce((sum, { length }) => sum + length + 1, 0) +
+    [...(lines[line - 1] ?? '')].slice(0, column - 1).join('').length;
+  return [offsetOf(line, column), offsetOf(endLine, endColumn)];
+}

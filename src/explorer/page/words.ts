@@ -1,0 +1,27 @@
+import type { GraphNode } from '../protocol.ts';
+
+/** In the order of the list of names. `tone` is the class that gives a kind its colour. */
+export const KINDS: Record<GraphNode['kind'], { word: string; heading: string; tone: string }> = {
+  view: { word: 'view', heading: 'Views', tone: 'view' },
+  table: { word: 'table', heading: 'Tables', tone: 'table' },
+  schemaTable: { word: 'schema table', heading: 'Schema tables', tone: 'pathway' },
+  pathway: { word: 'pathway', heading: 'Pathways', tone: 'pathway' },
+  union: { word: 'union', heading: 'Unions', tone: 'pathway' },
+  source: { word: 'source', heading: 'Sources', tone: 'source' },
+};
+
+const GROUPED = new Intl.NumberFormat('en');
+const BYTE_UNITS = ['bytes', 'kB', 'MB', 'GB'];
+
+export const figure = (count: number) => GROUPED.format(count);
+
+export const rowCount = (count: number) => `${figure(count)} ${count === 1 ? 'row' : 'rows'}`;
+
+export function byteCount(bytes: number): string {
+  const power = Math.min(Math.floor(Math.log10(Math.max(bytes, 1)) / 3), BYTE_UNITS.length - 1);
+  return `${(bytes / 1000 ** power).toFixed(power === 0 ? 0 : 1)} ${BYTE_UNITS[power]}`;
+}
+
+export function caption({ kind, rows }: GraphNode): string {
+  return rows === undefined ? KINDS[kind].word : `${KINDS[kind].word} · ${rowCount(rows)}`;
+}

@@ -1,0 +1,92 @@
+import type { Change, Graph, GraphNode } from '../protocol.ts';
+import { call, Latest } from './api.ts';
+import { detailsOf } from './details.ts';
+import { failure, listKeys, note, onKeys, part } from './dom.ts';
+import { Grid } from './grid.ts';
+import type { Inspector } from './inspector.ts';
+import { TABS, type Tab } from './place.ts';
+import { QueryBox } from './query.ts';
+import { caption } from './words.ts';
+
+/** The tabs under the graph: the selected node's rows and details, and the query box. */
+export class Workspace {
+  private readonly query: QueryBox;
+  private readonly details = new Latest();
+  private grid: Grid | undefined;
+  private node: GraphNode | undefined;
+  private tab: Tab = 'rows';
+  private shownDetails = '';
+
+  constructor(
+    private readonly inspector: Inspector,
+    choose: (tab: Tab) => void,
+  ) {
+    this.query = new QueryBox(inspector);
+    for (const tab of TABS) part(`tab-${tab}`).addEventListener('click', () => choose(tab));
+    const { ArrowUp, ArrowDown, Home, End } = listKeys(
+      () => TABS.filter((tab) => !part(`tab-${tab}`).hidden),
+      () => this.tab,
+      (tab) => {
+        choose(tab);
+        part(`tab-${tab}`).focus();
+      },
+    );
+    onKeys(part('tabs'), { ArrowLeft: ArrowUp, ArrowRight: ArrowDown, Home, End });
+  }
+
+  show(graph: Graph, node: GraphNode | undefined, wanted: Tab): void {
+    const hasRows = node?.hasRows ?? true;
+    if (node?.id !== this.node?.id || !node) this.start(graph, node);
+    this.node = node;
+    this.tab = wanted === 'rows' && !hasRows ? 'details' : wanted;
+    part('title').textContent = this.tab === 'query' ? 'Query' : (node?.name ?? '');
+    part('summary').textContent = this.tab === 'query' ? 'read-only' : node ? caption(node) : '';
+    part('tab-rows').hidden = !hasRows;
+    for (const tab of TABS) {
+      part(tab).hidden = tab !== this.tab;
+      part(`tab-${tab}`).ariaSelected = String(tab === this.tab);
+      part(`tab-${tab}`).tabIndex = tab === this.tab ? 0 : -1;
+    }
+    if (node && this.tab === 'rows' && !this.grid) {
+      this.grid = new Grid(node.id, node.name, this.inspector);
+      this.grid.load(0);
+      part('rows').replaceChildren(this.grid.element);
+    }
+    if (node && this.tab === 'details') this.loadDetails(graph, node);
+  }
+
+  refresh({ declarations, nodes }: Change): void {
+    if (this.grid && (declarations || nodes.includes(this.grid.node))) this.grid.refresh(declarations);
+  }
+
+  focus(): void {
+    if (this.tab === 'query') this.query.focus();
+    else if (this.tab === 'rows') this.grid?.focus();
+    else part('details').focus();
+  }
+
+  private start(graph: Graph, node: GraphNode | undefined): void {
+    this.grid?.close();
+    this.grid = undefined;
+    this.details.cancel();
+    this.shownDetails = '';
+    const absence =
+      graph.nodes.length === 0
+        ? 'This warehouse has no tables or views yet. Start iql serve with a script, or with --db and a stored warehouse.'
+        : 'The warehouse has nothing by this name now. Choose a name from the list.';
+    for (const tab of ['rows', 'details']) part(tab).replaceChildren(note(node ? 'Loading…' : absence));
+  }
+
+  private loadDetails(graph: Graph, node: GraphNode): void {
+    const fill = (parts: HTMLElement[]) => {
+      const text = parts.map(({ textContent }) => textContent).join();
+      if (text !== this.shownDetails) part('details').replaceChildren(...parts);
+      this.shownDetails = text;
+    };
+    this.details.load({
+      ask: (signal) => call('details', { node: node.id }, signal),
+      show: (details) => fill(detailsOf(node, details, graph)),
+      fail: (error) => fill([failure(error)]),
+    });
+  }
+}
