@@ -43,6 +43,8 @@ export class Checker {
   relations = new Map<string, Expr>();
   calls: KnownCalls = {};
 
+  /** What a system table was made from, while a `let` or a call may still hold that constant. */
+  described: Catalog | null = null;
   /** After a file could not be included, any unknown name may be one of its names. */
   namesAreMissing = false;
   /** The table of a `delete` that gives its row no name, while its condition is checked. */
@@ -82,6 +84,14 @@ export class Checker {
     this.lets = new Map();
     this.relations = new Map();
     this.calls = {};
+    this.described = null;
     this.memory?.suspend();
+  }
+
+  /** A `let` that reads a system table must show what has been declared since. */
+  forgetOutdatedDescriptions(): void {
+    const { described, catalog } = this;
+    const parts = ['declarations', 'schemas', 'derived'] as const;
+    if (described && parts.some((part) => described[part] !== catalog[part])) this.forgetRelations();
   }
 }

@@ -136,6 +136,15 @@ export class Observations {
     if (type.kind === 'struct' && type.names) this.fields.set(type.names, fields);
   }
 
+  /** The fields of a `trace` lead to the tables and schemas that they are named after. */
+  nameFieldsAfter(type: Type, relations: readonly string[], { names }: Catalog): void {
+    const declared = relations.map((name) => names.get(name)?.declared ?? this.tables.get(name));
+    this.declareFields(
+      type,
+      declared.map((name) => name && this.occurrences.get(name)),
+    );
+  }
+
   /** `written` are the first columns; the rest were inferred from the file at `path`. */
   declareColumns(table: TableSchema, written: readonly Name[], path: Span, old?: TableSchema): void {
     const columns = table.columns.map(({ name: text, type }, i) => {

@@ -49,16 +49,13 @@ export function isSystemSchema(name: Name, scope: Scope): boolean {
   return name.text === SYSTEM && !scope.locals.has(SYSTEM);
 }
 
-export function readSystemTable(
-  { reporter, observations, catalog }: Checker,
-  schema: Name,
-  table: Name,
-  { origin }: Scope,
-): Expr {
+export function readSystemTable(checker: Checker, schema: Name, table: Name, { origin }: Scope): Expr {
+  const { reporter, observations, catalog } = checker;
   const names = [...SYSTEM_TABLES.keys()];
   observations?.useWord(table, 'table', names);
   const found = SYSTEM_TABLES.get(table.text)?.(catalog);
   if (found) {
+    if (found.kind === 'constant') checker.described ??= catalog;
     observations?.of(table)?.means(found);
     if (origin && !origin.relations.has(SYSTEM)) origin.relations.set(SYSTEM, { ...schema.span, end: table.span.end });
     return found;

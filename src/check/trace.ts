@@ -11,7 +11,7 @@ import type { Checker } from './checker.ts';
 import { checkArgument } from './expression.ts';
 import { type Scope, UNKNOWN_VALUE } from './meaning.ts';
 import { Operation } from './operation.ts';
-import { splitName } from './schemas/graph.ts';
+import { qualified, splitName } from './schemas/graph.ts';
 import { MAIN } from './schemas/model.ts';
 import { quoted } from './wording.ts';
 
@@ -55,16 +55,23 @@ function recordOfTrace(checker: Checker, of: Expr, unordered: readonly TableSche
     if (schema !== MAIN && !schemas.has(schema)) schemas.set(schema, []);
     (schemas.get(schema) ?? fields).push([name, field(trace, i)]);
   }
-  for (const [schema, own] of schemas) fields.push([schema, inNameOrder(own)]);
-  return inNameOrder(fields);
+  for (const [schema, own] of schemas) fields.push([schema, inNameOrder(checker, schema, own)]);
+  return inNameOrder(checker, MAIN, fields);
 }
 
-function inNameOrder(fields: readonly [string, Expr][]): Expr {
+function inNameOrder({ observations, catalog }: Checker, schema: string, fields: readonly [string, Expr][]): Expr {
   const sorted = fields.toSorted(([a], [b]) => compare(a, b));
-  return struct(
+  const names = sorted.map(([name]) => name);
+  const record = struct(
     sorted.map(([, value]) => value),
-    sorted.map(([name]) => name),
+    names,
   );
+  observations?.nameFieldsAfter(
+    record.type,
+    names.map((name) => qualified(schema, name)),
+    catalog,
+  );
+  return record;
 }
 
 /** Reports a `trace` in what has just been checked with `origin`, or in a `let` that it uses. */

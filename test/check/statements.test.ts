@@ -41,11 +41,16 @@ describe('views', () => {
   });
 
   test('those that no longer check are left out until the run mends them', async () => {
-    const { statements } = await accepted("view a = 1; view b = a + 1; view c = b; view a = 'x'; view b = upper a");
-    expect(statements.slice(3).map(({ views, declarations }) => [namesOf(views), declarations.views.size])).toEqual([
+    const builtAfterBreaking = async (rest) => {
+      const { statements } = await accepted(`view a = 1; view b = a + 1; view c = b; view a = 'x'; ${rest}`);
+      return statements.slice(3).map(({ views, declarations }) => [namesOf(views), declarations.views.size]);
+    };
+    expect(await builtAfterBreaking('table t (n: Int); view b = upper a')).toEqual([
       [['a'], 1],
+      [[], 1],
       [['b', 'c'], 3],
     ]);
+    expect(await builtAfterBreaking('view b = upper a')).toEqual([[['a', 'b', 'c'], 3]]);
   });
 
   test.each(['drop c; drop b', 'view a = 2'])('they may also be mended by `%s`', async (mend) => {

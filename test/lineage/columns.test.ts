@@ -63,6 +63,11 @@ test('the table follows redefinitions and renames', async () => {
   expect(await sourcesOf('view v = a.x; rename <<a,x>> w')).toBe('value: a.w');
 });
 
+test('a let that reads the table sees later views', async () => {
+  const script = 'let all = system.columns; let n _ = size all; n 0; view v = a.x; {size all, n 0}';
+  expect(await run(TABLES + script)).toBe('0\n[1,1]');
+});
+
 function lastQuery(script: string): Promise<Expr> {
   return checkText(TABLES + script).then(({ statements }) => statements.at(-1).value);
 }

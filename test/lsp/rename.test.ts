@@ -17,6 +17,8 @@ test.each([
   ['[sum ‸x | x <- [1]; group by k = 1]', 'z', '[sum z | z <- [1]; group by k = 1]'],
   [`${T} [(‸b,) | r <- t; group by r.b]`, 'z', `${T} [(b: z,) | r <- t; group by z = r.b]`],
   ['view v = 1; view w = v; view ‸v = 2; drop w; drop v', 'z', 'view z = 1; view w = z; view z = 2; drop w; drop z'],
+  ['table ‸t (a: Int); (trace t).t.a', 'z', 'table z (a: Int); (trace z).z.a'],
+  [`${T} (trace t).t.‸b`, 'z', 'table t (a: Int key, z: Int); (trace t).t.z'],
   ['view v = 1; drop v; view ‸v = 2; v', 'z', 'view v = 1; drop v; view z = 2; z'],
   [
     'table ‸t (a: Int key, b: Int references t); <<t,b>>; delete from t; table u (c: Int references t); insert into t {1, 1}',

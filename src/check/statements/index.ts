@@ -24,6 +24,7 @@ export function checkStatement(
   statement: Exclude<Statement, { kind: 'include' }>,
   folder: string,
 ): Promise<void> | void {
+  run.checker.forgetOutdatedDescriptions();
   switch (statement.kind) {
     case 'table':
       return declareTable(run, statement, folder);
