@@ -28,6 +28,13 @@ const CONSTANTS = {
   'Bytes in a row': 'sources/delimited/scanner.ts MAX_ROW_BYTES',
   'Cells in a row': 'sources/delimited/scanner.ts MAX_CELLS',
   'Characters in a number': 'sources/cells/numeral.ts LONGEST_NUMBER',
+  'Seconds for one request, such as a query or a trace': 'explorer/limits.ts MAX_SECONDS',
+  'Bytes in a request': 'explorer/limits.ts MAX_REQUEST_BYTES',
+  'Results of one query': 'explorer/limits.ts MAX_RESULTS',
+  'Rows in one result': 'explorer/limits.ts MAX_RESULT_ROWS',
+  'Rows in one page of a grid': 'explorer/limits.ts MAX_PAGE_ROWS',
+  'Characters shown in a cell': 'explorer/limits.ts MAX_CELL_LENGTH',
+  'Browser tabs that follow one server': 'explorer/limits.ts MAX_STREAMS',
 };
 
 const read = (...parts: string[]) => readFileSync(path.join(projectRoot, ...parts), 'utf8');

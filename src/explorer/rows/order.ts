@@ -1,6 +1,8 @@
 import { tick } from '../../runtime/limits.ts';
 import { compare, type Value } from '../../runtime/value.ts';
 
+const SAMPLE = 48;
+
 /**
  * Rows in the order of one column, ties by position. It is a quicksort that partitions only around the places that are
  * asked for: the first page costs linear time wherever it lies, which matters as every commit starts a new order.
@@ -29,7 +31,7 @@ export class Order {
       let high = settled.indexOf(1, rank);
       if (high < 0) high = settled.length;
       while (!settled[rank]) {
-        const pivot = this.partition(low, high);
+        const pivot = this.partition(low, high, this.pivotNear(rank, low, high));
         if (pivot < rank) low = pivot + 1;
         else high = pivot;
       }
@@ -37,16 +39,27 @@ export class Order {
     return this.rows[this.places[rank]];
   }
 
-  /** It only swaps, so an interruption leaves nothing wrong. */
-  private partition(low: number, high: number): number {
+  /** Just past the rank, seen from the nearer end, so that one pass usually leaves little around it. */
+  private pivotNear(rank: number, low: number, high: number): number {
+    const anywhere = () => low + Math.floor(Math.random() * (high - low));
+    if (high - low < SAMPLE * SAMPLE) return anywhere();
+    const sample = Array.from({ length: SAMPLE }, anywhere).sort((a, b) => this.compareAt(a, b));
+    const expected = Math.floor((SAMPLE * (rank - low)) / (high - low));
+    return sample[expected + (expected < SAMPLE / 2 ? 2 : -2)];
+  }
+
+  private compareAt(a: number, b: number): number {
     const { places, keys } = this;
-    this.swap(low + Math.floor(Math.random() * (high - low)), high - 1);
-    const pivot = places[high - 1];
-    const pivotKey = keys[pivot];
+    return compare(keys[places[a]], keys[places[b]]) || places[a] - places[b];
+  }
+
+  /** It only swaps, so an interruption leaves nothing wrong. */
+  private partition(low: number, high: number, pivot: number): number {
+    this.swap(pivot, high - 1);
     let boundary = low;
     for (let at = low; at < high - 1; at++) {
       tick();
-      if ((compare(keys[places[at]], pivotKey) || places[at] - pivot) < 0) this.swap(at, boundary++);
+      if (this.compareAt(at, high - 1) < 0) this.swap(at, boundary++);
     }
     this.swap(boundary, high - 1);
     this.settled[boundary] = 1;
