@@ -17,7 +17,8 @@ export function detailsOf(node: GraphNode, details: Details, graph: Graph): HTML
   if (isIncremental !== null) {
     add('Maintenance', isIncremental ? 'incremental' : 'some changes recompute over a whole table');
   }
-  if (node.kind === 'view') add('Latest adaptation', adaptation ? describe(adaptation) : quiet('never redefined'));
+  if (node.kind === 'view' || adaptation)
+    add('Latest adaptation', adaptation ? describe(adaptation) : quiet('never redefined'));
   add('Reads', ...links(graph.edges.filter(({ to }) => to === node.id).map(({ from }) => from)));
   add('Read by', ...links(graph.edges.filter(({ from }) => from === node.id).map(({ to }) => to)));
 

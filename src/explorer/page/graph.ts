@@ -1,10 +1,13 @@
 import type { Graph, GraphNode, NodeId } from '../protocol.ts';
 import { markChosen, onKeys, part, svg } from './dom.ts';
-import { type Box, type Layout, layOut } from './layout.ts';
+import { type Box, boxAround, type Layout, layOut } from './layout.ts';
+import { MOST_NODES_DRAWN, neighbourhood } from './reach.ts';
 import { Viewport } from './viewport.ts';
-import { caption, KINDS } from './words.ts';
+import { caption, figure, KINDS } from './words.ts';
 
 const LONGEST_LABEL = 40;
+/** Seeing the whole of a lit route is worth smaller names. */
+const LEAST_SCALE_WHEN_LIT = 0.5;
 const ZOOM_STEP = 1.3;
 
 /** The picture of how data flows through the warehouse. */
@@ -17,6 +20,8 @@ export class GraphView {
   private structure = '';
   private shapes = new Map<NodeId, SVGGElement>();
   private lines: SVGPathElement[] = [];
+  private graph: Graph | undefined;
+  private showsAll = false;
   private selected: NodeId = '';
   private lit: ReadonlySet<NodeId> = new Set();
 
@@ -30,6 +35,11 @@ export class GraphView {
     part('zoom-in').addEventListener('click', zoomIn);
     part('zoom-out').addEventListener('click', zoomOut);
     part('zoom-fit').addEventListener('click', fit);
+    part('scope').addEventListener('click', () => {
+      this.showsAll = !this.showsAll;
+      this.draw();
+      this.frame();
+    });
     onKeys(this.canvas, {
       '+': zoomIn,
       '=': zoomIn,
@@ -45,35 +55,56 @@ export class GraphView {
   }
 
   show(graph: Graph): void {
+    this.graph = graph;
+    if (this.selected !== '' && this.draw()) this.frame();
+  }
+
+  select(node: NodeId | undefined): void {
+    this.selected = node ?? '';
+    const hasMoved = this.draw();
+    const box = this.layout.boxes.get(this.selected);
+    if (hasMoved || (box && !this.viewport.shows(box))) this.frame();
+  }
+
+  light(nodes: ReadonlySet<NodeId>): void {
+    if ([...nodes].join() === [...this.lit].join()) return;
+    this.lit = nodes;
+    this.draw();
+    this.frame();
+  }
+
+  /** Says whether the nodes have moved. */
+  private draw(): boolean {
+    if (!this.graph) return false;
+    const { length } = this.graph.nodes;
+    const isLarge = length > MOST_NODES_DRAWN;
+    const graph = isLarge && !this.showsAll ? neighbourhood(this.graph, this.selected, this.lit) : this.graph;
+    part('scope').hidden = !isLarge;
+    part('scope').textContent = this.showsAll ? 'Show related only' : `Show all ${figure(length)}`;
+
     const widths = graph.nodes.map(widthOf);
     const structure = JSON.stringify([graph.nodes.map(({ id }) => id), graph.edges]);
     const isOutgrown = graph.nodes.some(({ id }, at) => widths[at] > (this.layout.boxes.get(id)?.width ?? 0));
-    if (structure !== this.structure || isOutgrown) {
+    const mustMove = structure !== this.structure || isOutgrown;
+    if (mustMove) {
       this.structure = structure;
       this.layout = layOut(graph, widths);
       this.lines = this.layout.curves.map(({ path }) => svg('path', { class: 'edge', d: path }));
       this.shapes = new Map(graph.nodes.map((node, position) => [node.id, this.shapeOf(node, position)]));
       this.scene.replaceChildren(...this.lines, ...this.shapes.values());
-      this.paint();
-      this.frame();
     }
     for (const node of graph.nodes) this.shapes.get(node.id)?.querySelector('.caption')?.replaceChildren(caption(node));
-  }
-
-  select(node: NodeId | undefined): void {
-    this.selected = node ?? '';
     this.paint();
-    const box = this.layout.boxes.get(this.selected);
-    if (box && !this.viewport.shows(box)) this.frame();
-  }
-
-  light(nodes: ReadonlySet<NodeId>): void {
-    this.lit = nodes;
-    this.paint();
+    return mustMove;
   }
 
   private frame(): void {
-    this.viewport.frame(this.layout.whole, this.layout.boxes.get(this.selected));
+    const { whole, boxes } = this.layout;
+    const lit = [...this.lit].flatMap((id) => boxes.get(id) ?? []);
+    this.viewport.fit(whole);
+    if (lit.length === 0) this.viewport.frame(whole, boxes.get(this.selected));
+    else if (!lit.every((box) => this.viewport.shows(box)))
+      this.viewport.frame(boxAround(lit), boxes.get(this.selected), LEAST_SCALE_WHEN_LIT);
   }
 
   private paint(): void {

@@ -34,7 +34,7 @@ export class Grid {
         clearTimeout(this.typing);
         this.typing = setTimeout(() => this.load(0), TYPING_PAUSE_MS);
       },
-      showOrigins: (column, title, header) => inspector.showOrigins({ node, column }, `${name}.${title}`, header),
+      showOrigins: (column, title, header) => inspector.showOrigins({ node, column }, title, header),
     });
     this.body = new GridBody(({ token }, line) => inspector.showDerivation({ node, token }, name, line));
     const attributes = { class: 'grid', role: 'grid', 'aria-label': `Rows of ${name}` };

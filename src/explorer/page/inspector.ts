@@ -17,7 +17,7 @@ export class Inspector {
   /** The row or header that was asked about. */
   private opener: HTMLElement | undefined;
 
-  constructor(private readonly light: (nodes: ReadonlySet<NodeId>) => void) {
+  constructor(private readonly light: (nodes: readonly NodeId[]) => void) {
     part('close').addEventListener('click', () => this.close());
   }
 
@@ -58,7 +58,7 @@ export class Inspector {
     this.latest.cancel();
     this.mark(undefined);
     this.panel.hidden = true;
-    this.light(new Set());
+    this.light([]);
   }
 
   private returnFocus(): void {
@@ -80,6 +80,7 @@ export class Inspector {
   ): void {
     this.mark(opener);
     part('inspector-title').replaceChildren(quiet(lead), name);
+    this.panel.className = opener.matches('th') ? 'of-column' : 'of-row';
     this.panel.hidden = false;
     this.content.scrollTop = 0;
     this.fill({ content: note('Tracing…'), nodes: [] });
@@ -103,7 +104,7 @@ export class Inspector {
     const hadFocus = this.content.contains(document.activeElement);
     this.content.replaceChildren(content);
     if (hadFocus) (content.querySelector<HTMLElement>('[tabindex="0"]') ?? this.content).focus({ preventScroll: true });
-    this.light(new Set(nodes));
+    this.light(nodes);
   }
 }
 

@@ -1,5 +1,6 @@
 import { Graph as Diagram, layout } from '@dagrejs/dagre';
 import type { Edge, Graph, NodeId } from '../protocol.ts';
+import { MOST_NODES_DRAWN } from './reach.ts';
 
 export interface Point {
   readonly x: number;
@@ -26,12 +27,20 @@ export function layOut({ nodes, edges }: Graph, widths: readonly number[]): Layo
   const keys = new Map(nodes.map(({ id }, position) => [id, String(position)]));
   const keyOf = (id: NodeId) => keys.get(id) as string;
   const diagram = new Diagram();
-  diagram.setGraph({ rankdir: 'LR', nodesep: 12, edgesep: 6, ranksep: 40 });
+  const ranker = nodes.length > MOST_NODES_DRAWN ? 'tight-tree' : 'network-simplex';
+  diagram.setGraph({ ranker, rankdir: 'LR', nodesep: 12, edgesep: 6, ranksep: 40 });
   for (const [position, width] of widths.entries()) diagram.setNode(String(position), { width, height: NODE_HEIGHT });
   for (const { from, to } of edges) diagram.setEdge(keyOf(from), keyOf(to), {});
   layout(diagram);
 
-  const boxOf = (id: NodeId): Box => diagram.node(keyOf(id));
+  // The nodes of a column take the width of its widest.
+  const columns = new Map<number, number>();
+  for (const { x, width } of diagram.nodes().map((key) => diagram.node(key)))
+    columns.set(x, Math.max(width, columns.get(x) ?? 0));
+  const boxOf = (id: NodeId): Box => {
+    const { x, y } = diagram.node(keyOf(id));
+    return { x, y, width: columns.get(x) as number, height: NODE_HEIGHT };
+  };
   const curves = edges.map((edge) => {
     const [from, to] = [boxOf(edge.from), boxOf(edge.to)];
     const bends: Point[] = diagram.edge(keyOf(edge.from), keyOf(edge.to)).points.slice(2, -2);
@@ -41,6 +50,13 @@ export function layOut({ nodes, edges }: Graph, widths: readonly number[]): Layo
   const { width, height } = nodes.length === 0 ? { width: 1, height: 1 } : diagram.graph();
   const whole = { x: width / 2, y: height / 2, width, height };
   return { whole, boxes: new Map(nodes.map(({ id }) => [id, boxOf(id)])), curves };
+}
+
+export function boxAround(boxes: readonly Box[]): Box {
+  const span = (ends: number[]) => [(Math.min(...ends) + Math.max(...ends)) / 2, Math.max(...ends) - Math.min(...ends)];
+  const [x, width] = span(boxes.flatMap((box) => [box.x - box.width / 2, box.x + box.width / 2]));
+  const [y, height] = span(boxes.flatMap((box) => [box.y - box.height / 2, box.y + box.height / 2]));
+  return { x, y, width, height };
 }
 
 function curveThrough(points: readonly Point[]): string {

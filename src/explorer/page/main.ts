@@ -6,6 +6,7 @@ import { GraphView } from './graph.ts';
 import { Inspector } from './inspector.ts';
 import { Names } from './names.ts';
 import { currentPlace, fragmentOf, type Place } from './place.ts';
+import { withRoutes } from './reach.ts';
 import { Workspace } from './workspace.ts';
 
 let graph: Graph | undefined;
@@ -14,8 +15,9 @@ let selected: NodeId | undefined;
 const names = new Names(choose, () => workspace.focus());
 const picture = new GraphView(choose, () => workspace.focus());
 const inspector = new Inspector((nodes) => {
-  names.light(nodes);
-  picture.light(nodes);
+  const lit = graph ? withRoutes(graph, nodes) : new Set(nodes);
+  names.light(lit);
+  picture.light(lit);
 });
 const workspace = new Workspace(inspector, (tab) => go({ node: selected, tab }));
 
@@ -29,9 +31,14 @@ function go(place: Place): void {
   showPlace();
 }
 
+/** Derived rows have the most to show. */
+function startOf({ nodes }: Graph): NodeId | undefined {
+  return (nodes.find(({ kind }) => kind === 'view') ?? nodes.findLast(({ hasRows }) => hasRows))?.id;
+}
+
 function showPlace(): void {
   if (!graph) return;
-  const { node = names.first, tab } = currentPlace();
+  const { node = startOf(graph), tab } = currentPlace();
   if (node !== selected) {
     selected = node;
     names.select(node);

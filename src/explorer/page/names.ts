@@ -36,10 +36,6 @@ export class Names {
     });
   }
 
-  get first(): NodeId | undefined {
-    return this.options.keys().next().value;
-  }
-
   show(nodes: readonly GraphNode[]): void {
     const sorted = nodes.toSorted((a, b) => BY_NAME.compare(a.name, b.name));
     const isSame = sorted.length === this.nodes.length && sorted.every(({ id }, at) => id === this.nodes[at].id);

@@ -40,16 +40,16 @@ export class Viewport {
   }
 
   /** Shows as much of `whole` as can be read, with `focus` in it. */
-  frame(whole: Box, focus: Box | undefined): void {
+  frame(whole: Box, focus: Box | undefined, least = SCALES.legible): void {
     this.fit(whole);
-    if (!focus || this.scale >= SCALES.legible) return;
+    if (!focus || this.scale >= least) return;
     const { width, height } = this.room;
     const within = (wanted: number, middle: number, extent: number, room: number) => {
-      const slack = Math.max(0, (extent - room / SCALES.legible) / 2);
+      const slack = Math.max(0, (extent - room / least) / 2);
       return Math.max(middle - slack, Math.min(middle + slack, wanted));
     };
     const x = within(focus.x, whole.x, whole.width, width);
-    this.move({ x, y: within(focus.y, whole.y, whole.height, height) }, SCALES.legible);
+    this.move({ x, y: within(focus.y, whole.y, whole.height, height) }, least);
   }
 
   shows(box: Box): boolean {
