@@ -1,3 +1,4 @@
+import type { IqlError } from '../../src/index.ts';
 import type { Sample } from './arbitrary.ts';
 import { render } from './generator/code.ts';
 import type { Step } from './generator/statement.ts';
@@ -23,7 +24,7 @@ export async function compare(
   try {
     for (const step of program) {
       const outcome = await reference.perform(step);
-      if ('error' in outcome && !(await reference.isWellTyped(step))) {
+      if ('error' in outcome && !tracesNoTable(outcome.error) && !(await reference.isWellTyped(step))) {
         if (isShrunk) return;
         throw new Error(`This step is not well typed:\n${stepScript(step)}\n${outcome.error.message}`);
       }
@@ -39,6 +40,11 @@ export async function compare(
     await reference.close();
     await engine.close();
   }
+}
+
+/** The generator cannot tell that the only table in a query's text is in a part that nothing uses. */
+function tracesNoTable({ diagnostics }: IqlError): boolean {
+  return diagnostics.every(({ code }) => code === 'nothing-to-trace');
 }
 
 /** Both sides undo a run by the same code, so their agreeing would not show that it works. */
