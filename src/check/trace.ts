@@ -35,6 +35,8 @@ export function checkTrace(checker: Checker, operand: Expression, span: Span, sc
     if (isUnknown || reporter.problemCount > problemsBefore) return UNKNOWN_VALUE;
     const tables = [...tablesUnder(of).values()];
     if (tables.length === 0) {
+      // What an earlier mistake has left out may have been the table.
+      if (reporter.problemCount > 0) return UNKNOWN_VALUE;
       const hint = 'it gives the rows of tables from which a result came; constants and system tables have none';
       it.refuse('nothing-to-trace', 'needs a query that reads a table, but this one reads none', [query], { hint });
     }

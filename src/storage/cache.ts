@@ -41,8 +41,11 @@ export class Cache {
     this.entries = new Map();
   }
 
+  /** Anybody may have deleted it since the entries were read. */
   has({ key }: Derivation): boolean {
-    return this.entries.has(key);
+    return (
+      this.entries.has(key) && this.file.rows("select 1 from cache where key = ? and part = 'tables'", key).length > 0
+    );
   }
 
   ofTable(id: number): Derivation {

@@ -6,11 +6,7 @@ import { chromium } from 'playwright-core';
 import { expect, onTestFinished, test } from 'vitest';
 import { execute, projectWith } from '../support/command.ts';
 import { projectRoot } from '../support/folder.ts';
-
-const executablePath = (process.env.PATH ?? '')
-  .split(path.delimiter)
-  .map((folder) => path.join(folder, 'chromium'))
-  .find((file) => existsSync(file));
+import { chromiumPath as executablePath } from '../support/programs.ts';
 
 const MEDIA_TYPES = { '.html': 'text/html', '.css': 'text/css', '.mjs': 'text/javascript' };
 

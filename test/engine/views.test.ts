@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { jsonOf } from '../check/harness.ts';
 import { run } from '../support/run.ts';
 
 const TABLES = 'table t (id: Int key, n: Int?); table none (id: Int key);';
@@ -46,4 +47,13 @@ test('a product that is far too large is refused before it is begun', async () =
 test("a model means the same when it is run again, though a later view took a library function's name", async () => {
   const model = 'view rows = count t; view count = 5;';
   expect(await run(`${TABLES} ${model} ${model} ${CHANGES} rows;`)).toBe('2');
+});
+
+test('the groups of a list are in the order that its nested collections give it', async () => {
+  const script = `table t (id: Int key); table notes (id: Int, text: String);
+    insert into t [0, 5]; insert into notes {0, 'a'};
+    view ordered = [{[n.text | n <- notes; n.id = r.id], r.id} | r <- t; order by 0];
+    view groups = [id | {_, id} <- ordered; group by id];
+    groups; verify;`;
+  expect(await jsonOf(script)).toBe('[5,0]');
 });

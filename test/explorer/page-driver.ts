@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { createInterface } from 'node:readline';
@@ -8,11 +8,7 @@ import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished } from 'vitest';
 import { builtCommand, execute } from '../support/command.ts';
 import { type Files, writeFiles } from '../support/folder.ts';
-
-const executablePath = (process.env.PATH ?? '')
-  .split(path.delimiter)
-  .map((folder) => path.join(folder, 'chromium'))
-  .find((file) => existsSync(file));
+import { chromiumPath as executablePath } from '../support/programs.ts';
 
 export const eventually = (read) => expect.poll(read, { interval: 20, timeout: 20_000 });
 

@@ -22,6 +22,7 @@ const RULES = [
   ['no result, no rows', '[r | r <- a; s <- b; r.id = s.id]', { a: [], b: [] }],
   ['constants give nothing', 'only 99 (a.x ++ [99])', { a: [] }],
   ['system tables give nothing', "[r.id | t <- system.tables; t.name = 'b'; r <- a; r.id = t.rows]", { a: [3] }],
+  ['a position comes from the elements up to it', '[p | p <- indexed (sort a.id); fst p = 2]', { a: [1, 2] }],
   ['equal results pool', 'take 1 a.x', { a: [1, 2] }],
   ['what a condition reads', '[r | r <- a; r.id = 4; r.x < max b.x]', { a: [4], b: [5, 6, 7] }],
   ['what a head reads', '[size (inB r.x) | r <- a; r.id = 4]', { a: [4], b: [6] }],
@@ -92,6 +93,12 @@ describe.each([
       insert into S.p 1;
       trace (\`😀\` ++ \`ｚ\` ++ __proto__ ++ \`S-\` ++ T.q ++ T.r)`;
     expect(await printed(script)).toBe('{"S":{"p":[{"n":1}],"q":[]},"S-":[],"__proto__":[],"ｚ":[],"😀":[]}');
+  });
+
+  test('a construct that passes through a pathway does not come from the attributes beside it', async () => {
+    const script = `pathway P: main -> G { add <<a,n>> [{r.id - 4, r.x} | r <- b]; }
+      (trace <<G.a,x>>).a.id; [t | t <- [trace <<G.a,x>>]; t = trace a]; (trace <<G.a,n>>).b.id`;
+    expect((await printed(script)).split('\n').map((line) => JSON.parse(line).length)).toEqual([4, 1, 3]);
   });
 
   test('a trace may choose the rows of a write', async () => {

@@ -149,9 +149,12 @@ export function readPairs(table: TableShape, value: Expr): Collection {
 
 /** Undefined if the table has no such construct. */
 export function readConstruct(shape: SchemaShape, table: TableShape, name: string | null): Collection | undefined {
-  if (name === null) return select(table, keyOf(table));
   const attribute = ownAttributes(table).find((own) => own.name === name);
-  if (attribute) return readPairs(table, attribute.value);
+  if (name === null || attribute) {
+    // The joins that brought other attributes add nothing to this construct: no repeats, and no lineage.
+    const own = table.keys ? withoutSpentJoins({ ...table, attributes: attribute ? [attribute] : [] }) : table;
+    return attribute ? readPairs(own, table.keys ? own.attributes[0].value : attribute.value) : select(own, keyOf(own));
+  }
   if (!table.children?.includes(name)) return undefined;
   const given = table.nestings?.get(name);
   if (given) return given;

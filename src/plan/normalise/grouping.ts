@@ -28,6 +28,8 @@ interface Grouping {
   readonly key: Scalar[];
   /** The given branches, cut down to the group. */
   readonly members: Branch[];
+  /** The same, without the conditions that cut them down. */
+  readonly candidates: Branch[];
   /** The place inside a group. */
   readonly site: Site;
 }
@@ -47,12 +49,13 @@ function groupBy(site: Site, branches: readonly Branch[], keys: readonly Scalar[
     outerKeys,
     outerKeys.map((_, i) => keyOrder.indexOf(i)),
   );
-  const members = blocks.map(({ atoms, conditions, outputs }, i) => {
+  const candidates = blocks.map(({ atoms, conditions }, i) => ({ ...branches[i], atoms, conditions }));
+  const members = blocks.map(({ outputs }, i) => {
     const ties = keyOrder.map((output, index) => same(outputs[output], columnOf(variable, index)));
-    return restricted({ ...branches[i], atoms, conditions }, ties);
+    return restricted(candidates[i], ties);
   });
   const key = places.map((place) => columnOf(variable, keyOrder.indexOf(outerKeys.length + place)));
-  return { groups, key, members, site: site.inside(groups) };
+  return { groups, key, members, candidates, site: site.inside(groups) };
 }
 
 export function orderOf(keys: readonly Scalar[], descending: readonly boolean[]): OrderKey[] {
@@ -60,10 +63,15 @@ export function orderOf(keys: readonly Scalar[], descending: readonly boolean[])
 }
 
 /** The groups of a list come in the order of their first members. */
-function oneForEachGroup({ groups, members, site }: Grouping, head: Shape, type: CollectionType): CollectionShape {
+function oneForEachGroup(
+  { groups, members, candidates, site }: Grouping,
+  head: Shape,
+  type: CollectionType,
+): CollectionShape {
   site.planner.fire(RULES.groupToCounts);
   if (type.kind === 'bag') return collection([{ ...groups, head, order: [], strictOrder: true }]);
-  const order = site.flatOrder(members);
+  // The order compares groups too, so it must keep what is the same within one.
+  const order = site.flatOrder(candidates);
   const first = site.first(members, order, order.keys);
   return collection([{ ...groups, head, order: orderOf(first, order.descending), strictOrder: true }]);
 }
