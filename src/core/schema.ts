@@ -1,4 +1,4 @@
-import type { Expr } from './expr.ts';
+import type { Expr, Variable } from './expr.ts';
 import { record, type StructType, type Type } from './type.ts';
 
 export interface Column {
@@ -8,6 +8,8 @@ export interface Column {
   readonly type: Type;
   /** Its type was found from the source, which must then go on fitting it without any conversion. */
   readonly inferred?: boolean;
+  /** What steps have renamed it from, latest first. A log's older events go by those. */
+  readonly formerNames?: readonly string[];
 }
 
 export interface Reference {
@@ -19,6 +21,7 @@ export interface Reference {
 
 /** The settings after `with`, checked. */
 export interface SourceOptions {
+  /** For a PostgreSQL database it is `postgres`, which the checker sets. */
   readonly format?: string;
   readonly separator?: string;
   readonly header?: boolean;
@@ -29,11 +32,18 @@ export interface SourceOptions {
   readonly nulls?: readonly string[];
   readonly sheet?: string;
   readonly table?: string;
+  /** The kinds of change that a live source promises to keep to, in this order. */
+  readonly only?: readonly ('insert' | 'delete' | 'update')[];
+  readonly timestamps?: 'millis' | 'micros';
+  readonly decimals?: 'text' | 'base64';
+  readonly before?: 'full';
+  readonly publication?: string;
 }
 
 export interface Source {
-  /** A path or glob, as written. */
+  /** A path, glob or URL, as written; with `env`, the name of the environment variable that holds it. */
   readonly path: string;
+  readonly env?: true;
   /** The folder that `path` is relative to. */
   readonly folder: string;
   readonly options: SourceOptions;
@@ -48,6 +58,8 @@ export interface TableSchema {
   readonly key: readonly number[];
   readonly references: readonly Reference[];
   readonly source: Source | null;
+  /** No copy of its rows is kept. Its source is live. */
+  readonly remote?: true;
   /** For the table of an XML element, whose first columns are `node` and `parent`: the tags of its children. */
   readonly children?: readonly string[];
 }
@@ -56,6 +68,28 @@ export interface TableSchema {
 export interface ViewSchema {
   readonly name: string;
   readonly definition: Expr;
+  /** The whole rows of remote tables that take part in it are kept. */
+  readonly traceable?: true;
+}
+
+/** When the changes from a table's source are due. It has at least one of the three. */
+export interface Policy {
+  /** A Bool of `row`, a row of the table, and of nothing else. */
+  readonly critical: { readonly row: Variable; readonly condition: Expr } | null;
+  readonly backlog: number | null;
+  readonly everyMilliseconds: number | null;
+}
+
+/** Whether its source tells of changes, where any other is read whole. */
+export function isLive<T extends Pick<TableSchema, 'source'>>(table: T): table is T & { readonly source: Source } {
+  const format = table.source?.options.format;
+  return format === 'debezium' || format === 'postgres';
+}
+
+/** The same for the live sources that are one log. `resolve` joins a folder and a path. */
+export function locationOf({ path, env, folder, options }: Source, resolve: (...parts: string[]) => string): string {
+  const place = env || options.format === 'postgres' ? path : resolve(folder, path);
+  return JSON.stringify([options.format, place, env, options.publication]);
 }
 
 export function rowType({ columns }: Pick<TableSchema, 'columns'>): StructType {

@@ -1,11 +1,13 @@
 import type { Span } from '../diagnostics/diagnostic.ts';
 import type { Expr } from './expr.ts';
-import type { Source, TableSchema, ViewSchema } from './schema.ts';
+import type { Policy, Source, TableSchema, ViewSchema } from './schema.ts';
 
 /** The tables and views in force, by name. */
 export interface Declarations {
   readonly tables: ReadonlyMap<string, TableSchema>;
   readonly views: ReadonlyMap<string, ViewSchema>;
+  /** By the name of their table. */
+  readonly policies?: ReadonlyMap<string, Policy>;
 }
 
 /** A checked statement. `let` and `include` leave none. */
@@ -40,7 +42,10 @@ export type Action =
   | { readonly kind: 'update'; readonly table: TableSchema; readonly changes: Expr }
   /** `rows` is a bag of row numbers. */
   | { readonly kind: 'delete'; readonly table: TableSchema; readonly rows: Expr }
-  | { readonly kind: 'refresh'; readonly tables: readonly TableSchema[] }
+  /** `poll` applies what is due, `refresh` everything, and `reload` reads the sources whole. */
+  | { readonly kind: 'poll' | 'refresh' | 'reload'; readonly tables: readonly TableSchema[] }
+  /** The table's policy is set or removed. */
+  | { readonly kind: 'policy'; readonly table: TableSchema }
   | { readonly kind: 'begin' | 'commit' | 'rollback' }
   | { readonly kind: 'verify' | 'restorable'; readonly checks: readonly RestoreCheck[] }
   /**

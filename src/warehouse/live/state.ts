@@ -1,0 +1,29 @@
+import type { TableSchema } from '../../core/schema.ts';
+import type { Position } from '../../sources/logs/log.ts';
+
+/** Where the warehouse stands with its live sources. It never changes, and is committed with the data. */
+export interface LiveState {
+  readonly sources: readonly Followed[];
+  /** Tables that no script can name: the queue, and what is kept in place of remote tables. Their ids are negative. */
+  readonly hidden: readonly TableSchema[];
+  readonly lastHiddenId: number;
+  readonly holdings: readonly Holding[];
+}
+
+export interface Followed {
+  /** The ids of the tables that have been read up to `position`. */
+  readonly tables: readonly number[];
+  readonly position: Position;
+}
+
+/** A hidden table that stands in for a remote one. */
+export interface Holding {
+  readonly id: number;
+  readonly remote: number;
+  /** An auxiliary view has some of the rows and columns. A summary has what one node of a view is made of. */
+  readonly kind: 'auxiliary' | 'summary';
+  /** The views that rely on it, each with a name for what it expects there. */
+  readonly claims: readonly { readonly view: string; readonly signature: string }[];
+}
+
+export const NOTHING_LIVE: LiveState = { sources: [], hidden: [], lastHiddenId: 0, holdings: [] };
