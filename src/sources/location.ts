@@ -1,0 +1,25 @@
+// Where a source is. What an environment variable holds may be a secret, so it goes into no message and nothing stored.
+import type { Source } from '../core/schema.ts';
+import { Failure } from '../runtime/failure.ts';
+import { showText } from './messages.ts';
+
+/** The path, glob or URL: as written, or as the environment has it now. */
+export function locate(source: Source): string {
+  if (!source.env) return source.path;
+  const location = Object.hasOwn(process.env, source.path) ? process.env[source.path] : undefined;
+  if (location) return location;
+  throw new Failure(
+    'missing-variable',
+    `the environment variable ${showText(source.path)} is ${location === undefined ? 'not set' : 'empty'}`,
+    "set it to the source's path or URL",
+  );
+}
+
+export function isDatabase(source: Source): boolean {
+  return /^postgres(ql)?:\/\//i.test(locate(source));
+}
+
+/** The location as the script has it. */
+export function showLocation({ path, env }: Source): string {
+  return `${env ? 'env ' : ''}${showText(path)}`;
+}
