@@ -17,6 +17,8 @@ export interface Adaptation {
   readonly origin: string;
   /** For each table or view, how many of its rows were used. None has a count of 0. */
   readonly read: readonly (readonly [name: string, rows: number])[];
+  /** How many rows sources sent for it. */
+  readonly shipped?: number;
   /** Lines for `explain`. */
   readonly steps: readonly string[];
 }

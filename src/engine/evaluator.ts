@@ -1,5 +1,6 @@
 import type { Expr, ReadSystem } from '../core/expr.ts';
 import type { TableSchema, ViewSchema } from '../core/schema.ts';
+import type { Plan } from '../plan/plan.ts';
 import type { Table } from '../runtime/state/table.ts';
 import type { Value } from '../runtime/value.ts';
 import type { Adaptation, Declared } from './adaptation.ts';
@@ -10,6 +11,8 @@ export type Emit = (element: Value, weight: number) => void;
 export interface Base {
   table(schema: TableSchema): Table;
   system(name: ReadSystem['name']): Value;
+  /** The plan that a view runs, if that may differ from the one that it is written as. */
+  relocated?(view: ViewSchema, written: Plan): Plan;
 }
 
 /** The net changes to a view's elements, or to its one value if it is no collection. */

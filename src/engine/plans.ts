@@ -12,9 +12,10 @@ import { unsettled } from './tracing.ts';
 /** Plans queries, and remembers the plan of each view. */
 export class Plans {
   private readonly ofViews = new WeakMap<ViewSchema, Plan>();
+  private readonly written = new WeakMap<ViewSchema, Plan>();
   private readonly owners = new WeakMap<Node, ViewSchema>();
 
-  constructor(private readonly base: Pick<Base, 'system'>) {}
+  constructor(private readonly base: Pick<Base, 'system' | 'relocated'>) {}
 
   /** `settle` runs the queries of a trace that stands alone. */
   ofQuery(expr: Expr, settle = unsettled): Plan {
@@ -24,10 +25,17 @@ export class Plans {
   ofView(view: ViewSchema): Plan {
     let plan = this.ofViews.get(view);
     if (!plan) {
-      plan = planView(view.definition, this.surroundingsOf(view.definition));
+      plan = this.base.relocated?.(view, this.asWritten(view)) ?? this.asWritten(view);
       for (const node of this.ownNodes(plan, view)) this.owners.set(node, view);
       this.ofViews.set(view, plan);
     }
+    return plan;
+  }
+
+  /** The plan that reads the view's remote tables themselves, in place of what is kept of them. */
+  asWritten(view: ViewSchema): Plan {
+    const plan = this.written.get(view) ?? planView(view.definition, this.surroundingsOf(view.definition));
+    this.written.set(view, plan);
     return plan;
   }
 

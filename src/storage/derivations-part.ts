@@ -6,7 +6,7 @@ import type { WarehouseFile } from './file.ts';
 const PART = 'adaptations';
 
 type Saved = readonly [view: string, isRedefinition: boolean, method: string, origin: string, ...Details];
-type Details = readonly [read: Derivation['read'], steps: Derivation['steps']];
+type Details = readonly [read: Derivation['read'], steps: Derivation['steps'], shipped?: number];
 
 /**
  * The part of the head that says how views got their contents. A run that only finds views unchanged takes no lock, so
@@ -33,9 +33,9 @@ export class DerivationsPart {
     const [found] = this.file.rows('select data from head where part = ?', PART);
     const saved = found ? (unpack(PART, found[0]).value as readonly Saved[]) : [];
     const stored: Derivations = PersistentMap(
-      saved.map(([view, isRedefinition, method, origin, read, steps]) => [
+      saved.map(([view, isRedefinition, method, origin, read, steps, shipped]) => [
         view,
-        { isRedefinition, method, origin, read, steps },
+        { isRedefinition, method, origin, read, steps, shipped },
       ]),
     );
     const deferred = this.changesIn(this.wanted).filter((_, view) => agree(stored.get(view), this.stored.get(view)));
@@ -47,7 +47,7 @@ export class DerivationsPart {
   /** Says whether the file lacked anything. */
   write(derivations: Derivations): boolean {
     if (derivations.size === this.stored.size && this.changesIn(derivations).size === 0) return false;
-    const value = Array.from(derivations, ([view, derivation]): Saved => [view, ...fieldsOf(derivation)]);
+    const value = Array.from(derivations, ([view, derivation]) => [view, ...fieldsOf(derivation)]);
     this.file.run('insert or replace into head values (?, ?)', PART, pack(PART, { value, arrays: [] }));
     return true;
   }
@@ -67,8 +67,8 @@ export class DerivationsPart {
   }
 }
 
-function fieldsOf({ isRedefinition, method, origin, read, steps }: Derivation) {
-  return [isRedefinition, method, origin, read, steps] as const;
+function fieldsOf({ isRedefinition, method, origin, read, steps, shipped = 0 }: Derivation) {
+  return [isRedefinition, method, origin, read, steps, shipped] as const;
 }
 
 function agree(a: Derivation | undefined, b: Derivation | undefined): boolean {

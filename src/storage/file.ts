@@ -5,7 +5,8 @@ import { WAREHOUSE_APPLICATION_ID } from '../exports/warehouse-mark.ts';
 import { FileProblem, foreign } from './errors.ts';
 import { type Head, NO_COMMITS, packHead, unpackHead } from './head.ts';
 
-export const FORMAT_VERSION = 1;
+/** The latest. A file has format 1 until it holds something that needs more. */
+export const FORMAT_VERSION = 2;
 const WAIT_MS = 5000;
 const HOLDER_NOTE_MS = 200;
 
@@ -19,7 +20,7 @@ const SCHEMA = `
   create table cache (key text, part text, data blob not null, unique (key, part));
   create index cache_parts on cache (part);
   pragma application_id = ${WAREHOUSE_APPLICATION_ID};
-  pragma user_version = ${FORMAT_VERSION};`;
+  pragma user_version = 1;`;
 
 /** The SQLite file: its identity, its transactions and its lock. It is created when it is first locked. */
 export class WarehouseFile {
@@ -73,6 +74,10 @@ export class WarehouseFile {
     this.run("update head set data = ? where part = 'commits'", packHead(head));
     this.run('commit');
     this.isUnused = false;
+  }
+
+  raiseFormat(): void {
+    this.run(`pragma user_version = ${FORMAT_VERSION}`);
   }
 
   /** Undoes whatever is not committed. */
@@ -204,7 +209,7 @@ function isBlank(connection: Sqlite.Database): boolean {
 function checkIdentity(connection: Sqlite.Database): void {
   if (connection.pragma('application_id', { simple: true }) !== WAREHOUSE_APPLICATION_ID) throw foreign();
   const version = connection.pragma('user_version', { simple: true });
-  if (version === FORMAT_VERSION) return;
+  if (version === 1 || version === FORMAT_VERSION) return;
   const message = `has format ${version}, which is newer than this iql knows (${FORMAT_VERSION})`;
   throw new FileProblem('newer-warehouse', message, 'upgrade iql');
 }

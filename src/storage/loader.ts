@@ -1,5 +1,5 @@
 import type { Expr } from '../core/expr.ts';
-import type { ViewSchema } from '../core/schema.ts';
+import type { TableSchema, ViewSchema } from '../core/schema.ts';
 import { descendants, tablesUnder } from '../core/traverse.ts';
 import type { Built } from '../engine/circuit.ts';
 import type { Evaluator } from '../engine/evaluator.ts';
@@ -21,6 +21,8 @@ interface Surroundings {
   readonly evaluator: Evaluator;
   /** Null under the interpreter, which stores no view. */
   readonly plans: Plans | null;
+  /** The hidden tables that views read in place of a remote one. */
+  standInsFor(id: number): number[];
 }
 
 /**
@@ -35,7 +37,7 @@ export class Loader implements Sleeper, NodeStore {
   /** A view had to be computed, for want of a cache entry. */
   missedCache = false;
   private readonly asleep = new Set<ViewSchema>();
-  private readonly tablesUnderView = new WeakMap<ViewSchema, ReadonlySet<number>>();
+  private readonly tablesUnderView = new WeakMap<ViewSchema, readonly TableSchema[]>();
   /** Tables with no view asleep over them. */
   private readonly writable = new Set<number>();
   /** Results of sleeping views that the running query reads straight from the cache. */
@@ -166,11 +168,8 @@ export class Loader implements Sleeper, NodeStore {
   }
 
   private tablesUnder(view: ViewSchema): ReadonlySet<number> {
-    let ids = this.tablesUnderView.get(view);
-    if (!ids) {
-      ids = new Set(tablesUnder(view.definition).keys());
-      this.tablesUnderView.set(view, ids);
-    }
-    return ids;
+    const tables = this.tablesUnderView.get(view) ?? [...tablesUnder(view.definition).values()];
+    this.tablesUnderView.set(view, tables);
+    return new Set(tables.flatMap(({ id, remote }) => (remote ? this.surroundings.standInsFor(id) : [id])));
   }
 }

@@ -1,3 +1,4 @@
+import { hostname } from 'node:os';
 import type { Expr } from '../core/expr.ts';
 import type { TableSchema } from '../core/schema.ts';
 import type { Declarations } from '../core/statement.ts';
@@ -6,6 +7,8 @@ import { derivedUnder, readByShape } from '../plan/algebra/dependencies.ts';
 import type { Table } from '../runtime/state/table.ts';
 import type { Progress } from '../sources/index.ts';
 import { Database, type Savepoint } from '../warehouse/database.ts';
+import type { LiveState } from '../warehouse/live/state.ts';
+import type { Merge } from '../warehouse/refresh.ts';
 import type { StoredTable } from '../warehouse/stored-table.ts';
 import { Cache } from './cache.ts';
 import type { WarehouseFile } from './file.ts';
@@ -23,9 +26,9 @@ export class StoredDatabase extends Database {
 
   constructor(
     private readonly file: WarehouseFile,
-    private readonly interpret: boolean,
+    interpret: boolean,
   ) {
-    super(interpret);
+    super(interpret, { durable: true, owner: `${hostname()} ${file.path}` });
     const { state, evaluator, plans } = this;
     this.cache = new Cache(file);
     this.loader = new Loader({
@@ -34,6 +37,7 @@ export class StoredDatabase extends Database {
       state,
       evaluator,
       plans: interpret ? null : plans,
+      standInsFor: (id) => this.live.holdings.flatMap((holding) => (holding.remote === id ? [holding.id] : [])),
     });
     this.readings = new Readings(this.loader.tables);
     this.network.store = this.loader;
@@ -41,12 +45,14 @@ export class StoredDatabase extends Database {
   }
 
   /** Forgets all that is in memory, and takes what the file has under these declarations. */
-  reopen(declarations: Declarations): void {
+  reopen(declarations: Declarations, live: LiveState): void {
+    this.remote.forget();
+    this.live = this.committedLive = live;
     this.replaceAll(declarations);
     this.readings.changes.clear();
     this.loader.startWith(declarations.views.values());
     this.cache.readEntries();
-    for (const schema of declarations.tables.values()) this.attach(schema).readAbout();
+    for (const schema of this.tablesInForce()) this.attach(schema).readAbout();
   }
 
   /** The cache in the file no longer fits what is in memory. */
@@ -85,8 +91,9 @@ export class StoredDatabase extends Database {
     if (schema.source) this.readings.changes.set(schema.id, UNREAD);
   }
 
-  override refresh(schema: TableSchema, progress?: Progress): Promise<void> {
-    return this.readings.unlessUnchanged(schema, () => super.refresh(schema, progress));
+  override refresh(schema: TableSchema, merge: () => Merge, progress?: Progress, anew = false): Promise<void> {
+    if (anew) this.readings.changes.set(schema.id, UNREAD);
+    return this.readings.unlessUnchanged(schema, () => super.refresh(schema, merge, progress));
   }
 
   override explain(expr: Expr): Explanation {
@@ -110,6 +117,7 @@ export class StoredDatabase extends Database {
     for (const child of tables.values()) {
       for (const reference of child.references) {
         const parent = tables.get(reference.table) as TableSchema;
+        if (child.remote || parent.remote) continue;
         const isNew = [child, parent].some((schema) => this.committed.tables.get(schema.name) !== schema);
         if (isNew || this.stored(child).rows.mark > 0 || hasRemovals(this.stored(parent).rows))
           this.loader.wake([child.id, parent.id]);
@@ -120,7 +128,7 @@ export class StoredDatabase extends Database {
 
   /** The tables in force that are in memory, with those that this run has made. */
   loadedTables(): TableFile[] {
-    return Array.from(this.declarations.tables.values(), (schema) => {
+    return Array.from(this.tablesInForce(), (schema) => {
       const table = this.loader.tables.get(schema.id);
       return table ?? Object.assign(this.attach(schema), { isLoaded: true });
     }).filter((table) => table.isLoaded);
@@ -130,7 +138,7 @@ export class StoredDatabase extends Database {
   compact(): void {
     const { cache, loader, declarations } = this;
     const loaded = new Set(this.loadedTables());
-    const inForce = new Set(Array.from(declarations.tables.values(), ({ id }) => id));
+    const inForce = new Set(this.tablesInForce().map(({ id }) => id));
     const changed = new Set<number>();
     for (const [id, table] of loader.tables) {
       if (!inForce.has(id)) {
@@ -141,14 +149,14 @@ export class StoredDatabase extends Database {
         table.compact();
       }
     }
-    const views = this.interpret ? [] : [...declarations.views.values()];
+    const views = this.interprets ? [] : [...declarations.views.values()];
     const nodes = derivedUnder(views.flatMap((view) => readByShape(this.plans.ofView(view).shape)));
     const wanted = new Set([
       ...nodes.map((node) => cache.ofNode(node).key),
       ...Array.from(inForce, (id) => cache.ofTable(id).key),
     ]);
     cache.remove(
-      (key, under) => under.some((id) => changed.has(id) || !inForce.has(id)) || !(this.interpret || wanted.has(key)),
+      (key, under) => under.some((id) => changed.has(id) || !inForce.has(id)) || !(this.interprets || wanted.has(key)),
     );
     for (const [id, table] of loader.tables) if (loaded.has(table)) cache.saveIndexes(cache.ofTable(id), table.table);
     for (const node of nodes) {

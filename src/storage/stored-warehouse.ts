@@ -1,6 +1,8 @@
 import { dirname, relative, resolve, sep } from 'node:path';
 import { restoreCatalog, saveCatalog } from '../check/saved.ts';
 import { type Catalog, type CheckHost, EMPTY_CATALOG } from '../check/script.ts';
+import { isLive, type TableSchema } from '../core/schema.ts';
+import type { Declarations } from '../core/statement.ts';
 import { uninterrupted } from '../runtime/limits.ts';
 import type { Progress } from '../sources/index.ts';
 import { Warehouse, type Watcher } from '../warehouse/warehouse.ts';
@@ -9,6 +11,7 @@ import { DerivationsPart } from './derivations-part.ts';
 import { aboutFile } from './errors.ts';
 import { WarehouseFile } from './file.ts';
 import type { LogExtent } from './head.ts';
+import { readLive, writeLive } from './live-parts.ts';
 import { StoredDatabase } from './stored-database.ts';
 import { type TableFile, UNREAD } from './table-file.ts';
 
@@ -63,6 +66,7 @@ export class StoredWarehouse extends Warehouse {
         database.distrustCache();
         database.loader.guarded(() => this.subscriptions.across(() => this.reopen(commits, logs), isBroken));
       } else {
+        database.live = database.committedLive = readLive(file, database.live);
         database.catchUp(logs);
         this.subscriptions.collect();
       }
@@ -73,6 +77,11 @@ export class StoredWarehouse extends Warehouse {
       file.end();
       throw aboutFile(file.name, error);
     }
+  }
+
+  override poll(...request: Parameters<Warehouse['poll']>): ReturnType<Warehouse['poll']> {
+    this.database.readings.startRun();
+    return super.poll(...request);
   }
 
   override end(): void {
@@ -103,7 +112,11 @@ export class StoredWarehouse extends Warehouse {
     return {
       ...host,
       describeSource: (...request) =>
-        readings.describe(this.catalog.declarations.tables.values(), request, () => host.describeSource(...request)),
+        isLive({ source: request[0] })
+          ? host.describeSource(...request)
+          : readings.describe(this.catalog.declarations.tables.values(), request, () =>
+              host.describeSource(...request),
+            ),
     };
   }
 
@@ -122,6 +135,7 @@ export class StoredWarehouse extends Warehouse {
     if (
       declares ||
       rereads ||
+      database.live !== database.committedLive ||
       this.differs(this.committing) ||
       database.loadedTables().some(({ table }) => table.mark > 0)
     ) {
@@ -145,6 +159,8 @@ export class StoredWarehouse extends Warehouse {
       const reshaped = compacts || rereads ? number : this.reshaped;
       const derivations = database.history.derivations;
       this.derivations.write(derivations);
+      writeLive(file, database.live, database.committedLive);
+      if (compacts && needsFormat2(database.declarations)) file.raiseFormat();
       file.commit({ commits: number, reshaped, logs: database.logs });
       this.derivations.confirm(derivations);
       [this.commits, this.reshaped, this.savedCatalog] = [number, reshaped, saved ?? this.savedCatalog];
@@ -181,7 +197,7 @@ export class StoredWarehouse extends Warehouse {
       saved === null ? EMPTY_CATALOG : restoreCatalog(saved, (folder) => resolve(dirname(this.file.path), folder));
     this.committedCatalog = this.committing = catalog;
     this.savedCatalog = saved ?? this.saved(catalog);
-    this.database.reopen(catalog.declarations);
+    this.database.reopen(catalog.declarations, readLive(this.file));
     this.database.catchUp(logs);
   }
 
@@ -189,4 +205,14 @@ export class StoredWarehouse extends Warehouse {
   private saved(catalog: Catalog): string {
     return saveCatalog(catalog, (folder) => relative(dirname(this.file.path), resolve(folder)).split(sep).join('/'));
   }
+}
+
+/** A release that knows only format 1 would misread these, or lose them. */
+function needsFormat2({ tables, views, policies }: Declarations): boolean {
+  const isNewer = (table: TableSchema) => isLive(table) || table.source?.env;
+  return (
+    Boolean(policies?.size) ||
+    [...tables.values()].some(isNewer) ||
+    [...views.values()].some(({ traceable }) => traceable)
+  );
 }

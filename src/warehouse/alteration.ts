@@ -46,7 +46,7 @@ export class Alteration {
 }
 
 /** Some value of the type. */
-function blankOf(type: Type): Value {
+export function blankOf(type: Type): Value {
   if (type.nullable) return null;
   if (cellKind(type) !== 'coded') return 0;
   if (type.kind === 'struct') return type.fields.map(blankOf);

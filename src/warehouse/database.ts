@@ -12,17 +12,26 @@ import { Reference } from '../engine/reference.ts';
 import { settlingBy } from '../engine/tracing.ts';
 import type { Level } from '../lineage/level.ts';
 import { derivation } from '../lineage/trace.ts';
-import { sortBag } from '../runtime/collections.ts';
+import type { Plan } from '../plan/plan.ts';
 import type { Value } from '../runtime/value.ts';
 import type { Progress } from '../sources/index.ts';
-import { refresh } from './refresh.ts';
+import type { LogOptions } from '../sources/logs/log.ts';
+import { Connections } from './live/connections.ts';
+import { type LiveState, NOTHING_LIVE } from './live/state.ts';
+import { type Merge, readInto } from './refresh.ts';
 import { neededAmong, Relatives } from './relatives.ts';
+import { declareOverRemote, tidy } from './remote/declare.ts';
+import { Remote } from './remote/remote.ts';
+import { remoteUnder } from './remote/requirements.ts';
 import { Store, type Savepoint as StoreSavepoint } from './store.ts';
+import type { StoredTable } from './stored-table.ts';
+import { SYSTEM_TABLES } from './system-tables.ts';
 import { type Derivations, ViewHistory } from './view-history.ts';
 
 export interface Savepoint extends StoreSavepoint {
   /** Absent for the last commit. */
   readonly history?: ViewHistory;
+  readonly live?: LiveState;
 }
 
 /** A store that can plan, and so take new views and answer queries. */
@@ -33,37 +42,65 @@ export class Database extends Store implements Base {
   history = new ViewHistory();
   /** How the views that were built here got their contents, those that were only checked again included. */
   readonly adaptations = new WeakMap<ViewSchema, Adaptation>();
+  live = NOTHING_LIVE;
+  committedLive = this.live;
+  readonly remote = new Remote(this);
+  readonly connections: Connections;
   private committedHistory = this.history;
   /** Made when a run first declares a view. */
   private relatives: Relatives | null = null;
 
-  constructor(interpret: boolean) {
+  constructor(
+    readonly interprets: boolean,
+    logs: Omit<LogOptions, 'report'> = { durable: false, owner: '' },
+  ) {
     super();
-    this.evaluator = interpret ? new Reference(this) : new Engine(this.plans, this.network);
+    this.evaluator = interprets ? new Reference(this) : new Engine(this.plans, this.network);
+    this.connections = new Connections(this, logs);
+  }
+
+  override get declaresAnything(): boolean {
+    return super.declaresAnything || this.live.hidden !== this.committedLive.hidden;
+  }
+
+  override tablesInForce(): TableSchema[] {
+    return [...super.tablesInForce(), ...this.live.hidden];
+  }
+
+  /** With its rows in memory. */
+  loaded(schema: TableSchema): StoredTable {
+    this.table(schema);
+    return this.stored(schema);
+  }
+
+  hiddenTable(id: number): TableSchema {
+    return this.live.hidden.find((table) => table.id === id) as TableSchema;
+  }
+
+  addHiddenTable(schemaOf: (id: number) => TableSchema): TableSchema {
+    const schema = schemaOf(this.live.lastHiddenId - 1);
+    this.live = { ...this.live, hidden: [...this.live.hidden, schema], lastHiddenId: schema.id };
+    this.addTable(schema);
+    return schema;
   }
 
   system(name: ReadSystem['name']): Value {
-    const { tables, views } = this.declarations;
-    if (name === 'tables') {
-      return sortBag(
-        Array.from(tables.values(), (schema) => [schema.name, this.table(schema).size, this.table(schema).bytes()]),
-      );
-    }
-    if (name === 'adaptations') {
-      const redefined = [...this.history.derivations].filter(([view, it]) => it.isRedefinition && views.has(view));
-      return sortBag(redefined.map(([view, { method, read }]) => [view, method, sortBag([...read]), 0]));
-    }
-    return sortBag(
-      Array.from(views.values(), (view) => {
-        const rows = this.sizeOf(view);
-        const { bytes, incremental } = this.explain(readView(view));
-        return [view.name, rows, bytes, incremental];
-      }),
-    );
+    return SYSTEM_TABLES[name](this);
   }
 
-  /** Builds the views of a statement whose declarations have just replaced those `before` it. */
-  declareViews(views: readonly ViewSchema[], before: Declarations, redefined: readonly string[] = []): void {
+  relocated(view: ViewSchema, written: Plan): Plan {
+    return this.remote.relocated(view, written);
+  }
+
+  /**
+   * Builds the views of a statement whose declarations have just replaced those `before` it. Gives a promise only if
+   * they may need rows of remote tables.
+   */
+  declareViews(
+    views: readonly ViewSchema[],
+    before: Declarations,
+    redefined: readonly string[] = [],
+  ): void | Promise<void> {
     if (views.length === 0) return;
     this.relatives ??= new Relatives(this.committed.views.values());
     const { relatives } = this;
@@ -71,17 +108,26 @@ export class Database extends Store implements Base {
       const former = this.history.latest(view.name, this.committed.views);
       return { view, former, relatives: former ? [] : relatives.of(view, before.views) };
     });
-    const adaptations = this.evaluator.declareViews(declared);
-    const redefinitions = new Set(redefined);
-    for (const [i, { view, former }] of declared.entries()) {
-      const adaptation = adaptations[i];
-      this.noteMade(view);
-      relatives.add(view);
-      if (adaptation) this.adaptations.set(view, adaptation);
-      this.history = this.history.withBuilt(view);
-      if (former && !redefinitions.has(view.name)) continue;
-      this.history = this.history.withDerivation(view.name, adaptation && { ...adaptation, isRedefinition: !!former });
-    }
+    const note = (adaptations: readonly (Adaptation | null)[]) => {
+      const redefinitions = new Set(redefined);
+      for (const [i, { view, former }] of declared.entries()) {
+        const adaptation = adaptations[i];
+        this.noteMade(view);
+        relatives.add(view);
+        if (adaptation) this.adaptations.set(view, adaptation);
+        this.history = this.history.withBuilt(view);
+        if (former && !redefinitions.has(view.name)) continue;
+        this.history = this.history.withDerivation(
+          view.name,
+          adaptation && { ...adaptation, isRedefinition: !!former },
+        );
+      }
+    };
+    const isRemote = ({ view, former }: Declared) =>
+      [view, former ?? view].some((it) => remoteUnder(it.definition).length > 0);
+    return declared.some(isRemote)
+      ? declareOverRemote(this, declared, note)
+      : note(this.evaluator.declareViews(declared));
   }
 
   /** Takes them as committed. No run may be under way. */
@@ -91,14 +137,21 @@ export class Database extends Store implements Base {
   }
 
   override savepoint(): Savepoint {
-    return { ...super.savepoint(), history: this.history };
+    return { ...super.savepoint(), history: this.history, live: this.live };
   }
 
   override returnTo(savepoint: Savepoint): boolean {
     this.history = savepoint.history ?? this.committedHistory;
     if (!savepoint.history) this.relatives = null;
     if (this.declaresAnything) this.network.keptIndexes.release();
+    if (this.declaresAnything || this.live.holdings !== this.committedLive.holdings) this.remote.forget();
+    this.live = savepoint.live ?? this.committedLive;
     return super.returnTo(savepoint);
+  }
+
+  override prepare(): void {
+    if (this.declaresAnything && this.live.holdings.length > 0) tidy(this);
+    super.prepare();
   }
 
   override commit(): void {
@@ -108,12 +161,13 @@ export class Database extends Store implements Base {
       this.network.keptIndexes.release();
     }
     super.commit();
+    this.committedLive = this.live;
     if (this.history !== this.committedHistory) this.adoptDerivations(this.history.derivations);
   }
 
-  /** Reads a table's source again, and passes on the difference. */
-  refresh(schema: TableSchema, progress?: Progress): Promise<void> {
-    return refresh(this.forWriting(schema), schema, progress);
+  /** Reads a table's files again, into the merge. With `anew`, it does so even if they seem to be as they were. */
+  refresh(schema: TableSchema, merge: () => Merge, progress?: Progress, _anew = false): Promise<void> {
+    return readInto(merge(), schema, progress);
   }
 
   /** The derivation tree of some elements of a collection, or of all of a value. */

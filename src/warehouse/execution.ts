@@ -1,6 +1,6 @@
 import type { Expr } from '../core/expr.ts';
-import type { TableSchema } from '../core/schema.ts';
-import type { Statement } from '../core/statement.ts';
+import { isLive, type Source, type TableSchema } from '../core/schema.ts';
+import type { Declarations, Statement } from '../core/statement.ts';
 import { type CollectionType, type StructType, showName, type Type } from '../core/type.ts';
 import type { Span } from '../diagnostics/diagnostic.ts';
 import { treeText } from '../lineage/tree-text.ts';
@@ -13,7 +13,12 @@ import { assert, checkRestorable, lossesAmong, verify } from './assertions.ts';
 import type { Database } from './database.ts';
 import type { Exports } from './exports.ts';
 import { placed } from './failures.ts';
+import { logKey } from './live/connections.ts';
+import type { Manner } from './live/reader.ts';
+import { followDeclarations, readSources } from './live/sources.ts';
 import { BrokenReference } from './references.ts';
+import { release } from './remote/declare.ts';
+import { borrowing, loanFor } from './remote/lending.ts';
 import type { Row, StoredTable } from './stored-table.ts';
 
 export type Output =
@@ -43,7 +48,7 @@ export interface Watcher {
 export function undoerOf(database: Database, exports: Exports): () => void {
   const exported = exports.count;
   const savepoint = database.savepoint();
-  const tables = Array.from(database.declarations.tables.values(), (schema) => database.stored(schema).rows);
+  const tables = Array.from(database.tablesInForce(), (schema) => database.stored(schema).rows);
   const marks = tables.map(({ mark }) => mark);
   return () =>
     uninterrupted(() => {
@@ -61,6 +66,7 @@ export class Execution {
   /** The block that was open when it began has been rolled back, and cannot be had again. */
   undidEarlierBlock = false;
   private beganBlock = false;
+  private readonly unread = new Map<TableSchema, Span>();
   private readonly lastWrites = new Map<StoredTable, Span>();
 
   constructor(
@@ -73,13 +79,36 @@ export class Execution {
 
   /** Gives a promise only if it has to wait, for a source or for output. */
   step(statement: Statement): void | Promise<void> {
+    const joinsOthers = statement.kind === 'declare' && statement.table && isLive(statement.table);
+    if (this.unread.size > 0 && !joinsOthers) return this.finish().then(() => this.step(statement));
     const fail = (error: unknown): never => {
       throw placed(error, statement.span);
     };
     try {
-      return this.perform(statement)?.catch(fail);
+      const loan = hasRemote(statement.declarations) && loanFor(this.database, statement);
+      return (loan ? borrowing(this.database, loan, () => this.perform(statement)) : this.perform(statement))?.catch(
+        fail,
+      );
     } catch (error) {
       return fail(error);
+    }
+  }
+
+  /** Reads the live tables that have just been declared. Those of one source are read together, as of one moment. */
+  async finish(): Promise<void> {
+    const unread = [...this.unread].filter(([table]) => this.database.declarations.tables.get(table.name) === table);
+    this.unread.clear();
+    const keyOf = ([{ source }]: [TableSchema, Span]) => logKey(source as Source);
+    for (const key of new Set(unread.map(keyOf))) {
+      const own = unread.filter((entry) => keyOf(entry) === key);
+      const [[, span]] = own;
+      await this.read(
+        own.map(([table]) => table),
+        'poll',
+        span,
+      ).catch((error) => {
+        throw placed(error, span);
+      });
     }
   }
 
@@ -100,6 +129,13 @@ export class Execution {
     }
     const before = database.declarations;
     database.declarations = statement.declarations;
+    if (before.tables !== statement.declarations.tables) {
+      followDeclarations(
+        database,
+        before,
+        statement.kind === 'reshape' ? statement.tables.map(({ table }) => table) : [],
+      );
+    }
     switch (statement.kind) {
       case 'print':
         return observers.print({ kind: 'value', value: evaluator.value(statement.value), type: statement.value.type });
@@ -109,20 +145,27 @@ export class Execution {
         return observers.print({ kind: 'text', text });
       }
       case 'declare': {
-        const addViews = () => database.declareViews(statement.views, before, statement.redefined);
-        if (statement.table) database.addTable(statement.table);
-        return statement.table?.source ? this.refresh([statement.table], statement.span).then(addViews) : addViews();
+        const { table, views, redefined, span } = statement;
+        const addViews = () => database.declareViews(views, before, redefined);
+        if (table) database.addTable(table);
+        if (!table?.source) return addViews();
+        const isNew = before.tables.get(table.name)?.id !== table.id;
+        if (!isLive(table)) return this.read([table], isNew ? 'reload' : 'poll', span).then(addViews);
+        this.unread.set(table, span);
+        return views.length > 0 ? this.finish().then(addViews) : undefined;
       }
       case 'unchanged':
         for (const name of statement.names) database.history = database.history.withUnchanged(name);
         return;
       case 'drop':
         for (const name of statement.names) database.history = database.history.withDropped(name);
-        return;
+        return release(database, statement.names);
       case 'export':
         return this.exports.stage(statement.target, evaluator.value(statement.value), statement.value.type);
+      case 'poll':
       case 'refresh':
-        return this.refresh(statement.tables, statement.span);
+      case 'reload':
+        return this.read(statement.tables, statement.kind, statement.span);
       case 'insert':
         return this.insert(statement.table, statement.rows, statement.span);
       case 'upsert': {
@@ -132,7 +175,7 @@ export class Execution {
       case 'reshape':
         for (const { table, rows } of statement.tables) {
           database.addTable(table);
-          this.insert(table, rows, statement.span);
+          if (!table.remote) this.insert(table, rows, statement.span);
         }
         for (const { former, table } of statement.altered) database.alterTable(former, table);
         return database.declareViews(statement.views, before);
@@ -186,11 +229,9 @@ export class Execution {
     return table;
   }
 
-  private async refresh(tables: readonly TableSchema[], span: Span): Promise<void> {
-    for (const schema of tables) {
-      this.lastWrites.set(this.database.stored(schema), span);
-      await this.database.refresh(schema, this.observers.progress);
-    }
+  private async read(tables: readonly TableSchema[], manner: Manner, span: Span): Promise<void> {
+    for (const schema of tables) this.lastWrites.set(this.database.stored(schema), span);
+    await readSources(this.database, tables, manner, this.observers);
   }
 
   /** All of them, before anything is written: every expression sees the tables as they were. */
@@ -202,6 +243,17 @@ export class Execution {
     });
     return elements;
   }
+}
+
+const knownRemote = new WeakMap<object, boolean>();
+
+function hasRemote({ tables }: Declarations): boolean {
+  if (!knownRemote.has(tables))
+    knownRemote.set(
+      tables,
+      [...tables.values()].some(({ remote }) => remote),
+    );
+  return knownRemote.get(tables) as boolean;
 }
 
 function writeEach<T>(rows: readonly T[], write: (row: T) => void): void {

@@ -67,10 +67,18 @@ export class Link {
   }
 }
 
-export function linksOf({ tables }: Declarations, stored: (schema: TableSchema) => StoredTable): Link[] {
+/** Those between copies or, with `remote`, those with a remote table at either end, which are the source's to keep. */
+export function linksOf(
+  { tables }: Declarations,
+  stored: (schema: TableSchema) => StoredTable,
+  remote = false,
+): Link[] {
   return [...tables.values()].flatMap((schema) =>
-    schema.references.map(
-      ({ columns, table }) => new Link(stored(schema), columns, stored(tables.get(table) as TableSchema)),
-    ),
+    schema.references.flatMap(({ columns, table }) => {
+      const parent = tables.get(table) as TableSchema;
+      return Boolean(schema.remote || parent.remote) === remote
+        ? [new Link(stored(schema), columns, stored(parent))]
+        : [];
+    }),
   );
 }

@@ -3,21 +3,20 @@ import type { Progress } from '../sources/index.ts';
 import { type Row, RowSet, type StoredTable } from './stored-table.ts';
 
 /** Takes the rows of one reading of a source, and changes the table by the difference alone. */
-interface Merge {
+export interface Merge {
   add(row: Row): void;
   finish(): void;
 }
 
-export async function refresh(
-  table: StoredTable,
-  { source, columns }: TableSchema,
-  progress?: Progress,
-): Promise<void> {
+export async function readInto(merge: Merge, { source, columns }: TableSchema, progress?: Progress): Promise<void> {
   const { readSource } = await import('../sources/index.ts');
-  const { rows } = table;
-  const merge = rows.size === 0 ? firstLoad(table) : rows.primary ? mergeByKey(table) : mergeAsBag(table);
   await readSource(source as Source, columns, merge.add, progress);
   merge.finish();
+}
+
+export function mergeInto(table: StoredTable): Merge {
+  const { rows } = table;
+  return rows.size === 0 ? firstLoad(table) : rows.primary ? mergeByKey(table) : mergeAsBag(table);
 }
 
 function firstLoad(table: StoredTable): Merge {

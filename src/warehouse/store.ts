@@ -40,6 +40,10 @@ export abstract class Store {
     return this.declarations !== this.committed;
   }
 
+  tablesInForce(): TableSchema[] {
+    return [...this.declarations.tables.values()];
+  }
+
   table(schema: TableSchema): Table {
     return this.stored(schema).rows;
   }
@@ -117,18 +121,15 @@ export abstract class Store {
   commit(): void {
     for (let table = this.written.pop(); table; table = this.written.pop()) table.rows.commit();
     const { declarations, committed } = this;
-    if (declarations === committed && this.made.length === 0) return;
-    const before = [
-      ...Array.from(committed.tables.values(), (schema) => this.stored(schema)),
-      ...committed.views.values(),
-    ];
+    if (!this.declaresAnything && this.made.length === 0) return;
+    const before = [...this.tables.values(), ...committed.views.values()];
     const inForce = new Set([
-      ...Array.from(declarations.tables.values(), (schema) => this.stored(schema)),
+      ...this.tablesInForce().map((schema) => this.stored(schema)),
       ...declarations.views.values(),
     ]);
     const made = this.made.splice(0);
-    const things = made.flatMap((thing) => (thing instanceof Alteration ? [] : [thing]));
-    this.remove([...before, ...things].filter((thing) => !inForce.has(thing)));
+    const views = made.filter((thing) => 'definition' in thing);
+    this.remove([...before, ...views].filter((thing) => !inForce.has(thing)));
     for (const thing of made) if (thing instanceof Alteration) thing.commit();
     this.links = this.currentLinks();
     this.committed = declarations;
@@ -144,8 +145,8 @@ export abstract class Store {
     this.remove([...this.made.splice(0), ...this.committed.views.values(), ...this.tables.values()]);
     this.state.damaged = false;
     this.written = [];
-    for (const schema of declarations.tables.values()) this.tables.set(schema.id, new StoredTable(this.state, schema));
     this.declarations = this.committed = declarations;
+    for (const schema of this.tablesInForce()) this.tables.set(schema.id, new StoredTable(this.state, schema));
     this.links = this.currentLinks();
   }
 

@@ -56,10 +56,11 @@ export class StoredTable {
     for (const values of moved) this.insert(values);
   }
 
-  /** Removes the row with this key; in a table without one, a row with these values. */
-  removeByKey(key: Row): void {
+  /** Removes the row with this key; in a table without one, a row with these values. False if there is none. */
+  removeByKey(key: Row): boolean {
     const row = (this.rows.primary ?? this.indexOn(this.schema.columns.map((_, i) => i))).findValues(key);
     if (row !== 0) this.rows.remove(row);
+    return row !== 0;
   }
 
   /** An index that stays once it has been asked for. `columns` are ascending. */

@@ -9,6 +9,7 @@ import {
   type OpenBlock,
   type ScriptFile,
 } from '../check/script.ts';
+import type { TableSchema } from '../core/schema.ts';
 import type { Statement } from '../core/statement.ts';
 import { Rejection } from '../diagnostics/diagnostic.ts';
 import { uninterrupted } from '../runtime/limits.ts';
@@ -19,6 +20,8 @@ import { Execution, type Observers, undoerOf } from './execution.ts';
 import { Exports } from './exports.ts';
 import { guardMemory, placed } from './failures.ts';
 import { Ledger } from './ledger.ts';
+import { readSources } from './live/sources.ts';
+import { mayGoToSource } from './remote/lending.ts';
 import { includedScript } from './script-files.ts';
 import { Subscriptions } from './subscriptions.ts';
 
@@ -48,6 +51,7 @@ export class Warehouse extends Ledger {
   protected committing = EMPTY_CATALOG;
   /** A run that has stopped inside a block. */
   private unfinished: { catalog: Catalog; block: OpenBlock; undoBlock: Execution['undoBlock'] } | null = null;
+  private hasCommitted = false;
   private readonly exports = new Exports();
 
   constructor({
@@ -73,10 +77,39 @@ export class Warehouse extends Ledger {
 
   /** Throws a `Rejection`. A dry run gives what it would have changed. The caller delivers to subscribers. */
   async run(files: readonly ScriptFile[], options: RunOptions): Promise<string[]> {
+    this.database.connections.report = options.report ?? (() => {});
     try {
       return await this.execute(await this.checked(files, options), options, files[files.length - 1]);
     } finally {
-      if (!this.inBlock) this.end();
+      if (!this.inBlock) await this.endWithLogs();
+    }
+  }
+
+  /** One run that polls those of the tables which are still there. Says whether a log has more than `limit` let it read. */
+  async poll(
+    tables: readonly TableSchema[],
+    { limit, report = () => {}, watcher }: Pick<Observers, 'report' | 'watcher'> & { readonly limit?: number },
+  ): Promise<{ isBehind: boolean }> {
+    const { database } = this;
+    database.connections.report = report;
+    this.begin(true, watcher);
+    this.executing = true;
+    try {
+      const present = [...database.declarations.tables.values()].filter(
+        ({ id, source }) => source && tables.some((it) => it.id === id),
+      );
+      const isBehind = await readSources(database, present, 'poll', { limit });
+      database.state.settle();
+      watcher?.afterStatements();
+      await this.commitWithLogs();
+      return { isBehind };
+    } catch (error) {
+      watcher?.beforeUndo();
+      this.rollBack();
+      throw error;
+    } finally {
+      this.executing = false;
+      await this.endWithLogs();
     }
   }
 
@@ -89,7 +122,9 @@ export class Warehouse extends Ledger {
 
   /** Undoes an open block. */
   close(): void {
-    if (this.inBlock) this.rollBack();
+    if (!this.inBlock) return;
+    this.rollBack();
+    void this.database.connections.afterRollBack();
   }
 
   protected checkHost(progress?: Progress): CheckHost {
@@ -120,7 +155,10 @@ export class Warehouse extends Ledger {
     this.begin(false, options.watcher);
     const { catalog } = this;
     const run = await check();
-    if (options.dryRun || !(run.statements.some(({ kind }) => !READING.has(kind)) || this.differs(run.catalog)))
+    if (
+      options.dryRun ||
+      !(run.statements.some((it) => !READING.has(it.kind) || mayGoToSource(it)) || this.differs(run.catalog))
+    )
       return run;
     this.begin(true, options.watcher);
     return this.catalog === catalog ? run : check();
@@ -141,13 +179,14 @@ export class Warehouse extends Ledger {
         const waiting = execution.step(statement);
         if (waiting) await waiting;
       }
+      await execution.finish();
       if (options.dryRun) return describeAndRollBack(this, statements);
       // A later part can then be undone without touching the work of this one.
       database.state.settle();
       options.watcher?.afterStatements();
       if (!block) {
         this.committing = catalog;
-        this.commit();
+        await this.commitWithLogs();
         this.committedCatalog = catalog;
       }
       this.unfinished = block && { catalog, block, undoBlock: execution.undoBlock };
@@ -165,6 +204,25 @@ export class Warehouse extends Ledger {
       throw placed(error, statements.findLast(({ kind }) => kind === 'export')?.span ?? lastPlace);
     }
     return [];
+  }
+
+  /** A log makes nothing lasting before all else that can fail has been tried. */
+  private async commitWithLogs(): Promise<void> {
+    const { database } = this;
+    if (database.connections.areUsed) {
+      database.prepare();
+      await database.connections.beforeCommit();
+    }
+    this.commit();
+    this.hasCommitted = true;
+  }
+
+  private async endWithLogs(): Promise<void> {
+    const { connections } = this.database;
+    const { hasCommitted } = this;
+    this.hasCommitted = false;
+    this.end();
+    await (hasCommitted ? connections.afterCommit() : connections.afterRollBack());
   }
 
   /** False if a failure has cost the whole run. */

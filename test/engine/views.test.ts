@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-import { jsonOf } from '../check/harness.ts';
 import { run } from '../support/run.ts';
 
 const TABLES = 'table t (id: Int key, n: Int?); table none (id: Int key);';
@@ -55,5 +54,5 @@ test('the groups of a list are in the order that its nested collections give it'
     view ordered = [{[n.text | n <- notes; n.id = r.id], r.id} | r <- t; order by 0];
     view groups = [id | {_, id} <- ordered; group by id];
     groups; verify;`;
-  expect(await jsonOf(script)).toBe('[5,0]');
+  expect(await run(script)).toBe('[5,0]');
 });

@@ -1,6 +1,6 @@
 import type { ViewSchema } from '../../core/schema.ts';
 import { costs } from '../../plan/adapt/cost.ts';
-import { rulesBetween } from '../../plan/adapt/method.ts';
+import { methodOf, rulesBetween } from '../../plan/adapt/method.ts';
 import { changesContents, keepsEveryColumn, type NodeChange, placesIn } from '../../plan/adapt/node-change.ts';
 import { OwnNodes, pairNodes } from '../../plan/adapt/pairing.ts';
 import { loading, type Recipe, recipesFor } from '../../plan/adapt/recipes.ts';
@@ -164,12 +164,9 @@ export class ViewAdapter {
     const rules = this.recomputed ? null : rulesBetween({ before, after: own, changes, kept, unused, placesOf });
     const isRearranged = [...recipes.values()].some(({ baseline }) => baseline.length > 0);
     if (rules?.length === 0 && isRearranged) rules.push(ADAPTATION_RULES.project);
-    const steps = [
-      ...(rules ?? []).map(({ name, when, reason }) => `${name}  ${when}: ${reason}`),
-      ...[...recipes].map(([node, recipe]) => `#${own.nodes.indexOf(node) + 1}: ${describeRecipe(recipe)}`),
-    ];
-    const method = rules ? rules.map(({ name }) => name).join('+') || 'unchanged' : 'recompute';
-    return { method, origin: origin.name, steps };
+    const { method, steps } = methodOf(rules);
+    const fillings = [...recipes].map(([node, recipe]) => `#${own.nodes.indexOf(node) + 1}: ${describeRecipe(recipe)}`);
+    return { method, origin: origin.name, steps: [...steps, ...fillings] };
   }
 
   /** The view's own new nodes are left out: their rows are results, not something that was looked up. */

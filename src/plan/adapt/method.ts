@@ -55,6 +55,14 @@ export function rulesBetween(succession: Succession): Rule[] | null {
   return Object.values(ADAPTATION_RULES).filter((rule) => rules.has(rule));
 }
 
+/** The name of a method, and a line for each of its rules. */
+export function methodOf(rules: readonly Rule[] | null): { method: string; steps: string[] } {
+  return {
+    method: rules ? rules.map(({ name }) => name).join('+') || 'unchanged' : 'recompute',
+    steps: (rules ?? []).map(({ name, when, reason }) => `${name}  ${when}: ${reason}`),
+  };
+}
+
 /** For views that store nothing of their own. */
 function readsTheSame({ before, after, placesOf }: Succession): boolean {
   const formers = readByShape(before.plan.shape);

@@ -1,0 +1,22 @@
+import { rulesBetween } from '../adapt/method.ts';
+import { type NodeChange, placesIn } from '../adapt/node-change.ts';
+import { type OwnNodes, pairNodes } from '../adapt/pairing.ts';
+import type { PlacesOf } from '../adapt/vocabulary.ts';
+import type { DerivedNode, Node } from '../algebra/node.ts';
+import type { Rule } from '../rules.ts';
+import { byTableId } from './needs.ts';
+
+/** The rules that lead from one view to another as they are written, whatever they are fed from. */
+export function rulesAsWritten(before: OwnNodes, after: OwnNodes): Rule[] | null {
+  const changes = new Map<DerivedNode, NodeChange>();
+  const unused = new Set(before.nodes);
+  const placesOf: PlacesOf = (former, input) => {
+    const change = changes.get(input as DerivedNode);
+    return change?.former === former ? placesIn(change) : byTableId(former, input);
+  };
+  const isResult = (node: Node) => before.results.has(node) || after.results.has(node);
+  for (const layer of after.layers()) {
+    for (const [node, change] of pairNodes(layer, unused, isResult, placesOf)) changes.set(node, change);
+  }
+  return rulesBetween({ before, after, changes, kept: new Set(), unused, placesOf });
+}

@@ -1,0 +1,49 @@
+import type { Source, TableSchema } from '../../core/schema.ts';
+import type { Request } from '../../sources/logs/log.ts';
+import type { Database } from '../database.ts';
+import { logKey } from './connections.ts';
+import { type Manner, SourceReader } from './reader.ts';
+
+/** How a statement asks the source of a remote table. */
+export interface Fetcher {
+  /** Brings the table up to the state from which `fetch` will read. It does so once for each source. */
+  refresh(table: TableSchema): Promise<void>;
+  fetch(request: Request): Promise<void>;
+}
+
+/** Reads the logs of live tables. Says whether any has more than `limit` let it read. */
+export async function readLogs(
+  database: Database,
+  tables: readonly TableSchema[],
+  manner: Manner,
+  limit?: number,
+): Promise<boolean> {
+  let isBehind = false;
+  for (const source of new Map(tables.map(({ source }) => [logKey(source as Source), source as Source])).values()) {
+    const reader = await SourceReader.open(database, source);
+    await reader.read(manner, tables, false, limit).finally(() => reader.close());
+    isBehind ||= reader.isBehind;
+  }
+  return isBehind;
+}
+
+export async function fetching<T>(database: Database, work: (fetcher: Fetcher) => Promise<T>): Promise<T> {
+  const readers = new Map<string, SourceReader>();
+  const readerOf = async ({ source }: TableSchema): Promise<SourceReader> => {
+    let reader = readers.get(logKey(source as Source));
+    if (!reader) {
+      reader = await SourceReader.open(database, source as Source);
+      readers.set(logKey(source as Source), reader);
+      await reader.read('poll', [], true);
+    }
+    return reader;
+  };
+  try {
+    return await work({
+      refresh: async (table) => void (await readerOf(table)),
+      fetch: async (request) => (await readerOf(request.table)).fetch(request),
+    });
+  } finally {
+    for (const reader of readers.values()) await reader.close();
+  }
+}

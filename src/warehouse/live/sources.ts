@@ -1,0 +1,49 @@
+import { isLive, type TableSchema } from '../../core/schema.ts';
+import type { Declarations } from '../../core/statement.ts';
+import type { Progress } from '../../sources/index.ts';
+import type { Database } from '../database.ts';
+import { mergeInto } from '../refresh.ts';
+import { logKey } from './connections.ts';
+import { forgetDropped, Queue } from './queue.ts';
+import type { Manner } from './reader.ts';
+import { readLogs } from './readers.ts';
+
+/** Reads the sources of tables, files and logs alike. Says whether a log has more than `limit` let it read. */
+export async function readSources(
+  database: Database,
+  tables: readonly TableSchema[],
+  manner: Manner,
+  { progress, limit }: { progress?: Progress; limit?: number },
+): Promise<boolean> {
+  const files = tables.filter((table) => !isLive(table));
+  const queue = new Queue(database);
+  if (manner === 'reload') queue.discard(files);
+  for (const table of files) {
+    const waits = manner !== 'reload' && queue.delays(table);
+    const merge = () => (waits ? queue.reading(table) : mergeInto(database.forWriting(table)));
+    await database.refresh(table, merge, progress, manner === 'reload');
+  }
+  if (manner === 'refresh') queue.flush(files);
+  queue.settle(files);
+  return readLogs(database, tables.filter(isLive), manner, limit);
+}
+
+/**
+ * Follows a statement that has changed the tables. One that is gone, or has another source, no longer stands at its
+ * log's position. `successors` are copies of tables that an evolution has replaced, and stand where those did.
+ */
+export function followDeclarations(database: Database, before: Declarations, successors: readonly TableSchema[]): void {
+  const keysIn = ({ tables }: Declarations) =>
+    new Map([...tables.values()].filter(isLive).map(({ id, source }) => [id, logKey(source)]));
+  forgetDropped(database);
+  const { live } = database;
+  if (live.sources.length === 0) return;
+  const [was, is] = [keysIn(before), keysIn(database.declarations)];
+  const sources = live.sources.map((followed) => {
+    const staying = followed.tables.filter((id) => is.get(id) === was.get(id));
+    const heirs = successors.filter(({ id }) => is.get(id) === was.get(followed.tables[0])).map(({ id }) => id);
+    return staying.length === followed.tables.length ? followed : { ...followed, tables: [...staying, ...heirs] };
+  });
+  if (sources.every((followed, i) => followed === live.sources[i])) return;
+  database.live = { ...live, sources: sources.filter(({ tables }) => tables.length > 0) };
+}

@@ -1,0 +1,59 @@
+import { isCall, type Scalar } from '../../plan/algebra/scalar.ts';
+import { type Need, tellingPartners } from '../../plan/remote/needs.ts';
+import type { Condition } from '../../sources/logs/log.ts';
+
+const MAX_PARTS = 2000;
+
+/** Holds for every row that one of `wanted` needs and none of `held` does, and perhaps for more. */
+export function pushdown(wanted: readonly Need[], held: readonly Need[]): Condition {
+  let parts = 0;
+  /** With `generous`, what a source cannot test counts as passed; without, as failed. */
+  const ofScalar = (scalar: Scalar, need: Need, generous: boolean): Condition => {
+    if (++parts > MAX_PARTS) return generous;
+    const positionOf = (part: Scalar) =>
+      part.op === 'column' ? need.table.columns.findIndex(({ id }) => id === part.index) : -1;
+    const [left, right] = scalar.args;
+    if (scalar.op === 'constant') return scalar.value === true;
+    if (positionOf(scalar) >= 0) return { kind: '=', column: positionOf(scalar), value: true };
+    if (isCall(scalar, 'not')) return { kind: 'not', part: ofScalar(left, need, !generous) };
+    if (isCall(scalar, 'isNull') && positionOf(left) >= 0) return { kind: 'null', column: positionOf(left) };
+    if (isCall(scalar, 'and', 'or')) {
+      return {
+        kind: isCall(scalar, 'and') ? 'all' : 'any',
+        parts: scalar.args.map((arg) => ofScalar(arg, need, generous)),
+      };
+    }
+    if (!isCall(scalar, 'same', 'equal', 'less', 'lessOrEqual')) return generous;
+    const [own, other] = positionOf(left) >= 0 ? [left, right] : [right, left];
+    const column = positionOf(own);
+    if (column < 0 || other.op !== 'constant') return generous;
+    if (other.value === null) return isCall(scalar, 'same') && { kind: 'null', column };
+    const [less, lessOrEqual] = own === left ? (['<', '<='] as const) : (['>', '>='] as const);
+    return {
+      kind: isCall(scalar, 'less') ? less : isCall(scalar, 'lessOrEqual') ? lessOrEqual : '=',
+      column,
+      value: other.value,
+    };
+  };
+  const ofNeed = (need: Need, generous: boolean): Condition => ({
+    kind: 'all',
+    parts: [
+      ...need.conditions.map((condition) => ofScalar(condition, need, generous)),
+      ...tellingPartners(need).map(
+        ({ columns, need: partner }): Condition => ({
+          kind: 'partner',
+          columns,
+          table: partner.table,
+          part: ofNeed(partner, generous),
+        }),
+      ),
+    ],
+  });
+  const any = (needs: readonly Need[], generous: boolean): Condition => ({
+    kind: 'any',
+    parts: needs.map((need) => ofNeed(need, generous)),
+  });
+  return held.length === 0
+    ? any(wanted, true)
+    : { kind: 'all', parts: [any(wanted, true), { kind: 'not', part: any(held, false) }] };
+}

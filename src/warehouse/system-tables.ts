@@ -1,0 +1,33 @@
+import { type ReadSystem, readView } from '../core/expr.ts';
+import { sortBag } from '../runtime/collections.ts';
+import type { Value } from '../runtime/value.ts';
+import type { Database } from './database.ts';
+import { waitingIn } from './live/queue.ts';
+
+/** The rows of the system tables that describe stored state. */
+export const SYSTEM_TABLES: Record<ReadSystem['name'], (database: Database) => Value> = {
+  tables: (database) =>
+    sortBag(
+      Array.from(database.declarations.tables.values(), (schema) =>
+        schema.remote
+          ? [schema.name, 0, 0]
+          : [schema.name, database.table(schema).size, database.table(schema).bytes()],
+      ),
+    ),
+  views: (database) =>
+    sortBag(
+      Array.from(database.declarations.views.values(), (view) => {
+        const rows = database.sizeOf(view);
+        const { bytes, incremental } = database.explain(readView(view));
+        return [view.name, rows, bytes + database.remote.bytesOf(view), incremental];
+      }),
+    ),
+  adaptations: ({ history, declarations }) =>
+    sortBag(
+      [...history.derivations]
+        .filter(([view, { isRedefinition }]) => isRedefinition && declarations.views.has(view))
+        .map(([view, { method, read, shipped = 0 }]) => [view, method, sortBag([...read]), shipped]),
+    ),
+  auxiliary: (database) => database.remote.auxiliaryViews(),
+  queues: waitingIn,
+};
