@@ -1,0 +1,128 @@
+// What the database's catalog says of its tables.
+import type { Source } from '../../../core/schema.ts';
+import { Failure } from '../../../runtime/failure.ts';
+import { showLocation } from '../../location.ts';
+import { showText } from '../../messages.ts';
+import type { Connection } from './connection.ts';
+
+export interface Attribute {
+  readonly number: number;
+  readonly name: string;
+  /** As SQL writes it. */
+  readonly shownType: string;
+  /** The built-in type under any domain and array, or `enum` or `other`. */
+  readonly base: string;
+  readonly modifier: number;
+  readonly isArray: boolean;
+  readonly isRequired: boolean;
+  readonly isGenerated: boolean;
+  readonly isReadable: boolean;
+  /** A digest of an enum's labels, which can be renamed without a change to any row. */
+  readonly labels: string | null;
+}
+
+/** A table or one of its partitions. */
+export interface Part {
+  readonly sqlName: string;
+  /** Null for one that only has partitions. Rewriting and truncating give another. */
+  readonly file: string | null;
+  readonly isLogged: boolean;
+  /** The columns of an old row that the log holds: all, or these. */
+  readonly identity: 'full' | readonly string[] | null;
+}
+
+export interface Relation {
+  readonly oid: number;
+  readonly schema: string;
+  readonly name: string;
+  /** Qualified, and quoted where need be. */
+  readonly sqlName: string;
+  readonly isVisible: boolean;
+  readonly isPartitioned: boolean;
+  readonly isOwned: boolean;
+  readonly isReachable: boolean;
+  /** Its text is in UTF-8, whose bytes are in the order of code points. */
+  readonly isUnicode: boolean;
+  readonly attributes: readonly Attribute[];
+  /** Attribute numbers. A deferrable key is none, since the log may show it broken. */
+  readonly key: readonly number[] | null;
+  readonly foreignKeys: readonly { readonly target: number; readonly from: number[]; readonly to: number[] }[];
+  readonly parts: readonly Part[];
+}
+
+/** The oids of the table `c` and all its partitions. Unlike `pg_partition_tree`, it waits for no lock. */
+export const TREE = `WITH RECURSIVE tree(oid) AS (SELECT c.oid UNION ALL
+  SELECT inhrelid FROM pg_inherits JOIN tree ON inhparent = tree.oid WHERE c.relkind = 'p') SELECT oid FROM tree`;
+
+const KEY_NUMBERS = '(i.indkey::int2[])[0:i.indnkeyatts - 1]';
+
+const ATTRIBUTES = `SELECT a.attnum AS number, a.attname AS name, format_type(a.atttypid, a.atttypmod) AS "shownType",
+    CASE WHEN t.typtype = 'e' THEN 'enum' WHEN t.typnamespace = 'pg_catalog'::regnamespace THEN t.typname
+      ELSE 'other' END AS base,
+    under.modifier, under.arrays > 0 AS "isArray", a.attnotnull AS "isRequired", a.attgenerated <> '' AS "isGenerated",
+    has_column_privilege(c.oid, a.attnum, 'SELECT') AS "isReadable",
+    (SELECT md5(string_agg(enumlabel, ',' ORDER BY oid)) FROM pg_enum WHERE enumtypid = t.oid) AS labels
+  FROM pg_attribute a, LATERAL (
+    WITH RECURSIVE chain(oid, modifier, arrays, depth) AS (SELECT a.atttypid, a.atttypmod, 0, 0 UNION ALL
+      SELECT CASE typtype WHEN 'd' THEN typbasetype ELSE typelem END, greatest(modifier, typtypmod),
+        arrays + (typtype <> 'd')::int, depth + 1
+      FROM chain JOIN pg_type USING (oid)
+      WHERE typtype = 'd' OR (typoutput = 'array_out'::regproc AND typdelim = ',' AND arrays = 0))
+    SELECT * FROM chain ORDER BY depth DESC LIMIT 1) under JOIN pg_type t ON t.oid = under.oid
+  WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum`;
+
+const PARTS = `SELECT format('%s.%I', quote_ident(nspname), relname) AS "sqlName", nullif(relfilenode, 0) AS file,
+    relpersistence = 'p' AND relkind <> 'f' AS "isLogged",
+    CASE relreplident WHEN 'f' THEN '"full"' ELSE (
+      SELECT json_agg(attname ORDER BY attnum) FROM pg_index i JOIN pg_attribute ON attrelid = p.oid AND attnum = ANY (${KEY_NUMBERS})
+      WHERE indrelid = p.oid AND indisvalid AND indimmediate
+        AND CASE relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident END) END AS identity
+  FROM pg_class p JOIN pg_namespace s ON s.oid = relnamespace WHERE p.oid = ANY (ARRAY(${TREE})) ORDER BY p.oid`;
+
+const FOREIGN_KEYS = `SELECT confrelid::int8 AS target, conkey AS "from", confkey AS "to" FROM pg_constraint
+  WHERE conrelid = c.oid AND contype = 'f' AND convalidated AND conparentid = 0 ORDER BY conkey, oid`;
+
+const listOf = (query: string) => `(SELECT coalesce(json_agg(item), '[]') FROM (${query}) item)`;
+
+const RELATIONS = `SELECT c.oid::int8, nspname AS schema, relname AS name, format('%I.%I', nspname, relname) AS "sqlName",
+    pg_table_is_visible(c.oid) AS "isVisible", relkind = 'p' AS "isPartitioned", pg_has_role(relowner, 'USAGE') AS "isOwned",
+    has_schema_privilege(n.oid, 'USAGE') AS "isReachable", getdatabaseencoding() = 'UTF8' AS "isUnicode",
+    (SELECT ${KEY_NUMBERS} FROM pg_index i WHERE indrelid = c.oid AND indimmediate AND (indisprimary OR indisreplident)
+      ORDER BY indisprimary DESC LIMIT 1) AS key,
+    ${listOf(ATTRIBUTES)} AS attributes, ${listOf(PARTS)} AS parts, ${listOf(FOREIGN_KEYS)} AS "foreignKeys"
+  FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind IN ('r', 'p') AND relpersistence <> 't'`;
+
+/** Those of the search path, without partitions and the tables of extensions. */
+export function listedRelations(connection: Connection): Promise<Relation[]> {
+  return connection.records(`${RELATIONS} AND nspname = ANY (current_schemas(false)) AND pg_table_is_visible(c.oid)
+    AND NOT relispartition
+    AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')
+    ORDER BY relname`);
+}
+
+export function relationsByOid(connection: Connection, oids: readonly number[]): Promise<Relation[]> {
+  return connection.records(`${RELATIONS} AND c.oid = ANY ($1)`, [oids]);
+}
+
+export function qualifiedName({ schema, name }: Relation): string {
+  return `${schema}.${name}`;
+}
+
+/** One for each name: `schema.table`, with or without SQL's quotes, or a table of the search path. */
+export async function relationsNamed(
+  connection: Connection,
+  source: Source,
+  names: readonly string[],
+): Promise<Relation[]> {
+  const spellings = `ARRAY[relname, nspname || '.' || relname, format('%I.%I', nspname, relname)]::text[]`;
+  const found = await connection.records<Relation>(`${RELATIONS} AND ${spellings} && $1::text[]`, [names]);
+  return names.map((name) => {
+    const relation =
+      found.find((it) => qualifiedName(it) === name || it.sqlName === name) ??
+      found.find((it) => it.isVisible && it.name === name);
+    if (relation) return relation;
+    const hint =
+      "name one, as in `with (table: 'public.orders')`, or `drop` the table that followed it; a view cannot be read";
+    throw new Failure('missing-table', `${showLocation(source)} has no table ${showText(name)}`, hint);
+  });
+}

@@ -1,0 +1,1 @@
+export { describePostgresSchema, describePostgresTable } from './describe.ts';
