@@ -6,8 +6,8 @@ import * as t from './tokens.ts';
 type SchemaTable = Extract<SchemaBody, { kind: 'tables' }>['tables'][number];
 
 export abstract class SchemaGrammar extends StepGrammar {
-  /** `schema := "schema" name ("{" (table ";")* "}" | source | "=" "union" name, …)` */
-  protected readonly schema = this.schemaRule('schema', (): Statement => {
+  /** `schema := "schema" name ("{" ("remote"? table ";")* "}" | source | "=" "union" name, …)` */
+  protected readonly schema = this.schemaRule('schema', (): Extract<Statement, { kind: 'schema' }> => {
     const first = this.CONSUME(t.Schema);
     const name = this.name(0, t.Name, 'a name for the schema');
     this.declares = name;
@@ -24,7 +24,11 @@ export abstract class SchemaGrammar extends StepGrammar {
 
   private tables(): SchemaBody {
     const tables = this.block<SchemaTable>(
-      () => this.SUBRULE(this.table),
+      () => {
+        const remote = this.OPTION(() => this.CONSUME(t.Remote));
+        const table = this.SUBRULE(this.table);
+        return remote ? { ...table, remote: true, span: this.spanFrom(remote) } : table;
+      },
       (span) => ({ kind: 'error', declares: this.declares, span }),
     );
     return { kind: 'tables', tables };

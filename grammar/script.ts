@@ -12,7 +12,6 @@ import {
 import { sqlStatement } from '../src/syntax/mistakes/sql.ts';
 import { missingSemicolon } from '../src/syntax/mistakes/structure.ts';
 import { unexpected } from '../src/syntax/mistakes/unexpected.ts';
-import { unsupportedStatement } from '../src/syntax/mistakes/unsupported.ts';
 import type { GrammarOptions } from './base.ts';
 import { StatementGrammar } from './statements.ts';
 import { mistakenStep } from './steps.ts';
@@ -68,14 +67,9 @@ export class Grammar extends StatementGrammar {
     const first = this.LA(1);
     this.statementStart = first;
     this.declares = null;
-    const unsupported = unsupportedStatement(this);
-    if (unsupported) {
-      this.report(unsupported.diagnostic);
-      this.skip(restOfStatement(this));
-      return { kind: 'error', declares: unsupported.declares, span: this.spanFrom(first) };
-    }
     const mistakesBefore = this.diagnostics.length;
-    const restOf = t.is(first, t.BlockWord) && !isPlainlyName(this) ? restOfBlockStatement : restOfStatement;
+    const mayHaveBlock = this.at(t.BlockWord, this.at(t.Remote) ? 2 : 1) && !isPlainlyName(this);
+    const restOf = mayHaveBlock ? restOfBlockStatement : restOfStatement;
     const statement = this.recovering(this.endedStatement, () => restOf(this));
     const rest = statement && this.diagnostics.length === mistakesBefore ? 0 : restAfterFalseEnd(this);
     if (statement && rest === 0) return statement;

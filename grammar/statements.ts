@@ -49,13 +49,18 @@ export abstract class StatementGrammar extends SchemaGrammar {
 
   private readonly commands = [
     { ALT: () => this.SUBRULE(this.table) },
-    { ALT: () => this.view() },
+    { ALT: () => this.SUBRULE(this.view) },
+    { ALT: () => this.SUBRULE(this.remote) },
+    { ALT: () => this.traceable() },
     { ALT: () => this.drop() },
     { ALT: () => this.write(t.Insert, 'insert', 3) },
     { ALT: () => this.write(t.Upsert, 'upsert', 4) },
     { ALT: () => this.SUBRULE(this.update) },
     { ALT: () => this.SUBRULE(this.delete) },
-    { ALT: () => this.refresh() },
+    { ALT: () => this.reading(t.Refresh, 'refresh', 2) },
+    { ALT: () => this.reading(t.Poll, 'poll', 6) },
+    { ALT: () => this.reading(t.Reload, 'reload', 7) },
+    { ALT: () => this.policy() },
     { ALT: () => this.export() },
     { ALT: () => this.include() },
     ...(this.withSchemas ? [this.schema, this.pathway, this.template, this.evolve] : []).map((rule) => ({
@@ -73,14 +78,33 @@ export abstract class StatementGrammar extends SchemaGrammar {
   /** A statement that opens with a word of its own. */
   private readonly command: () => Statement = this.RULE('command', () => this.OR<Statement>(this.commands));
 
-  /** `"view" name "=" expression` */
-  private view(): Statement {
+  /** `view := "view" name "=" expression` */
+  private readonly view = this.RULE('view', (): Extract<Statement, { kind: 'view' }> => {
     this.CONSUME(t.View);
     const name = this.name(0, t.Name, 'a name for the view');
     this.declares = name;
     this.CONSUME(t.Equals);
     return { kind: 'view', name, value: this.SUBRULE(this.expression), span: this.spanSoFar() };
+  });
+
+  /** `"traceable" view` */
+  private traceable(): Statement {
+    this.CONSUME(t.Traceable);
+    return { ...this.SUBRULE1(this.view), traceable: true };
   }
+
+  /** `remote := "remote" (table | schema)` */
+  private readonly remote = this.RULE('remote', (): Statement => {
+    this.CONSUME(t.Remote);
+    const declaration = this.OR<Extract<Statement, { kind: 'table' | 'schema' }>>({
+      ERR_MSG: '`table` or `schema`',
+      DEF: [
+        { ALT: () => this.SUBRULE(this.table) },
+        ...(this.withSchemas ? [{ ALT: () => this.SUBRULE(this.schema) }] : []),
+      ],
+    });
+    return { ...declaration, remote: true, span: this.spanSoFar() };
+  });
 
   /** `"drop" name` */
   private drop(): Statement {
@@ -123,10 +147,17 @@ export abstract class StatementGrammar extends SchemaGrammar {
     return this.OPTION(() => this.CONSUME(t.Where) && this.SUBRULE(this.expression)) ?? null;
   }
 
-  /** `"refresh" name?` */
-  private refresh(): Statement {
-    this.CONSUME(t.Refresh);
-    return { kind: 'refresh', table: this.OPTION(() => this.tableName(2)) ?? null, span: this.spanSoFar() };
+  /** `("refresh" | "poll" | "reload") name?` */
+  private reading(word: TokenType, kind: 'refresh' | 'poll' | 'reload', index: number): Statement {
+    this.CONSUME(word);
+    return { kind, table: this.option(index, () => this.tableName(index)) ?? null, span: this.spanSoFar() };
+  }
+
+  /** `"policy" name settings` */
+  private policy(): Statement {
+    this.CONSUME(t.Policy);
+    const table = this.tableName(8);
+    return { kind: 'policy', table, settings: this.SUBRULE(this.settings), span: this.spanSoFar() };
   }
 
   /** `"export" expression "to" location` */

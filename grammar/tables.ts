@@ -10,7 +10,6 @@ import type {
 } from '../src/syntax/ast.ts';
 import { stringOf } from '../src/syntax/leaves.ts';
 import { misplacedEllipsis, systemTable } from '../src/syntax/mistakes/structure.ts';
-import { sourceFromEnvironment } from '../src/syntax/mistakes/unsupported.ts';
 import * as t from './tokens.ts';
 import { TypeGrammar } from './types.ts';
 
@@ -111,29 +110,33 @@ export abstract class TableGrammar extends TypeGrammar {
     return inSchema ? { text: `${name.text}.${inSchema.text}`, span: this.spanFrom(first) } : name;
   }
 
-  /** `source := "from" location` */
+  /** `source := "from" "env"? location` */
   protected readonly source = this.RULE('source', (): Location => {
     this.CONSUME(t.From);
-    this.refuse(sourceFromEnvironment);
-    return this.SUBRULE(this.location);
+    const env = this.OPTION(() => this.CONSUME(t.Env));
+    const location = this.SUBRULE(this.location);
+    return env ? { ...location, env: true } : location;
   });
 
-  /** `location := string ("with" "(" (setting, …)? ")")?` */
+  /** `location := string ("with" settings)?` */
   protected readonly location = this.RULE('location', (): Location => {
     const path = this.path();
-    const settings = this.OPTION(() => {
-      this.CONSUME(t.With);
-      this.open(t.LeftParen);
-      const setting = (index: number) => this.setting(index, t.Colon, 'the name of a setting');
-      const list = this.OPTION1(() => this.moreItems(setting(0), () => setting(1)));
-      this.close(t.RightParen, t.Comma);
-      return list;
-    });
+    const settings = this.OPTION(() => this.CONSUME(t.With) && this.SUBRULE(this.settings));
     return { path, settings: settings ?? [] };
   });
 
+  /** `settings := "(" (setting, …)? ")"` */
+  protected readonly settings = this.RULE('settings', (): Setting[] => {
+    this.open(t.LeftParen);
+    const setting = (index: number) => this.setting(index, t.Colon, 'the name of a setting');
+    const list = this.OPTION(() => this.moreItems(setting(0), () => setting(1)));
+    this.close(t.RightParen, t.Comma);
+    return list ?? [];
+  });
+
   protected path(): Text {
-    return stringOf(this, this.CONSUME(t.Text, { ERR_MSG: 'a path in quotes' }));
+    const expected = this.at(t.Env, 0) ? 'a variable in quotes' : 'a path in quotes';
+    return stringOf(this, this.CONSUME(t.Text, { ERR_MSG: expected }));
   }
 
   /** `setting := word separator expression` */

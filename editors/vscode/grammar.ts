@@ -85,6 +85,12 @@ export function textMateGrammar() {
         'keyword.other.statement',
         'keyword.other',
       ),
+      captured(
+        String.raw`${stepStart}(${only(t.Remote, t.Traceable)})\s+(${only(t.Table, t.Schema, t.View)})`,
+        'storage.modifier',
+        'keyword.other.statement',
+      ),
+      captured(String.raw`(${only(t.From)})\s+(${only(t.Env)})(?=\s*')`, 'keyword.other', 'keyword.other'),
       captured(String.raw`(?<=\{)\s*(${only(t.Table)})(?=\s+${name})`, 'keyword.other.statement'),
       captured(String.raw`(?<==)\s*(${only(t.Union)})(?=\s+${name})`, 'keyword.other'),
       captured(

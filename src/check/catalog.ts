@@ -1,10 +1,10 @@
 import { OrderedMap, OrderedSet, Map as PersistentMap } from 'immutable';
-import type { Constant } from '../core/expr.ts';
-import type { TableSchema, ViewSchema } from '../core/schema.ts';
+import type { Constant, Expr } from '../core/expr.ts';
+import type { Policy, TableSchema, ViewSchema } from '../core/schema.ts';
 import type { Diagnostic, Span } from '../diagnostics/diagnostic.ts';
 import type { Expression, Name, Pattern } from '../syntax/ast.ts';
 import { pathwayNamed } from './schemas/graph.ts';
-import { type Derivation, NO_SCHEMAS, type Schemas } from './schemas/model.ts';
+import { type Derivation, NO_SCHEMAS, type Query, type Schemas } from './schemas/model.ts';
 
 /** Everything that the statements so far have declared. It never changes: a statement makes a new one. */
 export interface Catalog {
@@ -12,10 +12,13 @@ export interface Catalog {
   readonly views: OrderedMap<string, ViewDefinition>;
   /** For each table or view, the views that read it. */
   readonly readers: PersistentMap<string, OrderedSet<string>>;
-  /** Leaves out the views that no longer check. */
+  /** By the name of their table. */
+  readonly policies: OrderedMap<string, PolicyDefinition>;
+  /** Leaves out the views and policies that no longer check. */
   readonly declarations: {
     readonly tables: OrderedMap<string, TableSchema>;
     readonly views: OrderedMap<string, ViewSchema>;
+    readonly policies: OrderedMap<string, Policy>;
   };
   readonly lastTableId: number;
   readonly schemas: Schemas;
@@ -27,7 +30,8 @@ export const EMPTY_CATALOG: Catalog = {
   names: PersistentMap(),
   views: OrderedMap(),
   readers: PersistentMap(),
-  declarations: { tables: OrderedMap(), views: OrderedMap() },
+  policies: OrderedMap(),
+  declarations: { tables: OrderedMap(), views: OrderedMap(), policies: OrderedMap() },
   lastTableId: 0,
   schemas: NO_SCHEMAS,
   derived: OrderedMap(),
@@ -87,6 +91,20 @@ export interface ViewDefinition extends Definition {
   readonly epoch: number;
   /** Why it no longer checks. No run ends well with such a view. */
   readonly failure: Diagnostic | null;
+  readonly traceable?: true;
+}
+
+export interface PolicyDefinition {
+  readonly critical: Query | null;
+  readonly backlog: number | null;
+  /** As written, such as `24h`. */
+  readonly every: string | null;
+  /** As for a view. */
+  readonly failure: Diagnostic | null;
+}
+
+export function viewSchema({ name, traceable }: ViewDefinition, definition: Expr): ViewSchema {
+  return { name, definition, ...(traceable && { traceable }) };
 }
 
 /** The relations that a statement names, itself or through `let`s, each with a place in it that leads there. */
@@ -122,6 +140,23 @@ export function withView(
     views: view ? views.set(name, view) : views.delete(name),
     readers,
     declarations: { ...declarations, views: schemas },
+  };
+}
+
+/** As `withView`, for the policy of a table. */
+export function withPolicy(
+  catalog: Catalog,
+  table: string,
+  definition: PolicyDefinition | null,
+  policy: Policy | null,
+): Catalog {
+  const { policies, declarations } = catalog;
+  if (!definition && !policies.has(table)) return catalog;
+  const checked = policy ? declarations.policies.set(table, policy) : declarations.policies.delete(table);
+  return {
+    ...catalog,
+    policies: definition ? policies.set(table, definition) : policies.delete(table),
+    declarations: { ...declarations, policies: checked },
   };
 }
 

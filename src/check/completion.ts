@@ -28,12 +28,13 @@ export interface Completion {
 
 const OPENING_WORDS = ['if', 'lambda', 'let', 'not', 'true', 'false', 'null', 'Void'];
 const JOINING_WORDS = ['and', 'or', 'div', 'mod', 'then', 'else', 'in', 'asc', 'desc', 'to', 'where'];
-const CLAUSE_WORDS = ['from', 'into', 'key', 'references', 'set', 'to', 'where', 'with'];
+const CLAUSE_WORDS = ['env', 'from', 'into', 'key', 'references', 'set', 'to', 'where', 'with'];
 
 const WITHOUT_FILES: CheckHost = {
   include() {
     throw new Failure('unreadable-script', 'completion reads no files');
   },
+  isDatabase: () => false,
   describeSchema: async () => [],
   describeSource: async (_, declared) => [...declared],
 };
@@ -62,6 +63,8 @@ export async function completionsFor(
     ({ name: { span, text } }) => span.file === file && span.start <= hole && hole < span.end && text.endsWith(HOLE),
   );
   const before = previous?.image;
+  if (!found && before === 'remote') return keywords(['table', 'schema']);
+  if (!found && before === 'traceable') return keywords(['view']);
   if (!found?.choices) return found || before === '.' ? [] : keywords(CLAUSE_WORDS);
   const completions = offered(narrowed(found.choices, found.name.text), observations);
   if (found.choices.kind === 'values') completions.push(...keywords(keywordsAfter(before)));

@@ -37,7 +37,8 @@ function queriesOf({ definitions, evolutions }: Schemas): Query[] {
 
 /** Those in force and the shadowed ones that are still used, each after the ones that it uses. */
 export function allLets(catalog: Catalog): LetDefinition[] {
-  const users = [...catalog.views.values(), ...queriesOf(catalog.schemas)];
+  const tests = [...catalog.policies.values()].flatMap(({ critical }) => critical ?? []);
+  const users = [...catalog.views.values(), ...tests, ...queriesOf(catalog.schemas)];
   return inDependencyOrder([...letsInForce(catalog), ...users.flatMap(letsUsedBy)], letsUsedBy);
 }
 

@@ -30,8 +30,12 @@ export interface FoundTable {
 
 /** What checking needs from the world outside. Its functions report what goes wrong with a `Failure`. */
 export interface CheckHost {
-  /** The tables of a schema that comes from a source: of an XML file, a SQLite file, a workbook or a folder. */
+  /** The tables of a schema that comes from a source: of an XML file, a SQLite file, a workbook, a folder or a database. */
   describeSchema(source: Source): Promise<FoundTable[]>;
+  /** Whether the variable of an `env` source holds a PostgreSQL URL. It fails if the variable is not set. */
+  isDatabase(source: Source): boolean;
+  /** A database is not asked about a table whose columns are all declared. */
+  readonly trustsDeclarations?: true;
   include(path: string, folder: string): ScriptFile;
   /** The table's whole column list, declared ones first. Whatever else a column carries stays on it. */
   describeSource(source: Source, declared: readonly NamedType[], inferRest: boolean): Promise<NamedType[]>;

@@ -28,6 +28,12 @@ export function saveCatalog(catalog: Catalog, relocate: Relocate): string {
   const saveQuery = ({ text, origin }: Query) => ({ ...saveText(text), ...captures(origin) });
   const { schemas } = catalog;
   const hasSchemas = schemas.definitions.size > 0 || schemas.templates.size > 0 || schemas.epoch > 0;
+  const policies = Array.from(catalog.policies, ([table, { critical, backlog, every }]) => ({
+    table,
+    critical: critical && saveQuery(critical),
+    backlog,
+    every,
+  }));
   const saved: SavedCatalog = {
     version: CATALOG_VERSION,
     lastTableId: catalog.lastTableId,
@@ -38,6 +44,7 @@ export function saveCatalog(catalog: Catalog, relocate: Relocate): string {
     })),
     views: [...catalog.views.values()].map((view) => ({ ...save(view), epoch: view.epoch || undefined })),
     schemas: hasSchemas ? saveSchemas(schemas, saveQuery, relocate) : undefined,
+    policies: policies.length > 0 ? policies : undefined,
   };
   return JSON.stringify(saved);
 }

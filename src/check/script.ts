@@ -6,6 +6,7 @@ import { Failure } from '../runtime/failure.ts';
 import type { Value } from '../runtime/value.ts';
 import type * as syntax from '../syntax/ast.ts';
 import { parseExpression, parseScript } from '../syntax/parse.ts';
+import { withoutPasswords } from '../syntax/passwords.ts';
 import type { Catalog, Entry } from './catalog.ts';
 import { nameOutsideScripts } from './definitions.ts';
 import type { CheckHost, ScriptFile } from './host.ts';
@@ -14,7 +15,7 @@ import { observeSchemaNames } from './schema-observations.ts';
 import { checkStatement } from './statements/index.ts';
 import { mayTakeName } from './statements/lets.ts';
 import { type OpenBlock, Run } from './statements/run.ts';
-import { reportFailedViews } from './statements/views.ts';
+import { reportBrokenDefinitions } from './statements/views.ts';
 import { endsTheSame } from './unchanged.ts';
 
 export { type Catalog, EMPTY_CATALOG } from './catalog.ts';
@@ -63,7 +64,7 @@ export async function checkRun(
         hint,
       });
     }
-    if (!run.block) reportFailedViews(run);
+    if (!run.block) reportBrokenDefinitions(run);
   }
   for (const [name, { entry, by }] of hidden) {
     if (run.catalog.names.get(name) === by) run.setName(name, entry);
@@ -72,7 +73,7 @@ export async function checkRun(
     statements: run.statements,
     catalog: endsTheSame(catalog, run.catalog) ? catalog : run.catalog,
     block: run.block,
-    diagnostics: run.checker.reporter.diagnostics,
+    diagnostics: withoutPasswords(run.checker.reporter.diagnostics),
   };
 }
 

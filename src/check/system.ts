@@ -14,6 +14,8 @@ const SYSTEM_TABLES = new Map<string, (catalog: Catalog) => Expr>([
   ['tables', () => TABLES],
   ['views', () => VIEWS],
   ['adaptations', () => ADAPTATIONS],
+  ['auxiliary', () => AUXILIARY],
+  ['queues', () => QUEUES],
   ['columns', systemColumns],
   ['constructs', systemConstructs],
   ['steps', systemSteps],
@@ -36,6 +38,12 @@ const ADAPTATIONS: ReadSystem = {
     record(['view', 'method', 'read', 'shipped'], [STRING, STRING, bag(record(['table', 'rows'], [STRING, INT])), INT]),
   ),
 };
+const AUXILIARY: ReadSystem = {
+  kind: 'system',
+  name: 'auxiliary',
+  type: bag(record(['table', 'views', 'columns', 'rows', 'bytes'], [STRING, bag(STRING), bag(STRING), INT, INT])),
+};
+const QUEUES: ReadSystem = { kind: 'system', name: 'queues', type: bag(record(['table', 'waiting'], [STRING, INT])) };
 
 /** The catalog alone decides it, so it is a constant. */
 function systemColumns({ declarations }: Catalog): Expr {

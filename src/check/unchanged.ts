@@ -3,7 +3,7 @@
 import { tokenize } from '../../grammar/lexer.ts';
 import type { TableSchema } from '../core/schema.ts';
 import { textOf } from '../syntax/source-text.ts';
-import type { Catalog, Definition, LetDefinition, Origin } from './catalog.ts';
+import type { Catalog, Definition, LetDefinition, Origin, PolicyDefinition } from './catalog.ts';
 import { allLets, statementText } from './definitions.ts';
 import { saveCaptures, saveSource, saveTable } from './saved/form.ts';
 import { saveEffect } from './saved/schemas.ts';
@@ -41,7 +41,7 @@ function stepEssence(step: Step): unknown {
 
 function schemaEssence(definition: SchemaDefinition): unknown {
   const { name, kind } = definition;
-  if (kind === 'base') return [name, kind, saveSource(definition.source, (folder) => folder)];
+  if (kind === 'base') return [name, kind, saveSource(definition.source, (folder) => folder), definition.remote];
   if (kind === 'union') return [name, kind, definition.materialized, definition.members];
   return [name, kind, definition.materialized, definition.pathway, definition.from, definition.steps.map(stepEssence)];
 }
@@ -57,6 +57,14 @@ export function sameTemplate(a: Template, b: Template): boolean {
 
 export function sameDefinition(a: Definition, b: Definition): boolean {
   return signatureOf(a) === signatureOf(b);
+}
+
+export function samePolicy(a: PolicyDefinition, b: PolicyDefinition): boolean {
+  return agree(a, b, ({ critical, backlog, every }) => [
+    critical && essenceOf(textOf(critical.text), critical.origin),
+    backlog,
+    every,
+  ]);
 }
 
 export function sameTable(a: TableSchema, b: TableSchema): boolean {

@@ -14,6 +14,7 @@ import { locate } from '../diagnostics/locate.ts';
 import { viewWarnings } from '../engine/explain/warnings.ts';
 import { Failure } from '../runtime/failure.ts';
 import { describeSchema, describeSource } from '../sources/index.ts';
+import { isDatabase } from '../sources/location.ts';
 import { storedCatalog } from '../warehouse/open.ts';
 import { includedScript, readScript } from '../warehouse/script-files.ts';
 import { reportDiagnostics, reportError } from './report.ts';
@@ -56,7 +57,7 @@ async function diagnoseFile(
 
 export async function diagnose(file: ScriptFile, bindings?: Binding[], catalog = EMPTY_CATALOG): Promise<Diagnostic[]> {
   const observations = new Observations();
-  const host: CheckHost = { include: includedScript, describeSchema, describeSource, observations };
+  const host: CheckHost = { include: includedScript, describeSchema, describeSource, isDatabase, observations };
   const run = await checkRun([file], catalog, host, bindings);
   return [
     ...run.diagnostics,

@@ -4,6 +4,7 @@ import type { ViewSchema } from '../core/schema.ts';
 import type { Declarations, Statement } from '../core/statement.ts';
 import { Rejection, type Span } from '../diagnostics/diagnostic.ts';
 import { positionAt } from '../diagnostics/locate.ts';
+import { isDatabase } from '../sources/location.ts';
 import { includedScript } from '../warehouse/script-files.ts';
 
 /** What compiling takes from a script. */
@@ -31,6 +32,8 @@ const DECLARING: ReadonlySet<Statement['kind']> = new Set([
 /** No row is ever loaded, so a file is read only if columns are to be inferred from it. */
 const HOST: CheckHost = {
   include: includedScript,
+  isDatabase,
+  trustsDeclarations: true,
   describeSchema: async (source) => (await import('../sources/index.ts')).describeSchema(source),
   describeSource: async (source, declared, inferRest) =>
     inferRest || declared.length === 0

@@ -19,7 +19,12 @@ function noFiles(): never {
   throw new Failure('read-only', 'a query here reads no files');
 }
 
-const WITHOUT_FILES: CheckHost = { include: noFiles, describeSource: noFiles, describeSchema: noFiles };
+const WITHOUT_FILES: CheckHost = {
+  include: noFiles,
+  describeSource: noFiles,
+  describeSchema: noFiles,
+  isDatabase: noFiles,
+};
 
 export interface Outputs {
   value(expr: Expr): void;

@@ -1,4 +1,4 @@
-import type { Expression, Location, Statement, Step } from '../syntax/ast.ts';
+import type { Expression, Location, Setting, Statement, Step } from '../syntax/ast.ts';
 import { endsWithBlock } from '../syntax/boundaries.ts';
 import { attachSign, bareItems, closeUpScheme, hang, layOutExpression } from './expressions.ts';
 import { INDENT, type Layout, type Range } from './layout.ts';
@@ -28,6 +28,8 @@ function clauses(layout: Layout, statement: Statement, range: Range): Expression
       return [hang(layout, first, statement.rows)];
     case 'table':
       return table(layout, statement, range);
+    case 'policy':
+      return settings(layout, statement.settings);
     case 'export':
       return [hang(layout, first, statement.value), ...location(layout, statement.target, range)];
     case 'update': {
@@ -49,8 +51,8 @@ function clauses(layout: Layout, statement: Statement, range: Range): Expression
     case 'evolve': {
       if (!statement.name) return step(layout, statement.steps[0], range);
       const head = { first, last: (layout.pieces[range.last].partner as number) - 1 };
-      const settings = statement.source ? location(layout, statement.source, head) : [];
-      return [...settings, ...steps(layout, statement.steps, range)];
+      const options = statement.source ? location(layout, statement.source, head) : [];
+      return [...options, ...steps(layout, statement.steps, range)];
     }
     default:
       return [];
@@ -133,7 +135,11 @@ function attachScales(layout: Layout, { first, last }: Range): void {
 function location(layout: Layout, source: Location, range: Range): Expression[] {
   const group = { first: range.first };
   const path = layout.rangeOf(source.path.span).first;
-  layout.breakBefore(path - 1, { group, indent: INDENT, reach: path });
+  layout.breakBefore(path - (source.env ? 2 : 1), { group, indent: INDENT, reach: path });
   if (path < range.last) layout.breakBefore(path + 1, { group, indent: INDENT, reach: path + 2, whole: range.last });
-  return source.settings.map(({ name, value }) => hang(layout, layout.rangeOf(name.span).first, value));
+  return settings(layout, source.settings);
+}
+
+function settings(layout: Layout, written: readonly Setting[]): Expression[] {
+  return written.map(({ name, value }) => hang(layout, layout.rangeOf(name.span).first, value));
 }

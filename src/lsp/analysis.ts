@@ -4,6 +4,7 @@ import { joinWarnings } from '../check/unjoined.ts';
 import { UNKNOWN } from '../core/type.ts';
 import type { Diagnostic } from '../diagnostics/diagnostic.ts';
 import type { SourceColumn } from '../sources/format.ts';
+import { isDatabase } from '../sources/location.ts';
 import type { Sampler } from '../sources/sampler.ts';
 import { LONGEST_SCRIPT, type Script, scriptOf, TOO_LONG } from './scripts.ts';
 
@@ -81,6 +82,7 @@ export class Analysis {
 
 export class EditorHost implements CheckHost {
   readonly include: Surroundings['include'];
+  readonly isDatabase = isDatabase;
   /** Some column's type is only that of the rows in a sample. */
   hasDoubts = false;
   /** The rest of an XML file may have other tags and attributes than its sample. */

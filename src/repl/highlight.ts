@@ -15,15 +15,21 @@ const LONGEST_HIGHLIGHTED = 100_000;
 
 /** Names that are keywords only in a statement that one of these words opens. */
 const KEYWORDS_OF_STATEMENT = new Map([
-  [t.Table, [t.From, t.With, t.Key, t.References]],
+  [t.Table, [t.From, t.Env, t.With, t.Key, t.References]],
   [t.Insert, [t.Into]],
   [t.Upsert, [t.Into]],
   [t.Update, [t.SetWord]],
   [t.Delete, [t.From]],
   [t.Export, [t.With]],
-  [t.Schema, [t.From, t.With, t.Union]],
-  [t.Evolve, [t.From, t.With]],
+  [t.Schema, [t.From, t.Env, t.With, t.Union]],
+  [t.Evolve, [t.From, t.Env, t.With]],
   [t.Apply, [t.Reverse]],
+]);
+
+/** Words that stand before the one that says what a statement declares. */
+const QUALIFIED = new Map([
+  [t.Remote, [t.Table, t.Schema]],
+  [t.Traceable, [t.View]],
 ]);
 
 /** The coloured stretches of an entry, in order. */
@@ -49,7 +55,9 @@ function highlightCode(text: string): Styled[] {
     const next = tokens[i + 1];
     add(token, colourOf(token, tokens[i - 1], next, opening));
     const opensBlock = t.is(token, t.LeftBrace) && t.is(opening, t.BlockWord);
-    if (depth === 0 && (opensBlock || t.is(token, t.RightBrace) || t.is(token, t.Semicolon))) opening = next;
+    const isQualifier = token === opening && !!next && QUALIFIED.get(token.tokenType)?.includes(next.tokenType);
+    if (depth === 0 && (isQualifier || opensBlock || t.is(token, t.RightBrace) || t.is(token, t.Semicolon)))
+      opening = next;
     else if (t.is(token, t.Opener)) depth++;
     else if (t.is(token, t.Closer) && depth > 0) depth--;
   }

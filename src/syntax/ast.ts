@@ -148,6 +148,8 @@ export interface Setting {
 /** A path, and the settings after `with`. */
 export interface Location {
   readonly path: Text;
+  /** `path` is the name of an environment variable. */
+  readonly env?: true;
   readonly settings: readonly Setting[];
 }
 
@@ -213,8 +215,9 @@ export type Statement = {
       /** True with `...`, and with no column list at all. */
       readonly inferRest: boolean;
       readonly source: Location | null;
+      readonly remote?: true;
     }
-  | { readonly kind: 'view'; readonly name: Name; readonly value: Expression }
+  | { readonly kind: 'view'; readonly name: Name; readonly value: Expression; readonly traceable?: true }
   | { readonly kind: 'drop'; readonly name: Name }
   | { readonly kind: 'insert' | 'upsert'; readonly table: Name; readonly rows: Expression }
   | {
@@ -225,10 +228,11 @@ export type Statement = {
       readonly where: Expression | null;
     }
   | { readonly kind: 'delete'; readonly table: Name; readonly row: Name | null; readonly where: Expression | null }
-  | { readonly kind: 'refresh'; readonly table: Name | null }
+  | { readonly kind: 'refresh' | 'poll' | 'reload'; readonly table: Name | null }
+  | { readonly kind: 'policy'; readonly table: Name; readonly settings: readonly Setting[] }
   | { readonly kind: 'begin' | 'commit' | 'rollback' | 'verify' }
   | { readonly kind: 'export'; readonly value: Expression; readonly target: Location }
-  | { readonly kind: 'schema'; readonly name: Name; readonly body: SchemaBody }
+  | { readonly kind: 'schema'; readonly name: Name; readonly body: SchemaBody; readonly remote?: true }
   | {
       readonly kind: 'pathway';
       readonly name: Name;

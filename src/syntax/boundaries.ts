@@ -42,12 +42,18 @@ const OPENINGS = [
   [t.View, t.Name, t.Equals],
   [t.Table, t.Name, t.LeftParen, t.Word, t.Colon],
   [t.Table, t.Name, t.From, t.Text],
+  [t.Table, t.Name, t.From, t.Env, t.Text],
+  [t.Remote, t.Table, t.Name],
+  [t.Remote, t.Schema, t.Name],
+  [t.Traceable, t.View, t.Name, t.Equals],
+  [t.Policy, t.Name, t.LeftParen, t.Word, t.Colon],
   [t.Insert, t.Into, t.Name],
   [t.Upsert, t.Into, t.Name],
   [t.Update, t.Name, t.Name, t.SetWord],
   [t.Update, t.Name, t.Dot, t.Word, t.Name, t.SetWord],
   [t.Delete, t.From, t.Name],
   [t.Schema, t.Name, t.From, t.Text],
+  [t.Schema, t.Name, t.From, t.Env, t.Text],
   [t.Schema, t.Name, t.Equals, t.Union],
   [t.Schema, t.Name, t.LeftBrace, t.Table],
   [t.Pathway, t.Name, t.Colon],
@@ -131,7 +137,7 @@ export function endsWithBlock(statement: Statement): boolean {
 /** Whether a block has no more items. One that is never closed ends where the layout says so. */
 export function endsBlock(cursor: Cursor, isUnclosed: boolean): boolean {
   if (cursor.at(t.RightBrace) || cursor.at(EOF)) return true;
-  const opensItem = cursor.at(t.Table) || opensStep(cursor);
+  const opensItem = cursor.at(t.Table, cursor.at(t.Remote) ? 2 : 1) || opensStep(cursor);
   return isUnclosed && !opensItem && (isOutdented(cursor) || plainlyOpensStatement(cursor));
 }
 

@@ -85,6 +85,7 @@ function* attempts(tokens: readonly IToken[], hole: number): Generator<IToken[]>
 
 /** The tokens with what they lack, and the place of each among the pieces. */
 function completed(tokens: readonly IToken[]): { pieces: string[]; places: number[] } {
+  const opening = (tokens[0]?.tokenType === t.Remote && tokens[1]) || tokens[0];
   const pieces: string[] = [];
   const places: number[] = [];
   const open: string[] = [];
@@ -92,7 +93,7 @@ function completed(tokens: readonly IToken[]): { pieces: string[]; places: numbe
   let lacksOperand = false;
   /** The depth of the `<<` of a step's construct while it is open. A query or a new name follows its `>>`. */
   let constructDepth = -1;
-  const blockDepth = () => Number(BLOCK_WORDS.has(tokens[0].image) && open[0] === '{');
+  const blockDepth = () => Number(BLOCK_WORDS.has(opening.image) && open[0] === '{');
   const closeDownTo = (depth: number) => {
     if (lacksOperand) pieces.push(HOLE);
     while (open.length > depth) {
@@ -125,7 +126,7 @@ function completed(tokens: readonly IToken[]): { pieces: string[]; places: numbe
     const needsNoIn = image === 'let' && (!last || last.image === ';' || last.image === '|');
     if (CLOSERS.has(image) || (UNFINISHED.has(image) && !isLabel && !needsNoIn)) open.push(image);
     const standsAlone = last?.image === '(' && tokens[i + 1]?.image === ')';
-    const isInTable = tokens[0].tokenType === t.Table && image === '...';
+    const isInTable = opening.tokenType === t.Table && image === '...';
     const isField = isLabel && t.is(token, t.Word);
     lacksOperand =
       endsConstruct ||

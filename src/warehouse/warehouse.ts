@@ -22,6 +22,7 @@ import { guardMemory, placed } from './failures.ts';
 import { Ledger } from './ledger.ts';
 import { readSources } from './live/sources.ts';
 import { mayGoToSource } from './remote/lending.ts';
+import { isDatabase } from '../sources/location.ts';
 import { includedScript } from './script-files.ts';
 import { Subscriptions } from './subscriptions.ts';
 
@@ -130,6 +131,7 @@ export class Warehouse extends Ledger {
   protected checkHost(progress?: Progress): CheckHost {
     return {
       include: includedScript,
+      isDatabase,
       describeSource: async (source, declared, inferRest) =>
         (await import('../sources/index.ts')).describeSource(source, declared, inferRest, progress),
       describeSchema: async (source) => (await import('../sources/index.ts')).describeSchema(source, progress),

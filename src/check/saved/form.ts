@@ -24,10 +24,20 @@ export interface SavedCatalog {
   readonly views: readonly (SavedDefinition & { readonly epoch?: number })[];
   /** Left out if there are no schemas or templates, and nothing has evolved. */
   readonly schemas?: SavedSchemas;
+  /** Left out if there are none. */
+  readonly policies?: readonly SavedPolicy[];
+}
+
+export interface SavedPolicy {
+  readonly table: string;
+  readonly critical: SavedQuery | null;
+  readonly backlog: number | null;
+  readonly every: string | null;
 }
 
 export interface SavedSource {
   readonly path: string;
+  readonly env?: true;
   readonly folder: string;
   readonly options: SourceOptions;
 }
@@ -35,12 +45,19 @@ export interface SavedSource {
 export interface SavedTable {
   readonly id: number;
   readonly name: string;
-  readonly columns: readonly { id: number; name: string; type: SavedType; inferred: boolean }[];
+  readonly columns: readonly {
+    id: number;
+    name: string;
+    type: SavedType;
+    inferred: boolean;
+    formerNames?: readonly string[];
+  }[];
   /** Positions among the columns, from 0, as in `references`. */
   readonly key: readonly number[];
   readonly references: readonly { columns: readonly number[]; table: string }[];
   readonly source: SavedSource | null;
   readonly children?: readonly string[];
+  readonly remote?: true;
 }
 
 /** What the top-level names in a definition stood for when it was declared. */
@@ -86,7 +103,7 @@ export interface SavedStep {
 }
 
 export type SavedSchema = { readonly name: string; readonly written: SavedText } & (
-  | { readonly kind: 'base'; readonly source: SavedSource | null }
+  | { readonly kind: 'base'; readonly source: SavedSource | null; readonly remote?: true }
   | { readonly kind: 'union'; readonly members: readonly string[]; readonly materialized: boolean }
   | {
       readonly kind: 'pathway';
@@ -120,22 +137,29 @@ export function saveCaptures(origin: Origin, positionOf: (used: LetDefinition) =
 }
 
 export function saveTable(table: TableSchema, relocate: Relocate): SavedTable {
-  const { id, name, columns, key, references, source, children } = table;
+  const { id, name, columns, key, references, source, children, remote } = table;
   return {
     id,
     name,
-    columns: columns.map(({ id, name, type, inferred }) => ({ id, name, type: saveType(type), inferred: !!inferred })),
+    columns: columns.map(({ id, name, type, inferred, formerNames }) => ({
+      id,
+      name,
+      type: saveType(type),
+      inferred: !!inferred,
+      formerNames,
+    })),
     key,
     references: references.map(({ columns, table }) => ({ columns, table })),
     source: saveSource(source, relocate),
     children,
+    remote,
   };
 }
 
 export function saveSource(source: Source | null, relocate: Relocate): SavedSource | null {
   if (!source) return null;
   const options = Object.fromEntries(Object.entries(source.options).sort(([a], [b]) => (a < b ? -1 : 1)));
-  return { path: source.path, folder: relocate(source.folder), options };
+  return { path: source.path, env: source.env, folder: relocate(source.folder), options };
 }
 
 export function restoreSource(source: SavedSource | null, relocate: Relocate): Source | null {
@@ -146,11 +170,12 @@ export function restoreTable(saved: SavedTable, relocate: Relocate): TableSchema
   const { columns, source } = saved;
   return {
     ...saved,
-    columns: columns.map(({ id, name, type, inferred }) => ({
+    columns: columns.map(({ id, name, type, inferred, formerNames }) => ({
       id,
       name,
       type: restoreType(type),
       ...(inferred && { inferred }),
+      ...(formerNames && { formerNames }),
     })),
     source: restoreSource(source, relocate),
   };

@@ -1,5 +1,6 @@
 import { OrderedMap, Map as PersistentMap } from 'immutable';
 import { constant } from '../../core/build.ts';
+import type { TableSchema } from '../../core/schema.ts';
 import { Rejection, type Span } from '../../diagnostics/diagnostic.ts';
 import type { Statement, StepQuery } from '../../syntax/ast.ts';
 import {
@@ -12,6 +13,8 @@ import {
   type Origin,
   SYSTEM,
   type ViewDefinition,
+  viewSchema,
+  withPolicy,
   withView,
 } from '../catalog.ts';
 import { Checker } from '../checker.ts';
@@ -21,6 +24,7 @@ import { topScope } from '../meaning.ts';
 import { deriveAll } from '../schemas/derive.ts';
 import { splitName } from '../schemas/graph.ts';
 import { MAIN, NO_SCHEMAS, type Query, type Schemas } from '../schemas/model.ts';
+import { checkPolicy } from '../statements/policies.ts';
 import { readsOf } from '../statements/views.ts';
 import {
   type Relocate,
@@ -28,6 +32,7 @@ import {
   type SavedCaptures,
   type SavedCatalog,
   type SavedDefinition,
+  type SavedPolicy,
   type SavedQuery,
   type SavedSchemas,
 } from './form.ts';
@@ -53,10 +58,10 @@ export function catalogOf(saved: SavedCatalog, relocate: Relocate): Catalog {
   const schemas = saved.schemas ? schemasOf(saved.schemas, lets, relocate) : NO_SCHEMAS;
   const tables = OrderedMap(saved.tables.map((table) => [table.name, restoreTable(table, relocate)] as const));
   for (const name of relationNames(tables.keys(), schemas)) names.set(name, relationNamed(name));
-  const definitions = saved.views.map((entry) => ({
-    ...definitionOf(entry, statements.get(entry) as Extract<Statement, { kind: 'view' }>, lets),
-    epoch: entry.epoch ?? 0,
-  }));
+  const definitions = saved.views.map((entry) => {
+    const statement = statements.get(entry) as Extract<Statement, { kind: 'view' }>;
+    return { ...definitionOf(entry, statement, lets), epoch: entry.epoch ?? 0, traceable: statement.traceable };
+  });
   for (const { name, declared } of definitions) names.set(name, { kind: 'relation', declared });
   const withoutViews: Catalog = {
     ...EMPTY_CATALOG,
@@ -82,7 +87,23 @@ export function catalogOf(saved: SavedCatalog, relocate: Relocate): Catalog {
     unchecked,
     views.filter((view) => !isLate(view)),
   );
-  return withChecked(deriveAll(early), views.filter(isLate));
+  return withPolicies(withChecked(deriveAll(early), views.filter(isLate)), saved.policies ?? [], lets);
+}
+
+function withPolicies(start: Catalog, saved: readonly SavedPolicy[], lets: readonly LetDefinition[]): Catalog {
+  const queryOf = restoredQueries(
+    saved.flatMap(({ critical }) => critical ?? []),
+    lets,
+  );
+  return saved.reduce((catalog, { table, critical, backlog, every }) => {
+    const definition = { critical: critical && queryOf(critical), backlog, every, failure: null };
+    const checker = new Checker(catalog);
+    checker.inliningLeft = Number.POSITIVE_INFINITY;
+    if (definition.critical) checkLetsOf(checker, definition.critical);
+    const policy = checkPolicy(checker, definition, catalog.declarations.tables.get(table) as TableSchema);
+    if (checker.reporter.diagnostics.length > 0) throw new Rejection(checker.reporter.diagnostics);
+    return withPolicy(catalog, table, definition, policy);
+  }, start);
 }
 
 function definitionOf(
@@ -122,12 +143,15 @@ function relationNamed(text: string): Entry {
 }
 
 function schemasOf(saved: SavedSchemas, lets: readonly LetDefinition[], relocate: Relocate): Schemas {
-  const parsed = parseQueries(savedQueries(saved));
-  const queryOf = (query: SavedQuery): Query => {
+  return restoreSchemas(saved, restoredQueries(savedQueries(saved), lets), relocate);
+}
+
+function restoredQueries(queries: readonly SavedQuery[], lets: readonly LetDefinition[]): (query: SavedQuery) => Query {
+  const parsed = parseQueries(queries);
+  return (query) => {
     const { value, span } = parsed.get(query) as StepQuery;
     return { text: span, value, origin: originOf(query, null, span, lets) };
   };
-  return restoreSchemas(saved, queryOf, relocate);
 }
 
 function relationNames(tables: Iterable<string>, schemas: Schemas): string[] {
@@ -151,12 +175,17 @@ function withChecked(start: Catalog, views: readonly ViewDefinition[]): Catalog 
     checker.epoch = view.epoch;
     // Each was within the limit when it was declared, perhaps thanks to calls that other statements had expanded.
     checker.inliningLeft = Number.POSITIVE_INFINITY;
-    const unchecked = (user: Definition) => letsUsedBy(user).filter((used) => !checker.lets.has(used));
-    for (const used of inDependencyOrder(unchecked(view), unchecked))
-      checker.lets.set(used, checkDefinition(checker, used.name, used, topScope(used.origin)));
+    checkLetsOf(checker, view);
     const definition = checkValue(checker, 'a view', view.value, topScope(view.origin));
     if (checker.reporter.diagnostics.length > 0) throw new Rejection(checker.reporter.diagnostics);
-    catalog = withView(catalog, view.name, view, { name: view.name, definition });
+    catalog = withView(catalog, view.name, view, viewSchema(view, definition));
   }
   return catalog;
+}
+
+/** From the innermost outwards, so that a long chain of them does not recurse. */
+function checkLetsOf(checker: Checker, root: Pick<Definition, 'origin'>): void {
+  const unchecked = (user: typeof root) => letsUsedBy(user).filter((used) => !checker.lets.has(used));
+  for (const used of inDependencyOrder(unchecked(root), unchecked))
+    checker.lets.set(used, checkDefinition(checker, used.name, used, topScope(used.origin)));
 }

@@ -51,7 +51,8 @@ export function saveSchemas(
     const { name, kind, span } = definition;
     // The rest of a block is stored as its tables or steps.
     const head = { name, written: saveText(span, textOf(span).replace(/[\r\n].*/s, '')) };
-    if (kind === 'base') return { ...head, kind, source: saveSource(definition.source, relocate) };
+    if (kind === 'base')
+      return { ...head, kind, source: saveSource(definition.source, relocate), remote: definition.remote };
     const { materialized } = definition;
     if (kind === 'union') return { ...head, kind, members: definition.members, materialized };
     const { pathway, from, steps } = definition;

@@ -5,8 +5,8 @@ import { Failure } from '../../runtime/failure.ts';
 import type { Location, Name, Statement } from '../../syntax/ast.ts';
 import type { FoundTable } from '../host.ts';
 import { mayTakeName } from '../statements/lets.ts';
-import { checkLocation } from '../statements/options.ts';
 import type { Run } from '../statements/run.ts';
+import { checkSource, refuseRemote } from '../statements/sources.ts';
 import { declareTableAlone, putTable } from '../statements/tables.ts';
 import { refuseRepeats } from '../statements/types.ts';
 import { sameSchemaDefinition, sameTemplate } from '../unchanged.ts';
@@ -69,9 +69,14 @@ function mayNameSchema(run: Run, name: Name, kind: SchemaDefinition['kind']): bo
   return mayTakeName(run, name, 'a schema', 'schema');
 }
 
-export async function declareSchema(run: Run, { name, body, span }: Written<'schema'>, folder: string): Promise<void> {
+export async function declareSchema(
+  run: Run,
+  { name, body, span, remote }: Written<'schema'>,
+  folder: string,
+): Promise<void> {
   if (!mayNameSchema(run, name, body.kind === 'union' ? 'union' : 'base')) return;
   if (body.kind === 'union') {
+    if (remote) refuseRemote(run, name.span);
     refuseRepeats(run.checker.reporter, body.members, 'member');
     if (!body.members.map((member) => isSchema(run, member)).every(Boolean)) return run.invalidate(name);
     return define(run, name, {
@@ -82,18 +87,26 @@ export async function declareSchema(run: Run, { name, body, span }: Written<'sch
       materialized: false,
     });
   }
-  const found = body.kind === 'source' ? await tablesAt(run, body.source, folder) : null;
+  const found = body.kind === 'source' ? await tablesAt(run, name.text, body.source, folder, remote) : null;
   if (body.kind === 'source' && !found) return run.invalidate(name);
   const { tables } = run.catalog.declarations;
   const old = run.catalog.schemas.definitions.get(name.text);
-  const definition = { kind: 'base', name: name.text, span, source: found?.source ?? null } as const;
+  const definition = {
+    kind: 'base',
+    name: name.text,
+    span,
+    source: found?.source ?? null,
+    ...(found && remote && { remote }),
+  } as const;
   if (!old || !run.keepsUnchanged || !sameSchemaDefinition(old, definition)) {
     putDefinition(run, definition);
     run.setName(name.text, { kind: 'relation', declared: name });
   }
-  for (const table of found?.tables ?? []) putTable(run, tableIn(name.text, table), name, span);
+  for (const table of found?.tables ?? [])
+    putTable(run, { ...tableIn(name.text, table), ...(remote && { remote }) }, name, span);
   for (const table of body.kind === 'tables' ? body.tables : []) {
-    if (table.kind === 'table') await declareTableAlone(run, within(run, name.text, table), folder);
+    if (table.kind === 'table')
+      await declareTableAlone(run, within(run, name.text, remote ? { ...table, remote } : table), folder);
   }
   if (run.catalog.declarations.tables !== tables) emitViews(run, name, span);
 }
@@ -124,17 +137,29 @@ function within(run: Run, schema: string, table: Written<'table'>): Written<'tab
 
 export async function tablesAt(
   run: Run,
+  schema: string,
   location: Location,
   folder: string,
+  remote?: true,
 ): Promise<{ source: Source; tables: FoundTable[] } | null> {
-  const source = checkLocation(run.checker, location, folder, 'source');
+  const { reporter } = run.checker;
+  const problemsBefore = reporter.problemCount;
+  const old = run.catalog.schemas.definitions.get(schema);
+  const source = checkSource(run, location, folder, { remote, former: old?.kind === 'base' ? old.source : null });
+  if (reporter.problemCount > problemsBefore) return null;
   const tables = await describeSchema(run, source, location.path.span);
   return tables && { source, tables };
 }
 
 export async function describeSchema(run: Run, source: Source, span: Span): Promise<FoundTable[] | null> {
   try {
-    return await run.host.describeSchema(source);
+    const { only } = source.options;
+    const tables = await run.host.describeSchema(source);
+    if (!only) return tables;
+    return tables.map((table) => ({
+      ...table,
+      source: { ...table.source, options: { ...table.source.options, only } },
+    }));
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     run.reportFailure(error, span);

@@ -1,5 +1,6 @@
 import type { Span } from '../../diagnostics/diagnostic.ts';
 import type { Catalog } from '../catalog.ts';
+import { withoutOrphanPolicies } from '../statements/policy-upkeep.ts';
 import type { Run } from '../statements/run.ts';
 import { quoted } from '../wording.ts';
 import { withDerivation } from './derive.ts';
@@ -43,6 +44,7 @@ export function dropSchema(run: Run, schema: string, span: Span): void {
       evolutions: schemas.evolutions.filter((it) => it.schema !== schema),
     },
   });
+  run.change(withoutOrphanPolicies(run.catalog));
   run.checker.forgetRelations();
   run.emit({ kind: 'drop', names }, span);
 }

@@ -151,7 +151,8 @@ async function evolveStored(
   const [before, after] = shapes;
   const definition = run.catalog.schemas.definitions.get(name.text);
   const isNew = (table: string) => !before.has(table);
-  const moved = source && (await tablesAt(run, source, folder));
+  const remote = definition?.kind === 'base' ? definition.remote : undefined;
+  const moved = source && (await tablesAt(run, name.text, source, folder, remote));
   const present = definition?.kind === 'base' ? definition.source : null;
   const found =
     moved?.tables ??

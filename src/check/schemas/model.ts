@@ -68,7 +68,7 @@ export interface Step {
 }
 
 export type SchemaDefinition = { readonly name: string; readonly span: Span } & (
-  | { readonly kind: 'base'; readonly source: Source | null }
+  | { readonly kind: 'base'; readonly source: Source | null; readonly remote?: true }
   | { readonly kind: 'union'; readonly members: readonly string[]; readonly materialized: boolean }
   | {
       readonly kind: 'pathway';

@@ -4,6 +4,7 @@ import { type Catalog, type Entry, type Origin, withView } from '../catalog.ts';
 import { dependantsOfSchema, dropSchema, schemaDroppedWith } from '../schemas/drop.ts';
 import { afterDeclaration } from '../schemas/propagate.ts';
 import { listed, quoted } from '../wording.ts';
+import { withoutOrphanPolicies } from './policy-upkeep.ts';
 import type { Run } from './run.ts';
 
 export function drop(run: Run, name: Name, span: Span): void {
@@ -40,12 +41,13 @@ function dropRelation(run: Run, name: Name, span: Span): void {
   const { views, declarations } = run.catalog;
   if (views.has(name.text)) run.change(withView(run.catalog, name.text, null, null));
   else run.change({ declarations: { ...declarations, tables: declarations.tables.delete(name.text) } });
+  run.change(withoutOrphanPolicies(run.catalog));
   run.checker.forgetRelations();
   run.emit({ kind: 'drop', names: views.has(name.text) ? [name.text] : [] }, span);
   afterDeclaration(run, name, views.has(name.text) ? 'view' : 'table');
 }
 
-function dependantsOf({ names, views, declarations }: Catalog, name: string, entry: Entry): string[] {
+function dependantsOf({ names, views, policies, declarations }: Catalog, name: string, entry: Entry): string[] {
   const usesIt = (origin: Origin) => (entry.kind === 'let' ? origin.lets.has(entry) : origin.relations.has(name));
   /** A `let` whose name has been taken again cannot be dropped, so whatever uses it answers for it. */
   const dependsOnIt = (origin: Origin) => {
@@ -63,6 +65,9 @@ function dependantsOf({ names, views, declarations }: Catalog, name: string, ent
   }
   for (const view of views.values()) {
     if (view.name !== name && dependsOnIt(view.origin)) dependants.push(`the view ${quoted(view.name)}`);
+  }
+  for (const [table, { critical }] of policies) {
+    if (critical && dependsOnIt(critical.origin)) dependants.push(`the policy of ${quoted(table)}`);
   }
   const lets = [...names.values()].flatMap((other) =>
     other.kind === 'let' && other !== entry && dependsOnIt(other.origin) ? [`the let ${quoted(other.name)}`] : [],

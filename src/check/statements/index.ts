@@ -13,8 +13,10 @@ import { sourceShape } from '../schemas/shapes.ts';
 import { drop } from './drop.ts';
 import { defineLet } from './lets.ts';
 import { checkLocation } from './options.ts';
+import { declarePolicy } from './policies.ts';
+import { readSources } from './reading.ts';
 import type { Run } from './run.ts';
-import { declareTable, refresh } from './tables.ts';
+import { declareTable } from './tables.ts';
 import { defineView, refuseFailedViews } from './views.ts';
 import { checkDelete, checkInsert, checkUpdate } from './writes.ts';
 
@@ -45,7 +47,11 @@ export function checkStatement(
     case 'drop':
       return drop(run, statement.name, statement.span);
     case 'refresh':
-      return refresh(run, statement.table, statement.span);
+    case 'poll':
+    case 'reload':
+      return readSources(run, statement);
+    case 'policy':
+      return declarePolicy(run, statement);
     case 'begin':
       return begin(run, statement.span);
     case 'commit':

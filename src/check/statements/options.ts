@@ -44,6 +44,14 @@ function readTexts({ type, value }: Constant): Value | undefined {
     : undefined;
 }
 
+const KINDS_OF_CHANGE = ['insert', 'delete', 'update'];
+
+function readKinds(given: Constant): Value | undefined {
+  const kinds = readTexts(given) as string[] | undefined;
+  if (!kinds?.every((kind) => KINDS_OF_CHANGE.includes(kind))) return undefined;
+  return KINDS_OF_CHANGE.filter((kind) => kinds.includes(kind));
+}
+
 const WRITTEN_FORMATS = ['csv', 'tsv', 'json', 'jsonl', 'parquet', 'xlsx', 'sqlite'];
 
 function formatOf(...formats: string[]): Option {
@@ -53,7 +61,7 @@ function formatOf(...formats: string[]): Option {
 
 const OPTIONS = new Map<string, Option>(
   Object.entries({
-    format: formatOf(...WRITTEN_FORMATS, 'xml'),
+    format: formatOf(...WRITTEN_FORMATS, 'xml', 'debezium'),
     separator: { wanted: "one character other than a double quote or a line break, or 'tab'", read: readSeparator },
     header: { wanted: '`true` or `false`', read: ({ value }) => (typeof value === 'boolean' ? value : undefined) },
     skip: {
@@ -66,10 +74,17 @@ const OPTIONS = new Map<string, Option>(
     nulls: { wanted: "a list of texts, such as ['NA', '-']", read: readTexts },
     sheet: text("the name of a sheet, such as 'Sheet1'"),
     table: text("the name of a table in the database, or an XML tag, such as 'orders'"),
+    only: { wanted: "a list of some of 'insert', 'delete' and 'update'", read: readKinds },
+    timestamps: oneOf('millis', 'micros'),
+    decimals: oneOf('text', 'base64'),
+    before: oneOf('full'),
+    publication: text("the name of a publication, such as 'analytics'"),
   } satisfies Record<keyof SourceOptions, Option>),
 );
 
-const EXPORT_OPTIONS = new Map([...OPTIONS].filter(([name]) => name !== 'skip')).set(
+const FOR_SOURCES = ['skip', 'only', 'timestamps', 'decimals', 'before', 'publication'];
+
+const EXPORT_OPTIONS = new Map([...OPTIONS].filter(([name]) => !FOR_SOURCES.includes(name))).set(
   'format',
   formatOf(...WRITTEN_FORMATS),
 );

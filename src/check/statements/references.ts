@@ -59,7 +59,7 @@ export function keepsReferencesTo({ catalog, reporter }: Checker, target: TableS
   return true;
 }
 
-function misfitOf(table: TableSchema, { columns }: Reference, target: TableSchema): string | undefined {
+export function misfitOf(table: TableSchema, { columns }: Reference, target: TableSchema): string | undefined {
   const key = target.key.map((index) => target.columns[index]);
   if (key.length === 0) return `${quoted(target.name)} has no key`;
   if (key.length !== columns.length) {

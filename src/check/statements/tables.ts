@@ -1,22 +1,23 @@
 import { sameType } from '../../core/join.ts';
-import type { Source, TableSchema } from '../../core/schema.ts';
+import { isLive, type Source, type TableSchema } from '../../core/schema.ts';
 import { bag, nullable } from '../../core/type.ts';
 import type { Span } from '../../diagnostics/diagnostic.ts';
 import { Failure } from '../../runtime/failure.ts';
 import type { ColumnDeclaration, Name, Statement } from '../../syntax/ast.ts';
 import type { NamedType } from '../host.ts';
-import { splitName, upstreamOf } from '../schemas/graph.ts';
+import { splitName } from '../schemas/graph.ts';
 import { MAIN } from '../schemas/model.ts';
 import { afterDeclaration } from '../schemas/propagate.ts';
 import { isStillRead } from '../schemas/removed-names.ts';
 import { sameTable } from '../unchanged.ts';
-import { reportUnknownTable } from '../unknown-names.ts';
 import { listed, listedNames, quoted, typeText } from '../wording.ts';
+import { catalogEntry, keyFrom, referencesFrom } from './database-tables.ts';
 import { mayTakeName } from './lets.ts';
-import { checkLocation } from './options.ts';
+import { recheckPolicy } from './policy-upkeep.ts';
 import { redeclarationHint } from './redeclaration.ts';
 import { checkReferences, keepsReferencesTo, showReferences } from './references.ts';
 import type { Run } from './run.ts';
+import { checkSource, refuseRemote } from './sources.ts';
 import { checkType, refuseRepeats } from './types.ts';
 import { recheckAbove } from './views.ts';
 
@@ -43,18 +44,19 @@ export async function declareTableAlone(run: Run, syntax: Declaration, folder: s
   const written = syntax.columns.map((column) => column.name);
   observations?.declareColumns(fresh, written, syntax.source?.path.span ?? span, declarations.tables.get(name.text));
   observations?.of(name)?.means(bag(observations.rowOf(fresh)));
-  putTable(run, { ...fresh, references: checkReferences(run.checker, fresh, name, syntax.references) }, name, span);
+  const references =
+    syntax.references.length > 0 ? checkReferences(run.checker, fresh, name, syntax.references) : fresh.references;
+  putTable(run, { ...fresh, references }, name, span);
 }
 
 export function putTable(run: Run, described: Omit<TableSchema, 'id'>, declared: Name, span: Span): void {
   const { declarations, lastTableId, schemas } = run.catalog;
   const name = declared.text === described.name ? declared : { text: described.name, span: declared.span };
   const old = declarations.tables.get(name.text);
-  const fresh = { ...described, id: lastTableId + 1 };
-  const keepsRows = !!old && columnDifferences(old, fresh).length === 0;
-  const table = keepsRows
-    ? { ...fresh, id: old.id, columns: fresh.columns.map((column, i) => ({ ...column, id: old.columns[i].id })) }
-    : fresh;
+  const fresh = withFormerNames({ ...described, id: lastTableId + 1 }, old);
+  const inPlace = old && inPlaceOf(old, fresh);
+  const keepsRows = !!inPlace;
+  const table = inPlace ?? fresh;
   if (old && !(mayReplace(run, old, table, name) && keepsReferencesTo(run.checker, table, name))) return;
   if (old && !old.source) return;
   if (old && run.keepsUnchanged && sameTable(old, table)) {
@@ -67,8 +69,31 @@ export function putTable(run: Run, described: Omit<TableSchema, 'id'>, declared:
     declarations: { ...declarations, tables: declarations.tables.set(name.text, table) },
     lastTableId: Math.max(lastTableId, table.id),
   });
+  recheckPolicy(run, table, name.span);
   if (keepsRows) run.checker.forgetRelations();
   run.emit({ kind: 'declare', table, views: old && !keepsRows ? recheckAbove(run, name) : [] }, span);
+}
+
+/** The log's older events still go by them. */
+function withFormerNames(table: TableSchema, old: TableSchema | undefined): TableSchema {
+  if (!old || !isLive(table) || old.source?.path !== table.source.path) return table;
+  const former = new Map(old.columns.map(({ name, formerNames }) => [name, formerNames]));
+  const columns = table.columns.map((column) => {
+    const formerNames = former.get(column.name);
+    return formerNames ? { ...column, formerNames } : column;
+  });
+  return { ...table, columns };
+}
+
+/** The table with the old one's ids, if it can take over what is stored for that. */
+function inPlaceOf(old: TableSchema, fresh: TableSchema): TableSchema | undefined {
+  if (columnDifferences(old, fresh).length > 0) return undefined;
+  const columns = fresh.columns.map((column, i) => ({ ...column, id: old.columns[i].id }));
+  const table = { ...fresh, id: old.id, columns };
+  // What is kept of remote tables rests on their references and on what each source promises.
+  const isReliedOn = [old, table].some(({ remote, source }) => remote || source?.options.only);
+  const isFreed = !old.remote && !table.source;
+  return !isReliedOn || isFreed || sameTable(old, table) ? table : undefined;
 }
 
 /** Null if its columns cannot be known. */
@@ -77,20 +102,30 @@ async function describe(run: Run, syntax: Declaration, folder: string): Promise<
   const problemsBefore = reporter.problemCount;
   const names = syntax.columns.map(({ name }) => name);
   refuseRepeats(reporter, names, 'column');
-  let columns = syntax.columns.map((column) => checkColumn(run, column));
-  let source: Source | null = null;
+  const { remote } = syntax;
+  let table: Omit<TableSchema, 'id'> = {
+    name: syntax.name.text,
+    columns: numbered(syntax.columns.map((column) => checkColumn(run, column))),
+    key: syntax.columns.flatMap((column, i) => (column.key ? [i] : [])),
+    references: [],
+    source: null,
+    ...(remote && { remote }),
+  };
   if (syntax.source) {
     const { path } = syntax.source;
-    source = checkLocation(run.checker, syntax.source, folder, 'source');
+    const former = run.catalog.declarations.tables.get(table.name)?.source;
+    const source = checkSource(run, syntax.source, folder, { remote, former });
+    table = { ...table, source };
     if (reporter.problemCount === problemsBefore) {
       try {
-        columns = await run.host.describeSource(source, columns, syntax.inferRest);
+        table = await completed(run, table, source, syntax);
       } catch (error) {
         if (!(error instanceof Failure)) throw error;
         run.reportFailure(error, path.span);
       }
     }
-  } else if (syntax.inferRest || columns.length === 0) {
+  } else if (remote) refuseRemote(run, syntax.name.span);
+  else if (syntax.inferRest || names.length === 0) {
     const hint = "list them, as in `(id: Int key, name: String)`, or have them inferred with `from 'file.csv'`";
     run.report({
       code: 'no-columns',
@@ -99,14 +134,34 @@ async function describe(run: Run, syntax: Declaration, folder: string): Promise<
       hint,
     });
   }
-  if (reporter.problemCount > problemsBefore && (syntax.inferRest || columns.length === 0)) return null;
-  return {
-    name: syntax.name.text,
-    columns: columns.map((column, id) => ({ ...column, id })),
-    key: syntax.columns.flatMap((column, i) => (column.key ? [i] : [])),
-    references: [],
-    source,
-  };
+  return reporter.problemCount > problemsBefore && (syntax.inferRest || names.length === 0) ? null : table;
+}
+
+function numbered(columns: readonly NamedType[]): TableSchema['columns'] {
+  return columns.map((column, id) => ({ ...column, id }));
+}
+
+/** With what its source says of it. Throws a `Failure`. */
+async function completed(
+  run: Run,
+  declared: Omit<TableSchema, 'id'>,
+  written: Source,
+  { inferRest, references }: Declaration,
+): Promise<Omit<TableSchema, 'id'>> {
+  const { host, catalog } = run;
+  const isDatabase = written.options.format === 'postgres';
+  const reading = (table: string) => ({ ...written, options: { ...written.options, table } });
+  const asked = isDatabase ? reading(written.options.table ?? splitName(catalog.schemas, declared.name)[1]) : written;
+  const found = isDatabase && (inferRest || !host.trustsDeclarations) ? await catalogEntry(run, asked) : undefined;
+  const source = found?.source.options.table ? reading(found.source.options.table) : asked;
+  const given = declared.columns.map(({ name, type }) => ({ name, type }));
+  const columns = found && given.length === 0 ? found.columns : await host.describeSource(source, given, inferRest);
+  const table = { ...declared, source, columns: numbered(columns) };
+  if (!found) return table;
+  const keyed = table.key.length > 0 ? table : { ...table, key: keyFrom(found, table) };
+  return references.length > 0
+    ? keyed
+    : { ...keyed, references: await referencesFrom(run, found, { ...keyed, id: 0 }) };
 }
 
 export function checkColumn(run: Run, { name, type: written, key }: ColumnDeclaration): NamedType {
@@ -131,7 +186,8 @@ function mayReplace(run: Run, old: TableSchema, table: TableSchema, { text, span
     const [before, after] = [showReferences(old), showReferences(table)];
     if (before !== after) differences.push(`its references were ${before}, and would be ${after}`);
     if (table.source) differences.push('a source would replace the rows that were written to it');
-  } else if (!table.source && differences.length > 0) differences.push('without its source it would lose its rows');
+  } else if (!table.source && (old.remote || differences.length > 0))
+    differences.push('without its source it would lose its rows');
   if (differences.length === 0 || (old.source && table.source)) return true;
   const hasUnknownType = table.columns.some(({ type }) => type.kind === 'unknown');
   if (hasUnknownType) return false;
@@ -162,30 +218,4 @@ function columnDifferences(old: TableSchema, table: TableSchema): string[] {
     differences.push(`the key would be ${listedNames(key) || 'none'} instead of ${listedNames(oldKey) || 'none'}`);
   }
   return differences;
-}
-
-export function refresh(run: Run, name: Name | null, span: Span): void {
-  const { names, declarations, views, schemas } = run.catalog;
-  if (name) run.checker.observations?.useDeclared(name, 'tables', run.catalog);
-  const table = name && declarations.tables.get(name.text);
-  const withSources = [...declarations.tables.values()].filter(({ source }) => source);
-  if (!name) run.emit({ kind: 'refresh', tables: withSources }, span);
-  else if (schemas.definitions.has(name.text)) {
-    const upstream = upstreamOf(schemas, name.text);
-    run.emit(
-      { kind: 'refresh', tables: withSources.filter((own) => upstream.has(splitName(schemas, own.name)[0])) },
-      span,
-    );
-  } else if (table?.source) run.emit({ kind: 'refresh', tables: [table] }, span);
-  else if (table || views.has(name.text)) {
-    const hint = table
-      ? 'only a table that is declared with `from` has one'
-      : 'a view keeps itself up to date; `refresh;` reads every source';
-    run.report({
-      code: 'no-source',
-      span: name.span,
-      message: `${quoted(name.text)} has no source to read again`,
-      hint,
-    });
-  } else reportUnknownTable(run.checker, name, names);
 }

@@ -9,6 +9,7 @@ import {
   relationsRead,
   SYSTEM,
   type ViewDefinition,
+  viewSchema,
   withView,
 } from '../catalog.ts';
 import { Checker } from '../checker.ts';
@@ -25,7 +26,7 @@ import { quoted } from '../wording.ts';
 import { mayTakeName } from './lets.ts';
 import type { Run } from './run.ts';
 
-export function defineView(run: Run, { name, value, span }: Extract<Statement, { kind: 'view' }>): void {
+export function defineView(run: Run, { name, value, span, traceable }: Extract<Statement, { kind: 'view' }>): void {
   const { catalog } = run;
   const isNew = !catalog.views.has(name.text);
   // `view sum = sum t.x` must mean the same when it is run again, and so must a view that stands before it.
@@ -54,7 +55,17 @@ export function defineView(run: Run, { name, value, span }: Extract<Statement, {
   refuseFailedViews(run, origin);
 
   const { epoch, definitions } = catalog.schemas;
-  const view = { name: name.text, declared: name, statement: span, value, origin, reads, epoch, failure: null };
+  const view = {
+    name: name.text,
+    declared: name,
+    statement: span,
+    value,
+    origin,
+    reads,
+    epoch,
+    failure: null,
+    traceable,
+  };
   const old = catalog.views.get(name.text);
   const seesEarlierShapes =
     !!old && old.epoch < epoch && [...old.reads.keys()].some((read) => read === MAIN || definitions.has(read));
@@ -62,7 +73,7 @@ export function defineView(run: Run, { name, value, span }: Extract<Statement, {
     run.emit({ kind: 'unchanged', names: [name.text] }, span);
     return;
   }
-  const schema = { name: name.text, definition };
+  const schema = viewSchema(view, definition);
   run.setName(name.text, { kind: 'relation', declared: name });
   run.change(withView(run.catalog, name.text, view, schema));
   const views = [schema, ...(isNew ? [] : recheckAbove(run, name)), ...propagateDeclaration(run, name, 'view')];
@@ -116,13 +127,14 @@ export function recheckAbove(run: Run, changed: Name, names: readonly string[] =
 }
 
 /** It has a checker of its own, since its mistakes count only if the run does not mend them. */
-function recheck(run: Run, { name, value, origin, epoch }: ViewDefinition, changed: Name): ViewSchema | Diagnostic {
+function recheck(run: Run, view: ViewDefinition, changed: Name): ViewSchema | Diagnostic {
+  const { name, value, origin, epoch } = view;
   const checker = new Checker(run.catalog, run.checker.reporter);
   checker.epoch = epoch;
   checker.allowInliningFor(value.span);
   const definition = checkValue(checker, 'a view', value, topScope(origin));
   const [cause] = checker.reporter.diagnostics;
-  if (!cause) return { name, definition };
+  if (!cause) return viewSchema(view, definition);
   return {
     severity: 'error',
     code: 'broken-view',
@@ -162,7 +174,8 @@ export function refuseFailedViews(run: Run, origin: Origin): void {
   }
 }
 
-export function reportFailedViews(run: Run): void {
+export function reportBrokenDefinitions(run: Run): void {
+  for (const { failure } of run.catalog.policies.values()) reportFailure(run, failure);
   if (hasFailedViews(run.catalog)) for (const { failure } of run.catalog.views.values()) reportFailure(run, failure);
 }
 

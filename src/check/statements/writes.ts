@@ -1,6 +1,6 @@
 import { type Collection, comprehension, field, filter, generator, orEmpty, struct } from '../../core/build.ts';
 import type { Expr, Qualifier } from '../../core/expr.ts';
-import type { TableSchema } from '../../core/schema.ts';
+import { isLive, type TableSchema } from '../../core/schema.ts';
 import type { Action } from '../../core/statement.ts';
 import { bag, INT, tuple } from '../../core/type.ts';
 import type { Expression, Name, Statement } from '../../syntax/ast.ts';
@@ -99,7 +99,7 @@ function writableTable(checker: Checker, name: Name): TableSchema | null {
   if (table) {
     refuse(
       'only its source changes it',
-      'change the file and `refresh`, or `insert` its rows into a table without a source',
+      `${isLive(table) ? 'make the change there and `poll`' : 'change the file and `refresh`'}, or \`insert\` its rows into a table without a source`,
     );
   } else if (views.has(name.text)) refuse('it is a view', 'change the tables that it reads');
   else if (derived.has(splitName(schemas, name.text)[0]))

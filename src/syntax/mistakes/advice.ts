@@ -17,8 +17,12 @@ export function adviceFor(cursor: Cursor, expected: string): Advice | undefined 
   );
 }
 
-export function parenthesesHint(word: string): string {
+function parenthesesHint(word: string): string {
   return `\`${word}\` opens a statement; to use it as a name here, put the expression in parentheses: \`(${word})\``;
+}
+
+function isInTable({ statementStart }: Cursor): boolean {
+  return t.is(statementStart, t.Table) || t.is(statementStart, t.Remote);
 }
 
 function quotedName(cursor: Cursor, expected: string): Advice | undefined {
@@ -53,7 +57,7 @@ function inComprehension(cursor: Cursor, expected: string): Advice | undefined {
 }
 
 function inColumns(cursor: Cursor, expected: string): Advice | undefined {
-  if (!t.is(cursor.statementStart, t.Table) || cursor.openBrackets.length === 0) return undefined;
+  if (!isInTable(cursor) || cursor.openBrackets.length === 0) return undefined;
   const found = cursor.peek(1).image.toLowerCase();
   if (found === 'primary') return { hint: 'write `key` after the type of each key column' };
   if (found === 'not' || found === 'null') return { hint: 'a column holds nulls only if its type ends in `?`' };
@@ -95,8 +99,7 @@ function inExpression(cursor: Cursor, expected: string): Advice | undefined {
   if (expected === '`->`') return { hint: 'a pathway is written `pathway P: Source -> Target { … }`' };
   if (cursor.at(t.ForeignArrow) || expected.includes('`.` after'))
     return { hint: 'a function is written `lambda x y. e`' };
-  if (cursor.at(t.Question) && !t.is(cursor.statementStart, t.Table))
-    return { hint: 'a choice is written `if c then a else b`' };
+  if (cursor.at(t.Question) && !isInTable(cursor)) return { hint: 'a choice is written `if c then a else b`' };
   if (expected === '`else`') return { hint: 'every `if` has both branches: `if c then a else b`' };
   if (expected === '`in`') return { hint: 'inside an expression, `let` is written `let x = e in body`' };
   if (expected.includes('`=`') && image === '==') return rewrite(spanAt(cursor), '=');
@@ -106,7 +109,7 @@ function inExpression(cursor: Cursor, expected: string): Advice | undefined {
   if (cursor.at(t.Operator) && cursor.at(t.LeftParen, 0)) {
     return { hint: 'an operator as a function stands alone, as in `(+)`; for more, write `lambda x. x + 1`' };
   }
-  const isAfterOperand = /`[;)\]}]`/.test(expected) && !t.is(cursor.statementStart, t.Table);
+  const isAfterOperand = /`[;)\]}]`/.test(expected) && !isInTable(cursor);
   if (isAfterOperand && [t.Lambda, t.If, t.Let, t.Prefix].some((type) => cursor.at(type))) {
     return { hint: `an argument that starts with ${quote(image)} needs parentheses` };
   }

@@ -1,0 +1,132 @@
+// The `policy` statement.
+import type { Expr } from '../../core/expr.ts';
+import type { Policy, TableSchema } from '../../core/schema.ts';
+import { newVariable } from '../../core/traverse.ts';
+import type { Setting, Statement } from '../../syntax/ast.ts';
+import { textOf } from '../../syntax/source-text.ts';
+import { apply } from '../apply.ts';
+import { newOrigin, type PolicyDefinition, relationsRead, withPolicy } from '../catalog.ts';
+import type { Checker } from '../checker.ts';
+import { checkArgument, checkValue } from '../expression.ts';
+import { missingArguments, topScope } from '../meaning.ts';
+import { Operation } from '../operation.ts';
+import type { Query } from '../schemas/model.ts';
+import { samePolicy } from '../unchanged.ts';
+import { reportUnknownTable } from '../unknown-names.ts';
+import { listedNames, quoted } from '../wording.ts';
+import type { Run } from './run.ts';
+import { refuseRepeats } from './types.ts';
+
+const FIELDS = ['critical', 'backlog', 'every'];
+
+const MILLISECONDS = new Map([
+  ['ms', 1],
+  ['s', 1000],
+  ['m', 60_000],
+  ['h', 3_600_000],
+  ['d', 86_400_000],
+]);
+
+export function declarePolicy(run: Run, { table: name, settings, span }: Extract<Statement, { kind: 'policy' }>): void {
+  const { checker, catalog } = run;
+  const { reporter } = checker;
+  checker.observations?.useDeclared(name, 'tables', catalog);
+  const table = catalog.declarations.tables.get(name.text);
+  const old = catalog.policies.get(name.text);
+  if (!table && !catalog.declarations.views.has(name.text) && !catalog.schemas.definitions.has(name.text)) {
+    reportUnknownTable(checker, name, catalog.names);
+    return;
+  }
+  if (!table || !(table.source || (old && settings.length === 0))) {
+    const message = `a policy is for a table with a source, but ${quoted(name.text)} ${table ? 'has none' : 'is no stored table'}`;
+    run.report({ code: 'no-source', span: name.span, message });
+    return;
+  }
+  const problemsBefore = reporter.problemCount;
+  const definition = settings.length > 0 ? definitionOf(checker, settings) : null;
+  const policy = definition && checkPolicy(checker, definition, table);
+  if (reporter.problemCount > problemsBefore) return;
+  const isUnchanged =
+    old && definition ? !old.failure && run.keepsUnchanged && samePolicy(old, definition) : !old && !definition;
+  if (isUnchanged) return;
+  run.change(withPolicy(run.catalog, name.text, definition, policy));
+  run.emit({ kind: 'policy', table }, span);
+}
+
+function definitionOf(checker: Checker, settings: readonly Setting[]): PolicyDefinition {
+  const { reporter, catalog } = checker;
+  const names = settings.map(({ name }) => name);
+  refuseRepeats(reporter, names, 'option');
+  for (const name of names) {
+    checker.observations?.useWord(name, 'option', FIELDS);
+    if (FIELDS.includes(name.text)) continue;
+    const advice = reporter.suggest(name, FIELDS) ?? { hint: `its fields are ${listedNames(FIELDS)}` };
+    const message = `a policy has no field ${quoted(name.text)}`;
+    reporter.report({ code: 'unknown-option', span: name.span, message, ...advice });
+  }
+  const written = (field: string) => settings.find(({ name }) => name.text === field)?.value;
+  const constant = <T>(field: string, wanted: string, read: (given: Expr) => T | null): T | null => {
+    const value = written(field);
+    if (!value) return null;
+    const given = checkValue(checker, quoted(field), value, topScope(newOrigin(catalog.names)));
+    const result = read(given);
+    if (result === null && given.type.kind !== 'unknown')
+      reporter.report({ code: 'invalid-policy', span: value.span, message: `${quoted(field)} needs ${wanted}` });
+    return result;
+  };
+  const critical = written('critical');
+  return {
+    critical: critical ? { text: critical.span, value: critical, origin: newOrigin(catalog.names) } : null,
+    backlog: constant('backlog', 'a number above 0, written out, such as 0.2', shareOf),
+    every: constant('every', "a duration above 0, such as '30s', '15m', '24h' or '7d'", (given) =>
+      given.kind === 'constant' && typeof given.value === 'string' && millisecondsOf(given.value) ? given.value : null,
+    ),
+    failure: null,
+  };
+}
+
+function shareOf(given: Expr): number | null {
+  if (given.kind !== 'constant') return null;
+  const { type, value } = given;
+  if (type.kind !== 'int' && type.kind !== 'float' && type.kind !== 'decimal') return null;
+  const share = type.kind === 'decimal' ? Number(`${value}e-${type.scale}`) : Number(value);
+  return share > 0 && Number.isFinite(share) ? share : null;
+}
+
+function millisecondsOf(duration: string): number | null {
+  const [, amount, unit] = /^(\d{1,9}(?:\.\d+)?)([a-z]+)$/.exec(duration) ?? [];
+  return Math.round(Number(amount) * (MILLISECONDS.get(unit) ?? 0)) || null;
+}
+
+/** What the definition means for this table. Mistakes go to the checker's reporter. */
+export function checkPolicy(
+  checker: Checker,
+  { critical, backlog, every }: PolicyDefinition,
+  table: TableSchema,
+): Policy {
+  return {
+    critical: critical && checkCritical(checker, critical, table),
+    backlog,
+    everyMilliseconds: every === null ? null : millisecondsOf(every),
+  };
+}
+
+function checkCritical(checker: Checker, { value, origin }: Query, table: TableSchema): Policy['critical'] {
+  const { span } = value;
+  const refuse = (at: typeof span, message: string, hint?: string) => {
+    checker.reporter.report({ code: 'invalid-policy', span: at, message, hint });
+    return null;
+  };
+  const callee = checkArgument(checker, value, topScope(origin));
+  if (callee.value.kind !== 'function' && callee.value.type.kind === 'unknown') return null;
+  if (callee.value.kind !== 'function' || missingArguments(callee.value) !== 1) {
+    const example = /^lambda\b/.test(textOf(span)) ? undefined : 'write it as in `lambda t. t.amount >= 50000`';
+    return refuse(span, '`critical` needs a function of one row', example);
+  }
+  const row = newVariable('row', checker.rowOf(table));
+  const result = apply(checker, callee, [{ value: row, span }], span);
+  const condition = new Operation(checker, '`critical`', span).attempt((it) => it.bool({ value: result, span }));
+  const [read] = relationsRead(origin);
+  if (read) return refuse(read[1], `\`critical\` can look only at the row, but this reads ${quoted(read[0])}`);
+  return { row, condition };
+}

@@ -1,0 +1,90 @@
+// What kind of source a location is, and which options that kind takes.
+import type { Source, SourceOptions } from '../../core/schema.ts';
+import { Failure } from '../../runtime/failure.ts';
+import type { Location } from '../../syntax/ast.ts';
+import { hasPassword } from '../../syntax/passwords.ts';
+import { listedNames, quoted } from '../wording.ts';
+import { checkLocation } from './options.ts';
+import type { Run } from './run.ts';
+
+const LIVE_KINDS = new Map<string | undefined, { title: string; options: readonly string[] }>([
+  ['debezium', { title: 'a Debezium file', options: ['format', 'table', 'only', 'timestamps', 'decimals', 'before'] }],
+  ['postgres', { title: 'a PostgreSQL database', options: ['table', 'only', 'publication'] }],
+]);
+
+const DATABASE_URL = /^postgres(ql)?:\/\//i;
+
+/** `former` is the source that the table or schema has had so far. */
+export function checkSource(
+  run: Run,
+  location: Location,
+  folder: string,
+  { remote, former }: { readonly remote?: true; readonly former?: Source | null },
+): Source {
+  const { path, env } = location;
+  const written = { ...checkLocation(run.checker, location, folder, 'source'), ...(env && { env }) };
+  if (env && (path.text === '' || /[=\0]|:\/\//.test(path.text))) {
+    const hint = "set a variable to the location, and write its name, as in `env 'SHOP_URL'`";
+    run.report({ code: 'invalid-variable', span: path.span, message: '`env` needs the name of a variable', hint });
+    return written;
+  }
+  if (hasPassword(path.text)) {
+    const hint = "put the URL in an environment variable, and write `from env 'NAME'`";
+    run.report({ code: 'password-in-url', span: path.span, message: 'a URL in a script cannot hold a password', hint });
+    return written;
+  }
+  const isDatabase = env ? holdsDatabase(run, written, !!remote, former) : DATABASE_URL.test(path.text);
+  const source = isDatabase ? { ...written, options: { ...written.options, format: 'postgres' } } : written;
+  const problemsBefore = run.checker.reporter.problemCount;
+  refuseIdleOptions(run, location, source.options);
+  const isFormatMistaken = !source.options.format && location.settings.some(({ name }) => name.text === 'format');
+  if (remote && !LIVE_KINDS.has(source.options.format) && !isFormatMistaken) {
+    if (run.checker.reporter.problemCount === problemsBefore) refuseRemote(run, path.span);
+  }
+  return source;
+}
+
+export function refuseRemote(run: Run, span: Location['path']['span']): void {
+  run.report({
+    code: 'not-live',
+    span,
+    message: '`remote` needs a source that tells of its changes',
+    hint: "that is a PostgreSQL database, or a file with `format: 'debezium'`",
+  });
+}
+
+/** Without the variable, the declaration is all that there is to go by. Reading the source then says that it is missing. */
+function holdsDatabase(run: Run, source: Source, isRemote: boolean, former?: Source | null): boolean {
+  try {
+    return run.host.isDatabase(source);
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    const { format, only, publication } = source.options;
+    if (format) return false;
+    if (former?.env && former.path === source.path) return former.options.format === 'postgres';
+    return isRemote || !!only || publication !== undefined;
+  }
+}
+
+function refuseIdleOptions(run: Run, { settings }: Location, options: SourceOptions): void {
+  const kind = LIVE_KINDS.get(options.format);
+  if (!options.format && settings.some(({ name }) => name.text === 'format')) return;
+  for (const { name } of settings) {
+    if (!Object.hasOwn(options, name.text)) continue;
+    const takers = [...LIVE_KINDS.values()].filter((live) => live.options.includes(name.text));
+    if (kind ? takers.includes(kind) : takers.length === 0 || name.text === 'format' || name.text === 'table') continue;
+    const needsFormat = takers.some((live) => live.options.includes('format'));
+    run.report({
+      code: 'invalid-option',
+      span: name.span,
+      message: kind
+        ? `${kind.title} has no option ${quoted(name.text)}`
+        : `${quoted(name.text)} is only for ${takers.map(({ title }) => title).join(' or ')}`,
+      hint: kind
+        ? `its options are ${listedNames(kind.options)}`
+        : needsFormat
+          ? "a file of change events is declared with `format: 'debezium'`"
+          : undefined,
+    });
+  }
+}

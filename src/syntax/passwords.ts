@@ -1,0 +1,42 @@
+// Passwords in URLs, which no message may show.
+import type { Diagnostic, SourceFile, Span } from '../diagnostics/diagnostic.ts';
+
+/** Group 1 is what leads up to the secret. */
+const IN_USER_INFO = /(:\/\/[^\s:/?#']*:)((?:[^\r\n/?#']|'')+)(?=@)/g;
+const AS_PARAMETER = /([?&](?:ssl)?password=)((?:[^\r\n&#']|'')+)/gi;
+/** People forget to escape `/`, `?` and `#` in a password. Digits before them are a port. */
+const UNESCAPED = /(postgres(?:ql)?:\/\/[^\s:/?#'@[]*:)(?!\d+[/?,'])((?:[^\r\n']|'')+)(?=@)/gi;
+
+/** As long as the text, so that every place in it stays. */
+function masked(text: string): string {
+  if (!text.includes('://')) return text;
+  return [UNESCAPED, IN_USER_INFO, AS_PARAMETER].reduce(
+    (rest, pattern) => rest.replace(pattern, (_, lead, secret) => lead + '*'.repeat(secret.length)),
+    text,
+  );
+}
+
+export function hasPassword(location: string): boolean {
+  const written = location.replaceAll("'", "''").replaceAll('*', '_');
+  return /^[a-z][a-z\d+.-]*:\/\//i.test(location) && masked(written) !== written;
+}
+
+/** The same diagnostics, pointing into copies of those files that hold a password. */
+export function withoutPasswords(diagnostics: readonly Diagnostic[]): Diagnostic[] {
+  const copies = new Map<SourceFile, SourceFile>();
+  const hide = <T extends { readonly span: Span }>(item: T): T => {
+    const { file } = item.span;
+    let copy = copies.get(file);
+    if (!copy) {
+      const text = masked(file.text);
+      // The copy stays whatever else the file is to its host.
+      copy = text === file.text ? file : (Object.create(file, { text: { value: text } }) as SourceFile);
+      copies.set(file, copy);
+    }
+    return copy === file ? item : { ...item, span: { ...item.span, file: copy } };
+  };
+  return diagnostics.map((found) => {
+    const shown = hide(found);
+    return { ...shown, ...(found.notes && { notes: found.notes.map(hide) }) };
+  });
+}
