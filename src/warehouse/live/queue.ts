@@ -1,39 +1,166 @@
-import type { TableSchema } from '../../core/schema.ts';
-import type { Value } from '../../runtime/value.ts';
+import type { Policy, TableSchema } from '../../core/schema.ts';
+import { sortBag } from '../../runtime/collections.ts';
+import { State } from '../../runtime/state/state.ts';
+import { same, type Value } from '../../runtime/value.ts';
 import type { Change } from '../../sources/logs/log.ts';
+import { checkPromise } from '../../sources/logs/promises.ts';
 import type { Database } from '../database.ts';
-import { type Merge, mergeInto } from '../refresh.ts';
-import { applyChanges } from './apply.ts';
+import type { Merge } from '../refresh.ts';
+import { type Row, StoredTable } from '../stored-table.ts';
+import { applyChanges, completed, keyIn } from './apply.ts';
+import { Batch, type Ties, tiesIn } from './queue/batch.ts';
+import { isCritical } from './queue/critical.ts';
+import { difference } from './queue/difference.ts';
+import { Foresight } from './queue/foresight.ts';
+import { Mending } from './queue/mending.ts';
+import { Waiting } from './queue/waiting.ts';
 
 /** Decides when the changes from sources are applied. One is made for each statement that polls. */
 export class Queue {
-  constructor(private readonly database: Database) {}
+  private readonly waiting: Waiting;
+  private ties: ReadonlyMap<number, Ties> | undefined;
 
+  constructor(private readonly database: Database) {
+    this.waiting = new Waiting(database);
+    forgetDropped(database);
+    if (this.waiting.tallies.length > 0)
+      for (const table of database.declarations.tables.values()) this.waiting.remark(table);
+  }
+
+  /** Whether a change to the table may have to wait, or to bring others of that table. */
+  delays(table: TableSchema): boolean {
+    return this.policyOf(table) !== undefined || this.waiting.tallyOf(table.id) !== undefined;
+  }
+
+  /** Takes a whole source transaction: applies it if it is due, after what it must not overtake, and else keeps it. */
   offer(transaction: readonly Change[]): void {
+    const mayWait = transaction.every(({ table, kind }) => kind !== 'truncate' && this.policyOf(table));
+    const kept = mayWait ? this.unlessCritical(transaction) : null;
+    if (kept) {
+      this.waiting.add(kept, Date.now());
+      return;
+    }
+    if (this.waiting.tallies.length > 0) {
+      const batch = this.newBatch();
+      for (const change of transaction) batch.addNeedsOf(change);
+      batch.apply();
+    }
     applyChanges(this.database, transaction);
   }
 
-  settle(_tables: readonly TableSchema[]): void {}
-
-  flush(_tables: readonly TableSchema[]): void {}
-
-  discard(_tables: readonly TableSchema[]): void {}
-
-  delays(table: TableSchema): boolean {
-    return this.database.declarations.policies?.has(table.name) ?? false;
-  }
-
+  /** Takes a reading of a whole source. Each difference from the last one is a transaction. */
   reading(table: TableSchema): Merge {
-    return mergeInto(this.database.forWriting(table));
+    // With a state of its own, it leaves nothing behind if the reading fails.
+    const read = new StoredTable(new State(), table);
+    return {
+      add: (row) => read.insert(row),
+      finish: () => {
+        const waiting = Array.from(this.waiting.numbersOf(table.id), (number) => this.waiting.change(number, table));
+        for (const change of difference(table, this.database.table(table), waiting, read.rows)) this.offer([change]);
+      },
+    };
+  }
+
+  /** Ends a poll of the tables: applies what the references need, and the queues that are due. */
+  settle(tables: readonly TableSchema[]): void {
+    const now = Date.now();
+    let due: readonly TableSchema[] = [];
+    do {
+      this.flush(due);
+      due = tables.filter((table) => this.isDue(table, now));
+    } while (due.length > 0);
+  }
+
+  /** Applies all that waits for the tables, with what it brings. */
+  flush(tables: readonly TableSchema[]): void {
+    if (this.waiting.tallies.length === 0) return;
+    const batch = this.newBatch();
+    for (const { id } of tables) batch.addTable(id);
+    batch.apply();
+    new Mending(this.database, this.waiting, () => this.newBatch()).run();
+  }
+
+  /** Forgets what waits for tables that are read whole again. */
+  discard(tables: readonly TableSchema[]): void {
+    for (const { id } of tables) this.waiting.remove([...this.waiting.numbersOf(id)]);
+  }
+
+  private policyOf({ name }: TableSchema): Policy | undefined {
+    return this.database.declarations.policies?.get(name);
+  }
+
+  private newBatch(): Batch {
+    this.ties ??= tiesIn(this.database.declarations.tables);
+    return new Batch(this.database, this.waiting, this.ties);
+  }
+
+  /** The changes with their new rows made whole. What would make one fail when it is applied makes it fail now. */
+  private unlessCritical(transaction: readonly Change[]): Change[] | null {
+    const foresight = new Foresight(this.database, this.waiting);
+    const kept: Change[] = [];
+    for (const change of transaction) {
+      const { table, kind, before } = change;
+      const { critical } = this.policyOf(table) as Policy;
+      const isKeyedCopy = table.key.length > 0 && !table.remote;
+      const needsOld = critical || table.source?.options.only || change.after?.includes(undefined);
+      const looksUp = isKeyedCopy && needsOld;
+      const old = looksUp
+        ? foresight.rowAt(table, keyIn(table, (before ?? change.after) as Row))
+        : (before as Row | null);
+      const after = change.after && completed(change, old);
+      if (kind === 'insert' && old && !same(old, after)) checkPromise(change, 'update');
+      if (critical && [old, after].some((row) => row && isCritical(this.database, critical, row))) return null;
+      kept.push({ ...change, after });
+      if (isKeyedCopy && kept.length < transaction.length) foresight.tell({ ...change, after });
+    }
+    return kept;
+  }
+
+  private isDue(table: TableSchema, now: number): boolean {
+    const tally = this.waiting.tallyOf(table.id);
+    if (!tally) return false;
+    const policy = this.policyOf(table);
+    if (!policy) return true;
+    if (policy.everyMilliseconds !== null && now - tally.since >= policy.everyMilliseconds) return true;
+    // A quotient rounds as the share's literal did, where a product does not: 0.2 * 15 is more than 3.
+    return policy.backlog !== null && tally.waiting / this.rowsIn(table) >= policy.backlog;
+  }
+
+  /** All that is known of a remote table's size is what is kept of it. */
+  private rowsIn(table: TableSchema): number {
+    const { database } = this;
+    if (!table.remote) return database.table(table).size;
+    const kept = database.live.holdings.filter(({ remote, kind }) => remote === table.id && kind === 'auxiliary');
+    return Math.max(0, ...kept.map(({ id }) => database.table(database.hiddenTable(id)).size));
   }
 }
 
+/** The rows of `system.queues`. */
 export function waitingIn(database: Database): Value {
-  return [...(database.declarations.policies?.keys() ?? [])].sort().map((name) => [name, 0]);
+  const { tables, policies } = database.declarations;
+  const waiting = new Waiting(database);
+  const ruled = [...tables.values()].filter(({ name }) => policies?.has(name));
+  return sortBag(ruled.map(({ id, name }) => [name, waiting.tallyOf(id)?.waiting ?? 0]));
 }
 
-export function nextDue(_database: Database): number | null {
-  return null;
+/** When a queue next falls due with no new change, in milliseconds since 1970. It may be in the past. */
+export function nextDue(database: Database): number | null {
+  const { tables, policies } = database.declarations;
+  const waiting = new Waiting(database);
+  const times = [...tables.values()].flatMap(({ id, name }) => {
+    const tally = waiting.tallyOf(id);
+    const policy = policies?.get(name);
+    const wait = policy ? policy.everyMilliseconds : 0;
+    return tally && wait !== null ? [tally.since + wait] : [];
+  });
+  return times.length > 0 ? Math.min(...times) : null;
 }
 
-export function forgetDropped(_database: Database): void {}
+/** Removes what waits for tables that are gone, or have no source any more. */
+export function forgetDropped(database: Database): void {
+  const waiting = new Waiting(database);
+  for (const { table } of waiting.tallies) {
+    const stays = [...database.declarations.tables.values()].some(({ id, source }) => id === table && source);
+    if (!stays) waiting.remove([...waiting.numbersOf(table)]);
+  }
+}

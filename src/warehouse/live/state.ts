@@ -8,6 +8,29 @@ export interface LiveState {
   readonly hidden: readonly TableSchema[];
   readonly lastHiddenId: number;
   readonly holdings: readonly Holding[];
+  /** Absent until a change first waits. */
+  readonly queue?: QueueState;
+}
+
+export interface QueueState {
+  /** The ids of the hidden tables that `queue/layout.ts` describes. New contents go to the last page. */
+  readonly changes: number;
+  readonly chains: number;
+  readonly pages: readonly number[];
+  /** Changes are numbered as they arrive, from 1. */
+  readonly next: number;
+  readonly tallies: readonly Tally[];
+}
+
+/** Of a table for which at least one change waits. */
+export interface Tally {
+  readonly table: number;
+  readonly waiting: number;
+  /** The number of its oldest change, and when that arrived, in milliseconds since 1970. */
+  readonly oldest: number;
+  readonly since: number;
+  /** The ids of the columns from which its marks were made. */
+  readonly marked: readonly number[];
 }
 
 export interface Followed {

@@ -1,0 +1,119 @@
+import type { Source, TableSchema } from '../../../core/schema.ts';
+import { tick } from '../../../runtime/limits.ts';
+import type { Change } from '../../../sources/logs/log.ts';
+import type { Database } from '../../database.ts';
+import type { Row } from '../../stored-table.ts';
+import { applyChanges } from '../apply.ts';
+import { logKey } from '../connections.ts';
+import { CHANGE, markOf, marksOf } from './layout.ts';
+import { numberOf, type Waiting } from './waiting.ts';
+
+/** What a due change to a table depends on, besides its keys. */
+export interface Ties {
+  readonly table: TableSchema;
+  /** The tables whose earlier changes must all come first. */
+  readonly ordered: readonly number[];
+  /** Its references that have a remote table at either end, and so cannot be judged by stored rows. */
+  readonly parents: readonly { readonly columns: readonly number[]; readonly table: TableSchema }[];
+}
+
+/** By table id. */
+export function tiesIn(tables: ReadonlyMap<string, TableSchema>): Map<number, Ties> {
+  const sourced = [...tables.values()].filter(({ source }) => source);
+  const referred = new Set(sourced.flatMap((it) => (it.remote ? it.references.map(({ table }) => table) : [])));
+  const logOf = ({ source }: TableSchema) => logKey(source as Source);
+  return new Map(
+    sourced.map((table) => {
+      const keepsOrder = table.remote || referred.has(table.name);
+      const ordered = keepsOrder ? sourced.filter((it) => logOf(it) === logOf(table)).map(({ id }) => id) : [];
+      const parents = table.references
+        .map(({ columns, table: name }) => ({ columns, table: tables.get(name) as TableSchema }))
+        .filter((parent) => table.remote || parent.table.remote);
+      return [table.id, { table, ordered, parents }];
+    }),
+  );
+}
+
+/** Waiting transactions that are due, with all that must not be overtaken by them. */
+export class Batch {
+  /** By the number that each began with. */
+  private readonly transactions = new Set<number>();
+  private readonly unexamined: number[] = [];
+  /** Where the walks along chains, by their first side, and through tables have got to. */
+  private readonly chainCursors = new Map<number, number>();
+  private readonly tableCursors = new Map<number, number>();
+  private readonly numbers: number[] = [];
+
+  constructor(
+    private readonly database: Database,
+    private readonly waiting: Waiting,
+    private readonly ties: ReadonlyMap<number, Ties>,
+  ) {}
+
+  add(number: number): void {
+    const first = this.waiting.field(number, CHANGE.first) as number;
+    if (this.transactions.has(first)) return;
+    this.transactions.add(first);
+    for (const member of this.waiting.transactionOf(number)) this.unexamined.push(member);
+  }
+
+  addTable(table: number, below = Number.POSITIVE_INFINITY): void {
+    const from = this.tableCursors.get(table) ?? 0;
+    if (from >= below) return;
+    this.tableCursors.set(table, below);
+    for (const number of this.waiting.numbersOf(table, from, below)) this.add(number);
+  }
+
+  /** For a change that has just arrived, and will be applied after the batch. */
+  addNeedsOf(change: Change): void {
+    const { id } = change.table;
+    if (change.kind === 'truncate') this.addTable(id);
+    this.addNeeds(id, this.waiting.tallyOf(id) ? marksOf(change) : [], Number.POSITIVE_INFINITY, () => change);
+  }
+
+  apply(onApplied?: (transaction: readonly Change[]) => void): void {
+    const { waiting, numbers } = this;
+    while (this.unexamined.length > 0) {
+      tick();
+      const number = this.unexamined.pop() as number;
+      const marks = [0, 1].map((i) => waiting.field(number, CHANGE.mark + i) as number);
+      numbers.push(number);
+      this.addNeeds(waiting.field(number, CHANGE.table) as number, marks, number, () => this.change(number));
+    }
+    numbers.sort((a, b) => a - b);
+    for (let at = 0; at < numbers.length; ) {
+      const transaction = waiting.transactionOf(numbers[at]).map((number) => this.change(number));
+      applyChanges(this.database, transaction);
+      onApplied?.(transaction);
+      at += transaction.length;
+    }
+    waiting.remove(numbers);
+  }
+
+  private tiesOf(table: number): Ties {
+    return this.ties.get(table) as Ties;
+  }
+
+  private change(number: number): Change {
+    return this.waiting.change(number, this.tiesOf(this.waiting.field(number, CHANGE.table) as number).table);
+  }
+
+  private addNeeds(table: number, marks: readonly number[], below: number, change: () => Change): void {
+    const { ordered, parents } = this.tiesOf(table);
+    for (const mark of marks) if (mark !== 0) this.addChain(table, mark, below);
+    for (const other of ordered) this.addTable(other, below);
+    for (const parent of parents) {
+      const after = this.waiting.tallyOf(parent.table.id) && change().after;
+      const key = after && (parent.columns.map((i) => after[i] ?? null) as Row);
+      const number = key ? numberOf(this.waiting.end(parent.table.id, markOf(key), 'first')) : 0;
+      if (number !== 0 && number < below && this.change(number).kind === 'insert') this.add(number);
+    }
+  }
+
+  private addChain(table: number, mark: number, below: number): void {
+    const first = this.waiting.end(table, mark, 'first');
+    let side = this.chainCursors.get(first) ?? first;
+    for (; side !== 0 && numberOf(side) < below; side = this.waiting.after(side)) this.add(numberOf(side));
+    if (side !== first) this.chainCursors.set(first, side);
+  }
+}

@@ -1,0 +1,58 @@
+import type { TableSchema } from '../../../core/schema.ts';
+import { Numbering } from '../../../runtime/numbering.ts';
+import type { HashIndex } from '../../../runtime/state/hash-index.ts';
+import { same } from '../../../runtime/value.ts';
+import type { Change } from '../../../sources/logs/log.ts';
+import type { Database } from '../../database.ts';
+import type { Row } from '../../stored-table.ts';
+import { identityOf, markOf } from './layout.ts';
+import { numberOf, type Waiting } from './waiting.ts';
+
+/** The rows of keyed tables as they will be after all that waits, and after the changes that it is told of. */
+export class Foresight {
+  private readonly keys = new Numbering();
+  private readonly rows: (Row | null)[] = [];
+
+  constructor(
+    private readonly database: Database,
+    private readonly waiting: Waiting,
+  ) {}
+
+  rowAt(table: TableSchema, key: Row): Row | null {
+    const told = this.rows.length > 0 ? this.keys.find([table.id, key]) : -1;
+    if (told >= 0) return this.rows[told];
+    const awaited = this.awaited(table, key);
+    if (awaited !== undefined) return awaited;
+    const rows = this.database.table(table);
+    const row = (rows.primary as HashIndex).findValues(key);
+    return row === 0 ? null : rows.values(row);
+  }
+
+  /** The change's new row must be whole. */
+  tell({ table, before, after }: Change): void {
+    if (before) this.rows[this.keys.add([table.id, identityOf(table, before)])] = null;
+    if (after) this.rows[this.keys.add([table.id, identityOf(table, after)])] = after as Row;
+  }
+
+  private awaited(table: TableSchema, key: Row): Row | null | undefined {
+    const { waiting } = this;
+    if (!waiting.tallyOf(table.id)) return undefined;
+    const mark = markOf(key);
+    const last = waiting.end(table.id, mark, 'last');
+    if (last === 0) return undefined;
+    let row = this.leftBy(last, table, key);
+    if (row !== undefined) return row;
+    // Another key has the same mark.
+    for (let side = waiting.end(table.id, mark, 'first'); side !== 0; side = waiting.after(side)) {
+      const left = this.leftBy(side, table, key);
+      if (left !== undefined) row = left;
+    }
+    return row;
+  }
+
+  private leftBy(side: number, table: TableSchema, key: Row): Row | null | undefined {
+    const { before, after } = this.waiting.change(numberOf(side), table);
+    if (after && same(identityOf(table, after), key)) return after as Row;
+    return before && same(identityOf(table, before), key) ? null : undefined;
+  }
+}
