@@ -3,13 +3,15 @@ import type { Value } from '../runtime/value.ts';
 import { findFiles } from './files.ts';
 import type { Progress, SourceColumn } from './format.ts';
 import { sharedFormat } from './formats.ts';
+import { describeLiveSchema, describeLiveTable } from './logs/describe.ts';
 import { type SchemaTable, schemaFiles, tablesInFile, tablesOf } from './schema.ts';
 
 export type { Progress, SourceColumn };
 
 /** The tables of a file, a folder or a glob, with all columns inferred. A table follows those that it refers to. */
 export async function describeSchema(source: Source, progress?: Progress): Promise<SchemaTable[]> {
-  return tablesOf(await schemaFiles(source), (file) => tablesInFile(file, { progress }));
+  const live = await describeLiveSchema(source);
+  return live ?? tablesOf(await schemaFiles(source), (file) => tablesInFile(file, { progress }));
 }
 
 /**
@@ -22,6 +24,8 @@ export async function describeSource(
   inferRest: boolean,
   progress?: Progress,
 ): Promise<SourceColumn[]> {
+  const live = await describeLiveTable(source, declared, inferRest);
+  if (live) return live;
   const files = await findFiles(source);
   return (await sharedFormat(files)).describe({ files, options: source.options, progress }, declared, inferRest);
 }

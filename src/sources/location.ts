@@ -6,13 +6,19 @@ import { showText } from './messages.ts';
 /** The path, glob or URL: as written, or as the environment has it now. */
 export function locate(source: Source): string {
   if (!source.env) return source.path;
-  const location = Object.hasOwn(process.env, source.path) ? process.env[source.path] : undefined;
+  const [variable] = source.path.split('/');
+  const location = Object.hasOwn(process.env, variable) ? process.env[variable] : undefined;
   if (location) return location;
   throw new Failure(
     'missing-variable',
-    `the environment variable ${showText(source.path)} is ${location === undefined ? 'not set' : 'empty'}`,
+    `the environment variable ${showText(variable)} is ${location === undefined ? 'not set' : 'empty'}`,
     "set it to the source's path or URL",
   );
+}
+
+/** `env 'NAME/a.csv'` is the file of that name in the variable's folder or glob, as each table of such a schema is. */
+export function memberOf({ path, env }: Source): string | null {
+  return env && path.includes('/') ? path.slice(path.indexOf('/') + 1) : null;
 }
 
 export function isDatabase(source: Source): boolean {

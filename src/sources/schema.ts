@@ -2,9 +2,10 @@
 import path from 'node:path';
 import type { Source } from '../core/schema.ts';
 import { Failure } from '../runtime/failure.ts';
-import { type DataFile, findFiles, namesInFolder } from './files.ts';
+import { type DataFile, findFiles, literalPath, memberSource, namesInFolder } from './files.ts';
 import type { FileTable, Input } from './format.ts';
 import { isDataFile, sharedFormat } from './formats.ts';
+import { memberOf, showLocation } from './location.ts';
 import { showText } from './messages.ts';
 
 const MOST_FILES = 2000;
@@ -25,21 +26,19 @@ export async function schemaFiles(source: Source, signal?: AbortSignal): Promise
   const listed = await namesInFolder(source);
   if (!listed) {
     const files = await findFiles(source, signal);
-    if (files[0].path === path.resolve(source.folder, source.path))
+    if (files[0].path === literalPath(source) || memberOf(source) !== null)
       return [{ file: files[0], source, isMember: false }];
     refuseTooMany(source, files.length);
-    const pathOf = (file: DataFile) =>
-      path.isAbsolute(source.path) ? file.path : path.relative(source.folder, file.path);
     return files.map((file) => ({
       file: { ...file, bytesBefore: 0 },
-      source: { ...source, path: pathOf(file) },
+      source: memberSource(source, file.path),
       isMember: true,
     }));
   }
   const names = listed.filter((name) => isDataFile(name, source.options.format));
   if (names.length === 0) {
     const hint = "if its files do not end as their format does, name it, as in `with (format: 'csv')`";
-    throw new Failure('empty-folder', `the folder ${showText(source.path)} has no data file`, hint);
+    throw new Failure('empty-folder', `the folder ${showLocation(source)} has no data file`, hint);
   }
   refuseTooMany(source, names.length);
   return Promise.all(
@@ -53,7 +52,7 @@ export async function schemaFiles(source: Source, signal?: AbortSignal): Promise
 function refuseTooMany(source: Source, count: number): void {
   if (count <= MOST_FILES) return;
   const hint = 'each would be a table; to read them as one, use `table` with a glob';
-  throw new Failure('limit', `${showText(source.path)} has more than ${MOST_FILES} data files`, hint);
+  throw new Failure('limit', `${showLocation(source)} has more than ${MOST_FILES} data files`, hint);
 }
 
 /** A file's only table is named by the file, unless it is an XML element's or the file was named itself. */
@@ -84,7 +83,7 @@ export async function tablesOf(
     for (const table of await describe(file)) {
       const other = tables.get(table.name);
       if (other) {
-        const message = `${showText(other.source.path)} and ${showText(table.source.path)} both give the table ${showText(table.name)}`;
+        const message = `${showLocation(other.source)} and ${showLocation(table.source)} both give the table ${showText(table.name)}`;
         throw new Failure('repeated-table', message, 'rename one, or list the tables in `schema S { … }`');
       }
       tables.set(table.name, table);

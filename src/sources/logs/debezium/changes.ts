@@ -1,0 +1,184 @@
+// The change that an event makes to one table.
+import type { TableSchema } from '../../../core/schema.ts';
+import { nullable, showName, showType } from '../../../core/type.ts';
+import { Failure } from '../../../runtime/failure.ts';
+import type { Value } from '../../../runtime/value.ts';
+import { showText } from '../../messages.ts';
+import { Fault } from '../../nested/datum.ts';
+import { ABSENT, Matcher } from '../../nested/matcher.ts';
+import type { Change, PartialRow } from '../log.ts';
+import { type ColumnDecoder, columnDecoder } from './columns.ts';
+import { type ChangeEvent, isObject, type Side } from './events.ts';
+import { fieldsOf } from './schemas.ts';
+
+const KINDS = { c: 'insert', r: 'insert', u: 'update', d: 'delete', t: 'truncate' } as const;
+const MOST_LISTED = 30;
+const WHOLE_ROWS =
+  'have the source send whole old rows (`REPLICA IDENTITY FULL` in PostgreSQL, `binlog_row_image=FULL` in MySQL), or keep a copy of the table, with a key';
+
+/** Where the columns are among the fields of a row. */
+interface Layout {
+  readonly names: readonly string[];
+  readonly schema: unknown;
+  readonly positions: readonly number[];
+  readonly decoders: readonly ColumnDecoder[];
+}
+
+/** Such a table cannot look up an old row, nor tell a repeated event by its key. */
+export function needsWholeRows({ remote, key }: TableSchema): boolean {
+  return remote === true || key.length === 0;
+}
+
+export function showTable({ name }: TableSchema): string {
+  return name.split('.').map(showName).join('.');
+}
+
+export class ChangeDecoder {
+  readonly needsWholeRows: boolean;
+  private readonly names: readonly string[];
+  private readonly layouts: Partial<Record<Side, Layout>> = {};
+
+  constructor(readonly table: TableSchema) {
+    const { name, source } = table;
+    const given = source?.options.table;
+    this.names = given === undefined ? [name.slice(name.indexOf('.') + 1), name] : [given];
+    this.needsWholeRows = needsWholeRows(table);
+  }
+
+  takes(event: ChangeEvent): boolean {
+    return this.names.some((name) => event.isOf(name));
+  }
+
+  change(event: ChangeEvent): Change {
+    const { table } = this;
+    const { place } = event;
+    const kind = KINDS[event.op];
+    try {
+      const after = kind === 'insert' || kind === 'update' ? this.after(event) : null;
+      const before = kind === 'update' || kind === 'delete' ? this.before(event) : null;
+      return { table, kind, before, after, place };
+    } catch (error) {
+      throw error instanceof Fault ? Fault.at(error, place) : error;
+    }
+  }
+
+  private after(event: ChangeEvent): PartialRow {
+    const row = event.payload.after;
+    if (!isObject(row))
+      throw this.failure(event, 'bad-event', 'has no row in `after`', 'correct the line or remove it');
+    const { positions, decoders, names } = this.layout(row, event, 'after');
+    const raws = Object.values(row);
+    const { columns, key } = this.table;
+    const values = positions.map((at, i) => {
+      if (at !== ABSENT) return decoders[i](raws[at], event, 'after');
+      const { name, type } = columns[i];
+      if (type.nullable) return null;
+      const problem = `has no field ${showText(name)}; it has ${names.slice(0, MOST_LISTED).map(showText).join(', ') || 'none'}`;
+      throw this.failure(
+        event,
+        'missing-column',
+        problem,
+        `to allow that, declare \`${showName(name)}: ${showType(nullable(type))}\``,
+      );
+    });
+    for (const i of key) {
+      if (values[i] === undefined) values[i] = this.oldKey(event)[i];
+    }
+    return values;
+  }
+
+  private before(event: ChangeEvent): PartialRow | null {
+    if (this.needsWholeRows) return this.wholeOldRow(event);
+    return event.op === 'u' && event.payload.before == null ? null : this.oldKey(event);
+  }
+
+  private oldKey(event: ChangeEvent): PartialRow {
+    const row = isObject(event.payload.before) ? event.payload.before : {};
+    const { positions, decoders } = this.layout(row, event, 'before');
+    const raws = Object.values(row);
+    const { columns, key } = this.table;
+    const values: (Value | undefined)[] = columns.map(() => undefined);
+    for (const i of key) {
+      const raw = raws[positions[i]] ?? null;
+      if (raw !== null) values[i] = decoders[i](raw, event, 'before');
+      if (values[i] !== undefined) continue;
+      const hint = "declare the key that the source's table has, or have the source send whole old rows";
+      throw this.failure(
+        event,
+        'partial-row',
+        `has no value for the key ${showText(columns[i].name)} in \`before\``,
+        hint,
+      );
+    }
+    return values;
+  }
+
+  private wholeOldRow(event: ChangeEvent): PartialRow {
+    const { columns, key, source } = this.table;
+    const { before: row, after } = event.payload;
+    const lacks = (what: string) =>
+      this.failure(event, 'partial-row', `does not carry the whole old row: ${what}`, WHOLE_ROWS);
+    if (!isObject(row)) throw lacks('it has no `before`');
+    if (event.source.connector === 'postgresql' && source?.options.before !== 'full') {
+      const hint = "set `REPLICA IDENTITY FULL` on the source's table, and promise so with the option `before: 'full'`";
+      throw this.failure(
+        event,
+        'partial-row',
+        'is from the PostgreSQL connector, which may invent the old values',
+        hint,
+      );
+    }
+    const { positions, decoders } = this.layout(row, event, 'before');
+    const raws = Object.values(row);
+    return positions.map((at, i) => {
+      const { name, type } = columns[i];
+      // A field that is missing is null only if the source had no such column, which the rest of the event must bear out.
+      const isLeftOut =
+        at === ABSENT &&
+        (isObject(after) ? this.layout(after, event, 'after').positions[i] !== ABSENT : raws.length <= key.length);
+      const raw = raws[at] ?? null;
+      const value = isLeftOut || (raw === null && !type.nullable) ? undefined : decoders[i](raw, event, 'before');
+      if (value === undefined) throw lacks(`\`before\` has no value for ${showText(name)}`);
+      return value;
+    });
+  }
+
+  private layout(row: object, event: ChangeEvent, side: Side): Layout {
+    const names = Object.keys(row);
+    const { schema } = event;
+    const last = this.layouts[side];
+    if (
+      last &&
+      last.schema === schema &&
+      last.names.length === names.length &&
+      names.every((it, i) => it === last.names[i])
+    ) {
+      return last;
+    }
+    const { columns, source } = this.table;
+    const positions = this.positionsIn(names);
+    const fields = fieldsOf(fieldsOf(schema).get(side));
+    const decoders = columns.map((column, i) => {
+      const field = names[positions[i]] ?? column.name;
+      return columnDecoder(column, field, fields.get(field), source?.options ?? {});
+    });
+    this.layouts[side] = { names, schema, positions, decoders };
+    return this.layouts[side];
+  }
+
+  private positionsIn(names: readonly string[]): number[] {
+    const { columns } = this.table;
+    const positions = [...new Matcher(columns.map(({ name }) => ({ name }))).positionsIn(names)];
+    for (const [i, { formerNames = [] }] of columns.entries()) {
+      for (const name of formerNames) {
+        const [at] = new Matcher([{ name }]).positionsIn(names);
+        if (positions[i] === ABSENT && !positions.includes(at)) positions[i] = at;
+      }
+    }
+    return positions;
+  }
+
+  private failure({ place, op }: ChangeEvent, code: string, problem: string, hint: string): Failure {
+    return new Failure(code, `${place}: this ${KINDS[op]} of ${showTable(this.table)} ${problem}`, hint);
+  }
+}

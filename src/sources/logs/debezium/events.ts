@@ -1,0 +1,160 @@
+// What a line of the file says.
+import { Failure } from '../../../runtime/failure.ts';
+import { parseRow } from '../../json/parse.ts';
+import { failureAt, showText } from '../../messages.ts';
+import { type Datum, Fields, jsonText, MAX_DEPTH } from '../../nested/datum.ts';
+import type { Line } from './file.ts';
+
+const OPERATIONS = ['c', 'r', 'u', 'd', 't'] as const;
+const PAYLOAD = ',"payload":';
+const MOST_SCHEMAS = 64;
+const MEND_LINE = 'correct the line or remove it';
+/** A number with an exponent, or with a point and more digits than a double keeps. Text may match too. */
+const LONG_FRACTION = /[:,[\s]-?(?:[\d.]{1,17}[eE]|(?=[\d.]{17})\d+[.eE])/;
+
+export type JsonObject = Readonly<Record<string, unknown>>;
+export type Side = 'before' | 'after';
+
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+export function fieldIn(datum: Datum, name: string): Datum {
+  return (datum instanceof Fields ? datum.values[datum.names.indexOf(name)] : null) ?? null;
+}
+
+/** JSON with every number as it is written. */
+export function parseExactly(text: string, file: string, line: number): Datum {
+  try {
+    return parseRow(Buffer.from(text), file, line);
+  } catch (error) {
+    if (error instanceof Failure) throw new Failure(error.code, error.message, MEND_LINE);
+    if (!(error instanceof RangeError)) throw error;
+    throw failureAt(file, line, 'limit', `this line is nested more than ${MAX_DEPTH} deep`, MEND_LINE);
+  }
+}
+
+/** A change to a table. Its numbers are doubles, which are quick to parse; `exact` has the digits that they lose. */
+export class ChangeEvent {
+  readonly op: (typeof OPERATIONS)[number];
+  readonly source: JsonObject;
+  private exactPayload: Datum = null;
+  private isShort: boolean | undefined;
+
+  constructor(
+    readonly payload: JsonObject,
+    readonly schema: unknown,
+    private readonly text: string,
+    private readonly file: string,
+    readonly line: number,
+  ) {
+    this.op = payload.op as ChangeEvent['op'];
+    this.source = isObject(payload.source) ? payload.source : {};
+  }
+
+  get place(): string {
+    return `${this.file}:${this.line}`;
+  }
+
+  /** Whether each double below 2^53 prints as the number that was written. */
+  get hasShortNumbers(): boolean {
+    this.isShort ??= !LONG_FRACTION.test(this.text);
+    return this.isShort;
+  }
+
+  get transaction(): unknown {
+    const { txId = null } = this.source;
+    const isRounded = typeof txId === 'number' && !Number.isSafeInteger(txId);
+    return isRounded ? jsonText(fieldIn(this.exact('source'), 'txId')) : txId;
+  }
+
+  exact(part: Side | 'source'): Datum {
+    if (!this.exactPayload) {
+      const whole = parseExactly(this.text, this.file, this.line);
+      this.exactPayload = fieldIn(whole, 'op') === null ? fieldIn(whole, 'payload') : whole;
+    }
+    return fieldIn(this.exactPayload, part);
+  }
+
+  /** `name` may have a schema or a database in front. An event that names no table is of every one. */
+  isOf(name: string): boolean {
+    const { table, schema, db } = this.source;
+    return table == null || table === name || (name.includes('.') && name === `${schema ?? db}.${table}`);
+  }
+}
+
+export interface Marker {
+  readonly status: unknown;
+  readonly id: unknown;
+}
+
+export class EventParser {
+  /** A schema is most of its line, and the same for all events of a table. */
+  private schemas: { readonly text: string; readonly schema: unknown }[] = [];
+
+  constructor(private readonly file: string) {}
+
+  /** Null for a line that changes nothing and marks no transaction. */
+  parse({ text: written, line }: Line): ChangeEvent | Marker | null {
+    const whole = written.trim();
+    if (whole === '') return null;
+    const split = whole.startsWith('{"schema":') ? whole.indexOf(PAYLOAD) : -1;
+    const known = split < 0 ? undefined : this.schemaIn(whole.slice(0, split));
+    const text = known === undefined ? whole : `{${whole.slice(split + 1)}`;
+    const parsed = this.json(text, line);
+    const isWrapped = isObject(parsed) && parsed.op === undefined && parsed.payload !== undefined;
+    const payload = isWrapped ? parsed.payload : parsed;
+    if (payload === null) return null;
+    if (isObject(payload)) {
+      const { op, status, id } = payload;
+      if (OPERATIONS.includes(op as ChangeEvent['op'])) {
+        return new ChangeEvent(payload, known ?? (isWrapped ? parsed.schema : null), text, this.file, line);
+      }
+      if (op === undefined && (status === 'BEGIN' || status === 'END')) return { status, id };
+      if (op === 'm' || Object.keys(payload).join() === 'ts_ms') return null;
+      if (typeof op === 'string') {
+        throw failureAt(
+          this.file,
+          line,
+          'bad-event',
+          `the op ${showText(op)} is none of c, r, u, d, t and m`,
+          MEND_LINE,
+        );
+      }
+    }
+    const hint = `${MEND_LINE}; events must keep their envelope, with \`op\`, \`before\` and \`after\``;
+    throw failureAt(this.file, line, 'bad-event', `${showText(whole)} is not a Debezium event`, hint);
+  }
+
+  private json(text: string, line: number): unknown {
+    try {
+      const parsed = JSON.parse(text);
+      // Half of a character is valid JSON, but no text.
+      if (text.includes('\\u') && /\\ud[89a-f]/i.test(text)) parseExactly(text, this.file, line);
+      return parsed;
+    } catch (error) {
+      if (!(error instanceof SyntaxError)) throw error;
+      throw failureAt(
+        this.file,
+        line,
+        'bad-json',
+        `${showText(text)} is not valid JSON`,
+        `${MEND_LINE}; each event takes one line`,
+      );
+    }
+  }
+
+  /** Undefined unless the text is an object up to the end of one of its fields. */
+  private schemaIn(text: string): unknown {
+    const known = this.schemas.find((it) => it.text === text);
+    if (known) return known.schema;
+    try {
+      const { schema, ...others } = JSON.parse(`${text}}`);
+      if (Object.keys(others).length > 0) return undefined;
+      this.schemas = [{ text, schema }, ...this.schemas.slice(0, MOST_SCHEMAS - 1)];
+      return schema;
+    } catch {
+      return undefined;
+    }
+  }
+}

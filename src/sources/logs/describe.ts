@@ -1,0 +1,33 @@
+// The columns and tables of live sources. Both functions give null for any other source.
+import type { Source } from '../../core/schema.ts';
+import { Failure } from '../../runtime/failure.ts';
+import type { SourceColumn } from '../format.ts';
+import { isDatabase, showLocation } from '../location.ts';
+import type { SchemaTable } from '../schema.ts';
+
+export async function describeLiveTable(
+  source: Source,
+  declared: readonly SourceColumn[],
+  inferRest: boolean,
+): Promise<SourceColumn[] | null> {
+  if (source.options.format === 'debezium') {
+    return inferRest ? (await import('./debezium/describe.ts')).inferColumns(source, declared) : [...declared];
+  }
+  if (!isPostgres(source)) return null;
+  return (await import('./postgres/index.ts')).describePostgresTable(source, declared, inferRest);
+}
+
+export async function describeLiveSchema(source: Source): Promise<SchemaTable[] | null> {
+  if (source.options.format === 'debezium') {
+    throw new Failure(
+      'no-schema',
+      `the events of ${showLocation(source)} do not tell the keys of their tables`,
+      "declare each table, as in `table t (id: Int key, ...) from … with (format: 'debezium');`",
+    );
+  }
+  return isPostgres(source) ? (await import('./postgres/index.ts')).describePostgresSchema(source) : null;
+}
+
+function isPostgres(source: Source): boolean {
+  return source.options.format === 'postgres' || isDatabase(source);
+}
