@@ -3,6 +3,7 @@ import { Failure } from '../runtime/failure.ts';
 import { type DataFile, findFiles } from './files.ts';
 import type { SourceColumn } from './format.ts';
 import { sharedFormat } from './formats.ts';
+import { describeLiveSchema, describeLiveTable, isPostgres } from './logs/describe.ts';
 import { type SchemaFile, type SchemaTable, schemaFiles, tablesInFile, tablesOf } from './schema.ts';
 
 const BYTES_PER_FILE = 512 * 1024;
@@ -12,6 +13,7 @@ const LONGEST_SEARCH_MS = 2000;
 /** A search for files is reused for this many times as long as it took, so that a slow one seldom delays typing. */
 const REUSE_OF_SLOW_SEARCH = 30;
 const SLOW_SEARCH_MS = 50;
+const REUSE_OF_CATALOG_MS = 30_000;
 
 export interface Description {
   readonly columns: SourceColumn[];
@@ -29,10 +31,13 @@ export interface SchemaDescription {
 export class Sampler {
   private readonly descriptions = new Map<string, Promise<Description>>();
   private readonly schemaParts = new Map<string, Promise<{ tables: SchemaTable[]; isPartial: boolean }>>();
+  private readonly catalogs = new Map<string, { answer: Promise<unknown>; until: number }>();
   private readonly tableSearch = new Search<DataFile>(findFiles);
   private readonly schemaSearch = new Search<SchemaFile>(schemaFiles);
 
   async describe(source: Source, declared: readonly SourceColumn[], inferRest: boolean): Promise<Description> {
+    const live = await this.describeLive(source, declared, inferRest);
+    if (live) return live;
     const all = await this.tableSearch.find(source);
     const files = all.slice(0, MOST_FILES);
     const sample = { bytes: BYTES_PER_FILE, isPartial: files.length < all.length };
@@ -48,6 +53,9 @@ export class Sampler {
   }
 
   async describeSchema(source: Source): Promise<SchemaDescription> {
+    const ask = () => describeLiveSchema(source);
+    const live = await (isPostgres(source) ? this.fromCatalog(source, null, ask) : ask());
+    if (live) return { tables: live, partial: new Set() };
     const files = await this.schemaSearch.find(source);
     // Many files share the bytes that a few would get.
     const bytes = Math.ceil(BYTES_PER_FILE * Math.min(1, MOST_FILES / files.length));
@@ -65,6 +73,34 @@ export class Sampler {
       return tables;
     });
     return { tables: all, partial };
+  }
+
+  private async describeLive(
+    source: Source,
+    declared: readonly SourceColumn[],
+    inferRest: boolean,
+  ): Promise<Description | null> {
+    const isDatabase = isPostgres(source);
+    if (isDatabase && !inferRest) return { columns: [...declared], isPartial: false };
+    const sample = { bytes: BYTES_PER_FILE, isPartial: false };
+    const ask = () => describeLiveTable(source, declared, inferRest, sample);
+    const columns = await (isDatabase ? this.fromCatalog(source, declared, ask) : ask());
+    return columns && { columns, isPartial: sample.isPartial };
+  }
+
+  /** Merely opening a script must not send the user's credentials to a server that the script chooses. */
+  private fromCatalog<T>(source: Source, question: unknown, ask: () => Promise<T>): Promise<T> {
+    if (!source.env) {
+      const hint = "name the database with `env 'NAME'`, or declare the columns; `iql check` does connect";
+      throw new Failure('no-connection', 'the editor does not connect to a URL that is written in a script', hint);
+    }
+    const key = JSON.stringify([source, question]);
+    const known = this.catalogs.get(key);
+    if (known && performance.now() < known.until) return known.answer as Promise<T>;
+    if (this.catalogs.size >= MOST_REMEMBERED) this.catalogs.clear();
+    const answer = ask();
+    this.catalogs.set(key, { answer, until: performance.now() + REUSE_OF_CATALOG_MS });
+    return answer;
   }
 }
 

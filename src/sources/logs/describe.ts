@@ -1,7 +1,7 @@
 // The columns and tables of live sources. Both functions give null for any other source.
 import type { Source } from '../../core/schema.ts';
 import { Failure } from '../../runtime/failure.ts';
-import type { SourceColumn } from '../format.ts';
+import type { Input, SourceColumn } from '../format.ts';
 import { isDatabase, showLocation } from '../location.ts';
 import type { SchemaTable } from '../schema.ts';
 
@@ -9,9 +9,10 @@ export async function describeLiveTable(
   source: Source,
   declared: readonly SourceColumn[],
   inferRest: boolean,
+  sample?: Input['sample'],
 ): Promise<SourceColumn[] | null> {
   if (source.options.format === 'debezium') {
-    return inferRest ? (await import('./debezium/describe.ts')).inferColumns(source, declared) : [...declared];
+    return inferRest ? (await import('./debezium/describe.ts')).inferColumns(source, declared, sample) : [...declared];
   }
   if (!isPostgres(source)) return null;
   return (await import('./postgres/index.ts')).describePostgresTable(source, declared, inferRest);
@@ -28,6 +29,6 @@ export async function describeLiveSchema(source: Source): Promise<SchemaTable[] 
   return isPostgres(source) ? (await import('./postgres/index.ts')).describePostgresSchema(source) : null;
 }
 
-function isPostgres(source: Source): boolean {
+export function isPostgres(source: Source): boolean {
   return source.options.format === 'postgres' || isDatabase(source);
 }

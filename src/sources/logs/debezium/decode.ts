@@ -110,6 +110,7 @@ function fromText(text: string, schema: FieldSchema | undefined, target: Target)
   }
   if (isCollection(type) || type.kind === 'struct')
     return kind === 'json' || !schema ? embeddedJson(text, target) : text;
+  if (isNumeric(type) && /^(NaN|-?Infinity)$/i.test(text)) throw misfit(text, target);
   if (!isNumeric(type) || schema?.type === 'string' || options.decimals === 'text') return text;
   if (options.decimals === 'base64') return fromBase64(text, fixedScale(type) ?? Number.NaN, target);
   if (type.kind !== 'decimal' && Number.isFinite(Number(text))) return text;

@@ -14,7 +14,7 @@ import {
 } from '../../../core/type.ts';
 import { Failure } from '../../../runtime/failure.ts';
 import { LONGEST_NUMBER } from '../../cells/numeral.ts';
-import type { SourceColumn } from '../../format.ts';
+import type { Input, SourceColumn } from '../../format.ts';
 import { showText } from '../../messages.ts';
 import { Fault, MAX_DEPTH } from '../../nested/datum.ts';
 import { Matcher } from '../../nested/matcher.ts';
@@ -36,10 +36,14 @@ const TYPES: Record<Exclude<Meaning['kind'], 'decimal'>, Type> = {
 };
 
 /** The declared columns, then the other fields of the table's latest schema. One that an earlier schema lacks may be null. */
-export async function inferColumns(source: Source, declared: readonly SourceColumn[]): Promise<SourceColumn[]> {
+export async function inferColumns(
+  source: Source,
+  declared: readonly SourceColumn[],
+  sample?: Input['sample'],
+): Promise<SourceColumn[]> {
   const file = await LogFile.open(source);
   try {
-    const { fields, required } = latestFields(file, source.options.table);
+    const { fields, required } = latestFields(file, source.options.table, sample);
     const names = [...fields.keys()];
     const taken = new Matcher(declared).positionsIn(names);
     const others = [...fields].filter((_, i) => !taken.includes(i));
@@ -56,12 +60,16 @@ export async function inferColumns(source: Source, declared: readonly SourceColu
   }
 }
 
-function latestFields(file: LogFile, table: string | undefined) {
+function latestFields(file: LogFile, table: string | undefined, sample: Input['sample']) {
   const parser = new EventParser(file.name);
   let fields: ReadonlyMap<string, FieldSchema> | undefined;
   let required = new Set<string>();
   let named: unknown;
   for (const line of file.lines(START, file.stamp.size)) {
+    if (sample && fields && line.offset > sample.bytes) {
+      sample.isPartial = true;
+      break;
+    }
     const event = parser.parse(line);
     if (!(event instanceof ChangeEvent) || (table !== undefined && !event.isOf(table))) continue;
     named ??= event.source.table;

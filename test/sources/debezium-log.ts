@@ -1,0 +1,48 @@
+import { appendFileSync } from 'node:fs';
+import path from 'node:path';
+import { INT, STRING } from '../../src/core/type.ts';
+import { debeziumLog } from '../../src/sources/logs/debezium/index.ts';
+import { sourceOf } from './folder.ts';
+
+export const linesOf = (events) => events.map((it) => `${typeof it === 'string' ? it : JSON.stringify(it)}\n`).join('');
+
+export const insert = (after, source = {}) => ({ op: 'c', source, before: null, after });
+export const update = (before, after, source = {}) => ({ op: 'u', source, before, after });
+export const remove = (before, source = {}) => ({ op: 'd', source, before, after: null });
+
+/** A table `t` that follows a new file. Beside the source's options, `schema` overrides parts of the table. */
+export function following(
+  events,
+  { columns = { id: INT, v: STRING }, schema = {}, from = 't.jsonl', ...options } = {},
+) {
+  const source = sourceOf(Array.isArray(events) ? linesOf(events) : events, { from, format: 'debezium', ...options });
+  const declared = Object.entries(columns).map(([name, type], id) => ({ id, name, type }));
+  const table = { id: 1, name: 't', columns: declared, key: [0], references: [], source, ...schema };
+  const file = path.join(source.folder, from);
+  let position = null;
+  return {
+    source,
+    table,
+    file,
+    append: (...more) => appendFileSync(file, linesOf(more)),
+    async rows(request = {}) {
+      const snapshot = await debeziumLog(source).snapshot([table], null, false);
+      const rows = [];
+      try {
+        await snapshot.read([{ table, columns: [], condition: true, take: (row) => rows.push(row), ...request }]);
+      } finally {
+        await snapshot.close();
+      }
+      position = JSON.stringify(snapshot.position);
+      return rows;
+    },
+    /** The new transactions, as a new process reads them. */
+    async poll(extent = {}) {
+      const transactions = [];
+      const take = (changes) =>
+        transactions.push(changes.map(({ kind, before, after }) => [kind, ...(after ?? before ?? [])].join(' ')));
+      position = JSON.stringify((await debeziumLog(source).read([table], JSON.parse(position), extent, take)).position);
+      return transactions;
+    },
+  };
+}

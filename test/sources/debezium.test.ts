@@ -1,0 +1,197 @@
+import { appendFileSync, readFileSync, utimesSync, writeFileSync } from 'node:fs';
+import { describe, expect, test } from 'vitest';
+import { INT, nullable, STRING } from '../../src/core/type.ts';
+import { debeziumLog } from '../../src/sources/logs/debezium/index.ts';
+import { following, insert, linesOf, remove, update } from './debezium-log.ts';
+import { failureOf } from './folder.ts';
+
+const row = (id, v = 'a') => ({ id, v });
+const UNCHANGED = '__debezium_unavailable_value';
+const REMOTE = { schema: { remote: true } };
+const KEYLESS = { schema: { key: [] } };
+
+async function started(settings, events = []) {
+  const log = following(events, settings);
+  await log.rows();
+  return log;
+}
+
+describe('a snapshot', () => {
+  test('folds the history', async () => {
+    const log = following([
+      insert(row(9)),
+      { op: 't' },
+      { payload: insert(row(1)) },
+      insert(row(1, 'b')),
+      insert(row(2, 'long')),
+      update({ id: 2 }, row(3, UNCHANGED)),
+      insert(row(4)),
+      remove({ id: 4, v: null }),
+      remove({ id: 5 }),
+      ...['null', '', '{"schema":null,"payload":null}', '{"ts_ms":1}', '{"op":"m"}'],
+      insert({ x: 1 }, { table: 'other' }),
+    ]);
+    expect((await log.rows()).join(' ')).toBe('1,b 3,long');
+  });
+
+  test('counts the copies of a row without a key', async () => {
+    const log = following([insert(row(1)), insert(row(1)), insert(row(1)), remove(row(1))], KEYLESS);
+    expect((await log.rows()).join(' ')).toBe('1,a 1,a');
+  });
+
+  test.each([{}, REMOTE])('gives the rows that are asked for (%j)', async (settings) => {
+    const events = [insert(row(1)), insert(row(2)), update(row(1), row(3, UNCHANGED)), update(row(2), row(0))];
+    expect(await following(events, settings).rows({ keeps: ([id]) => id > 1 })).toEqual([[3, 'a']]);
+  });
+
+  test('survives many deletions', async () => {
+    const ids = Array.from({ length: 10_000 }, (_, i) => i);
+    const events = [...ids.map((id) => insert(row(id))), ...ids.filter((id) => id % 4000).map((id) => remove({ id }))];
+    expect((await following([...events, update(null, row(4000, 'b'))]).rows()).join(' ')).toBe('0,a 4000,b 8000,a');
+  });
+
+  test('holds history to the promise only when the table is declared', async () => {
+    const log = following([insert(row(1)), remove(row(1))], { only: ['insert'] });
+    expect(await log.rows()).toEqual([]);
+    expect(await failureOf(log.rows({ isFirst: true }))).toContain('t.jsonl:2: a delete of t breaks its promise');
+  });
+
+  test('finds tables and columns by their names', async () => {
+    const events = [
+      insert({ ID: 1, old: 'a' }, { schema: 's', table: 't' }),
+      insert({ id: 2 }, { schema: 'z', table: 't' }),
+    ];
+    const columns = [
+      { name: 'id', type: INT },
+      { name: 'v', type: nullable(STRING), formerNames: ['Old'] },
+    ];
+    expect(await following(events, { schema: { name: 'S.t', columns } }).rows()).toEqual([
+      [1, 'a'],
+      [2, null],
+    ]);
+    expect(await following(events, { table: 's.t', schema: { name: 'u', columns } }).rows()).toEqual([[1, 'a']]);
+  });
+
+  test('takes a byte order mark, CRLF and a line longer than a chunk', async () => {
+    const long = 'é'.repeat(400_000);
+    const text = `\ufeff${linesOf([insert(row(1, long)), '', insert(row(2))])}`.replaceAll('\n', '\r\n');
+    expect(await following(text).rows()).toEqual([
+      [1, long],
+      [2, 'a'],
+    ]);
+  });
+});
+
+describe('a poll', () => {
+  test('groups events by txId, and stops at a limit', async () => {
+    const log = await started();
+    log.append(insert(row(1), { txId: 7 }), 'null', insert(row(2), { txId: 7 }), insert(row(3)), insert(row(4)));
+    expect(await log.poll({ limit: 1 })).toEqual([['insert 1 a', 'insert 2 a']]);
+    expect(await log.poll()).toEqual([['insert 3 a'], ['insert 4 a']]);
+    expect(await log.poll()).toEqual([]);
+  });
+
+  test('waits for an END and for a line end', async () => {
+    const log = following([insert(row(1)), { status: 'BEGIN', id: '7:1' }, insert(row(2), { txId: 7 })]);
+    expect(await log.rows()).toEqual([[1, 'a']]);
+    appendFileSync(log.file, `${linesOf([insert(row(3), { txId: 7 })])}{"status":"END","id":"7:2"}`);
+    expect(await log.poll()).toEqual([]);
+    log.append('');
+    expect(await log.poll()).toEqual([['insert 2 a', 'insert 3 a']]);
+  });
+
+  test('stops at a snapshot', async () => {
+    const log = await started();
+    log.append(insert(row(1)));
+    const snapshot = await debeziumLog(log.source).snapshot([log.table], null, false);
+    await snapshot.close();
+    log.append(insert(row(2)));
+    expect(await log.poll({ until: snapshot.position })).toEqual([['insert 1 a']]);
+    expect(await log.poll()).toEqual([['insert 2 a']]);
+  });
+
+  test('is woken by new lines and by the signal', async () => {
+    const { source, table, append } = following([]);
+    const log = debeziumLog(source);
+    await (await log.snapshot([table], null, false)).close();
+    const stop = new AbortController();
+    const waits = [stop.signal, new AbortController().signal].map((signal, i) =>
+      log.waitForChanges(signal).then(() => i),
+    );
+    stop.abort();
+    expect(await Promise.race(waits.toReversed())).toBe(0);
+    append(insert(row(1)));
+    expect(await waits[1]).toBe(1);
+  });
+
+  const many = Array.from({ length: 5000 }, (_, id) => insert(row(id)));
+  test.each([
+    ['cut', (text) => text.slice(0, -1)],
+    ['rewritten', (text) => text.replace('"id":2500', '"id":2501')],
+    ['rewritten', (text) => `${text.replace('"id":1,', '"id":2,')}null\n`],
+    ['rewritten', (text) => `${text.replace('"id":4999', '"id":5000')}null\n`],
+  ])('notices a file that was %s (%#)', async (damage, edit) => {
+    const log = await started({}, many);
+    utimesSync(log.file, 1, 1);
+    expect(await log.poll()).toEqual([]);
+    writeFileSync(log.file, edit(readFileSync(log.file, 'utf8')));
+    expect(await failureOf(log.poll())).toBe(
+      `t.jsonl:5000: the file was ${damage} after it had been read to this line\n\`reload t;\` reads it from the start`,
+    );
+  });
+});
+
+describe.each([
+  ['PostgreSQL', (at) => ({ sequence: JSON.stringify([null, String(at * 4)]) })],
+  ['MySQL', (at) => ({ file: `bin.${999_998 + at}`, pos: 4, row: 0 })],
+  ['SQL Server', (at) => ({ commit_lsn: `0000:0${at}`, change_lsn: '0000:01', event_serial_no: 1 })],
+])('replays from %s', (_, sourceAt) => {
+  test.each([
+    ['1a 2b 3c 2b 3c 4d', 'abcd'],
+    ['1a 1a 2b 2b', 'aabb'],
+    ['1a 2b 1a 2b 2b', 'abb'],
+    ['1a 2b 1a 1a 2b', 'ab'],
+    ['1a 2b 3c 2b 1a 2b 3c', 'abc'],
+    ['2a 3b 1a 1a 2c', 'abaac'],
+    ['1a 3b 1a 2x 3b', 'abx'],
+  ])('%s leaves %s, whole and poll by poll', async (history, left) => {
+    const events = history.split(' ').map(([at, v]) => insert(row(1, v), sourceAt(Number(at))));
+    const log = await started(KEYLESS);
+    let polled = '';
+    for (const event of events) {
+      log.append(event);
+      polled += (await log.poll()).join().slice(-1);
+    }
+    expect(polled).toBe(left);
+    expect((await log.rows()).map(([, v]) => v).sort()).toEqual([...left].sort());
+  });
+});
+
+test('errors name the line and the way out', async () => {
+  const postgres = { connector: 'postgresql' };
+  const optional = { ...REMOTE, columns: { id: INT, v: nullable(STRING) } };
+  const cases = [
+    [['{"id":1}']],
+    [['{"op":"x"}']],
+    [['{"op":']],
+    [['{"op":"c","after":{"id":1,"v":"\\ud800"}}']],
+    [[`{"op":"c","after":{"id":1,"v":${'['.repeat(50_000)}${']'.repeat(50_000)}}}`]],
+    [[insert(null)]],
+    [[insert({ id: 1 })]],
+    [[insert(row(1, null))]],
+    [[insert(row(1, UNCHANGED))]],
+    [[remove(null)]],
+    [[update(null, row(1))], REMOTE],
+    [[remove({ id: 1 })], optional],
+    [[update({ id: 1, w: 1 }, row(1))], optional],
+    [[remove(row(1, null))], KEYLESS],
+    [[remove(row(1), postgres)], REMOTE],
+    [Buffer.from('null\n"\xff"\n', 'latin1')],
+    [Buffer.from('\ufeffnull\n', 'utf16le')],
+    [[], { from: 't.jsonl.gz' }],
+  ];
+  const messages = [];
+  for (const [events, settings] of cases) messages.push(await failureOf(following(events, settings).rows()));
+  expect(messages.join('\n\n')).toMatchSnapshot();
+  expect(await following([remove(row(1), postgres)], { ...REMOTE, before: 'full' }).rows()).toEqual([]);
+});
