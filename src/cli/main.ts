@@ -58,9 +58,23 @@ function commandLine(): Command {
     });
 
   program
+    .command('watch')
+    .summary('run a script, then follow its sources and its edits')
+    .description('Run the file, then follow its sources and the file itself, and print each change to a view.')
+    .argument('<file>', 'the script')
+    .addOption(formatOption('how values and changes are printed', ['table', 'json']))
+    .addOption(setOption())
+    .addOption(dbOption())
+    .action(async (file, options) => {
+      process.exitCode = await (await import('./watch.ts')).watch(file, options);
+    });
+
+  program
     .command('serve')
     .summary('explore tables, views and their lineage in a browser')
-    .description('Run the file, then serve the explorer on 127.0.0.1 and print its address.')
+    .description(
+      'Run the file, then serve the explorer on 127.0.0.1 and print its address. Sources and edits are followed.',
+    )
     .argument('[file]', 'a script to run first')
     .addOption(dbOption())
     .option('--port <number>', 'the port to listen on (default: a free one)', portNumber)

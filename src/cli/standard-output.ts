@@ -3,6 +3,8 @@ import { Failure } from '../runtime/failure.ts';
 import { STDOUT, terminalAt } from './terminal.ts';
 
 const CHUNK_LENGTH = 1 << 16;
+/** A reader that has taken nothing for this long is asked less often, and does not hold up a command that is to stop. */
+const STALLED_MILLISECONDS = 500;
 
 /**
  * Writes text no faster than its reader takes it. Once the reader has gone, the rest is dropped and the run goes on:
@@ -11,6 +13,18 @@ const CHUNK_LENGTH = 1 << 16;
 export class StandardOutput {
   readonly terminal = terminalAt(STDOUT);
   #closed = false;
+  readonly #stop: AbortSignal | undefined;
+
+  /** A command that handles signals gives its `stop`. */
+  constructor(stop?: AbortSignal) {
+    this.#stop = stop;
+    // Making Node's stream turns a full pipe from a blocked process into EAGAIN, so that signals are still heard.
+    if (stop) void process.stdout;
+  }
+
+  get isClosed(): boolean {
+    return this.#closed;
+  }
 
   async write(pieces: Iterable<string>): Promise<void> {
     let chunk = '';
@@ -27,14 +41,17 @@ export class StandardOutput {
   async #send(chunk: string): Promise<void> {
     if (this.terminal) return void this.terminal.write(chunk);
     let bytes = Buffer.from(chunk);
+    let takenAt = Date.now();
     while (bytes.length > 0 && !this.#closed) {
       try {
         bytes = bytes.subarray(writeSync(STDOUT, bytes));
+        takenAt = Date.now();
       } catch (error) {
         const { code, message } = error as NodeJS.ErrnoException;
+        const isStalled = Date.now() - takenAt > STALLED_MILLISECONDS;
         // A socket reports a reader that left data unread as a reset.
-        if (code === 'EPIPE' || code === 'ECONNRESET') this.#closed = true;
-        else if (code === 'EAGAIN') await new Promise((resume) => setTimeout(resume, 1));
+        if (code === 'EPIPE' || code === 'ECONNRESET' || (isStalled && this.#stop?.aborted)) this.#closed = true;
+        else if (code === 'EAGAIN') await new Promise((resume) => setTimeout(resume, isStalled ? 50 : 1));
         else throw new Failure('output-failed', `cannot write the output: ${message}`);
       }
     }

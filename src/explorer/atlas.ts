@@ -9,6 +9,7 @@ import { type Expr, readView } from '../core/expr.ts';
 import type { Source } from '../core/schema.ts';
 import { descendants } from '../core/traverse.ts';
 import { showName } from '../core/type.ts';
+import { namesRemote } from '../warehouse/remote/requirements.ts';
 import type { Edge, GraphNode, NodeId } from './protocol.ts';
 import { Refused } from './refused.ts';
 
@@ -75,7 +76,8 @@ export class Atlas {
   private addRelation(kind: GraphNode['kind'], name: string, expr: Expr, inputs: NodeId[], derived?: Derived): void {
     const id = relationId(name);
     const parent = derived && schemaId(derived.name);
-    const node = { id, kind, name: showStored(this.catalog, name), hasRows: true, parent };
+    const isRemote = namesRemote(expr) || undefined;
+    const node = { id, kind, name: showStored(this.catalog, name), hasRows: !isRemote, isRemote, parent };
     this.places.set(id, { node, inputs: new Set(inputs), expr, derived });
   }
 

@@ -17,6 +17,7 @@ export function detailsOf(place: Place, atlas: Atlas, database: Database): Detai
   const { expr, derived } = place;
   const definition = definitionOf(place, atlas);
   if (!expr) return { ...NOTHING_MORE, definition, plan: derived ? pathwayText(atlas.catalog, derived) : null };
+  if (place.node.isRemote) return { ...NOTHING_MORE, definition };
   if (expr.kind === 'table' && !derived) {
     const table = database.table(expr.table);
     return { ...NOTHING_MORE, definition, size: { rows: table.size, bytes: table.bytes() } };

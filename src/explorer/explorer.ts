@@ -5,6 +5,7 @@ import { showType } from '../core/type.ts';
 import { locate } from '../diagnostics/locate.ts';
 import type { Level } from '../lineage/level.ts';
 import type { Database } from '../warehouse/database.ts';
+import { namesRemote } from '../warehouse/remote/requirements.ts';
 import type { Warehouse } from '../warehouse/warehouse.ts';
 import { Atlas } from './atlas.ts';
 import { derivationOf, rowsIn, shownTree } from './derivation.ts';
@@ -100,7 +101,9 @@ export class Explorer {
     const atlas = this.atlasOf(warehouse);
     const deadline = performance.now() + COUNTING_MILLISECONDS;
     const nodes = Array.from(atlas.places.values(), ({ node, expr }) =>
-      expr && performance.now() < deadline ? { ...node, rows: storedRows(warehouse.database, expr) } : node,
+      expr && node.hasRows && performance.now() < deadline
+        ? { ...node, rows: storedRows(warehouse.database, expr) }
+        : node,
     );
     return { version: this.version, title: this.title, nodes, edges: atlas.edges() };
   }
@@ -125,6 +128,8 @@ export class Explorer {
   private grid(id: NodeId, warehouse: Warehouse): Grid {
     if (id.startsWith(RESULT)) return this.result(id).grid;
     const expr = this.expr(id, warehouse);
+    if (namesRemote(expr))
+      throw new Refused(400, `${this.atlasOf(warehouse).at(id).node.name} is remote: its rows are not kept here`);
     return this.grids.obtain(id, () => new Grid(expr, sheetOf(warehouse.database, expr)));
   }
 

@@ -48,8 +48,10 @@ export interface GraphNode {
   readonly kind: 'source' | 'table' | 'view' | 'pathway' | 'union' | 'schemaTable';
   /** As a query would name it (`orders`, `LS1.MAC01`). A source has its path as written. */
   readonly name: string;
-  /** Whether `rows` answers for it: tables, views and schema tables. */
+  /** Whether `rows` answers for it: tables, views and schema tables, unless they are remote. */
   readonly hasRows: boolean;
+  /** A remote table, or a schema table that is computed from one. It has no rows here. */
+  readonly isRemote?: true;
   /** How many, where that is known without computing them. */
   readonly rows?: number;
   /** For a schema table, its pathway or union. */

@@ -1,6 +1,7 @@
 // Read-only queries.
 import { type CheckHost, checkRun } from '../check/script.ts';
 import type { Expr } from '../core/expr.ts';
+import type { Statement as Checked } from '../core/statement.ts';
 import { type Diagnostic, Rejection } from '../diagnostics/diagnostic.ts';
 import { Failure } from '../runtime/failure.ts';
 import type { Statement } from '../syntax/ast.ts';
@@ -8,6 +9,8 @@ import { parseScript } from '../syntax/parse.ts';
 import { Execution } from '../warehouse/execution.ts';
 import { Exports } from '../warehouse/exports.ts';
 import { placed } from '../warehouse/failures.ts';
+import { loanFor, mayGoToSource, withHeldRows } from '../warehouse/remote/lending.ts';
+import { namesRemote } from '../warehouse/remote/requirements.ts';
 import { inlineScript } from '../warehouse/script-files.ts';
 import type { Warehouse } from '../warehouse/warehouse.ts';
 import { MAX_RESULTS } from './limits.ts';
@@ -49,7 +52,8 @@ export async function runQuery(warehouse: Warehouse, text: string, outputs: Outp
   try {
     for (const statement of statements) {
       try {
-        if (statement.kind === 'print') outputs.value(statement.value);
+        if (mayGoToSource(statement)) printHeld(warehouse, statement, outputs);
+        else if (statement.kind === 'print') outputs.value(statement.value);
         else await execution.step(statement);
       } catch (error) {
         const failure = placed(error, statement.span);
@@ -61,6 +65,15 @@ export async function runQuery(warehouse: Warehouse, text: string, outputs: Outp
   } finally {
     warehouse.rollBack();
   }
+}
+
+/** Of all that reads remote tables, only a `trace` of what traceable views keep can do without their source. */
+function printHeld({ database }: Warehouse, statement: Checked, outputs: Outputs): void {
+  if (statement.kind !== 'print' || namesRemote(statement.value)) {
+    const message = 'this reads a remote table, and the explorer never goes to a source';
+    throw new Failure('read-only', message, 'ask a view of the table, or run this with `iql run`');
+  }
+  withHeldRows(database, loanFor(database, statement)?.demands ?? [], () => outputs.value(statement.value));
 }
 
 function refusalsAmong(statements: readonly Statement[]): Diagnostic[] {

@@ -8,7 +8,7 @@ import { rowCount } from '../values/show.ts';
 import type { Database } from '../warehouse/database.ts';
 import type { Watcher } from '../warehouse/warehouse.ts';
 
-const WRITES = new Set<Statement['kind']>(['insert', 'upsert', 'update', 'delete', 'refresh']);
+const WRITES = new Set<Statement['kind']>(['insert', 'upsert', 'update', 'delete', 'poll', 'refresh', 'reload']);
 /** Up to this size, a view above a redefined one is compared with what it was. */
 const COMPARED_ROWS = 10_000;
 
@@ -67,7 +67,8 @@ export class ViewChanges implements Watcher {
       if (effect) this.changes.push({ subject: `${kind} ${showName(name)}`, effect });
     };
     for (const [name, table] of tables) {
-      if (table.source && before.tables.get(name) !== table) note('table', name, rowCount(database.table(table).size));
+      if (table.source && !table.remote && before.tables.get(name) !== table)
+        note('table', name, rowCount(database.table(table).size));
     }
     for (const [name, view] of views) note('view', name, this.effectOn(view));
     this.stopFollowing((view) => views.get(view.name) !== view);

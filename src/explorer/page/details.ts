@@ -13,6 +13,7 @@ export function detailsOf(node: GraphNode, details: Details, graph: Graph): HTML
   const names = new Map(graph.nodes.map(({ id, name }) => [id, name]));
   const links = (ids: NodeId[]) => ids.map((id) => linkTo(id, names.get(id) ?? id));
 
+  if (node.isRemote) add('Rows', 'none to show: they are at the source, and the warehouse keeps no copy');
   if (size) add('Size', `${rowCount(size.rows)}, ${byteCount(size.bytes)}`);
   if (isIncremental !== null) {
     add('Maintenance', isIncremental ? 'incremental' : 'some changes recompute over a whole table');

@@ -148,7 +148,12 @@ export class GraphView {
         transform: `translate(${x - width / 2} ${y - height / 2})`,
       },
       svg('title', {}, `${word} ${node.name}`),
-      svg('rect', { class: 'box', width, height, rx: node.hasRows || node.kind === 'source' ? 6 : height / 2 }),
+      svg('rect', {
+        class: 'box',
+        width,
+        height,
+        rx: node.hasRows || node.isRemote || node.kind === 'source' ? 6 : height / 2,
+      }),
       svg('rect', { class: 'swatch', x: 11, y: 9, width: 8, height: 8, rx: 2 }),
       svg('text', { class: 'label', x: 25, y: 17.5 }, labelOf(node)),
       svg('text', { class: 'caption', x: 25, y: 32 }),

@@ -22,6 +22,7 @@ export function byteCount(bytes: number): string {
   return `${(bytes / 1000 ** power).toFixed(power === 0 ? 0 : 1)} ${BYTE_UNITS[power]}`;
 }
 
-export function caption({ kind, rows }: GraphNode): string {
+export function caption({ kind, rows, isRemote }: GraphNode): string {
+  if (isRemote) return `remote ${KINDS[kind].word}`;
   return rows === undefined ? KINDS[kind].word : `${KINDS[kind].word} · ${rowCount(rows)}`;
 }

@@ -1,0 +1,32 @@
+// What `iql watch` and `iql serve` share.
+import { escapeControls } from '../diagnostics/display.ts';
+import type { LiveWarehouse } from '../explorer/live-warehouse.ts';
+import type { Surroundings } from '../watch/surroundings.ts';
+import { printer } from './printer.ts';
+import { reportError, tell } from './report.ts';
+import type { StandardOutput } from './standard-output.ts';
+import { appearanceOf } from './terminal.ts';
+
+/** Aborted by the first SIGINT or SIGTERM. A second one ends the process at once. */
+export function stopOnSignal(): AbortController {
+  const stop = new AbortController();
+  const signals = ['SIGINT', 'SIGTERM'];
+  const onSignal = () => {
+    for (const signal of signals) process.off(signal, onSignal);
+    stop.abort();
+  };
+  for (const signal of signals) process.on(signal, onSignal);
+  return stop;
+}
+
+export function surroundings(live: LiveWarehouse, stdout: StandardOutput, format: 'table' | 'json'): Surroundings {
+  const piecesOf = printer(format, appearanceOf(stdout.terminal));
+  return {
+    read: (work) => live.read(work),
+    write: (work) => live.write(work),
+    print: (output) => stdout.write(piecesOf(output)),
+    report: (line) => tell(escapeControls(line)),
+    complain: reportError,
+    async afterCommits() {},
+  };
+}

@@ -1,0 +1,50 @@
+import type { Binding } from '../check/script.ts';
+import { escapeControls } from '../diagnostics/display.ts';
+import { LiveWarehouse } from '../explorer/live-warehouse.ts';
+import { toJson } from '../values/json.ts';
+import { showLiteral } from '../values/show.ts';
+import { openWarehouse } from '../warehouse/open.ts';
+import { ViewFeed } from '../watch/feed.ts';
+import { watch as follow } from '../watch/watch.ts';
+import { stopOnSignal, surroundings } from './following.ts';
+import { jsonChanges, readableChanges } from './formats/changes.ts';
+import { tell } from './report.ts';
+import { StandardOutput } from './standard-output.ts';
+import { SUCCESS } from './status.ts';
+import { appearanceOf } from './terminal.ts';
+
+export interface WatchOptions {
+  readonly format: 'table' | 'json';
+  readonly set?: Binding[];
+  readonly db?: string;
+}
+
+export async function watch(script: string, { format, set: bindings, db }: WatchOptions): Promise<number> {
+  const stop = stopOnSignal();
+  const stdout = new StandardOutput(stop.signal);
+  const warehouse = await openWarehouse(db);
+  const feed = new ViewFeed(warehouse, format === 'json' ? toJson : showLiteral);
+  const live = new LiveWarehouse(warehouse, Infinity);
+
+  async function afterCommits(): Promise<void> {
+    if (feed.lacksViews) await live.read(() => feed.followViews(true));
+    for (const change of feed.take()) {
+      await stdout.write(
+        format === 'json' ? jsonChanges(change) : readableChanges(change, appearanceOf(stdout.terminal)),
+      );
+    }
+    if (stdout.isClosed) stop.abort();
+  }
+
+  try {
+    await live.read(() => feed.followViews(false));
+    const started = async () => tell(`Watching ${escapeControls(script)}. Ctrl-C stops.`);
+    await follow(
+      { ...surroundings(live, stdout, format), afterCommits },
+      { script, bindings, stop: stop.signal, started },
+    );
+  } finally {
+    await live.close();
+  }
+  return SUCCESS;
+}

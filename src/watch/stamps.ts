@@ -1,0 +1,43 @@
+// A stamp is a text that changes whenever some files do, and costs no reading of them.
+import { realpathSync, statSync } from 'node:fs';
+
+/** How long files must stay as they are before they are read. */
+const QUIET_MILLISECONDS = 150;
+
+export function stampOf(paths: readonly string[]): string {
+  return paths.map(stampOfFile).join('\0');
+}
+
+function stampOfFile(path: string): string {
+  try {
+    const { ino, size, mtimeNs, ctimeNs } = statSync(path, { bigint: true });
+    return [path, ino, size, mtimeNs, ctimeNs].join('\0');
+  } catch (error) {
+    return `${path}\0${(error as NodeJS.ErrnoException).code}`;
+  }
+}
+
+/** Of the write-ahead log of a SQLite file. A mere reader may leave an empty one, and changes its time of change. */
+export function stampOfLog(database: string): string {
+  try {
+    const { size, mtimeNs } = statSync(`${realpathSync(database)}-wal`, { bigint: true });
+    return size > 0 ? `${size} ${mtimeNs}` : '';
+  } catch {
+    return '';
+  }
+}
+
+/** Tells when files have changed since they were read, and then stopped changing. */
+export class Settling {
+  private seen: string | null = null;
+  private seenSince = 0;
+
+  /** `taken` is their stamp before they were last read. */
+  constructor(public taken: string | null) {}
+
+  isReady(stamp: string): boolean {
+    const now = performance.now();
+    if (stamp !== this.seen) [this.seen, this.seenSince] = [stamp, now];
+    return stamp !== this.taken && now - this.seenSince >= QUIET_MILLISECONDS;
+  }
+}
