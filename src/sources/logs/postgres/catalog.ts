@@ -23,6 +23,7 @@ export interface Attribute {
 
 /** A table or one of its partitions. */
 export interface Part {
+  readonly oid: number;
   readonly sqlName: string;
   /** Null for one that only has partitions. Rewriting and truncating give another. */
   readonly file: string | null;
@@ -37,6 +38,7 @@ export interface Relation {
   readonly name: string;
   /** Qualified, and quoted where need be. */
   readonly sqlName: string;
+  readonly sqlSchema: string;
   readonly isVisible: boolean;
   readonly isPartitioned: boolean;
   readonly isOwned: boolean;
@@ -71,7 +73,7 @@ const ATTRIBUTES = `SELECT a.attnum AS number, a.attname AS name, format_type(a.
     SELECT * FROM chain ORDER BY depth DESC LIMIT 1) under JOIN pg_type t ON t.oid = under.oid
   WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum`;
 
-const PARTS = `SELECT format('%s.%I', quote_ident(nspname), relname) AS "sqlName", nullif(relfilenode, 0) AS file,
+const PARTS = `SELECT p.oid::int8, format('%I.%I', nspname, relname) AS "sqlName", nullif(relfilenode, 0) AS file,
     relpersistence = 'p' AND relkind <> 'f' AS "isLogged",
     CASE relreplident WHEN 'f' THEN '"full"' ELSE (
       SELECT json_agg(attname ORDER BY attnum) FROM pg_index i JOIN pg_attribute ON attrelid = p.oid AND attnum = ANY (${KEY_NUMBERS})
@@ -85,7 +87,7 @@ const FOREIGN_KEYS = `SELECT confrelid::int8 AS target, conkey AS "from", confke
 const listOf = (query: string) => `(SELECT coalesce(json_agg(item), '[]') FROM (${query}) item)`;
 
 const RELATIONS = `SELECT c.oid::int8, nspname AS schema, relname AS name, format('%I.%I', nspname, relname) AS "sqlName",
-    pg_table_is_visible(c.oid) AS "isVisible", relkind = 'p' AS "isPartitioned", pg_has_role(relowner, 'USAGE') AS "isOwned",
+    quote_ident(nspname) AS "sqlSchema", pg_table_is_visible(c.oid) AS "isVisible", relkind = 'p' AS "isPartitioned", pg_has_role(relowner, 'USAGE') AS "isOwned",
     has_schema_privilege(n.oid, 'USAGE') AS "isReachable", getdatabaseencoding() = 'UTF8' AS "isUnicode",
     (SELECT ${KEY_NUMBERS} FROM pg_index i WHERE indrelid = c.oid AND indimmediate AND (indisprimary OR indisreplident)
       ORDER BY indisprimary DESC LIMIT 1) AS key,

@@ -101,6 +101,11 @@ export class Connection {
     return rows.map(([json]) => JSON.parse(json as string));
   }
 
+  /** As SQL writes it. */
+  async user(): Promise<string> {
+    return (await this.rows('SELECT quote_ident(current_user)'))[0][0] as string;
+  }
+
   explained(error: unknown): Failure {
     const place = showLocation(this.source);
     if (error instanceof pg.DatabaseError && !/^(08|57P)/.test(error.code ?? ''))

@@ -1,1 +1,31 @@
+import type { Source } from '../../../core/schema.ts';
+import type { ChangeLog, LogOptions } from '../log.ts';
+import { SlotLog } from './slot-log.ts';
+import { Reading } from './snapshot.ts';
+
 export { describePostgresSchema, describePostgresTable } from './describe.ts';
+
+export function postgresLog(source: Source, options: LogOptions): ChangeLog {
+  return options.durable ? new SlotLog(source, options) : snapshotLog(source);
+}
+
+/** For a run in memory. It makes nothing at the source and keeps no connection, so the end of a run is nothing to it. */
+function snapshotLog(source: Source): ChangeLog {
+  const nothing = async () => {};
+  return {
+    hasChanges: false,
+    review: async (tables) => tables,
+    async snapshot(tables) {
+      const reading = await Reading.begin(source, tables, []);
+      return { position: {}, read: (requests) => reading.read(requests), close: () => reading.connection.close() };
+    },
+    read: async (_, position) => ({ position, isBehind: false }),
+    beforeCommit: nothing,
+    afterCommit: nothing,
+    afterRollBack: nothing,
+    async waitForChanges(signal) {
+      if (!signal.aborted) await new Promise((done) => signal.addEventListener('abort', done, { once: true }));
+    },
+    close: nothing,
+  };
+}

@@ -1,0 +1,99 @@
+// A declared table beside the one that the catalog has now.
+import { samePresentType } from '../../../core/join.ts';
+import type { Column, Source, TableSchema } from '../../../core/schema.ts';
+import { nullable, STRING, showName, showType } from '../../../core/type.ts';
+import { Failure } from '../../../runtime/failure.ts';
+import type { Value } from '../../../runtime/value.ts';
+import { showText } from '../../messages.ts';
+import { type Attribute, type Relation, relationsNamed } from './catalog.ts';
+import type { Connection } from './connection.ts';
+import type { Mark } from './position.ts';
+import { canRead, naturalType, parserOf } from './types.ts';
+
+export interface Binding {
+  readonly table: TableSchema;
+  readonly relation: Relation;
+  /** One for each of the table's columns. */
+  readonly attributes: readonly Attribute[];
+}
+
+/** Fails at a column that is missing or retyped. `marks` tell a renamed column from a dropped one. */
+export async function bind(
+  connection: Connection,
+  source: Source,
+  tables: readonly TableSchema[],
+  marks: readonly Mark[],
+): Promise<Binding[]> {
+  const names = tables.map((table) => table.source?.options.table ?? splitName(table).own);
+  const relations = await relationsNamed(connection, source, names);
+  return tables.map((table, i) => {
+    const relation = relations[i];
+    const mark = marks.find((it) => it.table === table.id && it.oid === relation.oid);
+    return { table, relation, attributes: table.columns.map((column) => attributeOf(table, column, relation, mark)) };
+  });
+}
+
+function attributeOf(table: TableSchema, column: Column, { sqlName, attributes }: Relation, mark?: Mark): Attribute {
+  const attribute = attributes.find(({ name }) => name === column.name);
+  const natural = attribute && naturalType(attribute);
+  const fits = column.inferred ? samePresentType : canRead;
+  if (natural && fits(natural, column.type)) return attribute;
+  const { schema, own } = splitName(table);
+  const name = showName(column.name);
+  const scheme = `<<${showName(own)},${name}>>`;
+  const mend = (steps: string) => `\`${schema === null ? steps : `evolve ${showName(schema)} { ${steps} }`}\``;
+  if (natural) {
+    const message = `column ${name} of ${sqlName} is now ${attribute.shownType}, where ${table.name} has ${showType(column.type)}`;
+    const steps = `contract ${scheme}; extend ${scheme}: ${showType(nullable(natural))};`;
+    throw new Failure('source-changed', message, `run ${mend(steps)}, or declare the table again`);
+  }
+  const number = mark?.columns.find(([id]) => id === column.id)?.[1];
+  const renamed = attributes.find((it) => it.number === number);
+  if (!renamed)
+    throw new Failure('source-changed', `${sqlName} has no column ${name}`, `run ${mend(`contract ${scheme};`)}`);
+  const message = `column ${name} of ${sqlName} is now called ${showName(renamed.name)}`;
+  throw new Failure('source-changed', message, `run ${mend(`rename ${scheme} ${showName(renamed.name)};`)}`);
+}
+
+function splitName({ name }: TableSchema): { schema: string | null; own: string } {
+  const dot = name.indexOf('.');
+  return { schema: dot < 0 ? null : name.slice(0, dot), own: name.slice(dot + 1) };
+}
+
+export function reloadStatement(table: TableSchema): string {
+  const { schema, own } = splitName(table);
+  return `\`reload ${showName(schema ?? own)};\``;
+}
+
+/** Whether updates and deletes must come with the whole old row. */
+export function needsOldRows({ key, remote, source }: TableSchema): boolean {
+  return key.length === 0 || (remote === true && source?.options.only?.join() !== 'insert');
+}
+
+/** Gives undefined for a text that does not fit the column. */
+export function cellReader({ type }: Column): (text: string | null) => Value | undefined {
+  const parse = parserOf(type);
+  const absent = type.nullable ? null : undefined;
+  return (text) => (text === null ? absent : (parse(text) ?? undefined));
+}
+
+/** `textOf` gives the row's text at a position, and `place` names the row if its table has no key. */
+export function misfit(
+  table: TableSchema,
+  position: number,
+  textOf: (position: number) => string | null | undefined,
+  place: string,
+): Failure {
+  const shown = (i: number) => {
+    const text = textOf(i);
+    return typeof text === 'string' ? showText(text) : 'null';
+  };
+  const key = table.key.map((i) => `${showName(table.columns[i].name)} = ${shown(i)}`).join(', ');
+  const { name, type } = table.columns[position];
+  const wider = textOf(position) === null ? nullable(type) : nullable(STRING, type.nullable);
+  return new Failure(
+    'bad-value',
+    `${key ? `the row with ${key}` : place} of ${table.name} has ${shown(position)} in column ${showName(name)}, which ${showType(type)} cannot hold`,
+    `declare the column as ${showType(wider)}, or mend the row and run ${reloadStatement(table)}`,
+  );
+}

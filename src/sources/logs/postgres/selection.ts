@@ -1,0 +1,93 @@
+// A request as SQL. Names are quoted, and values are parameters.
+import type { TableSchema } from '../../../core/schema.ts';
+import type { Value } from '../../../runtime/value.ts';
+import { scalarText } from '../../../values/text.ts';
+import type { Condition } from '../log.ts';
+import type { Binding } from './binding.ts';
+import type { Relation } from './catalog.ts';
+import { quotedName } from './connection.ts';
+
+/** The protocol counts parameters in 16 bits. */
+const MOST_PARAMETERS = 30_000;
+const WHOLE = ['int2', 'int4', 'int8'];
+const TEXTUAL = ['text', 'varchar', 'uuid', 'enum'];
+/** PostgreSQL's text holds neither a zero character nor half a surrogate pair. */
+const UNSENDABLE = /[\0\p{Cs}]/u;
+
+/** A table's children by inheritance are tables of their own. */
+export function rowsOf({ sqlName, isPartitioned }: Relation): string {
+  return isPartitioned ? sqlName : `ONLY ${sqlName}`;
+}
+
+/** Selects every row that passes `condition`, and more where PostgreSQL would not compare as iql does. */
+export function selection(
+  bindingOf: (table: TableSchema) => Binding,
+  table: TableSchema,
+  columns: readonly number[],
+  condition: Condition,
+): { text: string; values: string[] } {
+  const values: string[] = [];
+
+  /** With `generous`, a test that is left out counts as passed. The result is never null. */
+  function test(part: Condition, binding: Binding, depth: number, generous: boolean): string {
+    if (typeof part === 'boolean') return String(part);
+    switch (part.kind) {
+      case 'all':
+      case 'any': {
+        const parts = part.parts.map((it) => test(it, binding, depth, generous));
+        return `(${parts.join(part.kind === 'all' ? ' AND ' : ' OR ') || part.kind === 'all'})`;
+      }
+      case 'not':
+        return `(NOT ${test(part.part, binding, depth, !generous)})`;
+      case 'null':
+        // `IS NULL` would also hold for a composite value of nulls.
+        return `(${columnAt(binding, part.column, depth)} IS NOT DISTINCT FROM NULL)`;
+      case 'partner': {
+        const other = bindingOf(part.table);
+        const pairs = part.columns.map((column, i) => [
+          comparable(binding, column, depth),
+          comparable(other, other.table.key[i], depth + 1),
+        ]);
+        if (pairs.flat().includes(null)) return String(generous);
+        const tests = [...pairs.map((pair) => pair.join(' = ')), test(part.part, other, depth + 1, generous)];
+        return `EXISTS (SELECT FROM ${rowsOf(other.relation)} t${depth + 1} WHERE ${tests.join(' AND ')})`;
+      }
+      default: {
+        const own = comparable(binding, part.column, depth);
+        const text = scalarText(part.value, binding.table.columns[part.column].type);
+        if (!own || UNSENDABLE.test(text) || values.length === MOST_PARAMETERS) return String(generous);
+        const parameter = `$${values.push(text)}::${parameterType(binding, part.column, part.value)}`;
+        return `(${columnAt(binding, part.column, depth)} IS NOT NULL AND ${own} ${part.kind} ${parameter})`;
+      }
+    }
+  }
+
+  const binding = bindingOf(table);
+  const list = columns.map((column) => columnAt(binding, column, 0)).join(', ');
+  return {
+    text: `SELECT ${list} FROM ${rowsOf(binding.relation)} t0 WHERE ${test(condition, binding, 0, true)}`,
+    values,
+  };
+}
+
+function columnAt({ attributes }: Binding, column: number, depth: number): string {
+  return `t${depth}.${quotedName(attributes[column].name)}`;
+}
+
+/** An expression that is ordered just as the column's values are in iql, if there is one. */
+function comparable(binding: Binding, column: number, depth: number): string | null {
+  const { base, isArray } = binding.attributes[column];
+  const { kind } = binding.table.columns[column].type;
+  const name = columnAt(binding, column, depth);
+  if (isArray) return null;
+  if (kind === 'string')
+    return binding.relation.isUnicode && TEXTUAL.includes(base) ? `${name}::text COLLATE "C"` : null;
+  return base === 'oid' || (kind === 'float' && base !== 'float8') ? null : name;
+}
+
+function parameterType({ table, attributes }: Binding, column: number, value: Value): string {
+  const { kind } = table.columns[column].type;
+  if (kind === 'int' && typeof value === 'number' && WHOLE.includes(attributes[column].base)) return 'int8';
+  if (kind === 'int' || kind === 'decimal') return 'numeric';
+  return kind === 'float' ? 'float8' : kind === 'string' ? 'text' : kind;
+}

@@ -1,0 +1,108 @@
+// Replication slots. A warehouse's slots for one source are a family: its name, and then the position where each began.
+import { createHash, randomBytes } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import { locationOf, type Source } from '../../../core/schema.ts';
+import { APPLICATION, type Connection, Refusal } from './connection.ts';
+import { readLsn } from './position.ts';
+
+const RELEASE_MILLISECONDS = 20;
+const RELEASE_ATTEMPTS = 500;
+const SLOT_IN_USE = '55006';
+
+export interface Slot {
+  readonly name: string;
+  readonly confirmed: string | null;
+  /** The server has removed a part of the log that it needs. */
+  readonly isLost: boolean;
+}
+
+/** It goes when its connection does. */
+export interface TemporarySlot {
+  readonly connection: Connection;
+  readonly name: string;
+  readonly lsn: string;
+  /** Shows just the transactions that the slot will not give. It can be taken up until the connection is used again. */
+  readonly snapshot: string;
+}
+
+/** Also the name of the publication that iql makes. */
+export function familyFor(source: Source, owner: string): string {
+  const digest = createHash('sha256')
+    .update(`${owner} ${locationOf(source, resolve)}`)
+    .digest('hex');
+  return `iql_${digest.slice(0, 16)}`;
+}
+
+/** The slots of a family sort by age. */
+export function slotName(family: string, lsn: string): string {
+  return `${family}_${readLsn(lsn).toString(16).padStart(16, '0')}`;
+}
+
+export function familyOf(slot: string): string {
+  return slot.slice(0, slot.lastIndexOf('_'));
+}
+
+/** Whether the warehouse that made a slot can be no other than this one. An owner is a host, a space and a file. */
+export function isHeir(owner: string, maker: string): boolean {
+  const host = owner.slice(0, owner.indexOf(' ') + 1);
+  return owner === maker || (maker.startsWith(host) && !existsSync(maker.slice(host.length)));
+}
+
+function temporaryName(): string {
+  return `iql_temporary_${randomBytes(8).toString('hex')}`;
+}
+
+/** It waits for the transactions that are writing to end. */
+export async function createTemporarySlot(connection: Connection): Promise<TemporarySlot> {
+  const [row] = await connection.rows(
+    `CREATE_REPLICATION_SLOT ${temporaryName()} TEMPORARY LOGICAL pgoutput EXPORT_SNAPSHOT`,
+  );
+  const [name, lsn, snapshot] = row as string[];
+  return { connection, name, lsn, snapshot };
+}
+
+/** Without a name the copy is temporary. */
+export async function copySlot(connection: Connection, original: string, name?: string): Promise<string> {
+  const copy = name ?? temporaryName();
+  await connection.rows(`SELECT pg_copy_logical_replication_slot('${original}', '${copy}', ${!name})`);
+  return copy;
+}
+
+export function slotsOf(connection: Connection, family: string): Promise<Slot[]> {
+  return connection.records(
+    `SELECT slot_name AS name, confirmed_flush_lsn AS confirmed, wal_status = 'lost' AS "isLost"
+      FROM pg_replication_slots WHERE database = current_database() AND starts_with(slot_name, $1)`,
+    [`${family}_`],
+  );
+}
+
+/**
+ * A slot serves one connection. Another process on the same warehouse may hold it between its runs, or may have died
+ * without the server noticing. That connection is ended, and its process connects again when it is its turn.
+ */
+export async function seizing<T>(control: Connection, slot: string, use: () => Promise<T>): Promise<T> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await use();
+    } catch (error) {
+      if (!(error instanceof Refusal && error.state === SLOT_IN_USE) || attempt === RELEASE_ATTEMPTS) throw error;
+      const holders = await control.rows(
+        `SELECT application_name = $2 AND usename = session_user, pid
+          FROM pg_replication_slots JOIN pg_stat_activity ON pid = active_pid WHERE slot_name = $1`,
+        [slot, APPLICATION],
+      );
+      for (const [isOurs, pid] of holders) {
+        if (isOurs !== 't') throw error;
+        await control.rows('SELECT pg_terminate_backend($1)', [pid]);
+      }
+      await delay(RELEASE_MILLISECONDS);
+    }
+  }
+}
+
+export async function dropSlot(control: Connection, slot: string): Promise<void> {
+  const drop = 'SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = $1';
+  await seizing(control, slot, () => control.rows(drop, [slot]));
+}

@@ -1,0 +1,103 @@
+// The tables as one repeatable-read transaction sees them.
+import type { Source, TableSchema } from '../../../core/schema.ts';
+import { Failure } from '../../../runtime/failure.ts';
+import type { Value } from '../../../runtime/value.ts';
+import { showLocation } from '../../location.ts';
+import type { Request } from '../log.ts';
+import { type Binding, bind, cellReader, misfit } from './binding.ts';
+import { Connection, quotedText } from './connection.ts';
+import type { Mark } from './position.ts';
+import { rowsOf, selection } from './selection.ts';
+
+const BATCH_ROWS = 2000;
+
+export class Reading {
+  private constructor(
+    readonly connection: Connection,
+    readonly bindings: readonly Binding[],
+  ) {}
+
+  /** `exported` names the snapshot of a slot that has just been made. */
+  static async begin(
+    source: Source,
+    tables: readonly TableSchema[],
+    marks: readonly Mark[],
+    exported?: string,
+  ): Promise<Reading> {
+    const connection = await Connection.open(source);
+    try {
+      await connection.rows('BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY');
+      if (exported) await connection.rows(`SET TRANSACTION SNAPSHOT ${quotedText(exported)}`);
+      await connection.rows('SET LOCAL cursor_tuple_fraction = 1');
+      const bindings = await bind(connection, source, tables, marks);
+      await holdStill(connection, source, bindings);
+      return new Reading(connection, bindings);
+    } catch (error) {
+      await connection.close();
+      throw error;
+    }
+  }
+
+  async read(requests: readonly Request[]): Promise<void> {
+    for (const request of requests) if (request.condition !== false) await this.fetch(request);
+  }
+
+  private async fetch({ table, columns: wanted, condition, take }: Request): Promise<void> {
+    const { connection } = this;
+    // The key names a row that does not fit.
+    const columns = [...new Set([...wanted, ...table.key])];
+    const bindingOf = ({ id }: TableSchema) => this.bindings.find((it) => it.table.id === id) as Binding;
+    const { text, values } = selection(bindingOf, table, columns, condition);
+    const readers = columns.map((column) => cellReader(table.columns[column]));
+    const blank: (Value | undefined)[] = table.columns.map(() => undefined);
+    const fetchBatch = () => connection.rows(`FETCH ${BATCH_ROWS} FROM wanted`);
+    await connection.rows(`DECLARE wanted NO SCROLL CURSOR FOR ${text}`, values);
+    let count = 0;
+    for (let next: ReturnType<typeof fetchBatch> | null = fetchBatch(); next; ) {
+      const batch: Awaited<typeof next> = await next;
+      // The server makes the next batch meanwhile. If this one fails, nobody waits for that.
+      next = batch.length === BATCH_ROWS ? fetchBatch() : null;
+      next?.catch(() => {});
+      for (const texts of batch) {
+        const row = blank.slice();
+        count++;
+        for (let i = 0; i < columns.length; i++) {
+          const value = readers[i](texts[i]);
+          if (value === undefined) throw misfit(table, columns[i], (at) => texts[columns.indexOf(at)], `row ${count}`);
+          row[columns[i]] = value;
+        }
+        take(row);
+      }
+    }
+    await connection.rows('CLOSE wanted');
+  }
+}
+
+/** A table that is rewritten or truncated after a snapshot was taken looks empty in it. Reading a table locks that out. */
+async function holdStill(connection: Connection, source: Source, bindings: readonly Binding[]): Promise<void> {
+  checkReadable(bindings, await connection.user());
+  for (const { relation } of bindings) await connection.rows(`SELECT FROM ${rowsOf(relation)} LIMIT 0`);
+  const [moved] = await connection.rows(
+    'SELECT oid::regclass FROM pg_class WHERE oid = ANY ($1) AND relfilenode <> coalesce(pg_relation_filenode(oid), 0)',
+    [bindings.flatMap(({ relation }) => relation.parts.map(({ oid }) => oid))],
+  );
+  if (moved)
+    throw new Failure(
+      'connection',
+      `${moved[0]} of ${showLocation(source)} was rewritten while it was being read`,
+      'try again',
+    );
+}
+
+export function missingGrants(bindings: readonly Binding[], user: string): string[] {
+  return bindings.flatMap(({ relation, attributes }) => [
+    ...(relation.isReachable ? [] : [`GRANT USAGE ON SCHEMA ${relation.sqlSchema} TO ${user};`]),
+    ...(attributes.every(({ isReadable }) => isReadable) ? [] : [`GRANT SELECT ON ${relation.sqlName} TO ${user};`]),
+  ]);
+}
+
+function checkReadable(bindings: readonly Binding[], user: string): void {
+  const grants = [...new Set(missingGrants(bindings, user))];
+  if (grants.length > 0)
+    throw new Failure('source-rights', 'the user may not read every table', `their owner can run: ${grants.join(' ')}`);
+}
