@@ -7,6 +7,7 @@ import { type Block, DerivedBlocks, sourceBlock, templateBlock } from './dump/bl
 import { EarlierSchemas } from './dump/earlier.ts';
 import type { KeepsElements } from './dump/elements.ts';
 import { Listing } from './dump/listing.ts';
+import { policyBlocks } from './dump/policies.ts';
 import { awaitedBy, type TableGroup, TableWriter } from './dump/stored.ts';
 import { childrenOf, splitName } from './schemas/graph.ts';
 import { MAIN } from './schemas/model.ts';
@@ -33,7 +34,7 @@ export function dumpCatalog(
     if (definition.kind !== 'base') return derived.of(definition);
     const { name, source } = definition;
     return source && intact.has(name)
-      ? sourceBlock(name, source, tablesIn(name), pathOf)
+      ? sourceBlock({ ...definition, source }, tablesIn(name), pathOf)
       : { name, tables: tablesIn(name) };
   });
   const standIns = earlier.standIns().map((standIn) => derived.ofStandIn(standIn));
@@ -43,6 +44,7 @@ export function dumpCatalog(
     ...ofSchemas,
     ...standIns,
     ...views.values(),
+    ...policyBlocks(catalog, phraseOf),
   ];
   const declarers = new Map(relations.flatMap((item) => namesOf(item).map((name) => [name, item] as const)));
   const needs = (item: Declaration): Declaration[] => [

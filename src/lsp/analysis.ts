@@ -1,16 +1,19 @@
 import { Observations, type Occurrence } from '../check/observations.ts';
 import { type CheckedRun, type CheckHost, checkRun, EMPTY_CATALOG } from '../check/script.ts';
 import { joinWarnings } from '../check/unjoined.ts';
+import { isLive } from '../core/schema.ts';
 import { UNKNOWN } from '../core/type.ts';
 import type { Diagnostic } from '../diagnostics/diagnostic.ts';
 import type { SourceColumn } from '../sources/format.ts';
 import { isDatabase } from '../sources/location.ts';
 import type { Sampler } from '../sources/sampler.ts';
+import type { LiveSources } from './live-sources.ts';
 import { LONGEST_SCRIPT, type Script, scriptOf, TOO_LONG } from './scripts.ts';
 
 export interface Surroundings {
   readonly include: (path: string, folder: string) => Script;
   readonly sampler: Sampler;
+  readonly live: LiveSources;
 }
 
 type Pace = Pick<CheckHost, 'memory' | 'pause'>;
@@ -43,7 +46,8 @@ export class Analysis {
     const finish = pace.memory?.skipped
       ? (pause: CheckHost['pause']) => Analysis.of(root, surroundings, { pause })
       : undefined;
-    const mistakes = host.hasDoubts ? await withDoubts(run.diagnostics, root, surroundings, pace) : run.diagnostics;
+    const found = run.diagnostics.map(unlessOfEditor);
+    const mistakes = host.hasDoubts ? await withDoubts(found, root, surroundings, pace) : found;
     return new Analysis(
       root,
       run,
@@ -88,22 +92,26 @@ export class EditorHost implements CheckHost {
   /** The rest of an XML file may have other tags and attributes than its sample. */
   mayLackNames = false;
   private readonly sampler: Sampler;
+  private readonly live: LiveSources;
 
   /** Without observations, a column whose type is in doubt fits everywhere. */
   constructor(
-    { include, sampler }: Surroundings,
+    { include, sampler, live }: Surroundings,
     readonly observations?: Observations,
   ) {
     this.include = include;
     this.sampler = sampler;
+    this.live = live;
   }
 
   readonly describeSource: CheckHost['describeSource'] = async (source, declared, inferRest) => {
+    if (isLive({ source })) return this.live.describeSource(source, declared, inferRest);
     const { columns, isPartial } = await this.sampler.describe(source, declared, inferRest);
     return isPartial ? this.doubted(columns) : columns;
   };
 
   readonly describeSchema: CheckHost['describeSchema'] = async (source) => {
+    if (isLive({ source })) return this.live.describeSchema(source);
     const { tables, partial } = await this.sampler.describeSchema(source);
     this.mayLackNames ||= [...partial].some(({ children }) => children);
     return tables.map((table) => (partial.has(table) ? { ...table, columns: this.doubted(table.columns) } : table));
@@ -117,6 +125,13 @@ export class EditorHost implements CheckHost {
       return this.observations ? column : { ...column, type: UNKNOWN };
     });
   }
+}
+
+/** What the editor lacks, a run may well have. */
+function unlessOfEditor(found: Diagnostic): Diagnostic {
+  return found.code === 'missing-variable' || found.code === 'unasked-database'
+    ? { ...found, severity: 'warning' }
+    : found;
 }
 
 const MISSING_NAMES = new Set(['unknown-table', 'unknown-column', 'unknown-field', 'missing-construct']);

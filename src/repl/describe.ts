@@ -16,6 +16,7 @@ import { Rejection, type SourceFile } from '../diagnostics/diagnostic.ts';
 import { displayWidth, escapeControls } from '../diagnostics/display.ts';
 import { closestName } from '../diagnostics/suggest.ts';
 import { Failure } from '../runtime/failure.ts';
+import { showLocation } from '../sources/location.ts';
 import { parseExpression } from '../syntax/parse.ts';
 import { textOf, unquote } from '../syntax/source-text.ts';
 import { rowCount } from '../values/show.ts';
@@ -76,7 +77,8 @@ export function docLines(typed: string, warehouse: Warehouse, appearance: Appear
   const definition = catalog.views.get(name) ?? catalog.names.get(name);
   if (definition && 'origin' in definition) {
     const parameters = 'parameters' in definition ? definition.parameters.map(({ span }) => textOf(span)) : [];
-    const head = ['reads' in definition ? 'view' : 'let', showName(name), ...parameters].join(' ');
+    const word = 'reads' in definition ? `${definition.traceable ? 'traceable ' : ''}view` : 'let';
+    const head = [word, showName(name), ...parameters].join(' ');
     const source = `${head} = ${textOf(definition.value.span)};`.split(/\r?\n/).map(escapeControls);
     return [...(view ? viewLines(view, warehouse, appearance) : []), ...source];
   }
@@ -147,7 +149,9 @@ function tableLines(table: TableSchema, { catalog, database }: Warehouse, appear
   const columns = table.columns.map(
     ({ name, type }, i) => `${showName(name)}: ${showType(type)}${table.key.includes(i) ? ' key' : ''}`,
   );
-  const facts = rowCount(database.table(table).size) + (table.source ? `, from ${table.source.path}` : '');
+  const { source, remote } = table;
+  const from = source ? `, from ${source.env ? showLocation(source) : source.path}` : '';
+  const facts = (remote ? 'remote' : rowCount(database.table(table).size)) + from;
   return described(showStored(catalog, table.name), facts, withCommas(columns), appearance);
 }
 

@@ -6,6 +6,7 @@ import type { Expression, Script, Step } from './ast.ts';
 import { startsStep } from './boundaries.ts';
 import { MAX_MISTAKES } from './limits.ts';
 import { tooManyMistakes } from './mistakes/structure.ts';
+import { withoutPasswords } from './passwords.ts';
 import { scan } from './scan.ts';
 
 /** What cannot be read is reported, and stands in the tree as an `error` node. */
@@ -52,5 +53,5 @@ function parse<T>(
   if (diagnostics.length > MAX_MISTAKES) {
     diagnostics.splice(MAX_MISTAKES, Infinity, tooManyMistakes(diagnostics[MAX_MISTAKES].span));
   }
-  return { result, diagnostics };
+  return { result, diagnostics: withoutPasswords(diagnostics) };
 }

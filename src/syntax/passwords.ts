@@ -2,10 +2,10 @@
 import type { Diagnostic, SourceFile, Span } from '../diagnostics/diagnostic.ts';
 
 /** Group 1 is what leads up to the secret. */
-const IN_USER_INFO = /(:\/\/[^\s:/?#']*:)((?:[^\r\n/?#']|'')+)(?=@)/g;
-const AS_PARAMETER = /([?&](?:ssl)?password=)((?:[^\r\n&#']|'')+)/gi;
+const IN_USER_INFO = /(:\/\/[^\s:/?#']*:)((?:[^\r\n/?#']|''){1,4000})(?=@)/g;
+const AS_PARAMETER = /([?&](?:ssl)?password=)((?:[^\r\n&#']|''){1,4000})/gi;
 /** People forget to escape `/`, `?` and `#` in a password. Digits before them are a port. */
-const UNESCAPED = /(postgres(?:ql)?:\/\/[^\s:/?#'@[]*:)(?!\d+[/?,'])((?:[^\r\n']|'')+)(?=@)/gi;
+const UNESCAPED = /(postgres(?:ql)?:\/\/[^\s:/?#'@[]*:)(?!\d+[/?,'])((?:[^\r\n']|''){1,4000})(?=@)/gi;
 
 /** As long as the text, so that every place in it stays. */
 function masked(text: string): string {
@@ -36,7 +36,12 @@ export function withoutPasswords(diagnostics: readonly Diagnostic[]): Diagnostic
     return copy === file ? item : { ...item, span: { ...item.span, file: copy } };
   };
   return diagnostics.map((found) => {
-    const shown = hide(found);
-    return { ...shown, ...(found.notes && { notes: found.notes.map(hide) }) };
+    const { message, hint, notes } = found;
+    return {
+      ...hide(found),
+      message: masked(message),
+      ...(hint && { hint: masked(hint) }),
+      ...(notes && { notes: notes.map(hide) }),
+    };
   });
 }

@@ -21,7 +21,7 @@ const MISTAKES = {
     ['middles [1]'],
     ['system'],
     ['system.tabels', 'system.tables'],
-    ['system.queues'],
+    ['system.indexes'],
     ['delete from orders where id = 1'],
   ],
   fields: [

@@ -8,6 +8,11 @@ test.each([
   ['schema U = union A, B; materialize U', 'schema union materialize'],
   ['pathway P: A -> B { add <<t>> [add | {add} <- xs; add > 1]; apply reverse Q }', 'pathway add apply reverse'],
   ["evolve S from 'a' { extend table t (a: Int key); rename <<t>> u }", 'evolve from extend table key rename'],
+  [
+    "remote table t (a: Int key) from env 'U'; traceable view v = env; poll",
+    'remote table key from env traceable view poll',
+  ],
+  ["remote schema S { table t from 'a' } policy S.t (); reload S", 'remote schema table from policy reload'],
   ['contract <<t>>; add 1 2; apply (f); f schema {table, 1}', 'contract'],
 ])('the keywords of %s', (entry, keywords) => {
   const marked = highlight(entry).filter(({ style }) => style === MAGENTA);

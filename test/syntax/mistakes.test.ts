@@ -151,13 +151,15 @@ const MISTAKES = {
     ['apply f([1])'],
     ['materialize'],
   ],
-  'what is not supported': [
-    ['reload t'],
-    ['poll t'],
-    ['policy t (backlog: 0.2)'],
-    ["remote table t from 'a'"],
-    ['traceable view v = t'],
-    ["table t from env 'URL'"],
+  'live sources': [
+    ['policy t'],
+    ['policy t (backlog = 0.2)'],
+    ['remote view v = t'],
+    ['remote table t (a Int)'],
+    ['traceable table t (a: Int)'],
+    ['table t from env URL'],
+    ["export t to env 'URL'"],
+    ['table t from "postgres://me:hunter2@db/shop"', "table t from 'postgres://me:hunter2@db/shop'"],
   ],
 };
 

@@ -23,7 +23,7 @@ export interface Phrase {
 
 /** A `let`, a view or a bound value, as a statement to write. */
 export interface Binder extends Phrase {
-  readonly word: 'let' | 'view';
+  readonly word: 'let' | 'view' | 'traceable view';
   readonly name: string;
   /** The whole statement. */
   readonly text: string;
@@ -61,7 +61,9 @@ export function bindersOf(catalog: Catalog, earlier: EarlierSchemas): Binders {
   const binderOf = (definition: LetDefinition | ViewDefinition, epoch: number, known: Lets): Binder => {
     const { name, value, origin } = definition;
     const [word, patterns] =
-      'parameters' in definition ? (['let', definition.parameters] as const) : (['view', []] as const);
+      'parameters' in definition
+        ? (['let', definition.parameters] as const)
+        : ([definition.traceable ? 'traceable view' : 'view', []] as const);
     const parameters = patterns.map(({ span }) => textOf(span));
     const { body, reads } = earlier.bodyAt(definition, patterns, epoch);
     const head = [word, spellName(name), ...parameters].join(' ');

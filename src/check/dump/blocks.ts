@@ -26,12 +26,11 @@ export function templateBlock({ name, parameters, body }: Template): Block {
 }
 
 export function sourceBlock(
-  name: string,
-  source: Source,
+  { name, source, remote }: { readonly name: string; readonly source: Source; readonly remote?: true },
   tables: readonly TableSchema[],
   pathOf: (source: Source) => string,
 ): Block {
-  const text = `schema ${spellName(name)}${fromClause(source, pathOf)};`;
+  const text = `${remote ? 'remote ' : ''}schema ${spellName(name)}${fromClause(source, pathOf)};`;
   return { names: [name, ...tables.map((table) => table.name)], relations: [], parts: [text] };
 }
 

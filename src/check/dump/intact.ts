@@ -4,6 +4,7 @@ import { Failure } from '../../runtime/failure.ts';
 import type { Catalog } from '../catalog.ts';
 import type { FoundTable } from '../host.ts';
 import { shapeNow } from '../schemas/shapes.ts';
+import { withPromises } from '../schemas/source-steps.ts';
 
 /** The base schemas whose tables are exactly those that their source gives now. One that cannot be read is not. */
 export async function intactSchemas(
@@ -13,14 +14,22 @@ export async function intactSchemas(
   const intact = new Set<string>();
   for (const definition of catalog.schemas.definitions.values()) {
     if (definition.kind !== 'base' || !definition.source) continue;
-    const found = await describeSchema(definition.source).catch((error) => {
-      if (error instanceof Failure) return null;
-      throw error;
-    });
+    const { source } = definition;
+    const found = await describeSchema(source).then(
+      (tables) => withPromises(tables, source),
+      (error) => {
+        if (error instanceof Failure) return null;
+        throw error;
+      },
+    );
     const shape = shapeNow(catalog, definition.name);
     const isStored = (table: FoundTable) => {
       const stored = shape.get(table.name)?.origin;
-      return !!stored?.source && outline(stored, '') === outline(table, `${definition.name}.`);
+      return (
+        !!stored?.source &&
+        stored.remote === definition.remote &&
+        outline(stored, '') === outline(table, `${definition.name}.`)
+      );
     };
     if (found?.length === shape.size && found.every(isStored)) intact.add(definition.name);
   }
@@ -32,7 +41,7 @@ function outline({ columns, key, references, source, children }: FoundTable | Ta
     columns.map(({ name, type }) => [name, showType(type)]),
     key,
     references.map((reference) => [reference.columns, prefix + reference.table]),
-    source && [source.path, Object.entries(source.options).sort()],
+    source && [source.path, source.env, Object.entries(source.options).sort()],
     children,
   ]);
 }

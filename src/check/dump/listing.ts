@@ -100,7 +100,7 @@ export class Listing {
     const group = [locals.length > 0 || isDisplaced ? `${head} = ${locals}${body};` : `${text};`];
     this.groups.push(group);
     this.groupOf.set(binder, group);
-    if (!isDisplaced) this.meanings.set(name, word === 'view' ? RELATION : binder);
+    if (!isDisplaced) this.meanings.set(name, word === 'let' ? binder : RELATION);
   }
 
   private aliasOf(name: string, used: Binder | null): string {

@@ -12,7 +12,7 @@ export function tableStatement(table: TableSchema, pathOf: (source: Source) => s
   const { name, source } = table;
   const inferred = inferableColumns(table);
   const entries = entriesOf(table, new Set(inferred), spell);
-  const head = `table ${spell(name)}`;
+  const head = `${table.remote ? 'remote ' : ''}table ${spell(name)}`;
   const from = source ? fromClause(source, pathOf) : '';
   const comment = inferred.map((column) => `//   ${typedName(column).replace(/[\r\n]/g, ' ')}\n`).join('');
   const intro = comment && `// Inferred from the source:\n${comment}`;
@@ -23,7 +23,10 @@ export function tableStatement(table: TableSchema, pathOf: (source: Source) => s
 }
 
 export function fromClause(source: Source, pathOf: (source: Source) => string): string {
-  return ` from ${showLiteral(pathOf(source), STRING)}${settings(source.options)}`;
+  const { format, ...others } = source.options;
+  const isDatabase = format === 'postgres';
+  const location = showLiteral(source.env || isDatabase ? source.path : pathOf(source), STRING);
+  return ` from ${source.env ? 'env ' : ''}${location}${settings(isDatabase ? others : source.options)}`;
 }
 
 /** `...` gives only last columns, outside the key. A schema's source may infer others. */

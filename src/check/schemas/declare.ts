@@ -15,6 +15,7 @@ import { type Derived, derive, withDerivation } from './derive.ts';
 import { descendantsOf, pathwayNamed, qualified, sourcesOf } from './graph.ts';
 import { MAIN, type SchemaDefinition } from './model.ts';
 import { propagate } from './propagate.ts';
+import { withPromises } from './source-steps.ts';
 import { stepsOf } from './written.ts';
 
 type Written<Kind> = Extract<Statement, { kind: Kind }>;
@@ -153,13 +154,7 @@ export async function tablesAt(
 
 export async function describeSchema(run: Run, source: Source, span: Span): Promise<FoundTable[] | null> {
   try {
-    const { only } = source.options;
-    const tables = await run.host.describeSchema(source);
-    if (!only) return tables;
-    return tables.map((table) => ({
-      ...table,
-      source: { ...table.source, options: { ...table.source.options, only } },
-    }));
+    return withPromises(await run.host.describeSchema(source), source);
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     run.reportFailure(error, span);

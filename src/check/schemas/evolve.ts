@@ -13,7 +13,7 @@ import { propagate } from './propagate.ts';
 import { appended, Repair, unchecked } from './repair.ts';
 import { type Reshaping, reshape } from './reshape.ts';
 import { shapeNow, sourceShape } from './shapes.ts';
-import { onElements, renamedSource } from './source-steps.ts';
+import { liveSourceAfter, onElements, renamedSource } from './source-steps.ts';
 import { applySteps, reverseOf } from './steps.ts';
 import { stepsOf } from './written.ts';
 
@@ -159,8 +159,11 @@ async function evolveStored(
     (present && !source && after.keySeq().some(isNew) ? await describeSchema(run, present, span) : null);
   if (moved && definition) putDefinition(run, { ...definition, kind: 'base', source: moved.source });
   const sourceOf = (table: string, origin: TableSchema | undefined): Source | null => {
+    const formerName = origin && splitName(run.catalog.schemas, origin.name)[1];
+    const live = !moved && origin && liveSourceAfter(origin, formerName as string, table, found);
+    if (live) return live;
     if (!found || (!moved && !isNew(table))) return origin?.source ?? null;
-    const renamed = !moved && origin && renamedSource(origin, splitName(run.catalog.schemas, origin.name)[1], table);
+    const renamed = !moved && origin && renamedSource(origin, formerName as string, table);
     const own = found.find((candidate) => candidate.name === table)?.source ?? (renamed || null);
     const message = `the source of ${quoted(name.text)} has no table ${quoted(table)}`;
     if (!own)

@@ -2,10 +2,13 @@
 
 import { struct } from '../../core/build.ts';
 import type { Expr } from '../../core/expr.ts';
-import type { Source, TableSchema } from '../../core/schema.ts';
+import { type Column, isLive, type Source, type TableSchema } from '../../core/schema.ts';
+import { tablesUnder } from '../../core/traverse.ts';
 import { nullable } from '../../core/type.ts';
 import type { Span } from '../../diagnostics/diagnostic.ts';
+import { carryPolicies, type Successor } from '../statements/policy-upkeep.ts';
 import type { Run } from '../statements/run.ts';
+import { refuseRemote } from '../statements/sources.ts';
 import { quoted } from '../wording.ts';
 import { qualified } from './graph.ts';
 import type { Attribute, SchemaShape, TableShape } from './model.ts';
@@ -29,10 +32,13 @@ export function reshape(
   sourceOf: (name: string, origin: TableSchema | undefined) => Source | null,
   span: Span,
 ): Reshaping {
-  let { lastTableId } = run.catalog;
-  const old = run.catalog.declarations.tables;
-  /** For each former table, what it has become, with the former position of each column. */
-  const successors = new Map<string, { table: TableSchema; places: number[] }>();
+  const start = run.catalog;
+  let { lastTableId } = start;
+  const old = start.declarations.tables;
+  const definition = start.schemas.definitions.get(schema);
+  const isRemoteSchema = definition?.kind === 'base' && definition.remote;
+  /** By their former names. */
+  const successors = new Map<string, Successor>();
   const made: { table: TableSchema; rows: Expr | null }[] = [];
   for (const [name, shape] of after) {
     const { origin } = shape;
@@ -58,6 +64,7 @@ export function reshape(
       name: label,
       type: key.includes(i) ? nullable(stored ?? value.type, false) : (stored ?? nullable(value.type)),
       ...(column?.inferred && source === origin?.source && { inferred: true }),
+      ...(column && isLive({ source }) && namesBefore(column, label)),
     }));
     const { children } = shape;
     const table = {
@@ -68,8 +75,13 @@ export function reshape(
       references: [],
       source,
       ...(children && { children }),
+      ...((origin ? origin.remote : isRemoteSchema) && isLive({ source }) && { remote: true as const }),
     };
-    made.push({ table, rows: keptIds ? null : select(shape, struct(attributes.map(({ value }) => value))) });
+    const rows = keptIds ? null : select(shape, struct(attributes.map(({ value }) => value)));
+    const unkept = rows && [...tablesUnder(rows).values()].find(({ remote }) => remote);
+    if (unkept) refuseComputing(run, table, unkept, span);
+    else if (origin?.remote && !table.remote) refuseRemote(run, span);
+    made.push({ table, rows });
     if (origin)
       successors.set(origin.name, {
         table,
@@ -106,7 +118,22 @@ export function reshape(
     return rows ? [{ table, rows }] : [];
   });
   run.change({ declarations: { ...run.catalog.declarations, tables }, lastTableId });
+  carryPolicies(run, start, changed, successors, span);
   return { filled, altered, changed, lines };
+}
+
+function namesBefore({ name, formerNames = [] }: Column, now: string): Pick<Column, 'formerNames'> {
+  const names = [name, ...formerNames].filter((former) => former !== now);
+  return names.length > 0 ? { formerNames: names } : {};
+}
+
+function refuseComputing(run: Run, table: TableSchema, remote: TableSchema, span: Span): void {
+  run.report({
+    code: 'invalid-evolution',
+    span,
+    message: `these steps would compute the rows of ${quoted(table.name)} from the remote table ${quoted(remote.name)}, of which no copy is kept`,
+    hint: 'a remote table can be renamed, and its columns renamed, extended and contracted; for more, declare it again, or use a view or a pathway',
+  });
 }
 
 /** A stored key is in the order of its columns, so an attribute that names it moves up before those of later parts. */

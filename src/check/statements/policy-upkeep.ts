@@ -50,7 +50,9 @@ export function carryPolicies(
     const read = critical ? columnsRead(critical.condition, critical.row, columns.length) : [];
     const names = read.map((place) => [columns[place].name, table.columns[places.indexOf(place)]?.name] as const);
     const lost = names.find(([, now]) => now === undefined);
-    if (lost && definition.critical) {
+    // Its names may by now be those of other columns.
+    if (definition.failure) catalog = withPolicy(catalog, table.name, definition, null);
+    else if (lost && definition.critical) {
       const cause = { message: `it reads ${quoted(lost[0])}, which has gone`, span: definition.critical.text };
       catalog = withPolicy(catalog, table.name, { ...definition, failure: broken(catalog, table, span, cause) }, null);
     } else catalog = withRechecked(catalog, table, throughRenames(definition, names), span);
@@ -74,7 +76,7 @@ function throughRenames(definition: PolicyDefinition, names: readonly (readonly 
   const { critical } = definition;
   if (!critical || names.every(([was, now]) => was === now)) return definition;
   const fields = names.map(([was, now]) => `${showName(was)}: row.${showName(now)}`);
-  const text = `(lambda test row. test {${fields.join(', ')}}) (${textOf(critical.text)})`;
+  const text = `(lambda test row. test (${fields.join(', ')})) (${textOf(critical.text)})`;
   const file = { name: critical.text.file.name, text };
   const value = parseExpression(file).expression;
   return { ...definition, critical: { ...critical, text: { file, start: 0, end: text.length }, value } };

@@ -151,12 +151,14 @@ async function completed(
   const { host, catalog } = run;
   const isDatabase = written.options.format === 'postgres';
   const reading = (table: string) => ({ ...written, options: { ...written.options, table } });
-  const asked = isDatabase ? reading(written.options.table ?? splitName(catalog.schemas, declared.name)[1]) : written;
+  const asked = isLive(declared)
+    ? reading(written.options.table ?? splitName(catalog.schemas, declared.name)[1])
+    : written;
   const found = isDatabase && (inferRest || !host.trustsDeclarations) ? await catalogEntry(run, asked) : undefined;
   const source = found?.source.options.table ? reading(found.source.options.table) : asked;
   const given = declared.columns.map(({ name, type }) => ({ name, type }));
   const columns = found && given.length === 0 ? found.columns : await host.describeSource(source, given, inferRest);
-  const table = { ...declared, source, columns: numbered(columns) };
+  const table = { ...declared, source: isDatabase ? source : written, columns: numbered(columns) };
   if (!found) return table;
   const keyed = table.key.length > 0 ? table : { ...table, key: keyFrom(found, table) };
   return references.length > 0
