@@ -91,7 +91,7 @@ export class Sampler {
   /** Merely opening a script must not send the user's credentials to a server that the script chooses. */
   private fromCatalog<T>(source: Source, question: unknown, ask: () => Promise<T>): Promise<T> {
     if (!source.env) {
-      const hint = "name the database with `env 'NAME'`, or declare the columns; `iql check` does connect";
+      const hint = "name the database with `env 'NAME'`; `iql check` does connect";
       throw new Failure('no-connection', 'the editor does not connect to a URL that is written in a script', hint);
     }
     const key = JSON.stringify([source, question]);

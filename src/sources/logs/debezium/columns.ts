@@ -4,7 +4,7 @@ import { FIRST_DAY, LAST_DAY } from '../../../runtime/calendar.ts';
 import type { Value } from '../../../runtime/value.ts';
 import { rowConverter } from '../../nested/convert.ts';
 import { type Datum, Fault, Fields, WrittenNumber } from '../../nested/datum.ts';
-import { decoded } from './decode.ts';
+import { decoded, timestampDigits } from './decode.ts';
 import { type ChangeEvent, fieldIn, type Side } from './events.ts';
 import { type FieldSchema, meaningOf } from './schemas.ts';
 
@@ -40,6 +40,7 @@ export function columnDecoder(
   const meaning = meaningOf(schema)?.kind;
   const isPlainText = type.kind === 'string' && meaning !== 'decimal' && meaning !== 'bits' && !options.nulls;
   const isDays = type.kind === 'date' && (meaning ?? 'date') === 'date';
+  const isMicros = type.kind === 'timestamp' && timestampDigits(schema, options) === 6;
   return (raw, event, side) => {
     if (isPlaceholder(raw)) return undefined;
     if ((typeof raw === 'string' && isPlainText) || (raw === null && type.nullable)) return raw;
@@ -49,7 +50,7 @@ export function columnDecoder(
       // Adding zero takes the sign off -0.
       if (type.kind === 'float' && Number.isFinite(raw)) return raw + 0;
       const isExact = type.kind !== 'string' && Math.abs(raw) <= Number.MAX_SAFE_INTEGER && event.hasShortNumbers;
-      const isItself = type.kind === 'int' || (isDays && raw >= FIRST_DAY && raw <= LAST_DAY);
+      const isItself = type.kind === 'int' || isMicros || (isDays && raw >= FIRST_DAY && raw <= LAST_DAY);
       if (isExact && isItself && Number.isInteger(raw)) return raw + 0;
       datum = isExact ? new WrittenNumber(String(raw)) : fieldIn(event.exact(side), field);
     } else if (typeof raw === 'object' && raw !== null) datum = fieldIn(event.exact(side), field);

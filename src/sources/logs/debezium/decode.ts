@@ -1,4 +1,5 @@
 // Undoes Debezium's encodings, so that a value can meet its column as one from a JSON file does.
+import type { SourceOptions } from '../../../core/schema.ts';
 import { DATE, fixedScale, isCollection, TIMESTAMP, type Type } from '../../../core/type.ts';
 import { FIRST_DAY, LAST_DAY } from '../../../runtime/calendar.ts';
 import { readDigits } from '../../../runtime/exact.ts';
@@ -74,8 +75,7 @@ function fromNumber(number: WrittenNumber, schema: FieldSchema | undefined, targ
     return new Typed(DATE, days);
   }
   if (meaning?.kind !== 'timestamp' && type.kind !== 'timestamp') return number;
-  const digits =
-    meaning?.kind === 'timestamp' ? meaning.digits : options.timestamps && { millis: 3, micros: 6 }[options.timestamps];
+  const digits = timestampDigits(schema, options);
   if (!digits) {
     throw misfit(
       number,
@@ -89,6 +89,13 @@ function fromNumber(number: WrittenNumber, schema: FieldSchema | undefined, targ
   const moment = validTimestamp(readDigits(String(nanoseconds / 1000n)));
   if (moment === null) throw misfit(number, target, OUT_OF_RANGE, AS_NUMBER);
   return new Typed(TIMESTAMP, moment);
+}
+
+/** The decimals of a second that a number for a timestamp counts in, if the schema or an option tells. */
+export function timestampDigits(schema: FieldSchema | undefined, { timestamps }: SourceOptions): number | undefined {
+  const meaning = meaningOf(schema);
+  if (meaning) return meaning.kind === 'timestamp' ? meaning.digits : undefined;
+  return timestamps && { millis: 3, micros: 6 }[timestamps];
 }
 
 /** MySQL's times may be negative, and longer than a day. */

@@ -9,8 +9,8 @@ const OPERATIONS = ['c', 'r', 'u', 'd', 't'] as const;
 const PAYLOAD = ',"payload":';
 const MOST_SCHEMAS = 64;
 const MEND_LINE = 'correct the line or remove it';
-/** A number with an exponent, or with a point and more digits than a double keeps. Text may match too. */
-const LONG_FRACTION = /[:,[\s]-?(?:[\d.]{1,17}[eE]|(?=[\d.]{17})\d+[.eE])/;
+/** A point beside 8 digits, as in any fraction longer than a double, or a negative exponent. Text may match too. */
+const LONG_FRACTION = /\.(?:\d{8}|(?<=\d{8}\.))|-(?<=[:,[\s]-?[\d.]+[eE]-)/;
 
 export type JsonObject = Readonly<Record<string, unknown>>;
 export type Side = 'before' | 'after';
