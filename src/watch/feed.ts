@@ -16,7 +16,7 @@ export interface ViewChange {
 export class ViewFeed extends Subscriptions {
   private readonly followed = new Set<string>();
   private known: Declarations['views'] | null = null;
-  private gathered: ViewChange[] = [];
+  private readonly gathered = new Map<string, Map<string, number>>();
 
   /** Takes the place of the warehouse's subscriptions, of which there must be none. Equal rows must have equal text. */
   constructor(
@@ -51,12 +51,15 @@ export class ViewFeed extends Subscriptions {
     }
   }
 
-  /** Those since the last call, in the order of their commits. */
+  /** Those since the last call. */
   take(): ViewChange[] {
     this.deliver();
-    const { gathered } = this;
-    this.gathered = [];
-    return gathered;
+    const changes = Array.from(this.gathered, ([view, weights]) => ({
+      view,
+      rows: Array.from(weights, ([text, weight]) => ({ text, weight })).filter(({ weight }) => weight !== 0),
+    }));
+    this.gathered.clear();
+    return changes.filter(({ rows }) => rows.length > 0);
   }
 
   protected override follow(name: string): Following | null {
@@ -68,7 +71,7 @@ export class ViewFeed extends Subscriptions {
   }
 
   private gather(view: string, text: string, weight: number): void {
-    if (this.gathered.at(-1)?.view !== view) this.gathered.push({ view, rows: [] });
-    this.gathered[this.gathered.length - 1].rows.push({ text, weight });
+    const weights = this.gathered.get(view) ?? new Map<string, number>();
+    this.gathered.set(view, weights.set(text, (weights.get(text) ?? 0) + weight));
   }
 }

@@ -29,7 +29,10 @@ interface Sighting {
 export class FollowedFiles {
   private followed = new Map<string, Followed>();
 
-  constructor(private readonly around: Surroundings) {}
+  constructor(
+    private readonly around: Surroundings,
+    private readonly mended: () => void,
+  ) {}
 
   /** For a run of the script. A single file that it reads is not read again until it changes. */
   watcher(): Watcher {
@@ -93,7 +96,10 @@ export class FollowedFiles {
       return error;
     }
     for (const { table, followed, stamp } of sightings) {
-      if (followed.failure) around.report(`The table ${showName(table.name)} is up to date again.`);
+      if (followed.failure) {
+        around.report(`The table ${showName(table.name)} is up to date again.`);
+        this.mended();
+      }
       followed.settling.taken = stamp;
       followed.failure = null;
     }

@@ -28,6 +28,7 @@ export class FollowedLogs {
     private readonly around: Surroundings,
     /** Called when a source has become due before its time. */
     private readonly wake: () => void,
+    private readonly mended: () => void,
   ) {}
 
   get dueAt(): number {
@@ -84,7 +85,10 @@ export class FollowedLogs {
         log: await warehouse.database.connections.logOf(source),
         ...(await warehouse.poll(followed.tables, { limit: BATCH_CHANGES, report: around.report })),
       }));
-      if (followed.trouble) around.report(`Following ${showLocation(source)} again.`);
+      if (followed.trouble) {
+        around.report(`Following ${showLocation(source)} again.`);
+        this.mended();
+      }
       followed.trouble = null;
       if (isBehind) followed.dueAt = 0;
       else if (log.hasChanges) this.await(followed, (signal) => log.waitForChanges(signal));

@@ -57,6 +57,11 @@ export class FollowedScript {
     };
   }
 
+  /** A source that could not be read now can, and it may have been what the last edit failed for. */
+  sourceMended(): void {
+    this.retries = true;
+  }
+
   private async runAgain(prints: boolean): Promise<void> {
     const { around } = this;
     const outputs: Output[] = [];

@@ -58,8 +58,9 @@ class Following {
     private readonly options: WatchOptions,
   ) {
     const { script, bindings, stop } = options;
-    this.logs = new FollowedLogs(around, () => this.wake());
-    this.files = new FollowedFiles(around);
+    const mended = () => this.script?.sourceMended();
+    this.logs = new FollowedLogs(around, () => this.wake(), mended);
+    this.files = new FollowedFiles(around, mended);
     this.script =
       script === undefined ? null : new FollowedScript(script, bindings, around, () => this.files.watcher());
     stop.addEventListener('abort', () => this.wake());

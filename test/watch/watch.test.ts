@@ -36,18 +36,20 @@ test('files are followed through renames, new members and mistakes, each on its 
   expect(await watch.stop('SIGINT')).toBe(0);
 });
 
-test('a file that breaks a reference is taken once the other file mends it', async () => {
-  const watch = await watching(
-    projectWith({
-      'main.iql': `table p (id: Int key) from 'p.csv'; table c (id: Int references p) from 'c.csv'; view v = c.id;`,
-      'p.csv': 'id\n1\n',
-      'c.csv': 'id\n1\n',
-    }),
-  );
+test('a file that breaks a reference is taken once the other file mends it, and so is an edit that it held up', async () => {
+  const folder = projectWith({
+    'main.iql': `table p (id: Int key) from 'p.csv'; table c (id: Int references p) from 'c.csv'; view v = c.id;`,
+    'p.csv': 'id\n1\n',
+    'c.csv': 'id\n1\n',
+  });
+  const watch = await watching(folder);
   watch.write({ 'c.csv': 'id\n1\n2\n' });
   await watch.says('error:');
+  appendFileSync(join(folder, 'main.iql'), 'view size = count c;');
+  await eventually(() => expect(watch.times('error:')).toBe(2));
   watch.write({ 'p.csv': 'id\n1\n2\n' });
   await watch.holds('v', [1, 2]);
+  await watch.holds('size', [2]);
 });
 
 test("a new file in a schema's folder becomes a table, which mends an edit that names it", async () => {
