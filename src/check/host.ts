@@ -34,8 +34,10 @@ export interface CheckHost {
   describeSchema(source: Source): Promise<FoundTable[]>;
   /** Whether the variable of an `env` source holds a PostgreSQL URL. It fails if the variable is not set. */
   isDatabase(source: Source): boolean;
-  /** A database is not asked about a table whose columns are all declared. */
-  readonly trustsDeclarations?: true;
+  /** Whether this database is not to be asked about a table whose columns are all declared. */
+  readonly trustsDeclarations?: (source: Source) => boolean;
+  /** Remote tables are checked as such, and then declared as tables that keep their rows. */
+  readonly keepsCopies?: true;
   include(path: string, folder: string): ScriptFile;
   /** The table's whole column list, declared ones first. Whatever else a column carries stays on it. */
   describeSource(source: Source, declared: readonly NamedType[], inferRest: boolean): Promise<NamedType[]>;

@@ -33,7 +33,8 @@ const DECLARING: ReadonlySet<Statement['kind']> = new Set([
 const HOST: CheckHost = {
   include: includedScript,
   isDatabase,
-  trustsDeclarations: true,
+  trustsDeclarations: () => true,
+  keepsCopies: true,
   describeSchema: async (source) => (await import('../sources/index.ts')).describeSchema(source),
   describeSource: async (source, declared, inferRest) =>
     inferRest || declared.length === 0

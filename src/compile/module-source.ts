@@ -24,7 +24,7 @@ export class ModuleSource {
   private readonly derivations = new Map<number, string>();
   private readonly views: string[] = [];
 
-  addTable({ remote: _, ...declared }: TableSchema): void {
+  addTable(declared: TableSchema): void {
     const columns = declared.columns.map(({ id, name, type }) => ({ id, name, type }));
     const schema = { ...declared, columns, source: null };
     this.database.addTable(schema);

@@ -1,19 +1,16 @@
 import { Observations, type Occurrence } from '../check/observations.ts';
 import { type CheckedRun, type CheckHost, checkRun, EMPTY_CATALOG } from '../check/script.ts';
 import { joinWarnings } from '../check/unjoined.ts';
-import { isLive } from '../core/schema.ts';
 import { UNKNOWN } from '../core/type.ts';
 import type { Diagnostic } from '../diagnostics/diagnostic.ts';
 import type { SourceColumn } from '../sources/format.ts';
 import { isDatabase } from '../sources/location.ts';
 import type { Sampler } from '../sources/sampler.ts';
-import type { LiveSources } from './live-sources.ts';
 import { LONGEST_SCRIPT, type Script, scriptOf, TOO_LONG } from './scripts.ts';
 
 export interface Surroundings {
   readonly include: (path: string, folder: string) => Script;
   readonly sampler: Sampler;
-  readonly live: LiveSources;
 }
 
 type Pace = Pick<CheckHost, 'memory' | 'pause'>;
@@ -87,31 +84,29 @@ export class Analysis {
 export class EditorHost implements CheckHost {
   readonly include: Surroundings['include'];
   readonly isDatabase = isDatabase;
+  /** The sampler connects only to what a variable names. */
+  readonly trustsDeclarations: CheckHost['trustsDeclarations'] = ({ env }) => !env;
   /** Some column's type is only that of the rows in a sample. */
   hasDoubts = false;
   /** The rest of an XML file may have other tags and attributes than its sample. */
   mayLackNames = false;
   private readonly sampler: Sampler;
-  private readonly live: LiveSources;
 
   /** Without observations, a column whose type is in doubt fits everywhere. */
   constructor(
-    { include, sampler, live }: Surroundings,
+    { include, sampler }: Surroundings,
     readonly observations?: Observations,
   ) {
     this.include = include;
     this.sampler = sampler;
-    this.live = live;
   }
 
   readonly describeSource: CheckHost['describeSource'] = async (source, declared, inferRest) => {
-    if (isLive({ source })) return this.live.describeSource(source, declared, inferRest);
     const { columns, isPartial } = await this.sampler.describe(source, declared, inferRest);
     return isPartial ? this.doubted(columns) : columns;
   };
 
   readonly describeSchema: CheckHost['describeSchema'] = async (source) => {
-    if (isLive({ source })) return this.live.describeSchema(source);
     const { tables, partial } = await this.sampler.describeSchema(source);
     this.mayLackNames ||= [...partial].some(({ children }) => children);
     return tables.map((table) => (partial.has(table) ? { ...table, columns: this.doubted(table.columns) } : table));
@@ -129,7 +124,7 @@ export class EditorHost implements CheckHost {
 
 /** What the editor lacks, a run may well have. */
 function unlessOfEditor(found: Diagnostic): Diagnostic {
-  return found.code === 'missing-variable' || found.code === 'unasked-database'
+  return found.code === 'missing-variable' || found.code === 'no-connection'
     ? { ...found, severity: 'warning' }
     : found;
 }

@@ -4,7 +4,6 @@ import { LSPErrorCodes, ResponseError } from 'vscode-languageserver';
 import { ViewMemory } from '../check/view-memory.ts';
 import { Sampler } from '../sources/sampler.ts';
 import { Analysis, type Surroundings } from './analysis.ts';
-import { LiveSources } from './live-sources.ts';
 import { identityOf, Script } from './scripts.ts';
 
 /** How long a whole check goes on before it lets a keystroke in. */
@@ -21,7 +20,6 @@ export class Workspace {
   /** By URI. */
   readonly open = new Map<string, Script>();
   private readonly sampler = new Sampler();
-  private readonly live = new LiveSources();
   /** By URI. */
   private readonly memories = new Map<string, ViewMemory>();
   private analyses: readonly Analysis[] = [];
@@ -48,18 +46,15 @@ export class Workspace {
 
   /** Any script may now find other things on disk. */
   filesChanged(): void {
-    this.live.renew();
     for (const { identity } of this.open.values()) this.changed.add(identity);
   }
 
   /** Quick analyses that together cover the open scripts. */
   async current(): Promise<readonly Analysis[]> {
     while (this.updating || this.changed.size > 0) {
-      this.updating ??= this.live
-        .during(() => this.update())
-        .finally(() => {
-          this.updating = null;
-        });
+      this.updating ??= this.update().finally(() => {
+        this.updating = null;
+      });
       await this.updating;
     }
     return this.analyses;
@@ -83,7 +78,7 @@ export class Workspace {
       const path = resolve(folder, written);
       return known.get(identityOf(path)) ?? Script.onDisk(path);
     };
-    return { include, sampler: this.sampler, live: this.live };
+    return { include, sampler: this.sampler };
   }
 
   private async update(): Promise<void> {

@@ -29,3 +29,17 @@ test('pathways and evolutions are not said to be left out', async () => {
   const { notes } = await declaredBy(inlineScript('script.iql', `${SCRIPT}\nexplain P;`));
   expect(notes).toEqual(['script.iql:9:1: note: this statement is left out, since it declares nothing (explain)']);
 });
+
+test('live and remote tables start empty and writable, with no source or variable at hand', async () => {
+  const { create, code } = await compiled(`
+    remote table d (id: Int key, name: String) from env 'IQL_NEVER_SET' with (only: ['insert']);
+    remote table e (id: Int key, d: Int references d) from 'missing.jsonl' with (format: 'debezium');
+    table p (id: Int key) from 'postgres://shop.invalid/shop';
+    policy e (critical: lambda r. r.id > 3);
+    traceable view v = [(x.id, y.name) | x <- e; y <- d; x.d = y.id];`);
+  const db = create();
+  db.table('d').insert({ id: 1, name: 'IT' });
+  db.table('e').insert({ id: 2, d: 1 });
+  expect(db.view('v').value()).toEqual([{ id: 2, name: 'IT' }]);
+  expect(code).not.toContain('IQL_NEVER_SET');
+});

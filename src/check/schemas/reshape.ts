@@ -36,7 +36,7 @@ export function reshape(
   let { lastTableId } = start;
   const old = start.declarations.tables;
   const definition = start.schemas.definitions.get(schema);
-  const isRemoteSchema = definition?.kind === 'base' && definition.remote;
+  const isRemoteSchema = definition?.kind === 'base' && definition.remote && !run.host.keepsCopies;
   /** By their former names. */
   const successors = new Map<string, Successor>();
   const made: { table: TableSchema; rows: Expr | null }[] = [];

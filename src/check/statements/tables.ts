@@ -53,7 +53,8 @@ export function putTable(run: Run, described: Omit<TableSchema, 'id'>, declared:
   const { declarations, lastTableId, schemas } = run.catalog;
   const name = declared.text === described.name ? declared : { text: described.name, span: declared.span };
   const old = declarations.tables.get(name.text);
-  const fresh = withFormerNames({ ...described, id: lastTableId + 1 }, old);
+  const { remote: _, ...copied } = described;
+  const fresh = withFormerNames({ ...(run.host.keepsCopies ? copied : described), id: lastTableId + 1 }, old);
   const inPlace = old && inPlaceOf(old, fresh);
   const keepsRows = !!inPlace;
   const table = inPlace ?? fresh;
@@ -154,7 +155,8 @@ async function completed(
   const asked = isLive(declared)
     ? reading(written.options.table ?? splitName(catalog.schemas, declared.name)[1])
     : written;
-  const found = isDatabase && (inferRest || !host.trustsDeclarations) ? await catalogEntry(run, asked) : undefined;
+  const found =
+    isDatabase && (inferRest || !host.trustsDeclarations?.(asked)) ? await catalogEntry(run, asked) : undefined;
   const source = found?.source.options.table ? reading(found.source.options.table) : asked;
   const given = declared.columns.map(({ name, type }) => ({ name, type }));
   const columns = found && given.length === 0 ? found.columns : await host.describeSource(source, given, inferRest);
