@@ -189,6 +189,7 @@ test('errors name the line and the way out', async () => {
     [Buffer.from('null\n"\xff"\n', 'latin1')],
     [Buffer.from('\ufeffnull\n', 'utf16le')],
     [[], { from: 't.jsonl.gz' }],
+    ['{"ts_ms":1}\r{"ts_ms":2}\r'],
   ];
   const messages = [];
   for (const [events, settings] of cases) messages.push(await failureOf(following(events, settings).rows()));

@@ -86,6 +86,9 @@ export class LogFile {
       if (offset === 0 && UTF16_MARKS.includes(bytes.toString('hex', 0, 2))) throw this.notUtf8(1);
       const length = bytes.lastIndexOf(NEWLINE) + 1;
       if (length === 0) {
+        if (bytes.includes('}\r{')) {
+          throw failureAt(this.name, line + 1, 'bad-json', 'lines end in CR alone', 'save the file with LF or CRLF');
+        }
         if (bytes.length > MAX_ROW_BYTES) {
           throw failureAt(this.name, line + 1, 'limit', 'this line is longer than 64 MiB', 'write one event to a line');
         }
