@@ -1,4 +1,4 @@
-import type { TableSchema } from '../core/schema.ts';
+import { isLive, type TableSchema } from '../core/schema.ts';
 import type { Declarations } from '../core/statement.ts';
 import { showName } from '../core/type.ts';
 import { Failure } from '../runtime/failure.ts';
@@ -51,7 +51,7 @@ export class Link {
     if (referring.some((column) => column.get(row) === null)) return;
     const [name, other] = [showName(child.schema.name), showName(parent.schema.name)];
     const message = `a row of ${name} has ${child.show(this.columns, child.rows.values(row))}, but ${other} has no such key`;
-    throw new BrokenReference([child, parent], message, `add that row to ${other} in the same run`);
+    throw new BrokenReference([child, parent], message, this.hint(`add that row to ${other} in the same run`));
   }
 
   private checkRemovedParent(row: number): void {
@@ -63,7 +63,16 @@ export class Link {
     if (child.indexOn(ascending).findRow(key, row) === 0) return;
     const [name, other] = [showName(child.schema.name), showName(parent.schema.name)];
     const message = `the row of ${other} with the key ${parent.show(parent.schema.key, parent.rows.values(row))} is gone, but ${name} still refers to it`;
-    throw new BrokenReference([parent, child], message, `delete or update those rows of ${name} in the same run`);
+    throw new BrokenReference(
+      [parent, child],
+      message,
+      this.hint(`delete or update those rows of ${name} in the same run`),
+    );
+  }
+
+  private hint(forWrites: string): string {
+    const isFollowed = isLive(this.child.schema) && isLive(this.parent.schema);
+    return isFollowed ? 'mend it at the source, or declare the table without the reference' : forWrites;
   }
 }
 

@@ -110,7 +110,8 @@ export class Relation {
 
   useIndexOn(columns: readonly number[]): HashIndex {
     const ids = columns.map((i) => this.ids[i]);
-    return this.useIndex(ids.join(), ids, maskOf(ids));
+    // An index on no columns must still hear of rows that come and go.
+    return this.useIndex(ids.join(), ids, maskOf(ids) || WEIGHT_BIT);
   }
 
   releaseIndex(index: HashIndex): void {

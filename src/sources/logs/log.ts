@@ -48,6 +48,8 @@ export interface Request {
   readonly keeps?: (row: PartialRow) => boolean;
   /** The table is being declared, so a source that replays its history holds that to the table's promise. */
   readonly isFirst?: boolean;
+  /** A source that replays its history fails where a key that is there is inserted again, with other values. */
+  readonly checksKeys?: boolean;
   /** The array is the receiver's to keep. */
   take(row: PartialRow): void;
 }

@@ -62,28 +62,39 @@ function applyToCopy(database: Database, change: Change): void {
   }
 }
 
-/** What is kept of a row depends on the row that it refers to, which must so be there first and leave last. */
-function inSafeOrder({ declarations }: Database, changes: readonly Change[]): Change[] {
-  const ordered: Change[] = [];
-  const depth = ({ table }: Change) => depthOf(table, declarations.tables);
-  const rank = (change: Change) =>
-    change.kind === 'insert'
-      ? depth(change)
-      : 2 * declarations.tables.size - (change.kind === 'delete' ? depth(change) : declarations.tables.size);
-  const add = (part: readonly Change[]) => {
-    const isOrdered = ({ table }: Change) => table.remote || isNeverUpdated(table);
-    for (const change of part) if (!isOrdered(change)) ordered.push(change);
-    for (const change of netted(part.filter(isOrdered)).sort((a, b) => rank(a) - rank(b))) ordered.push(change);
-  };
-  let start = 0;
-  for (const [i, change] of changes.entries()) {
-    if (change.kind !== 'truncate') continue;
-    add(changes.slice(start, i));
-    ordered.push(change);
-    start = i + 1;
-  }
-  add(changes.slice(start));
-  return ordered;
+/**
+ * What is kept of a row depends on the row that it refers to, which must so be there when it leaves and when it enters.
+ * So all old rows leave first, those of referring tables before the others; then the new ones enter, the other way round.
+ */
+function inSafeOrder({ declarations: { tables } }: Database, changes: readonly Change[]): Change[] {
+  const isOrdered = ({ table }: Change) => table.remote || isNeverUpdated(table);
+  const truncations = new Map(
+    changes.flatMap((change, i) => (change.kind === 'truncate' && isOrdered(change) ? [[change.table.id, i]] : [])),
+  );
+  const net = netted(changes.filter((change, i) => isOrdered(change) && i > (truncations.get(change.table.id) ?? -1)));
+  const cleared = Array.from(truncations.values(), (i) => changes[i]);
+  // Which keys a truncation took is not known, so those that come after it may be the same.
+  const keepsReferrers = ({ name }: TableSchema) =>
+    [...tables.values()].some(
+      ({ id, remote, references }) => remote && !truncations.has(id) && references.some(({ table }) => table === name),
+    );
+  for (const change of net)
+    if (truncations.has(change.table.id) && keepsReferrers(change.table)) checkPromise(change, 'update');
+  const depths = new Map(
+    Array.from(new Set(changes.map(({ table }) => table)), (table) => [table, depthOf(table, tables)]),
+  );
+  const byDepth = (a: Change, b: Change) => (depths.get(a.table) as number) - (depths.get(b.table) as number);
+  const leaving = net.flatMap((change): Change[] =>
+    change.before ? [{ ...change, kind: 'delete', after: null }] : [],
+  );
+  const entering = net.flatMap((change): Change[] =>
+    change.after ? [{ ...change, kind: 'insert', before: null }] : [],
+  );
+  return [
+    ...changes.filter((change) => !isOrdered(change)),
+    ...[...cleared, ...leaving].sort(byDepth).reverse(),
+    ...entering.sort(byDepth),
+  ];
 }
 
 /** For each key, or each value of a row without one, the changes that lead from its first state to its last. */

@@ -64,7 +64,7 @@ export function borrowing<T>(database: Database, loan: Loan, work: () => T | Pro
     try {
       for (const demand of demands) {
         const [order, take] = [orderOf(database, demand), lender(database, demand)];
-        await (loan.verifies ? supply.fetch(order, take) : supply.gather(order, take));
+        await (loan.verifies ? supply.fetch({ ...order, checksKeys: true }, take) : supply.gather(order, take));
       }
       if (loan.verifies)
         for (const link of linksOf(database.declarations, (schema) => database.loaded(schema), true)) link.checkAll();

@@ -12,6 +12,7 @@ export interface Order {
   readonly keeps: Test;
   /** Rows that these need are known to fail `keeps`. */
   readonly without?: readonly Need[];
+  readonly checksKeys?: boolean;
 }
 
 export function needsOf({ claims }: Auxiliary): Need[] {
@@ -73,11 +74,15 @@ export class Supply {
   }
 
   /** From the source alone. */
-  fetch({ demand: { table, needs, columns }, keeps, without = [] }: Order, take: (row: Values) => void): Promise<void> {
+  fetch(
+    { demand: { table, needs, columns }, keeps, without = [], checksKeys }: Order,
+    take: (row: Values) => void,
+  ): Promise<void> {
     return this.fetcher.fetch({
       table,
       columns: table.columns.flatMap(({ id }, i) => (columns.includes(id) ? [i] : [])),
       condition: pushdown(needs, without),
+      checksKeys,
       keeps: (row) => keeps(byColumnId(table, row)),
       take: (given) => {
         const row = byColumnId(table, given);

@@ -1,3 +1,4 @@
+import { showName } from '../../../core/type.ts';
 import { Failure } from '../../../runtime/failure.ts';
 import { Numbering } from '../../../runtime/numbering.ts';
 import { same, type Value } from '../../../runtime/value.ts';
@@ -40,6 +41,10 @@ export class Fold {
     const at = this.keys.add(this.keyOf(row));
     const old = this.rows[at];
     if (old && kind === 'insert' && this.request.isFirst && !same(old, row)) checkPromise(change, 'update');
+    if (old && kind === 'insert' && this.request.checksKeys && table.key.length > 0 && !same(old, row)) {
+      const message = `${change.place}: the event inserts a key that ${showName(table.name)} has already`;
+      throw new Failure('repeated-key', message, 'a remote table relies on its source to keep its key');
+    }
     this.rows[at] = row;
     this.copies[at] = old && table.key.length === 0 ? this.copies[at] + 1 : 1;
   }
