@@ -1,15 +1,29 @@
 import os from 'node:os';
 import { Argument, InvalidArgumentError, program } from 'commander';
 import { adaptation } from './sections/adaptation.mjs';
+import { critical } from './sections/critical.mjs';
 import { editor } from './sections/editor.mjs';
 import { lineage } from './sections/lineage.mjs';
 import { pathways } from './sections/pathways.mjs';
+import { postgres } from './sections/postgres.mjs';
 import { scaling } from './sections/scaling.mjs';
 import { startup } from './sections/startup.mjs';
 import { files, storage } from './sections/storage.mjs';
 import { yardstick } from './sections/yardstick.mjs';
 
-const SECTIONS = { yardstick, scaling, startup, editor, storage, files, pathways, adaptation, lineage };
+const SECTIONS = {
+  yardstick,
+  scaling,
+  startup,
+  editor,
+  storage,
+  files,
+  pathways,
+  adaptation,
+  lineage,
+  postgres,
+  critical,
+};
 
 const atLeast = (least) => (text) => {
   if (/^\d+$/.test(text) && Number(text) >= least) return Number(text);
