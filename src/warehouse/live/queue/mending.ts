@@ -1,10 +1,11 @@
 import type { TableSchema } from '../../../core/schema.ts';
 import { tick } from '../../../runtime/limits.ts';
-import type { HashIndex } from '../../../runtime/state/hash-index.ts';
+import { same } from '../../../runtime/value.ts';
 import type { Change, PartialRow } from '../../../sources/logs/log.ts';
 import type { Database } from '../../database.ts';
 import type { Row } from '../../stored-table.ts';
 import type { Batch } from './batch.ts';
+import { Heap } from './heap.ts';
 import { identityOf, markOf } from './layout.ts';
 import { numberOf, type Waiting } from './waiting.ts';
 
@@ -20,8 +21,8 @@ interface Link {
  */
 export class Mending {
   private readonly links: readonly Link[];
-  /** Keys that a parent lacks, and a child may refer to. */
-  private readonly suspects: { readonly link: Link; readonly key: Row }[] = [];
+  /** Rows of children that refer to nothing, each with the change that it was last found to need. */
+  private readonly orphans = new Heap<{ readonly number: number; readonly link: Link; readonly row: PartialRow }>();
 
   constructor(
     private readonly database: Database,
@@ -37,64 +38,75 @@ export class Mending {
       .filter(({ child, parent }) => waiting.tallyOf(child.id) || waiting.tallyOf(parent.id));
   }
 
+  /** The latest need goes first, since it may also mend what an earlier one would. */
   run(): void {
-    for (const link of this.links) this.suspectWritten(link);
-    for (let suspect = this.suspects.pop(); suspect; suspect = this.suspects.pop()) {
-      for (
-        let number = this.remedy(suspect.link, suspect.key);
-        number;
-        number = this.remedy(suspect.link, suspect.key)
-      ) {
-        const batch = this.newBatch();
-        batch.add(number);
-        batch.apply((transaction) => this.suspectApplied(transaction));
+    for (const link of this.links) this.checkWritten(link);
+    for (let orphan = this.orphans.pop(); orphan; orphan = this.orphans.pop()) {
+      const { number, link, row } = orphan;
+      if (this.remedy(link, row) === number) this.bring(number);
+      this.checkChild(link, row);
+    }
+  }
+
+  private bring(number: number): void {
+    const applied: (readonly Change[])[] = [];
+    const batch = this.newBatch();
+    batch.add(number);
+    batch.apply((transaction) => applied.push(transaction));
+    for (const { table, before, after } of applied.flat()) {
+      for (const link of this.links) {
+        if (after && link.child.id === table.id) this.checkChild(link, after);
+        if (before && link.parent.id === table.id) this.checkParent(link, before);
       }
     }
   }
 
-  private suspectWritten(link: Link): void {
+  private checkWritten(link: Link): void {
     const { database } = this;
     const [children, parents] = [link.child, link.parent].map((table) => database.stored(table).rows);
-    const ofChild = (row: number) => this.suspect(link, link.columns, children.values(row));
+    const checkChild = (row: number) => this.checkChild(link, children.values(row));
     const ignore = () => {};
-    if (database.committed.tables.get(link.child.name) === link.child) children.forEachChange(ofChild, ignore);
-    else for (const row of database.table(link.child).rows()) ofChild(row);
-    parents.forEachChange(ignore, (row) => this.suspect(link, link.parent.key, parents.values(row)));
+    if (database.committed.tables.get(link.child.name) === link.child) children.forEachChange(checkChild, ignore);
+    else for (const row of database.table(link.child).rows()) checkChild(row);
+    parents.forEachChange(ignore, (row) => this.checkParent(link, parents.values(row)));
   }
 
-  private suspectApplied(transaction: readonly Change[]): void {
-    for (const { table, before, after } of transaction) {
-      for (const link of this.links) {
-        if (after && link.child.id === table.id) this.suspect(link, link.columns, after);
-        if (before && link.parent.id === table.id) this.suspect(link, table.key, before);
-      }
-    }
-  }
-
-  private suspect(link: Link, columns: readonly number[], row: PartialRow): void {
+  private checkChild(link: Link, row: PartialRow): void {
     tick();
-    const key = columns.map((i) => row[i] ?? null);
-    if (!key.includes(null) && this.lacks(link.parent, key)) this.suspects.push({ link, key });
+    const number = this.remedy(link, row);
+    if (number !== 0) this.orphans.push({ number, link, row });
   }
 
-  private lacks(table: TableSchema, key: Row): boolean {
-    return (this.database.table(table).primary as HashIndex).findValues(key) === 0;
-  }
-
-  /**
-   * The next change to the missing key or to a row that refers to it, or 0. The source never had both as they are
-   * stored, so the earlier of the two changes is the one that has been overtaken.
-   */
-  private remedy({ child, columns, parent }: Link, key: Row): number {
-    if (!this.lacks(parent, key)) return 0;
+  private checkParent(link: Link, former: PartialRow): void {
+    const { child, columns, parent } = link;
+    const key = identityOf(parent, former);
+    if (this.find(parent, key) !== 0) return;
     const children = this.database.table(child);
     const ascending = columns.toSorted((a, b) => a - b);
     const index = this.database.stored(child).indexOn(ascending);
-    const row = index.findValues(ascending.map((column) => key[columns.indexOf(column)]));
-    if (row === 0) return 0;
+    const first = index.findValues(ascending.map((column) => key[columns.indexOf(column)]));
+    for (let row = first; row !== 0; row = index.links[2 * row]) this.checkChild(link, children.values(row));
+  }
+
+  private find(table: TableSchema, identity: Row): number {
+    const { primary } = this.database.table(table);
+    return (primary ?? this.database.stored(table).indexOn([...table.columns.keys()])).findValues(identity);
+  }
+
+  /**
+   * If the row is stored and its parent is not: the next change to either, or else 0. The source never had both as they
+   * are stored, so the earlier of the two changes is the one that has been overtaken.
+   */
+  private remedy({ child, columns, parent }: Link, row: PartialRow): number {
+    const keyIn = (values: PartialRow) => columns.map((i) => values[i] ?? null);
+    const key = keyIn(row);
+    if (key.includes(null) || this.find(parent, key) !== 0) return 0;
+    const identity = identityOf(child, row);
+    const stored = this.find(child, identity);
+    if (stored === 0 || !same(keyIn(this.database.table(child).values(stored)), key)) return 0;
     const sides = [
       this.waiting.end(parent.id, markOf(key), 'first'),
-      this.waiting.end(child.id, markOf(identityOf(child, children.values(row))), 'first'),
+      this.waiting.end(child.id, markOf(identity), 'first'),
     ].filter((side) => side !== 0);
     return sides.length === 0 ? 0 : numberOf(Math.min(...sides));
   }
