@@ -8,7 +8,7 @@ const AS_PARAMETER = /([?&](?:ssl)?password=)((?:[^\r\n&#']|''){1,4000})/gi;
 const UNESCAPED = /(postgres(?:ql)?:\/\/[^\s:/?#'@[]*:)(?!\d+[/?,'])((?:[^\r\n']|''){1,4000})(?=@)/gi;
 
 /** As long as the text, so that every place in it stays. */
-function masked(text: string): string {
+export function masked(text: string): string {
   if (!text.includes('://')) return text;
   return [UNESCAPED, IN_USER_INFO, AS_PARAMETER].reduce(
     (rest, pattern) => rest.replace(pattern, (_, lead, secret) => lead + '*'.repeat(secret.length)),

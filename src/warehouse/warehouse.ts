@@ -44,7 +44,7 @@ const READING = new Set<Statement['kind']>(['unchanged', 'print', 'explain', 'de
 /** Runs scripts, each one all or nothing. One run must end before the next begins. */
 export class Warehouse extends Ledger {
   readonly database: Database;
-  readonly subscriptions: Subscriptions;
+  subscriptions: Subscriptions;
   /** A run has begun to change things, and has not yet ended. */
   executing = false;
   protected committedCatalog = EMPTY_CATALOG;

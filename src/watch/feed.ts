@@ -26,7 +26,7 @@ export class ViewFeed extends Subscriptions {
     super(warehouse.database, (error) => {
       throw error;
     });
-    Object.assign(warehouse, { subscriptions: this });
+    warehouse.subscriptions = this;
   }
 
   get lacksViews(): boolean {

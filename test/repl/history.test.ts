@@ -31,3 +31,9 @@ test('without a file it lasts as long as the REPL', () => {
   history.add('1');
   expect(history.entries).toEqual(['1']);
 });
+
+test('a password in a URL is not saved', () => {
+  const file = path.join(folderWith(), 'history');
+  new History(file).add("schema s from 'postgres://me:secret@localhost/shop';");
+  expect(new History(file).entries).toEqual(["schema s from 'postgres://me:******@localhost/shop';"]);
+});

@@ -1,6 +1,7 @@
 import { appendFileSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { masked } from '../../syntax/passwords.ts';
 
 export const ENTRIES_KEPT = 1000;
 /** A longer entry is pasted data, and is remembered only until the REPL ends. */
@@ -32,7 +33,7 @@ export class History {
     if (entry.length > LONGEST_SAVED) return;
     try {
       mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 });
-      appendFileSync(this.path, `${JSON.stringify(entry)}\n`, PRIVATE);
+      appendFileSync(this.path, `${JSON.stringify(masked(entry))}\n`, PRIVATE);
       if (++this.linesInFile >= 2 * ENTRIES_KEPT) this.shorten();
     } catch {
       // The entry can still be recalled until the REPL ends.

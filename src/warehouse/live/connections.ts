@@ -67,15 +67,6 @@ export class Connections {
     return this.endRun((log) => log.afterRollBack());
   }
 
-  /** Ends when any open log may have something new, or on the signal. */
-  async waitForChanges(signal: AbortSignal): Promise<void> {
-    const first = new AbortController();
-    const either = AbortSignal.any([signal, first.signal]);
-    const aborted = new Promise((done) => (either.aborted ? done(null) : either.addEventListener('abort', done)));
-    await Promise.race([aborted, ...Array.from(this.logs.values(), (log) => log.waitForChanges(either))]);
-    first.abort();
-  }
-
   async close(): Promise<void> {
     const logs = [...this.logs.values()];
     this.logs.clear();
