@@ -27,6 +27,8 @@ export interface Part {
   readonly sqlName: string;
   /** Null for one that only has partitions. Rewriting and truncating give another. */
   readonly file: string | null;
+  /** Of a partition: another each time that it is attached. */
+  readonly attachment: string | null;
   readonly isLogged: boolean;
   /** The columns of an old row that the log holds: all, or these. */
   readonly identity: 'full' | readonly string[] | null;
@@ -46,6 +48,8 @@ export interface Relation {
   /** Its text is in UTF-8, whose bytes are in the order of code points. */
   readonly isUnicode: boolean;
   readonly attributes: readonly Attribute[];
+  /** The highest attribute number ever given. */
+  readonly width: number;
   /** Attribute numbers. A deferrable key is none, since the log may show it broken. */
   readonly key: readonly number[] | null;
   readonly foreignKeys: readonly { readonly target: number; readonly from: number[]; readonly to: number[] }[];
@@ -74,6 +78,7 @@ const ATTRIBUTES = `SELECT a.attnum AS number, a.attname AS name, format_type(a.
   WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum`;
 
 const PARTS = `SELECT p.oid::int8, format('%I.%I', nspname, relname) AS "sqlName", nullif(relfilenode, 0) AS file,
+    (SELECT xmin::text FROM pg_inherits WHERE inhrelid = p.oid AND p.oid <> c.oid) AS attachment,
     relpersistence = 'p' AND relkind <> 'f' AS "isLogged",
     CASE relreplident WHEN 'f' THEN '"full"' ELSE (
       SELECT json_agg(attname ORDER BY attnum) FROM pg_index i JOIN pg_attribute ON attrelid = p.oid AND attnum = ANY (${KEY_NUMBERS})
@@ -87,7 +92,7 @@ const FOREIGN_KEYS = `SELECT confrelid::int8 AS target, conkey AS "from", confke
 const listOf = (query: string) => `(SELECT coalesce(json_agg(item), '[]') FROM (${query}) item)`;
 
 const RELATIONS = `SELECT c.oid::int8, nspname AS schema, relname AS name, format('%I.%I', nspname, relname) AS "sqlName",
-    quote_ident(nspname) AS "sqlSchema", pg_table_is_visible(c.oid) AS "isVisible", relkind = 'p' AS "isPartitioned", pg_has_role(relowner, 'USAGE') AS "isOwned",
+    relnatts AS width, quote_ident(nspname) AS "sqlSchema", pg_table_is_visible(c.oid) AS "isVisible", relkind = 'p' AS "isPartitioned", pg_has_role(relowner, 'USAGE') AS "isOwned",
     has_schema_privilege(n.oid, 'USAGE') AS "isReachable", getdatabaseencoding() = 'UTF8' AS "isUnicode",
     (SELECT ${KEY_NUMBERS} FROM pg_index i WHERE indrelid = c.oid AND indimmediate AND (indisprimary OR indisreplident)
       ORDER BY indisprimary DESC LIMIT 1) AS key,

@@ -72,7 +72,9 @@ export class Connection {
     } catch (error) {
       connection?.client.connection.stream.destroy();
       const { code, message } = error as { code?: string; message: string };
-      const reason = code ? (REFUSALS.get(code) ?? `error ${code}`) : message;
+      const reason = code
+        ? (REFUSALS.get(code) ?? `error ${code}`)
+        : message.replace(/^SASL.*password.*/, 'the server wants a password');
       throw new Refusal(code, 'connection', `cannot connect to ${showLocation(source)}: ${reason}`);
     }
   }

@@ -1,5 +1,6 @@
 // What a stored warehouse has made at the source: it is made late, and removed as soon as no commit needs it.
 import type { Source } from '../../../core/schema.ts';
+import { Failure } from '../../../runtime/failure.ts';
 import { showLocation } from '../../location.ts';
 import type { LogOptions } from '../log.ts';
 import type { Binding } from './binding.ts';
@@ -70,7 +71,7 @@ export class Estate {
 
   /** `oids` are the tables that follow the source now, or null if none does. */
   async commit(position: SlotPosition, oids: readonly number[] | null): Promise<void> {
-    const { made, abandoned, published, family } = this;
+    const { made, abandoned, published } = this;
     await this.endRun();
     if (made) {
       const cost = 'which holds back its log until iql has read it; `drop` removes it';
@@ -78,12 +79,11 @@ export class Estate {
     }
     const state = JSON.stringify([position.slot, oids]);
     if (state === this.tidied && published === undefined) return;
-    const isOver = oids === null;
-    if (isOver || familyOf(position.slot) === family) {
-      await this.dropSlots(family, (name) => isOver || name < position.slot);
-      await narrow(await this.control(), family, oids);
-    }
-    for (const former of isOver ? [...abandoned, position] : abandoned) await this.release(former);
+    await this.tidy(position, oids, abandoned).catch((error) => {
+      if (oids) throw error;
+      const message = `the replication slot ${position.slot} may be left, and would hold back the log for ever: ${error.message}`;
+      throw new Failure(error.code, message, `run there: ${removal(position.slot)}`);
+    });
     this.tidied = state;
   }
 
@@ -114,6 +114,20 @@ export class Estate {
     for (const { connection } of temporaries) await connection.close();
   }
 
+  private async tidy(
+    position: SlotPosition,
+    oids: readonly number[] | null,
+    abandoned: readonly SlotPosition[],
+  ): Promise<void> {
+    const { family } = this;
+    const isOver = oids === null;
+    if (isOver || familyOf(position.slot) === family) {
+      await this.dropSlots(family, (name) => isOver || name < position.slot);
+      await narrow(await this.control(), family, oids);
+    }
+    for (const former of isOver ? [...abandoned, position] : abandoned) await this.release(former);
+  }
+
   /** Of a warehouse that has been moved, what it made under its old name. A copy leaves the original's alone. */
   private async release({ slot, owner }: SlotPosition): Promise<void> {
     const family = familyOf(slot);
@@ -123,9 +137,8 @@ export class Estate {
       await narrow(await this.control(), family, null);
       return;
     }
-    const sql = `SELECT pg_drop_replication_slot('${slot}'); DROP PUBLICATION IF EXISTS ${family};`;
     this.options.report(
-      `left the replication slot ${slot} to the warehouse that made it; if that is gone, run: ${sql}`,
+      `left the replication slot ${slot} to the warehouse that made it; if that is gone, run: ${removal(slot)}`,
     );
   }
 
@@ -137,4 +150,8 @@ export class Estate {
       this.options.report(`removed the replication slot ${name} from ${showLocation(this.source)}`);
     }
   }
+}
+
+function removal(slot: string): string {
+  return `SELECT pg_drop_replication_slot('${slot}'); DROP PUBLICATION IF EXISTS ${familyOf(slot)};`;
 }

@@ -26,6 +26,8 @@ interface Shape {
 export class Follower {
   /** The stream no longer stands at `lsn`, or must be started anew for another reason. It can still confirm. */
   isSpent = false;
+  /** The last read went on, perhaps past a schema change that came after the review. So one more review is due. */
+  hasMoved = false;
   /** The server describes a table before its first row, and again when it has changed. */
   private readonly shapes = new Map<number, Shape>();
 

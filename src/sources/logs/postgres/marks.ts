@@ -29,7 +29,7 @@ export async function catalogSignature(
 export function markOf({ table, relation, attributes }: Binding, publication: Publication | null): Mark {
   const member = publication?.members.find(({ oid }) => oid === relation.oid);
   const storage = [
-    relation.parts.map(({ oid, file }) => [oid, file]),
+    relation.parts.map(({ oid, file, attachment }) => [oid, file, attachment]),
     publication?.oid,
     publication?.version,
     member ? member.entry : false,
@@ -43,12 +43,21 @@ export function markOf({ table, relation, attributes }: Binding, publication: Pu
       number,
       shownType + (labels ?? ''),
     ]),
-    width: relation.attributes.at(-1)?.number ?? 0,
+    names: Array.from(
+      { length: relation.width },
+      (_, i) => relation.attributes.find(({ number }) => number === i + 1)?.name ?? null,
+    ),
   };
 }
 
 /** Whether the log can bring a table from the one state to the other. It may have lost columns. */
-export function carriesOver(former: Mark | undefined, now: Mark): former is Mark {
-  const known = new Set(former?.columns.map(String));
-  return former?.storage === now.storage && now.columns.every((column) => known.has(String(column)));
+export function carriesOver(former: Mark | undefined, now: Mark): boolean {
+  if (former?.storage !== now.storage) return false;
+  const known = new Set(former.columns.map(String));
+  // The log goes by names, so a column's new name must not have been another's in the meantime.
+  const isUnmistakable = (name: string | null, formerName: string | null) =>
+    name === formerName || (!former.names.includes(name) && former.names.length === now.names.length);
+  return now.columns.every(
+    (column) => known.has(String(column)) && isUnmistakable(now.names[column[1] - 1], former.names[column[1] - 1]),
+  );
 }

@@ -8,8 +8,8 @@ export type Mark = {
   readonly storage: string;
   /** For each declared column: its id, its attribute number, and its type there. */
   readonly columns: readonly (readonly [id: number, number: number, type: string])[];
-  /** The highest attribute number that has been seen. */
-  readonly width: number;
+  /** Of all its attributes, declared or not, in the order of their numbers. Null for one that was dropped. */
+  readonly names: readonly (string | null)[];
 };
 
 export type SlotPosition = {

@@ -133,6 +133,7 @@ export class SlotLog implements ChangeLog {
     });
     if (end) return { position: end, isBehind };
     follower.isSpent = false;
+    follower.hasMoved = follower.lsn > readLsn(from.lsn);
     return { position: { ...from, lsn: showLsn(follower.lsn), marks: this.reviewed?.marks ?? from.marks }, isBehind };
   }
 
@@ -158,7 +159,7 @@ export class SlotLog implements ChangeLog {
   /** Without a stream that stands at the last commit, only a read can tell whether there is something. */
   async waitForChanges(signal: AbortSignal): Promise<void> {
     const { follower } = this;
-    if (follower && !follower.isSpent) await follower.stream.news(follower.lsn, signal);
+    if (follower && !follower.isSpent) await follower.stream.news(follower.hasMoved ? null : follower.lsn, signal);
   }
 
   async close(): Promise<void> {
@@ -186,9 +187,9 @@ export class SlotLog implements ChangeLog {
     });
   }
 
-  private reportNewColumns({ table, relation, attributes }: Binding, { width }: Mark): void {
+  private reportNewColumns({ table, relation, attributes }: Binding, { names }: Mark): void {
     for (const attribute of relation.attributes) {
-      if (attribute.number <= width || attributes.includes(attribute)) continue;
+      if (attribute.number <= names.length || attributes.includes(attribute)) continue;
       const until = `${table.name} ignores it until an \`extend\` step or a new declaration takes it`;
       this.options.report(`${relation.sqlName} has a new column ${showName(attribute.name)}; ${until}`);
     }

@@ -5,7 +5,7 @@ import type { Value } from '../../../runtime/value.ts';
 import { showLocation } from '../../location.ts';
 import type { Request } from '../log.ts';
 import { type Binding, bind, cellReader, misfit } from './binding.ts';
-import { Connection, quotedText } from './connection.ts';
+import { Connection, quotedText, type TextRow } from './connection.ts';
 import type { Mark } from './position.ts';
 import { rowsOf, selection } from './selection.ts';
 
@@ -53,8 +53,8 @@ export class Reading {
     const fetchBatch = () => connection.rows(`FETCH ${BATCH_ROWS} FROM wanted`);
     await connection.rows(`DECLARE wanted NO SCROLL CURSOR FOR ${text}`, values);
     let count = 0;
-    for (let next: ReturnType<typeof fetchBatch> | null = fetchBatch(); next; ) {
-      const batch: Awaited<typeof next> = await next;
+    for (let next: Promise<TextRow[]> | null = fetchBatch(); next; ) {
+      const batch: TextRow[] = await next;
       // The server makes the next batch meanwhile. If this one fails, nobody waits for that.
       next = batch.length === BATCH_ROWS ? fetchBatch() : null;
       next?.catch(() => {});

@@ -54,8 +54,7 @@ export class Stream {
 
   next(): Item | undefined {
     const item = this.items[this.taken];
-    if (item !== undefined) this.taken++;
-    else if (this.taken > 0) {
+    if (item !== undefined && ++this.taken === this.items.length) {
       this.items = [];
       this.taken = 0;
       this.bytes = 0;
@@ -71,11 +70,11 @@ export class Stream {
     return isReady();
   }
 
-  /** Ends when there is a message or a failure, or after a while if the server has only moved on from `position`. */
-  async news(position: bigint, signal: AbortSignal): Promise<void> {
+  /** Ends when there is a message or a failure, or after a while if the server has only moved on from `position`, or that is null. */
+  async news(position: bigint | null, signal: AbortSignal): Promise<void> {
     const hasMessage = () =>
       this.failure !== null || this.items.length - this.taken > 1 || typeof this.items[this.taken] === 'object';
-    await this.until(() => hasMessage() || this.received > position, signal);
+    if (position !== null) await this.until(() => hasMessage() || this.received > position, signal);
     await this.until(hasMessage, signal, IDLE_MILLISECONDS);
   }
 
@@ -115,7 +114,7 @@ export class Stream {
       if (this.bytes > BUFFERED_BYTES) this.connection.client.connection.stream.pause();
     } else if (chunk[0] === KEEPALIVE) {
       this.received = chunk.readBigUInt64BE(1);
-      if (this.taken < this.items.length && typeof this.items.at(-1) === 'bigint') this.items.pop();
+      if (typeof this.items.at(-1) === 'bigint') this.items.pop();
       this.items.push(this.received);
       if (chunk[17]) this.answer();
     }

@@ -1,0 +1,84 @@
+import { expect, test } from 'vitest';
+import { FOLLOW, SALES, shopIn } from './shop.ts';
+
+const mending = (message: string) => /run `([^`]+)`/.exec(message)[1];
+
+export function schemaChangeTests(cluster) {
+  test('what the log does not show is read anew', async () => {
+    const shop = await shopIn(cluster);
+    await shop.run(FOLLOW);
+    for (const change of [
+      'ALTER TABLE orders ALTER amount TYPE int USING amount * 2',
+      'DROP TABLE orders; CREATE TABLE orders (amount int2, id int PRIMARY KEY, customer int); INSERT INTO orders VALUES (7, 1, 1)',
+      'INSERT INTO orders VALUES (8, 2, 2)',
+      'ALTER TABLE orders DROP amount, ADD amount int DEFAULT 4',
+    ]) {
+      await shop.sql(change);
+      await shop.agrees();
+    }
+  });
+
+  test('partitions are followed by their root, also when one is truncated, detached or attached', async () => {
+    const shop = await shopIn(
+      cluster,
+      `CREATE TYPE mood AS ENUM ('glad'); CREATE TABLE t (id int PRIMARY KEY, mood mood DEFAULT 'glad') PARTITION BY RANGE (id);
+      CREATE TABLE low PARTITION OF t FOR VALUES FROM (0) TO (10); CREATE TABLE high PARTITION OF t DEFAULT;
+      INSERT INTO t VALUES (1), (2), (11)`,
+    );
+    await shop.run("table t from env 'SHOP_URL';");
+    for (const change of [
+      'UPDATE t SET id = 12 WHERE id = 2',
+      'TRUNCATE low',
+      'ALTER TABLE t DETACH PARTITION high; DELETE FROM high WHERE id = 11; ALTER TABLE t ATTACH PARTITION high DEFAULT',
+      'ALTER TABLE t DETACH PARTITION high',
+      'ALTER TABLE t ATTACH PARTITION high DEFAULT',
+      "ALTER TYPE mood RENAME VALUE 'glad' TO 'happy'",
+    ]) {
+      await shop.sql(change);
+      await shop.agrees('t', 'SELECT * FROM t');
+    }
+  });
+
+  test('a new column is reported once, and ignored until a step takes it', async () => {
+    const shop = await shopIn(cluster);
+    await shop.run(FOLLOW);
+    await shop.sql("ALTER TABLE orders ADD note text DEFAULT 'none'; INSERT INTO orders VALUES (200, 1, 1, 'new')");
+    expect((await shop.command('poll;')).stderr).toMatchSnapshot();
+    expect((await shop.command('poll;')).stderr).toBe('');
+    await shop.agrees();
+    await shop.agrees('shop.orders', 'SELECT * FROM orders', 'evolve shop { extend <<orders,note>>: String; } poll;');
+  });
+
+  test('a renamed, retyped or dropped column fails with the step that mends it', async () => {
+    const shop = await shopIn(cluster);
+    await shop.run(FOLLOW);
+    const messages = [];
+    for (const change of ['RENAME region TO area', 'ALTER area TYPE int USING length(area)', 'DROP area']) {
+      await shop.sql(
+        `UPDATE customers SET name = name || 'a'; ALTER TABLE customers ${change}; UPDATE customers SET name = name || 'b' WHERE id < 4`,
+      );
+      messages.push(await shop.refused('poll;'));
+      await shop.agrees('shop.customers', 'SELECT * FROM customers', `${mending(messages.at(-1))} poll;`);
+    }
+    await shop.agrees('sales', SALES, '');
+    expect(messages.join('\n')).toMatchSnapshot();
+  });
+
+  test("a column that takes another's name does not take its waiting values", async () => {
+    const shop = await shopIn(cluster, 'CREATE TABLE t (id int PRIMARY KEY, price int, cents int)');
+    await shop.run("table t from env 'SHOP_URL';");
+    await shop.sql('INSERT INTO t VALUES (1, 2, 200); ALTER TABLE t DROP price; ALTER TABLE t RENAME cents TO price');
+    await shop.agrees('t', 'SELECT * FROM t', 'contract <<t,price>>; rename <<t,cents>> price; poll;');
+  });
+
+  test('an old row that the log lacks is an error, not a guess', async () => {
+    const shop = await shopIn(
+      cluster,
+      'CREATE TABLE t (id int PRIMARY KEY, n int); ALTER TABLE t REPLICA IDENTITY FULL; INSERT INTO t VALUES (1, 1)',
+    );
+    await shop.run("remote table t from env 'SHOP_URL'; view v = [r | r <- t];");
+    await shop.sql('ALTER TABLE t REPLICA IDENTITY DEFAULT; UPDATE t SET n = 2; ALTER TABLE t REPLICA IDENTITY FULL');
+    expect(await shop.refused('poll;')).toMatchSnapshot();
+    await shop.agrees('v', 'SELECT * FROM t', 'reload t;');
+  });
+}
