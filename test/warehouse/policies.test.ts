@@ -82,6 +82,13 @@ describe('critical', () => {
     expect(await w.poll(deletes, '{t.id, system.queues.waiting}')).toEqual([[2], [2]]);
   });
 
+  test('it goes on reading the same column after an evolution', async () => {
+    const w = await warehouse(`table t (id: Int key, gone: Int, v: Int) from LOG; ${CRITICAL}`);
+    await w.run('evolve main { contract <<t,gone>>; rename <<t,v>> amount; extend <<t,extra>> : Int; }');
+    const events = [insert('t', { id: 1, amount: 1, extra: 100 }), insert('t', { id: 2, amount: 100, extra: 1 })];
+    expect(await w.poll(events, 't.id')).toEqual([2]);
+  });
+
   test('an unchanged large value comes from the last waiting change', async () => {
     const w = await warehouse(`table t (id: Int key, v: Int, s: String) from LOG; ${CRITICAL}`);
     const update = (v) => event('u', 't', null, { id: 1, v, s: '__debezium_unavailable_value' });
@@ -183,7 +190,7 @@ describe('whole queues', () => {
     expect(await dueAfter(`table t (id: Int key) from '${file}'; policy t (every: '30s');`)).toBe(null);
     writeFileSync(file, 'id\n1\n2\n');
     expect(await dueAfter('poll;')).toBe(130_000);
-    expect(await dueAfter('policy t ();')).toBe(100_000);
+    expect(await dueAfter('policy t ();')).toBe(0);
     expect(await dueAfter('poll;')).toBe(null);
   });
 

@@ -61,13 +61,13 @@ export class Queue {
     };
   }
 
-  /** Ends a poll of the tables: applies what the references need, and the queues that are due. */
+  /** Ends a poll of the tables: applies the queues whose time has come, what references need, and then backlogs. */
   settle(tables: readonly TableSchema[]): void {
     const now = Date.now();
-    let due: readonly TableSchema[] = [];
+    let due = tables.filter((table) => (dueTime(this.database, table) ?? Number.POSITIVE_INFINITY) <= now);
     do {
       this.flush(due);
-      due = tables.filter((table) => this.isDue(table, now));
+      due = tables.filter((table) => this.hasBacklog(table));
     } while (due.length > 0);
   }
 
@@ -116,14 +116,11 @@ export class Queue {
     return kept;
   }
 
-  private isDue(table: TableSchema, now: number): boolean {
+  private hasBacklog(table: TableSchema): boolean {
     const tally = this.waiting.tallyOf(table.id);
-    if (!tally) return false;
-    const policy = this.policyOf(table);
-    if (!policy) return true;
-    if (policy.everyMilliseconds !== null && now - tally.since >= policy.everyMilliseconds) return true;
+    const backlog = this.policyOf(table)?.backlog ?? null;
     // A quotient rounds as the share's literal did, where a product does not: 0.2 * 15 is more than 3.
-    return policy.backlog !== null && tally.waiting / this.rowsIn(table) >= policy.backlog;
+    return tally !== undefined && backlog !== null && tally.waiting / this.rowsIn(table) >= backlog;
   }
 
   /** All that is known of a remote table's size is what is kept of it. */
@@ -145,15 +142,17 @@ export function waitingIn(database: Database): Value {
 
 /** When a queue next falls due with no new change, in milliseconds since 1970. It may be in the past. */
 export function nextDue(database: Database): number | null {
-  const { tables, policies } = database.declarations;
-  const waiting = new Waiting(database);
-  const times = [...tables.values()].flatMap(({ id, name }) => {
-    const tally = waiting.tallyOf(id);
-    const policy = policies?.get(name);
-    const wait = policy ? policy.everyMilliseconds : 0;
-    return tally && wait !== null ? [tally.since + wait] : [];
-  });
+  const times = [...database.declarations.tables.values()].flatMap((table) => dueTime(database, table) ?? []);
   return times.length > 0 ? Math.min(...times) : null;
+}
+
+/** What waits for a table that has lost its policy is long overdue, whatever the clock says. */
+function dueTime(database: Database, { id, name }: TableSchema): number | null {
+  const tally = new Waiting(database).tallyOf(id);
+  const policy = database.declarations.policies?.get(name);
+  if (!tally) return null;
+  if (!policy) return 0;
+  return policy.everyMilliseconds === null ? null : tally.since + policy.everyMilliseconds;
 }
 
 /** Removes what waits for tables that are gone, or have no source any more. */
