@@ -1,8 +1,11 @@
+import { readFileSync } from 'node:fs';
+import path from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { rowType } from '../../src/core/schema.ts';
 import { showType } from '../../src/core/type.ts';
 import { describePostgresSchema } from '../../src/sources/logs/postgres/index.ts';
 import { PASSWORD } from '../support/cluster.mjs';
+import { projectRoot } from '../support/folder.ts';
 import { FOLLOW, SALES, SHOP, shopIn, sorted } from './shop.ts';
 
 /** A type, a value of it in SQL, and that value in iql's JSON. */
@@ -61,6 +64,19 @@ export function catalogTests(cluster) {
     expect([...(await described({})), ...(await described({ table: 'apart.hidden' }))]).toMatchSnapshot();
     await shop.agrees('shop.lines', 'SELECT * FROM lines', "schema shop from env 'SHOP_URL'; poll;");
     expect((await shop.start('dump').ended).stdout).toBe("schema shop from env 'SHOP_URL';\n");
+  });
+
+  test("the manual's declarations work", async () => {
+    const shop = await shopIn(
+      cluster,
+      `CREATE SCHEMA sales; CREATE TABLE sales.orders (id int PRIMARY KEY);
+      CREATE TABLE prices (id int PRIMARY KEY, price numeric, note text)`,
+    );
+    await shop.run(readFileSync(path.join(projectRoot, 'docs/postgresql.md'), 'utf8').split('```')[1]);
+    await shop.sql("INSERT INTO sales.orders VALUES (1); INSERT INTO prices VALUES (2, 1.5, 'a')");
+    expect((await shop.command('poll; orders; prices; count shop.prices;')).stdout).toBe(
+      '[{"id":1}]\n[{"id":2,"price":1.50}]\n1\n',
+    );
   });
 
   test('every type arrives exact, from the snapshot and from the log', async () => {

@@ -29,7 +29,7 @@ export const steady = (text: string) =>
 
 const EMPTYING = `DO $$ DECLARE name text; BEGIN
   FOR name IN SELECT pubname FROM pg_publication LOOP EXECUTE format('DROP PUBLICATION %I', name); END LOOP; END $$;
-  DROP SCHEMA IF EXISTS public, apart CASCADE; CREATE SCHEMA public; GRANT USAGE ON SCHEMA public TO PUBLIC`;
+  DROP SCHEMA IF EXISTS public, apart, sales CASCADE; CREATE SCHEMA public; GRANT USAGE ON SCHEMA public TO PUBLIC`;
 
 /** An emptied database at SHOP_URL, and a stored warehouse. No message and no stored file may show the password. */
 export async function shopIn(cluster, setup = SHOP) {

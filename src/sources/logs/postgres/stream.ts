@@ -10,6 +10,7 @@ const STATUS_MILLISECONDS = 5000;
 const MOST_UNANSWERED = 24;
 /** Progress that brings no change is worth a commit only now and then. */
 const IDLE_MILLISECONDS = 1000;
+/** So many requests for a status, each this soon after the last, come only from a server that is shutting down. */
 const INSISTENT_MILLISECONDS = 200;
 const MOST_INSISTENCE = 10;
 const [DATA, KEEPALIVE, STATUS] = Buffer.from('wkr');
@@ -121,7 +122,7 @@ export class Stream {
     for (const waiter of this.waiters) waiter();
   }
 
-  /** A server that is shutting down asks again at once until all is confirmed, so the connection would hold it up. */
+  /** A server that is shutting down waits until all is confirmed. Hanging up lets it go. */
   private answer(): void {
     const now = performance.now();
     const isInsistent = now - this.askedAt < INSISTENT_MILLISECONDS;
