@@ -10,7 +10,8 @@ const keptFor = async (script: string, tables = {}) => (await shop(script, table
 const updatable = (table: string) => ({ [table]: TABLES[table].replace(from(NO_UPDATES), from()) });
 
 test('a remote table keeps nothing until a view needs it', async () => {
-  const { run, kept } = await shop('');
+  const { run, kept, alone } = await shop('');
+  await expect(alone('count sales;')).rejects.toThrow('The source was asked for its rows.');
   expect(await run('count sales; sum system.tables.rows;')).toEqual([12, 0]);
   expect(await kept()).toEqual([]);
 });
