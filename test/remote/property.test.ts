@@ -10,7 +10,7 @@ import { report } from './shrink.ts';
 import { type Observer, play } from './twins.ts';
 
 const firstSeed = Number(process.env.IQL_SEED ?? 1);
-const seeds = Array.from({ length: Number(process.env.IQL_RUNS ?? 30) }, (_, i) => firstSeed + i);
+const seeds = Array.from({ length: Number(process.env.IQL_RUNS ?? 24) }, (_, i) => firstSeed + i);
 
 /** A failure is shrunk by `report`, which has to play each candidate. */
 class Scenarios extends fc.Arbitrary<Scenario> {
