@@ -1,6 +1,6 @@
 import { hostname } from 'node:os';
 import type { Expr } from '../core/expr.ts';
-import type { TableSchema } from '../core/schema.ts';
+import type { TableSchema, ViewSchema } from '../core/schema.ts';
 import type { Declarations } from '../core/statement.ts';
 import type { Explanation } from '../engine/explain/explain.ts';
 import { derivedUnder, readByShape } from '../plan/algebra/dependencies.ts';
@@ -96,8 +96,12 @@ export class StoredDatabase extends Database {
     return this.readings.unlessUnchanged(schema, () => super.refresh(schema, merge, progress));
   }
 
+  override wake(view: ViewSchema): void {
+    this.loader.wakeUnder(view);
+  }
+
   override explain(expr: Expr): Explanation {
-    if (expr.kind === 'view') this.loader.wakeUnder(expr.view);
+    if (expr.kind === 'view') this.wake(expr.view);
     return this.loader.reading(expr, () => super.explain(expr));
   }
 

@@ -73,6 +73,9 @@ export class Database extends Store implements Base {
     return this.stored(schema);
   }
 
+  /** Makes sure that a committed view is in memory, before what it is loaded from changes. */
+  wake(_view: ViewSchema): void {}
+
   hiddenTable(id: number): TableSchema {
     return this.live.hidden.find((table) => table.id === id) as TableSchema;
   }

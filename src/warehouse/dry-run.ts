@@ -7,6 +7,7 @@ import type { Table } from '../runtime/state/table.ts';
 import type { Value } from '../runtime/value.ts';
 import { rowCount } from '../values/show.ts';
 import type { Database } from './database.ts';
+import type { Holding, LiveState } from './live/state.ts';
 import type { Warehouse } from './warehouse.ts';
 
 /** Ends a dry run. Gives one line for each difference from the last commit that it would have made. */
@@ -25,6 +26,7 @@ export function describeAndRollBack(warehouse: Warehouse, statements: readonly S
       const touched = touchedRows(table);
       return { name: schema.name, table, touched, after: contents(table, touched) };
     });
+  const kept = describeKept(database);
   warehouse.rollBack();
   const changed = written.flatMap(({ name, table, touched, after }) => {
     const before = contents(table, touched);
@@ -37,7 +39,7 @@ export function describeAndRollBack(warehouse: Warehouse, statements: readonly S
   const exported = statements.flatMap((statement) =>
     statement.kind === 'export' ? [`write ${statement.target.path}`] : [],
   );
-  return [...changed, ...declared, ...exported];
+  return [...changed, ...kept, ...declared, ...exported];
 }
 
 function describeDeclarations(database: Database, repaired: ReadonlySet<ViewSchema>): string[] {
@@ -61,6 +63,22 @@ function describeDeclarations(database: Database, repaired: ReadonlySet<ViewSche
   for (const name of committed.tables.keys()) if (!declarations.tables.has(name)) lines.push(`drop table ${name}`);
   for (const name of committed.views.keys()) if (!declarations.views.has(name)) lines.push(`drop view ${name}`);
   return lines;
+}
+
+/** Of remote tables and queues, which have no rows to compare. */
+function describeKept(database: Database): string[] {
+  const { live, committedLive, declarations } = database;
+  const waitingIn = ({ queue }: LiveState, id: number) =>
+    queue?.tallies.find(({ table }) => table === id)?.waiting ?? 0;
+  const isChanged = ({ id }: Holding) =>
+    committedLive.holdings.some((old) => old.id === id) && database.stored(database.hiddenTable(id)).rows.mark > 0;
+  return [...declarations.tables.values()].flatMap(({ id, name }) => {
+    const [before, after] = [waitingIn(committedLive, id), waitingIn(live, id)];
+    return [
+      ...(live.holdings.some((it) => it.remote === id && isChanged(it)) ? [`change what is kept of ${name}`] : []),
+      ...(before === after ? [] : [`change the queue of ${name}: ${after} waiting, from ${before}`]),
+    ];
+  });
 }
 
 function describeView(name: string, size: string, isNew: boolean, adaptation: Adaptation | undefined): string {

@@ -15,6 +15,7 @@ import type { Exports } from './exports.ts';
 import { placed } from './failures.ts';
 import { logKey } from './live/connections.ts';
 import type { Manner } from './live/reader.ts';
+import { isUncounted } from './live/sizes.ts';
 import { followDeclarations, readSources } from './live/sources.ts';
 import { BrokenReference } from './references.ts';
 import { release } from './remote/declare.ts';
@@ -80,6 +81,8 @@ export class Execution {
   /** Gives a promise only if it has to wait, for a source or for output. */
   step(statement: Statement): void | Promise<void> {
     const joinsOthers = statement.kind === 'declare' && statement.table && isLive(statement.table);
+    // Their logs may be beyond following, which is what `reload` is the way out of.
+    if (statement.kind === 'reload') this.leaveUnread(statement.tables);
     if (this.unread.size > 0 && !joinsOthers) return this.finish().then(() => this.step(statement));
     const fail = (error: unknown): never => {
       throw placed(error, statement.span);
@@ -118,6 +121,12 @@ export class Execution {
     return error.suspects.map((table) => this.lastWrites.get(table)).find(Boolean);
   }
 
+  private leaveUnread(reloaded: readonly TableSchema[]): void {
+    const keys = reloaded.filter(isLive).map(({ source }) => logKey(source));
+    for (const table of this.unread.keys())
+      if (keys.includes(logKey(table.source as Source))) this.unread.delete(table);
+  }
+
   private perform(statement: Statement): void | Promise<void> {
     const { database, observers } = this;
     const { evaluator } = database;
@@ -128,6 +137,7 @@ export class Execution {
       this.undoBlock?.();
     }
     const before = database.declarations;
+    if (before.tables !== statement.declarations.tables) database.remote.pinRequirements();
     database.declarations = statement.declarations;
     if (before.tables !== statement.declarations.tables) {
       followDeclarations(
@@ -166,6 +176,10 @@ export class Execution {
       case 'refresh':
       case 'reload':
         return this.read(statement.tables, statement.kind, statement.span);
+      case 'policy':
+        return isUncounted(database, statement.table)
+          ? this.read([statement.table], 'poll', statement.span)
+          : undefined;
       case 'insert':
         return this.insert(statement.table, statement.rows, statement.span);
       case 'upsert': {

@@ -14,6 +14,7 @@ import type { Statement } from '../core/statement.ts';
 import { Rejection } from '../diagnostics/diagnostic.ts';
 import { uninterrupted } from '../runtime/limits.ts';
 import type { Progress } from '../sources/index.ts';
+import { isDatabase } from '../sources/location.ts';
 import { Database } from './database.ts';
 import { describeAndRollBack } from './dry-run.ts';
 import { Execution, type Observers, undoerOf } from './execution.ts';
@@ -22,7 +23,6 @@ import { guardMemory, placed } from './failures.ts';
 import { Ledger } from './ledger.ts';
 import { readSources } from './live/sources.ts';
 import { mayGoToSource } from './remote/lending.ts';
-import { isDatabase } from '../sources/location.ts';
 import { includedScript } from './script-files.ts';
 import { Subscriptions } from './subscriptions.ts';
 
@@ -159,7 +159,10 @@ export class Warehouse extends Ledger {
     const run = await check();
     if (
       options.dryRun ||
-      !(run.statements.some((it) => !READING.has(it.kind) || mayGoToSource(it)) || this.differs(run.catalog))
+      !(
+        run.statements.some((it) => !READING.has(it.kind) || mayGoToSource(it, this.database.interprets)) ||
+        this.differs(run.catalog)
+      )
     )
       return run;
     this.begin(true, options.watcher);

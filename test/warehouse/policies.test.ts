@@ -112,18 +112,17 @@ describe('what a due change brings', () => {
     expect(await w.poll(events, '{t, u.id, system.queues.waiting}')).toEqual([[], [1], [0, 1]]);
   });
 
-  test('one to a remote table brings everything before it', async () => {
+  test.each([
+    ['that refers to none brings nothing else', '', [[2], []]],
+    ['that refers to another brings the earlier changes to both', ', w: Int? references u', [[1, 2], [1]]],
+  ])('one to a remote table %s', async (_, reference, expected) => {
     const w = await warehouse(
-      `remote ${T} table u (id: Int key) from LOG; ${CRITICAL} policy u (every: '7d'); view ids = t.id;`,
+      `table u (id: Int key) from LOG; remote table t (id: Int key, v: Int${reference}) from LOG;
+      ${CRITICAL} policy u (every: '7d'); view ids = t.id;`,
     );
-    const events = [
-      ...inserts(1, 1),
-      insert('u', { id: 1 }),
-      insert('t', { id: 2, v: 100 }),
-      insert('u', { id: 2 }),
-      ...inserts(3, 1),
-    ];
-    expect(await w.poll(events, '{ids, u.id}')).toEqual([[1, 2], [1]]);
+    const row = (id, v) => insert('t', { id, v, w: null });
+    const events = [row(1, 1), insert('u', { id: 1 }), row(2, 100), insert('u', { id: 2 }), row(3, 1)];
+    expect(await w.poll(events, '{ids, u.id}')).toEqual(expected);
   });
 
   test('a row from another source that it refers to', async () => {

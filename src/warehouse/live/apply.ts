@@ -9,6 +9,7 @@ import type { Change, PartialRow } from '../../sources/logs/log.ts';
 import { checkPromise } from '../../sources/logs/promises.ts';
 import type { Database } from '../database.ts';
 import type { Row } from '../stored-table.ts';
+import { resizeRemote } from './sizes.ts';
 
 /** Changes the tables, and what is kept for remote ones, by one source transaction or a part of one. */
 export function applyChanges(database: Database, changes: readonly Change[]): void {
@@ -17,6 +18,8 @@ export function applyChanges(database: Database, changes: readonly Change[]): vo
   for (const change of ordered) {
     tick();
     const { table, kind, before, after } = change;
+    if (table.remote && kind !== 'update')
+      resizeRemote(database, table, (rows) => (kind === 'truncate' ? 0 : rows + (kind === 'insert' ? 1 : -1)));
     if (!table.remote) applyToCopy(database, change);
     else if (kind === 'truncate') database.remote.holdings.truncate(table);
     else database.remote.holdings.change(table, before as Row | null, after && completed(change, before), change.place);

@@ -14,6 +14,7 @@ import { difference } from './queue/difference.ts';
 import { Foresight } from './queue/foresight.ts';
 import { Mending } from './queue/mending.ts';
 import { Waiting } from './queue/waiting.ts';
+import { remoteSize } from './sizes.ts';
 
 /** Decides when the changes from sources are applied. One is made for each statement that polls. */
 export class Queue {
@@ -123,12 +124,8 @@ export class Queue {
     return tally !== undefined && backlog !== null && tally.waiting / this.rowsIn(table) >= backlog;
   }
 
-  /** All that is known of a remote table's size is what is kept of it. */
   private rowsIn(table: TableSchema): number {
-    const { database } = this;
-    if (!table.remote) return database.table(table).size;
-    const kept = database.live.holdings.filter(({ remote, kind }) => remote === table.id && kind === 'auxiliary');
-    return Math.max(0, ...kept.map(({ id }) => database.table(database.hiddenTable(id)).size));
+    return table.remote ? (remoteSize(this.database, table) ?? 0) : this.database.table(table).size;
   }
 }
 

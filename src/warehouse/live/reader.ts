@@ -7,6 +7,7 @@ import { reloadHoldings } from '../remote/declare.ts';
 import type { Row } from '../stored-table.ts';
 import { followedAt, logKey } from './connections.ts';
 import { Queue } from './queue.ts';
+import { isUncounted, remoteSize, setRemoteSize } from './sizes.ts';
 
 /** `poll` applies what is due, `refresh` everything, and `reload` starts anew. */
 export type Manner = 'poll' | 'refresh' | 'reload';
@@ -49,7 +50,10 @@ export class SourceReader {
     const restarts = stale.length > 0 && known.some(({ remote }) => remote);
     const following = restarts ? [] : known.filter((table) => !stale.includes(table));
     const unread = tables.filter((table) => !following.includes(table));
-    if (unread.length > 0 || fetches)
+    const uncounted = tables.filter(
+      (table) => isUncounted(database, table) || (unread.includes(table) && remoteSize(database, table) !== undefined),
+    );
+    if (unread.length > 0 || uncounted.length > 0 || fetches)
       this.snapshot = await log.snapshot(tables, former?.position ?? null, from !== null);
     let position = this.snapshot?.position;
     if (from) {
@@ -59,6 +63,7 @@ export class SourceReader {
     if (this.snapshot) await this.load(this.snapshot, unread, known, manner === 'poll' && !log.hasChanges);
     if (manner !== 'poll') queue.flush(wanted.filter((table) => tables.includes(table)));
     if (fetches) queue.flush(tables.filter(({ remote }) => remote));
+    for (const table of uncounted) await this.count(table);
     queue.settle(tables);
     const now = { tables: tables.map(({ id }) => id), position: position as Position };
     if (JSON.stringify(now) === JSON.stringify(followed)) return;
@@ -80,6 +85,14 @@ export class SourceReader {
     });
     this.isBehind = isBehind;
     return position;
+  }
+
+  /** The snapshot is past the changes that wait, so those are applied first. */
+  private async count(table: TableSchema): Promise<void> {
+    this.queue.flush([table]);
+    let rows = 0;
+    await this.fetch({ table, columns: [], condition: true, take: () => rows++ });
+    setRemoteSize(this.database, table, rows);
   }
 
   /** Reads tables whole. With `byPolicy`, the difference to a table that was known may wait. */

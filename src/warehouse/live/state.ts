@@ -10,6 +10,8 @@ export interface LiveState {
   readonly holdings: readonly Holding[];
   /** Absent until a change first waits. */
   readonly queue?: QueueState;
+  /** How many rows remote tables have, not counting what waits. */
+  readonly sizes?: readonly { readonly table: number; readonly rows: number }[];
 }
 
 export interface QueueState {

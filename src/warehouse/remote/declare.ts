@@ -5,7 +5,7 @@ import { methodOf } from '../../plan/adapt/method.ts';
 import { OwnNodes } from '../../plan/adapt/pairing.ts';
 import { scalarsOf } from '../../plan/algebra/node.ts';
 import { relationOf, type Scalar, subterms } from '../../plan/algebra/scalar.ts';
-import { signatureOf } from '../../plan/remote/demand.ts';
+import { signatureOf, signatureOfDemand } from '../../plan/remote/demand.ts';
 import { rulesAsWritten } from '../../plan/remote/method.ts';
 import { testOf } from '../../plan/remote/needs.ts';
 import { depthOf } from '../../plan/remote/references.ts';
@@ -116,13 +116,14 @@ export function release(database: Database, names: readonly string[]): void {
   const { remote, history, committed } = database;
   const touched = database.live.holdings.filter(({ claims }) => claims.some(({ view }) => names.includes(view)));
   if (touched.length === 0) return;
+  for (const name of names) if (committed.views.has(name)) database.wake(committed.views.get(name) as ViewSchema);
   keepClaims(database, (holding, { view: name, signature }) => {
     const view = history.latest(name, committed.views);
     if (!view || !names.includes(name)) return view !== null;
     const { auxiliary, summaries } = remote.requirementOf(view);
     return holding.kind === 'summary'
       ? summaries.some(({ node }) => signatureOf(node) === signature)
-      : auxiliary.some(({ table }) => table.id === holding.remote);
+      : auxiliary.some((demand) => demand.table.id === holding.remote && signatureOfDemand(demand) === signature);
   });
   remote.forget();
   for (const auxiliary of remote.holdings.auxiliaries) {

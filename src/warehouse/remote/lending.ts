@@ -22,10 +22,12 @@ export interface Loan {
 }
 
 /** Without planning anything. */
-export function mayGoToSource(statement: Statement): boolean {
+export function mayGoToSource(statement: Statement, interprets = false): boolean {
   if (statement.kind === 'verify') return [...statement.declarations.tables.values()].some(({ remote }) => remote);
   const tracesRemote = (part: Expr) => part.kind === 'trace' && part.tables.some(({ remote }) => remote);
-  return queriesOf(statement).some((query) => namesRemote(query) || [...descendants(query)].some(tracesRemote));
+  return queriesOf(statement).some((query) =>
+    interprets ? remoteUnder(query).length > 0 : namesRemote(query) || [...descendants(query)].some(tracesRemote),
+  );
 }
 
 /** Null if the statement reads no remote table. */

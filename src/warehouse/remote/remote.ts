@@ -50,6 +50,13 @@ export class Remote {
     return requirement;
   }
 
+  /** What a view requires follows from the tables as they are declared, so it is worked out before those change. */
+  pinRequirements(): void {
+    const { live, history, committed } = this.database;
+    for (const { view } of live.holdings.flatMap(({ claims }) => claims))
+      this.requirementOf(history.latest(view, committed.views) as ViewSchema);
+  }
+
   /** The plan that a view runs, given the one that it is written as. */
   relocated(view: ViewSchema, plan: Plan): Plan {
     if (!namesRemote(view.definition)) return plan;

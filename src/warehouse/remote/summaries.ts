@@ -8,7 +8,7 @@ import type { Row, StoredTable } from '../stored-table.ts';
 export function summarySchema(id: number, view: string, summary: Summary): TableSchema {
   return {
     id,
-    name: `${view}.summary`,
+    name: view,
     columns: summary.types.map((type, i) => ({ id: i, name: i === summary.countColumn ? 'count' : `part${i}`, type })),
     key: [...summary.types.keys()].slice(0, summary.countColumn),
     references: [],

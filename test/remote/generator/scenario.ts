@@ -145,9 +145,9 @@ class Story {
     const tested = this.random.pick(columns.filter(({ type }) => type.kind === 'int'));
     const fields = [`critical: lambda r. (r.${tested.name} ?? 0) > 1`, 'backlog: 0.5'];
     this.hasPolicy = true;
-    return [
-      this.sealed([`policy ${name} (${[...fields.filter(() => this.random.chance(0.6)), "every: '7d'"].join(', ')})`]),
-    ];
+    const statement = `policy ${name} (${[...fields.filter(() => this.random.chance(0.6)), "every: '7d'"].join(', ')})`;
+    // A backlog has the table counted, which polls its source.
+    return statement.includes('backlog') ? [this.open([statement, 'refresh'])] : [this.sealed([statement])];
   }
 
   private localWrite(): Step[] {

@@ -22,10 +22,13 @@ export function tiesIn(tables: ReadonlyMap<string, TableSchema>): Map<number, Ti
   const sourced = [...tables.values()].filter(({ source }) => source);
   const referred = new Set(sourced.flatMap((it) => (it.remote ? it.references.map(({ table }) => table) : [])));
   const logOf = ({ source }: TableSchema) => logKey(source as Source);
+  // What is kept of a remote row depends on the row that it refers to, as that was at the time.
+  const inOrder = sourced.filter((it) => (it.remote && it.references.length > 0) || referred.has(it.name));
   return new Map(
     sourced.map((table) => {
-      const keepsOrder = table.remote || referred.has(table.name);
-      const ordered = keepsOrder ? sourced.filter((it) => logOf(it) === logOf(table)).map(({ id }) => id) : [];
+      const ordered = inOrder.includes(table)
+        ? inOrder.filter((it) => logOf(it) === logOf(table)).map(({ id }) => id)
+        : [];
       const parents = table.references
         .map(({ columns, table: name }) => ({ columns, table: tables.get(name) as TableSchema }))
         .filter((parent) => table.remote || parent.table.remote);
