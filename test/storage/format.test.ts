@@ -1,4 +1,4 @@
-import { cpSync } from 'node:fs';
+import { appendFileSync, cpSync, rmSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { folderWith, projectRoot, writeFiles } from '../support/folder.ts';
@@ -88,6 +88,48 @@ describe.each([
         ['z', '3.50'],
       ],
       5,
+    ]);
+  });
+});
+
+describe.each([
+  ['with its cache', false],
+  ['without its cache', true],
+])('a warehouse of format 2, %s', (_, dropsCache) => {
+  function copy() {
+    const folder = folderWith();
+    cpSync(path.join(projectRoot, 'test/storage/fixtures'), folder, { recursive: true });
+    const file = path.join(folder, 'format-2-live.iqldb');
+    expect(sql(file, 'pragma user_version')).toBe(2);
+    if (dropsCache) sql(file, 'delete from cache');
+    return { file, events: path.join(folder, 'events.jsonl') };
+  }
+  const takings = (bath: number) => [
+    ['Bath', bath],
+    ['York', 320],
+  ];
+
+  test('holds its views and queues without its source', async () => {
+    const { file, events } = copy();
+    rmSync(events);
+    expect(await runOn(file, 'takings; large; notes.id; system.queues.waiting; (trace large).sales')).toEqual([
+      takings(10),
+      [3],
+      [1, 3],
+      [1, 1],
+      [{ id: 3, shop: 2, amount: 300 }],
+    ]);
+  });
+
+  test('goes on from its position, and applies what waited', async () => {
+    const { file, events } = copy();
+    const after = { id: 5, shop: 1, amount: 5 };
+    appendFileSync(events, `${JSON.stringify({ op: 'c', source: { table: 'sales' }, before: null, after })}\n`);
+    expect(await runOn(file, 'poll; takings; large; notes.id; refresh; notes.id; verify;')).toEqual([
+      takings(415),
+      [3, 4],
+      [1, 3],
+      [1, 2, 3],
     ]);
   });
 });
