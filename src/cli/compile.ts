@@ -1,10 +1,11 @@
 import { createRequire } from 'node:module';
+import { join } from 'node:path';
 import type { Binding } from '../check/script.ts';
-import { declaredBy } from '../compile/declarations.ts';
-import { toJavaScript } from '../compile/javascript.ts';
+import { type Declared, declaredBy } from '../compile/declarations.ts';
 import { writeOutputs } from '../compile/outputs.ts';
 import { escapeControls } from '../diagnostics/display.ts';
 import { Failure } from '../runtime/failure.ts';
+import type { Target } from '../sql/dialect.ts';
 import { readScript } from '../warehouse/script-files.ts';
 import { reportError, tell } from './report.ts';
 import { SUCCESS, USAGE_ERROR } from './status.ts';
@@ -14,19 +15,36 @@ const RUNTIME = '../runtime.js';
 
 const MODULE_ENDING = /\.(m?)js$/;
 
-export async function compile(file: string, { output, set }: { output: string; set?: Binding[] }): Promise<number> {
-  if (!MODULE_ENDING.test(output)) {
+export interface CompileOptions {
+  readonly output: string;
+  readonly target: 'js' | Target;
+  readonly set?: Binding[];
+}
+
+export async function compile(file: string, { output, target, set }: CompileOptions): Promise<number> {
+  if (target === 'js' && !MODULE_ENDING.test(output)) {
     reportError(new Failure('wrong-call', `${output} is no name for an ES module`, 'end it with .mjs or .js'));
     return USAGE_ERROR;
   }
   const declared = await declaredBy(readScript(file), set);
-  const { code, types } = await toJavaScript(declared, createRequire(import.meta.url).resolve(RUNTIME));
-  writeOutputs(
-    new Map([
-      [output.replace(MODULE_ENDING, '.d.$1ts'), types],
-      [output, code],
-    ]),
-  );
+  writeOutputs(await (target === 'js' ? moduleFiles(declared, output) : sqlFiles(declared, target, output)));
   for (const note of declared.notes) tell(escapeControls(note));
   return SUCCESS;
+}
+
+async function moduleFiles(declared: Declared, output: string): Promise<Map<string, string>> {
+  const { toJavaScript } = await import('../compile/javascript.ts');
+  const { code, types } = await toJavaScript(declared, createRequire(import.meta.url).resolve(RUNTIME));
+  return new Map([
+    [output.replace(MODULE_ENDING, '.d.$1ts'), types],
+    [output, code],
+  ]);
+}
+
+async function sqlFiles(declared: Declared, target: Target, folder: string): Promise<Map<string, string>> {
+  const { setup, refresh } = (await import('../compile/sql.ts')).toSql(declared, target);
+  return new Map([
+    [join(folder, 'setup.sql'), setup],
+    [join(folder, 'refresh.sql'), refresh],
+  ]);
 }

@@ -101,10 +101,12 @@ function commandLine(): Command {
 
   program
     .command('compile')
-    .summary("turn a script's tables and views into a standalone module")
+    .summary("turn a script's tables and views into a standalone module, or SQL")
     .argument('<file>', 'the script')
-    .requiredOption('-o, --output <file>', 'the module to write; its types are written beside it')
-    .addOption(new Option('--target <target>', 'what to write').choices(['js']).default('js'))
+    .requiredOption('-o, --output <path>', 'the module, with its types beside it; or the folder for SQL')
+    .addOption(
+      new Option('--target <target>', 'what to write').choices(['js', 'duckdb', 'postgres', 'spark']).default('js'),
+    )
     .addOption(setOption())
     .action(async (file, options) => {
       process.exitCode = await (await import('./compile.ts')).compile(file, options);

@@ -12,6 +12,7 @@ export interface Declared {
   /** Those in force when the script ends. */
   readonly declarations: Declarations;
   readonly places: ReadonlyMap<ViewSchema, Span>;
+  readonly tablePlaces: ReadonlyMap<string, Span>;
   /** Lines that say what was left out. */
   readonly notes: readonly string[];
 }
@@ -49,12 +50,15 @@ export async function declaredBy(script: ScriptFile, bindings?: readonly Binding
   if (errors.length > 0) throw new Rejection(errors);
   const { declarations } = catalog;
   const places = new Map<ViewSchema, Span>();
+  const tablePlaces = new Map<string, Span>();
   const sourced = new Map<string, string>();
   for (const statement of statements) {
     if (statement.kind !== 'declare' && statement.kind !== 'reshape') continue;
     const { views, span } = statement;
     for (const view of views) places.set(view, span);
+    if (statement.kind === 'reshape') for (const { table } of statement.altered) tablePlaces.set(table.name, span);
     for (const { table } of statement.kind === 'declare' ? [statement] : statement.tables) {
+      if (table) tablePlaces.set(table.name, span);
       if (!table?.source || !declarations.tables.get(table.name)?.source) continue;
       sourced.set(
         table.name,
@@ -65,7 +69,7 @@ export async function declaredBy(script: ScriptFile, bindings?: readonly Binding
   const notes = [...sourced.values()];
   const others = statements.filter(({ kind }) => !DECLARING.has(kind));
   if (others.length > 0) notes.push(leftOut(others));
-  return { declarations, places, notes };
+  return { declarations, places, tablePlaces, notes };
 }
 
 function leftOut(statements: readonly Statement[]): string {

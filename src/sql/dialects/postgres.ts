@@ -1,0 +1,3 @@
+import type { TransactionalDialect } from '../in-place.ts';
+
+export const POSTGRES = {} as TransactionalDialect;

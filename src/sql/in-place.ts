@@ -1,0 +1,174 @@
+import type { Dialect } from './dialect.ts';
+import { type Column, MEMBERS, matching, namesOf, type Relation, type Source } from './relation.ts';
+import type { Storage } from './storage.ts';
+import { parenthesised, select, unionAll } from './text.ts';
+
+/** An engine that has transactions, and can delete rows. */
+export interface TransactionalDialect extends Dialect {
+  /** Statements that let rows be found by these columns, if the engine gains by them. */
+  indexes(table: string, columns: readonly Column[]): string[];
+  /** Statements that tell the planner the size of a table that has just been filled. */
+  measured(table: string): string[];
+  /** Statements that keep others from adding to a table until the transaction ends. */
+  locked(table: string): string[];
+  emptied(table: string): string;
+}
+
+/** Each relation is a table that is changed in place, beside one for its changes. */
+export class InPlace implements Storage {
+  /** Those that have changes at this point, each with whether they have been applied. */
+  private readonly changed = new Map<Relation, boolean>();
+  private readonly fed = new Set<Relation>();
+
+  constructor(private readonly dialect: TransactionalDialect) {}
+
+  create(relation: Relation): string[] {
+    const { kind, columns, key, lookups } = relation;
+    const table = this.table(relation);
+    const isKeyed = kind === 'table' && key !== null;
+    const extra = isKeyed
+      ? [`primary key (${namesOf(key).join(', ')})`]
+      : kind === 'bag'
+        ? ['weight bigint not null']
+        : [];
+    const wanted = [key ?? columns, ...lookups].filter(
+      (own, i, all) => own.length > 0 && !all.slice(0, i).some((other) => startsWith(other, own)),
+    );
+    return [
+      createTable(this.dialect, table, columns, extra),
+      ...wanted.slice(isKeyed ? 1 : 0).flatMap((own) => this.dialect.indexes(table, own)),
+      createTable(this.dialect, this.changes(relation), columns, [
+        'weight bigint not null',
+        'iql_held bigint not null',
+      ]),
+    ];
+  }
+
+  createInput(input: Relation): string[] {
+    return [createTable(this.dialect, this.table(input), input.columns, ['weight bigint not null'])];
+  }
+
+  changes({ kind, name }: Relation): string {
+    return this.dialect.name(kind === 'table' ? `iql_${name}_delta` : `${name}_delta`, 'table');
+  }
+
+  contents(relation: Relation, isNew: boolean): Source {
+    const { kind, columns, key } = relation;
+    const table = { sql: this.table(relation), isWeighted: kind === 'bag' };
+    const isApplied = this.changed.get(relation);
+    if (isApplied === undefined || isApplied === isNew) return table;
+    const changes = `${this.changes(relation)} as d`;
+    if (kind !== 'groups') {
+      const own = select({
+        items: [...namesOf(columns), kind === 'bag' ? 'weight' : 'cast(1 as bigint) as weight'],
+        from: [table.sql],
+      });
+      return {
+        sql: parenthesised(
+          unionAll([own, select({ items: [...namesOf(columns), isNew ? 'weight' : '-weight'], from: [changes] })]),
+        ),
+        isWeighted: true,
+      };
+    }
+    const touched = select({ items: ['1'], from: [changes], where: [matching(this.dialect, key ?? [], 'd', 'g')] });
+    const untouched = select({
+      items: namesOf(columns),
+      from: [`${table.sql} as g`],
+      where: [`not exists ${parenthesised(touched)}`],
+    });
+    const others = select({
+      items: namesOf(columns),
+      from: [changes],
+      where: [`weight ${isNew ? '>' : '<'} 0`, `${MEMBERS} > 0`],
+    });
+    return { sql: parenthesised(unionAll([untouched, others])), isWeighted: false };
+  }
+
+  /** It is only ever asked for as it stands. */
+  exact(relation: Relation, isNew: boolean): Source {
+    return this.contents(relation, isNew);
+  }
+
+  record(relation: Relation, query: string): string[] {
+    const { dialect } = this;
+    const { kind, columns, key, title } = relation;
+    const changes = this.changes(relation);
+    this.changed.set(relation, false);
+    const isCounted = kind === 'table' && !key;
+    const held =
+      kind === 'groups'
+        ? '0'
+        : kind === 'bag'
+          ? 'coalesce(r.weight, 0)'
+          : `count(r.${isCounted ? 'iql_row' : key?.[0].name})`;
+    const stored = isCounted ? `(select *, 1 as iql_row from ${this.table(relation)})` : this.table(relation);
+    const counted = select({
+      items: [...namesOf(columns, 'd'), 'd.weight', held],
+      from: [
+        `${parenthesised(query)} as d`,
+        ...(kind === 'groups' ? [] : [`left join ${stored} as r on ${matching(dialect, columns, 'r', 'd')}`]),
+      ],
+      groupBy: kind === 'table' ? [...namesOf(columns, 'd'), 'd.weight'] : [],
+    });
+    const refuse = (test: string, message: string) =>
+      dialect.refusal(`select 1 from ${changes} where ${test}`, message);
+    const checks =
+      kind === 'table'
+        ? [refuse('iql_held + weight < 0', `the changes to ${title} remove a row that it does not have`)]
+        : [];
+    return [`insert into ${changes}\n${counted}`, ...dialect.measured(changes), ...checks];
+  }
+
+  apply(relation: Relation): string[] {
+    const { dialect } = this;
+    const { kind, columns, key } = relation;
+    const [table, changes] = [this.table(relation), `${this.changes(relation)} as d`];
+    this.changed.set(relation, true);
+    const leaving = `${kind === 'groups' ? 'd.weight < 0' : 'd.iql_held > 0'} and ${matching(dialect, key ?? columns, 'r', 'd')}`;
+    const names = namesOf(columns);
+    const copies = select({ items: [...names, `${dialect.copies('iql_held + weight')} as iql_copy`], from: [changes] });
+    const entering = {
+      groups: select({ items: names, from: [changes], where: ['weight > 0', `${MEMBERS} > 0`] }),
+      bag: select({ items: [...names, 'iql_held + weight'], from: [changes], where: ['iql_held + weight <> 0'] }),
+      table: select({ items: names, from: [`${parenthesised(copies)} as copies`] }),
+    };
+    return [`delete from ${table} as r using ${changes}\nwhere ${leaving}`, `insert into ${table}\n${entering[kind]}`];
+  }
+
+  feed(input: Relation, query: string): string[] {
+    this.fed.add(input);
+    return [`insert into ${this.table(input)}\n${query}`];
+  }
+
+  input(input: Relation): string {
+    return this.table(input);
+  }
+
+  finish(): string[] {
+    const tables = [
+      ...Array.from(this.changed.keys(), (it) => this.changes(it)),
+      ...Array.from(this.fed, (it) => this.table(it)),
+    ];
+    this.changed.clear();
+    this.fed.clear();
+    return tables.map((table) => this.dialect.emptied(table));
+  }
+
+  private table({ name }: Relation): string {
+    return this.dialect.name(name, 'table');
+  }
+}
+
+export function createTable(
+  dialect: Dialect,
+  table: string,
+  columns: readonly Column[],
+  extra: readonly string[],
+): string {
+  const declared = columns.map(({ name, type }) => `${name} ${dialect.type(type)}${type.nullable ? '' : ' not null'}`);
+  return `create table ${table} ${parenthesised([...declared, ...extra].join(',\n'))}`;
+}
+
+function startsWith(columns: readonly Column[], start: readonly Column[]): boolean {
+  return start.every((column) => columns.slice(0, start.length).includes(column));
+}

@@ -1,0 +1,30 @@
+import type { Relation, Source } from './relation.ts';
+
+/** What a query reads. `isNew` asks for a relation as it is after the refresh at hand, else as it was before. */
+export interface Reading {
+  /** Equal rows may be apart, with weights that cancel. Of `groups`, each is there once. */
+  contents(relation: Relation, isNew: boolean): Source;
+  /** Without weights that cancel. */
+  exact(relation: Relation, isNew: boolean): Source;
+}
+
+/**
+ * How an engine keeps relations, and changes them all or not at all. It is used to write one sequence of statements,
+ * in the order in which they will run.
+ */
+export interface Storage extends Reading {
+  create(relation: Relation): string[];
+  /** A `from` item with the relation's columns and `weight`. It is empty until `record`. */
+  changes(relation: Relation): string;
+  /** `query` gives the relation's columns and `weight`, netted. For a table, this also checks that the changes fit. */
+  record(relation: Relation, query: string): string[];
+  /** Comes after `record`, and after all that reads the relation as it was. */
+  apply(relation: Relation): string[];
+  /** Adds the rows of `query` to an input: a `bag` that lasts for one refresh, and need not be netted. */
+  feed(input: Relation, query: string): string[];
+  createInput(input: Relation): string[];
+  /** A `from` item with all that was fed. */
+  input(input: Relation): string;
+  /** Ends a refresh, so that another can follow. */
+  finish(): string[];
+}

@@ -1,0 +1,30 @@
+import { createTable, InPlace, type TransactionalDialect } from './in-place.ts';
+import { netted } from './relation.ts';
+import type { Frame } from './scripts.ts';
+
+/** Each script is one transaction, so one that fails leaves nothing. */
+export function transactional(dialect: TransactionalDialect): Frame {
+  const storage = new InPlace(dialect);
+  const changesOf = (table: string) => dialect.name(`${table}_changes`, 'table');
+  const begin = { title: 'All of this happens, or none of it', statements: ['begin'] };
+  const commit = { title: 'Publish', statements: ['commit'] };
+  return {
+    dialect,
+    storage,
+    published: storage,
+    relationName: (table) => table,
+    createChanges: ({ columns }, name) => [createTable(dialect, changesOf(name), columns, ['weight bigint not null'])],
+    waiting: ({ columns }, name) => netted(columns, changesOf(name)),
+    setup: (steps) => [begin, ...steps, commit],
+    refresh: (steps, tables) => [
+      begin,
+      {
+        title: 'Changes that come from now on wait for the next refresh',
+        statements: tables.flatMap((table) => dialect.locked(changesOf(table))),
+      },
+      ...steps,
+      { title: 'Empty the tables of changes', statements: tables.map((table) => dialect.emptied(changesOf(table))) },
+      commit,
+    ],
+  };
+}
