@@ -1,6 +1,7 @@
 import { fixedScale, isCollection, nullable, type Type } from '../../../src/core/type.ts';
 import { atom, type Expression, typed } from './code.ts';
 import type { Random } from './random.ts';
+import { isNumber } from './types.ts';
 
 /** One value, as a script writes it and as the library takes it. */
 export interface Datum {
@@ -72,6 +73,7 @@ function presentScalar(random: Random, type: Type): Datum {
     return { source: digits, js: digits };
   }
   const { usual, extreme } = DOMAINS[type.kind];
+  if (random.fitsSql && isNumber(type)) return scalarDatum(type, random.pick(usual.filter((it) => it !== '0.1e0')));
   return scalarDatum(type, random.pick(random.chance(0.1) ? extreme : usual));
 }
 

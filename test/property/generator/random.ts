@@ -2,6 +2,9 @@ import type fc from 'fast-check';
 
 /** The draws that the generator makes, all from fast-check's seeded source. */
 export class Random {
+  /** Keeps to the types that SQL engines have, and to numbers that neither overflow there nor round in a sum. */
+  fitsSql = false;
+
   constructor(private readonly source: fc.Random) {}
 
   /** Both ends included. */

@@ -18,7 +18,7 @@ import type { Datum } from './literals.ts';
 import type { Random } from './random.ts';
 import type { Named } from './scope.ts';
 import type { Statement } from './statement.ts';
-import { scalarType, sized } from './types.ts';
+import { anyDecimal, scalarType, sized } from './types.ts';
 
 export interface Column extends Named {
   readonly isKey: boolean;
@@ -46,12 +46,14 @@ export function table(random: Random, name: string): Table {
   const keyTypes = random.weighted<Type[]>([
     [4, []],
     [4, [INT]],
-    [1, [random.pick([STRING, decimal(2), decimal(null), FLOAT, DATE, TIMESTAMP])]],
+    [1, [random.pick([STRING, decimal(2), anyDecimal(random), FLOAT, DATE, TIMESTAMP])]],
     [2, [INT, random.pick([INT, STRING, DATE])]],
   ]);
   const others = [
     INT,
-    ...random.several(0, 3, () => (random.chance(0.15) ? random.pick(NESTED_TYPES) : scalarType(random))),
+    ...random.several(0, 3, () =>
+      random.chance(0.15) && !random.fitsSql ? random.pick(NESTED_TYPES) : scalarType(random),
+    ),
   ];
   const types = [...keyTypes, ...others.map((type) => nullable(type, random.chance(0.4)))];
   const columns = types.map((type, i) => {

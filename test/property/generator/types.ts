@@ -97,13 +97,15 @@ export function loosened(type: Type): Type {
   return isNumber(type) ? FLOAT : isTime(type) ? TIMESTAMP : type;
 }
 
+export const anyDecimal = (random: Random) => decimal(random.fitsSql ? 3 : null);
+
 export function scalarType(random: Random): Type {
   return random.weighted<Type>([
     [10, INT],
     [4, STRING],
     [1, decimal(1)],
     [2, decimal(2)],
-    [2, decimal(null)],
+    [2, anyDecimal(random)],
     [3, FLOAT],
     [2, BOOL],
     [2, DATE],
@@ -112,5 +114,5 @@ export function scalarType(random: Random): Type {
 }
 
 export function numberType(random: Random): Type {
-  return random.pick([INT, INT, decimal(2), decimal(null), FLOAT, FLOAT]);
+  return random.pick([INT, INT, decimal(2), anyDecimal(random), FLOAT, FLOAT]);
 }
