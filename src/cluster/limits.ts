@@ -1,0 +1,5 @@
+/** Seconds that a server may take to accept a connection and its credentials. */
+export const MAX_CONNECT_SECONDS = 20;
+
+/** Seconds that a server may stay silent. While a statement runs it answers every few seconds. */
+export const MAX_SILENT_SECONDS = 300;
