@@ -1,4 +1,4 @@
-// Real engines behind one face: `run` takes any number of statements, and `rows` gives arrays of cells for `valueOf`.
+// Real engines behind one face: `run` takes any number of statements, and `rows` gives arrays of cells for `cellValue`.
 import { DuckDBInstance, DuckDBListValue, DuckDBStructValue } from '@duckdb/node-api';
 import { parse } from 'lossless-json';
 import { isCollection, type Type } from '../../src/core/type.ts';
@@ -42,14 +42,14 @@ export async function postgres(cluster) {
 }
 
 /** A cell is null, a text, or for a nested value its parts, in an array or as JSON. */
-export function valueOf(cell, type: Type): Value {
+export function cellValue(cell, type: Type): Value {
   if (cell === null) return null;
   if (type.kind === 'struct' || isCollection(type)) {
     const parts = typeof cell === 'string' ? parse(cell, null, (digits) => digits) : cell;
     if (parts === null) return null;
     if (type.kind === 'struct')
-      return type.fields.map((field, i) => valueOf(Array.isArray(parts) ? parts[i] : parts[type.names[i]], field));
-    const elements = parts.map((part) => valueOf(part, type.element));
+      return type.fields.map((field, i) => cellValue(Array.isArray(parts) ? parts[i] : parts[type.names[i]], field));
+    const elements = parts.map((part) => cellValue(part, type.element));
     return type.kind === 'bag' ? sortBag(elements) : elements;
   }
   const readers = { int: BigInt, float: Number, bool: (it) => ['t', 'true'].includes(String(it)) };

@@ -10,7 +10,7 @@ import { showValue } from '../../src/values/show.ts';
 import { scalarText } from '../../src/values/text.ts';
 import { inlineScript } from '../../src/warehouse/script-files.ts';
 import { Warehouse } from '../../src/warehouse/warehouse.ts';
-import { valueOf } from './engines.ts';
+import { cellValue } from './engines.ts';
 
 export async function compiled(script: string, target) {
   return toSql(await declaredBy(inlineScript('script.iql', script)), target);
@@ -83,7 +83,7 @@ export class Mirror {
   private async agree(name: string, expected: Value[], row: Type, isOrdered: boolean): Promise<void> {
     const cells = await this.engine.rows(`select * from ${this.dialect.name(name, 'table')}`);
     const type = { kind: isOrdered ? 'list' : 'bag', element: row, nullable: false };
-    const [ours, theirs] = [expected, cells.map((it) => valueOf(it, row))].map((rows) => rounded(rows, type));
+    const [ours, theirs] = [expected, cells.map((it) => cellValue(it, row))].map((rows) => rounded(rows, type));
     if (same(ours, theirs)) return;
     throw new Error(
       `${name} differs.\n  SQL:         ${showValue(theirs, type)}\n  interpreter: ${showValue(ours, type)}`,
