@@ -1,4 +1,5 @@
 import type { Type } from '../core/type.ts';
+import type { Templates } from './dialects/templates.ts';
 
 export type Target = 'duckdb' | 'postgres' | 'spark';
 
@@ -17,6 +18,11 @@ export interface Dialect {
   readonly target: Target;
   /** For people: `DuckDB`. */
   readonly title: string;
+  readonly templates: Templates;
+  /** `body` with each name standing for its value, which is computed once. */
+  bound(values: readonly (readonly [name: string, sql: string])[], body: (references: string[]) => string): string;
+  /** A null of any type, nested ones too. */
+  nothing(type: Type): string;
   /** A quoted name. It throws `untranslatable` for one that the engine would cut, change or refuse. */
   name(name: string, kind: 'table' | 'column'): string;
   /** What two names share if the engine takes them for one. */
@@ -24,7 +30,7 @@ export interface Dialect {
   text(text: string): string;
   /** Of a single value, without `not null`. It throws `untranslatable` for any other. */
   type(type: Type): string;
-  /** True if both are the same, two nulls included, in a form that a hash join can use. */
+  /** True if both are the same, two nulls included, in a form that a hash join can use. Else false or null. */
   same(a: Typed, b: Typed): string;
   /** An item of `order by`: null is least, and text goes by code point. */
   ordered(key: SortKey): string;
