@@ -78,6 +78,10 @@ export const POSTGRES: TransactionalDialect = {
   },
   gathered: (value, keys) =>
     `coalesce(jsonb_agg(${inJson(value)}${keys.length > 0 ? ` order by ${keys.map(byCodePoint).join(', ')}` : ''}), '[]')`,
+  comparable(fields, keys) {
+    const items = fields.map(({ sql, type }) => (type.kind === 'string' ? `${sql} collate "C"` : sql));
+    return `array_agg(row(${items.join(', ')})${keys.length > 0 ? ` order by ${keys.map(byCodePoint).join(', ')}` : ''})`;
+  },
   refusal(query, message) {
     const body = `begin if exists (${query}) then raise exception using message = ${text(message)}; end if; end`;
     let tag = '$iql$';
