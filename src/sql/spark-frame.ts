@@ -1,5 +1,76 @@
+import { SPARK } from './dialects/spark.ts';
+import { namesOf, type Relation } from './relation.ts';
 import type { Frame } from './scripts.ts';
+import { Batches, BEGIN, FIRST_STATE, publishing } from './spark-batches.ts';
+import {
+  CREATE_FILES,
+  changesTable,
+  emptying,
+  FILES,
+  hasChanges,
+  NOTHING_WAITS,
+  taking,
+  waiting,
+} from './spark-waiting.ts';
+import { parenthesised, type Step, select } from './text.ts';
+import { untranslatable } from './untranslatable.ts';
 
+const PREFIX = 'iql_rows_';
+
+/** A view keeps the settings under which it was made, so those who read it need none. */
+const SETTINGS: Step = {
+  title: 'The meaning of what follows depends on these settings',
+  statements: [
+    'set spark.sql.variable.substitute = false',
+    'set spark.sql.ansi.enabled = true',
+    'set spark.sql.storeAssignmentPolicy = ANSI',
+    'set spark.sql.decimalOperations.allowPrecisionLoss = false',
+    'set spark.sql.caseSensitive = false',
+    'set spark.sql.parser.escapedStringLiterals = false',
+    'set spark.sql.session.timeZone = UTC',
+    'set spark.sql.legacy.timeParserPolicy = CORRECTED',
+    'set spark.sql.parquet.datetimeRebaseModeInWrite = CORRECTED',
+    'set spark.sql.parquet.outputTimestampType = TIMESTAMP_MICROS',
+    'set spark.sql.files.ignoreMissingFiles = false',
+    'set spark.sql.files.ignoreCorruptFiles = false',
+  ],
+};
+
+/** Each script writes one batch and then publishes it, so one that fails leaves nothing that can be seen. */
 export function sparkFrame(): Frame {
-  throw new Error('unwritten');
+  const mayChange = ({ name }: Relation) => hasChanges(name.slice(PREFIX.length));
+  const storage = new Batches('iql_before', mayChange);
+  const published = new Batches('(select batches from iql_published)', mayChange);
+  return {
+    dialect: SPARK,
+    storage,
+    published,
+    relationName: (table) => PREFIX + table,
+    createChanges(table, name) {
+      const names = namesOf(table.columns);
+      const kept = names.find((column) => /^`(iql_|_metadata`)/i.test(column));
+      if (kept)
+        throw untranslatable(
+          `the column ${kept} of ${table.title}`,
+          'in Spark, `_metadata` and the names that begin with `iql_` are taken',
+        );
+      const rows = `${published.exact(table, false).sql} as r`;
+      const copies = select({ items: [...names, `${SPARK.copies('weight')} as iql_copy`], from: [rows] });
+      const query = select({ items: names, from: [table.key ? rows : `${parenthesised(copies)} as copies`] });
+      return [changesTable(table, name), `create view ${SPARK.name(name, 'table')} as\n${query}`];
+    },
+    waiting,
+    setup: (steps) => [
+      SETTINGS,
+      FIRST_STATE,
+      CREATE_FILES,
+      { ...BEGIN, statements: [...BEGIN.statements, NOTHING_WAITS] },
+      ...steps,
+      publishing(),
+    ],
+    refresh: (steps, tables) =>
+      tables.length === 0
+        ? [SETTINGS]
+        : [SETTINGS, BEGIN, taking(tables), ...steps, ...storage.tidying([FILES]), publishing(), emptying(tables)],
+  };
 }
