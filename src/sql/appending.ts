@@ -99,7 +99,7 @@ export abstract class Appending implements Storage {
     ];
   }
 
-  private signed(relation: Relation, isNew: boolean): string {
+  protected signed(relation: Relation, isNew: boolean): string {
     return this.rows(relation, isNew && this.changed.has(relation) ? 'after' : 'before');
   }
 }

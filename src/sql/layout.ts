@@ -45,6 +45,7 @@ export class Layout {
   constructor(
     readonly dialect: Dialect,
     private readonly nameFor: (node: Node, identity: string, owner: string) => string,
+    private readonly columnsFor = (table: TableSchema) => table.columns.map(({ name }) => name),
   ) {}
 
   of(node: Node, owner = 'query'): Stored {
@@ -91,12 +92,10 @@ export class Layout {
 
   private ofTable(table: TableSchema, name: string) {
     const title = `table ${showName(table.name)}`;
-    if (table.columns.some((column) => this.dialect.folded(column.name) === this.dialect.folded('weight')))
+    const given = this.columnsFor(table);
+    if (given.some((column) => this.dialect.folded(column) === this.dialect.folded('weight')))
       throw untranslatable(`the column \`weight\` of ${title}`, 'its changes have a column of that name: rename it');
-    const names = this.columnNames(
-      table.columns.map((column) => column.name),
-      title,
-    );
+    const names = this.columnNames(given, title);
     const own = table.columns.map(({ type }, i) => ({ name: names[i], type }));
     const columns: Column[] = [];
     for (const [i, { id }] of table.columns.entries()) columns[id] = own[i];
