@@ -54,7 +54,7 @@ export const POSTGRES_TEMPLATES: Templates = {
   like: "($2 like $1 escape '')",
   textEnd: '$',
   matches: '($1 ~ $2)',
-  matchedGroup: '(regexp_match($1, $2))[$3]',
+  matchedGroup: '(regexp_match($1, $2))[1]',
   secondsBetween: 'cast(trunc(extract(epoch from $2 - $1)) as bigint)',
   dateToString: "to_char(cast($1 as timestamp), 'YYYY-MM-DD')",
   plusTime: "($1 + $2 * interval '1 day' + $3 * interval '1 microsecond')",

@@ -46,8 +46,8 @@ export const COMMON = {
   boolToString: "case $1 when true then 'true' when false then 'false' end",
   /** What ends a regular expression that must reach the end of the text. */
   textEnd: '\\z',
-  /** A group of a regular expression's match; empty or null if there is none. */
-  matchedGroup: 'regexp_extract($1, $2, $3)',
+  /** The first group of a regular expression's match; empty or null if there is none. */
+  matchedGroup: 'regexp_extract($1, $2, 1)',
 
   dateToTimestamp: 'cast($1 as timestamp)',
   timestampToDate: 'cast($1 as date)',

@@ -1,6 +1,7 @@
 import type { PrimitiveName } from '../../core/primitives.ts';
 import { isCall, operandsOf, type Scalar } from '../../plan/algebra/scalar.ts';
 import { compared, presenceOf, type Term } from './terms.ts';
+import { unrolled } from './unrolling.ts';
 import { type Writer, withinLimit } from './writer.ts';
 
 /** SQL that is true exactly when a Bool is. */
@@ -38,6 +39,8 @@ export class Conditions {
   }
 
   private written(scalar: Scalar): Test {
+    const simpler = unrolled(scalar);
+    if (simpler) return this.of(simpler);
     if (scalar.op !== 'call' || !Conditions.has(scalar.primitive)) {
       const sql = this.term(scalar) as string;
       return sql === 'null' ? { sql: 'false', mayBeNull: false } : { sql, mayBeNull: scalar.type.nullable };

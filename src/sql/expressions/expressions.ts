@@ -1,5 +1,5 @@
-import { FLOAT, fixedScale, isCollection, type StructType, type Type } from '../../core/type.ts';
-import { constant, isCall, type Scalar } from '../../plan/algebra/scalar.ts';
+import { FLOAT, fixedScale, isCollection, STRING, type StructType, type Type } from '../../core/type.ts';
+import { choose, constant, isCall, type Scalar } from '../../plan/algebra/scalar.ts';
 import { decimalToFloat } from '../../runtime/decimal.ts';
 import type { BigDecimal, Value } from '../../runtime/value.ts';
 import type { Dialect } from '../dialect.ts';
@@ -9,10 +9,12 @@ import { EXACT } from './exact.ts';
 import { FLOATS } from './floats.ts';
 import { literal } from './literals.ts';
 import { refusalOf } from './refusals.ts';
-import { pieces, STRINGS } from './strings.ts';
+import { ofPieces, type Pieces, piecesOf } from './splitting.ts';
+import { STRINGS } from './strings.ts';
 import { compared, fieldOf, merged, presenceOf, type Term } from './terms.ts';
 import { TIME_TEXT } from './time-text.ts';
 import { TIMES } from './times.ts';
+import { elementsOf, unrolled } from './unrolling.ts';
 import { type Operand, type Rules, Writer, withinLimit } from './writer.ts';
 
 export type { Term };
@@ -101,9 +103,9 @@ export class Expressions {
     );
   }
 
-  /** For a call of `split`: how many pieces it gives, and the one at a place from 0. */
-  pieces({ args: [separator, text] }: Scalar): { count: string; at(place: string): string } {
-    return pieces(this.writer, this.operand(separator), this.operand(text));
+  /** For a generator over `series(0, count - 1)`. Null unless the list comes from `split`. */
+  pieces(list: Scalar): Pieces | null {
+    return piecesOf(this.writer, list, (it) => this.operand(it));
   }
 
   private term(scalar: Scalar): Term {
@@ -119,6 +121,10 @@ export class Expressions {
     const { type, args } = scalar;
     if (type.kind === 'never' && scalar.op !== 'lambda') return 'null';
     if (isCollection(type)) throw refusalOf(scalar);
+    const simpler = unrolled(scalar);
+    if (simpler) return this.field(simpler);
+    const cut = ofPieces(this.writer, scalar, (it) => this.operand(it));
+    if (cut) return cut;
     switch (scalar.op) {
       case 'constant':
         return type.kind === 'struct'
@@ -181,6 +187,11 @@ export class Expressions {
     if (Conditions.has(primitive)) return this.conditions.definite(scalar);
     if (primitive === 'coalesce' || primitive === 'lesser' || primitive === 'greater') return this.chosen(scalar);
     if (primitive === 'floatToExactDecimal') return this.term(args[0]);
+    const texts = primitive === 'join' && !args[1].type.nullable && elementsOf(args[1]);
+    if (texts) {
+      const parts = texts.map(({ guard, value }) => this.stored(choose(guard, value, constant(null, STRING)), STRING));
+      return `concat_ws(${[this.stored(args[0], STRING), ...parts].join(', ')})`;
+    }
     const onFloats = ON_CARRIED_FLOATS[primitive];
     if (onFloats) return onFloats(this.writer, this.carried(args), FLOAT);
     const rule = RULES[primitive];

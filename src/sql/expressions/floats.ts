@@ -20,9 +20,9 @@ const floatToString: Rule = (writer, [{ sql }]) =>
   writer.named([sql], ([x]) =>
     writer.named([`lower(${writer.use('printed', x)})`], ([printed]) => {
       const trimmed = (text: string) =>
-        writer.use('matchedGroup', text, writer.whole('(-?[0-9]+(?:[.][0-9]*[1-9])?)[.]?0*'), '1');
+        writer.use('matchedGroup', text, writer.whole('(-?[0-9]+(?:[.][0-9]*[1-9])?)[.]?0*'));
       const plain = (scale: number) => trimmed(writer.cast(writer.cast(printed, decimal(scale)), STRING));
-      const exponent = writer.use('matchedGroup', printed, writer.dialect.text('e[+-]?0*([0-9]+)'), '1');
+      const exponent = writer.use('matchedGroup', printed, writer.dialect.text('e[+-]?0*([0-9]+)'));
       const scientific = `${trimmed(`split_part(${printed}, 'e', 1)`)} || case when abs(${x}) < 1 then 'e-' else 'e+' end || ${exponent}`;
       return `case when ${x} = 0 then '0' when abs(${x}) < 1e-6 or abs(${x}) >= 1e21 then ${scientific} when abs(${x}) < 1e15 then ${plain(22)} else ${plain(2)} end`;
     }),

@@ -1,5 +1,5 @@
 import type { PrimitiveName } from '../../core/primitives.ts';
-import type { Scalar } from '../../plan/algebra/scalar.ts';
+import { isCall, type Scalar } from '../../plan/algebra/scalar.ts';
 import { freeDecimal } from '../dialects/common.ts';
 import { untranslatable } from '../untranslatable.ts';
 
@@ -16,6 +16,9 @@ const KNOWN_AS: Partial<Record<PrimitiveName, string>> = {
 
 /** Why a scalar has no SQL. */
 export function refusalOf(scalar: Scalar): Error {
+  const [list] = scalar.args;
+  const readsList = scalar.op === 'loop' || isCall(scalar, 'head', 'reverse');
+  if (readsList && isCall(list, 'split', 'range', 'zip', 'closure')) return refusalOf(list);
   if (scalar.op === 'loop' && (scalar.loop === 'fold' || scalar.loop === 'scan')) {
     const hint = 'in SQL, a fold adds, counts, tests or finds an extreme; `indexed`, `ranked` and `running` are scans';
     return untranslatable(`this \`${scalar.loop}\``, hint);

@@ -45,6 +45,11 @@ function momentOf(writer: Writer, [year, month, day, hour, minute, second]: read
   );
 }
 
+function withOnlyGroup(pattern: string, index: number): string {
+  let seen = 0;
+  return pattern.replace(/\\.|\((?!\?)/gs, (token) => (token === '(' && seen++ !== index ? '(?:' : token));
+}
+
 /** `body` gets the groups of the pattern as numbers, which are 0 where a group is left out. Without a match, null. */
 function matched(
   writer: Writer,
@@ -57,7 +62,7 @@ function matched(
     const whole = writer.whole(pattern);
     const numbers = groups.map(
       (form, i) =>
-        `cast(${writer.fill(form, `coalesce(${writer.use('matchedGroup', own, whole, `${i + 1}`)}, '')`)} as integer)`,
+        `cast(${writer.fill(form, `coalesce(${writer.use('matchedGroup', own, writer.whole(withOnlyGroup(pattern, i)))}, '')`)} as integer)`,
     );
     const result = numbers.length > 0 ? writer.named(numbers, body) : body([]);
     return `case when ${writer.use('matches', own, whole)} then ${result} end`;
