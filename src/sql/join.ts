@@ -20,6 +20,11 @@ import { untranslatable } from './untranslatable.ts';
 export type Place = Variable | Scalar;
 export type Read = (node: Node, place: Place) => Source;
 
+interface Element {
+  readonly term: Term;
+  readonly position: string | null;
+}
+
 interface Test {
   readonly variables: readonly Variable[];
   /** It may stand in an `on`. */
@@ -34,7 +39,7 @@ export class JoinClauses {
   private readonly where: string[] = [];
   private readonly factors: string[] = [];
   private readonly aliases = new Map<Place, string>();
-  private readonly elements = new Map<Variable, { term: Term; position: string }>();
+  private readonly elements = new Map<Variable, Element>();
   private readonly taken: Set<string>;
   private readonly own: ReadonlySet<Variable>;
 
@@ -134,6 +139,8 @@ export class JoinClauses {
   }
 
   private unnest(variable: Variable, source: Scalar): string {
+    if (source.op === 'loop' && ['filterMap', 'flatMap', 'sorted'].includes(source.loop))
+      return this.unnestLoop(variable, source);
     const { dialect } = this.layout;
     const alias = this.alias(variable.name);
     const value = `${alias}.value`;
@@ -161,6 +168,25 @@ export class JoinClauses {
     return dialect.series('0', `${items.length - 1}`, alias);
   }
 
+  /** A comprehension over single values joins in as its own generators. Only with one do its elements keep an order. */
+  private unnestLoop(variable: Variable, { loop, args, type }: Scalar & { op: 'loop' }): string {
+    const [source, ...lambdas] = args as [Scalar, ...(Scalar & { op: 'lambda' })[]];
+    const item = this.unnest(variable, source);
+    const { term, position } = this.elements.get(variable) as Element;
+    for (const { parameters } of lambdas) this.elements.set(parameters[0], { term, position });
+    const [body, head] = lambdas.map((lambda) => lambda.args[0]);
+    if (loop === 'filterMap') {
+      this.where.push(this.expressions.condition(body));
+      const made = this.expressions.choice('0', [head], (type as { element: Type }).element);
+      this.elements.set(variable, { term: made, position });
+      return item;
+    }
+    if (loop === 'flatMap') this.add('cross join', item);
+    const last = loop === 'flatMap' ? this.unnest(variable, body) : item;
+    this.elements.set(variable, { ...(this.elements.get(variable) as Element), position: null });
+    return last;
+  }
+
   private drive(lookup: Scalar & { op: 'lookup' }): Test[] {
     this.add('join', this.source(lookup.relation, lookup, 'changed'));
     return lookup.args.map((key, i) => ({
@@ -179,7 +205,8 @@ export class JoinClauses {
   }
 
   private resolve(leaf: Scalar): Term {
-    if (this.parent && !leaf.variables.some((variable) => this.own.has(variable))) return this.parent.resolve(leaf);
+    const isOwn = (variable: Variable) => this.own.has(variable) || this.elements.has(variable);
+    if (this.parent && !leaf.variables.some(isOwn)) return this.parent.resolve(leaf);
     if (leaf.op === 'column') {
       const [row] = leaf.args;
       if (row.op === 'lookup') return this.measure(row, leaf);
@@ -189,7 +216,9 @@ export class JoinClauses {
     }
     const element = 'variable' in leaf && this.elements.get(leaf.variable);
     if (!element) throw untranslatable("a row's place in its table");
-    return leaf.op === 'position' ? element.position : element.term;
+    if (leaf.op !== 'position') return element.term;
+    if (element.position === null) throw untranslatable('the order of a list that comes from several lists');
+    return element.position;
   }
 
   /** A group that is not there has the measures of nothing. */
