@@ -39,6 +39,18 @@ const lazyChildProcess = {
   },
 };
 
+/** Spark's driver calls `new Buffer`, of which Node warns once the code is no longer under node_modules. */
+const modernBuffers = {
+  name: 'modern-buffers',
+  setup(bundler) {
+    const maker =
+      "((given, encoding) => typeof given === 'number' ? Buffer.alloc(given) : Buffer.from(given, encoding))(";
+    bundler.onLoad({ filter: /node_modules.(thrift|node-int64)\b.*\.js$/ }, async ({ path: file }) => ({
+      contents: (await readFile(file, 'utf8')).replaceAll('new Buffer(', maker),
+    }));
+  },
+};
+
 /**
  * esbuild makes a file for each set of entries that share modules, which would cut `core` into many small files.
  * Once every lazily imported source imports all of `core`, it stays in one piece.
@@ -67,7 +79,7 @@ export function bundle(entry, { plugins = [], define, ...options }) {
     platform: 'node',
     target: 'node20',
     external: Object.keys({ ...dependencies, ...optionalDependencies }),
-    plugins: [rawText, lazyChildProcess, ...plugins],
+    plugins: [rawText, lazyChildProcess, modernBuffers, ...plugins],
     alias: { 'lodash-es': './scripts/native-lodash.mjs' },
     define: { ENGINE_DIGEST: JSON.stringify(engineDigest()), ...define },
     logLevel: 'warning',

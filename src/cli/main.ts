@@ -29,6 +29,9 @@ function commandLine(): Command {
     .addOption(formatOption('how values are printed', ['table', 'json', 'csv']))
     .addOption(setOption())
     .addOption(dbOption())
+    .addOption(
+      new Option('--engine <address>', 'run on Spark, at hive2://host:port/database').conflicts(['db', 'interpret']),
+    )
     .option('--dry-run', 'report what would change, and commit nothing')
     .option('--interpret', 'use the reference interpreter in place of the engine')
     .action(async (files, options, command: Command) => {

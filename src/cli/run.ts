@@ -2,6 +2,7 @@ import type { Binding } from '../check/script.ts';
 import { escapeControls } from '../diagnostics/display.ts';
 import { openWarehouse } from '../warehouse/open.ts';
 import { inlineScript, readScript } from '../warehouse/script-files.ts';
+import type { Warehouse } from '../warehouse/warehouse.ts';
 import { type Format, printer } from './printer.ts';
 import { ProgressBar } from './progress-bar.ts';
 import { tell } from './report.ts';
@@ -14,20 +15,21 @@ export interface RunOptions {
   readonly format: Format;
   readonly set?: Binding[];
   readonly db?: string;
+  readonly engine?: string;
   readonly dryRun?: boolean;
   readonly interpret?: boolean;
 }
 
 export async function run(paths: string[], options: RunOptions): Promise<number> {
-  const { eval: texts = [], format, set: bindings, dryRun, interpret } = options;
+  const { eval: texts = [], format, set: bindings, dryRun } = options;
   const files = [...paths.map((path) => readScript(path)), ...texts.map((text) => inlineScript('-e', text))];
   const stdout = new StandardOutput();
   const piecesOf = printer(format, appearanceOf(stdout.terminal));
   const errorTerminal = terminalAt(STDERR);
   const bar = understandsEscapes(errorTerminal) ? new ProgressBar(errorTerminal) : null;
 
-  const warehouse = await openWarehouse(options.db, { interpret });
-  const changes = await warehouse
+  const runner = await runnerFor(options);
+  const changes = await runner
     .run(files, {
       bindings,
       dryRun,
@@ -40,7 +42,7 @@ export async function run(paths: string[], options: RunOptions): Promise<number>
     })
     .finally(() => {
       bar?.clear();
-      warehouse.close();
+      runner.close();
     });
 
   if (dryRun) {
@@ -48,4 +50,10 @@ export async function run(paths: string[], options: RunOptions): Promise<number>
     for (const change of changes) tell(`  ${escapeControls(change)}`);
   }
   return SUCCESS;
+}
+
+async function runnerFor({ db, engine, interpret }: RunOptions): Promise<Pick<Warehouse, 'run' | 'close'>> {
+  if (engine === undefined) return openWarehouse(db, { interpret });
+  const { runOnCluster } = await import('../cluster/run.ts');
+  return { run: (files, options) => runOnCluster(engine, files, options), close() {} };
 }

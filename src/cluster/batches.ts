@@ -1,0 +1,159 @@
+import { Appending, type Part } from '../sql/appending.ts';
+import { SPARK } from '../sql/dialects/spark.ts';
+import { type Column, MEMBERS, namesOf, netted, type Relation, type Source } from '../sql/relation.ts';
+import { parenthesised, select, unionAll } from '../sql/text.ts';
+import type { Attempt } from './commits.ts';
+import { MAX_BATCHES } from './limits.ts';
+import { type Batch, type Manifest, sizeOf } from './manifest.ts';
+
+/** A relation's batches. */
+interface Held {
+  /** The views above it have taken these in. */
+  readonly before: readonly Batch[];
+  readonly changes: readonly Batch[];
+  /** Their sum is what the run has done to it. */
+  readonly written: readonly Batch[];
+}
+
+const NOTHING: Held = { before: [], changes: [], written: [] };
+
+/** What each relation holds at this point of a run. */
+export class Batches extends Appending {
+  private held: Map<string, Held>;
+  private newest = '';
+
+  constructor(private readonly attempt: Attempt) {
+    super(SPARK);
+    this.held = new Map(attempt.base?.relations.map(([name, before]) => [name, { ...NOTHING, before }]));
+  }
+
+  create({ name }: Relation): string[] {
+    this.held.set(name, NOTHING);
+    return [];
+  }
+
+  has({ name }: Relation): boolean {
+    return this.held.has(name);
+  }
+
+  of({ name }: Relation, part: Part | 'written'): readonly Batch[] {
+    const held = this.held.get(name) ?? NOTHING;
+    return part === 'after' ? [...held.before, ...held.changes] : held[part];
+  }
+
+  keepOnly(relations: readonly Relation[]): void {
+    const names = new Set(relations.map(({ name }) => name));
+    this.held = new Map([...this.held].filter(([name]) => names.has(name)));
+  }
+
+  /** Gives a function that returns to this moment. */
+  savepoint(): () => void {
+    const held = new Map(this.held);
+    return () => {
+      this.held = held;
+    };
+  }
+
+  saved(): Manifest['relations'] {
+    return Array.from(this.held, ([name, { before }]) => [name, before]);
+  }
+
+  /** Adds the query's signed rows to the relation's changes. It gives null if there are none. */
+  async add(relation: Relation, query: string): Promise<Batch | null> {
+    const batch = await this.stored(this.record(relation, query));
+    const { before, changes, written } = this.held.get(relation.name) ?? NOTHING;
+    if (batch) this.held.set(relation.name, { before, changes: [...changes, batch], written: [...written, batch] });
+    return batch;
+  }
+
+  /** Makes one batch of the relation's changes, or none if they cancel. */
+  async netChanges(relation: Relation): Promise<void> {
+    const held = this.held.get(relation.name) ?? NOTHING;
+    if (held.changes.length < 2) return;
+    const changes = await this.merged(relation, held.changes);
+    const earlier = held.written.filter((batch) => !held.changes.includes(batch));
+    this.held.set(relation.name, { ...held, changes, written: [...earlier, ...changes] });
+  }
+
+  override finish(): string[] {
+    for (const [name, { before, changes, written }] of this.held)
+      this.held.set(name, { before: [...before, ...changes], changes: [], written });
+    return super.finish();
+  }
+
+  /** After `finish`. A large first batch is written again only once the later ones amount to half of it. */
+  async compact(relation: Relation): Promise<void> {
+    const held = this.held.get(relation.name) ?? NOTHING;
+    if (held.before.length <= MAX_BATCHES) return;
+    const [first, ...later] = held.before;
+    const bulk = (batches: readonly Batch[]) => batches.reduce((sum, { added, removed }) => sum + added + removed, 0);
+    const kept = bulk(later) * 2 < bulk([first]) ? [first] : [];
+    const merged = await this.merged(relation, held.before.slice(kept.length));
+    this.held.set(relation.name, { ...held, before: [...kept, ...merged] });
+  }
+
+  /** Netting shuffles every column, so it is left out where no weights can cancel. */
+  override exact(relation: Relation, isNew: boolean): Source {
+    const batches = this.of(relation, isNew ? 'after' : 'before');
+    const isExact = batches.every(({ removed }) => removed === 0) && (relation.kind === 'table' || batches.length < 2);
+    if (!isExact) return super.exact(relation, isNew);
+    const sql = this.union(relation, batches);
+    if (relation.kind !== 'groups') return { sql, isWeighted: true };
+    const present = select({ items: namesOf(relation.columns), from: [`${sql} as g`], where: [`${MEMBERS} > 0`] });
+    return { sql: parenthesised(present), isWeighted: false };
+  }
+
+  isEmpty(relation: Relation): boolean {
+    return sizeOf(this.of(relation, 'after')) === 0;
+  }
+
+  /** A `from` item with the rows of some of a relation's batches. */
+  union({ columns }: Relation, batches: readonly Batch[]): string {
+    const items = (value: (column: Column, i: number) => string, weight: string) => [
+      ...columns.map((column, i) => `${value(column, i)} as ${column.name}`),
+      weight,
+    ];
+    if (batches.length === 0) {
+      const nothing = items(({ type }) => `cast(null as ${SPARK.type(type)})`, 'cast(0 as bigint) as weight');
+      return parenthesised(select({ items: nothing, where: ['false'] }));
+    }
+    const all = unionAll(batches.map(({ table }) => `select * from ${this.attempt.qualified(table)}`));
+    return parenthesised(select({ items: items((_, i) => `c${i + 1}`, 'weight'), from: [parenthesised(all)] }));
+  }
+
+  protected override signed(relation: Relation, isNew: boolean): string {
+    return this.rows(relation, isNew ? 'after' : 'before');
+  }
+
+  protected rows(relation: Relation, part: Part): string {
+    return this.union(relation, this.of(relation, part));
+  }
+
+  /** Columns are stored by position, since their names may differ from one run to the next. */
+  protected write({ columns }: Relation, query: string): string[] {
+    const names = [...columns.map((_, i) => `c${i + 1}`), 'weight'];
+    const { table, statements } = this.attempt.newTable(`select * from ${parenthesised(query)} as batch(${names})`);
+    this.newest = table;
+    return statements;
+  }
+
+  /** Writes come from statements, which remove only rows that are there. Their keys are checked with the key at hand. */
+  protected override checks(): string[] {
+    return [];
+  }
+
+  private async merged(relation: Relation, batches: readonly Batch[]): Promise<Batch[]> {
+    const batch = await this.stored(this.write(relation, netted(relation.columns, this.union(relation, batches))));
+    return batch ? [batch] : [];
+  }
+
+  private async stored(statements: readonly string[]): Promise<Batch | null> {
+    const { attempt, newest: table } = this;
+    for (const statement of statements) await attempt.connection.run(statement);
+    const sizes =
+      'sum(greatest(weight, 0)), sum(greatest(-weight, 0)), sum(if(_metadata.row_index = 0, _metadata.file_size, 0))';
+    const [row] = await attempt.connection.rows(`select ${sizes} from ${attempt.qualified(table)}`);
+    const [added, removed, bytes] = row.map(Number);
+    return added + removed > 0 ? { table, added, removed, bytes } : null;
+  }
+}

@@ -1,0 +1,81 @@
+// SQL that reads one cell of a file. Spark's own casts round and guess, so a pattern decides what may be cast.
+
+import type { NamedType } from '../../check/host.ts';
+import type { SourceOptions } from '../../core/schema.ts';
+import { showName, showType, type Type } from '../../core/type.ts';
+import { OTHER_BOOLS } from '../../sources/cells/words.ts';
+import { SPARK } from '../../sql/dialects/spark.ts';
+import { literal, quoted } from '../session.ts';
+import type { FileColumn } from './open.ts';
+
+export const DAY = '(?!0000)\\d{4}-\\d\\d-\\d\\d';
+export const MOMENT = `${DAY}([T ]\\d\\d:\\d\\d(:\\d\\d(\\.\\d{1,6}0*)?)?Z?)?`;
+export const EXPONENT = '([eE][+-]?\\d+)?';
+
+export function matches(text: string, pattern: string): string {
+  return `${text} rlike ${literal(`^(?:${pattern})\\z`)}`;
+}
+
+/** The cell as text, or null for one of the `nulls`. */
+export function textOf({ name, stored }: FileColumn, { nulls = [] }: SourceOptions): string {
+  const text = `cast(${stored === 'float' ? `cast(${quoted(name)} as double)` : quoted(name)} as string)`;
+  return nulls.length > 0 ? `if(trim(${text}) in (${nulls.map((word) => literal(word.trim()))}), null, ${text})` : text;
+}
+
+/** It fails, naming the file, the column and the text, unless the cell has a value of the column's type. */
+export function cellAs(
+  { name, type }: NamedType,
+  column: FileColumn,
+  isTyped: boolean,
+  options: SourceOptions,
+): string {
+  const text = textOf(column, options);
+  const refuse = (...problem: string[]) =>
+    `raise_error(concat(input_file_name(), ${literal(`: column ${showName(name)}: `)}, ${problem.join(', ')}))`;
+  const missing = type.nullable ? 'null' : refuse(literal(`a value is missing, but its type is ${showType(type)}`));
+  const sqlType = SPARK.type(type);
+  if (isTyped && holds(column.stored, type)) return `cast(coalesce(${quoted(column.name)}, ${missing}) as ${sqlType})`;
+  if (type.kind === 'string') {
+    const isEmptyText = column.stored === null && !type.nullable;
+    const given = isEmptyText ? `if(${quoted(column.name)} is null, '', ${text})` : text;
+    // Spark puts this character for bytes that it cannot decode.
+    const undecoded = refuse(literal('a text is not UTF-8, or has U+FFFD; set the option `encoding`'));
+    const checked = column.stored === null && !options.encoding;
+    return `coalesce(${checked ? `if(contains(${quoted(column.name)}, '\uFFFD'), ${undecoded}, ${given})` : given}, ${missing})`;
+  }
+  const misfit = refuse(literal("'"), `left(${text}, 100)`, literal(`' does not fit ${showType(type)}`));
+  const trimmed = `trim(${text})`;
+  return `if(coalesce(${trimmed}, '') = '', cast(${missing} as ${sqlType}), coalesce(${parsed(trimmed, type)}, ${misfit}))`;
+}
+
+/** Whether every value that Spark's type has is one of this type. */
+function holds(stored: string | null, type: Type): boolean {
+  const isWhole = /^(tiny|small|big)?int$/.test(stored ?? '');
+  if (type.kind === 'decimal')
+    return isWhole || Number(/^decimal\(\d+,(\d+)\)$/.exec(stored ?? '')?.[1]) <= (type.scale ?? -1);
+  return type.kind === 'int' ? isWhole : type.kind === 'bool' && stored === 'boolean';
+}
+
+/** Null for a text that is no value of the type. */
+function parsed(text: string, type: Type): string {
+  const value = `try_cast(${text} as ${SPARK.type(type)})`;
+  const where = (pattern: string, result = value) => `if(${matches(text, pattern)}, ${result}, null)`;
+  switch (type.kind) {
+    case 'int':
+      return where('[+-]?\\d+(\\.0*)?', `try_cast(substring_index(${text}, '.', 1) as bigint)`);
+    case 'decimal':
+      return where(`[+-]?(?=\\.?\\d)\\d*(\\.\\d{0,${type.scale}}0*)?`);
+    case 'float':
+      return where(`[+-]?(\\d+\\.?\\d*|\\.\\d+)${EXPONENT}`, `if(abs(${value}) < double('inf'), ${value} + 0d, null)`);
+    case 'date':
+      return where(`${DAY}([T ]00:00(:00(\\.0+)?)?)?`);
+    case 'timestamp':
+      return where(MOMENT);
+    case 'bool': {
+      const words = [['true', true], ['false', false], ...OTHER_BOOLS];
+      return `case lower(${text}) ${words.map(([word, truth]) => `when '${word}' then ${truth}`).join(' ')} end`;
+    }
+    default:
+      return 'null';
+  }
+}

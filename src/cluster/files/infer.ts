@@ -1,0 +1,79 @@
+import type { SourceOptions } from '../../core/schema.ts';
+import { BOOL, DATE, decimal, FLOAT, INT, NULL, nullable, STRING, TIMESTAMP, type Type } from '../../core/type.ts';
+import { showText } from '../../sources/messages.ts';
+import type { Connection } from '../hive.ts';
+import { unsupported } from '../unsupported.ts';
+import { DAY, EXPONENT, MOMENT, matches, textOf } from './cells.ts';
+import type { FileColumn, Opened } from './open.ts';
+
+/** A leading zero or plus would be lost. */
+const WHOLE = '-?(0|[1-9]\\d*)';
+
+/** In the order in which they are tried. */
+const SPELLINGS: readonly (readonly [Type, string])[] = [
+  [BOOL, '(?i)true|false'],
+  [INT, WHOLE],
+  [decimal(null), `${WHOLE}(\\.\\d+)?`],
+  [FLOAT, `${WHOLE}(\\.\\d+)?${EXPONENT}`],
+  [DATE, DAY],
+  [TIMESTAMP, MOMENT],
+];
+
+const STORED_TYPES: readonly (readonly [Type, RegExp])[] = [
+  [BOOL, /^boolean$/],
+  [INT, /^(tiny|small|big)?int$/],
+  [FLOAT, /^(float|double)$/],
+  [DATE, /^date$/],
+  [TIMESTAMP, /^timestamp/],
+  [STRING, /^(string|varchar|char|binary)/],
+];
+
+export function refuseNested({ name, stored }: FileColumn): void {
+  if (stored?.includes('<'))
+    throw unsupported(`the nested column ${showText(name)}`, 'declare the other columns, without `...`');
+}
+
+/** One pass over every row, on the cluster. */
+export async function inferTypes(
+  connection: Connection,
+  { view, format }: Opened,
+  columns: readonly FileColumn[],
+  options: SourceOptions,
+): Promise<Type[]> {
+  if (columns.length === 0) return [];
+  const spellings = format === 'parquet' ? [] : SPELLINGS;
+  const facts = columns.map((column) => {
+    const text = `nullif(trim(${textOf(column, options)}), '')`;
+    const fits = spellings.map(([{ kind }, pattern]) => {
+      const isValid =
+        kind === 'date' || kind === 'timestamp'
+          ? ` and (${text} is null or try_cast(${text} as timestamp_ntz) is not null)`
+          : '';
+      return `bool_and(${matches(text, pattern)}${isValid})`;
+    });
+    const places = `max(if(contains(${text}, '.'), length(substring_index(${text}, '.', -1)), 0))`;
+    return [`count(${textOf(column, options)})`, `count(${text})`, places, ...fits];
+  });
+  const [[all, ...found]] = await connection.rows(`select count(*), ${facts.flat().join(', ')} from ${view}`);
+  return columns.map((column) => {
+    const [present, filled, places, ...fits] = found.splice(0, facts[0].length);
+    if (format === 'parquet') return nullable(storedType(column), present !== all);
+    if (present === '0') return NULL;
+    // In JSON, what stands in quotes is no number.
+    const isPossible = ({ kind }: Type) => column.stored !== 'string' || kind === 'date' || kind === 'timestamp';
+    const [type] = spellings.find(([type], i) => fits[i] === 'true' && isPossible(type)) ?? [STRING];
+    return nullable(
+      type.kind === 'decimal' ? decimal(Number(places)) : type,
+      (type === STRING ? present : filled) !== all,
+    );
+  });
+}
+
+function storedType({ name, stored }: FileColumn): Type {
+  const scale = /^decimal\(\d+,(\d+)\)$/.exec(stored ?? '')?.[1];
+  if (scale) return decimal(Number(scale));
+  const found = STORED_TYPES.find(([, form]) => form.test(stored ?? ''));
+  if (!found)
+    throw unsupported(`the column ${showText(name)}, of type ${stored},`, 'declare the other columns, without `...`');
+  return found[0];
+}

@@ -1,0 +1,35 @@
+/** A Parquet table of signed rows, which never changes. Its columns are `c1`, …, and `weight`. */
+export interface Batch {
+  readonly table: string;
+  /** The sums of its positive weights, and of its negative ones. */
+  readonly added: number;
+  readonly removed: number;
+  readonly bytes: number;
+}
+
+/** A Spark view by which others read a table or view. */
+export interface PublicView {
+  readonly name: string;
+  readonly query: string;
+}
+
+/** It must change with the columns that a relation has for a given name. */
+export const FORMAT = 1;
+
+/** All that one commit holds. */
+export interface Manifest {
+  readonly format: number;
+  /** As `saveCatalog` gives it. */
+  readonly catalog: string;
+  /** By the relation's name. Its rows are the sum of the batches. */
+  readonly relations: readonly (readonly [string, readonly Batch[]])[];
+  /** By table id: what its files were like when they were last read. */
+  readonly fingerprints: readonly (readonly [number, string])[];
+  readonly publicViews: readonly PublicView[];
+  /** The names of public views of earlier commits, which may still be there. */
+  readonly retired: readonly string[];
+}
+
+export function sizeOf(batches: readonly Batch[]): number {
+  return batches.reduce((sum, { added, removed }) => sum + added - removed, 0);
+}

@@ -1,0 +1,84 @@
+import type { ViewSchema } from '../core/schema.ts';
+import type { Declarations } from '../core/statement.ts';
+import { showName } from '../core/type.ts';
+import type { Span } from '../diagnostics/diagnostic.ts';
+import { readByBlocks } from '../plan/algebra/dependencies.ts';
+import type { DerivedNode } from '../plan/algebra/node.ts';
+import { Failure } from '../runtime/failure.ts';
+import { deltasOf, wholeInput } from '../sql/deltas.ts';
+import type { Stored } from '../sql/layout.ts';
+import { changesOf } from '../sql/nodes.ts';
+import type { Relation } from '../sql/relation.ts';
+import { parenthesised, unionAll } from '../sql/text.ts';
+import { placed } from '../warehouse/failures.ts';
+import type { Batches } from './batches.ts';
+import type { Translator } from './translator.ts';
+
+/** Keeps the views' nodes. A job costs a lot, so they take in many writes at once, and only when they must. */
+export class Views {
+  /** Where this run declared a view. */
+  readonly places = new WeakMap<ViewSchema, Span>();
+
+  constructor(
+    private readonly batches: Batches,
+    private readonly translator: Translator,
+  ) {}
+
+  /** Brings every view up to date, lets go of all that none needs, and gives the relations that are left. */
+  async settle({ tables, views }: Declarations): Promise<Relation[]> {
+    const { batches, translator } = this;
+    const owners = new Map<Stored, ViewSchema>();
+    for (const view of views.values())
+      for (const node of translator.nodesOf(view)) if (!owners.has(node)) owners.set(node, view);
+    const ofTables = Array.from(tables.values(), (table) => translator.table(table));
+    const relations = [...ofTables, ...[...owners.keys()].flatMap(relationsOf)];
+    batches.keepOnly(relations);
+    for (const table of ofTables) await batches.netChanges(table);
+    for (const [node, view] of owners) {
+      const isNew = !batches.has(node.relation);
+      try {
+        await (isNew ? this.fill(node) : this.refresh(node));
+      } catch (error) {
+        if (!(error instanceof Failure) || error.code !== 'overflow') throw error;
+        const failure = new Failure(error.code, `view ${showName(view.name)}: ${error.message}`, error.hint);
+        const place = isNew && this.places.get(view);
+        throw place ? placed(failure, place) : failure;
+      }
+    }
+    batches.finish();
+    return relations;
+  }
+
+  private async fill(node: Stored): Promise<void> {
+    for (const relation of relationsOf(node)) this.batches.create(relation);
+    await this.take(node, wholeInput(this.translator.layout, node, this.translator.reading), true);
+  }
+
+  private async refresh(node: Stored): Promise<void> {
+    const { batches } = this;
+    const { layout } = this.translator;
+    const inputs = new Set(readByBlocks((node.node as DerivedNode).blocks).map((input) => layout.of(input)));
+    const changed = [...inputs].filter(({ relation }) => batches.of(relation, 'changes').length > 0);
+    await this.take(
+      node,
+      changed.flatMap((input) => deltasOf(layout, node, input, batches)),
+      false,
+    );
+  }
+
+  /** `queries` give rows of the node's input. */
+  private async take(node: Stored, queries: readonly string[], isFirst: boolean): Promise<void> {
+    if (queries.length === 0) return;
+    const { batches } = this;
+    const input = parenthesised(unionAll(queries));
+    for (const [relation, query] of changesOf(this.translator.layout.dialect, node, input, batches, isFirst)) {
+      const batch = await batches.add(relation, query);
+      // A top's rows follow from its members alone.
+      if (!batch && node.node.kind === 'top') return;
+    }
+  }
+}
+
+export function relationsOf({ relation, members }: Stored): Relation[] {
+  return members ? [relation, members] : [relation];
+}
