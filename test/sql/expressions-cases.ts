@@ -189,6 +189,10 @@ export const CASES: Record<string, [Columns, string[]]> = {
     },
     ['toInt a', 'toFloat a'],
   ],
+  'decimals from text': [
+    { a: ['String', texts('', '1', '+1.5', '-2.675', '0.004999', '007.10', '1.', '1e3', ' 1', `0.${'9'.repeat(50)}`)] },
+    ['round 2 (toDecimal a)', 'round 0 (toDecimal a)'],
+  ],
   text: [
     { a: ['String', WORDS], b: ['String', WORDS] },
     [
@@ -355,4 +359,9 @@ export const TRANSCENDENTAL: [Columns, string[]] = [
     b: ['Float', '[0e0, 1e0, -1e0, 5e-1, 2e0, -3e0, 1e308, 5e-324]'],
   },
   ['exp a', 'ln a', 'pow a b', 'pow 2 a', 'pow a 2'],
+];
+
+export const NESTED: [Columns, string[]] = [
+  { a: ['Decimal(2)', '[0, 1.5]'], m: ['Timestamp', MOMENTS], s: ['String', "['', 'x']"] },
+  ["(`it's`: a, m, inner: {s, date m})", 'if a > 0 then {a, m} else null'],
 ];

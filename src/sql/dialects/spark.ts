@@ -38,8 +38,8 @@ function gathered(value: Typed, keys: readonly SortKey[]): string {
   return `transform(${sorted}, iql_row -> iql_row.item)`;
 }
 
-/** Java before version 19 prints some large doubles with more digits than they need. */
-const PRINTED = `case when abs($1) < 1e15 then cast($1 as string) ${[14, 15]
+/** Java before version 19 prints some very large and very small doubles with more digits than they need. */
+const PRINTED = `case when abs($1) between 1e-300 and 1e15 then cast($1 as string) ${[0, 14, 15]
   .map((places) => `format_string('%.${places}e', $1)`)
   .map((digits) => `when try_cast(${digits} as double) = $1 then ${digits}`)
   .join(' ')} when $1 is not null then format_string('%.16e', $1) end`;

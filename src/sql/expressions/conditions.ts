@@ -1,5 +1,5 @@
 import type { PrimitiveName } from '../../core/primitives.ts';
-import { isCall, operandsOf, type Scalar } from '../../plan/algebra/scalar.ts';
+import { isCall, isConstant, operandsOf, type Scalar } from '../../plan/algebra/scalar.ts';
 import { compared, presenceOf, type Term } from './terms.ts';
 import { unrolled } from './unrolling.ts';
 import { type Writer, withinLimit } from './writer.ts';
@@ -89,9 +89,8 @@ export class Conditions {
   private comparison(primitive: keyof typeof OPERATORS, args: readonly Scalar[]): Test {
     const { writer } = this;
     const operator = OPERATORS[primitive];
-    const terms = args.map((arg) => this.term(arg));
-    const isNull = terms.includes('null');
-    if (isNull) {
+    const terms = args.map((arg) => (isConstant(arg, null) ? 'null' : this.term(arg)));
+    if (terms.includes('null')) {
       const other = presenceOf(terms[0] === 'null' ? terms[1] : terms[0]);
       return { sql: primitive === 'same' ? `(not ${other})` : 'false', mayBeNull: false };
     }

@@ -21,16 +21,16 @@ const multiply: Rule = (writer, [a, b], type) => {
   const [factor, other] = b.constant === undefined ? [a, b] : [b, a];
   const scale = scaleOf({ type }) - scaleOf(other);
   if (factor.constant === powerOfTen(scale)) return writer.cast(other.sql, type);
-  const typed = ({ sql, type: own }: Operand) =>
-    own.kind === 'int' && type.kind !== 'int' ? writer.cast(sql, decimal(0)) : sql;
+  // An engine gives the product of an Int and a short literal too few digits.
+  const typed = (it: Operand) =>
+    it.type.kind === 'int' && type.kind !== 'int' && it.constant === undefined
+      ? writer.cast(it.sql, decimal(0))
+      : it.sql;
+  // Refuses a product that has more places than SQL has digits.
+  writer.dialect.type(type);
   if (scale !== scaleOf(factor))
     return `(${typed(other)} * ${literal(writer, factor.constant ?? null, decimal(scale))})`;
-  writer.dialect.type(type);
-  return factor.constant === undefined
-    ? `(${typed(a)} * ${typed(b)})`
-    : factor === a
-      ? `(${a.sql} * ${typed(b)})`
-      : `(${typed(a)} * ${b.sql})`;
+  return `(${typed(a)} * ${typed(b)})`;
 };
 
 /** The number without its point. Multiplying would overflow sooner. */
@@ -85,6 +85,19 @@ const roundedDivide: Rule = (writer, [a, b], type) => {
     : `(${writer.cast(digits, decimal(0))} * ${literal(writer, 1, type)})`;
 };
 
+/** `round` of `toDecimal` of a text. The cast rounds halves away from zero. */
+export function roundedText(writer: Writer, text: string, type: Type): string {
+  const rounded = writer.cast(ifMatches(writer, text, '[+-]?[0-9]+([.][0-9]+)?'), decimal(scaleOf({ type })));
+  return type.kind === 'int' ? writer.cast(rounded, type) : rounded;
+}
+
+function ifMatches(writer: Writer, text: string, pattern: string): string {
+  return writer.shared(
+    [text],
+    ([own]) => `case when ${writer.use('matches', own, writer.whole(pattern))} then ${own} end`,
+  );
+}
+
 const isSafeDivisor = ({ constant }: Operand) => constant !== undefined && constant !== 0 && constant !== -1;
 
 export const EXACT: Rules = {
@@ -105,8 +118,5 @@ export const EXACT: Rules = {
   exactToFloat: (writer, [x]) =>
     x.type.kind === 'int' ? writer.cast(x.sql, FLOAT) : writer.use('decimalToFloat', x.sql),
   exactToString: (writer, [x]) => writer.cast(x.sql, STRING),
-  stringToInt: (writer, [text]) =>
-    writer.shared([text.sql], ([own]) =>
-      writer.cast(`case when ${writer.use('matches', own, writer.whole('[+-]?[0-9]+'))} then ${own} end`, INT),
-    ),
+  stringToInt: (writer, [text]) => writer.cast(ifMatches(writer, text.sql, '[+-]?[0-9]+'), INT),
 };

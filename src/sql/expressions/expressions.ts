@@ -5,7 +5,7 @@ import type { BigDecimal, Value } from '../../runtime/value.ts';
 import type { Dialect } from '../dialect.ts';
 import { freeDecimal } from '../dialects/common.ts';
 import { Conditions } from './conditions.ts';
-import { EXACT } from './exact.ts';
+import { EXACT, roundedText } from './exact.ts';
 import { FLOATS } from './floats.ts';
 import { literal } from './literals.ts';
 import { refusalOf } from './refusals.ts';
@@ -187,6 +187,8 @@ export class Expressions {
     if (Conditions.has(primitive)) return this.conditions.definite(scalar);
     if (primitive === 'coalesce' || primitive === 'lesser' || primitive === 'greater') return this.chosen(scalar);
     if (primitive === 'floatToExactDecimal') return this.term(args[0]);
+    if (primitive === 'roundDecimal' && isCall(args[0], 'stringToDecimal'))
+      return roundedText(this.writer, this.value(args[0].args[0]), type);
     const texts = primitive === 'join' && !args[1].type.nullable && elementsOf(args[1]);
     if (texts) {
       const parts = texts.map(({ guard, value }) => this.stored(choose(guard, value, constant(null, STRING)), STRING));

@@ -1,5 +1,5 @@
 import type { PrimitiveName } from '../../core/primitives.ts';
-import { isCall, type Scalar } from '../../plan/algebra/scalar.ts';
+import { isCall, type Scalar, subterms } from '../../plan/algebra/scalar.ts';
 import { freeDecimal } from '../dialects/common.ts';
 import { untranslatable } from '../untranslatable.ts';
 
@@ -16,20 +16,21 @@ const KNOWN_AS: Partial<Record<PrimitiveName, string>> = {
 
 /** Why a scalar has no SQL. */
 export function refusalOf(scalar: Scalar): Error {
-  const [list] = scalar.args;
-  const readsList = scalar.op === 'loop' || isCall(scalar, 'head', 'reverse');
-  if (readsList && isCall(list, 'split', 'range', 'zip', 'closure')) return refusalOf(list);
+  const source = [...subterms([scalar])].find((it) => isCall(it, 'split', 'range', 'zip'));
+  if (source && source !== scalar) return refusalOf(source);
   if (scalar.op === 'loop' && (scalar.loop === 'fold' || scalar.loop === 'scan')) {
     const hint = 'in SQL, a fold adds, counts, tests or finds an extreme; `indexed`, `ranked` and `running` are scans';
     return untranslatable(`this \`${scalar.loop}\``, hint);
   }
-  if (scalar.op === 'loop' && scalar.loop !== 'sorted' && scalar.args[0].op !== 'lambda')
-    return refusalOf(scalar.args[0]);
   if (scalar.op !== 'call')
     return untranslatable(
       'a collection that is used as one value',
       'in SQL, a collection is read by a generator or an aggregate',
     );
+  if (isCall(scalar, 'roundedDivideDecimal'))
+    return untranslatable('`divide` on a `Float`, or on a `Decimal` of no fixed scale,', 'write `round 2 (a / b)`');
+  if (isCall(scalar, 'stringToDecimal', 'floatToDecimal', 'exactToDecimal'))
+    return untranslatable('`toDecimal`', 'give its result a scale, as in `round 2 (toDecimal text)`');
   if (scalar.primitive.includes('Decimal')) return freeDecimal();
   return untranslatable(`\`${KNOWN_AS[scalar.primitive] ?? scalar.primitive}\` as it is used here`);
 }

@@ -1,10 +1,11 @@
 // A list that `split` gives is never made. Its pieces are cut from the text, one at a time.
 import { INT } from '../../core/type.ts';
 import { isCall, isConstant, type Scalar } from '../../plan/algebra/scalar.ts';
+import { withoutDefault } from './unrolling.ts';
 import type { Operand, Writer } from './writer.ts';
 
 export interface Pieces {
-  /** Null if the list is. It is below 0 where more are skipped than there are. */
+  /** For an empty list it may also be null, or below 0. */
   readonly count: string;
   /** The piece at a place from 0, which must be below `count`. */
   at(place: string): string;
@@ -27,7 +28,8 @@ function split(writer: Writer, separator: Operand, text: Operand): Pieces {
 }
 
 /** Null unless the list is a `split`, perhaps reversed or with some pieces skipped. */
-export function piecesOf(writer: Writer, list: Scalar, operand: OperandOf): Pieces | null {
+export function piecesOf(writer: Writer, given: Scalar, operand: OperandOf): Pieces | null {
+  const list = withoutDefault(given);
   const { args } = list;
   if (isCall(list, 'split')) return split(writer, operand(args[0]), operand(args[1]));
   const whole = isCall(list, 'reverse', 'skip') && piecesOf(writer, args[args.length - 1], operand);

@@ -9,12 +9,20 @@ import {
   constant,
   FALSE,
   isCall,
+  not,
   or,
   type Scalar,
   TRUE,
   withArguments,
 } from '../../plan/algebra/scalar.ts';
 import type { Value } from '../../runtime/value.ts';
+import { MAX_SQL_EXPRESSION } from './limits.ts';
+import { tooLong } from './writer.ts';
+
+/** In characters of SQL. */
+const SHORTEST_ELEMENT = 3;
+/** Each step stands inside the next, and engines limit how deep that goes. */
+const DEEPEST_FOLD = 200;
 
 /** An element that the list has if `guard` holds. */
 export interface Element {
@@ -38,34 +46,48 @@ function guarded(guard: Scalar, elements: readonly Element[] | null): Element[] 
   return elements?.map((it) => ({ ...it, guard: and(guard, it.guard) })) ?? null;
 }
 
-function joined(lists: readonly (readonly Element[] | null)[]): Element[] | null {
-  return lists.includes(null) ? null : (lists as Element[][]).flat();
+function joined<T>(sources: readonly T[], elements: (source: T) => Element[] | null): Element[] | null {
+  const all: Element[] = [];
+  for (const source of sources) {
+    const own = elements(source);
+    if (!own) return null;
+    for (const element of own) all.push(element);
+    if (all.length > MAX_SQL_EXPRESSION / SHORTEST_ELEMENT) throw tooLong();
+  }
+  return all;
+}
+
+/** Whatever reads a list takes null as empty, so `xs ?? []` is as good as `xs`. */
+export function withoutDefault(list: Scalar): Scalar {
+  const [own, otherwise] = list.args;
+  return isCall(list, 'coalesce') && elementsOf(otherwise)?.length === 0 ? own : list;
 }
 
 /** Null unless the number of elements has a bound that is known. */
-export function elementsOf(list: Scalar): Element[] | null {
+export function elementsOf(given: Scalar): Element[] | null {
+  const list = withoutDefault(given);
   const { args } = list;
   const always = (value: Scalar) => ({ guard: TRUE, value });
   if (list.op === 'array') return args.map(always);
   if (list.op === 'constant')
     return ((list.value ?? []) as Value[]).map((it) => always(constant(it, (list.type as { element: Type }).element)));
   if (list.op === 'if')
-    return joined([
-      guarded(args[0], elementsOf(args[1])),
-      guarded(call('not', [args[0]], TRUE.type), elementsOf(args[2])),
-    ]);
-  if (isCall(list, 'append')) return joined(args.map(elementsOf));
+    return joined(
+      [args[0], not(args[0])].map((guard, i) => guarded(guard, elementsOf(args[i + 1]))),
+      (it) => it,
+    );
+  if (isCall(list, 'append')) return joined(args, elementsOf);
   if (list.op !== 'loop' || (list.loop !== 'filterMap' && list.loop !== 'flatMap')) return null;
   const source = elementsOf(args[0]);
   const results = ({ guard, value }: Element) =>
     list.loop === 'flatMap'
       ? guarded(guard, elementsOf(applied(args[1], value)))
       : [{ guard: and(guard, applied(args[1], value)), value: applied(args[2], value) }];
-  return source && joined(source.map(results));
+  return source && joined(source, results);
 }
 
 /** The accumulator is written once for each step, where that can be done. */
-function folded(elements: readonly Element[], step: Scalar, seed: Scalar): Scalar {
+function folded(elements: readonly Element[], step: Scalar, seed: Scalar): Scalar | null {
   if (step.args[0] === TRUE && !seed.type.nullable)
     return or(
       combine(
@@ -75,6 +97,7 @@ function folded(elements: readonly Element[], step: Scalar, seed: Scalar): Scala
       ),
       seed,
     );
+  if (elements.length > DEEPEST_FOLD) return null;
   return elements.reduceRight((before, { guard, value }) => {
     const after = applied(step, value, before);
     const [term, rest] = after.args;

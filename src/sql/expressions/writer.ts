@@ -18,10 +18,14 @@ export type Rules = Partial<Record<PrimitiveName, Rule>>;
 /** Longer operands get a name where they are needed twice, so that nested calls do not multiply in size. */
 const LONGEST_REPEATED = 100;
 
-export function withinLimit(sql: string): string {
-  if (sql.length <= MAX_SQL_EXPRESSION) return sql;
+export function tooLong(): Error {
   const limit = MAX_SQL_EXPRESSION.toLocaleString('en-US');
-  throw untranslatable(`an expression that takes more than ${limit} characters`, 'move a part of it into a view');
+  return untranslatable(`an expression that takes more than ${limit} characters`, 'move a part of it into a view');
+}
+
+export function withinLimit(sql: string): string {
+  if (sql.length > MAX_SQL_EXPRESSION) throw tooLong();
+  return sql;
 }
 
 /** Puts pieces of SQL together for one engine. */
