@@ -42,7 +42,7 @@ export interface Dialect {
   record(fields: readonly Typed[], names: readonly string[] | null): string;
   /** An aggregate: the values as one, in the order of `keys`. It is empty, not null, for no rows. */
   gathered(value: Typed, keys: readonly SortKey[]): string;
-  /** As `gathered` of tuples, for an engine where those do not compare field by field. */
+  /** As `gathered` of tuples, for an engine where those do not compare field by field. It may be null for no rows. */
   comparable?(fields: readonly Typed[], keys: readonly SortKey[]): string;
   /** A statement that fails with the message if the query has a row. */
   refusal(query: string, message: string): string;

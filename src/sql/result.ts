@@ -155,7 +155,7 @@ class ResultWriter {
         return this.comparable(fields, element, keys);
       },
     );
-    return [...present, { sql, type: list(element) }];
+    return [...present, { sql, type: nullable(list(element)) }];
   }
 
   private comparable(fields: readonly Typed[], type: Type, keys: readonly SortKey[]): string {

@@ -127,6 +127,8 @@ export class Expressions {
     if (cut) return cut;
     switch (scalar.op) {
       case 'constant':
+        // The nulls of all tuples and records are one scalar, so its type tells nothing of the fields.
+        if (type.kind === 'struct' && scalar.value === null) return 'null';
         return type.kind === 'struct'
           ? this.constantStruct(scalar.value, type)
           : literal(this.writer, scalar.value, type);
