@@ -7,6 +7,7 @@ import { nodeName } from '../plan/algebra/name.ts';
 import type { DerivedNode, Measure, Node } from '../plan/algebra/node.ts';
 import { commonType, transposed } from '../plan/algebra/outputs.ts';
 import type { Dialect } from './dialect.ts';
+import { refuseGathering } from './expressions/refusals.ts';
 import { type Column, MEMBERS, type Relation } from './relation.ts';
 import { untranslatable } from './untranslatable.ts';
 
@@ -51,9 +52,10 @@ export class Layout {
   of(node: Node, owner = 'query'): Stored {
     let stored = this.byNode.get(node);
     if (!stored) {
-      const inputs = new Map(
-        node.kind === 'table' ? [] : readByBlocks(node.blocks).map((input) => [input, this.of(input, owner)]),
-      );
+      const read = node.kind === 'table' ? [] : readByBlocks(node.blocks);
+      for (const input of read) refuseGathering(input, [node as DerivedNode]);
+      refuseGathering(node, []);
+      const inputs = new Map(read.map((input) => [input, this.of(input, owner)]));
       const identity =
         node.kind === 'table'
           ? `table ${node.table.id}`
@@ -143,11 +145,6 @@ export class Layout {
         members: node.kind === 'top' ? bag('_members', columns, [key]) : null,
       };
     }
-    if (node.measures.some(({ kind }) => kind === 'collect'))
-      throw untranslatable(
-        'an operation that takes a whole collection as one value',
-        '`explain` names it, under "Costs beyond the change"',
-      );
     const counters = node.measures.filter(({ kind }) => kind === 'exists').map(counterOf);
     const held = node.measures.filter((measure) => !isAdditive(measure));
     const read = new Set(held.flatMap(({ inputs, filter }) => (filter === null ? inputs : [...inputs, filter])));

@@ -1,10 +1,15 @@
 import type { PrimitiveName } from '../../core/primitives.ts';
-import { isCall, type Scalar, subterms } from '../../plan/algebra/scalar.ts';
+import { operationsOn } from '../../engine/explain/costs.ts';
+import type { DerivedNode, Node } from '../../plan/algebra/node.ts';
+import { isCall, type Loop, type Scalar, subterms } from '../../plan/algebra/scalar.ts';
 import { freeDecimal } from '../dialects/common.ts';
 import { untranslatable } from '../untranslatable.ts';
 
 /** What a script calls the primitives that have another name. */
-const KNOWN_AS: Partial<Record<PrimitiveName, string>> = {
+const KNOWN_AS: Partial<Record<PrimitiveName | Loop, string>> = {
+  filterMap: 'map',
+  flatMap: 'flatten',
+  sorted: 'order by',
   append: '++',
   appendBags: '++',
   difference: '--',
@@ -33,4 +38,14 @@ export function refusalOf(scalar: Scalar): Error {
     return untranslatable('`toDecimal`', 'give its result a scale, as in `round 2 (toDecimal text)`');
   if (scalar.primitive.includes('Decimal')) return freeDecimal();
   return untranslatable(`\`${KNOWN_AS[scalar.primitive] ?? scalar.primitive}\` as it is used here`);
+}
+
+/** For a node that gathers rows into one value, which `readers` then work on. */
+export function refuseGathering(node: Node, readers: readonly DerivedNode[]): void {
+  if (node.kind !== 'aggregate' || node.measures.every(({ kind }) => kind !== 'collect')) return;
+  const [operation] = operationsOn(node, readers) as (PrimitiveName | Loop)[];
+  throw untranslatable(
+    operation ? `\`${KNOWN_AS[operation] ?? operation}\` on the rows of a query` : 'a query that is used as one value',
+    'it needs them all at once; `explain` lists such places under "Costs beyond the change"',
+  );
 }
