@@ -327,6 +327,17 @@ export const CASES: Record<string, [Columns, string[]]> = {
       ...['%Y-%m-%d', '%d.%m.%Y %H:%M', '%Y%m%d', '%m %m', '(%%)', '%d1'].map((pattern) => `parseDate '${pattern}' a`),
     ],
   ],
+  'long operands in joins': [
+    { a: ['Int', '[0, 1, 2, 4]'], s: ['String', "['', '2024-01-05', 'ß']"] },
+    [
+      'size [x | x <- t; x.a / a > 1.5]',
+      'size [x | x <- t; x.a / 2 = a / 4]',
+      'size [x | x <- t; date x.s = date s; upper x.s = upper s]',
+      'avg [x.a | x <- t; x.s = s]',
+      'variance [x.a | x <- t; x.s = s]',
+      'median [toFloat x.a | x <- t; x.s = s]',
+    ],
+  ],
   tuples: [
     { a: ['Int', '[1, 2]'], b: ['String', "['a', 'B']"], c: ['Bool', '[true, false]'] },
     [
