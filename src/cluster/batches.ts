@@ -132,9 +132,8 @@ export class Batches extends Appending {
   /** Columns are stored by position, since their names may differ from one run to the next. */
   protected write({ columns }: Relation, query: string): string[] {
     const names = [...columns.map((_, i) => `c${i + 1}`), 'weight'];
-    const { table, statements } = this.attempt.newTable(`select * from ${parenthesised(query)} as batch(${names})`);
-    this.newest = table;
-    return statements;
+    this.newest = this.attempt.newTable();
+    return this.attempt.creation(this.newest, `select * from ${parenthesised(query)} as batch(${names})`);
   }
 
   /** Writes come from statements, which remove only rows that are there. Their keys are checked with the key at hand. */

@@ -25,6 +25,7 @@ export class Attempt {
   private mayHaveCommitted = false;
   private names: readonly string[] = [];
   private number = 0;
+  private committed: Manifest | undefined;
   /** Null before the first commit. */
   base: Manifest | null = null;
 
@@ -44,60 +45,54 @@ export class Attempt {
     return `${quoted(this.database)}.${quoted(name)}`;
   }
 
-  /** Stores the query's rows where nobody looks before the commit, and gives the table's name. */
-  newTable(query: string): { table: string; statements: string[] } {
-    const isFirst = this.made.length === 0 && this.names.length === 0;
+  /** The name for a table at which nobody looks before the commit. */
+  newTable(): string {
     const table = `iql_${this.number + 1}_${this.id}_${this.made.length + 1}`;
     this.made.push(table);
-    const create = `create table ${this.qualified(table)} using parquet as\n${query}`;
-    return {
-      table,
-      statements: isFirst ? [`create database if not exists ${quoted(this.database)}`, create] : [create],
-    };
+    return table;
   }
 
-  /** The one step that makes a run visible. */
-  async commit(contents: Omit<Manifest, 'format' | 'retired'>): Promise<void> {
+  /** Statements that store the query's rows as a new table. */
+  creation(table: string, query: string): string[] {
+    const create = `create table ${this.qualified(table)} using parquet as\n${query}`;
+    const mayLackDatabase = table === this.made[0] && this.names.length === 0;
+    return mayLackDatabase ? [`create database if not exists ${quoted(this.database)}`, create] : [create];
+  }
+
+  async commit(contents: Omit<Manifest, 'format' | 'table' | 'retired'>): Promise<void> {
     const { base, connection } = this;
     const former = [
       ...(base?.publicViews ?? []).map(({ name }) => name),
       ...(this.isMarked ? [] : (base?.retired ?? [])),
     ];
     const retired = former.filter((name) => !contents.publicViews.some((view) => view.name === name));
-    const manifest: Manifest = { format: FORMAT, ...contents, retired };
-    // The metastore limits the length of a view's text, so that only points at a table.
+    const manifest: Manifest = { format: FORMAT, table: this.newTable(), ...contents, retired };
     const packed = gzipSync(JSON.stringify(manifest)).toString('base64');
-    const { table, statements } = this.newTable(`select '${packed}' as manifest`);
-    for (const statement of statements) await connection.run(statement);
-    const number = this.number + 1;
-    if ((await this.latest()) >= number) throw overtaken();
+    for (const statement of this.creation(manifest.table, `select '${packed}' as manifest`))
+      await connection.run(statement);
+    if ((await this.latest()) > this.number) throw overtaken();
     this.mayHaveCommitted = true;
-    try {
-      await connection.run(
-        `create view ${this.qualified(`iql_commit_${number}`)} as select manifest from ${this.qualified(table)}`,
-      );
-      if ((await this.latest()) >= number + COMMITS_KEPT) throw overtaken();
-    } catch (error) {
-      if (!(error instanceof Failure) || error.code !== 'connection-lost') throw error;
+    const isOurs = await this.publish(manifest).catch((error) => {
+      if (!(error instanceof Failure)) throw error;
       throw new Failure(
-        error.code,
+        'unknown-outcome',
         error.message,
         'the run was being committed: it has taken effect whole, or not at all',
       );
-    }
-    this.committed = { manifest, table };
+    });
+    this.mayHaveCommitted = isOurs;
+    if (!isOurs) throw overtaken();
+    this.committed = manifest;
   }
-
-  private committed: { manifest: Manifest; table: string } | undefined;
 
   /** What follows a commit, or is left over from a client that ended before it got this far. No run depends on it. */
   async tidy(warn: (line: string) => void): Promise<void> {
     const { base, committed } = this;
-    const manifest = committed?.manifest ?? base;
+    const manifest = committed ?? base;
     if (!manifest || (!committed && this.isMarked)) return;
     const number = this.number + (committed ? 1 : 0);
     await this.show(number, manifest, committed && this.isMarked ? base : null, warn);
-    if (committed) await this.collect(number, [manifest, base], committed.table);
+    if (committed) await this.collect(number, base ? [committed, base] : [committed]);
   }
 
   /** Removes what was written, as far as the server can still be reached. */
@@ -116,6 +111,22 @@ export class Attempt {
     return this.names.includes(`iql_public_${this.number}`);
   }
 
+  /** The one step that makes a run visible. The metastore limits a view's text, so that only points at a table. */
+  private async publish({ table }: Manifest): Promise<boolean> {
+    const number = this.number + 1;
+    try {
+      await this.connection.run(
+        `create view ${this.qualified(`iql_commit_${number}`)} as select manifest from ${this.qualified(table)}`,
+      );
+    } catch (error) {
+      if ((await this.latest()) < number) throw error;
+      return (await this.manifest(number)).table === table;
+    }
+    if ((await this.latest()) >= number + COMMITS_KEPT)
+      throw new Failure('conflict', 'many other runs have committed at the same time');
+    return true;
+  }
+
   private async show(number: number, manifest: Manifest, shown: Manifest | null, warn: (line: string) => void) {
     await updatePublicViews(this, this.names, manifest, shown, warn);
     await this.connection.run(`create view if not exists ${this.qualified(`iql_public_${number}`)} as select 1 as one`);
@@ -125,20 +136,14 @@ export class Attempt {
   }
 
   /** Tables for later commits may be in use by a writer, and those of the commit before by a reader. */
-  private async collect(number: number, manifests: readonly (Manifest | null)[], own: string): Promise<void> {
-    const batches = manifests.flatMap((manifest) => manifest?.relations.flatMap(([, own]) => own) ?? []);
-    const used = new Set([own, ...batches.map(({ table }) => table), ...(await this.manifestTable(number - 1))]);
+  private async collect(number: number, manifests: readonly Manifest[]): Promise<void> {
+    const batches = manifests.flatMap((manifest) => manifest.relations.flatMap(([, own]) => own));
+    const used = new Set([...manifests, ...batches].map(({ table }) => table));
     for (const name of this.names) {
       if (numberIn(name, OWN_TABLE) <= number && !used.has(name)) await this.drop('table', name);
       else if (numberIn(name, MARK) < number || numberIn(name, COMMIT) <= number - COMMITS_KEPT)
         await this.drop('view', name);
     }
-  }
-
-  private async manifestTable(number: number): Promise<string[]> {
-    if (number === 0) return [];
-    const [[text]] = await this.connection.rows(`show create table ${this.qualified(`iql_commit_${number}`)}`);
-    return text?.match(/iql_\d+_[0-9a-f]{12}_\d+/) ?? [];
   }
 
   private drop(kind: 'table' | 'view', name: string): Promise<void> {

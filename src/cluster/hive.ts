@@ -1,6 +1,7 @@
 // A client for Spark's Thrift server.
 import type { Socket } from 'node:net';
 import { Failure } from '../runtime/failure.ts';
+import { push } from '../runtime/limits.ts';
 import { type Address, parseAddress } from './address.ts';
 import { MAX_CONNECT_SECONDS, MAX_SILENT_SECONDS } from './limits.ts';
 import { SparkError } from './spark-error.ts';
@@ -66,7 +67,7 @@ export async function connect(address: string | Address): Promise<Connection> {
         const page = rowsIn(operation.getData()[0]?.columns ?? []);
         operation.flush();
         if (page.length === 0) break;
-        rows.push(...page);
+        for (const row of page) push(rows, row);
       }
     } finally {
       await line.answer(operation.close()).catch(() => {});

@@ -19,6 +19,8 @@ export const FORMAT = 1;
 /** All that one commit holds. */
 export interface Manifest {
   readonly format: number;
+  /** The table that holds this. */
+  readonly table: string;
   /** As `saveCatalog` gives it. */
   readonly catalog: string;
   /** By the relation's name. Its rows are the sum of the batches. */
