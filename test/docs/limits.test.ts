@@ -36,6 +36,9 @@ const CONSTANTS = {
   'Rows in one page of a grid': 'explorer/limits.ts MAX_PAGE_ROWS',
   'Characters shown in a cell': 'explorer/limits.ts MAX_CELL_LENGTH',
   'Browser tabs that follow one server': 'explorer/limits.ts MAX_STREAMS',
+  'Seconds for Spark to accept a connection': 'cluster/limits.ts MAX_CONNECT_SECONDS',
+  'Seconds without any answer from Spark': 'cluster/limits.ts MAX_SILENT_SECONDS',
+  'Batches of one table before they are merged': 'cluster/limits.ts MAX_BATCHES',
 };
 
 const read = (...parts: string[]) => readFileSync(path.join(projectRoot, ...parts), 'utf8');

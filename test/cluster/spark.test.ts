@@ -1,0 +1,198 @@
+// These need a Spark on this machine: IQL_SPARK=hive2://127.0.0.1:10000, as scripts/spark.sh prints it.
+import { spawn } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { createConnection, createServer } from 'node:net';
+import path from 'node:path';
+import { afterEach, beforeEach, describe, expect, test } from 'vitest';
+import { parseAddress } from '../../src/cluster/address.ts';
+import { type Connection, connect } from '../../src/cluster/hive.ts';
+import { MAX_BATCHES } from '../../src/cluster/limits.ts';
+import { runOnCluster, runThrough } from '../../src/cluster/run.ts';
+import { inlineScript, readScript } from '../../src/warehouse/script-files.ts';
+import { Warehouse } from '../../src/warehouse/warehouse.ts';
+import { builtCommand } from '../support/command.ts';
+import { folderWith, writeFiles } from '../support/folder.ts';
+
+const SPARK = process.env.IQL_SPARK;
+const SETUP = 'table t (id: Int key, n: Int); view total = sum t.n; insert into t [{1, 10}, {2, 20}];';
+
+describe.runIf(SPARK)('on Spark', { timeout: 1_800_000 }, () => {
+  let database: string;
+  let spark: Connection;
+  let warnings: string[];
+  beforeEach(async () => {
+    database = `test_${randomBytes(4).toString('hex')}`;
+    spark = await connect(SPARK);
+    warnings = [];
+  });
+  afterEach(async () => {
+    await spark.run(`drop database if exists ${database} cascade`);
+    await spark.close();
+  });
+
+  const scriptOf = (script) => [typeof script === 'string' ? inlineScript('-e', script) : script];
+  /** What a run prints, and then what a dry run would change or why it fails. */
+  async function outcome(start, options = {}) {
+    const seen = [];
+    const print = (output) => void seen.push(output.kind === 'value' ? output.value : output.text);
+    const report = (line) => warnings.push(line);
+    const end = await start({ print, report, ...options }).catch((error) => [
+      (error.diagnostics?.[0] ?? error).message,
+    ]);
+    return [...seen, ...end];
+  }
+  const run = (script, options?) =>
+    outcome((all) => runOnCluster(`${SPARK}/${database}`, scriptOf(script), all), options);
+  const names = async () => (await spark.rows(`show tables in ${database}`)).map(([, name]) => name).sort();
+  /** Each is one run, on one warehouse. */
+  async function expectAsLocally(runs, local = new Warehouse()) {
+    for (const [script, options] of runs.map((it) => [it].flat()))
+      expect(await run(script, options)).toEqual(await outcome((all) => local.run(scriptOf(script), all), options));
+    return local;
+  }
+  /** `act` comes just before the first statement that matches. */
+  const runWith = (script, pattern, act) => {
+    let isDue = true;
+    const run = async (sql) => {
+      if (isDue && pattern.test(sql)) {
+        isDue = false;
+        await act();
+      }
+      return spark.run(sql);
+    };
+    return outcome((all) => runThrough({ ...spark, run }, database, scriptOf(script), all));
+  };
+
+  test.each(['shop', 'values', 'files'])('%s.iql prints what it does locally', async (name) => {
+    await expectAsLocally([readScript(path.join(import.meta.dirname, 'scripts', `${name}.iql`))]);
+  });
+
+  test('state outlives a run, and others read it by name', async () => {
+    await expectAsLocally([
+      SETUP,
+      ['update t r set n = 5 where r.id = 1; view least = min t.n; drop total;', { dryRun: true }],
+      'update t r set n = 5 where r.id = 1; total;',
+    ]);
+    expect(await spark.rows(`select value from ${database}.total`)).toEqual([['25']]);
+    const before = await names();
+    expect(await run('table t (id: Int key, n: Int); view total = sum t.n; total;')).toEqual([25]);
+    expect(await names()).toEqual(before);
+
+    await spark.run(`create view ${database}.mine as select 7 as seven`);
+    expect(await run('drop total; drop t; table t (name: String); view mine = count t; mine;')).toEqual([0]);
+    expect(await names()).not.toContain('total');
+    expect(await spark.rows(`select * from ${database}.mine`)).toEqual([['7']]);
+    expect(warnings).toEqual([expect.stringContaining('mine that iql did not make')]);
+  });
+
+  test('writes are checked as they are locally', async () => {
+    await expectAsLocally([
+      'table p (id: Int key, price: Decimal(2)); table c (p: Int? references p); insert into p [{1, 1}]; insert into c [1, null];',
+      'insert into p [{1, 2}];',
+      'upsert into p [{1, 1}, {1, 2}];',
+      'insert into p [{2, 1.005}];',
+      'insert into p [{r.p, 1} | r <- c; isNull r.p];',
+      'insert into c [3];',
+      'update p r set id = 2;',
+      'assert empty p;',
+      'assert count c = 1;',
+      'p; c;',
+    ]);
+  });
+
+  test('a pathway is materialised and kept', async () => {
+    await expectAsLocally([
+      `schema S { table t (id: Int key, n: Int); }
+       pathway P: S -> T { add <<t,twice>> lambda r. r.n * 2; delete <<t,n>> lambda r. r.twice div 2; }
+       materialize T; insert into S.t [{1, 4}]; T.t; verify;`,
+      'insert into S.t [{2, 5}]; T.t;',
+    ]);
+  });
+
+  test('files are read again, and a bad cell fails the run', async () => {
+    const folder = folderWith({ 'a.csv': 'id,n\n1,10\n2,20\n' });
+    const declared = `table t (id: Int key, n: Int) from '${folder}/*.csv'; view total = sum t.n; total;`;
+    expect(await run(declared)).toEqual([30]);
+    const before = await names();
+    expect(await run(declared)).toEqual([30]);
+    expect(await names()).toEqual(before);
+    writeFiles(folder, { 'a.csv': 'id,n\n1,10\n', 'b.csv': 'id,n\n3,5\n' });
+    expect(await run('refresh; total;')).toEqual([15]);
+    for (const [rows, problem] of [
+      ['3,1.5', /b\.csv: column n: '1\.5' does not fit Int/],
+      ['3,', /b\.csv: column n: a value is missing/],
+      ['3,4,5', /3,4,5/],
+    ]) {
+      writeFiles(folder, { 'b.csv': `id,n\n${rows}\n` });
+      expect(await run('refresh;')).toEqual([expect.stringMatching(problem)]);
+    }
+  });
+
+  test('Parquet keeps its types', async () => {
+    const file = path.join(folderWith(), 'rows.parquet');
+    const rows =
+      "[(id: 1, d: 1.25, x: 0.1e0, s: 'é', day: date '1500-03-01', at: timestamp '2024-01-31T09:30:00.000001', ok: head [true])]";
+    await new Warehouse().run(scriptOf(`export ${rows} to '${file}';`), { print() {} });
+    await expectAsLocally([`table t from '${file}'; t;`]);
+  });
+
+  test('an overflow publishes nothing and leaves nothing', async () => {
+    await run(SETUP);
+    const before = await names();
+    expect(await run('insert into t [{3, 9223372036854775807}];')).toEqual([
+      expect.stringMatching(/^view total: overflow/),
+    ]);
+    expect(await names()).toEqual(before);
+  });
+
+  test('a killed client leaves the last commit, and its tables go with the next', async () => {
+    await run(SETUP);
+    const script = 'insert into t [{3, 1}]; total; insert into t [{4, 1}];';
+    const before = await names();
+    const client = spawn(process.execPath, [builtCommand, 'run', '-e', script, '--engine', `${SPARK}/${database}`]);
+    await once(client.stdout, 'data');
+    client.kill('SIGKILL');
+    const left = (await names()).filter((name) => !before.includes(name));
+    expect(left).not.toEqual([]);
+    expect(await run('total; delete from t r where r.id = 1;')).toEqual([30]);
+    expect((await names()).filter((name) => left.includes(name))).toEqual([]);
+  });
+
+  test('a connection that is cut before the commit publishes nothing, and after it all', async () => {
+    await run(SETUP);
+    const { host, port } = parseAddress(SPARK);
+    const cutAt = async (text) => {
+      const relay = createServer((near) => {
+        const far = createConnection(port, host).on('error', () => {});
+        far.pipe(near.on('error', () => {}));
+        near.on('data', (data) => (data.includes(text) ? [near.destroy(), far.destroy()] : far.write(data)));
+      }).listen(0, '127.0.0.1');
+      await once(relay, 'listening');
+      const address = `hive2://127.0.0.1:${relay.address().port}/${database}`;
+      return outcome((all) => runOnCluster(address, scriptOf('insert into t [{3, 1}];'), all)).finally(() =>
+        relay.close(),
+      );
+    };
+    expect(await cutAt('as manifest')).toEqual([expect.stringMatching(/connection to Spark .* was lost/)]);
+    expect(await cutAt('alter view')).toEqual([]);
+    expect(warnings).toEqual([expect.stringContaining('the run has taken effect')]);
+    expect(await run('total;')).toEqual([31]);
+    expect(await spark.rows(`select value from ${database}.total`)).toEqual([['31']]);
+  });
+
+  test('of two clients that begin at one commit, only one publishes', async () => {
+    await run('table t (id: Int);');
+    const lost = await runWith('insert into t [1];', /^create view .*iql_commit/, () => run('insert into t [2];'));
+    expect(lost).toEqual([expect.stringContaining('another run has committed')]);
+    expect(await run('t;')).toEqual([[[2]]]);
+  });
+
+  test('batches are merged, and the replaced ones removed', async () => {
+    await run('table t (id: Int);');
+    for (let i = 0; i <= MAX_BATCHES; i++) await run(`insert into t [${i}];`);
+    expect(await run('sum t.id; delete from t r where r.id = 0;')).toEqual([(MAX_BATCHES * (MAX_BATCHES + 1)) / 2]);
+    // Two batches and two manifests.
+    expect((await names()).filter((name) => /^iql_\d/.test(name))).toHaveLength(4);
+  });
+});
