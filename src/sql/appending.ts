@@ -1,7 +1,7 @@
 import type { Dialect } from './dialect.ts';
-import { MEMBERS, matching, namesOf, netted, type Relation, type Source } from './relation.ts';
+import { MEMBERS, netted, type Relation, type Source } from './relation.ts';
 import type { Storage } from './storage.ts';
-import { parenthesised, select, unionAll } from './text.ts';
+import { parenthesised, unionAll } from './text.ts';
 
 /** Which of a relation's signed rows: those from before the refresh at hand, those that it adds, or both. */
 export type Part = 'before' | 'changes' | 'after';
@@ -23,6 +23,9 @@ export abstract class Appending implements Storage {
 
   /** Stores the rows of the query as the relation's `changes`. Nobody else sees them until they are published. */
   protected abstract write(relation: Relation, query: string): string[];
+
+  /** Statements that fail if the changes that were just written do not fit the table. */
+  protected abstract checks(table: Relation): string[];
 
   changes(relation: Relation): string {
     return this.rows(relation, 'changes');
@@ -72,31 +75,6 @@ export abstract class Appending implements Storage {
     this.changed.clear();
     this.fed.clear();
     return [];
-  }
-
-  /** They look only at the rows that have the key, or the value, of a change. */
-  protected checks(table: Relation): string[] {
-    const { dialect } = this;
-    const { columns, key, title } = table;
-    const changed = select({
-      items: ['1'],
-      from: [`${this.changes(table)} as d`],
-      where: [matching(dialect, key ?? columns, 'd', 'r')],
-    });
-    const touched = netted(columns, `${this.rows(table, 'after')} as r`, [`exists ${parenthesised(changed)}`]);
-    const from = [`${parenthesised(touched)} as touched`];
-    const refuse = (query: string, what: string) => dialect.refusal(query, `the changes to ${title} ${what}`);
-    return [
-      refuse(select({ items: ['1'], from, where: ['weight < 0'] }), 'remove a row that it does not have'),
-      ...(key
-        ? [
-            refuse(
-              select({ items: ['1'], from, groupBy: namesOf(key), having: 'sum(weight) > 1' }),
-              'give two rows one key',
-            ),
-          ]
-        : []),
-    ];
   }
 
   protected signed(relation: Relation, isNew: boolean): string {

@@ -2,7 +2,7 @@
 // reads until the view `iql_published` lists it. A batch is called `<number of the refresh>-<uuid>`.
 import { Appending, type Part } from './appending.ts';
 import { SPARK } from './dialects/spark.ts';
-import { type Column, namesOf, netted, type Relation } from './relation.ts';
+import { type Column, matching, namesOf, netted, type Relation } from './relation.ts';
 import { indented, parenthesised, type Step, select, unionAll } from './text.ts';
 
 /** How many refreshes lie between two folds. A power of two. */
@@ -46,6 +46,24 @@ export class Batches extends Appending {
 
   protected write(relation: Relation, query: string): string[] {
     return [`insert into ${tableOf(relation)}\nselect *, iql_current from ${parenthesised(query)} as changes`];
+  }
+
+  /** One pass over the table, which keeps only the rows that have the key, or the value, of a change. */
+  protected checks(table: Relation): string[] {
+    const { columns, key, title } = table;
+    const changed = `left semi join ${this.changes(table)} as d on ${matching(SPARK, key ?? columns, 'd', 'r')}`;
+    const touched = netted(columns, `${this.rows(table, 'after')} as r\n${changed}`);
+    const [absent, repeated] = ['remove a row that it does not have', 'give two rows one key'].map((fault) =>
+      SPARK.text(`the changes to ${title} ${fault}`),
+    );
+    return [
+      select({
+        items: [`raise_error(${key ? `if(min(weight) < 0, ${absent}, ${repeated})` : absent})`],
+        from: [`${parenthesised(touched)} as touched`],
+        groupBy: namesOf(key ?? []),
+        having: `min(weight) < 0${key ? ' or sum(weight) > 1' : ''}`,
+      }),
+    ];
   }
 
   /**
