@@ -204,9 +204,22 @@ export class JoinClauses {
     );
   }
 
+  private binds({ variables }: Scalar): boolean {
+    return variables.some((variable) => this.own.has(variable) || this.elements.has(variable));
+  }
+
+  /** In Spark a subquery sees only the query right around it, so that one takes a copy of what is further out. */
+  private resolveForSubquery(leaf: Scalar): Term {
+    const term = this.resolve(leaf);
+    if (this.layout.dialect.target !== 'spark' || !this.parent || this.binds(leaf) || typeof term !== 'string')
+      return term;
+    const alias = this.alias('carried');
+    this.add('cross join', `(select ${term} as value) as ${alias}`);
+    return `${alias}.value`;
+  }
+
   private resolve(leaf: Scalar): Term {
-    const isOwn = (variable: Variable) => this.own.has(variable) || this.elements.has(variable);
-    if (this.parent && !leaf.variables.some(isOwn)) return this.parent.resolve(leaf);
+    if (this.parent && !this.binds(leaf)) return this.parent.resolveForSubquery(leaf);
     if (leaf.op === 'column') {
       const [row] = leaf.args;
       if (row.op === 'lookup') return this.measure(row, leaf);
