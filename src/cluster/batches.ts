@@ -142,7 +142,11 @@ export class Batches extends Appending {
   }
 
   private async merged(relation: Relation, batches: readonly Batch[]): Promise<Batch[]> {
-    const batch = await this.stored(this.write(relation, netted(relation.columns, this.union(relation, batches))));
+    // A group without members matters only as a change.
+    const present = relation.kind === 'groups' ? [`${MEMBERS} > 0`] : [];
+    const batch = await this.stored(
+      this.write(relation, netted(relation.columns, this.union(relation, batches), present)),
+    );
     return batch ? [batch] : [];
   }
 

@@ -11,6 +11,7 @@ import type { Attempt } from './commits.ts';
 import { Constraints } from './constraints.ts';
 import { explanationOf } from './explain.ts';
 import type { Files } from './files/files.ts';
+import { MAX_BATCHES } from './limits.ts';
 import { Queries } from './queries.ts';
 import { Translator } from './translator.ts';
 import { Views } from './views.ts';
@@ -88,18 +89,20 @@ export class Execution {
     }
   }
 
-  /** All that can still fail a run whose statements have succeeded. It gives the relations that are in use. */
-  async finish(declarations: Declarations, committed: Declarations) {
-    const relations = await this.views.settle(declarations);
+  /** All that can still fail a run whose statements have succeeded. */
+  async finish(declarations: Declarations, committed: Declarations): Promise<void> {
+    await this.views.settle(declarations);
     const broken = await this.constraints.brokenReference(declarations, committed);
-    if (!broken) return relations;
+    if (!broken) return;
     const place = broken.suspects.map(({ id }) => this.lastWrites.get(id)).find(Boolean);
     throw place ? placed(broken.failure, place) : broken.failure;
   }
 
   private async write(table: TableSchema, changes: string, checksKey: boolean, span: Span): Promise<void> {
     this.lastWrites.set(table.id, span);
-    const batch = await this.batches.add(this.translator.table(table), changes);
+    const relation = this.translator.table(table);
+    if (this.batches.of(relation, 'changes').length >= MAX_BATCHES) await this.batches.netChanges(relation);
+    const batch = await this.batches.add(relation, changes);
     if (batch && checksKey) await this.constraints.checkKey(table, batch);
   }
 

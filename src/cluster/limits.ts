@@ -4,5 +4,5 @@ export const MAX_CONNECT_SECONDS = 20;
 /** Seconds that a server may stay silent. While a statement runs it answers every few seconds. */
 export const MAX_SILENT_SECONDS = 300;
 
-/** Batches that a table, or a part of a view, may have at the end of a run. More are merged. */
+/** Batches that a table, or a part of a view, may have before they are merged. */
 export const MAX_BATCHES = 8;

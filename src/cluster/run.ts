@@ -56,10 +56,9 @@ export async function runThrough(
       place = statement.span;
       await execution.perform(statement);
     }
-    const relations = await execution.finish(catalog.declarations, committed.declarations);
+    await execution.finish(catalog.declarations, committed.declarations);
     if (options.dryRun)
       return await describeChanges(connection, execution, catalog.declarations, committed.declarations);
-    for (const relation of relations) await execution.batches.compact(relation);
     await commit(attempt, execution, catalog, catalog !== committed);
   } catch (error) {
     throw placed(await attempt.explained(error), place);

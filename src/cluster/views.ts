@@ -24,8 +24,8 @@ export class Views {
     private readonly translator: Translator,
   ) {}
 
-  /** Brings every view up to date, lets go of all that none needs, and gives the relations that are left. */
-  async settle({ tables, views }: Declarations): Promise<Relation[]> {
+  /** Brings every view up to date, lets go of all that none needs, and merges batches that have become many. */
+  async settle({ tables, views }: Declarations): Promise<void> {
     const { batches, translator } = this;
     const owners = new Map<Stored, ViewSchema>();
     for (const view of views.values())
@@ -46,7 +46,7 @@ export class Views {
       }
     }
     batches.finish();
-    return relations;
+    for (const relation of relations) await batches.compact(relation);
   }
 
   private async fill(node: Stored): Promise<void> {

@@ -137,6 +137,13 @@ describe.runIf(SPARK)('on Spark', { timeout: 1_800_000 }, () => {
     await expectAsLocally([`table t from '${file}'; t;`]);
   });
 
+  test('verify finds a table that was changed from outside', async () => {
+    await run(SETUP);
+    const batch = (await names()).find((name) => /^iql_1_\w+_1$/.test(name));
+    await spark.run(`insert into ${database}.${batch} values (3, 5, 1)`);
+    expect(await run('verify;')).toEqual(['view total differs from its definition\nmissing:\n  35\nextra:\n  30']);
+  });
+
   test('an overflow publishes nothing and leaves nothing', async () => {
     await run(SETUP);
     const before = await names();
