@@ -86,9 +86,12 @@ function fitted({ name: value, type: from }: Column, table: TableSchema, positio
   const { name, type } = table.columns[position];
   const refuse = (shown: string) =>
     `raise_error(concat(${literal(`${showName(table.name)}.${showName(name)}: `)}, ${shown}, ${literal(` does not fit ${showType(type)}`)}))`;
+  // Spark compares decimals of 38 digits at the smaller of their scales.
   const cases = [
     ...(from.nullable && !type.nullable ? [`when ${value} is null then ${refuse("'null'")}`] : []),
-    ...(losesPlaces(from, type) ? [`when ${value} <> round(${value}, ${type.scale}) then ${refuse(value)}`] : []),
+    ...(losesPlaces(from, type)
+      ? [`when ${value} <> cast(round(${value}, ${type.scale}) as ${SPARK.type(from)}) then ${refuse(value)}`]
+      : []),
   ];
   const cast = `cast(${from.kind === 'never' ? `if(${value} is null, null, null)` : value} as ${SPARK.type(type)})`;
   return cases.length > 0 ? `case ${cases.join(' ')} else ${cast} end` : cast;

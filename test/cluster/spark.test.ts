@@ -46,10 +46,10 @@ describe.runIf(SPARK)('on Spark', { timeout: 1_800_000 }, () => {
     outcome((all) => runOnCluster(`${SPARK}/${database}`, scriptOf(script), all), options);
   const names = async () => (await spark.rows(`show tables in ${database}`)).map(([, name]) => name).sort();
   /** Each is one run, on one warehouse. */
-  async function expectAsLocally(runs, local = new Warehouse()) {
+  async function expectAsLocally(runs) {
+    const local = new Warehouse();
     for (const [script, options] of runs.map((it) => [it].flat()))
       expect(await run(script, options)).toEqual(await outcome((all) => local.run(scriptOf(script), all), options));
-    return local;
   }
   /** `act` comes just before the first statement that matches. */
   const runWith = (script, pattern, act) => {
@@ -92,7 +92,7 @@ describe.runIf(SPARK)('on Spark', { timeout: 1_800_000 }, () => {
       'insert into p [{1, 2}];',
       'upsert into p [{1, 1}, {1, 2}];',
       'insert into p [{2, 1.005}];',
-      'insert into p [{r.p, 1} | r <- c; isNull r.p];',
+      'insert into p [{r.p, 1} | r <- c; r.p = null];',
       'insert into c [3];',
       'update p r set id = 2;',
       'assert empty p;',
@@ -122,7 +122,7 @@ describe.runIf(SPARK)('on Spark', { timeout: 1_800_000 }, () => {
     for (const [rows, problem] of [
       ['3,1.5', /b\.csv: column n: '1\.5' does not fit Int/],
       ['3,', /b\.csv: column n: a value is missing/],
-      ['3,4,5', /3,4,5/],
+      ['3,4,5', /b\.csv: Malformed/],
     ]) {
       writeFiles(folder, { 'b.csv': `id,n\n${rows}\n` });
       expect(await run('refresh;')).toEqual([expect.stringMatching(problem)]);
