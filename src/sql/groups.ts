@@ -1,6 +1,7 @@
 import type { AggregateNode, Measure } from '../plan/algebra/node.ts';
 import type { Dialect } from './dialect.ts';
 import { counterOf, isAdditive, type Stored } from './layout.ts';
+import { workedOut } from './measures.ts';
 import { at, type Column, MEMBERS, matching, namesOf, type Relation } from './relation.ts';
 import { type Clauses, parenthesised, select, unionAll, withParts } from './text.ts';
 
@@ -24,16 +25,6 @@ export function touchedMembers(
   };
 }
 
-export function windowOver(
-  dialect: Dialect,
-  key: readonly Column[],
-  order: readonly Column[],
-  descending: readonly boolean[],
-): string {
-  const keys = order.map((column, i) => dialect.ordered({ ...at('m', column), descending: descending[i] ?? false }));
-  return `${key.length > 0 ? `partition by ${namesOf(key, 'm').join(', ')} ` : ''}order by ${keys.join(', ') || 'm.weight'}`;
-}
-
 /**
  * The changes to an aggregate. Counts and exact sums grow by what the input adds. Any other measure is worked out
  * again from the members of the touched groups.
@@ -44,15 +35,13 @@ export function groupChanges(dialect: Dialect, stored: Stored, sources: NodeSour
   const inputs = (stored.input as Relation).columns;
   const key = columns.slice(0, keyCount);
   const cast = (sql: string, { type }: Column) => `cast(${sql} as ${dialect.type(type)})`;
-  const filterOf = ({ filter }: Measure, alias: string) => (filter === null ? [] : [at(alias, inputs[filter]).sql]);
-  const sumOf = (measure: Measure, alias: string) => {
-    const term =
-      measure.inputs.length > 0 ? `${at(alias, inputs[measure.inputs[0]]).sql} * ${alias}.weight` : `${alias}.weight`;
-    return `sum(${measure.filter === null ? term : `case when ${filterOf(measure, alias)} then ${term} end`})`;
+  const sumOf = ({ inputs: [summed], filter }: Measure) => {
+    const term = summed === undefined ? 'i.weight' : `${at('i', inputs[summed]).sql} * i.weight`;
+    return `sum(${filter === null ? term : `case when ${at('i', inputs[filter]).sql} then ${term} end`})`;
   };
   const additive = measures.filter(isAdditive).map((measure) => ({
     column: measure.kind === 'exists' ? counterOf(measure) : columns[measure.results[0]],
-    sum: sumOf(measure, 'i'),
+    sum: sumOf(measure),
   }));
   additive.push({ column: relation.columns[relation.columns.length - 1], sum: 'sum(i.weight)' });
   const touched = select({
@@ -63,38 +52,6 @@ export function groupChanges(dialect: Dialect, stored: Stored, sources: NodeSour
   });
 
   const members = touchedMembers(dialect, key, sources);
-  const workedOut = (measure: Measure): string => {
-    const results = measure.results.map((result) => columns[result]);
-    const order = measure.inputs.map((input) => inputs[input]);
-    const where = filterOf(measure, 'm');
-    const window = windowOver(dialect, key, order, measure.descending);
-    const own = [...namesOf(key, 'm'), ...order.map((column, i) => `${at('m', column).sql} as ${results[i].name}`)];
-    if (measure.kind === 'first') {
-      const ranked = select({ items: [...own, `row_number() over (${window}) as place`], ...members, where });
-      return select({
-        items: namesOf([...key, ...results]),
-        from: [`${parenthesised(ranked)} as ranked`],
-        where: ['place = 1'],
-      });
-    }
-    if (measure.kind !== 'middles')
-      return select({
-        items: [...namesOf(key, 'm'), `${sumOf(measure, 'm')} as ${results[0].name}`],
-        ...members,
-        groupBy: namesOf(key, 'm'),
-      });
-    const running = `sum(m.weight) over (${window} rows unbounded preceding) as reached`;
-    const total = `sum(m.weight) over (${key.length > 0 ? `partition by ${namesOf(key, 'm').join(', ')}` : ''}) as total`;
-    const ranked = select({ items: [...own, running, total], ...members, where });
-    const middles = ['>=', '>'].map(
-      (test, i) => `min(case when 2 * reached ${test} total then ${results[0].name} end) as ${results[i].name}`,
-    );
-    return select({
-      items: [...namesOf(key), ...middles],
-      from: [`${parenthesised(ranked)} as ranked`],
-      groupBy: namesOf(key),
-    });
-  };
   const others = measures
     .filter((measure) => !isAdditive(measure))
     .map((measure) => ({ measure, name: `measure${measure.results[0] + 1}` }));
@@ -128,7 +85,7 @@ export function groupChanges(dialect: Dialect, stored: Stored, sources: NodeSour
   ];
   const parts = [
     ['touched', touched] as const,
-    ...others.map(({ measure, name }) => [name, workedOut(measure)] as const),
+    ...others.map(({ measure, name }) => [name, workedOut(dialect, stored, measure, members)] as const),
   ];
   if (!sources.former) {
     const items = [

@@ -149,6 +149,11 @@ export class JoinClauses {
       this.elements.set(variable, { term: value, position: `(${value} - ${first})` });
       return dialect.series(first, last, alias);
     }
+    const pieces = this.expressions.pieces(source);
+    if (pieces) {
+      this.elements.set(variable, { term: pieces.at(value), position: value });
+      return dialect.series('0', `(${pieces.count} - 1)`, alias);
+    }
     const { element } = source.type as { element: Type };
     const items =
       source.op === 'constant'
@@ -235,13 +240,13 @@ export class JoinClauses {
   }
 
   /** A group that is not there has the measures of nothing. */
-  private measure(lookup: Scalar & { op: 'lookup' }, { index, type }: Scalar & { op: 'column' }): string {
+  private measure(lookup: Scalar & { op: 'lookup' }, { index }: Scalar & { op: 'column' }): string {
     const node: AggregateNode = lookup.relation;
     if (!this.aliases.has(lookup)) {
       const item = this.source(node, lookup, 'found');
       this.add('left join', `${item} on ${allOf(lookup.args.map((_, i) => this.keyTest(lookup, i)))}`);
     }
-    const { sql } = at(this.aliases.get(lookup) as string, this.layout.of(node).columns[index]);
+    const { sql, type } = at(this.aliases.get(lookup) as string, this.layout.of(node).columns[index]);
     const kind = node.measures.find(({ results }) => results.includes(index))?.kind;
     if (lookup === this.driver || kind === 'first' || kind === 'middles') return sql;
     return `coalesce(${sql}, ${kind === 'exists' ? 'false' : `cast(0 as ${this.layout.dialect.type(type)})`})`;

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { TableSchema } from '../core/schema.ts';
-import { INT, nullable, showName, type Type } from '../core/type.ts';
+import { FLOAT, INT, nullable, showName, type Type } from '../core/type.ts';
 import { Notation } from '../engine/explain/notation.ts';
 import { readByBlocks } from '../plan/algebra/dependencies.ts';
 import { nodeName } from '../plan/algebra/name.ts';
@@ -118,7 +118,8 @@ export class Layout {
           .toLowerCase()}_${i + 1}`,
         'column',
       ),
-      type,
+      // No table has a Decimal of no fixed scale, so one here carries a Float.
+      type: type.kind === 'decimal' && type.scale === null ? nullable(FLOAT, type.nullable) : type,
     });
     const labels = this.notation.columnNames(node);
     const columns = node.columns.map((type, i) => named(labels[i], i, type));

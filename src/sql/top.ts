@@ -1,7 +1,8 @@
 import type { TopNode } from '../plan/algebra/node.ts';
 import type { Dialect } from './dialect.ts';
-import { type NodeSources, touchedMembers, windowOver } from './groups.ts';
+import { type NodeSources, touchedMembers } from './groups.ts';
 import type { Stored } from './layout.ts';
+import { windowOver } from './measures.ts';
 import { matching, namesOf, netted } from './relation.ts';
 import { parenthesised, select, unionAll, withParts } from './text.ts';
 
