@@ -216,8 +216,13 @@ export class JoinClauses {
   /** In Spark a subquery sees only the query right around it, so that one takes a copy of what is further out. */
   private resolveForSubquery(leaf: Scalar): Term {
     const term = this.resolve(leaf);
-    if (this.layout.dialect.target !== 'spark' || !this.parent || this.binds(leaf) || typeof term !== 'string')
-      return term;
+    return this.layout.dialect.target === 'spark' && this.parent && !this.binds(leaf) ? this.carried(term) : term;
+  }
+
+  private carried(term: Term): Term {
+    if (typeof term !== 'string')
+      return { present: this.carried(term.present) as string, fields: term.fields.map((it) => this.carried(it)) };
+    if (term === 'null') return term;
     const alias = this.alias('carried');
     this.add('cross join', `(select ${term} as value) as ${alias}`);
     return `${alias}.value`;
