@@ -56,12 +56,17 @@ export class Batches extends Appending {
     const [absent, repeated] = ['remove a row that it does not have', 'give two rows one key'].map((fault) =>
       SPARK.text(`the changes to ${title} ${fault}`),
     );
+    const repeats = key ? ` when sum(weight) > 1 then ${repeated}` : '';
+    const faults = select({
+      items: [`case when min(weight) < 0 then ${absent}${repeats} end as fault`],
+      from: [`${parenthesised(touched)} as touched`],
+      groupBy: namesOf(key ?? []),
+    });
     return [
       select({
-        items: [`raise_error(${key ? `if(min(weight) < 0, ${absent}, ${repeated})` : absent})`],
-        from: [`${parenthesised(touched)} as touched`],
-        groupBy: namesOf(key ?? []),
-        having: `min(weight) < 0${key ? ' or sum(weight) > 1' : ''}`,
+        items: ['raise_error(fault)'],
+        from: [`${parenthesised(faults)} as faults`],
+        where: ['fault is not null'],
       }),
     ];
   }

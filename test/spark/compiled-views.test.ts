@@ -36,6 +36,8 @@ const VIEWS = {
     view best = take 2 [(o.id, o.total) | o <- orders; order by o.total desc, o.id];`,
   'nested results': `
     view books = [(c.name, own: [(o.id, o.total) | o <- orders; o.customer = c.id]) | c <- customers];
+    view deep = [(c.id, own: [(o.id, near: [t.tag | t <- tags; t.tag = c.region]) | o <- orders; o.customer = c.id])
+      | c <- customers];
     view latest = [(customer, ids: take 2 [r.id | r <- o; order by r.id desc]) | o <- orders; group by o.customer];`,
 };
 
