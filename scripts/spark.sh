@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Starts or stops a Spark on this machine for trying iql: a master, two workers and the Thrift server.
+# It needs Java 17.
 #
 #   scripts/spark.sh start [FOLDER] [PORT]
 #   scripts/spark.sh stop [FOLDER]
@@ -8,7 +9,7 @@
 # 127.0.0.1 and asks for no password: the Thrift server on PORT (10000), the master on PORT+1, the master's
 # web page on PORT+2 and the page of running queries on PORT+3. The other ports are picked by the system.
 #
-#   SPARK_HOME    a Spark 4.1 to use; without it, micromamba installs conda-forge's and Java 17 in FOLDER
+#   SPARK_HOME    a Spark 4.1 to use; without it, micromamba installs conda-forge's pyspark in FOLDER
 #   SPARK_MASTER  such as local[2]: start only the Thrift server, which then does the work itself
 #   SPARK_MEMORY  the heap of the Thrift server and of each worker's executor (1g)
 set -euo pipefail
@@ -42,20 +43,18 @@ stop() {
 }
 
 find_spark() {
+  command -v "${JAVA_HOME:+$JAVA_HOME/bin/}java" >/dev/null || fail "Java is missing: install Java 17 or set JAVA_HOME"
   if [[ -z ${SPARK_HOME:-} ]]; then
     if [[ ! -x install/bin/find_spark_home.py ]]; then
       command -v micromamba >/dev/null || fail "Spark is missing: set SPARK_HOME to a Spark 4.1, or install micromamba"
-      echo "Installing Spark and Java in $PWD/install" >&2
-      micromamba create --yes --quiet --prefix "$PWD/install" --override-channels --channel conda-forge \
-        'pyspark=4.1' 'openjdk=17' >&2
+      echo "Installing Spark in $PWD/install" >&2
+      micromamba create --yes --quiet --prefix "$PWD/install" --override-channels --channel conda-forge pyspark=4.1 >&2
     fi
     SPARK_HOME=$(install/bin/python install/bin/find_spark_home.py)
-    export JAVA_HOME=$PWD/install/lib/jvm
   fi
   export SPARK_HOME
   compgen -G "$SPARK_HOME/jars/spark-hive-thriftserver_*" >/dev/null ||
     fail "SPARK_HOME must be the full path of a Spark with jars/spark-hive-thriftserver_*.jar; $SPARK_HOME is not"
-  command -v "${JAVA_HOME:+$JAVA_HOME/bin/}java" >/dev/null || fail "Java is missing: install Java 17 or set JAVA_HOME"
 }
 
 configure() {
