@@ -8,6 +8,7 @@ import { pathways } from './sections/pathways.mjs';
 import { postgres } from './sections/postgres.mjs';
 import { scaling } from './sections/scaling.mjs';
 import { spark } from './sections/spark.mjs';
+import { sql } from './sections/sql.mjs';
 import { startup } from './sections/startup.mjs';
 import { files, storage } from './sections/storage.mjs';
 import { yardstick } from './sections/yardstick.mjs';
@@ -26,8 +27,8 @@ const SECTIONS = {
   critical,
 };
 
-/** The others need a server, and run only when named. */
-const ALL = { ...SECTIONS, spark };
+/** The others take many minutes, and run only when named. */
+const ALL = { ...SECTIONS, sql, spark };
 
 const atLeast = (least) => (text) => {
   if (/^\d+$/.test(text) && Number(text) >= least) return Number(text);
@@ -37,10 +38,10 @@ const atLeast = (least) => (text) => {
 await program
   .name('npm run bench --')
   .description('Measures iql against its targets. A wrong result fails the run; a missed target does not.')
-  .addArgument(new Argument('[section...]', 'all but spark by default').choices(Object.keys(ALL)))
+  .addArgument(new Argument('[section...]', 'all but sql and spark by default').choices(Object.keys(ALL)))
   .option('--repeat <n>', 'measure n times and take the medians', atLeast(1), 1)
   .option('--orders <n>', 'the size of the table; the targets are set for the default', atLeast(100_000), 1_000_000)
-  .option('--spark-orders <n>', 'the size of the table in the spark section', atLeast(100_000), 10_000_000)
+  .option('--sql-orders <n>', 'the size of the table in the sql and spark sections', atLeast(100_000), 10_000_000)
   .option('--gigabyte', 'in the files section, also stream a CSV file of 1 GB')
   .option('--edit <text>', 'in the adaptation section, only the edits with this text in their name')
   .action(async (chosen, options) => {

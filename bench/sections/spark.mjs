@@ -27,7 +27,7 @@ const orders = (first, end, version = 0) =>
      1 + ${below(10, 10 + version)} as qty, 100 + ${below(99_900, 20 + version)} as price, ${below(730, 3)} as day
    from range(${first}, ${end})`;
 
-export async function spark({ sparkOrders: size, repeat }) {
+export async function spark({ sqlOrders: size, repeat }) {
   const address = process.env.IQL_SPARK;
   if (!address) throw new Error('the spark section needs IQL_SPARK: the address that scripts/spark.sh start prints');
   const { setup, refresh } = compile();

@@ -5,6 +5,8 @@ import { parenthesised, select, unionAll } from './text.ts';
 
 /** An engine that has transactions, and can delete rows. */
 export interface TransactionalDialect extends Dialect {
+  /** Settings under which a refresh looks rows up, and does not scan for them. */
+  readonly settings: readonly string[];
   /** Statements that let rows be found by these columns, if the engine gains by them. */
   indexes(table: string, columns: readonly Column[]): string[];
   /** Statements that tell the planner the size of a table that has just been filled. */
@@ -91,32 +93,16 @@ export class InPlace implements Storage {
 
   record(relation: Relation, query: string): string[] {
     const { dialect } = this;
-    const { kind, columns, key, title } = relation;
+    const { kind, title } = relation;
     const changes = this.changes(relation);
     this.changed.set(relation, false);
-    const isCounted = kind === 'table' && !key;
-    const held =
-      kind === 'groups'
-        ? '0'
-        : kind === 'bag'
-          ? 'coalesce(r.weight, 0)'
-          : `count(r.${isCounted ? 'iql_row' : key?.[0].name})`;
-    const stored = isCounted ? `(select *, 1 as iql_row from ${this.table(relation)})` : this.table(relation);
-    const counted = select({
-      items: [...namesOf(columns, 'd'), 'd.weight', held],
-      from: [
-        `${parenthesised(query)} as d`,
-        ...(kind === 'groups' ? [] : [`left join ${stored} as r on ${matching(dialect, columns, 'r', 'd')}`]),
-      ],
-      groupBy: kind === 'table' ? [...namesOf(columns, 'd'), 'd.weight'] : [],
-    });
     const refuse = (test: string, message: string) =>
       dialect.refusal(`select 1 from ${changes} where ${test}`, message);
     const checks =
       kind === 'table'
         ? [refuse('iql_held + weight < 0', `the changes to ${title} remove a row that it does not have`)]
         : [];
-    return [`insert into ${changes}\n${counted}`, ...dialect.measured(changes), ...checks];
+    return [`insert into ${changes}\n${this.withHeld(relation, query)}`, ...dialect.measured(changes), ...checks];
   }
 
   apply(relation: Relation): string[] {
@@ -152,6 +138,22 @@ export class InPlace implements Storage {
     this.changed.clear();
     this.fed.clear();
     return tables.map((table) => this.dialect.emptied(table));
+  }
+
+  /** The changes, each with how many copies of its row are stored. */
+  private withHeld(relation: Relation, query: string): string {
+    const { kind, columns, key } = relation;
+    const items = [...namesOf(columns, 'd'), 'd.weight'];
+    const changes = `${parenthesised(query)} as d`;
+    const matches = (own: readonly Column[]) => matching(this.dialect, own, 'r', 'd');
+    const from = (stored: string) => [changes, `left join ${stored} as r on ${matches(key ?? columns)}`];
+    const table = this.table(relation);
+    if (kind === 'groups') return select({ items: [...items, '0'], from: [changes] });
+    if (kind === 'bag') return select({ items: [...items, 'coalesce(r.weight, 0)'], from: from(table) });
+    // DuckDB uses the key's index only for a join on nothing else.
+    if (key) return select({ items: [...items, `case when ${matches(columns)} then 1 else 0 end`], from: from(table) });
+    const numbered = `(select *, 1 as iql_row from ${table})`;
+    return select({ items: [...items, 'count(r.iql_row)'], from: from(numbered), groupBy: items });
   }
 
   private table({ name }: Relation): string {

@@ -18,6 +18,7 @@ export function transactional(dialect: TransactionalDialect): Frame {
     setup: (steps) => [begin, ...steps, commit],
     refresh: (steps, tables) => [
       begin,
+      { title: 'Settings that suit small changes', statements: dialect.settings },
       {
         title: 'Changes that come from now on wait for the next refresh',
         statements: tables.flatMap((table) => dialect.locked(changesOf(table))),

@@ -9,6 +9,7 @@ import { POSTGRES_TEMPLATES } from './postgres-templates.ts';
 const NAME_BYTES = 63;
 const INDEX_COLUMNS = 32;
 const INDEXED_TEXTS = 2;
+const SMALL_TABLE_BYTES = 1_000_000;
 /** A function takes 100 arguments. */
 const FIELDS_IN_A_CALL = 50;
 
@@ -43,6 +44,12 @@ function indexes(table: string, columns: readonly Column[]): string[] {
     ...texts.filter((it) => it.type.nullable).map((it) => `using hash (${boxed(it)})`),
   ]);
   return Array.from(wanted, (index) => `create index on ${table} ${index}`);
+}
+
+function block(statements: string): string {
+  let tag = '$iql$';
+  for (let n = 2; statements.includes(tag); n++) tag = `$iql${n}$`;
+  return `do ${tag} begin ${statements} end ${tag}`;
 }
 
 export const POSTGRES: TransactionalDialect = {
@@ -82,14 +89,15 @@ export const POSTGRES: TransactionalDialect = {
     const items = fields.map(({ sql, type }) => (type.kind === 'string' ? `${sql} collate "C"` : sql));
     return `array_agg(row(${items.join(', ')})${keys.length > 0 ? ` order by ${keys.map(byCodePoint).join(', ')}` : ''})`;
   },
-  refusal(query, message) {
-    const body = `begin if exists (${query}) then raise exception using message = ${text(message)}; end if; end`;
-    let tag = '$iql$';
-    for (let n = 2; body.includes(tag); n++) tag = `$iql${n}$`;
-    return `do ${tag} ${body} ${tag}`;
-  },
+  refusal: (query, message) =>
+    block(`if exists (${query}) then raise exception using message = ${text(message)}; end if;`),
+  settings: ['set local jit = off'],
   indexes,
-  measured: (table) => [`analyze ${table}`],
+  measured: (table) => [`analyze ${table} (weight)`],
   locked: (table) => [`lock table ${table} in exclusive mode`],
-  emptied: (table) => `truncate ${table}`,
+  // `truncate` waits for the disk, and `delete` leaves dead rows that every later scan must pass.
+  emptied: (table) =>
+    block(
+      `if pg_relation_size(${text(table)}) > ${SMALL_TABLE_BYTES} then truncate ${table}; else delete from ${table}; end if;`,
+    ),
 };

@@ -1,0 +1,81 @@
+import { deepStrictEqual } from 'node:assert';
+import { DuckDBInstance } from '@duckdb/node-api';
+import { postgresPrograms, startCluster } from '../../test/support/cluster.mjs';
+import { figure, judged, printTable } from '../report.mjs';
+import { scratchFile } from '../scratch.mjs';
+import { changing, compile, loading, medianOf, ROUNDS, recomputing } from '../sql/workload.mjs';
+
+async function duckdb() {
+  const instance = await DuckDBInstance.create(scratchFile('shop.duckdb'));
+  const connection = await instance.connect();
+  return {
+    range: (count) => `select range as id from range(${count})`,
+    run: (sql) => connection.run(sql),
+    rows: async (sql) => (await connection.runAndReadAll(sql)).getRows(),
+    settle: 'checkpoint',
+    close: () => instance.closeSync(),
+  };
+}
+
+async function postgres() {
+  const cluster = await startCluster({
+    wal_level: 'replica',
+    fsync: 'on',
+    shared_buffers: '2GB',
+    work_mem: '256MB',
+    max_wal_size: '8GB',
+  });
+  const client = await cluster.connect();
+  return {
+    range: (count) => `select id from generate_series(cast(0 as bigint), ${count - 1}) as id`,
+    run: (sql) => client.query(sql),
+    rows: async (text) => (await client.query({ text, rowMode: 'array' })).rows,
+    settle: 'vacuum analyze',
+    close: () => client.end().finally(cluster.remove),
+  };
+}
+
+const ENGINES = [
+  { title: 'DuckDB', target: 'duckdb', open: duckdb, wanted: 5 },
+  { title: 'PostgreSQL', target: 'postgres', open: postgres, wanted: 50 },
+];
+
+export async function sql({ sqlOrders: size }) {
+  if (!postgresPrograms) throw new Error("the sql section needs Debian's postgresql package");
+  const rows = [];
+  for (const { title, target, open, wanted } of ENGINES) {
+    const engine = await open();
+    const { load, refresh, recompute } = await measure(engine, compile(target), size).finally(engine.close);
+    rows.push([
+      title,
+      figure(load / 1000, 1),
+      figure(refresh, 1),
+      figure(recompute),
+      ...judged(recompute / refresh, 'at least', wanted, 1),
+    ]);
+  }
+  printTable(
+    `V2 at ${figure(size)} orders after 1,000 changes, in the median of ${ROUNDS} rounds; both ways give the same rows`,
+    ['Engine', 'First refresh, s', 'Refresh, ms', 'Recompute, ms', 'Ratio', 'Target', 'Result'],
+    rows,
+  );
+}
+
+async function measure({ range, run, rows, settle }, { setup, refresh }, size) {
+  const timed = async (sql) => {
+    const start = performance.now();
+    await run(sql);
+    return performance.now() - start;
+  };
+  const sorted = async (table) => (await rows(`select * from ${table} order by 1, 2`)).map(String);
+  for (const statement of [setup, ...loading(range, size)]) await run(statement);
+  const load = await timed(refresh);
+  await run(settle);
+  const rounds = [];
+  for (let round = 0; round < ROUNDS; round++) {
+    await run(`${changing(range, size, round)}; drop table if exists plain_v`);
+    rounds.push({ refresh: await timed(refresh), recompute: await timed(`create table plain_v as ${recomputing()}`) });
+    deepStrictEqual(await sorted('v'), await sorted('plain_v'));
+  }
+  return { load, refresh: medianOf(rounds, 'refresh'), recompute: medianOf(rounds, 'recompute') };
+}
