@@ -14,6 +14,7 @@ const SETTINGS = {
   'spark.sql.parquet.int96RebaseModeInRead': 'CORRECTED',
   'spark.sql.files.ignoreCorruptFiles': 'false',
   'spark.sql.files.ignoreMissingFiles': 'false',
+  'spark.sql.legacy.javaCharsets': 'true',
   // With pruning, a row with too few or too many cells goes unnoticed.
   'spark.sql.csv.parser.columnPruning.enabled': 'false',
 };

@@ -4,6 +4,7 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createConnection, createServer } from 'node:net';
 import path from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { afterEach, beforeEach, describe, expect, test } from 'vitest';
 import { parseAddress } from '../../src/cluster/address.ts';
 import { type Connection, connect } from '../../src/cluster/hive.ts';
@@ -127,6 +128,12 @@ describe.runIf(SPARK)('on Spark', { timeout: 1_800_000 }, () => {
       writeFiles(folder, { 'b.csv': `id,n\n${rows}\n` });
       expect(await run('refresh;')).toEqual([expect.stringMatching(problem)]);
     }
+  });
+
+  test('a JSON array keeps its digits, compressed or not', async () => {
+    const text = '[\n{"z": 12345678901234567890.123, "s": "x"},\n{"z": 0.00000001, "s": null}\n]';
+    const folder = folderWith({ 'a.json': text, 'b.json.gz': gzipSync(text) });
+    await expectAsLocally([`table a from '${folder}/a.json'; table b from '${folder}/b.json.gz'; a; b;`]);
   });
 
   test('Parquet keeps its types', async () => {

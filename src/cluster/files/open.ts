@@ -3,9 +3,10 @@ import { createHash } from 'node:crypto';
 import type { Source } from '../../core/schema.ts';
 import { Failure } from '../../runtime/failure.ts';
 import { showText } from '../../sources/messages.ts';
-import type { Connection } from '../hive.ts';
+import type { Connection, Row } from '../hive.ts';
 import { literal, quoted } from '../session.ts';
 import { SparkError } from '../spark-error.ts';
+import { unsupported } from '../unsupported.ts';
 import { type Location, locationOf } from './location.ts';
 
 export interface FileColumn {
@@ -39,26 +40,34 @@ export class Opener {
   async open(source: Source, anew = false): Promise<Opened> {
     const key = JSON.stringify(source);
     const location = locationOf(source);
-    const opened = (!anew && this.opened.get(key)) || {
+    const known = this.opened.get(key);
+    if (known && !anew) return known;
+    const files = await this.files(location);
+    const isPacked = files.some(([name]) => /\.gz$/i.test(name ?? ''));
+    const opened = {
       ...location,
-      fingerprint: await this.fingerprint(location),
-      ...(await this.columns(location, source)),
+      fingerprint: createHash('sha256').update(files.map(String).sort().join('\n')).digest('hex'),
+      ...(await this.columns(location, source, isPacked)),
     };
     this.opened.set(key, opened);
     return opened;
   }
 
-  private async fingerprint({ path }: Location): Promise<string> {
+  private async files({ path }: Location): Promise<Row[]> {
     const missing = new Failure('missing-file', `the cluster finds no file with data at ${showText(path)}`);
     const view = await this.view('binaryFile', { path }).catch((error) => {
       throw error instanceof SparkError && error.condition === 'PATH_NOT_FOUND' ? missing : error;
     });
     const files = await this.connection.rows(`select path, length, modificationTime from ${view}`);
     if (files.length === 0) throw missing;
-    return createHash('sha256').update(files.map(String).sort().join('\n')).digest('hex');
+    return files;
   }
 
-  private async columns({ path, format }: Location, { options }: Source): Promise<Pick<Opened, 'view' | 'columns'>> {
+  private async columns(
+    { path, format }: Location,
+    { options }: Source,
+    isPacked: boolean,
+  ): Promise<Pick<Opened, 'view' | 'columns'>> {
     if (format === 'parquet') return this.described(await this.view('parquet', { path, mergeSchema: 'true' }));
     const start = await this.firstLines(path);
     if (format === 'json' || format === 'jsonl') {
@@ -67,15 +76,16 @@ export class Opener {
       const placeOf = ({ name }: FileColumn) => `${start}${JSON.stringify(name)}`.indexOf(JSON.stringify(name));
       const found = await this.described(await this.view('json', settings));
       const columns = found.columns.toSorted((a, b) => placeOf(a) - placeOf(b));
-      // As text, a number keeps all its digits.
-      const schema = `(${columns.map(({ name }) => `${quoted(name)} string`).join(', ')})`;
+      // As text a number keeps all its digits, but not in a compressed array.
+      const type = isPacked && settings.multiLine === 'true' ? 'variant' : 'string';
+      const schema = `(${columns.map(({ name }) => `${quoted(name)} ${type}`).join(', ')})`;
       return { columns, view: await this.view('json', settings, schema) };
     }
     const header = options.header ?? true;
     const view = await this.view('csv', {
       path,
       sep: options.separator ?? (format === 'tsv' ? '\t' : commonestSeparator(start.split('\n')[0])),
-      encoding: options.encoding,
+      encoding: options.encoding && charsetOf(options.encoding),
       header: String(header),
       enforceSchema: String(!header),
       mode: 'FAILFAST',
@@ -109,6 +119,15 @@ export class Opener {
       `create temporary view ${view} ${schema} using ${reader} options (${settings.join(', ')})`,
     );
     return view;
+  }
+}
+
+/** iql names encodings as the web does, where `latin1` is Windows-1252. */
+function charsetOf(label: string): string {
+  try {
+    return new TextDecoder(label).encoding;
+  } catch {
+    throw unsupported(`the encoding ${showText(label)}`);
   }
 }
 
