@@ -7,6 +7,7 @@ import type { Random } from '../property/generator/random.ts';
 import type { Program } from '../property/generator/statement.ts';
 import { addition, computedWrite, literalWrite } from '../property/generator/writes.ts';
 import { programScript, stepScript } from '../property/script.ts';
+import { SPARK_ADDRESS, spark } from '../spark/compiled-engine.ts';
 import { withPostgres } from '../support/postgres.ts';
 import { duckdb, postgres } from './engines.ts';
 import { compiled, Mirror } from './mirror.ts';
@@ -63,3 +64,4 @@ function testEngine(runs: number, openEngine) {
 
 describe('DuckDB', () => testEngine(15, duckdb));
 withPostgres('PostgreSQL', (cluster) => testEngine(15, () => postgres(cluster)));
+describe.runIf(SPARK_ADDRESS)('Spark', () => testEngine(1, spark));
