@@ -2,9 +2,12 @@ import type { Dialect } from './dialect.ts';
 import { type Column, MEMBERS, matching, namesOf, type Relation, type Source } from './relation.ts';
 import type { Storage } from './storage.ts';
 import { parenthesised, select, unionAll } from './text.ts';
+import { untranslatable } from './untranslatable.ts';
 
 /** An engine that has transactions, and can delete rows. */
 export interface TransactionalDialect extends Dialect {
+  /** The quoted names that no column of a table can have. */
+  readonly systemColumns: readonly string[];
   /** Settings under which a refresh looks rows up, and does not scan for them. */
   readonly settings: readonly string[];
   /** Statements that let rows be found by these columns, if the engine gains by them. */
@@ -27,6 +30,10 @@ export class InPlace implements Storage {
   create(relation: Relation): string[] {
     const { kind, columns, key, lookups } = relation;
     const table = this.table(relation);
+    const taken = namesOf(columns).find(
+      (name) => /^"iql_(held|row|copy)"$/i.test(name) || this.dialect.systemColumns.includes(name),
+    );
+    if (taken) throw untranslatable(`the column ${taken} of ${relation.title}`, 'that name is taken: rename it');
     const isKeyed = kind === 'table' && key !== null;
     const extra = isKeyed
       ? [`primary key (${namesOf(key).join(', ')})`]

@@ -80,6 +80,7 @@ export const DUCKDB: TransactionalDialect = {
   gathered: ({ sql }, keys) =>
     `coalesce(list(${sql}${keys.length > 0 ? ` order by ${keys.map(ordered).join(', ')}` : ''}), [])`,
   refusal: (query, message) => `select error(${text(message)}) from (${query}) as refused limit 1`,
+  systemColumns: [],
   settings: ['set session dynamic_or_filter_threshold = 10000'],
   indexes: () => [],
   measured: () => [],

@@ -91,6 +91,7 @@ export const POSTGRES: TransactionalDialect = {
   },
   refusal: (query, message) =>
     block(`if exists (${query}) then raise exception using message = ${text(message)}; end if;`),
+  systemColumns: ['tableoid', 'xmin', 'cmin', 'xmax', 'cmax', 'ctid'].map((name) => `"${name}"`),
   settings: ['set local jit = off'],
   indexes,
   measured: (table) => [`analyze ${table} (weight)`],
