@@ -3,7 +3,9 @@ import { DuckDBInstance } from '@duckdb/node-api';
 import { postgresPrograms, startCluster } from '../../test/support/cluster.mjs';
 import { figure, judged, printTable } from '../report.mjs';
 import { scratchFile } from '../scratch.mjs';
-import { changing, compile, loading, medianOf, ROUNDS, recomputing } from '../sql/workload.mjs';
+import { changing, compile, loading, medianOf, recomputing } from '../sql/workload.mjs';
+
+const ROUNDS = 5;
 
 async function duckdb() {
   const instance = await DuckDBInstance.create(scratchFile('shop.duckdb'));

@@ -9,7 +9,6 @@ const CUSTOMERS = 50_000;
 const PRODUCTS = 2_000;
 /** Of each kind, 1,000 in all. */
 const [INSERTS, DELETES, UPDATES] = [334, 333, 333];
-export const ROUNDS = 5;
 
 const PRIME = 2_147_483_647;
 
@@ -20,8 +19,8 @@ function below(bound, salt) {
 
 /** `ids` is a query for a column `id`. Another `version` has other quantities and prices. */
 const orders = (ids, version, weight) =>
-  `select id, ${below(CUSTOMERS, 1)}, ${below(PRODUCTS, 2)}, 1 + ${below(10, 10 + version)},
-     100 + ${below(99_900, 20 + version)}, ${below(730, 3)}, ${weight} from (${ids}) as ids`;
+  `select id, ${below(CUSTOMERS, 1)} as customer, ${below(PRODUCTS, 2)} as product, 1 + ${below(10, 10 + version)} as qty,
+     100 + ${below(99_900, 20 + version)} as price, ${below(730, 3)} as day, ${weight} as weight from (${ids}) as ids`;
 
 /** `range(n)` gives the engine's query for the ids below `n`. */
 export function loading(range, size) {
@@ -44,6 +43,14 @@ export function changing(range, size, round) {
     orders(updated, 1, 1),
   ];
   return `insert into orders_changes ${parts.join(' union all ')}`;
+}
+
+/** A query for the orders as they are after some rounds. */
+export function afterChanges(range, size, rounds) {
+  const step = Math.floor(size / DELETES);
+  const isTouched = `id < ${step * DELETES} and id % ${step} < ${2 * rounds}`;
+  const ids = (test) => `select id from (${range(size + rounds * INSERTS)}) as ids where ${test}`;
+  return `${orders(ids(`not (${isTouched})`), 0, 1)} union all ${orders(ids(`${isTouched} and id % ${step} % 2 = 1`), 1, 1)}`;
 }
 
 /** V2 as one would write it, over the tables whose names begin with `prefix`. */

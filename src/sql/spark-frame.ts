@@ -2,6 +2,7 @@ import { SPARK } from './dialects/spark.ts';
 import { namesOf, type Relation } from './relation.ts';
 import type { Frame } from './scripts.ts';
 import { Batches, BEGIN, FIRST_STATE, publishing } from './spark-batches.ts';
+import { SPARK_SETTINGS } from './spark-settings.ts';
 import {
   CREATE_FILES,
   changesTable,
@@ -20,20 +21,7 @@ const PREFIX = 'iql_rows_';
 /** A view keeps the settings under which it was made, so those who read it need none. */
 const SETTINGS: Step = {
   title: 'The meaning of what follows depends on these settings',
-  statements: [
-    'set spark.sql.variable.substitute = false',
-    'set spark.sql.ansi.enabled = true',
-    'set spark.sql.storeAssignmentPolicy = ANSI',
-    'set spark.sql.decimalOperations.allowPrecisionLoss = false',
-    'set spark.sql.caseSensitive = false',
-    'set spark.sql.parser.escapedStringLiterals = false',
-    'set spark.sql.session.timeZone = UTC',
-    'set spark.sql.legacy.timeParserPolicy = CORRECTED',
-    'set spark.sql.parquet.datetimeRebaseModeInWrite = CORRECTED',
-    'set spark.sql.parquet.outputTimestampType = TIMESTAMP_MICROS',
-    'set spark.sql.files.ignoreMissingFiles = false',
-    'set spark.sql.files.ignoreCorruptFiles = false',
-  ],
+  statements: SPARK_SETTINGS,
 };
 
 /** Each script writes one batch and then publishes it, so one that fails leaves nothing that can be seen. */
