@@ -4,12 +4,23 @@ import type { Storage } from './storage.ts';
 import { parenthesised, select, unionAll } from './text.ts';
 import { untranslatable } from './untranslatable.ts';
 
+/** `rows` are to leave a `table` that has a key. The two tests call them `d`, and the table's rows `r`. */
+export interface Removal {
+  readonly table: string;
+  readonly rows: string;
+  readonly hasKey: string;
+  readonly isRow: string;
+  /** The message for one that is not there. */
+  readonly absence: string;
+}
+
 /** An engine that has transactions, and can delete rows. */
 export interface TransactionalDialect extends Dialect {
   /** The quoted names that no column of a table can have. */
   readonly systemColumns: readonly string[];
-  /** Settings under which a refresh looks rows up, and does not scan for them. */
+  /** For the transaction of a refresh. */
   readonly settings: readonly string[];
+  removal(removal: Removal): string[];
   /** Statements that let rows be found by these columns, if the engine gains by them. */
   indexes(table: string, columns: readonly Column[]): string[];
   /** Statements that tell the planner the size of a table that has just been filled. */
@@ -100,15 +111,10 @@ export class InPlace implements Storage {
 
   record(relation: Relation, query: string): string[] {
     const { dialect } = this;
-    const { kind, title } = relation;
     const changes = this.changes(relation);
     this.changed.set(relation, false);
-    const refuse = (test: string, message: string) =>
-      dialect.refusal(`select 1 from ${changes} where ${test}`, message);
-    const checks =
-      kind === 'table'
-        ? [refuse('iql_held + weight < 0', `the changes to ${title} remove a row that it does not have`)]
-        : [];
+    const missing = `select 1 from ${changes} where iql_held + weight < 0`;
+    const checks = relation.kind === 'table' && !relation.key ? [dialect.refusal(missing, absence(relation))] : [];
     return [`insert into ${changes}\n${this.withHeld(relation, query)}`, ...dialect.measured(changes), ...checks];
   }
 
@@ -117,6 +123,7 @@ export class InPlace implements Storage {
     const { kind, columns, key } = relation;
     const [table, changes] = [this.table(relation), `${this.changes(relation)} as d`];
     this.changed.set(relation, true);
+    if (kind === 'table' && key) return this.applyByKey(relation, key);
     const leaving = `${kind === 'groups' ? 'd.weight < 0' : 'd.iql_held > 0'} and ${matching(dialect, key ?? columns, 'r', 'd')}`;
     const names = namesOf(columns);
     const copies = select({ items: [...names, `${dialect.copies('iql_held + weight')} as iql_copy`], from: [changes] });
@@ -147,18 +154,34 @@ export class InPlace implements Storage {
     return tables.map((table) => this.dialect.emptied(table));
   }
 
-  /** The changes, each with how many copies of its row are stored. */
+  /** A row that enters twice is left for the primary key to refuse. */
+  private applyByKey(relation: Relation, key: readonly Column[]): string[] {
+    const { dialect } = this;
+    const [table, changes] = [this.table(relation), this.changes(relation)];
+    const names = namesOf(relation.columns);
+    const removal = dialect.removal({
+      table,
+      rows: `(select * from ${changes} where weight < 0)`,
+      hasKey: matching(dialect, key, 'r', 'd'),
+      isRow: `d.weight = -1 and ${matching(dialect, relation.columns, 'r', 'd')}`,
+      absence: absence(relation),
+    });
+    const entering = [0, 1].map((least) => select({ items: names, from: [changes], where: [`weight > ${least}`] }));
+    return [...removal, `insert into ${table}\n${unionAll(entering)}`];
+  }
+
+  /** The changes, each with how many copies of its row are stored, where there can be several. */
   private withHeld(relation: Relation, query: string): string {
     const { kind, columns, key } = relation;
     const items = [...namesOf(columns, 'd'), 'd.weight'];
     const changes = `${parenthesised(query)} as d`;
-    const matches = (own: readonly Column[]) => matching(this.dialect, own, 'r', 'd');
-    const from = (stored: string) => [changes, `left join ${stored} as r on ${matches(key ?? columns)}`];
+    const from = (stored: string) => [
+      changes,
+      `left join ${stored} as r on ${matching(this.dialect, columns, 'r', 'd')}`,
+    ];
     const table = this.table(relation);
-    if (kind === 'groups') return select({ items: [...items, '0'], from: [changes] });
     if (kind === 'bag') return select({ items: [...items, 'coalesce(r.weight, 0)'], from: from(table) });
-    // DuckDB uses the key's index only for a join on nothing else.
-    if (key) return select({ items: [...items, `case when ${matches(columns)} then 1 else 0 end`], from: from(table) });
+    if (key) return select({ items: [...items, '0'], from: [changes] });
     const numbered = `(select *, 1 as iql_row from ${table})`;
     return select({ items: [...items, 'count(r.iql_row)'], from: from(numbered), groupBy: items });
   }
@@ -176,6 +199,10 @@ export function createTable(
 ): string {
   const declared = columns.map(({ name, type }) => `${name} ${dialect.type(type)}${type.nullable ? '' : ' not null'}`);
   return `create table ${table} ${parenthesised([...declared, ...extra].join(',\n'))}`;
+}
+
+function absence({ title }: Relation): string {
+  return `the changes to ${title} remove a row that it does not have`;
 }
 
 function startsWith(columns: readonly Column[], start: readonly Column[]): boolean {

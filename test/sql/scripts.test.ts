@@ -33,6 +33,8 @@ function testScripts(openEngine) {
     ['an overflow', `(2, 1, ${2n ** 62n}, 1)`, /overflow|out of range/i],
     ['an overflow of a sum', `(2, 1, ${2n ** 62n - 1n}, 1), (3, 1, ${2n ** 62n - 1n}, 1)`, /overflow|out of range/i],
     ['a row that is not there', '(1, 1, 6, -1)', /remove a row that it does not have/],
+    ['a key that is not there', '(2, 1, 5, -1)', /remove a row that it does not have/],
+    ['a row removed twice', '(1, 1, 5, -2)', /remove a row that it does not have/],
     ['a key that is taken', '(1, 1, 6, 1)', /key/i],
     ['a key twice', '(2, 1, 6, 2)', /key/i],
     ['a broken reference', '(2, 7, 1, 1)', /refers to a key that table shops does not have/],

@@ -81,7 +81,18 @@ export const DUCKDB: TransactionalDialect = {
     `coalesce(list(${sql}${keys.length > 0 ? ` order by ${keys.map(ordered).join(', ')}` : ''}), [])`,
   refusal: (query, message) => `select error(${text(message)}) from (${query}) as refused limit 1`,
   systemColumns: [],
-  settings: ['set session dynamic_or_filter_threshold = 10000'],
+  settings: [],
+  // DuckDB uses the key's index only for a join on nothing else, and for no more values than this setting allows.
+  removal: ({ table, rows, hasKey, isRow, absence }) => [
+    'set session dynamic_or_filter_threshold = 10000',
+    [
+      `merge into ${table} as r using ${rows} as d on ${hasKey}`,
+      `when matched and ${isRow} then delete`,
+      `when matched then error ${text(absence)}`,
+      `when not matched then error ${text(absence)}`,
+    ].join('\n'),
+    'reset session dynamic_or_filter_threshold',
+  ],
   indexes: () => [],
   measured: () => [],
   locked: () => [],

@@ -93,6 +93,13 @@ export const POSTGRES: TransactionalDialect = {
     block(`if exists (${query}) then raise exception using message = ${text(message)}; end if;`),
   systemColumns: ['tableoid', 'xmin', 'cmin', 'xmax', 'cmax', 'ctid'].map((name) => `"${name}"`),
   settings: ['set local jit = off'],
+  removal: ({ table, rows, hasKey, isRow, absence }) => [
+    POSTGRES.refusal(
+      `select 1 from ${rows} as d where not exists (select 1 from ${table} as r where ${isRow})`,
+      absence,
+    ),
+    `delete from ${table} as r using ${rows} as d where ${hasKey}`,
+  ],
   indexes,
   measured: (table) => [`analyze ${table} (weight)`],
   locked: (table) => [`lock table ${table} in exclusive mode`],
