@@ -27,7 +27,8 @@ export interface TransactionalDialect extends Dialect {
   measured(table: string): string[];
   /** Statements that keep others from adding to a table until the transaction ends. */
   locked(table: string): string[];
-  emptied(table: string): string;
+  /** `changed` is the table that its rows were applied to, whose statistics they may have outdated. */
+  emptied(table: string, changed?: string): string;
 }
 
 /** Each relation is a table that is changed in place, beside one for its changes. */
@@ -145,13 +146,13 @@ export class InPlace implements Storage {
   }
 
   finish(): string[] {
-    const tables = [
-      ...Array.from(this.changed.keys(), (it) => this.changes(it)),
-      ...Array.from(this.fed, (it) => this.table(it)),
+    const statements = [
+      ...Array.from(this.changed.keys(), (it) => this.dialect.emptied(this.changes(it), this.table(it))),
+      ...Array.from(this.fed, (it) => this.dialect.emptied(this.table(it))),
     ];
     this.changed.clear();
     this.fed.clear();
-    return tables.map((table) => this.dialect.emptied(table));
+    return statements;
   }
 
   /** A row that enters twice is left for the primary key to refuse. */

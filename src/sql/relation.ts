@@ -57,3 +57,16 @@ export function netted(columns: readonly Column[], from: string, where: readonly
     having: 'sum(weight) <> 0',
   });
 }
+
+const RANGES: Partial<Record<Type['kind'], string>> = {
+  float: `${-Number.MAX_VALUE} and ${Number.MAX_VALUE}`,
+  date: "date '0001-01-01' and date '9999-12-31'",
+  timestamp: "timestamp '0001-01-01 00:00:00' and timestamp '9999-12-31 23:59:59.999999'",
+};
+
+/** Tests for the columns in which an engine allows what iql has no value for, such as NaN or the year 10000. */
+export function rangesOf(columns: readonly Column[]): { name: string; test: string }[] {
+  return columns.flatMap(({ name, type }) =>
+    type.kind in RANGES ? [{ name, test: `${name} between ${RANGES[type.kind]}` }] : [],
+  );
+}

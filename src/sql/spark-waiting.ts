@@ -1,7 +1,7 @@
 // Publishing and emptying the tables of changes cannot be one step. So each batch lists, in `iql_files`, the files that
 // those tables had when it began, and takes the rows of only those that the last published batch does not list.
 import { SPARK } from './dialects/spark.ts';
-import { namesOf, netted, type Relation } from './relation.ts';
+import { namesOf, netted, type Relation, rangesOf } from './relation.ts';
 import { batchedTable, onlyIf, parquetTable } from './spark-batches.ts';
 import { parenthesised, type Step, select, unionAll } from './text.ts';
 
@@ -46,10 +46,12 @@ export function taking(tables: readonly string[]): Step {
 /** Parquet takes a null in any column, so those that may have none are checked here. */
 export function waiting({ columns, title }: Relation, table: string): string {
   const required = [...namesOf(columns.filter(({ type }) => !type.nullable)), 'weight'];
-  const refusals = required.map(
-    (name) =>
-      `  when ${name} is null then raise_error(${SPARK.text(`the changes to ${title} have a null in ${name}`)})`,
-  );
+  const refusal = (test: string, fault: string) =>
+    `  when ${test} then raise_error(${SPARK.text(`the changes to ${title} have ${fault}`)})`;
+  const refusals = [
+    ...required.map((name) => refusal(`${name} is null`, `a null in ${name}`)),
+    ...rangesOf(columns).map(({ name, test }) => refusal(`not (${test})`, `a value out of range in ${name}`)),
+  ];
   const files = select({
     items: ['file'],
     from: [FILES],

@@ -1,5 +1,5 @@
 import { createTable, InPlace, type TransactionalDialect } from './in-place.ts';
-import { netted } from './relation.ts';
+import { netted, rangesOf } from './relation.ts';
 import type { Frame } from './scripts.ts';
 
 /** Each script is one transaction, so one that fails leaves nothing. */
@@ -13,7 +13,12 @@ export function transactional(dialect: TransactionalDialect): Frame {
     storage,
     published: storage,
     relationName: (table) => table,
-    createChanges: ({ columns }, name) => [createTable(dialect, changesOf(name), columns, ['weight bigint not null'])],
+    createChanges: ({ columns }, name) => [
+      createTable(dialect, changesOf(name), columns, [
+        'weight bigint not null',
+        ...rangesOf(columns).map(({ test }) => `check (${test})`),
+      ]),
+    ],
     waiting: ({ columns }, name) => netted(columns, changesOf(name)),
     setup: (steps) => [begin, ...steps, commit],
     refresh: (steps, tables) => [

@@ -16,6 +16,8 @@ test.each([
   ['a nested column', 'table t (tags: [String]);', 'postgres'],
   ['a Decimal of no scale', 'table t (d: Decimal);', 'duckdb'],
   ['a column named weight', 'table t (Weight: Int);', 'duckdb'],
+  ['a system name', 'table pg_class (a: Int);', 'postgres'],
+  ['a Decimal from a Float', 'table t (f: Float); view v = [round 2 (toDecimal r.f) | r <- t];', 'duckdb'],
   ['a system column', 'table t (xmin: Float);', 'postgres'],
   ['names that differ in case', `${T}view T = t.id;`, 'duckdb'],
   ['fields that differ in case', `${T}view v = [(a: r.id, A: r.s) | r <- t];`, 'duckdb'],

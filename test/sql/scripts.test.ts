@@ -51,6 +51,12 @@ function testScripts(openEngine) {
     await mirror.compare();
   });
 
+  test.each(["'NaN', null", "'-Infinity', null", "null, 'infinity'"])('%s is no change', async (cells) => {
+    const { engine } = await mirrorOf('table t (f: Float?, d: Date?);');
+    await engine.run("insert into t_changes values (-1.7976931348623157e308, '9999-12-31', 1), (null, null, 1)");
+    await expect(engine.run(`insert into t_changes values (${cells}, 1)`)).rejects.toThrow(/check constraint/i);
+  });
+
   test('a row that others refer to cannot be removed', async () => {
     const mirror = await mirrorOf(SHOP);
     await mirror.change('insert into shops {1}; insert into sales {1, 1, 5};');

@@ -8,7 +8,7 @@ import { POSTGRES_TEMPLATES } from './postgres-templates.ts';
 
 const NAME_BYTES = 63;
 const INDEX_COLUMNS = 32;
-const INDEXED_TEXTS = 2;
+const INDEXED_TEXTS = 8;
 const SMALL_TABLE_BYTES = 1_000_000;
 /** A function takes 100 arguments. */
 const FIELDS_IN_A_CALL = 50;
@@ -63,7 +63,8 @@ export const POSTGRES: TransactionalDialect = {
     return `(select ${body(values.map(([label]) => `${row}.${label}`))} from (select ${items} offset 0) as ${row})`;
   },
   nothing: (it) => `cast(null as ${it.kind === 'struct' || isCollection(it) ? 'jsonb' : type(it)})`,
-  name(name) {
+  name(name, kind) {
+    if (kind === 'table' && name.startsWith('pg_')) throw badName(name, 'PostgreSQL keeps names that begin with `pg_`');
     if (new TextEncoder().encode(name).length > NAME_BYTES)
       throw badName(name, `PostgreSQL keeps only ${NAME_BYTES} bytes of a name`);
     return quotedName(name, '"');
@@ -104,8 +105,10 @@ export const POSTGRES: TransactionalDialect = {
   measured: (table) => [`analyze ${table} (weight)`],
   locked: (table) => [`lock table ${table} in exclusive mode`],
   // `truncate` waits for the disk, and `delete` leaves dead rows that every later scan must pass.
-  emptied: (table) =>
-    block(
-      `if pg_relation_size(${text(table)}) > ${SMALL_TABLE_BYTES} then truncate ${table}; else delete from ${table}; end if;`,
-    ),
+  emptied(table, changed) {
+    const large = `truncate ${table};${changed ? ` analyze ${changed};` : ''}`;
+    return block(
+      `if pg_relation_size(${text(table)}) > ${SMALL_TABLE_BYTES} then ${large} else delete from ${table}; end if;`,
+    );
+  },
 };

@@ -34,7 +34,9 @@ export function refusalOf(scalar: Scalar): Error {
     );
   if (isCall(scalar, 'roundedDivideDecimal'))
     return untranslatable('`divide` on a `Float`, or on a `Decimal` of no fixed scale,', 'write `round 2 (a / b)`');
-  if (isCall(scalar, 'stringToDecimal', 'floatToDecimal', 'exactToDecimal'))
+  if (isCall(scalar, 'floatToDecimal') || scalar.args.some((arg) => isCall(arg, 'floatToDecimal')))
+    return untranslatable('`toDecimal` of a `Float`', 'keep it a `Float`, which `round` takes too');
+  if (isCall(scalar, 'stringToDecimal', 'exactToDecimal'))
     return untranslatable('`toDecimal`', 'give its result a scale, as in `round 2 (toDecimal text)`');
   if (scalar.primitive.includes('Decimal')) return freeDecimal();
   return untranslatable(`\`${KNOWN_AS[scalar.primitive] ?? scalar.primitive}\` as it is used here`);
