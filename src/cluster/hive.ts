@@ -17,6 +17,7 @@ export interface Connection {
 }
 
 const ROWS_PER_PAGE = 5000;
+const SASL_STATUSES = [1, 2, 3, 4, 5];
 
 interface ThriftColumn {
   readonly values: readonly (string | number | boolean | { buffer: Buffer; offset: number })[];
@@ -101,6 +102,10 @@ class Line {
     this.socket = socket;
     socket.on('error', (error: NodeJS.ErrnoException) => this.lose(error.code ?? error.message));
     socket.on('close', () => this.lose('it hung up'));
+    // The driver takes any other first answer than consent for a refusal of the credentials.
+    socket.once('data', ([status]) => {
+      if (!SASL_STATUSES.includes(status)) this.lose('another kind of server listens there');
+    });
   }
 
   lose(cause: string): Failure {

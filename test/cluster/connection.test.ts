@@ -77,6 +77,11 @@ describe('a server', () => {
     expect(await failureAt(address)).toMatchSnapshot();
   });
 
+  test('that speaks HTTP is not said to refuse the credentials', async () => {
+    const { address } = await server((socket) => socket.once('data', () => socket.write('HTTP/1.1 400 Bad Request')));
+    expect(await failureAt(address)).toBe('cannot connect to Spark at HOST: another kind of server listens there');
+  });
+
   test('that says nothing is given up', async () => {
     vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
     onTestFinished(() => void vi.useRealTimers());
