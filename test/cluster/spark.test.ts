@@ -144,6 +144,15 @@ describe.runIf(SPARK)('on Spark', { timeout: 1_800_000 }, () => {
     await expectAsLocally([`table t from '${file}'; t;`]);
   });
 
+  test('a line ending never stays in a cell', async () => {
+    const folder = folderWith({ 'mixed.csv': 'id,s\n1,a\n2,b\r\n', 'alike.csv': 'id,s\r\n1,a\r\n2,\r\n' });
+    for (const columns of ['', '(id: Int, s: String)'])
+      expect(await run(`table t ${columns} from '${path.join(folder, 'mixed.csv')}';`)).toEqual([
+        expect.stringMatching(/mixed\.csv: a last cell ends in \\r/),
+      ]);
+    await expectAsLocally([`table t from '${path.join(folder, 'alike.csv')}'; t;`]);
+  });
+
   test('verify finds a table that was changed from outside', async () => {
     await run(SETUP);
     const batch = (await names()).find((name) => /^iql_1_\w+_1$/.test(name));

@@ -29,6 +29,7 @@ const LINES_SEEN = 200;
 const SEPARATORS = [',', ';', '\t', '|'];
 /** With any other text than the empty one for null, Spark tells an empty cell from `""`. */
 const NO_VALUE = '\u0001iql null\u0001';
+const MIXED_ENDINGS = ': a last cell ends in \\r; on a cluster, all lines of a file must end alike';
 
 export class Opener {
   private views = 0;
@@ -96,7 +97,11 @@ export class Opener {
     });
     const columns = (await this.described(view)).columns.map(({ name }) => ({ name, stored: null }));
     const isFilled = `coalesce(${columns.map(({ name }) => quoted(name)).join(', ')}, null) is not null`;
-    return { columns, view: `(select * from ${view} where ${isFilled})` };
+    // Spark takes the first line's ending for that of every line, and leaves the rest of a longer one in the last cell.
+    const keepsEnding = `endswith(${quoted(columns.at(-1)?.name ?? '')}, ${literal('\r')})`;
+    const refusal = `raise_error(concat(input_file_name(), ${literal(MIXED_ENDINGS)}))`;
+    const isRow = columns.length > 0 ? `if(${keepsEnding}, ${refusal}, ${isFilled})` : isFilled;
+    return { columns, view: `(select * from ${view} where ${isRow})` };
   }
 
   private async firstLines(path: string): Promise<string> {
