@@ -1,4 +1,5 @@
 import { deepStrictEqual } from 'node:assert';
+import { availableParallelism } from 'node:os';
 import { DuckDBInstance } from '@duckdb/node-api';
 import { postgresPrograms, startCluster } from '../../test/support/cluster.mjs';
 import { figure, judged, printTable } from '../report.mjs';
@@ -7,8 +8,8 @@ import { changing, compile, loading, medianOf, recomputing } from '../sql/worklo
 
 const ROUNDS = 5;
 
-async function duckdb() {
-  const instance = await DuckDBInstance.create(scratchFile('shop.duckdb'));
+async function duckdb(threads) {
+  const instance = await DuckDBInstance.create(scratchFile(`shop${threads}.duckdb`), { threads: `${threads}` });
   const connection = await instance.connect();
   return {
     range: (count) => `select range as id from range(${count})`,
@@ -38,7 +39,8 @@ async function postgres() {
 }
 
 const ENGINES = [
-  { title: 'DuckDB', target: 'duckdb', open: duckdb, wanted: 5 },
+  { title: 'DuckDB, one thread', target: 'duckdb', open: () => duckdb(1), wanted: 5 },
+  { title: 'DuckDB, all cores', target: 'duckdb', open: () => duckdb(availableParallelism()), wanted: 5 },
   { title: 'PostgreSQL', target: 'postgres', open: postgres, wanted: 50 },
 ];
 

@@ -153,6 +153,20 @@ describe.runIf(SPARK)('on Spark', { timeout: 1_800_000 }, () => {
     await expectAsLocally([`table t from '${path.join(folder, 'alike.csv')}'; t;`]);
   });
 
+  test('text that Spark would misread is refused, and what only resembles it is read', async () => {
+    const misread = {
+      'open.csv': ['id,s\n1,"x"\n2,"a\n3,b\n', /open\.csv: a quote is never closed/],
+      'space.csv': ['id,s\n1, "b"\n', /space\.csv: a quoted cell has a space before it/],
+      'gap.csv': ['id\n1\n\n2\n', /gap\.csv: it has one column and an empty line/],
+    };
+    for (const [name, [text, message]] of Object.entries(misread)) {
+      const file = path.join(folderWith({ [name]: text }), name);
+      expect(await run(`table t (id: Int?, ...) from '${file}';`)).toEqual([expect.stringMatching(message)]);
+    }
+    const folder = folderWith({ 'a.csv': 'id,s\n1,"two\nlines"\n\n2,""\n3,"a ""b"","\n', 'b.csv': 'id\n1\n2\n' });
+    await expectAsLocally([`table a from '${folder}/a.csv'; table b from '${folder}/b.csv'; a; b;`]);
+  });
+
   test('verify finds a table that was changed from outside', async () => {
     await run(SETUP);
     const batch = (await names()).find((name) => /^iql_1_\w+_1$/.test(name));

@@ -1,4 +1,5 @@
 // Makes a source's files a temporary view, whose values are as the files have them.
+
 import { createHash } from 'node:crypto';
 import type { Source } from '../../core/schema.ts';
 import { Failure } from '../../runtime/failure.ts';
@@ -8,6 +9,7 @@ import { literal, quoted } from '../session.ts';
 import { SparkError } from '../spark-error.ts';
 import { unsupported } from '../unsupported.ts';
 import { type Location, locationOf } from './location.ts';
+import { cellTest, lineTest } from './misreadings.ts';
 
 export interface FileColumn {
   readonly name: string;
@@ -29,7 +31,6 @@ const LINES_SEEN = 200;
 const SEPARATORS = [',', ';', '\t', '|'];
 /** With any other text than the empty one for null, Spark tells an empty cell from `""`. */
 const NO_VALUE = '\u0001iql null\u0001';
-const MIXED_ENDINGS = ': a last cell ends in \\r; on a cluster, all lines of a file must end alike';
 
 export class Opener {
   private views = 0;
@@ -70,7 +71,8 @@ export class Opener {
     isPacked: boolean,
   ): Promise<Pick<Opened, 'view' | 'columns'>> {
     if (format === 'parquet') return this.described(await this.view('parquet', { path, mergeSchema: 'true' }));
-    const start = await this.firstLines(path);
+    const lines = await this.view('text', { path });
+    const start = await this.firstLines(lines);
     if (format === 'json' || format === 'jsonl') {
       const settings = { path, mode: 'FAILFAST', multiLine: String(start.trimStart().startsWith('[')) };
       // Spark gives the fields in the order of their names.
@@ -83,10 +85,12 @@ export class Opener {
       return { columns, view: await this.view('json', settings, schema) };
     }
     const header = options.header ?? true;
+    const separator = options.separator ?? (format === 'tsv' ? '\t' : commonestSeparator(start.split('\n')[0]));
+    const encoding = options.encoding && charsetOf(options.encoding);
     const view = await this.view('csv', {
       path,
-      sep: options.separator ?? (format === 'tsv' ? '\t' : commonestSeparator(start.split('\n')[0])),
-      encoding: options.encoding && charsetOf(options.encoding),
+      sep: separator,
+      encoding,
       header: String(header),
       enforceSchema: String(!header),
       mode: 'FAILFAST',
@@ -97,15 +101,14 @@ export class Opener {
     });
     const columns = (await this.described(view)).columns.map(({ name }) => ({ name, stored: null }));
     const isFilled = `coalesce(${columns.map(({ name }) => quoted(name)).join(', ')}, null) is not null`;
-    // Spark takes the first line's ending for that of every line, and leaves the rest of a longer one in the last cell.
-    const keepsEnding = `endswith(${quoted(columns.at(-1)?.name ?? '')}, ${literal('\r')})`;
-    const refusal = `raise_error(concat(input_file_name(), ${literal(MIXED_ENDINGS)}))`;
-    const isRow = columns.length > 0 ? `if(${keepsEnding}, ${refusal}, ${isFilled})` : isFilled;
-    return { columns, view: `(select * from ${view} where ${isRow})` };
+    if (columns.length === 0) return { columns, view };
+    const tests = [cellTest(columns.map(({ name }) => name)), isFilled];
+    // As text, lines are read as UTF-8.
+    if (!encoding?.startsWith('utf-16')) tests.push(lineTest(lines, separator, columns.length));
+    return { columns, view: `(select * from ${view} where ${tests.join(' and ')})` };
   }
 
-  private async firstLines(path: string): Promise<string> {
-    const view = await this.view('text', { path });
+  private async firstLines(view: string): Promise<string> {
     const rows = await this.connection.rows(
       `select left(value, 10000) from ${view} where trim(value) <> '' limit ${LINES_SEEN}`,
     );
