@@ -39,6 +39,10 @@ export class Counterparts {
     this.byStorage.set(tally, { former: this.network.storageOf(former), places, mirrorsAt });
   }
 
+  has(node: DerivedNode): boolean {
+    return this.byStorage.has(this.network.storageOf(node));
+  }
+
   /** Whether each input that stands for one of the former node's still has its rows. */
   inputsMirror(former: DerivedNode, node: DerivedNode): boolean {
     const formers = readByBlocks(former.blocks).map((input) => this.network.storageOf(input));

@@ -89,7 +89,10 @@ export class ViewAdapter {
       instances.push(network.acquireBy(node, (built) => this.fill(node, usable, built)));
       const places = change && placesIn(change);
       const mirrors = this.recipes.get(node)?.mirrors || (usable !== null && !changesContents(usable));
-      if (change && places) counterparts.add(change.former, node, places, mirrors && !this.compared.has(node));
+      // A twin shares the rows of a node that was filled before it, and those show that node's former rows.
+      const isTwin = !this.recipes.has(node) && counterparts.has(node);
+      if (change && places && !isTwin)
+        counterparts.add(change.former, node, places, mirrors && !this.compared.has(node));
     }
   }
 
