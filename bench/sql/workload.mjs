@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { scriptOf } from '../engines/iql-subject.mjs';
+import { median } from '../sample.mjs';
 import { scratchFile } from '../scratch.mjs';
 
 const CUSTOMERS = 50_000;
@@ -70,5 +71,5 @@ export function compile(target) {
 }
 
 export function medianOf(rounds, name) {
-  return rounds.map((round) => round[name]).toSorted((a, b) => a - b)[rounds.length >> 1];
+  return median(rounds.map((round) => round[name]));
 }

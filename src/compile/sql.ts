@@ -7,13 +7,11 @@ import { placed } from '../warehouse/failures.ts';
 import type { Declared } from './declarations.ts';
 
 /** The texts of `setup.sql` and `refresh.sql`. Throws a `Rejection` for what cannot be translated. */
-export function toSql(declared: Declared, target: Target): { setup: string; refresh: string } {
-  const { setup, refresh } = stepsFor(declared, target);
-  return { setup: scriptOf(setup), refresh: scriptOf(refresh) };
-}
-
-export function stepsFor({ declarations, places, tablePlaces }: Declared, target: Target) {
-  return scriptsFor(declarations, frameFor(target), (name, work) => {
+export function toSql(
+  { declarations, places, tablePlaces }: Declared,
+  target: Target,
+): { setup: string; refresh: string } {
+  const { setup, refresh } = scriptsFor(declarations, frameFor(target), (name, work) => {
     try {
       return work();
     } catch (error) {
@@ -21,4 +19,5 @@ export function stepsFor({ declarations, places, tablePlaces }: Declared, target
       throw placed(error, (view ? places.get(view) : tablePlaces.get(name)) as Span);
     }
   });
+  return { setup: scriptOf(setup), refresh: scriptOf(refresh) };
 }

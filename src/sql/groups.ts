@@ -56,28 +56,27 @@ export function groupChanges(dialect: Dialect, stored: Stored, sources: NodeSour
     .filter((measure) => !isAdditive(measure))
     .map((measure) => ({ measure, name: `measure${measure.results[0] + 1}` }));
 
-  const before = new Map<Column, string>();
-  const after = new Map<Column, string>();
+  const before = new Map<string, string>();
+  const after = new Map<string, string>();
   const formerOr = (column: Column, nothing: string) =>
     sources.former ? `coalesce(${at('o', column).sql}, ${nothing})` : nothing;
   for (const { column } of additive) {
-    before.set(column, formerOr(column, '0'));
-    after.set(column, `${sources.former ? `${formerOr(column, '0')} + ` : ''}coalesce(${at('t', column).sql}, 0)`);
+    before.set(column.name, formerOr(column, '0'));
+    after.set(column.name, `${sources.former ? `${formerOr(column, '0')} + ` : ''}coalesce(${at('t', column).sql}, 0)`);
   }
   for (const measure of measures.filter(({ kind }) => kind === 'exists')) {
-    const counter = additive.find(({ column }) => column.name === counterOf(measure).name)?.column as Column;
-    for (const side of [before, after]) side.set(columns[measure.results[0]], `${side.get(counter)} > 0`);
+    for (const side of [before, after])
+      side.set(columns[measure.results[0]].name, `${side.get(counterOf(measure).name)} > 0`);
   }
   for (const { measure, name } of others) {
     for (const column of measure.results.map((result) => columns[result])) {
       const isSum = measure.kind !== 'first' && measure.kind !== 'middles';
-      before.set(column, isSum ? formerOr(column, '0') : at('o', column).sql);
-      after.set(column, isSum ? `coalesce(${at(name, column).sql}, 0)` : at(name, column).sql);
+      before.set(column.name, isSum ? formerOr(column, '0') : at('o', column).sql);
+      after.set(column.name, isSum ? `coalesce(${at(name, column).sql}, 0)` : at(name, column).sql);
     }
   }
   const measured = relation.columns.slice(keyCount);
-  const sqlIn = (side: ReadonlyMap<Column, string>, column: Column) =>
-    cast([...side].find(([{ name }]) => name === column.name)?.[1] as string, column);
+  const sqlIn = (side: ReadonlyMap<string, string>, column: Column) => cast(side.get(column.name) as string, column);
   const from = [
     'touched as t',
     ...(sources.former ? [`left join ${sources.former} as o on ${matching(dialect, key, 'o', 't')}`] : []),

@@ -16,7 +16,7 @@ export interface Storage extends Reading {
   create(relation: Relation): string[];
   /** A `from` item with the relation's columns and `weight`. It is empty until `record`. */
   changes(relation: Relation): string;
-  /** `query` gives the relation's columns and `weight`, netted. For a table, this also checks that the changes fit. */
+  /** `query` gives the relation's columns and `weight`, netted. This or `apply` checks that a table's changes fit. */
   record(relation: Relation, query: string): string[];
   /** Comes after `record`, and after all that reads the relation as it was. */
   apply(relation: Relation): string[];
