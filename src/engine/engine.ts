@@ -35,11 +35,6 @@ export class Engine extends Keeper<Node> implements Evaluator {
     return declareViews(views, this.plans, this.network, this);
   }
 
-  override addView(view: ViewSchema): void {
-    super.addView(view);
-    this.prepareLookups(this.nodesOf(view));
-  }
-
   valueOfView(view: ViewSchema): Value {
     return this.value(readView(view));
   }
@@ -111,7 +106,7 @@ export class Engine extends Keeper<Node> implements Evaluator {
     });
   }
 
-  private prepareLookups(nodes: readonly Node[]): void {
+  protected override prepareLookups(nodes: readonly Node[]): void {
     for (const node of nodes) for (const columns of this.plans.lookupsIn(node)) this.network.keepIndex(node, columns);
   }
 }

@@ -41,7 +41,9 @@ export abstract class Keeper<Node extends { readonly kind: string }> implements 
   protected abstract feedOf(view: ViewSchema): Node;
 
   addView(view: ViewSchema): void {
-    this.hold(view, this.nodesOf(view));
+    const nodes = this.nodesOf(view);
+    this.hold(view, nodes);
+    this.prepareLookups(nodes);
   }
 
   removeView(view: ViewSchema): void {
@@ -60,11 +62,33 @@ export abstract class Keeper<Node extends { readonly kind: string }> implements 
   }
 
   rebuild(repairTables: () => void): void {
+    this.circuit.state.reload = null;
     for (const hold of this.holds.values()) this.circuit.release(hold.instances.splice(0));
     repairTables();
+    this.reload();
+  }
+
+  /**
+   * Lets go of the nodes of the chosen views until the state next settles, when they are loaded from the tables as those
+   * then are. A node that anything else holds, such as a subscriber's feed, goes on running.
+   */
+  suspend(isChosen: (view: ViewSchema, nodes: readonly Node[]) => boolean): void {
+    const chosen = [...this.holds].filter(
+      ([holder, { nodes, instances }]) => 'name' in holder && instances.length > 0 && isChosen(holder, nodes),
+    );
+    if (chosen.length > 0) this.circuit.state.reload = () => this.reload();
+    for (const [, hold] of chosen) this.circuit.release(hold.instances.splice(0));
+  }
+
+  /** Comes after a view's nodes have been acquired. */
+  protected prepareLookups(_nodes: readonly Node[]): void {}
+
+  private reload(): void {
     for (const [holder, hold] of this.holds) {
+      if (hold.instances.length > 0) continue;
       hold.instances = this.circuit.acquire(hold.nodes, false);
       if (holder instanceof FeedFollower) holder.read(hold.instances);
+      else this.prepareLookups(hold.nodes);
     }
   }
 

@@ -30,6 +30,8 @@ export function randomFrom(seed: number): Random {
 
 /** Under these, small tables get orderings and partial aggregates at once. */
 export const EAGER_TUNING = { free: 0, price: 0, groups: Infinity, idleness: 2, loss: Infinity };
+/** Under these, views are loaded anew after any batch at all. */
+const RELOADING = { leastBatch: 1, batchShare: 0 };
 const USUAL_TUNING = { ...tuning };
 const USUAL_SAMPLING = { ...sampling };
 
@@ -49,6 +51,7 @@ export async function forEachSeed(runs: number, check: (random: Random, seed: nu
   for (let seed = first; seed < first + Number(IQL_RUNS ?? runs) && Date.now() < end; seed++) {
     if (IQL_PROGRESS) appendFileSync(IQL_PROGRESS, `${seed} ${expect.getState().currentTestName}\n`);
     Object.assign(tuning, seed % 2 === 0 ? EAGER_TUNING : USUAL_TUNING);
+    if (seed % 3 === 0) Object.assign(tuning, RELOADING);
     if (seed % 4 < 2) sampling.leastRows = 0;
     currentSeed = seed;
     drawRules();

@@ -22,6 +22,10 @@ export class State {
   damaged = false;
   /** The name of the first view that holds the relation, for messages. */
   viewOver = (_relation: Relation): string | undefined => undefined;
+  /** Hears that about this many rows are going to be added to a table, and may suspend views over it. */
+  beforeBatch = (_table: Relation, _rows: number): void => {};
+  /** While any view is suspended, this loads them all again. */
+  reload: (() => void) | null = null;
   private lastRank = 0;
   /** A binary heap, with the lowest rank first. */
   private readonly waiting: Deferred[] = [];
@@ -68,8 +72,22 @@ export class State {
     this.damaged = damaged;
   }
 
+  /** Loads the suspended views. If that fails, some are missing, which only a rebuild mends. */
+  resume(): void {
+    const { reload } = this;
+    if (reload === null) return;
+    this.reload = null;
+    try {
+      reload();
+    } catch (error) {
+      this.damaged = true;
+      throw error;
+    }
+  }
+
   /** Brings everything up to date. Going by rank, each relation publishes once. */
   settle(): void {
+    if (this.reload !== null) this.resume();
     this.beforeChange(null);
     if (this.waiting.length === 0) return;
     this.damaged = true;

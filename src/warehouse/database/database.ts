@@ -19,13 +19,16 @@ import { isCollection, TIMESTAMP } from '../../core/typed/type.ts';
 import type { EntryOrder, Sorter } from '../../core/values/sorting.ts';
 import type { Value } from '../../core/values/value.ts';
 import type { Adaptation, Declared } from '../../engine/adaptation.ts';
+import { isBetterReloaded } from '../../engine/batches.ts';
 import { Engine } from '../../engine/engine.ts';
 import type { Base, Emit, Evaluator, Follower } from '../../engine/evaluator.ts';
 import { Explanation } from '../../engine/explain/explain.ts';
 import { Network } from '../../engine/network.ts';
 import { Plans } from '../../engine/plans.ts';
 import { Reference } from '../../engine/reference.ts';
+import { tuning } from '../../engine/state/build-threshold.ts';
 import { ByteDictionary } from '../../engine/state/byte-dictionary.ts';
+import type { Relation } from '../../engine/state/relation.ts';
 import { settlingBy } from '../../engine/tracing.ts';
 import type { Branch } from '../../plan/algebra/form.ts';
 import type { Offer } from '../../plan/optimise/unstored.ts';
@@ -75,6 +78,7 @@ export class Database extends Store implements Base, Queries {
     this.persistence = persist?.(this) ?? null;
     this.loader = this.persistence?.loader ?? null;
     this.sources = new Sources(this, this.standIns, this.network, this.persistence);
+    this.state.beforeBatch = (table, rows) => this.suspendViews(table, rows);
   }
 
   protected override newDictionary(): ByteDictionary {
@@ -173,6 +177,7 @@ export class Database extends Store implements Base, Queries {
     redefined: readonly string[] = [],
   ): void | Promise<void> {
     if (views.length === 0) return;
+    this.state.resume();
     const { history, remote } = this;
     const needed = neededAmong(views, this.declarations.views).flatMap(withGuards);
     for (const view of needed) this.unstored.noteDeclared(view);
@@ -257,6 +262,7 @@ export class Database extends Store implements Base, Queries {
   }
 
   override prepare(): void {
+    this.state.resume();
     if (this.declaresAnything) {
       this.standIns.retain(({ view }) => keptViews(this.declarations).has(view));
       this.standIns.dropUnusedColumns();
@@ -291,6 +297,15 @@ export class Database extends Store implements Base, Queries {
 
   protected constraintsOverTime(): readonly Constraint[] {
     return this.viewsOverTime.filter(isConstraint).filter((it) => this.canAsk(it));
+  }
+
+  /** A plan can be started again only on the columns that it was made for, and stand-ins change theirs within a run. */
+  private suspendViews(table: Relation, rows: number): void {
+    const { keeper, network } = this;
+    if (rows < tuning.leastBatch || !(keeper instanceof Engine) || this.hasAltered) return;
+    keeper.suspend(
+      (view, nodes) => remoteUnder(view.definition).length === 0 && isBetterReloaded(network, nodes, table, rows),
+    );
   }
 
   /** Tells the clock what the committed views read of the time. */

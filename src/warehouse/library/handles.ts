@@ -103,6 +103,7 @@ function tableHandle<R>(session: Session, name: string): Table<R> {
       (input) => writing().insert(reader.row(input)),
       (inputs) => {
         const table = writing();
+        table.beforeBatch(inputs.length);
         table.rows.reserve(inputs.length);
         forEach(inputs, (input) => table.insert(reader.row(input)));
       },
@@ -111,7 +112,9 @@ function tableHandle<R>(session: Session, name: string): Table<R> {
       'upsert',
       (input) => keyed().rows.upsert(reader.row(input)),
       (inputs) => {
-        const upsert = keyed().upserter();
+        const table = keyed();
+        table.beforeBatch(inputs.length);
+        const upsert = table.upserter();
         forEach(inputs, (input) => upsert(reader.row(input)));
       },
     ),

@@ -23,13 +23,16 @@ export class Writes {
   insert(schema: TableSchema, given: Expr, span: Span): void {
     const rows = this.rowsFor(schema, given);
     const table = this.writing(schema, span);
+    table.beforeBatch(rows.length);
     table.rows.reserve(rows.length);
     writeEach(rows, (row) => table.insert(row));
   }
 
   upsert(schema: TableSchema, given: Expr, span: Span): void {
     const rows = this.rowsFor(schema, given);
-    writeEach(rows, this.writing(schema, span).upserter());
+    const table = this.writing(schema, span);
+    table.beforeBatch(rows.length);
+    writeEach(rows, table.upserter());
   }
 
   update(schema: TableSchema, given: Expr, span: Span): void {

@@ -148,6 +148,8 @@ export class FileLoader implements Loader {
   reading<T>(expr: Expr, work: () => T): T {
     const reads = [...descendants(expr)];
     const views = reads.flatMap((read) => (read.kind === 'view' ? [read.view] : []));
+    // A suspended view may share a node with one that is read from the cache, and needs that node maintained.
+    if (views.length > 0) this.database.state.resume();
     // Traces and system tables run queries of their own, which may wake a view that this one reads from the cache.
     const nests = reads.some((read) => read.kind === 'trace' || (read.kind === 'system' && read !== NOW));
     this.wake(
@@ -205,7 +207,10 @@ export class FileLoader implements Loader {
       .flatMap((id) => this.tables.get(id) ?? [])
       .filter((table) => !table.isLoaded || table.isBehind);
     const ticks = movesClock && ids.has(CLOCK.id) && this.isBehind(CLOCK.id);
-    if (tables.length > 0 || views.size > 0 || ticks) this.guarded(() => this.loadAll(tables, views, ticks));
+    if (tables.length === 0 && views.size === 0 && !ticks) return;
+    // Waking settles, and a limit that a suspended view passes must not count as a failure to load.
+    this.database.state.resume();
+    this.guarded(() => this.loadAll(tables, views, ticks));
   }
 
   private isBehind(id: number): boolean {

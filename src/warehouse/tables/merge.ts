@@ -1,9 +1,13 @@
 import { hashValue } from '../../core/values/hash.ts';
 import { tick } from '../../core/values/limits.ts';
 import { same } from '../../core/values/value.ts';
+import { tuning } from '../../engine/state/build-threshold.ts';
 import { withStrings } from '../../engine/state/utf8-text.ts';
 import { addToRuns, type PieceMerge, type Runs, rowsIn } from '../../io/runs.ts';
 import type { Row, StoredTable } from './stored-table.ts';
+
+/** A reading's length is not known ahead. One that has added a whole batch is taken to have this many more. */
+const BATCHES_EXPECTED = 4;
 
 /** Takes the rows of one reading of a source, and changes the table by the difference alone. */
 export interface Merge {
@@ -40,9 +44,18 @@ export class TableMerge implements Merge, PieceMerge {
     this.isFirstLoad = rows.size === 0;
     this.marks = new Uint8Array(rows.end);
     this.unpaired = rows.primary ? null : new Unpaired(table);
-    if (this.isFirstLoad) this.add = (row) => table.insert(row);
-    else if (this.unpaired) this.add = (row) => this.pair(row);
-    else this.add = table.upserter({ add: (row) => this.mark(row) });
+    let add: (row: Row) => number;
+    if (this.isFirstLoad) add = (row) => table.insert(row);
+    else if (this.unpaired) add = (row) => this.pair(row);
+    else add = table.upserter({ add: (row) => this.mark(row) });
+    let large = rows.size + tuning.leastBatch;
+    this.add = (row) => {
+      if (rows.size === large) {
+        large = -1;
+        table.beforeBatch(BATCHES_EXPECTED * tuning.leastBatch);
+      }
+      return add(row);
+    };
   }
 
   keep(runs: Runs): boolean {

@@ -95,6 +95,11 @@ export abstract class Store {
     );
   }
 
+  /** Whether the run has done more than write rows and make tables and views. */
+  protected get hasAltered(): boolean {
+    return this.made.some((thing) => 'undo' in thing);
+  }
+
   /** Fails unless all that the view assumes holds now. */
   abstract checkView(view: ViewSchema): void;
 
@@ -147,6 +152,7 @@ export abstract class Store {
 
   /** Gives the table that was declared as `former` the columns of `schema`, in place. */
   alterTable(former: TableSchema, schema: TableSchema): void {
+    this.state.resume();
     this.made.push(new Alteration(this.forWriting(former), schema));
   }
 

@@ -34,6 +34,11 @@ export class StoredTable {
     for (const columns of likelyLookups) this.rows.lasting.add(this.indexName(columns.toSorted((a, b) => a - b)));
   }
 
+  /** To be called before this many rows are written at once. */
+  beforeBatch(count: number): void {
+    this.rows.state.beforeBatch(this.rows, count);
+  }
+
   /** Gives the row's number. */
   insert(row: Row): number {
     const number = this.rows.insert(row);

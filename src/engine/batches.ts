@@ -1,0 +1,24 @@
+import { nodesUnder } from '../plan/algebra/dependencies.ts';
+import type { Node } from '../plan/algebra/node.ts';
+import type { Network } from './network.ts';
+import { tuning } from './state/build-threshold.ts';
+import { Relation } from './state/relation.ts';
+
+/** A changed row goes only to the listeners whose filters it passes, whereas each of their nodes would load by a scan. */
+const MOST_FILTERING_LISTENERS = 8;
+
+/**
+ * Whether these running nodes are better loaded anew than told of `rows` new rows in `table`. A load builds each index
+ * and tree whole, and orders its joins by the data. It reads all that is there, so the batch must outweigh that.
+ */
+export function isBetterReloaded(network: Network, nodes: readonly Node[], table: Relation, rows: number): boolean {
+  const storages = new Set(nodesUnder(nodes).map((node) => network.storageOf(node)));
+  if (!storages.has(table)) return false;
+  let held = 0;
+  for (const relation of storages) {
+    if (!(relation instanceof Relation)) continue;
+    if (relation.listeners.filter(({ ranges }) => ranges.length > 0).length > MOST_FILTERING_LISTENERS) return false;
+    held += relation.size;
+  }
+  return rows >= tuning.batchShare * held;
+}
