@@ -27,8 +27,8 @@ export class Batch {
 
   /** Adds a change, and gives the position at which the caller must set each of the columns. */
   open(group: number, weight: number): number {
-    if (this.size === this.groups.data.length) this.resize(Math.max(2 * this.size, ROOM_AT_REST));
-    this.groups.data[this.size] = group;
+    if (this.size === this.groups.length) this.resize(Math.max(2 * this.size, ROOM_AT_REST));
+    this.groups.flat[this.size] = group;
     this.weights.put(this.size, weight);
     return this.size++;
   }
@@ -39,10 +39,10 @@ export class Batch {
    */
   sorted(): Int32Array {
     const { keys, weights, size } = this;
-    const order = new Int32Array(size);
-    for (let i = 0; i < size; i++) order[i] = i;
+    const order = countUp(new Int32Array(size));
     const hasEquals = sortRows(order, keys, this.descending);
-    if (size >= LEAST_TO_ARRANGE && order.some((at, i) => at !== i)) this.arrange(order);
+    if (size >= LEAST_TO_ARRANGE && !countsUp(order)) this.arrange(order);
+    if (!hasEquals && !weights.data.subarray(0, size).includes(0)) return order;
     let length = 0;
     for (let i = 0; i < size; ) {
       const at = order[i++];
@@ -113,7 +113,7 @@ export class Batch {
     const [narrow, wide] = [new Int32Array(order.length), new Float64Array(order.length)];
     for (const { data } of [...this.keys, this.weights])
       if (varies(data, order.length)) data.set(gather(data, order, data instanceof Int32Array ? narrow : wide));
-    for (let i = 0; i < order.length; i++) order[i] = i;
+    countUp(order);
   }
 
   private areEqual(a: number, b: number): boolean {
@@ -148,6 +148,16 @@ export class ForestLoad extends Batch {
   flush(): void {
     this.applyTo(this.forest);
   }
+}
+
+function countUp(order: Int32Array): Int32Array {
+  for (let i = 0; i < order.length; i++) order[i] = i;
+  return order;
+}
+
+function countsUp(order: Int32Array): boolean {
+  for (let i = 0; i < order.length; i++) if (order[i] !== i) return false;
+  return true;
 }
 
 function varies(cells: NumberArray, length: number): boolean {

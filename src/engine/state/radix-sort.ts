@@ -1,12 +1,13 @@
 import { checkMemory, tick } from '../../core/values/limits.ts';
 import { compare } from '../../core/values/value.ts';
 import { Column } from './column.ts';
-import type { Numbers } from './numbers.ts';
+import type { NumberArray, Numbers } from './numbers.ts';
 
 /** Up to this many rows are sorted by insertion, and up to the next number by comparison. */
 const FEW_ROWS = 12;
 const SOME_ROWS = 96;
-const MOST_DIGIT_BITS = 11;
+/** Longer digits need fewer passes, but write to more places at once than the processor's cache follows. */
+const MOST_DIGIT_BITS = 8;
 
 /**
  * Sorts rows in place by their values in the columns, and keeps equal ones in their order. Says whether any are equal.
@@ -20,12 +21,13 @@ export function sortRows(rows: Int32Array, columns: readonly Numbers[], descendi
       return;
     }
     tick();
-    sortRun(rows, from, to, columns[part], descending[part] ? -1 : 1);
     const { data } = columns[part];
-    for (let start = from, end = from + 1; start < to; start = end++) {
-      const cell = data[rows[start]];
-      while (end < to && data[rows[end]] === cell) end++;
+    const words = sortRun(rows, from, to, columns[part], descending[part] ? -1 : 1);
+    for (let start = from; start < to - 1; ) {
+      if (words) start = from + nextTie(words, start - from);
+      const end = words ? from + endOfTie(words, start - from) : endOfCell(data, rows, start, to);
       if (end - start > 1) sort(start, end, part + 1);
+      start = end;
     }
   };
   if (rows.length > 1) sort(0, rows.length, 0);
@@ -39,12 +41,32 @@ export function sortedBy(rows: Int32Array, numbers: Float64Array): Int32Array {
   return rows;
 }
 
-function sortRun(rows: Int32Array, from: number, to: number, numbers: Numbers, sign: number): void {
+/** The first place from `from` on whose word the next one repeats, or else the last place. */
+function nextTie(words: Int32Array, from: number): number {
+  let at = from;
+  while (at + 1 < words.length && words[at] !== words[at + 1]) at++;
+  return at;
+}
+
+function endOfTie(words: Int32Array, from: number): number {
+  let end = from + 1;
+  while (end < words.length && words[end] === words[from]) end++;
+  return end;
+}
+
+function endOfCell(cells: NumberArray, rows: Int32Array, from: number, to: number): number {
+  const cell = cells[rows[from]];
+  let end = from + 1;
+  while (end < to && cells[rows[end]] === cell) end++;
+  return end;
+}
+
+/** It may give a word for each sorted row, equal where their cells are. Those show ties without a cache miss for each row. */
+function sortRun(rows: Int32Array, from: number, to: number, numbers: Numbers, sign: number): Int32Array | null {
   const { data } = numbers;
   const column = numbers instanceof Column && holdsCodes(numbers, rows, from, to) ? numbers : null;
-  let sorted = from + 1;
-  while (sorted < to && sign * order(data, column, rows[sorted - 1], rows[sorted]) <= 0) sorted++;
-  if (sorted === to) return;
+  let sorted = endOfSorted(data, column, rows, from, to, sign);
+  if (sorted === to) return null;
   if (to - from <= FEW_ROWS) {
     for (; sorted < to; sorted++) {
       const row = rows[sorted];
@@ -52,18 +74,40 @@ function sortRun(rows: Int32Array, from: number, to: number, numbers: Numbers, s
       for (; at > from && sign * order(data, column, rows[at - 1], row) > 0; at--) rows[at] = rows[at - 1];
       rows[at] = row;
     }
-    return;
+    return null;
   }
   const run = rows.subarray(from, to);
   if (run.length <= SOME_ROWS) {
     run.sort((a, b) => sign * order(data, column, a, b));
-    return;
+    return null;
   }
+  if (numbers.narrow && !column) return sortByWords(run, wordsOf(data, run, sign));
   const keys = new Float64Array(run.length);
   for (let i = 0; i < run.length; i++) keys[i] = data[run[i]];
   if (column) rankCells(run, keys, column);
   if (sign < 0) for (let i = 0; i < keys.length; i++) keys[i] = -keys[i];
-  sortByKeys(run, keys);
+  return sortByKeys(run, keys);
+}
+
+function endOfSorted(
+  cells: NumberArray,
+  column: Column | null,
+  rows: Int32Array,
+  from: number,
+  to: number,
+  sign: number,
+): number {
+  let end = from + 1;
+  while (end < to && sign * order(cells, column, rows[end - 1], rows[end]) <= 0) end++;
+  return end;
+}
+
+/** Turns the rows' 32-bit cells into unsigned words that ascend as the cells times `sign` do. */
+function wordsOf(cells: NumberArray, rows: Int32Array, sign: number): Int32Array {
+  const words = new Int32Array(rows.length);
+  const flipped = sign > 0 ? 1 << 31 : ~(1 << 31);
+  for (let i = 0; i < rows.length; i++) words[i] = cells[rows[i]] ^ flipped;
+  return words;
 }
 
 function holdsCodes(column: Column, rows: Int32Array, from: number, to: number): boolean {
@@ -73,7 +117,7 @@ function holdsCodes(column: Column, rows: Int32Array, from: number, to: number):
 }
 
 /** Compares two rows by their cells, or by their values if there is a `column`. */
-function order(cells: Numbers['data'], column: Column | null, a: number, b: number): number {
+function order(cells: NumberArray, column: Column | null, a: number, b: number): number {
   if (cells[a] === cells[b]) return 0;
   if (column?.kind === 'coded') return column.dictionary.compare(cells[a], cells[b]);
   if (column) return compare(column.get(a), column.get(b));
@@ -102,8 +146,11 @@ function rankCells(rows: Int32Array, keys: Float64Array, column: Column): void {
   });
 }
 
-/** Sorts the rows by the key at the same position. Each key becomes two words that compare as it does, low one first. */
-function sortByKeys(rows: Int32Array, keys: Float64Array): void {
+/**
+ * Sorts the rows by the key at the same position. Each key becomes two words that compare as it does, low one first.
+ * If one word is enough, it gives those words in their new order.
+ */
+function sortByKeys(rows: Int32Array, keys: Float64Array): Int32Array | null {
   const { length } = rows;
   let [least, most, areWhole] = [keys[0], keys[0], true];
   for (let i = 0; i < length; i++) {
@@ -114,8 +161,7 @@ function sortByKeys(rows: Int32Array, keys: Float64Array): void {
   const low = new Int32Array(length);
   if (areWhole && most - least < 2 ** 32) {
     for (let i = 0; i < length; i++) low[i] = keys[i] - least;
-    sortByWords(rows, low);
-    return;
+    return sortByWords(rows, low);
   }
   const high = new Int32Array(length);
   const bits = new DataView(new ArrayBuffer(8));
@@ -131,13 +177,16 @@ function sortByKeys(rows: Int32Array, keys: Float64Array): void {
   sortByWords(places, low);
   for (let i = 0; i < length; i++) low[i] = rows[places[i]];
   rows.set(low);
+  return null;
 }
 
-/** Sorts the rows by the unsigned word at the same position, a digit at a time from the lowest. It overwrites `words`. */
-function sortByWords(rows: Int32Array, words: Int32Array): void {
+/**
+ * Sorts the rows by the unsigned word at the same position, a digit at a time from the lowest. It overwrites `words`, and
+ * gives them in their new order.
+ */
+function sortByWords(rows: Int32Array, words: Int32Array): Int32Array {
   const { length } = rows;
-  let differing = 0;
-  for (let i = 0; i < length; i++) differing |= words[i] ^ words[0];
+  const differing = differingBits(words);
   const bits = Math.min(MOST_DIGIT_BITS, 32 - Math.clz32(length));
   const mask = (1 << bits) - 1;
   const starts = new Int32Array(mask + 2);
@@ -150,6 +199,13 @@ function sortByWords(rows: Int32Array, words: Int32Array): void {
     [from, to, fromWords, toWords] = [to, from, toWords, fromWords];
   }
   if (from !== rows) rows.set(from);
+  return fromWords;
+}
+
+function differingBits(words: Int32Array): number {
+  let differing = 0;
+  for (let i = 0; i < words.length; i++) differing |= words[i] ^ words[0];
+  return differing;
 }
 
 /** Finds where the words with each value of one digit will begin. */

@@ -4,7 +4,7 @@ import { Arena, HEADER } from './arena.ts';
 import type { Batch } from './batch.ts';
 import type { CellKind } from './column.ts';
 import type { Image, Imaged } from './image.ts';
-import { Numbers } from './numbers.ts';
+import { type NumberArray, Numbers } from './numbers.ts';
 import type { Unit } from './unit.ts';
 
 /** Less garbage than this is not worth collecting. */
@@ -45,11 +45,8 @@ export abstract class Trees implements Imaged {
   /** Fills an empty group with the batch's entries at `order[from]` up to `order[to]`, which ascend. */
   build(group: number, batch: Batch, order: Int32Array, from: number, to: number): void {
     const { arena, width } = this;
-    const weights = batch.weights.all;
-    let size = 0;
-    for (let i = from; i < to; i++) size += weights[order[i]];
     this.widenFor(batch);
-    this.setSize(group, size);
+    this.setSize(group, total(batch.weights.all, order, from, to));
     const used = (to - from) * (width + 1);
     let root: number;
     if (used <= arena.mostCells) {
@@ -150,6 +147,10 @@ export abstract class Trees implements Imaged {
     const { arena, width } = this;
     for (let part = 0; part <= width; part++) {
       const cells = (part < width ? columns[part] : weights).flat;
+      if (arena.narrow && arena.backing === null) {
+        spread(cells, order, first, arena.flat, start + part, end, width + 1);
+        continue;
+      }
       const mayBeBig = !arena.narrow && part < width && arena.kinds[part] === 'exact';
       for (let at = start + part, i = first; at < end; at += width + 1) {
         const cell = cells[order[i++]];
@@ -196,4 +197,23 @@ export abstract class Trees implements Imaged {
     const { all } = this.heads;
     for (let at = 0; at < all.length; at += 2) if (all[at] !== 0) arena.forEachLeaf(all[at] | 0, count);
   }
+}
+
+function total(weights: NumberArray, order: Int32Array, from: number, to: number): number {
+  let sum = 0;
+  for (let i = from; i < to; i++) sum += weights[order[i]];
+  return sum;
+}
+
+/** Writes the cells at `order[first]` and after to every `stride`th place of `target`, from `start` up to `end`. */
+function spread(
+  cells: NumberArray,
+  order: Int32Array,
+  first: number,
+  target: NumberArray,
+  start: number,
+  end: number,
+  stride: number,
+): void {
+  for (let at = start, i = first; at < end; at += stride) target[at] = cells[order[i++]];
 }
