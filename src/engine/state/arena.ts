@@ -153,7 +153,7 @@ export class Arena extends Numbers {
   reserve(cells: number): void {
     if (this.end + cells <= this.length) return;
     // A large arena that was built at once may need little more room. One that keeps growing must not be copied too often.
-    const share = this.end < LARGE ? 2 : this.largeGrowths++ === 0 ? 4 : 3;
+    const share = this.end < LARGE ? 2 : Math.max(6 - this.largeGrowths++, 3);
     this.resize(this.end + (this.end >> share) + cells);
   }
 
@@ -179,11 +179,9 @@ export class Arena extends Numbers {
   describe(child: number, target: Float64Array): void {
     const data = this.cellsOf(child);
     const { base, width } = this;
-    const [stride, first, end] = [this.strideOf(child), child + HEADER - base, this.endOf(child) - base];
-    let weight = 0;
-    for (let slot = first; slot < end; slot += stride) weight += data[slot + width];
+    const first = child + HEADER - base;
     for (let i = 0; i < width; i++) target[i] = data[first + i];
-    target[width] = weight;
+    target[width] = sumOfEvery(this.strideOf(child), data, first + width, this.endOf(child) - base);
     target[width + 1] = child;
   }
 
@@ -289,6 +287,12 @@ export class Arena extends Numbers {
   private roomOf(size: number): number {
     return ROOMS[size] * (this.width + 1);
   }
+}
+
+function sumOfEvery(stride: number, cells: NumberArray, from: number, end: number): number {
+  let sum = 0;
+  for (let at = from; at < end; at += stride) sum += cells[at];
+  return sum;
 }
 
 /** For the stored cells of an arena: visits the codes of its entries, and zeroes every cell that no node is using. */

@@ -46,7 +46,7 @@ export class Column extends Numbers {
   }
 
   set(row: number, value: Value): void {
-    if (typeof value === 'number' && this.narrow && (value | 0) === value && this.backing === null)
+    if (typeof value === 'number' && this.narrow && (value & this.bits) === value && this.backing === null)
       this.flat[row] = value;
     else this.setCell(row, this.intern(value));
   }

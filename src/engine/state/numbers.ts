@@ -4,7 +4,7 @@
 // So there are three ways in. `at` and `put` touch one page, and are for whatever a single change does. `all` and `data`
 // bring in every page, and are for loops over everything. All are always right: the wrong one only costs time.
 
-export type NumberArray = Int32Array | Float64Array;
+export type NumberArray = Uint8Array | Int32Array | Float64Array;
 
 /** Holds the numbers of one array that has been stored. */
 export interface Backing {
@@ -25,13 +25,19 @@ export interface Backing {
 export const PAGE_BITS = 10;
 export const PAGE_LENGTH = 1 << PAGE_BITS;
 
-/** Numbers that are 0 until they are written: four bytes each, until one needs eight. */
+const BYTE_BITS = 0xff;
+const ALL_BITS = -1;
+
+/** Numbers that are 0 until they are written: four bytes each, until one needs eight. Packed ones start at one byte. */
 export class Numbers {
   /** All the numbers, or none while the backing has them. Generated code reads it, and calls `at` for what it lacks. */
   flat: NumberArray = new Int32Array(0);
   length = 0;
+  /** Whether no number takes eight bytes. */
   narrow = true;
   backing: Backing | null = null;
+  /** The bits that a narrow array keeps of a number. */
+  protected bits = ALL_BITS;
 
   /** All the numbers, to be read. It is valid until the array is resized or widened, or the transaction ends. */
   get all(): NumberArray {
@@ -41,6 +47,7 @@ export class Numbers {
 
   /** As `all`, but they may be written too. */
   get data(): NumberArray {
+    this.unpack();
     this.backing?.load(true);
     return this.flat;
   }
@@ -50,7 +57,8 @@ export class Numbers {
     this.backing = null;
     this.flat = numbers;
     this.length = numbers.length;
-    this.narrow = numbers instanceof Int32Array;
+    this.narrow = !(numbers instanceof Float64Array);
+    this.bits = numbers instanceof Uint8Array ? BYTE_BITS : ALL_BITS;
   }
 
   at(index: number): number {
@@ -60,12 +68,23 @@ export class Numbers {
 
   /** The usual case has a store of its own, where V8 sees one kind of array, and is small enough to inline. */
   put(index: number, number: number): void {
-    if (this.narrow && (number | 0) === number && this.backing === null) this.flat[index] = number;
+    if (this.narrow && (number & this.bits) === number && this.backing === null) this.flat[index] = number;
     else this.putAny(index, number);
+  }
+
+  /** Makes every number 0, and gives each one byte until some number is not from 0 to 255. */
+  startPacked(): void {
+    this.data = new Uint8Array(this.length);
+  }
+
+  /** An array must be unpacked before it gets a backing. */
+  unpack(): void {
+    if (this.bits === BYTE_BITS) this.data = new Int32Array(this.flat);
   }
 
   widen(): void {
     if (this.narrow) this.flat = new Float64Array(this.flat);
+    this.bits = ALL_BITS;
     this.narrow = false;
   }
 
@@ -81,11 +100,12 @@ export class Numbers {
   }
 
   bytes(): number {
-    return this.length * (this.narrow ? 4 : 8);
+    return this.length * (this.narrow ? this.flat.BYTES_PER_ELEMENT : 8);
   }
 
   private putAny(index: number, number: number): void {
     if (this.narrow && (number | 0) !== number) this.widen();
+    else this.unpack();
     if (this.backing === null) this.flat[index] = number;
     else this.backing.put(index, number);
   }
@@ -111,7 +131,7 @@ export class Integers extends Numbers {
 
 /** A copy with another length: cut, or filled up with zeros. */
 export function resized<T extends NumberArray>(array: T, length: number): T {
-  const copy = array instanceof Int32Array ? new Int32Array(length) : new Float64Array(length);
+  const copy = new (array.constructor as new (length: number) => T)(length);
   copy.set(array.length > length ? array.subarray(0, length) : array);
-  return copy as T;
+  return copy;
 }

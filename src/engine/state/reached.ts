@@ -15,12 +15,14 @@
 import { Progress } from '../../core/values/expand.ts';
 import { invariant } from '../../core/values/invariant.ts';
 import { tick } from '../../core/values/limits.ts';
+import type { CellKind } from './column.ts';
 import { StoredBag } from './groups.ts';
 import type { Image } from './image.ts';
 import { LinkCut } from './link-cut.ts';
 import { Numbers } from './numbers.ts';
 import { EVERYTHING } from './relation.ts';
 import { RowList } from './row-list.ts';
+import type { State } from './state.ts';
 
 /** A row's mark, which is kept in `isTouched`. A row that is not shown is never `HELD`, unless it is free. */
 const HELD = 0;
@@ -58,6 +60,13 @@ export class Reached extends StoredBag {
   /** It is started on first use, since it needs indexes of its own, and no value of a tree ever has another parent. */
   private findParent: FindParent | null = null;
   private hasSearched = false;
+
+  constructor(state: State, kinds: readonly CellKind[]) {
+    super(state, kinds);
+    // A value's weight is 0 or 1, and few values are derived in many ways.
+    this.weights.startPacked();
+    this.counts.startPacked();
+  }
 
   /** Called when the `expand` node starts. It publishes after the nodes in its loop, which have started by then. */
   begin(alwaysEnds: boolean, startSearch: (() => FindParent) | null): void {

@@ -47,7 +47,7 @@ function nextIn(cells: NumberArray, from: number, end: number, low: number, high
 }
 
 /** One unsigned comparison tests both bounds, so that its branch is almost never taken. */
-function nextInteger(data: Int32Array, from: number, end: number, least: number, width: number): number {
+function nextInteger(data: NumberArray, from: number, end: number, least: number, width: number): number {
   let row = from;
   while (row < end && (data[row] - least) >>> 0 > width >>> 0) row++;
   return row;

@@ -51,6 +51,7 @@ export class Window extends Relation implements Deferred {
   ) {
     super(unit.state, layout.columns, null);
     this.rank = unit.state.nextRank();
+    this.startPacked();
     const kinds: CellKind[] = [...layout.parts, ...(layout.hasCopies ? (['number'] as const) : []), 'number'];
     const descending = kinds.map((_, i) => layout.descending[i] ?? false);
     this.rowPart = kinds.length - 1;
@@ -140,7 +141,13 @@ export class Window extends Relation implements Deferred {
 
   override clear(): void {
     super.clear();
+    this.startPacked();
     this.state.cancel(this);
+  }
+
+  /** A window is as long as its input. Its weights always fit a byte, and flags, small counts and codes often do. */
+  private startPacked(): void {
+    for (const numbers of this.perRow) numbers.startPacked();
   }
 
   private store(row: number, targets: readonly number[], values: readonly Value[], areCells: boolean): void {

@@ -38,6 +38,7 @@ export class StoredArray implements Backing, Resident {
     private extent: number,
     private isExposed: boolean,
   ) {
+    numbers.unpack();
     numbers.backing = this;
     this.patience = USES_PER_PAGE * (extent >> 1);
     cache.residents.add(this);
