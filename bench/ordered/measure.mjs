@@ -96,6 +96,8 @@ async function bytesOf(script) {
   return bytes;
 }
 
+// The fill that is subtracted is warm, so the one that it is subtracted from must be too.
+if (isDeclaredFirst) await bareFillTime();
 const db = await open();
 await db.run(isDeclaredFirst ? `${declarations} view v = ${view};` : declarations + inserts);
 const loadWithFill = await timed(() => db.run(isDeclaredFirst ? inserts : `view v = ${view};`));

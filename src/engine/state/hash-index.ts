@@ -186,7 +186,8 @@ export class HashIndex implements Imaged {
     const { columns } = this;
     const hashes = new Int32Array(end);
     for (const column of columns) mixInto(hashes, column);
-    if (this.unique) this.rehash(Math.min(Math.clz32(Math.ceil(count / this.maxLoad)), FIRST_SHIFT));
+    const keys = this.unique ? count : distinctAmong(hashes, weights, count);
+    this.rehash(Math.min(Math.clz32(Math.ceil(keys / this.maxLoad)), FIRST_SHIFT));
     for (let row = 1; row < end; row++) {
       if (weights[row] === 0) continue;
       const slots = this.slots.all;
@@ -326,6 +327,22 @@ function mixInto(hashes: Int32Array, column: Column): void {
   const { all } = column;
   const end = Math.min(hashes.length, all.length);
   for (let row = 1; row < end; row++) hashes[row] = mix(hashes[row], numberBits(all[row]));
+}
+
+/** A little under the number of different hashes among the `count` rows with a weight, by linear counting. */
+function distinctAmong(hashes: Int32Array, weights: NumberArray, count: number): number {
+  const shift = Math.min(Math.clz32(count), 27);
+  const bits = 2 ** (32 - shift);
+  const seen = new Int32Array(bits / 32);
+  let taken = 0;
+  for (let row = 1; row < hashes.length; row++) {
+    if (weights[row] === 0) continue;
+    // Consecutive keys have evenly spread hashes, and the estimate needs random ones.
+    const bit = Math.imul(hashes[row] ^ (hashes[row] >>> 15), 0x85ebca6b) >>> shift;
+    taken += 1 - ((seen[bit >> 5] >> bit) & 1);
+    seen[bit >> 5] |= 1 << bit;
+  }
+  return Math.min(count, -0.98 * bits * Math.log(1 - taken / bits));
 }
 
 function agree(columns: readonly Column[], a: number, b: number): boolean {
