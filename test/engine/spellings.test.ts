@@ -14,6 +14,7 @@ const TABLES = `
 const JOINED = 'e <- events; p <- people; p.who = e.who';
 const PRICED = 'p <- prices; p.who = e.who';
 const EARLIER = 'q <- events; q.who = e.who';
+const REGION = 'head [p.region | p <- people; p.who = e.who]';
 const HERS = 'e <- events; e.who = p.who';
 
 /** By the change that must be cheap. */
@@ -49,6 +50,13 @@ const CHEAP = {
     `take 2 (skip 1 [{e.n, p.region} | ${JOINED}; order by p.rate, e.n desc])`,
     `[{region, k, r.n} | ${JOINED}; group by p.region; {k, r} <- ranked (.n) (sortBy (.n) e); k <= 2]`,
     `[{region, k, r.id} | ${JOINED}; group by p.region; {k, r} <- denseRanked (.amount) (sortBy (.amount) e); k <= 2]`,
+    `[{region, sum e.amount, max e.n} | e <- events; group by region = ${REGION}]`,
+    `[{region, take 2 (sort e.n)} | e <- events; group by region = ${REGION}]`,
+    `take 3 [{e.id, ${REGION}} | e <- events; order by e.amount desc]`,
+  ],
+  leave: [
+    '[{region, count e, max e.n} | e <- events; p <- orNull [p | p <- people; p.who = e.who]; group by p.region]',
+    'take 3 [e.id | e <- events; not (member people.who e.who); order by e.amount desc]',
   ],
 };
 
@@ -61,12 +69,23 @@ const COSTLY = {
   price: [
     `[{e.id, p.price} | e <- events; ${PRICED}; p.day <= e.day; empty [q | q <- prices; q.who = e.who; q.day > p.day; q.day <= e.day]]`,
     '[{k, who, sum e.n} | e <- events; p <- prices; e.day <= p.day; group by k = p.price mod 3, e.who]',
+    `[{e.id, (minBy (lambda p. abs (daysBetween p.day e.day)) [p | ${PRICED}]).price} | e <- events]`,
+    `[{e.id, take 2 [p.price | ${PRICED}; order by abs (p.price - e.id)]} | e <- events]`,
   ],
   tick: ['[e.id | t <- distinct today.day; e <- events; empty [q | q <- events; q.id = e.id + 1; q.day <= t]]'],
   person: [
     `[{region, median e.amount} | ${JOINED}; group by p.region]`,
     `max [e.f / p.rate | ${JOINED}]`,
     `take 3 [e.id | ${JOINED}; order by e.amount * p.rate]`,
+    `[{region, count (distinct e.amount)} | ${JOINED}; group by p.region]`,
+    `[{region, count (distinct e.amount)} | e <- events; group by region = ${REGION}]`,
+    `[{region, median e.amount} | e <- events; group by region = ${REGION}]`,
+    `[{who, region, median e.amount} | ${JOINED}; group by p.who, p.region]`,
+    `[{region, sum e.n} | ${JOINED}; e.amount > p.rate; group by p.region]`,
+    `sum [e.f * p.rate | ${JOINED}]`,
+    `take 3 [{day, sum e.n} | ${JOINED}; p.region = 'r0'; group by e.day; order by sum e.n desc]`,
+    `take 3 [{e.id, p.region} | ${JOINED}; p.who = 'p0'; order by e.amount]`,
+    `take 3 [{e.id, p.region, q.n} | ${JOINED}; q <- events; q.id = e.n; order by e.amount]`,
   ],
 };
 
@@ -120,6 +139,7 @@ describe('on many rows', () => {
     price: (db, i) => db.table('prices').upsert({ who: 'p0', day: dayOf(700 + 7 * i), price: i }),
     tick: (db, i) => db.table('today').upsert({ id: 1, day: dayOf(700 + i) }),
     person: (db, i) => db.table('people').upsert({ who: 'p0', region: `r${i % 2}`, rate: i }),
+    leave: (db, i) => db.table('people')[i % 2 ? 'upsert' : 'delete']({ who: 'p0', region: 'r0', rate: 1 }),
   };
 
   /** The rows that the last of several changes visits, and what the view is called. */
@@ -147,5 +167,19 @@ describe('on many rows', () => {
     const { visited, incremental } = await measured(view, change);
     expect(visited).toBeGreaterThan(300);
     expect(incremental).toBe(false);
+  });
+
+  test.each([
+    'expand (lambda n. [l.b | l <- links; l.a = n] ++ [l.a | l <- links; l.b = n]) [0]',
+    'expand (lambda n. [if l.a = n then l.b else l.a | l <- links; l.a = n or l.b = n]) [0]',
+    'let both = distinct (links ++ [(a: l.b, b: l.a) | l <- links]) in expand (lambda n. [l.b | l <- both; l.a = n]) [0]',
+  ])('%s is not incremental, since cutting a ring is costly', async (view) => {
+    const db = await open();
+    await db.run(`table links (a: Int key, b: Int key); view v = ${view};
+      insert into links [{i, (i + 1) mod 1000} | i <- range 0 999]; size v;`);
+    const start = turns();
+    db.table('links').delete({ a: 0, b: 1 });
+    expect(turns() - start).toBeGreaterThan(300);
+    expect(await db.run('size v; system.views.incremental')).toEqual([1000, [false]]);
   });
 });

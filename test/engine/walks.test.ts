@@ -16,6 +16,8 @@ const PLACED = `${SOLD}; r <- regions; s.region = r.id`;
 const meanOf = (field, condition) => `avg [y.${field} | y <- sales; ${condition}]`;
 const TOTAL = (shop) => `sum [y.qty | y <- sales; y.shop = ${shop}.id]`;
 
+const LOOKED = (field) => `head [s.${field} | s <- shops; s.id = x.shop]`;
+
 const BOUNDED = [
   '[x.id | x <- sales; x.qty > avg sales.qty]',
   '[{x.id, x.qty <= max shops.size} | x <- sales]',
@@ -47,6 +49,12 @@ const SUMMED = [
   `[{size, count x} | ${SOLD}; member goods.region x.good; word <- split ' ' (toString s.tax ++ ' a'); group by s.size]`,
   'sum [x.qty * 9007199254740993 * s.size | x <- sales; s <- shops; x.shop = s.region]',
   '[{n, count x} | {k, n} <- [{region, count s} | s <- shops; group by s.region]; x <- sales; x.good = k; group by n]',
+  `[{k, count x, sum x.qty, avg x.weight} | x <- sales; group by k = ${LOOKED('region')}]`,
+  `sum [x.qty * ${LOOKED('tax')} | x <- sales; x.good != ${LOOKED('size')}]`,
+  `[{k, sum x.qty} | x <- sales; group by k = head [r.name | r <- regions; r.id = ${LOOKED('region')}]]`,
+  '[{kind, count x} | x <- sales; g <- goods; g.id = x.good; not (member shops.region x.shop); group by g.kind]',
+  '[{n, sum x.qty} | x <- sales; group by n = count [y | y <- sales; y.shop = x.shop] div 3]',
+  `[{a, b, count x} | x <- sales; group by a = ${LOOKED('size')}, b = head [s.size | s <- shops; s.id = x.good]]`,
 ];
 const EXTREME = [
   `[{region, max x.qty} | ${SOLD}; group by s.region]`,
@@ -60,6 +68,10 @@ const EXTREME = [
   '[{kind, max s.size} | g <- goods; s <- shops; s.region = g.region; group by g.kind]',
   '[{k, max x.qty} | x <- sales; s <- orNull [s | s <- shops; s.id = x.shop]; group by k = s.region]',
   `head [{x.day, s.size} | ${SOLD}; x.qty > avg shops.size; order by x.day desc, s.size]`,
+  `[{k, max x.qty, min x.day, count x} | x <- sales; group by k = ${LOOKED('region')}]`,
+  `max [x.qty * ${LOOKED('tax')} | x <- sales]`,
+  `head [{x.day, ${LOOKED('size')}} | x <- sales; not (member goods.region x.good); order by ${LOOKED('region')}, x.qty desc]`,
+  `[{k, min x.qty} | x <- sales; group by k = head [r.name | r <- regions; r.id = ${LOOKED('region')}]]`,
 ];
 const OTHERS = '[y.qty | y <- sales; y.good = x.good; y.shop != x.shop]';
 const NARROWED = [

@@ -29,6 +29,10 @@ test.each([
   'view v = [o.id | o <- orders; size [p | p <- orders; p.total > o.total] < 3]',
   'view v = [median o.total | o <- orders; c <- customers; c.id = o.customer; group by c.region]',
   'view v = max [o.total / c.id | o <- orders; c <- customers; c.id = o.customer]',
+  'view v = [count (distinct o.placed) | o <- orders; c <- customers; c.id = o.customer; group by c.region]',
+  'view v = [minBy (lambda p. abs (p.total - o.total)) [p | p <- orders; p.customer = o.customer] | o <- orders]',
+  'view v = take 3 [{o.total, c.name} | o <- orders; c <- customers; c.id = o.customer; c.id < o.total]',
+  'view v = closure ([{o.id, o.customer} | o <- orders] ++ [{o.customer, o.id} | o <- orders])',
 ])('%s has one warning', async (text) => {
   const diagnostics = await warningsOf(text);
   expect(diagnostics).toHaveLength(1);
@@ -50,7 +54,10 @@ test.each([
   'view v = indexed (sortBy (.total) orders); view w = [o.id | {n, o} <- v; n <= 3]',
   'view v = [fold (.total) (-) 0 (take 3 o) | o <- orders; group by o.customer]',
   'view v = [fold (.total) (-) 0 (takeLast 3 w.upto) | w <- windows (sort orders)]',
-  'view v = [median o.total | o <- orders; c <- customers; c.id = o.customer; group by c.id]',
+  'view v = [median o.total | o <- orders; group by o.customer]',
+  'view v = distinct [{c.region, o.placed} | o <- orders; c <- customers; c.id = o.customer]',
+  'view v = take 3 [{id, name, sum o.total} | o <- orders; c <- customers; c.id = o.customer; group by c.id, c.name]',
+  'view v = [sum o.total | o <- orders; group by r = head [c.region | c <- customers; c.id = o.customer]]',
   'fold (.total) (-) 0 orders',
   'view v = closure <<orders,customer>>',
 ])('%s has none', async (text) => {

@@ -19,7 +19,9 @@ import { opening } from '../../plan/maintain/restate.ts';
 import { isFixedLimit, sidesOf } from '../../plan/maintain/seek.ts';
 import { looksUpByBound } from '../../plan/optimise/bounds.ts';
 import { hasSmallGroups, isSmall, type PlaceTest, placeTestsOf, testedTotalsOf } from './places.ts';
-import { regroupingsOf, sweepsOf } from './sweeps.ts';
+import { type Reduction, reductionsOf } from './reductions.ts';
+import { ringsOf } from './rings.ts';
+import { sweepsOf } from './sweeps.ts';
 
 /** The primitives whose result moves whenever one operand does. */
 const FAITHFUL = /^(add|subtract|multiply|divide|negate|abs|concat|exactTo|dateTo)|Between$|ToString$/;
@@ -32,15 +34,18 @@ export type Caveat = {
 } & (
   | { readonly kind: 'recompute'; readonly perGroup: boolean }
   | ({ readonly kind: 'renumber' } & PlaceTest)
+  | ({ readonly kind: 'reduce' } & Reduction)
+  /** A recursion follows the rows of `links` both ways. */
+  | { readonly kind: 'ring'; readonly links: Node }
   /**
    * Rows of `scanned` are walked when `changed` does. A `scan` goes over them all for the other side of a join, a
    * `rescan` does so for an aggregate, and a `revisit` goes over those that look up one group. A `rerun` goes
    * over a wide range of them for a value that has moved, though few results may change. A `sweep` goes over all
    * those on one side of a bound, for the sake of few results. A `retotal` goes over those whose total has moved but is
-   * only tested. A `regroup` goes over all that the changed row joins, since their results cannot be kept in parts.
+   * only tested.
    */
   | {
-      readonly kind: 'rescan' | 'scan' | 'revisit' | 'rerun' | 'sweep' | 'retotal' | 'regroup';
+      readonly kind: 'rescan' | 'scan' | 'revisit' | 'rerun' | 'sweep' | 'retotal';
       readonly changed: Node;
       readonly scanned: Node;
     }
@@ -69,7 +74,8 @@ export function caveatsOf(
     ...caveats,
     ...triggers.flatMap((trigger) => walksOf(node, trigger)),
     ...sweepsOf(node, triggers, statistics),
-    ...regroupingsOf(node, triggers),
+    ...reductionsOf(node, triggers, own),
+    ...(triggers.length > 0 ? ringsOf(node) : []),
   ];
 }
 
@@ -101,9 +107,9 @@ function walksOf(node: DerivedNode, trigger: OrderedTrigger): Caveat[] {
     }
     if (weighted || onlyFlips || gate?.taken.every(({ isBound }) => isBound)) continue;
     const [first] = steps.filter((step) => step.kind !== 'filter');
-    if (groupCount(changed) > 0 && first?.kind === 'probe' && isWalk(first) && !scannedBy(first)) {
+    if (groupCount(changed) > 0 && !trigger.far && first?.kind === 'probe' && isWalk(first) && !scannedBy(first)) {
       const scanned = first.atom.variable.relation as Node;
-      caveats.push({ kind: 'revisit', node, changed, scanned, wholeTable: false });
+      if (!hasSmallGroups(scanned)) caveats.push({ kind: 'revisit', node, changed, scanned, wholeTable: false });
     }
     for (const step of steps) {
       const scanned = scannedBy(step);

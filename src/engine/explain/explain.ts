@@ -108,13 +108,15 @@ export class Explanation {
         ? `${name} goes through a part of the window ${window} for each of its rows, since no running aggregate gives what is asked of it`
         : `${name} picks rows of ${window} by their numbers or ranks, and a change there renumbers all the rows after it`;
     }
+    if (caveat.kind === 'ring')
+      return `${name} follows ${this.nameOf(caveat.links)} both ways, so when a ring is cut its values may leave and come back`;
     const [changed, scanned] = [this.nameOf(caveat.changed), this.nameOf(caveat.scanned)];
     if (caveat.kind === 'sweep')
       return `${name} goes over all the rows of ${scanned} on one side of a bound for each new row of ${changed}`;
     if (caveat.kind === 'retotal')
       return `${name} goes over all the rows of ${scanned} whose running total moves, though that total is only tested`;
-    if (caveat.kind === 'regroup')
-      return `${name} goes over all the rows of ${scanned} that a row of ${changed} joins, when that row changes`;
+    if (caveat.kind === 'reduce')
+      return `${name} goes over all the rows of ${scanned} that a row of ${changed} joins, when that row changes, since ${caveat.reason}`;
     if (caveat.kind === 'revisit')
       return `${name} revisits the rows of ${scanned} that look up a group of ${changed} when that group changes`;
     if (caveat.kind === 'rerun')

@@ -1,22 +1,19 @@
 // Walks that an index does answer, but which go over many rows for the sake of few results.
 import { components, readByBlocks, scannedBy } from '../../plan/algebra/dependencies.ts';
-import { holdKey, keyFollower } from '../../plan/algebra/equalities.ts';
+import { holdKey } from '../../plan/algebra/equalities.ts';
 import {
   type Block,
   type DerivedNode,
   groupCount,
-  measuresOf,
   type Node,
   type RangeNode,
   type Variable,
 } from '../../plan/algebra/node.ts';
-import { FALSE, isCall, isEquality, type Scalar, subterms, TRUE, usesJust } from '../../plan/algebra/scalar.ts';
+import { isCall, type Scalar, subterms, TRUE, usesJust } from '../../plan/algebra/scalar.ts';
 import type { Statistics } from '../../plan/maintain/estimates.ts';
 import { isWalk, type JoinStep } from '../../plan/maintain/join-steps.ts';
 import type { OrderedTrigger } from '../../plan/maintain/maintenance.ts';
-import { type FarSide, farSideOf } from '../../plan/maintain/partial.ts';
 import { isFixedLimit, sidesOf } from '../../plan/maintain/seek.ts';
-import { farOrders } from '../../plan/optimise/far-order.ts';
 import type { Caveat } from './costs.ts';
 import { isSmall } from './places.ts';
 
@@ -83,33 +80,4 @@ function ofRange(node: RangeNode, isLarge: (relation: Node) => boolean): Caveat[
     if (isBound && !places.some(isShown) && changed && scanned && !isSmall(scanned)) add('rerun', changed, scanned);
   }
   return caveats;
-}
-
-/** Finds the changes to a dimension that visit all its facts, since no few of those can stand for the rest. */
-export function regroupingsOf(node: DerivedNode, triggers: readonly OrderedTrigger[]): Caveat[] {
-  return triggers.flatMap(({ relation: changed, deltas }) =>
-    deltas.flatMap(({ driver, block: rest, weighted, steps }): Caveat[] => {
-      const block: Block = { ...rest, atoms: [{ kind: 'scan', variable: driver }, ...rest.atoms] };
-      const far = weighted && steps.some(isWalk) && farSideOf(block, [driver]);
-      if (!far || !keyFollower(block)([far.facts]).has(driver) || !needsEveryRow(node, far)) return [];
-      const scanned = far.facts.relation as Node;
-      const keys = block.outputs.slice(0, groupCount(node));
-      const equals = block.conditions
-        .filter(isEquality)
-        .flatMap(({ args }) => (args.some((it) => keys.includes(it)) ? args : []));
-      // With a group for each fact they are all results, and with one for each dimension they are just the group touched.
-      const isFew = groupCount(scanned) > 0 || [far.facts, driver].some((it) => holdKey([...keys, ...equals], it));
-      return isFew ? [] : [{ kind: 'regroup', node, changed, scanned, wholeTable: true }];
-    }),
-  );
-}
-
-function needsEveryRow(node: DerivedNode, far: FarSide): boolean {
-  const { outputs } = far.block;
-  if (node.kind === 'top') return farOrders(far, outputs.slice(node.keyCount), node.descending)?.length !== 1;
-  return measuresOf(node).some(({ kind, inputs, descending, filter }) => {
-    if (filter !== null && outputs[filter] === FALSE) return false;
-    const values = inputs.map((input) => outputs[input]);
-    return kind === 'middles' || (kind === 'first' && !farOrders(far, values, descending));
-  });
 }

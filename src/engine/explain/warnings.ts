@@ -6,7 +6,7 @@ import type { Observations } from '../../language/checker/context/observations.t
 import { listed, quoted } from '../../language/checker/context/wording.ts';
 import type { CheckedRun } from '../../language/checker/script.ts';
 import { nodesUnder } from '../../plan/algebra/dependencies.ts';
-import { type DerivedNode, measuresOf, type Node } from '../../plan/algebra/node.ts';
+import type { DerivedNode, Node } from '../../plan/algebra/node.ts';
 import { wholeRecursion } from '../../plan/algebra/recursion.ts';
 import { NO_DATA } from '../../plan/maintain/estimates.ts';
 import { planMaintenance } from '../../plan/maintain/maintenance.ts';
@@ -56,10 +56,11 @@ function inWords(caveat: Caveat, nodes: readonly DerivedNode[]): string {
   if (caveat.kind === 'retotal') {
     return `it only tests a running total, and a change to ${tablesUnder(caveat.changed, 'or')} moves that total for all the rows after it`;
   }
-  if (caveat.kind === 'regroup') {
-    const hasMedian = measuresOf(caveat.node).some(({ kind }) => kind === 'middles');
-    const reason = hasMedian ? 'a median needs them all' : 'it compares them by a value of both';
-    return `it goes over all the rows of ${tablesUnder(caveat.scanned)} that a row of ${tablesUnder(caveat.changed, 'or')} joins whenever that row changes, since ${reason}`;
+  if (caveat.kind === 'reduce') {
+    return `it goes over all the rows of ${tablesUnder(caveat.scanned)} that a row of ${tablesUnder(caveat.changed, 'or')} joins whenever that row changes, since ${caveat.reason}`;
+  }
+  if (caveat.kind === 'ring') {
+    return `it follows ${tablesUnder(caveat.links)} both ways, so cutting a ring may take its values out and put them back`;
   }
   if (caveat.kind === 'scan') {
     return `it reads ${allOf(caveat.scanned)} for each change to ${tablesUnder(caveat.changed, 'or')}, since no equality or range joins them`;

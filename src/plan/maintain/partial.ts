@@ -7,13 +7,15 @@ import {
   ACCUMULATES,
   type AggregateNode,
   type Block,
+  groupCount,
   type Join,
   type Measure,
   newVariable,
   nextId,
+  scalarsOf,
   type Variable,
 } from '../algebra/node.ts';
-import { captured, capturing, type Rewriter } from '../algebra/rewriter.ts';
+import { capturing, type Rewriter, substitution } from '../algebra/rewriter.ts';
 import {
   allOf,
   columnOf,
@@ -22,6 +24,7 @@ import {
   isCall,
   isConstant,
   type Scalar,
+  subterms,
   TRUE,
   withArguments,
   within,
@@ -34,6 +37,8 @@ export interface FarSide {
   readonly block: Block;
   readonly facts: Variable;
   readonly variables: ReadonlySet<Variable>;
+  /** Lookups that belong to the near side, although the far side gives their keys. */
+  readonly lookups: readonly Scalar[];
 }
 
 /** How one of a node's measures follows from a group of a partial aggregate. */
@@ -58,41 +63,73 @@ export const partialAggregate: WalkRule = {
   before: '[{region, sum o.qty} | c <- customers; o <- orders; o.customer = c.id; group by c.region]',
   after: `let partial = [(customer, qty: sum o.qty) | o <- orders; group by o.customer] in
     [{region, sum p.qty} | c <- customers; p <- partial; p.customer = c.id; group by c.region]`,
-  rewrite(trigger, _, block, node) {
-    if (node.kind !== 'aggregate' || !trigger.deltas.every(({ weighted }) => weighted)) return null;
+  rewrite(trigger, statistics, block, node) {
+    const { relation, deltas, gate } = trigger;
+    if (node.kind !== 'aggregate') return null;
     const isFed = ({ filter }: Measure) => filter === null || block.outputs[filter] !== FALSE;
     if (node.measures.some((measure) => ACCUMULATES[measure.kind] === 'entries' && isFed(measure))) return null;
-    const far = farSideOf(
-      block,
-      trigger.deltas.map(({ driver }) => driver),
+    const drivers = deltas.flatMap(({ weighted, driver }) => (weighted ? driver : []));
+    const lookups = [...subterms(scalarsOf(block))].filter(
+      (it) => it.op === 'lookup' && statistics.storageOf(it.relation) === statistics.storageOf(relation),
     );
+    const isBound = gate?.taken.every((it) => it.isBound);
+    if (lookups.length > 0 && (drivers.length > 0 || groupCount(relation) === 0 || isBound)) return null;
+    const far = farSideOf(block, drivers, lookups);
     return far && { ...trigger, far };
   },
 };
 
-/** What a change to the `drivers` walks. Summing up must take one pass, so one relation has to find all the others. */
-export function farSideOf(block: Block, drivers: readonly Variable[]): FarSide | null {
-  const near = keyFollower(block)(drivers);
+/**
+ * What a change to the `drivers`, or to a group that the `lookups` find, walks. Summing up must take one pass, so one
+ * relation has to find all the others.
+ */
+export function farSideOf(block: Block, drivers: readonly Variable[], lookups: readonly Scalar[] = []): FarSide | null {
+  const near = keyFollower(withoutTiesTo(block, lookups))(drivers);
   const atoms = block.atoms.filter(({ kind, variable }) => kind === 'scan' && !near.has(variable));
   const variables = new Set(atoms.map(({ variable }) => variable));
-  const follow = keyFollower({ ...block, atoms });
+  const follow = keyFollower({ ...withoutTiesTo(block, lookups), atoms });
   const candidates = new Set(variables);
   for (const facts of candidates) {
     const found = follow([facts]);
-    if (found.size === variables.size) return { block, facts, variables };
+    if (found.size === variables.size) return { block, facts, variables, lookups };
     // A relation that was found from these facts cannot find more than they did.
     for (const variable of found) candidates.delete(variable);
   }
   return null;
 }
 
-export function isOnFarSide(scalar: Scalar, { variables }: FarSide): boolean {
-  return scalar.variables.length > 0 && within(scalar, variables);
+function withoutTiesTo({ atoms, conditions }: Join, lookups: readonly Scalar[]): Join {
+  return { atoms, conditions: conditions.filter((condition) => !usesAny(condition, lookups)) };
+}
+
+function usesAny(scalar: Scalar, lookups: readonly Scalar[]): boolean {
+  if (!scalar.hasLookup || lookups.length === 0) return false;
+  const terms = subterms([scalar]);
+  return lookups.some((lookup) => terms.has(lookup));
+}
+
+export function isOnFarSide(scalar: Scalar, { variables, lookups }: FarSide): boolean {
+  return scalar.variables.length > 0 && within(scalar, variables) && !usesAny(scalar, lookups);
+}
+
+/** Replaces the largest parts that are on the far side. Those in the keys of near lookups are left to `keyReader`, if any. */
+export function readingFarSide(far: FarSide, read: (term: Scalar) => Scalar, keyReader?: Rewriter): Rewriter {
+  return capturing(far.variables, (term) => {
+    if (keyReader && far.lookups.includes(term)) return keyReader.scalar(term);
+    return isOnFarSide(term, far) ? read(term) : undefined;
+  });
+}
+
+/** The largest parts of the scalar that are on the far side, other than in the keys of near lookups. */
+export function farTermsOf(scalar: Scalar, far: FarSide): Scalar[] {
+  const found = new Set<Scalar>();
+  readingFarSide(far, (term) => found.add(term) && term, substitution(new Map())).scalar(scalar);
+  return [...found];
 }
 
 /** Whether the scalar needs both sides. */
 export function isMixed(scalar: Scalar, far: FarSide): boolean {
-  return !isOnFarSide(scalar, far) && scalar.variables.some((variable) => far.variables.has(variable));
+  return !isOnFarSide(scalar, far) && farTermsOf(scalar, far).length > 0;
 }
 
 /**
@@ -103,7 +140,9 @@ export function groupFarSide(far: FarSide, asked: readonly Scalar[]) {
   const { block, variables } = far;
   const { inner, outer } = splitConditions(block.conditions, (scalar) => isOnFarSide(scalar, far));
   const near = { atoms: block.atoms.filter(({ variable }) => !variables.has(variable)), conditions: outer };
-  const outputs = captured(variables, (finder) => finder.block({ ...near, outputs: asked }));
+  const found = new Set<Scalar>();
+  readingFarSide(far, (term) => found.add(term) && term).block({ ...near, outputs: [...asked, ...far.lookups] });
+  const outputs = [...found];
   const node: AggregateNode = {
     kind: 'aggregate',
     id: nextId(),
@@ -113,7 +152,7 @@ export function groupFarSide(far: FarSide, asked: readonly Scalar[]) {
     measures: [],
   };
   const group = newVariable('partial', node);
-  const reader = capturing(variables, (scalar) => columnOf(group, outputs.indexOf(scalar)));
+  const reader = readingFarSide(far, (scalar) => columnOf(group, outputs.indexOf(scalar)));
   const { atoms, conditions } = reader.join(near);
   const join: Join = { atoms: [{ kind: 'scan', variable: group }, ...atoms], conditions };
   return { node, group, reader, join };

@@ -9,13 +9,12 @@ import { nullable } from '../../core/typed/type.ts';
 import type { NormalForm } from '../algebra/form.ts';
 import type { AggregateNode, Join, Measure } from '../algebra/node.ts';
 import { Outputs, transposed } from '../algebra/outputs.ts';
-import { capturing } from '../algebra/rewriter.ts';
 import { allOf, columnOf, conjuncts, constant, FALSE, notNull, type Scalar, TRUE } from '../algebra/scalar.ts';
-import { type FarSide, isMixed, isOnFarSide } from '../maintain/partial.ts';
+import { type FarSide, farTermsOf, isMixed, isOnFarSide, readingFarSide } from '../maintain/partial.ts';
 import { addMeasure } from '../normalise/aggregates.ts';
 import type { Planner } from '../normalise/planner.ts';
 import type { Rule } from '../rule.ts';
-import { farOrders, farSidesOf, farTermsOf, fewerGroups, isLinear, readsRemote } from './far-order.ts';
+import { farOrders, farSidesOf, fewerGroups, isLinear, readsRemote } from './far-order.ts';
 
 export const partialExtreme: Rule<[NormalForm, Planner], NormalForm> = {
   name: 'partial-extreme',
@@ -94,8 +93,12 @@ function unfed({ measure, inputs }: Feeding): Feeding {
   return { measure, inputs: inputs.map(({ type }) => constant(null, nullable(type))), filter: FALSE };
 }
 
+function fedBy({ feedings }: Part): Scalar[] {
+  return feedings.flatMap(({ inputs, filter }) => [...inputs, filter]);
+}
+
 function reducedFully(part: Part, planner: Planner): Part[] {
-  for (const far of farSidesOf(part)) {
+  for (const far of farSidesOf(part, [...part.keys, ...fedBy(part)])) {
     const reduced = reducedOver(part, far, planner);
     if (reduced) return reduced.flatMap((it) => reducedFully(it, planner));
   }
@@ -104,8 +107,7 @@ function reducedFully(part: Part, planner: Planner): Part[] {
 
 /** Gives a part for each row of a group that may be first. */
 function reducedOver(part: Part, far: FarSide, planner: Planner): Part[] | null {
-  const fed = part.feedings.flatMap(({ inputs, filter }) => [...inputs, filter]);
-  const grouped = fewerGroups(far, part.keys, fed);
+  const grouped = fewerGroups(far, part.keys, fedBy(part));
   const splits = part.feedings.flatMap((feeding) => split(feeding, far) ?? []);
   if (!grouped || splits.length < part.feedings.length) return null;
   const { node, group, reader, join } = grouped;
@@ -116,7 +118,7 @@ function reducedOver(part: Part, far: FarSide, planner: Planner): Part[] | null 
       const request = { kind: 'first', descending: [...order.values()] } as const;
       const firsts = terms.length > 0 ? addMeasure(node, request, transposed([terms]), farFilter) : [];
       const passes = farFilter ? addMeasure(node, { kind: 'exists' }, [], farFilter) : [];
-      const ofFirst = capturing(far.variables, (term) => columnOf(group, firsts[terms.indexOf(term)]));
+      const ofFirst = readingFarSide(far, (term) => columnOf(group, firsts[terms.indexOf(term)]), reader);
       const filter = allOf([...ofFirst.scalars(nearTests), ...passes.map((it) => columnOf(group, it))]);
       return { measure, inputs: ofFirst.scalars(inputs), filter };
     });

@@ -3,19 +3,30 @@
 // the least if it is negative, so both are kept, and the join compares the two.
 import { nodesUnder, readByBlocks } from '../algebra/dependencies.ts';
 import { equalitiesOf, holdKey, isFixed, keyFollower } from '../algebra/equalities.ts';
-import { type Block, type Join, keyOf, type Node } from '../algebra/node.ts';
-import { captured } from '../algebra/rewriter.ts';
-import { columnOf, isCall, type Scalar } from '../algebra/scalar.ts';
-import { type FarSide, farSideOf, groupFarSide, isMixed, isOnFarSide } from '../maintain/partial.ts';
+import { type Block, type Join, keyOf, type Node, scalarsOf } from '../algebra/node.ts';
+import { readsLoop } from '../algebra/recursion.ts';
+import { columnOf, isCall, type Scalar, subterms, within } from '../algebra/scalar.ts';
+import { type FarSide, farSideOf, farTermsOf, groupFarSide, isMixed, isOnFarSide } from '../maintain/partial.ts';
 
 /** Values of the far side by which its rows are sorted, each with whether it descends. */
 export type FarOrder = Map<Scalar, boolean>;
 
-/** The smallest goes first: sales are reduced by shop, and then those results by the shops' region. */
-export function farSidesOf({ atoms, conditions }: Join): FarSide[] {
+/**
+ * The smallest goes first: sales are reduced by shop, and then those results by the shops' region. Last comes the whole
+ * join, as the far side of the groups that it looks up, in its conditions or in the scalars that are `used`.
+ */
+export function farSidesOf({ atoms, conditions }: Join, used: readonly Scalar[]): FarSide[] {
   const block: Block = { atoms, conditions, outputs: [] };
   const sides = atoms.flatMap(({ kind, variable }) => (kind === 'scan' && farSideOf(block, [variable])) || []);
-  return sides.sort((a, b) => a.variables.size - b.variables.size);
+  sides.sort((a, b) => a.variables.size - b.variables.size);
+  const lookups = [...subterms([...scalarsOf(block), ...used])].filter(
+    (it) => it.op === 'lookup' && it.variables.length > 0,
+  );
+  const whole = lookups.length > 0 && !readsLoop([{ ...block, outputs: used }]) && farSideOf(block, [], lookups);
+  // A group that is compared with the rows would have them grouped by the compared value too.
+  const isShared = (far: FarSide) =>
+    lookups.every((it) => within(it, far.variables)) && !conditions.some((it) => isMixed(it, far));
+  return whole && isShared(whole) ? [...sides, whole] : sides;
 }
 
 /** A remote table would have to give every row, once they were no longer selected by those that they join. */
@@ -25,11 +36,11 @@ export function readsRemote(blocks: readonly Block[]): boolean {
 
 /** As `groupFarSide`, but null unless the groups are likely to be fewer than the rows. `fed` is what is asked of those. */
 export function fewerGroups(far: FarSide, keys: readonly Scalar[], fed: readonly Scalar[]) {
-  const { block, facts, variables } = far;
+  const { block, facts } = far;
   const { equalities, others } = equalitiesOf(block.conditions);
   if ([...others, ...equalities.flatMap(({ members }) => members)].some((it) => isMixed(it, far))) return null;
   const found = keyFollower(block)([facts]);
-  const isAsked = fed.some((scalar) => scalar.variables.some((it) => variables.has(it)));
+  const isAsked = fed.some((scalar) => farTermsOf(scalar, far).length > 0);
   if (!isAsked && !block.atoms.every(({ variable }) => found.has(variable))) return null;
 
   const grouped = groupFarSide(far, keys);
@@ -71,14 +82,9 @@ export function farOrders(
   return [rising, falling, level.has(factor) ? level : level.set(factor, false)];
 }
 
-/** The largest parts of the scalar that are on the far side. */
-export function farTermsOf(scalar: Scalar, { variables }: FarSide): Scalar[] {
-  return captured(variables, (finder) => finder.scalar(scalar));
-}
-
 /** Whether the scalar is `a * term + b`, in exact numbers, for some `a` and `b` of the near side. */
 export function isLinear(scalar: Scalar, term: Scalar, far: FarSide): boolean {
-  const [holder, ...others] = scalar.args.filter(({ variables }) => variables.some((it) => far.variables.has(it)));
+  const [holder, ...others] = scalar.args.filter((arg) => farTermsOf(arg, far).length > 0);
   const isExact =
     isCall(scalar, 'addExact', 'subtractExact', 'negateExact', 'multiplyExact', 'exactToDecimal') ||
     isCall(scalar, 'addDecimal', 'subtractDecimal', 'negateDecimal', 'multiplyDecimal');

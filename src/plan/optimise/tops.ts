@@ -4,9 +4,9 @@ import { fixesKeyColumn } from '../algebra/equalities.ts';
 import type { NormalForm } from '../algebra/form.ts';
 import { type Block, newVariable, nextId, type TopNode } from '../algebra/node.ts';
 import { readsLoop } from '../algebra/recursion.ts';
-import { capturing, renaming } from '../algebra/rewriter.ts';
+import { renaming } from '../algebra/rewriter.ts';
 import { columnOf } from '../algebra/scalar.ts';
-import { type FarSide, isMixed } from '../maintain/partial.ts';
+import { type FarSide, isMixed, readingFarSide } from '../maintain/partial.ts';
 import type { Planner } from '../normalise/planner.ts';
 import type { Rule } from '../rule.ts';
 import { farOrders, farSidesOf, fewerGroups, readsRemote } from './far-order.ts';
@@ -38,7 +38,7 @@ export const partialTop: Rule<[NormalForm, Planner], NormalForm> = {
 /** Nothing is gained on rows that are cut already, and a join that picks rows by a key would have to store the others. */
 function withPartialTop(node: TopNode, block: Block, planner: Planner): Block {
   if (block.conditions.some(fixesKeyColumn)) return block;
-  for (const far of farSidesOf(block)) {
+  for (const far of farSidesOf(block, block.outputs)) {
     const cut = far.facts.relation?.kind !== 'top' && cutOver(node, block, far, planner);
     if (cut) return cut;
   }
@@ -70,7 +70,7 @@ function cutOver(node: TopNode, block: Block, far: FarSide, planner: Planner): B
   });
   partial.blocks[0] = withPartialTop(partial, partial.blocks[0], planner);
   const row = newVariable('partial', partial);
-  const reader = capturing(far.variables, (term) => columnOf(row, outputs.indexOf(term)));
+  const reader = readingFarSide(far, (term) => columnOf(row, outputs.indexOf(term)));
   const join = renaming(new Map([[grouped.group, row]])).join(grouped.join);
   return { ...join, outputs: reader.scalars(block.outputs) };
 }
