@@ -85,7 +85,7 @@ const COSTLY = {
     `sum [e.f * p.rate | ${JOINED}]`,
     `take 3 [{day, sum e.n} | ${JOINED}; p.region = 'r0'; group by e.day; order by sum e.n desc]`,
     `take 3 [{e.id, p.region} | ${JOINED}; p.who = 'p0'; order by e.amount]`,
-    `take 3 [{e.id, p.region, q.n} | ${JOINED}; q <- events; q.id = e.n; order by e.amount]`,
+    `take 3 [{e.id, p.region, q.n} | q <- events; ${JOINED}; q.id = e.n; order by e.amount]`,
   ],
 };
 

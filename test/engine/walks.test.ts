@@ -69,7 +69,7 @@ const EXTREME = [
   '[{k, max x.qty} | x <- sales; s <- orNull [s | s <- shops; s.id = x.shop]; group by k = s.region]',
   `head [{x.day, s.size} | ${SOLD}; x.qty > avg shops.size; order by x.day desc, s.size]`,
   `[{k, max x.qty, min x.day, count x} | x <- sales; group by k = ${LOOKED('region')}]`,
-  `max [x.qty * ${LOOKED('tax')} | x <- sales]`,
+  `max [x.good * (${LOOKED('size')} ?? -1) | x <- sales]`,
   `head [{x.day, ${LOOKED('size')}} | x <- sales; not (member goods.region x.good); order by ${LOOKED('region')}, x.qty desc]`,
   `[{k, min x.qty} | x <- sales; group by k = head [r.name | r <- regions; r.id = ${LOOKED('region')}]]`,
 ];

@@ -50,7 +50,8 @@ export function reductionsOf(
     return deltas.flatMap(({ driver, block, steps }): Caveat[] => {
       const walk = walkOf(driver, block, steps);
       if (!walk) return [];
-      const reason = (partial ? keptApart(node, partial, walk) : reducedHere(node, walk)) ?? reducedLater(node, walk, own);
+      const reason =
+        (partial ? keptApart(node, partial, walk) : reducedHere(node, walk)) ?? reducedLater(node, walk, own);
       const scanned = walk.far.facts.relation as Node;
       return reason ? [{ kind: 'reduce', node, changed, scanned, reason, wholeTable: true }] : [];
     });
@@ -116,7 +117,8 @@ function keptApart(node: DerivedNode, partial: FarSide, { far, isDimension, vari
   const keys = partial.block.outputs.slice(0, groupCount(node));
   if (node.kind !== 'aggregate' || !isDimension || identify(keys, far.facts)) return null;
   const { blocks, keyCount } = partialOf(node, partial).node;
-  const isExtra = (it: Scalar) => it.type.kind !== 'bool' && varies(it) && !keys.includes(it);
+  const joinKeys = equalitiesOf(partial.block.conditions).equalities.flatMap(({ members }) => members);
+  const isExtra = (it: Scalar) => it.type.kind !== 'bool' && varies(it) && ![...keys, ...joinKeys].includes(it);
   return blocks[0].outputs.slice(0, keyCount).some(isExtra) ? 'it tests or adds up a value of both' : null;
 }
 
