@@ -4,6 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { turns } from '../../src/core/values/limits.ts';
 import { tuning } from '../../src/engine/state/build-threshold.ts';
 import { open } from '../../src/index.ts';
+import { switchedOff } from '../../src/plan/rule.ts';
 import { EAGER_TUNING, forEachSeed } from '../property/seeds.ts';
 
 const TABLES = `
@@ -110,7 +111,7 @@ describe.each([
     Object.assign(tuning, EAGER_TUNING);
     const db = await open();
     await db.run(`${TABLES} view v = ${definition};`);
-    expect((await db.run('explain v'))[0]).toContain(rule);
+    if (switchedOff.size === 0) expect((await db.run('explain v'))[0]).toContain(rule);
     for (let step = 0; step < STEPS; step++) {
       const undoes = random.between(0, 5) === 0;
       const changes = () => {

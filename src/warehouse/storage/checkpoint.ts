@@ -9,9 +9,9 @@ import type { FileLoader } from './loader.ts';
  * How long the log may grow, in rows and in commits: to a fixed length, or to so many for each page that waits. A writer
  * that has been idle for `idleMs` leaves none.
  */
-export const LOG_LIMITS = { rows: 2000, commits: 200, rowsPerPage: 8, commitsPerPage: 0.25, idleMs: 1000 };
+export const LOG_LIMITS = { rows: 2000, commits: 200, rowsPerPage: 128, commitsPerPage: 0.25, idleMs: 1000 };
 
-/** A checkpoint is due once it costs little beside the commits that it folds in. */
+/** A checkpoint is due once it costs little beside the commits that it folds in, or the changed pages fill the cache. */
 export function hasLongLog({ tables, images }: FileLoader): boolean {
   const { rows, commits, rowsPerPage, commitsPerPage } = LOG_LIMITS;
   const pages = images.cache.changes;
@@ -19,7 +19,7 @@ export function hasLongLog({ tables, images }: FileLoader): boolean {
     if (loggedRows + table.writes > Math.max(rows, rowsPerPage * pages)) return true;
     if (loggedCommits > Math.max(commits, commitsPerPage * pages)) return true;
   }
-  return false;
+  return images.cache.isOverfull;
 }
 
 export interface Checkpoint extends Waste {

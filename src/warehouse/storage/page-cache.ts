@@ -1,4 +1,7 @@
 import { totalmem } from 'node:os';
+import { PAGE_LENGTH } from '../../engine/state/numbers.ts';
+
+const MOST_PAGE_BYTES = PAGE_LENGTH * Float64Array.BYTES_PER_ELEMENT;
 
 /** In bytes: what may be in memory of pages that were read one by one, and of arrays that were read whole. */
 export const CACHE_LIMITS = {
@@ -10,6 +13,8 @@ export const CACHE_LIMITS = {
 export interface Resident {
   /** The bytes of the array, if it is in memory whole. */
   readonly wholeBytes: number;
+  /** The bytes of its single pages that have changed. They stay in memory until a checkpoint. */
+  readonly changedBytes?: number;
   /** Lets go of the single pages that have not changed. This may be called at any time. */
   dropPages(): void;
   /** Lets go of the whole array, unless it has changed. Nobody may be in the middle of using it. */
@@ -46,6 +51,13 @@ export class PageCache {
 
   noteWhole(bytes: number): void {
     this.wholeBytes += bytes;
+  }
+
+  /** Whether only a checkpoint can bring it back within its limits. */
+  get isOverfull(): boolean {
+    if (this.changes * MOST_PAGE_BYTES <= CACHE_LIMITS.pages) return false;
+    const changedBytes = [...this.residents].reduce((sum, it) => sum + (it.changedBytes ?? 0), 0);
+    return changedBytes > CACHE_LIMITS.pages || this.totalOfWhole() > CACHE_LIMITS.whole;
   }
 
   /** Comes between transactions. */

@@ -24,6 +24,7 @@ export class StoredArray implements Backing, Resident {
   isBorrowed = false;
   private pages: (NumberArray | undefined)[] = [];
   private residentPages: number[] = [];
+  /** The changed pages, twice: for a quick test by number, and as a list that is no longer than the change. */
   private isChanged: (true | undefined)[] = [];
   private changedPages: number[] = [];
   /** How many more numbers may be read from pages before it is asked whether to load them all. */
@@ -49,6 +50,11 @@ export class StoredArray implements Backing, Resident {
     return this.numbers.flat.byteLength;
   }
 
+  get changedBytes(): number {
+    const { flat } = this.numbers;
+    return flat.length > 0 ? 0 : this.changedPages.length * PAGE_LENGTH * flat.BYTES_PER_ELEMENT;
+  }
+
   at(index: number): number {
     if (--this.patience < 0) this.loadIfMostlyRead();
     return (this.pages[index >> PAGE_BITS] ?? this.pageAt(index))[index & IN_PAGE] ?? 0;
@@ -70,10 +76,10 @@ export class StoredArray implements Backing, Resident {
   }
 
   pageAt(index: number): NumberArray {
-    const { numbers, cache } = this;
+    const { cache } = this;
     const at = index >> PAGE_BITS;
-    if (this.pages[at]) return this.pages[at];
-    if (numbers.flat.length > 0) return this.pageOfFlat(at);
+    const resident = this.residentPage(at);
+    if (resident) return resident;
     const page = this.allocate(PAGE_LENGTH);
     cache.makeRoom(page.byteLength);
     if (at < this.extent) {
@@ -136,7 +142,7 @@ export class StoredArray implements Backing, Resident {
 
   changes(): NumberArray[] {
     if (this.isExposed) return [this.numbers.flat];
-    return this.changedPages.map((at) => this.pages[at] ?? this.pageOfFlat(at));
+    return this.changedPages.map((at) => this.residentPage(at) as NumberArray);
   }
 
   detach(): void {
@@ -155,14 +161,13 @@ export class StoredArray implements Backing, Resident {
   /** Writes the pages that may have changed. Every page below the extent is stored, so that a lost one is noticed. */
   save(holding: Holding): ArrayRecord {
     const { numbers, extent } = this;
-    const pageOf = (at: number) => (numbers.flat.length > 0 ? this.pageOfFlat(at) : this.pages[at]);
     const changed = this.isExposed
       ? Array.from({ length: Math.ceil(numbers.length / PAGE_LENGTH) }, (_, at) => at)
       : this.changedPages.sort((a, b) => a - b);
-    const last = changed.findLast((at) => at < extent || !isBlank(pageOf(at) as NumberArray)) ?? -1;
+    const last = changed.findLast((at) => at < extent || !isBlank(this.residentPage(at) as NumberArray)) ?? -1;
     const periods = periodsOf(holding);
     const write = (at: number) =>
-      this.file.write(this.id, at, encodePage(pageOf(at) ?? this.allocate(0), periods), at >= extent);
+      this.file.write(this.id, at, encodePage(this.residentPage(at) ?? this.allocate(0), periods), at >= extent);
     for (const at of changed) if (at < extent) write(at);
     for (; this.extent <= last; this.extent++) write(this.extent);
     this.isExposed = false;
@@ -177,8 +182,9 @@ export class StoredArray implements Backing, Resident {
     if (2 * (this.residentPages.length + 1) > extent && this.cache.hasRoomForWhole(numbers.bytes())) this.load(false);
   }
 
-  private pageOfFlat(at: number): NumberArray {
-    return this.numbers.flat.subarray(at * PAGE_LENGTH, (at + 1) * PAGE_LENGTH);
+  private residentPage(at: number): NumberArray | undefined {
+    const { flat } = this.numbers;
+    return flat.length > 0 ? flat.subarray(at * PAGE_LENGTH, (at + 1) * PAGE_LENGTH) : this.pages[at];
   }
 
   private allocate(length: number): NumberArray {
