@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { inspect } from 'node:util';
 import { Rejection } from '../core/diagnostics/diagnostic.ts';
 import { isLive, type TableSchema } from '../core/typed/schema.ts';
@@ -25,7 +26,7 @@ import { CatalogWatch, pollScript, withoutPlaceIn } from './runs/catalog-watch.t
 import { describeAndRollBack } from './runs/dry-run.ts';
 import { Execution, undoPoint } from './runs/execution.ts';
 import { Exports } from './runs/exports.ts';
-import { guardMemory } from './runs/memory-guard.ts';
+import { addressSpace, guardMemory } from './runs/memory-guard.ts';
 import type { Observers, Watcher } from './runs/observers.ts';
 import { includedScript } from './script-files.ts';
 import { logKey } from './sources/connections.ts';
@@ -56,6 +57,9 @@ export interface WarehouseOptions {
   readonly persist?: (database: Database) => Persistence;
 }
 
+/** These statements show nothing, so a run that has only had these can start again unnoticed. */
+const SILENT: readonly Statement['kind'][] = ['declare', 'unchanged'];
+
 /** Runs scripts and polls, each one all or nothing. One run must end before the next begins. */
 export class Warehouse extends Transactions<Database> {
   declare subscriptions: Subscriptions;
@@ -67,14 +71,17 @@ export class Warehouse extends Transactions<Database> {
   /** A run that has stopped inside a block. */
   private unfinished: { catalog: Catalog; block: OpenBlock; undoBlock: Execution['undoBlock'] } | null = null;
   private hasCommitted = false;
+  private readonly mayGuess: boolean;
   private readonly exports = new Exports();
   private readonly catalogWatch = new CatalogWatch(this.database.sources.connections);
 
-  constructor({ interpret = false, now = systemTime, persist }: WarehouseOptions = {}) {
+  constructor({ interpret = false, now = systemTime, isForOneRun = false, persist }: WarehouseOptions = {}) {
     const database = new Database(interpret, persist);
     const warn = (error: unknown) => process.emitWarning(`a subscriber threw: ${inspect(error)}`, 'IqlWarning');
     super(database, new Subscriptions(database, warn));
     database.clock.source = now;
+    // The thread that checks a guess takes much address space.
+    this.mayGuess = isForOneRun && database.persistence !== null && addressSpace() === Infinity;
     guardMemory();
   }
 
@@ -88,10 +95,23 @@ export class Warehouse extends Transactions<Database> {
   }
 
   /** Throws a `Rejection`. A dry run gives what it would have changed. The caller delivers to subscribers. */
-  run(files: readonly ScriptFile[], options: RunOptions): Promise<string[]> {
-    return this.withLogs(options, async () =>
-      this.execute(await this.checked(files, options), options, files[files.length - 1]),
-    );
+  async run(scripts: readonly ScriptFile[], options: RunOptions): Promise<string[]> {
+    const { files } = this.database.sources;
+    const { guesses } = files.readings;
+    const attempt = () =>
+      this.withLogs(options, async () =>
+        this.execute(await this.checked(scripts, options), options, scripts[scripts.length - 1]),
+      );
+    if (!this.mayGuess || options.dryRun) return attempt();
+    guesses.allow(availableParallelism() - 1);
+    try {
+      return await attempt();
+    } catch (error) {
+      if (await guesses.areRight()) throw error;
+    }
+    guesses.forget();
+    files.forgetUndeclared();
+    return attempt();
   }
 
   /** Polls those of the tables that are still declared, as one run. Says whether a log has more than `limit` let it read. */
@@ -238,12 +258,14 @@ export class Warehouse extends Transactions<Database> {
   private async execute(run: CheckedRun, options: RunOptions, file: ScriptFile): Promise<string[]> {
     const { statements, catalog, block } = run;
     const { database, unfinished, exports } = this;
+    const { guesses } = database.sources.files.readings;
     const undoPart = unfinished && undoPoint(database, exports);
     const execution = new Execution(database, exports, options, unfinished?.undoBlock);
     const lastPlace = statements.at(-1)?.span ?? { file, start: 0, end: 0 };
     let changes: string[] = [];
     const work = async () => {
       for (const statement of statements) {
+        if (guesses.areOpen && !SILENT.includes(statement.kind)) await guesses.confirm();
         const waiting = execution.run(statement);
         if (waiting) await waiting;
       }
@@ -298,12 +320,14 @@ export class Warehouse extends Transactions<Database> {
   ): Promise<void> {
     const { database } = this;
     const { connections } = database.sources;
+    const { guesses } = database.sources.files.readings;
     this.executing = true;
     try {
       await work();
       if (dryRun) return;
       // With the views settled, a later part of a block can be undone without touching the work of this one.
       database.state.settle();
+      if (guesses.areOpen) await guesses.confirm();
       watcher?.afterStatements();
       if (!catalog) return;
       // A log makes nothing lasting at its source before all else that can fail has been tried.

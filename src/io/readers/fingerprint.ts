@@ -8,8 +8,11 @@ import { ignoreFailure, orNull, unreadable } from '../errors.ts';
 import { type DataFile, findFiles, pauseAfterFiles, readAt, smallFileBytes, stampIn } from '../files.ts';
 import { optionsText } from '../location.ts';
 import { borrow, committedFrames } from '../sqlite/locks.ts';
+import { CHUNK_BYTES, chainFrom, firstLink, type Hashed, type Link, leadsTo } from './chain.ts';
+import type { Guesses } from './guesses.ts';
 
-const CHUNK_BYTES = 512 * 1024;
+/** From these sizes on a file's digest is a chain's, and checking its growth is worth a thread. Tests lower them. */
+export const LARGE_BYTES = { chained: 2 ** 22, guessed: 2 ** 27 };
 /** Longer than the tick of a file system's clock: one that counts in seconds, or in pairs of them, and any other. */
 const COARSE_TICK_MS = 2100;
 const FINE_TICK_MS = 50;
@@ -24,7 +27,7 @@ export interface Fingerprint {
 }
 
 /** What a file held when it was last hashed. The stamp is empty if a further edit might not have changed it. */
-export type Stamped = readonly [name: string, stamp: string, size: number, digest: string];
+export type Stamped = readonly [name: string, stamp: string, size: number, digest: string, link?: Link];
 
 /** One of a source's files, as it was hashed. */
 export interface Content {
@@ -47,7 +50,12 @@ type HashedFile = Omit<DataFile, 'bytesBefore'> & {
 };
 
 /** A file that has the stamp that it had among the `former` ones is not read. */
-export async function fingerprint(source: Source, former: readonly Stamped[] = []): Promise<Fingerprint> {
+export async function fingerprint(
+  source: Source,
+  former: readonly Stamped[] = [],
+  guesses?: Guesses,
+): Promise<Fingerprint> {
+  const key = former.find((entry) => entry[4])?.[4]?.[0];
   const known = new Map(former.map((entry) => [entry[0], entry]));
   const whole = createHash('sha256').update(optionsText(source));
   const [contents, stamps, hashed]: [Content[], Stamped[], HashedFile[]] = [[], [], []];
@@ -57,10 +65,10 @@ export async function fingerprint(source: Source, former: readonly Stamped[] = [
     const before = known.get(name);
     const isKnown = before?.[1] === file.stamp;
     const stamp = isKnown || isAtRest(file.stamp) ? file.stamp : '';
-    const { size, digest, prefix } = isKnown
-      ? { size: before[2], digest: before[3], prefix: undefined }
-      : await hashOf(file, buffer, before?.[2]);
-    stamps.push([name, stamp, size, digest]);
+    const { size, digest, prefix, link }: Hashed = isKnown
+      ? { size: before[2], digest: before[3], link: before[4] }
+      : await hashOf(file, buffer, before, key, guesses);
+    stamps.push(link ? [name, stamp, size, digest, link] : [name, stamp, size, digest]);
     whole.update(JSON.stringify([file.format, file.gzip, digest]) + shownOf(file, source));
 
     const logs = file.format === 'sqlite' ? await writeAheadLog(file) : [];
@@ -156,38 +164,65 @@ function stampOf(files: readonly HashedFile[]): string {
 }
 
 export async function digestOf(file: HashedFile): Promise<string> {
-  return (await hashOf(file, Buffer.allocUnsafe(CHUNK_BYTES))).digest;
+  return (await plainHashOf(file, Buffer.allocUnsafe(CHUNK_BYTES))).digest;
 }
 
-/** `prefix` is the digest of the first `prefixSize` bytes, which comes at no further cost. */
-async function hashOf(file: HashedFile, buffer: Buffer, prefixSize = 0) {
-  const { path, name, format } = file;
-  const hash = createHash('sha256');
-  let size = 0;
-  let prefix: string | undefined;
-  try {
-    const small = format === 'sqlite' || format === 'wal' ? null : smallFileBytes(file);
-    if (small) {
-      await pauseAfterFiles();
-      return { size: small.length, digest: hash.update(small).digest('hex'), prefix };
-    }
-    const { descriptor, end } = opened(path, format);
-    try {
-      for (let isAtEnd = false; !isAtEnd; ) {
-        const room = size < prefixSize ? buffer.subarray(0, prefixSize - size) : buffer;
-        const bytes = await readAt(descriptor, room, size);
-        hash.update(bytes);
-        size += bytes.length;
-        if (size === prefixSize && size > 0) prefix = hash.copy().digest('hex');
-        isAtEnd = bytes.length < room.length;
+/** `key` is that of the source's chains, if it has any. */
+async function hashOf(file: HashedFile, buffer: Buffer, before?: Stamped, key?: string, guesses?: Guesses) {
+  const [, , size = 0, digest, link] = before ?? [];
+  if (file.size < LARGE_BYTES.chained) return plainHashOf(file, buffer, size);
+  return withFile(file, async (descriptor) => {
+    if (link && guesses?.hasRoom && size >= LARGE_BYTES.guessed && file.size > size && file.format !== 'sqlite') {
+      const hashed = await chainFrom(link, descriptor, buffer, size);
+      if (hashed.prefix === digest) {
+        guesses.add(leadsTo(file.path, link).then((isSame) => isSame && hasAtMostGrown(file)));
+        return hashed;
       }
-    } finally {
-      end();
     }
+    return chainFrom(firstLink(link?.[0] ?? key), descriptor, buffer, size);
+  });
+}
+
+/** The other thread may have read the file later than the run has. */
+function hasAtMostGrown({ path, stamp, size }: HashedFile): boolean {
+  const now = orNull(() => statSync(path, { bigint: true }));
+  return !!now && (stampIn(now) === stamp || (stamp.startsWith(`${now.dev} ${now.ino} `) && now.size > size));
+}
+
+async function plainHashOf(file: HashedFile, buffer: Buffer, prefixSize = 0): Promise<Hashed> {
+  const hash = createHash('sha256');
+  let small: Buffer | null | undefined;
+  try {
+    small = file.format === 'sqlite' || file.format === 'wal' ? null : smallFileBytes(file);
+  } catch (error) {
+    throw unreadable(file.name, error);
+  }
+  if (small) {
+    await pauseAfterFiles();
+    return { size: small.length, digest: hash.update(small).digest('hex') };
+  }
+  return withFile(file, async (descriptor) => {
+    let size = 0;
+    let prefix: string | undefined;
+    for (let isAtEnd = false; !isAtEnd; ) {
+      const room = size < prefixSize ? buffer.subarray(0, prefixSize - size) : buffer;
+      const bytes = await readAt(descriptor, room, size);
+      hash.update(bytes);
+      size += bytes.length;
+      if (size === prefixSize && size > 0) prefix = hash.copy().digest('hex');
+      isAtEnd = bytes.length < room.length;
+    }
+    return { size, digest: hash.digest('hex'), prefix };
+  });
+}
+
+async function withFile<T>({ path, name, format }: HashedFile, read: (descriptor: number) => Promise<T>): Promise<T> {
+  try {
+    const { descriptor, end } = opened(path, format);
+    return await read(descriptor).finally(end);
   } catch (error) {
     throw unreadable(name, error);
   }
-  return { size, digest: hash.digest('hex'), prefix };
 }
 
 /** Closing a database's file would release the locks that this process holds on it, so that one is only borrowed. */

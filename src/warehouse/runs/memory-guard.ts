@@ -37,11 +37,16 @@ function checkHeap(use: MemoryUse, bytes: number): void {
   if (heapStatistics().used_heap_size + bytes > refuse * heapLimit()) throw outOfMemory(MORE_HEAP);
 }
 
-function checkAddressSpace(use: MemoryUse, bytes: number): void {
+/** In bytes. */
+export function addressSpace(): number {
   addressLimit ??= processFigure('limits', /^Max address space +(\d+)/m) || Infinity;
-  if (addressLimit === Infinity) return;
+  return addressLimit;
+}
+
+function checkAddressSpace(use: MemoryUse, bytes: number): void {
+  if (addressSpace() === Infinity) return;
   // An array that grows leaves its earlier copies behind for a while.
-  const room = addressLimit - 3 * bytes;
+  const room = addressSpace() - 3 * bytes;
   const left = () => (room - 1024 * processFigure('status', /^VmSize:\s+(\d+)/m)) / MEGABYTE;
   if (left() > MARGINS[use].collect) return;
   // Dead typed arrays are given back in the background, which the second collection waits for.

@@ -96,6 +96,11 @@ export class Files {
     this.readings.carryOver(former, table);
   }
 
+  /** Goes back to the `undeclaredFields` that are stored. */
+  forgetUndeclared(): void {
+    this.undeclared.clear();
+  }
+
   /** As `undeclared` in `Reading`. */
   undeclaredFields(table: number): readonly number[] {
     return this.undeclared.get(table) ?? this.storage?.readingOf(table)?.undeclared ?? [];

@@ -3,6 +3,7 @@ import { showType } from '../../core/typed/type.ts';
 import { optionsText } from '../../io/location.ts';
 import type { Fingerprint, Stamped } from '../../io/readers/fingerprint.ts';
 import type { Progress } from '../../io/readers/format.ts';
+import { Guesses } from '../../io/readers/guesses.ts';
 import type { Ledger } from '../../io/readers/pieces/ledger.ts';
 import type { NamedType } from '../../language/checker/context/host.ts';
 import type { ReadMode } from './log-reader.ts';
@@ -49,6 +50,7 @@ const EVOLVED = 'evolved';
 export class Readings {
   /** What this run has read, by table id. */
   readonly changes = new Map<number, Reading>();
+  readonly guesses = new Guesses();
   /** What has been committed, in a warehouse that has no storage. */
   private readonly held = new Map<number, Reading>();
   private readonly fingerprints = new Map<string, Fingerprint>();
@@ -183,7 +185,8 @@ export class Readings {
       if ((await Promise.all(checks.map((it) => it.stillHolds()))).every(Boolean)) return known;
     }
     const stamps = id === undefined ? null : this.piecesOf(id, 'stamps');
-    const print = await (await import('../../io/readers/fingerprint.ts')).fingerprint(source, stamps ?? []);
+    const { fingerprint } = await import('../../io/readers/fingerprint.ts');
+    const print = await fingerprint(source, stamps ?? [], this.guesses);
     this.fingerprints.set(key, print);
     return print;
   }

@@ -18,6 +18,8 @@ const HOLDER_NOTE_MS = 200;
 const PRESENCE_MS = 1;
 /** So many commits are copied from the `-wal` into the file at once, and then one a second. */
 const FREE_FLUSHES = 8;
+/** So many of SQLite's changed pages may wait in memory for the commit. SQLite takes a multiple of 256 for no limit. */
+const UNWRITTEN_PAGES = 2000;
 
 export type LogExtent = readonly [table: number, lastCommit: number, commits: number, rows: number];
 
@@ -277,6 +279,8 @@ export class WarehouseFile {
       checkIdentity(connection);
       connection.exec('pragma synchronous = full; pragma fullfsync = on; pragma journal_size_limit = 67108864');
       connection.pragma('secure_delete = fast');
+      // Pages that are written early and then change again make the commit read back all of its `-wal`.
+      connection.pragma(`cache_spill = ${UNWRITTEN_PAGES}`);
       this.presence = new Presence(this.path, connection);
     } catch (error) {
       connection.close();
