@@ -34,6 +34,25 @@ async function checkExportsConstant({ path: file, text }) {
 }
 
 /**
+ * esbuild turns each top-level `const` and class into a `var`, which V8 must load and test at every use. So those of iql's
+ * own that nothing assigns to become constants again. esbuild's warnings name the others.
+ */
+async function withConstants({ path: file, text }) {
+  const modules = text.split(/^(?=\/\/ \S+$)/m);
+  const allBut = (assigned) => {
+    const keywordFor = (keyword, name) => (assigned.includes(name) ? keyword : 'const ');
+    const declare = (code) => code.replace(/^var (?=([\w$]+) = )/gm, keywordFor);
+    return modules.map((code) => (code.startsWith('// src/') ? declare(code) : code)).join('');
+  };
+  const check = (code, level) =>
+    transform(code, { sourcefile: file, logLimit: 0, logOverride: { 'assign-to-constant': level } });
+  const { warnings } = await check(allBut([]), 'warning');
+  const constant = allBut(warnings.map((warning) => warning.text.match(/"([\w$]+)"/)?.[1]));
+  await check(constant, 'error');
+  return { path: file, text: constant };
+}
+
+/**
  * esbuild puts two getters before each export, which every call from another part would go through. A copy is as good,
  * since no export changes and parts never import one another in a cycle.
  */
@@ -49,7 +68,8 @@ async function asScript({ path: file, text }) {
     // Bundled ES modules pass this to `createRequire`, which takes a path as well.
     define: { 'import.meta.url': '__filename' },
   });
-  return { path: file, text: asAscii(`'use strict';${code}${PLAIN_EXPORTS}`) };
+  const script = code.replace(/\bvar (?=import_\w+=require\()/g, 'const ');
+  return { path: file, text: asAscii(`'use strict';${script}${PLAIN_EXPORTS}`) };
 }
 
 function replaceFolder(folder, files) {
@@ -66,7 +86,7 @@ async function buildCommand() {
   });
   await Promise.all(parts.map(checkExportsConstant));
   // The old bytecode goes too: V8 tells that it is stale only by the length of its source.
-  replaceFolder(folder, await Promise.all(parts.map(asScript)));
+  replaceFolder(folder, await Promise.all(parts.map((part) => withConstants(part).then(asScript))));
   copyFileSync('scripts/launcher.cjs', 'dist/iql.cjs');
   warmUp();
 }
@@ -78,7 +98,7 @@ async function buildLibrary() {
     // Bundled CommonJS packages call `require` for Node's own modules.
     banner: { js: "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);" },
   });
-  replaceFolder(path.join('dist', 'library'), parts);
+  replaceFolder(path.join('dist', 'library'), await Promise.all(parts.map(withConstants)));
   rmSync('dist/types', { recursive: true, force: true });
   node('node_modules/typescript/bin/tsc', '-p', 'tsconfig.types.json');
 }

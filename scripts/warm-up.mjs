@@ -18,6 +18,9 @@ view buyers = [(p.id, name: lower p.name, p.town) | p <- people];
 view paid = [(...s, day: date s.at, net: s.price * 0.8) | s <- sales; s.state = 'paid' and s.price > large];
 view firsts = [(...x, nth) | s <- paid; group by s.person; {nth, x} <- indexed [x | x <- s; order by x.at, x.id]];
 view totals = [(...b, sales: size own, net: sum own.net, since: min own.at${field}) | b <- buyers; let own = [f | f <- firsts; f.person = b.id]];
+view latest = [x | s <- sales; group by s.person; x <- take 1 (sortBy (.at) s)];
+view gaps = [(x.id, gap: secondsBetween p.at x.at) | s <- latest; group by s.state; {p, x} <- withPrevious (sortBy (.at) s)];
+view spent = [(...x, total) | s <- paid; group by s.person; {total, x} <- running (lambda x. if x.net > 1 then 1 else 0) (sortBy (.at) s)];
 view days = [(town, day, net: sum s.net, most: max s.net ?? 0) | s <- paid; b <- buyers; b.id = s.person; group by b.town, s.day];
 `;
 
@@ -55,6 +58,7 @@ export function warmUp() {
     stored('model.iql');
     stored('model.iql', '-e', 'days');
     stored('--format', 'json', '-e', 'days', '-e', "[t | t <- totals; t.id = 'p1']");
+    stored('-e', 'gaps', '-e', 'spent', '-e', "[s | s <- latest; s.person = 'p1']");
     writeFileSync(at('model.iql'), model(', isRegular: size own > 1'));
     stored('model.iql');
   } finally {
