@@ -1,5 +1,5 @@
 // One file within a pass: it gives the reader the bytes that must be parsed, and cuts those into new pieces.
-import { createHash } from 'node:crypto';
+import { createHash, type Hash } from 'node:crypto';
 import { closeSync, fstatSync, openSync } from 'node:fs';
 import type { Value } from '../../../core/values/value.ts';
 import { type DataFile, readAt, stampIn } from '../../files.ts';
@@ -8,8 +8,8 @@ import { Doubt, digestOfData, HASH_LENGTH, PIECE_BYTES, type Piece } from './led
 import { type Match, openingOf } from './match.ts';
 
 const LF = 0x0a;
-/** A file has about this many pieces, as far as `PIECE_BYTES` allows. */
-const PIECES_PER_FILE = 1024;
+/** Every change rewrites the whole ledger, so a piece is this share of the source so far, as far as `PIECE_BYTES` allows. */
+const PIECES_PER_SOURCE = 1024;
 
 /** A parser of lines, as a pass sees it whenever it has parsed all the bytes that it was given. */
 export interface LineReader {
@@ -64,25 +64,28 @@ export class FilePass {
     let offset = 0;
     let isUtf16 = false;
     const knowledge = () => digestOfData([offset === 0, reader.knowledge(), around.knowledge()]);
+    // Most pieces are passed over, so a hash is made only for the first bytes that are read.
     const begin = (before: string) => {
-      return { at: offset, line: reader.line(), notes: around.notes(), before, opening: 0, hash: createHash('sha256') };
+      return { at: offset, line: reader.line(), notes: around.notes(), before, opening: 0, hash: null as Hash | null };
     };
     let open = begin(knowledge());
     const close = (): Omit<Piece, 'rows'> => {
       const { at, line, notes, before, opening } = open;
-      const hash = notes === around.notes() ? open.hash.digest('base64').slice(0, HASH_LENGTH) : '';
+      const hash = open.hash && notes === around.notes() ? open.hash.digest('base64').slice(0, HASH_LENGTH) : '';
       open = begin(knowledge());
       return { bytes: offset - at, lines: reader.line() - line, hash, opening, before, after: open.before };
     };
     /** `cut` is called wherever a piece could end. */
     async function* readUpTo(end: number, cut?: () => void): AsyncGenerator<Buffer> {
-      const most = Math.min(Math.max(Math.ceil(file.size / PIECES_PER_FILE), PIECE_BYTES.least), PIECE_BYTES.most);
+      const share = Math.ceil((file.bytesBefore + file.size) / PIECES_PER_SOURCE);
+      const most = Math.min(Math.max(share, PIECE_BYTES.least), PIECE_BYTES.most);
       while (offset < end) {
         const bytes = await readAt(descriptor, Buffer.allocUnsafe(Math.min(most, end - offset)), offset);
         if (bytes.length === 0) return;
         const chunk = bytes.subarray(0, bytes.lastIndexOf(LF) + 1 || bytes.length);
         isUtf16 ||= offset === 0 && chunk[0] >= 0xfe;
         if (offset === open.at) open.opening = openingOf(chunk);
+        open.hash ??= createHash('sha256');
         open.hash.update(chunk);
         offset += chunk.length;
         yield chunk;
