@@ -251,7 +251,16 @@ export class Warehouse extends Transactions<Database> {
     const writes = (it: Statement) =>
       !actionHas(it, 'readsOnly') || mayGoToSource(it, database.interprets) || unfilledFor(database, it).length > 0;
     if (options.dryRun || !(run.statements.some(writes) || database.persistence?.differs(run.catalog))) return run;
-    this.begin(true, options.watcher, false);
+    try {
+      this.begin(true, options.watcher, false);
+    } catch (error) {
+      // Declaring tables again changes nothing while their files are as they were. If they are not, the commit fails.
+      const repeats = (it: Statement) => it.kind === 'declare' && !(it.table && isLive(it.table));
+      const mayChangeNothing =
+        run.statements.filter(writes).every(repeats) && !database.persistence?.differs(run.catalog);
+      if (!(error instanceof Failure && error.code === 'read-only' && mayChangeNothing)) throw error;
+      this.begin(false, options.watcher, false);
+    }
     return this.catalog === catalog ? run : check();
   }
 

@@ -25,6 +25,7 @@ import { type Head, type LogExtent, WarehouseFile } from './file.ts';
 import { FileLoader } from './loader.ts';
 import { MetadataParts } from './metadata-parts.ts';
 import { PiecesFile } from './pieces-file.ts';
+import { isReadOnly } from './read-only.ts';
 import { SourcePaths } from './source-paths.ts';
 import type { TableFile } from './table-file.ts';
 
@@ -125,7 +126,11 @@ class FileStorage implements Persistence {
   commit(catalog: Catalog): void {
     const { declaresAnything, metadata, sources, history } = this.database;
     const { loader, file } = this;
-    const reshapes = declaresAnything || sources.files.readings.changes.size > 0 || this.differs(catalog);
+    const { changes } = sources.files.readings;
+    // New stamps of the same contents only spare the next run some hashing, so a read-only file does without them.
+    for (const [id, { digest }] of changes)
+      if (digest !== null && digest === this.readingOf(id)?.digest && isReadOnly(file.path)) changes.delete(id);
+    const reshapes = declaresAnything || changes.size > 0 || this.differs(catalog);
     const hasRows = reshapes || this.changedTables().length > 0;
     if (hasRows || metadata.isChanged) {
       const isDue = this.commits === 0 || this.hasMoved || loader.missedCache || hasLongLog(loader);

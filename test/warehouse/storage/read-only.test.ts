@@ -1,4 +1,4 @@
-import { chmodSync, copyFileSync, readdirSync } from 'node:fs';
+import { chmodSync, copyFileSync, readdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { builtCommand, execute } from '../../support/command.ts';
@@ -37,6 +37,24 @@ describe.each([
       expect(outcome).toMatchObject({ status: 1, stderr: expect.stringContaining('read-only') });
     expect(fingerprint(place.folder)).toEqual(before);
   });
+});
+
+test('a script runs again on a read-only file, unless it or its source has changed', () => {
+  const place = site();
+  const source = path.join(place.folder, 'sales.csv');
+  const model = (total = 'sum') =>
+    `table sales (id: Int key, ...) from 'sales.csv'; table notes (text: String); view total = ${total} sales.amount; total`;
+  writeFileSync(source, 'id,amount\n1,10\n2,20\n');
+  execute(place.folder, [process.execPath, builtCommand, 'run', '--db', FILE, '-e', model()]);
+  const { run } = restricted(place);
+  const answer = { status: 0, stdout: '30\n', stderr: '' };
+  const refusal = { status: 1, stderr: expect.stringContaining('read-only') };
+  writeFileSync(source, 'id,amount\n1,10\n2,20\n');
+  expect(run(model())).toEqual(answer);
+  expect(run(model('max'))).toMatchObject(refusal);
+  writeFileSync(source, 'id,amount\n1,10\n2,21\n');
+  expect(run(model())).toMatchObject(refusal);
+  expect(run('total')).toEqual(answer);
 });
 
 test('a read-only file of an earlier format can be queried', () => {
