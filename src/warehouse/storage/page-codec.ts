@@ -10,43 +10,30 @@
 import { NULL_CELL } from '../../engine/state/column.ts';
 import { type NumberArray, PAGE_LENGTH } from '../../engine/state/numbers.ts';
 
-const CONSTANT = 0;
-const DOUBLES = 1;
-const DIFFERENCES = 2;
+export const CODEC = {
+  PAGE_LENGTH,
+  NULL_CELL,
+  CONSTANT: 0,
+  DOUBLES: 1,
+  DIFFERENCES: 2,
+  // The tokens for 0, for null, and for further copies of the last token. Any other is a difference.
+  ZERO: 0,
+  NULL: 1,
+  AGAIN: 2,
+  FIRST_DIFFERENCE: 3,
+  // The first four bytes are left for the checksum. Then come the kind of page, one double, and the period.
+  KIND_AT: 4,
+  BASE_AT: 5,
+  PERIOD_AT: 13,
+  BODY_AT: 14,
+  LONGEST_PERIOD: 255,
+};
+const { CONSTANT, DIFFERENCES, ZERO, NULL, AGAIN, FIRST_DIFFERENCE, KIND_AT, BASE_AT, PERIOD_AT, BODY_AT } = CODEC;
 
-/** The tokens for 0, for null, and for further copies of the last token. Any other is a difference. */
-const ZERO = 0;
-const NULL = 1;
-const AGAIN = 2;
-const FIRST_DIFFERENCE = 3;
-/** Twice a smaller difference is still exact. */
-const FARTHEST = 2 ** 51;
-
-/** The first four bytes are left for the checksum. Then come the kind of page, one double, and the period. */
-const KIND_AT = 4;
-const BASE_AT = 5;
-const PERIOD_AT = 13;
-const BODY_AT = 14;
-const LONGEST_PERIOD = 255;
-/** A period is judged by numbers that are this far apart. It is a prime, so that they fall in all the lanes. */
-const SAMPLE_STEP = 23;
-
-const scratch = Buffer.alloc(BODY_AT + 8 * PAGE_LENGTH);
-const lanes = new Float64Array(LONGEST_PERIOD);
+const lanes = new Float64Array(CODEC.LONGEST_PERIOD);
 
 /** `page` may be short, and is then followed by zeros. It may repeat with one of `periods`. The result is valid until the next call. */
-export function encodePage(page: NumberArray, periods: readonly number[]): Buffer {
-  let base = 0;
-  let same = 0;
-  while (same < page.length && page[same] === page[0]) same++;
-  if (same === page.length && (same === PAGE_LENGTH || !page[0])) return finish(CONSTANT, page[0] ?? 0, 0, BODY_AT);
-  for (let i = 0; i < page.length && base === 0; i++) if (page[i] !== NULL_CELL) base = page[i];
-  const period = bestPeriod(page, periods);
-  const end = writeDifferences(page, base, period);
-  if (end > 0) return finish(DIFFERENCES, base, period, end);
-  for (let i = 0; i < page.length; i++) scratch.writeDoubleLE(page[i], BODY_AT + 8 * i);
-  return finish(DOUBLES, 0, 0, BODY_AT + 8 * page.length);
-}
+export const encodePage = newEncoder(CODEC);
 
 /** `page` must hold zeros, and be wide enough. If it is short, the rest is left out. */
 export function decodePage(bytes: Buffer, page: NumberArray): void {
@@ -56,80 +43,106 @@ export function decodePage(bytes: Buffer, page: NumberArray): void {
   else for (let i = 0, at = BODY_AT; at < bytes.length; i++, at += 8) page[i] = bytes.readDoubleLE(at);
 }
 
-function finish(kind: number, base: number, period: number, end: number): Buffer {
-  scratch[KIND_AT] = kind;
-  scratch.writeDoubleLE(base, BASE_AT);
-  scratch[PERIOD_AT] = period;
-  return scratch.subarray(0, end);
-}
+/** Another thread runs the text of this function, so it must name nothing else in this module. */
+export function newEncoder(codec: typeof CODEC) {
+  const { PAGE_LENGTH, NULL_CELL, CONSTANT, DOUBLES, DIFFERENCES, ZERO, NULL, AGAIN, FIRST_DIFFERENCE } = codec;
+  const { KIND_AT, BASE_AT, PERIOD_AT, BODY_AT, LONGEST_PERIOD } = codec;
+  /** Twice a smaller difference is still exact. */
+  const FARTHEST = 2 ** 51;
+  /** A period is judged by numbers that are this far apart. It is a prime, so that they fall in all the lanes. */
+  const SAMPLE_STEP = 23;
+  const scratch = Buffer.alloc(BODY_AT + 8 * PAGE_LENGTH);
+  const lanes = new Float64Array(LONGEST_PERIOD);
+  return encode;
 
-function bestPeriod(page: NumberArray, periods: readonly number[]): number {
-  const first = Math.max(...periods);
-  if (first > LONGEST_PERIOD) return 1;
-  let best = 1;
-  let leastBits = Number.POSITIVE_INFINITY;
-  for (const period of periods) {
-    let bits = 0;
-    for (let i = first; i < page.length; i += SAMPLE_STEP) {
-      const distance = Math.abs(page[i] - page[i - period]);
-      if (page[i] !== 0) bits += distance < 2 ** 31 ? 32 - Math.clz32(distance) : 40;
-    }
-    if (bits < leastBits) [best, leastBits] = [period, bits];
+  function encode(page: NumberArray, periods: readonly number[]): Buffer {
+    let base = 0;
+    let same = 0;
+    while (same < page.length && page[same] === page[0]) same++;
+    if (same === page.length && (same === PAGE_LENGTH || !page[0])) return finish(CONSTANT, page[0] ?? 0, 0, BODY_AT);
+    for (let i = 0; i < page.length && base === 0; i++) if (page[i] !== NULL_CELL) base = page[i];
+    const period = bestPeriod(page, periods);
+    const end = writeDifferences(page, base, period);
+    if (end > 0) return finish(DIFFERENCES, base, period, end);
+    for (let i = 0; i < page.length; i++) scratch.writeDoubleLE(page[i], BODY_AT + 8 * i);
+    return finish(DOUBLES, 0, 0, BODY_AT + 8 * page.length);
   }
-  return best;
-}
 
-/** Gives where the bytes end, or 0 if some number is not whole, or lies too far away. */
-function writeDifferences(page: NumberArray, base: number, period: number): number {
-  let { length } = page;
-  while (length > 0 && page[length - 1] === 0) length--;
-  lanes.fill(base, 0, period);
-  let at = BODY_AT;
-  let last = -1;
-  let copies = 0;
-  for (let i = 0, lane = 0; i < length; i++, lane = lane + 1 === period ? 0 : lane + 1) {
-    const number = page[i];
-    let token = number === 0 ? ZERO : NULL;
-    if (number !== 0 && number !== NULL_CELL) {
-      const difference = number - lanes[lane];
-      const distance = Math.abs(difference);
-      if (!Number.isSafeInteger(number) || distance >= FARTHEST) return 0;
-      token = FIRST_DIFFERENCE + 2 * distance - Number(difference < 0);
-      lanes[lane] = number;
-    }
-    if (token === last) {
-      copies++;
-      continue;
-    }
-    if (copies > 0) at = writeCopies(at, last, copies);
-    copies = 0;
-    last = token;
-    // Telling the compiler that a token is a small integer spares boxing it for the call.
-    if (token < 2 ** 28) at = writeSmall(at, token | 0);
-    else {
-      const high = Math.floor(token / 2 ** 28);
-      at = writeLarge(at, (token - high * 2 ** 28) | 0, high | 0);
-    }
+  function finish(kind: number, base: number, period: number, end: number): Buffer {
+    scratch[KIND_AT] = kind;
+    scratch.writeDoubleLE(base, BASE_AT);
+    scratch[PERIOD_AT] = period;
+    return scratch.subarray(0, end);
   }
-  return copies > 0 ? writeCopies(at, last, copies) : at;
-}
 
-function writeCopies(at: number, token: number, copies: number): number {
-  return copies === 1 && token < 128 ? writeSmall(at, token | 0) : writeSmall(writeSmall(at, AGAIN), copies);
-}
+  function bestPeriod(page: NumberArray, periods: readonly number[]): number {
+    const first = Math.max(...periods);
+    if (first > LONGEST_PERIOD) return 1;
+    let best = 1;
+    let leastBits = Number.POSITIVE_INFINITY;
+    for (const period of periods) {
+      let bits = 0;
+      for (let i = first; i < page.length; i += SAMPLE_STEP) {
+        const distance = Math.abs(page[i] - page[i - period]);
+        if (page[i] !== 0) bits += distance < 2 ** 31 ? 32 - Math.clz32(distance) : 40;
+      }
+      if (bits < leastBits) [best, leastBits] = [period, bits];
+    }
+    return best;
+  }
 
-function writeSmall(from: number, number: number): number {
-  let at = from;
-  let rest = number;
-  for (; rest > 127; rest >>= 7) scratch[at++] = rest | 128;
-  scratch[at] = rest;
-  return at + 1;
-}
+  /** Gives where the bytes end, or 0 if some number is not whole, or lies too far away. */
+  function writeDifferences(page: NumberArray, base: number, period: number): number {
+    let { length } = page;
+    while (length > 0 && page[length - 1] === 0) length--;
+    lanes.fill(base, 0, period);
+    let at = BODY_AT;
+    let last = -1;
+    let copies = 0;
+    for (let i = 0, lane = 0; i < length; i++, lane = lane + 1 === period ? 0 : lane + 1) {
+      const number = page[i];
+      let token = number === 0 ? ZERO : NULL;
+      if (number !== 0 && number !== NULL_CELL) {
+        const difference = number - lanes[lane];
+        const distance = Math.abs(difference);
+        if (!Number.isSafeInteger(number) || distance >= FARTHEST) return 0;
+        token = FIRST_DIFFERENCE + 2 * distance - Number(difference < 0);
+        lanes[lane] = number;
+      }
+      if (token === last) {
+        copies++;
+        continue;
+      }
+      if (copies > 0) at = writeCopies(at, last, copies);
+      copies = 0;
+      last = token;
+      // Telling the compiler that a token is a small integer spares boxing it for the call.
+      if (token < 2 ** 28) at = writeSmall(at, token | 0);
+      else {
+        const high = Math.floor(token / 2 ** 28);
+        at = writeLarge(at, (token - high * 2 ** 28) | 0, high | 0);
+      }
+    }
+    return copies > 0 ? writeCopies(at, last, copies) : at;
+  }
 
-/** `low` is the number's first 28 bits. */
-function writeLarge(at: number, low: number, high: number): number {
-  for (let i = 0; i < 4; i++) scratch[at + i] = (low >> (7 * i)) | 128;
-  return writeSmall(at + 4, high);
+  function writeCopies(at: number, token: number, copies: number): number {
+    return copies === 1 && token < 128 ? writeSmall(at, token | 0) : writeSmall(writeSmall(at, AGAIN), copies);
+  }
+
+  function writeSmall(from: number, number: number): number {
+    let at = from;
+    let rest = number;
+    for (; rest > 127; rest >>= 7) scratch[at++] = rest | 128;
+    scratch[at] = rest;
+    return at + 1;
+  }
+
+  /** `low` is the number's first 28 bits. */
+  function writeLarge(at: number, low: number, high: number): number {
+    for (let i = 0; i < 4; i++) scratch[at + i] = (low >> (7 * i)) | 128;
+    return writeSmall(at + 4, high);
+  }
 }
 
 function readDifferences(bytes: Buffer, base: number, page: NumberArray): void {

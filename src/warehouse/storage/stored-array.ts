@@ -3,6 +3,7 @@ import type { CellKind } from '../../engine/state/column.ts';
 import { type Backing, type NumberArray, type Numbers, PAGE_BITS, PAGE_LENGTH } from '../../engine/state/numbers.ts';
 import type { PageCache, Resident } from './page-cache.ts';
 import { decodePage, encodePage } from './page-codec.ts';
+import { encodePages } from './page-encoding.ts';
 import type { PageFile } from './page-file.ts';
 
 const IN_PAGE = PAGE_LENGTH - 1;
@@ -166,9 +167,13 @@ export class StoredArray implements Backing, Resident {
       : this.changedPages.sort((a, b) => a - b);
     const last = changed.findLast((at) => at < extent || !isBlank(this.residentPage(at) as NumberArray)) ?? -1;
     const periods = periodsOf(holding);
-    const write = (at: number) =>
-      this.file.write(this.id, at, encodePage(this.residentPage(at) ?? this.allocate(0), periods), at >= extent);
+    const store = (at: number, bytes: Buffer) => this.file.write(this.id, at, bytes, at >= extent);
+    const write = (at: number) => store(at, encodePage(this.residentPage(at) ?? this.allocate(0), periods));
     for (const at of changed) if (at < extent) write(at);
+    if (numbers.flat.length > 0 && last >= extent) {
+      encodePages(numbers.flat, [extent, last + 1], periods, store);
+      this.extent = last + 1;
+    }
     for (; this.extent <= last; this.extent++) write(this.extent);
     this.isExposed = false;
     this.isChanged = [];

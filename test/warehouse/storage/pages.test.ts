@@ -1,10 +1,12 @@
 import { statSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import path from 'node:path';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { PAGE_LENGTH } from '../../../src/engine/state/numbers.ts';
 import { WarehouseFile } from '../../../src/warehouse/storage/file.ts';
 import { decodePage, encodePage } from '../../../src/warehouse/storage/page-codec.ts';
+import { encodePages, HELP } from '../../../src/warehouse/storage/page-encoding.ts';
 import { PageFile } from '../../../src/warehouse/storage/page-file.ts';
 import { folderWith } from '../../support/folder.ts';
 
@@ -84,3 +86,35 @@ test.each([3300, 4100, 5500, 8200, 17_000, 37_000])('pages of %i bytes fill most
   file.close();
   expect((600 * length) / statSync(file.path).size).toBeGreaterThan(0.7);
 });
+
+test.skipIf(availableParallelism() < 2)(
+  'a long run of pages has the same bytes, whichever thread encodes them',
+  () => {
+    const length = (HELP.leastPages + 70) * PAGE_LENGTH + 5;
+    const cellOf = (i) => [0, i, Math.imul(i, 0x9e3779b9), 7][(i + (i >> 12)) % 4];
+    const runs = [
+      { numbers: Int32Array.from({ length }, (_, i) => cellOf(i)), periods: [1, 2] },
+      {
+        numbers: Float64Array.from({ length }, (_, i) => cellOf(i) * (i >> 15 === 3 ? 0.3 : 1e5) || -Infinity),
+        periods: [4, 6],
+      },
+    ];
+    const [first, end] = [3, Math.ceil(length / PAGE_LENGTH)];
+    const deadline = Date.now() + 20_000;
+    for (const { numbers, periods } of runs) {
+      const enough = HELP.pagesHelped + 500;
+      while (HELP.pagesHelped < enough && Date.now() < deadline) {
+        let next = first;
+        const wrong: number[] = [];
+        encodePages(numbers, [first, end], periods, (page, bytes) => {
+          const given = Buffer.from(bytes).subarray(4);
+          const alone = encodePage(numbers.subarray(page * PAGE_LENGTH, (page + 1) * PAGE_LENGTH), periods);
+          if (page !== next++ || !given.equals(alone.subarray(4))) wrong.push(page);
+        });
+        expect([wrong, next]).toEqual([[], end]);
+      }
+      expect(HELP.pagesHelped).toBeGreaterThanOrEqual(enough);
+    }
+  },
+  30_000,
+);
