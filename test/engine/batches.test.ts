@@ -4,7 +4,9 @@ import path from 'node:path';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { Failure } from '../../src/core/values/failure.ts';
 import { Network } from '../../src/engine/network.ts';
+import { LOAD_LIMITS } from '../../src/engine/state/batch.ts';
 import { tuning } from '../../src/engine/state/build-threshold.ts';
+import { Top } from '../../src/engine/state/top.ts';
 import { open } from '../../src/index.ts';
 
 const ROWS = 500;
@@ -21,6 +23,7 @@ const TOTAL = 'view total = sum [x.link | x <- a];';
 
 const rowsOfA = (count, from = 1) => Array.from({ length: count }, (_, i) => ({ id: from + i, side: 0, link: 1 }));
 const { leastBatch } = tuning;
+const { waiting } = LOAD_LIMITS;
 let folder: string;
 let started: ReturnType<typeof vi.spyOn>;
 
@@ -32,7 +35,8 @@ beforeEach(() => {
 
 afterEach(() => {
   tuning.leastBatch = leastBatch;
-  started.mockRestore();
+  LOAD_LIMITS.waiting = waiting;
+  vi.restoreAllMocks();
   rmSync(folder, { recursive: true });
 });
 
@@ -90,6 +94,44 @@ test('a view with a subscriber follows the batch, and its neighbour is loaded an
   expect(started).toHaveBeenCalledTimes(1);
   expect(Object.fromEntries(heard)).toEqual({ 0: -1, [(ROWS * (ROWS + 1)) / 2]: 1 });
   expect(db.view('v').value()).toHaveLength(ROWS);
+});
+
+test.each([waiting, 7])('a subscribed top builds its new groups whole, with %i rows waiting', async (limit) => {
+  LOAD_LIMITS.waiting = limit;
+  const db = await declared(`table t (id: Int key, side: Int, name: String);
+    view best = [r | x <- t; group by x.side; r <- take 2 [{y.side, y.name} | y <- x; order by y.name desc]];`);
+  const table = db.table('t');
+  const rows = Array.from({ length: 200 }, (_, id) => ({ id, side: id % 4, name: `n${1000 + id}` }));
+  const shown = new Map();
+  db.view('best').subscribe(([side, name], weight) => {
+    const key = `${side} ${name}`;
+    if (shown.set(key, (shown.get(key) ?? 0) + weight).get(key) === 0) shown.delete(key);
+  });
+  table.insert({ id: -1, side: 0, name: 'z' });
+  expect(() => table.insert([...rows, rows[0]])).toThrow('two rows');
+  expect(Object.fromEntries(shown)).toEqual({ '0 z': 1 });
+
+  const built = vi.spyOn(Top.prototype, 'build');
+  db.transaction(() => {
+    table.insert(rows);
+    table.delete({ id: 199 });
+    table.upsert({ id: 2, side: 2, name: 'n1198' });
+    table.insert({ id: 200, side: 9, name: 'gone' });
+    table.delete({ id: 200 });
+  });
+  expect(built).toHaveBeenCalledTimes(3);
+  expect(Object.fromEntries(shown)).toEqual({
+    '0 z': 1,
+    '0 n1196': 1,
+    '1 n1197': 1,
+    '1 n1193': 1,
+    '2 n1198': 2,
+    '3 n1195': 1,
+    '3 n1191': 1,
+  });
+  table.insert({ id: 201, side: 10, name: 'alone' });
+  expect(built).toHaveBeenCalledTimes(3);
+  expect(shown.get('10 alone')).toBe(1);
 });
 
 test('many views that each filter one table follow the batch', async () => {

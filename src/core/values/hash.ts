@@ -1,4 +1,4 @@
-import { BigDecimal, type Value } from './value.ts';
+import type { BigDecimal, Value } from './value.ts';
 
 const double = new Float64Array(1);
 const halves = new Int32Array(double.buffer);
@@ -40,10 +40,15 @@ function hashText(text: string): number {
 export function hashValue(value: Value): number {
   if (typeof value === 'string') return hashText(value);
   if (typeof value === 'number') return mix(0, numberBits(value));
+  if (Array.isArray(value)) return hashItems(value);
   if (typeof value === 'bigint') return mix(1, Number(value % 2147483647n));
   if (typeof value === 'boolean' || value === null) return mix(2, value === null ? 2 : Number(value));
-  if (value instanceof BigDecimal) return mix(hashValue(value.digits), value.scale);
-  let hash = value.length;
-  for (const item of value) hash = mix(hash, hashValue(item));
+  const { digits, scale } = value as BigDecimal;
+  return mix(hashValue(digits), scale);
+}
+
+function hashItems(items: readonly Value[]): number {
+  let hash = items.length;
+  for (let i = 0; i < items.length; i++) hash = mix(hash, hashValue(items[i]));
   return hash;
 }

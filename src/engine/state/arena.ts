@@ -44,6 +44,7 @@ export class Arena extends Numbers {
   /** For each size class, the first node that was let go. Each holds the next. */
   private readonly unused = new Int32Array(ROOMS.length);
   private readonly leastInnerCells: number;
+  private readonly hasCodedPart: boolean;
   private largeGrowths = 0;
   private readonly described: Float64Array;
 
@@ -53,9 +54,14 @@ export class Arena extends Numbers {
   ) {
     super();
     this.width = kinds.length;
+    this.hasCodedPart = kinds.includes('coded');
     this.described = new Float64Array(kinds.length + 2);
     this.mostCells = this.roomOf(LARGEST_CLASS);
     this.leastInnerCells = HEADER + this.roomOf(LEAST_INNER_CLASS);
+  }
+
+  get mayHoldCodes(): boolean {
+    return this.hasCodedPart || this.holdsBig;
   }
 
   /** With methods of its own, V8 sees only arenas here. */
@@ -78,9 +84,11 @@ export class Arena extends Numbers {
   /** Moves the cells from `from` up to `end`, so that they begin at `to`. */
   shift(to: number, from: number, end: number): void {
     const by = to - from;
-    if (this.backing === null && end - from > FEW_CELLS) this.flat.copyWithin(to, from, end);
-    else if (by > 0) for (let i = end - 1; i >= from; i--) this.put(i + by, this.at(i));
-    else for (let i = from; i < end; i++) this.put(i + by, this.at(i));
+    const { flat } = this;
+    if (this.backing !== null) this.write(to, this.copyOf(from, end), 0, end - from);
+    else if (end - from > FEW_CELLS) flat.copyWithin(to, from, end);
+    else if (by > 0) for (let i = end - 1; i >= from; i--) flat[i + by] = flat[i];
+    else for (let i = from; i < end; i++) flat[i + by] = flat[i];
   }
 
   /** Writes the `cells` from `from` up to `end`, so that they begin at `to`. */
@@ -212,6 +220,7 @@ export class Arena extends Numbers {
 
   /** Retains or releases the codes of the leaf's slots from `from` up to `to`. */
   countCodes(from: number, to: number, isRetained: boolean): void {
+    if (!this.mayHoldCodes) return;
     const { dictionary, kinds, width } = this;
     for (let part = 0; part < width; part++) {
       const isCoded = kinds[part] === 'coded';
@@ -278,9 +287,13 @@ export class Arena extends Numbers {
       this.base = start;
       return this.backing.pageAt(node);
     }
-    const cells = this.narrow ? new Int32Array(end - node) : new Float64Array(end - node);
-    for (let i = node; i < end; i++) cells[i - node] = this.at(i);
     this.base = node;
+    return this.copyOf(node, end);
+  }
+
+  private copyOf(from: number, end: number): NumberArray {
+    const cells = this.narrow ? new Int32Array(end - from) : new Float64Array(end - from);
+    for (let i = from; i < end; i++) cells[i - from] = this.at(i);
     return cells;
   }
 

@@ -46,21 +46,17 @@ export class Column extends Numbers {
   }
 
   set(row: number, value: Value): void {
-    if (typeof value === 'number' && this.narrow && (value & this.bits) === value && this.backing === null)
-      this.flat[row] = value;
+    if (typeof value === 'number' && this.narrow) this.put(row, value);
     else this.setCell(row, this.intern(value));
   }
 
   setCell(row: number, cell: number): void {
-    const old = this.at(row);
+    // Where there are no codes, the old cell is not read, which spares waiting for memory.
+    const old = this.mayHoldCodes() ? this.at(row) : 0;
     this.put(row, cell);
-    if (this.kind === 'coded') {
-      this.dictionary.retain(cell);
-      this.dictionary.release(old);
-    } else {
-      if (this.holdsBig(cell)) this.dictionary.retain(bigCode(cell));
-      if (this.holdsBig(old)) this.dictionary.release(bigCode(old));
-    }
+    if (!this.mayHoldCodes()) return;
+    this.dictionary.retain(codeIn(cell, this.kind));
+    this.dictionary.release(codeIn(old, this.kind));
   }
 
   holds(row: number, value: Value): boolean {
@@ -118,10 +114,8 @@ export class Column extends Numbers {
   /** It leaves out the stored pages, which have no young code. */
   private forEachCode(visit: (code: number) => void): void {
     if (!this.mayHoldCodes()) return;
-    for (const cells of this.backing?.changes() ?? [this.flat]) {
-      if (this.kind === 'coded') for (let i = 0; i < cells.length; i++) visit(cells[i]);
-      else for (let i = 0; i < cells.length; i++) if (cells[i] > Number.MAX_SAFE_INTEGER) visit(bigCode(cells[i]));
-    }
+    for (const cells of this.backing?.changes() ?? [this.flat])
+      for (let i = 0; i < cells.length; i++) visit(codeIn(cells[i], this.kind));
   }
 
   private cellOfCode(code: number): number {

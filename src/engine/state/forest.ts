@@ -22,6 +22,8 @@ export class Forest extends Trees {
   private readonly path: TreePath;
   /** How many elements the last search has passed. */
   private passed = 0;
+  /** Whether the last node searched has a slot that equals `entry`. */
+  private hasEqual = false;
 
   /** A finite `keep` promises that no entry is ever removed, so that those ranked past it can be forgotten. */
   constructor(
@@ -41,16 +43,19 @@ export class Forest extends Trees {
   add(group: number, weight: number): number {
     const { arena, path, width } = this;
     if (weight === 0) return this.rankOf(group, width, false);
-    if (this.sizeOf(group) >= this.keep && this.sizeOf(group) > 0 && !this.makeWay(group)) return this.sizeOf(group);
-    const size = this.sizeOf(group);
+    let size = this.sizeOf(group);
+    if (size >= this.keep && size > 0) {
+      if (!this.makeWay(group)) return size;
+      size = this.sizeOf(group);
+    }
     const root = this.rootOf(group);
     if (root !== 0) {
-      const slot = this.descend(root, width, true, false);
+      this.descend(root, width, true, false);
       const rank = this.passed;
-      if (slot < arena.endOf(path.nodes[path.depth]) && this.order(slot, width) === 0) this.reweigh(group, weight);
+      if (this.hasEqual) this.reweigh(group, weight);
       else {
         this.prepare(weight);
-        this.insert(group, weight, rank === 0 ? -1 : rank === size ? 1 : 0);
+        this.insert(group, size, weight, rank === 0 ? -1 : rank === size ? 1 : 0);
       }
       return rank;
     }
@@ -58,7 +63,7 @@ export class Forest extends Trees {
     path.depth = 0;
     path.nodes[0] = arena.allocate(0, 2 * (width + 1), false, true);
     path.slots[0] = path.nodes[0] + HEADER;
-    this.insert(group, weight, 0);
+    this.insert(group, size, weight, 0);
     return 0;
   }
 
@@ -132,8 +137,8 @@ export class Forest extends Trees {
     return 0;
   }
 
-  /** Sets `path` to the place of `entry`, and gives its slot. The flags say whether equal slots are passed. */
-  private descend(root: number, parts: number, inBranches: boolean, inLeaf: boolean): number {
+  /** Sets `path` to the place of `entry`. The flags say whether equal slots are passed. */
+  private descend(root: number, parts: number, inBranches: boolean, inLeaf: boolean): void {
     const { arena, path, width } = this;
     this.passed = 0;
     let node = root;
@@ -151,7 +156,6 @@ export class Forest extends Trees {
     path.depth = level;
     path.nodes[level] = node;
     path.slots[level] = this.search(node, width + 1, parts, inLeaf);
-    return path.slots[level];
   }
 
   /** Passes the node's slots that come before `entry`, and gives the next. Numbers are scanned, which beats halving. */
@@ -164,6 +168,7 @@ export class Forest extends Trees {
     let slot = node + HEADER - base;
     let passed = 0;
     let last = end;
+    this.hasEqual = false;
     if (typeof lead === 'number') {
       if (this.signs[0] > 0) for (; slot < end && data[slot] < lead; slot += stride) passed += data[slot + width];
       else for (; slot < end && data[slot] > lead; slot += stride) passed += data[slot + width];
@@ -174,6 +179,7 @@ export class Forest extends Trees {
       for (let high = ((last - slot) / stride) | 0; before < high; ) {
         const middle = (before + high) >> 1;
         const order = this.order(base + slot + middle * stride, parts);
+        if (order === 0) this.hasEqual = true;
         if (order < 0 || (orEqual && order === 0)) before = middle + 1;
         else high = middle;
       }
@@ -196,9 +202,9 @@ export class Forest extends Trees {
     fresh[width] = weight;
   }
 
-  private insert(group: number, weight: number, edge: number): void {
+  private insert(group: number, size: number, weight: number, edge: number): void {
     const { path } = this;
-    this.setSize(group, this.sizeOf(group) + weight);
+    this.setSize(group, size + weight);
     path.weigh(weight);
     path.insert(path.depth, edge);
     this.entries++;
@@ -211,8 +217,9 @@ export class Forest extends Trees {
     const slot = path.slots[path.depth];
     this.setSize(group, this.sizeOf(group) + weight);
     path.weigh(weight);
-    arena.put(slot + width, arena.at(slot + width) + weight);
-    if (arena.at(slot + width) === 0) {
+    const left = arena.at(slot + width) + weight;
+    arena.put(slot + width, left);
+    if (left === 0) {
       arena.countCodes(slot, slot + width + 1, false);
       path.remove(path.depth);
       this.entries--;

@@ -20,6 +20,8 @@ export abstract class Tally extends Relation implements Deferred {
   declare readonly primary: HashIndex;
   /** The total weight that has come in for each group. */
   readonly counts = this.attach(new Numbers());
+  /** What a caller reads of a group right after counting it. `count` fetches that, so that the cache misses overlap. */
+  readsNext: Pick<Accumulator, 'fetch'> | undefined;
   /** The first `touchedCount` are the groups to publish. */
   private touched = new Int32Array(16);
   private touchedCount = 0;
@@ -44,6 +46,7 @@ export abstract class Tally extends Relation implements Deferred {
   /** Touches the group only if it appears or empties. A caller that changes anything else visible must `touch` it. */
   count(row: number, weight: number): void {
     const before = this.counts.at(row);
+    if (this.counts.backing === null) this.fetched = (this.readsNext?.fetch?.(row) ?? this.weights.flat[row]) & 1;
     const after = before + weight;
     if (after > Number.MAX_SAFE_INTEGER) throw new Failure('limit', 'a collection has more than 2^53 elements');
     this.counts.put(row, after);
@@ -119,8 +122,9 @@ export abstract class Tally extends Relation implements Deferred {
 
 /** A stored bag: every column is part of the key, and a row's weight is how often it has been derived. */
 export class StoredBag extends Tally {
-  constructor(state: State, kinds: readonly CellKind[]) {
+  constructor(state: State, kinds: readonly CellKind[], maxLoad?: number) {
     super(state, kinds, kinds.length);
+    if (maxLoad) this.primary.maxLoad = maxLoad;
   }
 
   protected changeOf(row: number): number {
@@ -153,6 +157,8 @@ export class StoredBag extends Tally {
  */
 export class Groups extends Tally {
   readonly measures: readonly Accumulator[];
+  /** For an owner that puts off work on touched groups, whose rows publishing may free. */
+  beforePublish: (() => void) | null = null;
   /** A measure gives its results as values, or else as `cells`, and its places here stay undefined. */
   private readonly results: (Value | undefined)[];
   private readonly cells: Float64Array;
@@ -160,6 +166,7 @@ export class Groups extends Tally {
   constructor(state: State, kinds: readonly CellKind[], keyCount: number, measures: (groups: Groups) => Accumulator[]) {
     super(state, kinds, keyCount);
     this.measures = measures(this);
+    this.readsNext = this.measures.find((measure) => measure.fetch);
     this.results = kinds.map(() => undefined);
     this.cells = new Float64Array(kinds.length);
     this.measure(0);
@@ -171,6 +178,11 @@ export class Groups extends Tally {
     const { columns } = this;
     for (let i = this.keyCount; i < columns.length; i++) columns[i].setCell(row, columns[i].at(0));
     return row;
+  }
+
+  override publish(): void {
+    this.beforePublish?.();
+    super.publish();
   }
 
   override image(image: Image): void {
@@ -189,7 +201,8 @@ export class Groups extends Tally {
     this.measure(row);
     for (let i = this.keyCount; i < columns.length; i++) {
       const result = results[i];
-      const isSame = result === undefined ? columns[i].at(row) === this.cells[i] : same(columns[i].get(row), result);
+      const isCell = result === undefined || typeof result === 'number';
+      const isSame = isCell ? columns[i].at(row) === (result ?? this.cells[i]) : same(columns[i].get(row), result);
       if (!isSame) changed |= columnBit(i);
     }
     return changed;

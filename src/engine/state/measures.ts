@@ -24,6 +24,8 @@ export interface Accumulator {
   merge(row: number, times: number, other: this, otherRow: number): void;
   /** Fills a new accumulator with what `other` holds, group for group. */
   copy(other: this): void;
+  /** Reads the memory that `add` will need, to bring it into the processor's cache. */
+  fetch?(row: number): number;
   /** Memory beyond the numbers attached to the relation. */
   bytes?(): number;
   /** The state beyond those numbers. */

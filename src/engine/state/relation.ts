@@ -88,6 +88,8 @@ export class Relation implements Imaged {
   readonly lasting = new Set<string>();
   /** Goes up whenever rows change. */
   version = 0;
+  /** Nothing reads this. Writing it keeps the compiler from dropping reads that only bring memory into the cache. */
+  fetched = 0;
   /** The columns, the weights, and whatever else has a number for each row. */
   readonly perRow: Numbers[];
   /** Fills an empty index from that of a relation which this one was copied from, if one fits the rows as they are, and says whether it did. */

@@ -22,8 +22,10 @@ export class State {
   damaged = false;
   /** The name of the first view that holds the relation, for messages. */
   viewOver = (_relation: Relation): string | undefined => undefined;
-  /** Hears that about this many rows are going to be added to a table, and may suspend views over it. */
+  /** Hears that a large batch, of about this many rows, is going to be added to a table, and may suspend views over it. */
   beforeBatch = (_table: Relation, _rows: number): void => {};
+  /** A large batch has come since the state last settled, so sorting changes before they are made is worth its set-up. */
+  isInBatch = false;
   /** While any view is suspended, this loads them all again. */
   reload: (() => void) | null = null;
   private lastRank = 0;
@@ -89,13 +91,15 @@ export class State {
   settle(): void {
     if (this.reload !== null) this.resume();
     this.beforeChange(null);
-    if (this.waiting.length === 0) return;
-    this.damaged = true;
-    while (this.waiting.length > 0) {
-      this.takeFirst().publish();
-      this.beforeChange(null);
+    if (this.waiting.length > 0) {
+      this.damaged = true;
+      while (this.waiting.length > 0) {
+        this.takeFirst().publish();
+        this.beforeChange(null);
+      }
+      this.damaged = false;
     }
-    this.damaged = false;
+    this.isInBatch = false;
   }
 
   /** For a relation that is publishing in several rounds: brings what it reads up to date between them. */

@@ -1,7 +1,7 @@
 import type { Value } from '../../core/values/value.ts';
 import { type CellKind, Column, NULL_CELL } from './column.ts';
 import type { Image } from './image.ts';
-import { resized } from './numbers.ts';
+import { type Numbers, resized } from './numbers.ts';
 import { columnBit, EVERYTHING, Relation } from './relation.ts';
 import type { State } from './state.ts';
 
@@ -34,12 +34,12 @@ export class Table extends Relation {
   mark = 0;
   /** `end` before this run's first write. A stored warehouse may have rows up to there. */
   formerEnd = 1;
-  /** Nothing reads this. Writing it keeps the compiler from dropping the reads in `fetch`. */
-  fetched = 0;
   /** Spare rows are kept apart from other free ones, so that they stay close together, and in the cache. */
   private spares: number[] = [];
   private sparesMade = 0;
   private retired: Layout['retired'] = [];
+  /** The arrays that `fetch` reads while `watched` is `mask`. */
+  private toFetch: { mask: number; arrays: readonly Numbers[] } = { mask: -1, arrays: [] };
 
   constructor(
     state: State,
@@ -62,6 +62,7 @@ export class Table extends Relation {
   set layout({ ids, key, retired }: Layout) {
     [this.ids, this.key, this.retired] = [ids, key, retired];
     this.columns = ids.map((id) => this.byId[id]);
+    this.listFetched();
     this.version++;
   }
 
@@ -226,12 +227,19 @@ export class Table extends Relation {
 
   /** Reads what removing a row will, in one tight loop, so that the cache misses overlap instead of following one another. */
   private fetch(row: number): void {
-    const { columns, ids, indexes, watched } = this;
     if (this.weights.backing !== null) return;
-    let bits = this.weights.flat[row];
-    for (let i = 0; i < columns.length; i++) if (watched & columnBit(ids[i])) bits ^= columns[i].flat[row];
+    if (this.toFetch.mask !== this.watched) this.listFetched();
+    const { indexes } = this;
+    const { arrays } = this.toFetch;
+    let bits = 0;
     for (let i = 0; i < indexes.length; i++) bits ^= indexes[i].fetch(row);
+    for (let i = 0; i < arrays.length; i++) bits ^= arrays[i].flat[row];
     this.fetched = bits & 1;
+  }
+
+  private listFetched(): void {
+    const { columns, ids, watched } = this;
+    this.toFetch = { mask: watched, arrays: [...columns.filter((_, i) => watched & columnBit(ids[i])), this.weights] };
   }
 
   private write(row: number, values: readonly Value[]): number {

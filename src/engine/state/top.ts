@@ -1,9 +1,9 @@
-import { Batch } from './batch.ts';
+import { Batch, LOAD_LIMITS } from './batch.ts';
 import type { CellKind } from './column.ts';
 import { Cursor } from './cursor.ts';
 import { Forest } from './forest.ts';
+import type { Groups } from './groups.ts';
 import { Numbers } from './numbers.ts';
-import type { Relation } from './relation.ts';
 import type { Unit } from './unit.ts';
 
 /** Which of a group's elements a top shows: those among the first `count` that are not among the first `skip`. */
@@ -28,14 +28,14 @@ export class Top extends Forest {
   /** The cells of the entry that is being emitted. Passing those on spares decoding texts only to find them again. */
   private readonly crossing: Float64Array;
   private readonly cursor = new Cursor(this);
-  /** The rows of a first load, which are sorted together. */
+  /** The rows of a first load, or those that a large batch gives to empty groups, which are sorted together. */
   readonly batch: Batch;
   /** With ties, how many elements of each group are shown. */
   private readonly shown = new Numbers();
 
   constructor(
     unit: Unit,
-    groups: Relation,
+    private readonly groups: Groups,
     kinds: readonly CellKind[],
     descending: readonly boolean[],
     private readonly cuts: Cuts,
@@ -46,9 +46,22 @@ export class Top extends Forest {
     this.crossing = new Float64Array(kinds.length);
     this.batch = new Batch(unit, kinds, descending);
     if (cuts.ties) groups.attach(this.shown);
+    groups.readsNext = this;
+    groups.beforePublish = () => {
+      if (this.batch.size > 0) this.load();
+    };
+  }
+
+  /** An entry that crosses the cut is emitted with its group's key. */
+  override fetch(row: number): number {
+    return super.fetch(row) ^ (this.groups.columns[0]?.flat[row] ?? 0);
   }
 
   adjust(row: number, weight: number): void {
+    if (this.groups.state.isInBatch && this.sizeOf(row) === 0) {
+      this.putOff(row, weight);
+      return;
+    }
     const { count, skip, ties } = this.cuts;
     const rank = this.add(row, weight);
     if (ties) this.passTies(row, rank, weight, ties);
@@ -58,7 +71,7 @@ export class Top extends Forest {
     }
   }
 
-  /** Fills an empty top from its batch. */
+  /** Fills the groups of the batch, which must be empty. */
   load(): void {
     const { batch } = this;
     const { count, skip, ties } = this.cuts;
@@ -77,6 +90,15 @@ export class Top extends Forest {
   /** For a group that was copied from a top whose count was `former`: emits the entries between the two cuts. */
   moveCut(row: number, former: number): void {
     this.move(row, former, this.cuts.count);
+  }
+
+  /** A group that is built whole takes no more room than it needs, and emits nothing that it would have to take back. */
+  private putOff(row: number, weight: number): void {
+    const { batch, entry } = this;
+    const at = batch.open(row, weight);
+    for (let part = 0; part < entry.length; part++) batch.columns[part].set(at, entry[part]);
+    this.groups.touch(row);
+    if (batch.size >= LOAD_LIMITS.waiting) this.load();
   }
 
   /** Emits, times `sign`, how a change before the cut alters the elements before it. */

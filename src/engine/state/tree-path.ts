@@ -39,8 +39,9 @@ export class TreePath {
     let node = this.nodes[level];
     const stride = arena.strideOf(node);
     const offset = this.slots[level] - node;
+    const used = arena.at(node);
     if (!arena.hasRoom(node, stride)) {
-      if (arena.at(node) + stride > arena.mostCells) {
+      if (used + stride > arena.mostCells) {
         this.split(level, edge);
         return;
       }
@@ -49,9 +50,9 @@ export class TreePath {
       if (level > 0) arena.put(this.slots[level - 1] + arena.width + 1, node);
     }
     const at = node + offset;
-    arena.shift(at + stride, at, arena.endOf(node));
+    arena.shift(at + stride, at, (node + HEADER + used) | 0);
     arena.write(at, fresh, 0, stride);
-    arena.put(node, arena.at(node) + stride);
+    arena.put(node, used + stride);
     if (offset === HEADER) this.renewFirst(level);
   }
 
@@ -60,16 +61,17 @@ export class TreePath {
     const node = nodes[level];
     const stride = arena.strideOf(node);
     const at = this.slots[level];
+    const left = arena.at(node) - stride;
     arena.shift(at, at + stride, arena.endOf(node));
-    arena.put(node, arena.at(node) - stride);
-    if (arena.at(node) === 0) {
+    arena.put(node, left);
+    if (left === 0) {
       arena.free(node);
       if (level > 0) this.remove(level - 1);
       else nodes[0] = 0;
       return;
     }
     if (at === node + HEADER) this.renewFirst(level);
-    if (level > 0 && 4 * arena.at(node) < arena.mostCells) this.join(level);
+    if (level > 0 && 4 * left < arena.mostCells) this.join(level);
     while (level === 0 && arena.isBranch(nodes[0]) && arena.at(nodes[0]) === stride) {
       const root = nodes[0];
       nodes[0] = arena.childAt(root + HEADER);

@@ -9,6 +9,8 @@ import type { Unit } from './unit.ts';
 
 /** Less garbage than this is not worth collecting. */
 const TOLERATED_CELLS = 4096;
+/** The narrow cells in a line of the processor's cache. */
+const LINE = 16;
 
 /** What a `Forest` does with whole trees: it holds one for each group, and builds, walks, copies and frees them. */
 export abstract class Trees implements Imaged {
@@ -40,6 +42,14 @@ export abstract class Trees implements Imaged {
   /** The root of the group's tree, or 0 if it is empty. */
   rootOf(group: number): number {
     return group < this.groupEnd ? this.heads.at(2 * group) | 0 : 0;
+  }
+
+  /** Reads the start of the group's root, to bring it into the processor's cache. It reads no stored page. */
+  fetch(group: number): number {
+    const heads = this.heads.flat;
+    const cells = this.arena.flat;
+    const root = 2 * group < heads.length ? heads[2 * group] | 0 : 0;
+    return root + LINE < cells.length ? cells[root] ^ cells[root + LINE] : 0;
   }
 
   /** Fills an empty group with the batch's entries at `order[from]` up to `order[to]`, which ascend. */
@@ -192,7 +202,7 @@ export abstract class Trees implements Imaged {
 
   private countCodes(isRetained: boolean): void {
     const { arena } = this;
-    if (!arena.holdsBig && !arena.kinds.includes('coded')) return;
+    if (!arena.mayHoldCodes) return;
     const count = (from: number, to: number) => arena.countCodes(from, to, isRetained);
     const { all } = this.heads;
     for (let at = 0; at < all.length; at += 2) if (all[at] !== 0) arena.forEachLeaf(all[at] | 0, count);

@@ -26,7 +26,6 @@ import { Explanation } from '../../engine/explain/explain.ts';
 import { Network } from '../../engine/network.ts';
 import { Plans } from '../../engine/plans.ts';
 import { Reference } from '../../engine/reference.ts';
-import { tuning } from '../../engine/state/build-threshold.ts';
 import { ByteDictionary } from '../../engine/state/byte-dictionary.ts';
 import type { Relation } from '../../engine/state/relation.ts';
 import { settlingBy } from '../../engine/tracing.ts';
@@ -68,6 +67,8 @@ export class Database extends Store implements Base, Queries {
   };
   private readonly unstored = new UnstoredViews(this.metadata, this.plans, this.network);
   private viewsOverTime: readonly ViewSchema[] = [];
+  /** Every commit asks for the constraints, mostly of the same declarations as the one before. */
+  private asked = { declarations: this.declarations, all: constraintsKept(this.declarations) };
 
   constructor(
     readonly interprets: boolean,
@@ -289,7 +290,9 @@ export class Database extends Store implements Base, Queries {
   }
 
   protected constraintsAtStake(): readonly Constraint[] {
-    const all = constraintsKept(this.declarations);
+    const { declarations } = this;
+    if (this.asked.declarations !== declarations) this.asked = { declarations, all: constraintsKept(declarations) };
+    const { all } = this.asked;
     if (all.length === 0) return all;
     const isAtStake = (it: Constraint) => !this.loader?.isAsleep(it) && this.canAsk(it);
     return this.written.length > 0 || this.declaresAnything ? all.filter(isAtStake) : [];
@@ -302,7 +305,7 @@ export class Database extends Store implements Base, Queries {
   /** A plan can be started again only on the columns that it was made for, and stand-ins change theirs within a run. */
   private suspendViews(table: Relation, rows: number): void {
     const { keeper, network } = this;
-    if (rows < tuning.leastBatch || !(keeper instanceof Engine) || this.hasAltered) return;
+    if (!(keeper instanceof Engine) || this.hasAltered) return;
     keeper.suspend(
       (view, nodes) => remoteUnder(view.definition).length === 0 && isBetterReloaded(network, nodes, table, rows),
     );

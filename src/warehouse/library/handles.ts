@@ -26,7 +26,14 @@ export function handlesOf(session: Session): Handles {
   return {
     table: (name) => reporting('table', () => tableHandle(session, name)),
     view: (name) => reporting('view', () => viewHandle(session, name)),
-    transaction: (work) => reporting('transaction', () => session.writer.atomically(synchronously, work)),
+    // It does without `reporting`, whose closure would be made for every transaction.
+    transaction(work) {
+      try {
+        return session.writer.atomically(synchronously, work);
+      } catch (error) {
+        throw callError(error, 'transaction');
+      }
+    },
   };
 }
 

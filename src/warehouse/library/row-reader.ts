@@ -29,7 +29,8 @@ export class RowReader {
 
 function quickly(shortcut: Shortcut, columns: readonly Column[], otherwise: Read): Read {
   return shortcut(
-    columns.map(({ name }) => name),
+    // V8 interns a string that has been a key, and then compares it by its address.
+    columns.map(({ name }) => Object.keys({ [name]: null })[0]),
     columns.map(({ type }) => scalarForm(type).read),
     otherwise,
   );

@@ -65,7 +65,9 @@ export class Constraints {
   /** Fails if one of them has an offending row that the last commit did not have. */
   checkCommit(constraints: readonly Constraint[]): void {
     const { inherited } = this;
-    this.remaining = inherited.size > 0 ? new Map(inherited) : inherited;
+    this.remaining = inherited;
+    if (constraints.length === 0) return;
+    if (inherited.size > 0) this.remaining = new Map(inherited);
     for (const constraint of constraints) {
       const rows = this.offenders(constraint);
       const known = inherited.get(constraint.name);

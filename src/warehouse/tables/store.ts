@@ -83,6 +83,8 @@ export abstract class Store {
   private references = new References([]);
   private readonly tables = new Map<number, StoredTable>();
   private readonly made: Made[] = [];
+  /** It spares a run of writes to one table a lookup for each row. */
+  private lastWritten: StoredTable | null = null;
 
   protected newDictionary(): Dictionary {
     return new Dictionary();
@@ -133,8 +135,11 @@ export abstract class Store {
   /** To be called before every write. */
   forWriting(schema: TableSchema): StoredTable {
     this.loader?.loadForWriting(schema.id);
-    const table = this.stored(schema);
-    table.schema = schema;
+    let table = this.lastWritten;
+    if (table?.schema !== schema) {
+      table = this.lastWritten = this.stored(schema);
+      table.schema = schema;
+    }
     const { written } = this;
     if (table.rows.mark === 0 && (written.length === 0 || !written.includes(table))) {
       written.push(table);
@@ -299,6 +304,7 @@ export abstract class Store {
       if (!(thing instanceof StoredTable)) continue;
       thing.rows.clear();
       this.tables.delete(thing.schema.id);
+      this.lastWritten = null;
     }
   }
 }

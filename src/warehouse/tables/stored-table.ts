@@ -4,6 +4,7 @@ import { rowType, type TableSchema } from '../../core/typed/schema.ts';
 import { isCollection, showName } from '../../core/typed/type.ts';
 import type { Value } from '../../core/values/value.ts';
 import { cellKind } from '../../engine/codegen/cells.ts';
+import { tuning } from '../../engine/state/build-threshold.ts';
 import type { HashIndex } from '../../engine/state/hash-index.ts';
 import type { State } from '../../engine/state/state.ts';
 import { Table } from '../../engine/state/table.ts';
@@ -36,7 +37,10 @@ export class StoredTable {
 
   /** To be called before this many rows are written at once. */
   beforeBatch(count: number): void {
-    this.rows.state.beforeBatch(this.rows, count);
+    const { state } = this.rows;
+    if (count < tuning.leastBatch) return;
+    state.beforeBatch(this.rows, count);
+    state.isInBatch = true;
   }
 
   /** Gives the row's number. */

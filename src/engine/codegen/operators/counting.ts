@@ -5,8 +5,9 @@ import { cellKind, finder } from '../cells.ts';
 import type { ProgramBuilder } from '../program.ts';
 import type { Scope } from '../scope.ts';
 
-export function newBag(program: ProgramBuilder, { columns }: DerivedNode): string {
-  return `new ${program.support('StoredBag')}(unit.state, ${JSON.stringify(columns.map(cellKind))})`;
+export function newBag(program: ProgramBuilder, { columns }: DerivedNode, maxLoad?: number): string {
+  const settings = [JSON.stringify(columns.map(cellKind)), ...(maxLoad ? [maxLoad] : [])];
+  return `new ${program.support('StoredBag')}(unit.state, ${settings.join(', ')})`;
 }
 
 /** The code in `measures` may use the variable `groups`, which holds the new relation. */

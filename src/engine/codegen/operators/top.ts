@@ -3,11 +3,14 @@ import { cellKind } from '../cells.ts';
 import { counter, countRow, newBag, newGroups, writeEntry, writeToBatch } from './counting.ts';
 import type { Operator } from './operator.ts';
 
+/** Nearly every change to the output adds one key and removes another, and both probe to the end of a run of slots. */
+const OUTPUT_LOAD = 0.5;
+
 /** Each input row enters its group's ordered entries, which tell `emit` what crosses the cut into or out of the output. */
 export const TOP: Operator<TopNode> = {
   declare(program, node, onlyGrows) {
     const { keyCount, descending, count, skip = 0, ties } = node;
-    const output = program.declare('self', newBag(program, node));
+    const output = program.declare('self', newBag(program, node, OUTPUT_LOAD));
     const groups = program.declare('groups', newGroups(program, node.columns.slice(0, keyCount), keyCount, []));
     const cells = node.columns.map((type, i) =>
       i < keyCount
