@@ -127,6 +127,12 @@ export function exactToFloat(x: Exact, scale: number): number {
 /** Exact, its scale → String with that many places. */
 export function exactToString(x: Exact, scale: number): string {
   if (scale === 0) return String(x);
+  if (typeof x === 'number' && scale < SAFE_POWERS_OF_TEN.length) {
+    // Both parts are usually small integers, which V8 prints much faster than one large double.
+    const unit = SAFE_POWERS_OF_TEN[scale];
+    const fraction = Math.abs(x) % unit;
+    return `${x < 0 ? '-' : ''}${(Math.abs(x) - fraction) / unit}.${String(fraction).padStart(scale, '0')}`;
+  }
   const digits = String(absExact(x)).padStart(scale + 1, '0');
   return `${x < 0 ? '-' : ''}${digits.slice(0, -scale)}.${digits.slice(-scale)}`;
 }

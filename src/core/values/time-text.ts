@@ -32,7 +32,11 @@ export function validTimeOfDay(hours: number, minutes: number, seconds: number):
 /** The Date of exactly `YYYY-MM-DD`, else null. */
 export function readIsoDate(text: string): number | null {
   if (!ISO_DATE.test(text)) return null;
-  return validDate(Number(text.slice(0, 4)), Number(text.slice(5, 7)), Number(text.slice(8)));
+  return validDate(100 * twoDigits(text, 0) + twoDigits(text, 2), twoDigits(text, 5), twoDigits(text, 8));
+}
+
+function twoDigits(text: string, at: number): number {
+  return 10 * (text.charCodeAt(at) & 0xf) + (text.charCodeAt(at + 1) & 0xf);
 }
 
 /** Microseconds from midnight UTC; an offset can take them outside the day. */

@@ -82,6 +82,12 @@ test('text keeps every place', () => {
   expect(['-0', '+7', '007', '00000000000000000001'].map(p.stringToInt)).toEqual([0, 7, 7, 1]);
 });
 
+test('a number has the same text as the bigint that equals it, at every scale', () => {
+  const numbers = [0, 1, 99, 100, 2 ** 31, 10 ** 15 - 1, 10 ** 15, 1_000_000_000_000_001, Number.MAX_SAFE_INTEGER];
+  for (const x of numbers.flatMap((it) => [it, 0 - it]))
+    for (let scale = 0; scale <= 18; scale++) expect(p.exactToString(x, scale)).toBe(p.exactToString(BigInt(x), scale));
+});
+
 test.each(['', ' 1', '1 ', '1\n', '1.0', '1e3', '0x10', '1_000', '-', '٣'])('%j is no Int', (text) => {
   expect(p.stringToInt(text)).toBe(null);
 });
