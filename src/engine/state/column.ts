@@ -51,6 +51,31 @@ export class Column extends Numbers {
   }
 
   setCell(row: number, cell: number): void {
+    if (this.kind === 'coded' && this.backing === null && this.flat instanceof Int32Array) {
+      const former = this.flat[row];
+      this.flat[row] = cell;
+      this.dictionary.retain(cell | 0);
+      if (former > 0) this.dictionary.release(former);
+    } else this.setAnyCell(row, cell);
+  }
+
+  /**
+   * For each `i` below `count`, gives the row `rows[i]` the cell that `source` has at `places[i]`. The rows must
+   * hold no codes. The cache misses of these tight loops overlap, unlike those of a row at a time.
+   */
+  fillFrom(source: Column, rows: Int32Array, places: Int32Array, count: number): void {
+    const { flat, dictionary } = this;
+    const cells = source.flat;
+    const isInMemory = this.backing === null && source.backing === null;
+    if (isInMemory && flat instanceof Int32Array && cells instanceof Int32Array) {
+      for (let i = 0; i < count; i++) flat[rows[i]] = cells[places[i]];
+      if (this.kind === 'coded') for (let i = 0; i < count; i++) dictionary.retain(cells[places[i]]);
+    } else if (isInMemory && flat instanceof Float64Array && this.kind === 'number') {
+      for (let i = 0; i < count; i++) flat[rows[i]] = cells[places[i]];
+    } else for (let i = 0; i < count; i++) this.setCell(rows[i], source.at(places[i]));
+  }
+
+  private setAnyCell(row: number, cell: number): void {
     // Where there are no codes, the old cell is not read, which spares waiting for memory.
     const old = this.mayHoldCodes() ? this.at(row) : 0;
     this.put(row, cell);
@@ -91,7 +116,10 @@ export class Column extends Numbers {
 
   /** A stored column is not read for this. The few young codes in it stay counted, and a sweep finds them. */
   clear(): void {
-    if (this.backing === null) this.forEachCode((code) => this.dictionary.release(code));
+    if (this.backing === null && this.mayHoldCodes()) {
+      const { flat, kind, dictionary } = this;
+      for (let i = 0; i < flat.length; i++) if (flat[i] !== 0) dictionary.release(codeIn(flat[i], kind));
+    }
     this.data = new Int32Array(0);
   }
 

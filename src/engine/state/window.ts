@@ -9,7 +9,7 @@ import { invariant } from '../../core/values/invariant.ts';
 import { checkSize, tick } from '../../core/values/limits.ts';
 import { same, type Value } from '../../core/values/value.ts';
 import { Batch } from './batch.ts';
-import type { CellKind, Column } from './column.ts';
+import type { CellKind } from './column.ts';
 import { Cursor } from './cursor.ts';
 import { Forest } from './forest.ts';
 import type { Groups } from './groups.ts';
@@ -19,6 +19,10 @@ import type { Deferred } from './state.ts';
 import type { Unit } from './unit.ts';
 import { Edits, type Walk } from './walk.ts';
 import { type WalkedMeasure, walksFor } from './window-measures.ts';
+
+/** The rows that are being made, a column at a time, and the places that their cells come from. */
+const NEW_ROWS = new Int32Array(256);
+const PLACES = new Int32Array(NEW_ROWS.length);
 
 export interface WindowLayout {
   readonly columns: readonly CellKind[];
@@ -162,10 +166,8 @@ export class Window extends Relation implements Deferred {
     const { batch, entries, rowPart } = this;
     if (entries.sizeOf(group) > 0) return false;
     for (let i = from; i < to; i++) if (batch.weights.data[order[i]] !== 1) return false;
-    for (let i = from; i < to; i++) {
-      if (this.layout.hasCopies) batch.columns[rowPart - 1].data[order[i]] = 1;
-      batch.columns[rowPart].data[order[i]] = this.newRow(group, order[i]);
-    }
+    if (this.layout.hasCopies) for (let i = from; i < to; i++) batch.columns[rowPart - 1].data[order[i]] = 1;
+    for (let i = from; i < to; i += NEW_ROWS.length) this.newRows(group, order, i, Math.min(NEW_ROWS.length, to - i));
     entries.build(group, batch, order, from, to);
     this.edits.add(0, to - from, -1);
     return true;
@@ -211,14 +213,32 @@ export class Window extends Relation implements Deferred {
 
   /** A row that is not shown yet, with the columns that do not depend on its neighbours. */
   private newRow(group: number, at: number): number {
+    tick();
+    NEW_ROWS[0] = this.allocate();
+    PLACES[0] = at;
+    this.fillNewRows(group, 1);
+    return NEW_ROWS[0];
+  }
+
+  /** As `newRow` for so many changes from `order[from]` on. Each row is noted in its change. */
+  private newRows(group: number, order: Int32Array, from: number, count: number): void {
+    const rows = this.batch.columns[this.rowPart].data;
+    for (let i = 0; i < count; i++) {
+      tick();
+      PLACES[i] = order[from + i];
+      rows[PLACES[i]] = NEW_ROWS[i] = this.allocate();
+    }
+    this.fillNewRows(group, count);
+  }
+
+  private fillNewRows(group: number, count: number): void {
     const { columns, groups, batch } = this;
     const { fromKey, fromEntry } = this.layout;
-    tick();
-    const row = this.allocate();
-    for (let i = 0; i < fromKey.length; i++) repeat(columns[fromKey[i][0]], row, groups.columns[fromKey[i][1]], group);
     for (let i = 0; i < fromEntry.length; i++)
-      repeat(columns[fromEntry[i][0]], row, batch.columns[fromEntry[i][1]], at);
-    return row;
+      columns[fromEntry[i][0]].fillFrom(batch.columns[fromEntry[i][1]], NEW_ROWS, PLACES, count);
+    for (let i = 0; i < count; i++) PLACES[i] = group;
+    for (let i = 0; i < fromKey.length; i++)
+      columns[fromKey[i][0]].fillFrom(groups.columns[fromKey[i][1]], NEW_ROWS, PLACES, count);
   }
 
   private showNewRows(group: number): void {
@@ -235,8 +255,4 @@ export class Window extends Relation implements Deferred {
       }
     }
   }
-}
-
-function repeat(column: Column, row: number, source: Column, sourceRow: number): void {
-  column.setCell(row, source.at(sourceRow));
 }

@@ -1,5 +1,7 @@
+import { realpathSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
 import { mix } from '../../core/values/hash.ts';
+import { EarlySync } from './early-sync.ts';
 import { aboutFile, changedMeanwhile, damaged } from './errors.ts';
 import type { WarehouseFile } from './file.ts';
 
@@ -26,6 +28,7 @@ export class PageFile {
   /** The SQLite table that pages are read from. */
   table = 'pages';
   bytesWritten = 0;
+  private readonly earlySync = new EarlySync(() => `${realpathSync(this.file.path)}-wal`);
 
   /** `onFailure` hears of a page that could not be read, which may have cut a change short. */
   constructor(
@@ -65,6 +68,7 @@ export class PageFile {
     this.file.run(sql, key + last, last === 0 ? bytes : bytes.subarray(last * PART_BYTES));
     if (!isNew) this.file.run('delete from pages where id > ? and id < ?', key + last, key + MOST_PARTS);
     this.bytesWritten += bytes.length;
+    this.earlySync.noteWritten(bytes.length);
   }
 
   removeAllBut(kept: ReadonlySet<number>): void {

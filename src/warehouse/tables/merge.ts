@@ -4,6 +4,7 @@ import { same } from '../../core/values/value.ts';
 import { tuning } from '../../engine/state/build-threshold.ts';
 import { withStrings } from '../../engine/state/utf8-text.ts';
 import { addToRuns, type PieceMerge, type Runs, rowsIn } from '../../io/runs.ts';
+import { RowSet } from './row-set.ts';
 import type { Row, StoredTable } from './stored-table.ts';
 
 /** A reading's length is not known ahead. One that has added a whole batch is taken to have this many more. */
@@ -31,8 +32,7 @@ export function mergeInto(table: StoredTable): TableMerge {
 export class TableMerge implements Merge, PieceMerge {
   readonly isFirstLoad: boolean;
   readonly add: (row: Row) => number;
-  /** 1 for each row that stays. */
-  private marks: Uint8Array;
+  private readonly staying: RowSet;
   private readonly released: Runs[] = [];
   private readonly unpaired: Unpaired | null;
 
@@ -42,12 +42,12 @@ export class TableMerge implements Merge, PieceMerge {
   ) {
     const { rows } = table;
     this.isFirstLoad = rows.size === 0;
-    this.marks = new Uint8Array(rows.end);
+    this.staying = new RowSet(rows.end);
     this.unpaired = rows.primary ? null : new Unpaired(table);
     let add: (row: Row) => number;
     if (this.isFirstLoad) add = (row) => table.insert(row);
     else if (this.unpaired) add = (row) => this.pair(row);
-    else add = table.upserter({ add: (row) => this.mark(row) });
+    else add = table.upserter({ add: (row) => this.staying.add(row) });
     let large = rows.size + tuning.leastBatch;
     this.add = (row) => {
       if (rows.size === large) {
@@ -59,10 +59,9 @@ export class TableMerge implements Merge, PieceMerge {
   }
 
   keep(runs: Runs): boolean {
-    const { marks } = this;
-    for (let i = 0; i < runs.length; i += 2)
-      if (marks.subarray(runs[i], runs[i] + runs[i + 1]).includes(1)) return false;
-    for (let i = 0; i < runs.length; i += 2) marks.fill(1, runs[i], runs[i] + runs[i + 1]);
+    const { staying } = this;
+    for (let i = 0; i < runs.length; i += 2) if (staying.hasAnyOf(runs[i], runs[i + 1])) return false;
+    for (let i = 0; i < runs.length; i += 2) staying.addAll(runs[i], runs[i + 1]);
     return true;
   }
 
@@ -73,26 +72,15 @@ export class TableMerge implements Merge, PieceMerge {
   }
 
   finish(): void {
-    for (const runs of this.released) for (const row of rowsIn(runs)) if (!this.marks[row]) this.table.rows.remove(row);
+    for (const runs of this.released)
+      for (const row of rowsIn(runs)) if (!this.staying.has(row)) this.table.rows.remove(row);
   }
 
   /** Without a key, each row that is read is paired with an equal one that was released. */
   private pair(values: Row): number {
     const row = this.unpaired?.take(values) || this.table.insert(values);
-    this.mark(row);
+    this.staying.add(row);
     return row;
-  }
-
-  /** False if it was marked already. */
-  private mark(row: number): boolean {
-    if (row >= this.marks.length) {
-      const marks = new Uint8Array(2 * row);
-      marks.set(this.marks);
-      this.marks = marks;
-    }
-    const isNew = this.marks[row] === 0;
-    this.marks[row] = 1;
-    return isNew;
   }
 }
 
