@@ -176,7 +176,7 @@ export class Arena extends Numbers {
   /** Moves the node to one with more room, and gives that. */
   enlarge(node: number, isRoot: boolean): number {
     const used = this.at(node) | 0;
-    const spare = used < this.leastInnerCells >> 1 ? (used >> 1) + this.width + 1 : 0;
+    const spare = used < this.leastInnerCells >> 1 ? used >> 1 : 0;
     const moved = this.allocate(used, used + this.strideOf(node) + spare, this.isBranch(node), isRoot);
     this.shift(moved + HEADER, node + HEADER, node + HEADER + used);
     this.free(node);

@@ -50,6 +50,8 @@ export class Forest extends Trees {
     }
     const root = this.rootOf(group);
     if (root !== 0) {
+      const quickRank = this.addInPlace(group, root, size, weight);
+      if (quickRank >= 0) return quickRank;
       this.descend(root, width, true, false);
       const rank = this.passed;
       if (this.hasEqual) this.reweigh(group, weight);
@@ -119,6 +121,51 @@ export class Forest extends Trees {
   /** Adds, `times` over, the entries of a group of `other`. */
   merge(group: number, times: number, other: this, otherGroup: number): void {
     other.forEachEntry(otherGroup, this.entry, 0, (weight) => this.add(group, times * weight));
+  }
+
+  /**
+   * Most changes put an entry of small integers into a group of one leaf, or take one out, and need no path. This makes
+   * such a change and gives its rank. For any other it changes nothing and gives -1.
+   */
+  private addInPlace(group: number, root: number, size: number, weight: number): number {
+    const { arena, entry, signs, width } = this;
+    const cells = arena.flat;
+    const after = size + weight;
+    if (arena.backing !== null || !arena.narrow || arena.mayHoldCodes || (cells[root + 1] & 1) === 1) return -1;
+    if (width === 0 || after === 0 || (after | 0) !== after) return -1;
+    for (let i = 0; i < width; i++) {
+      const value = entry[i];
+      if (typeof value !== 'number' || (value | 0) !== value) return -1;
+    }
+    const parts = entry as number[];
+    const lead = parts[0] | 0;
+    const stride = width + 1;
+    const end = root + HEADER + cells[root];
+    let slot = root + HEADER;
+    let rank = 0;
+    if (signs[0] > 0) for (; slot < end && cells[slot] < lead; slot += stride) rank += cells[slot + width];
+    else for (; slot < end && cells[slot] > lead; slot += stride) rank += cells[slot + width];
+    let same = 0;
+    for (; slot < end; slot += stride) {
+      for (same = 0; same < width && cells[slot + same] === parts[same]; ) same++;
+      if (same === width || (cells[slot + same] - parts[same]) * signs[same] > 0) break;
+      rank += cells[slot + width];
+    }
+    if (same < width) {
+      if (!arena.hasRoom(root, stride)) return -1;
+      for (let at = end - 1; at >= slot; at--) cells[at + stride] = cells[at];
+      for (let i = 0; i < width; i++) cells[slot + i] = parts[i];
+      cells[slot + width] = weight;
+      cells[root] += stride;
+      this.entries++;
+    } else if (cells[slot + width] + weight === 0) {
+      for (let at = slot + stride; at < end; at++) cells[at - stride] = cells[at];
+      cells[root] -= stride;
+      this.entries--;
+    } else cells[slot + width] += weight;
+    this.heads.put(2 * group + 1, after);
+    this.version++;
+    return rank;
   }
 
   /** Negative if the first `parts` parts of the slot come before those of `entry`. */

@@ -44,12 +44,13 @@ export abstract class Trees implements Imaged {
     return group < this.groupEnd ? this.heads.at(2 * group) | 0 : 0;
   }
 
-  /** Reads the start of the group's root, to bring it into the processor's cache. It reads no stored page. */
+  /** Reads as much as a small root takes, to bring it into the processor's cache. It reads no stored page. */
   fetch(group: number): number {
     const heads = this.heads.flat;
     const cells = this.arena.flat;
     const root = 2 * group < heads.length ? heads[2 * group] | 0 : 0;
-    return root + LINE < cells.length ? cells[root] ^ cells[root + LINE] : 0;
+    if (root + 3 * LINE >= cells.length) return 0;
+    return cells[root] ^ cells[root + LINE] ^ cells[root + 2 * LINE] ^ cells[root + 3 * LINE];
   }
 
   /** Fills an empty group with the batch's entries at `order[from]` up to `order[to]`, which ascend. */
