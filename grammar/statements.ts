@@ -1,6 +1,6 @@
 import type { TokenType } from 'chevrotain';
 import type { Expression, Statement } from '../src/language/syntax/ast.ts';
-import { endsWithBlock, isPlainlyName, opensStep } from '../src/language/syntax/boundaries.ts';
+import { endsWithBlock, isPlainlyName, opensHistory, opensStep } from '../src/language/syntax/boundaries.ts';
 import { nameOf } from '../src/language/syntax/leaves.ts';
 import { missingRowName, sqlStatement, sqlValues } from '../src/language/syntax/mistakes/sql.ts';
 import { patternAtTopLevel } from '../src/language/syntax/mistakes/structure.ts';
@@ -12,6 +12,7 @@ export abstract class StatementGrammar extends SchemaGrammar {
     ERR_MSG: 'a statement',
     DEF: [
       ...(this.withSchemas ? [{ GATE: () => opensStep(this), ALT: () => this.loneStep() }] : []),
+      { GATE: () => opensHistory(this), IGNORE_AMBIGUITIES: true, ALT: () => this.SUBRULE(this.history) },
       { GATE: () => this.at(t.StatementWord) && !isPlainlyName(this), ALT: () => this.SUBRULE(this.command) },
       { IGNORE_AMBIGUITIES: true, ALT: () => this.letStatement() },
       { ALT: () => this.withValue('print', 0) },
@@ -99,6 +100,15 @@ export abstract class StatementGrammar extends SchemaGrammar {
     this.declares = name;
     this.CONSUME(t.Equals);
     return { kind: 'view', name, value: this.SUBRULE(this.expression), span: this.spanSoFar() };
+  });
+
+  /** `history := "history" name "of" tableName` */
+  private readonly history = this.RULE('history', (): Statement => {
+    this.CONSUME(t.History);
+    const name = this.name(0, t.Name, 'a name for the history');
+    this.declares = name;
+    this.CONSUME(t.Of);
+    return { kind: 'history', name, of: this.tableName(1, 'the name of a view or table'), span: this.spanSoFar() };
   });
 
   /** `"traceable" view` */

@@ -90,6 +90,12 @@ export function textMateGrammar() {
         'storage.modifier',
         'keyword.other.statement',
       ),
+      captured(
+        String.raw`${statementStart}(${only(t.History)})\s+(${LETTER}+|\x60[^\x60]*\x60)\s+(${only(t.Of)})`,
+        'keyword.other.statement',
+        'variable.other',
+        'keyword.other',
+      ),
       captured(String.raw`(${only(t.From, t.To)})\s+(${only(t.Env)})(?=\s*')`, 'keyword.other', 'keyword.other'),
       captured(String.raw`(?<=\{)\s*(${only(t.Table)})(?=\s+${name})`, 'keyword.other.statement'),
       captured(String.raw`(?<==)\s*(${only(t.Union)})(?=\s+${name})`, 'keyword.other'),

@@ -45,6 +45,8 @@ export function checkStatement(
       return defineLet(run, statement);
     case 'view':
       return defineView(run, statement);
+    case 'history':
+      return run.report({ code: 'unsupported', span: statement.span, message: 'a history cannot be kept yet' });
     case 'drop':
       return drop(run, statement.name, statement.span);
     case 'refresh':

@@ -56,6 +56,7 @@ function clauses(layout: Layout, statement: Statement, range: Range, margin: num
       const options = statement.source ? location(layout, statement.source, head) : [];
       return [...options, ...steps(layout, statement.steps, range, margin)];
     }
+    case 'history':
     case 'drop':
     case 'materialize':
     case 'include':

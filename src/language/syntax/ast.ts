@@ -218,6 +218,7 @@ export type Statement = {
       readonly remote?: true;
     }
   | { readonly kind: 'view'; readonly name: Name; readonly value: Expression; readonly traceable?: true }
+  | { readonly kind: 'history'; readonly name: Name; readonly of: Name }
   | { readonly kind: 'drop'; readonly name: Name }
   | { readonly kind: 'insert' | 'upsert'; readonly table: Name; readonly rows: Expression }
   | {

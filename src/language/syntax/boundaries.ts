@@ -40,6 +40,11 @@ export function opensStep(cursor: Cursor, distance = 1): boolean {
   return startsStep(cursor.peek(distance), cursor.peek(distance + 1));
 }
 
+/** `history` is a name anywhere else, so it takes three words to tell. */
+export function opensHistory(cursor: Cursor, distance = 1): boolean {
+  return cursor.at(t.History, distance) && cursor.at(t.Word, distance + 1) && cursor.at(t.Of, distance + 2);
+}
+
 const OPENINGS = [
   [t.View, t.Name, t.Equals],
   [t.Table, t.Name, t.LeftParen, t.Word, t.Colon],
@@ -66,6 +71,7 @@ const OPENINGS = [
 
 /** Whether words follow that nobody writes but to open a statement. */
 export function plainlyOpensStatement(cursor: Cursor, distance = 1): boolean {
+  if (opensHistory(cursor, distance)) return true;
   return (
     (cursor.at(t.StatementWord, distance) || cursor.at(t.Verb, distance)) &&
     OPENINGS.some((opening) => opening.every((type, index) => cursor.at(type, distance + index)))

@@ -35,6 +35,7 @@ const TRAITS: Record<Statement['kind'], readonly Trait[]> = {
   verify: ['check', 'endsWithLine'],
   let: ['declaration', 'harmless'],
   view: ['declaration'],
+  history: ['declaration'],
   table: ['declaration', 'remembered'],
   schema: ['declaration', 'remembered'],
   pathway: ['declaration', 'remembered', 'block'],

@@ -53,7 +53,10 @@ function highlightCode(text: string): Styled[] {
   let opening = tokens[0];
   for (const [i, token] of tokens.entries()) {
     const next = tokens[i + 1];
-    add(token, colourOf(token, tokens[i - 1], next, opening));
+    const isOfHistory = [i, i - 2].some(
+      (at) => tokens[at] === opening && t.is(opening, t.History) && tokens[at + 2]?.tokenType === t.Of,
+    );
+    add(token, isOfHistory ? COLOURS.keyword : colourOf(token, tokens[i - 1], next, opening));
     const opensBlock = t.is(token, t.LeftBrace) && t.is(opening, t.BlockWord);
     const isQualifier = token === opening && !!next && QUALIFIED.get(token.tokenType)?.includes(next.tokenType);
     if (depth === 0 && (isQualifier || opensBlock || t.is(token, t.RightBrace) || t.is(token, t.Semicolon)))

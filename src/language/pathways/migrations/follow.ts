@@ -143,6 +143,7 @@ function readBy(run: Run): (table: Follower) => boolean {
       return namesRemote(run);
     case 'explain':
     case 'let':
+    case 'history':
     case 'drop':
     case 'policy':
     case 'pathway':
