@@ -67,6 +67,7 @@ export abstract class StatementGrammar extends SchemaGrammar {
     { ALT: () => this.SUBRULE(this.view) },
     { ALT: () => this.SUBRULE(this.remote) },
     { ALT: () => this.traceable() },
+    { ALT: () => this.SUBRULE(this.test) },
     { ALT: () => this.drop() },
     { ALT: () => this.write(t.Insert, 'insert', 3) },
     { ALT: () => this.write(t.Upsert, 'upsert', 4) },
@@ -116,6 +117,16 @@ export abstract class StatementGrammar extends SchemaGrammar {
     this.CONSUME(t.Traceable);
     return { ...this.SUBRULE1(this.view), traceable: true };
   }
+
+  /** `test := "blocking"? "test" name "=" expression` */
+  private readonly test = this.RULE('test', (): Statement => {
+    const test = this.OPTION(() => this.CONSUME(t.Blocking)) ? 'blocking' : 'reporting';
+    this.CONSUME(t.Test);
+    const name = this.name(0, t.Name, 'a name for the test');
+    this.declares = name;
+    this.CONSUME(t.Equals);
+    return { kind: 'view', name, value: this.SUBRULE(this.expression), test, span: this.spanSoFar() };
+  });
 
   /** `remote := "remote" (table | schema)` */
   private readonly remote = this.RULE('remote', (): Statement => {

@@ -112,6 +112,8 @@ export interface ViewSchema {
   readonly definition: Expr;
   /** The warehouse keeps whole the rows of remote tables that take part in the view, so that it can be traced. */
   readonly traceable?: true;
+  /** Set if it is a test: a collection of offending rows, or a Bool that should be true. */
+  readonly test?: 'reporting' | 'blocking';
   /** Set if it is a `Constraint`. */
   readonly violation?: Violation;
   /** Set on a guard: the name of the view whose assumption this hidden view enforces. */

@@ -217,7 +217,13 @@ export type Statement = {
       readonly source: Location | null;
       readonly remote?: true;
     }
-  | { readonly kind: 'view'; readonly name: Name; readonly value: Expression; readonly traceable?: true }
+  | {
+      readonly kind: 'view';
+      readonly name: Name;
+      readonly value: Expression;
+      readonly traceable?: true;
+      readonly test?: 'reporting' | 'blocking';
+    }
   | { readonly kind: 'history'; readonly name: Name; readonly of: Name }
   | { readonly kind: 'drop'; readonly name: Name }
   | { readonly kind: 'insert' | 'upsert'; readonly table: Name; readonly rows: Expression }

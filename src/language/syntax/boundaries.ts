@@ -28,7 +28,14 @@ export function isOutdented(cursor: Cursor, distance = 1): boolean {
 /** No statement goes on with a field or a binary operator after its first word, so there that word is a name. */
 export function isPlainlyName(cursor: Cursor): boolean {
   if (cursor.at(t.Once)) return !cursor.at(t.LeftBrace, 2);
+  if (cursor.at(t.Test) || cursor.at(t.Blocking)) return !opensTest(cursor);
   return cursor.at(t.Dot, 2) || (cursor.at(t.Operator, 2) && !cursor.at(t.Word, 2) && !cursor.at(t.Minus, 2));
+}
+
+/** `test` and `blocking` are names, unless a name and `=` follow `test`. */
+function opensTest(cursor: Cursor, distance = 1): boolean {
+  const word = cursor.at(t.Blocking, distance) ? distance + 1 : distance;
+  return cursor.at(t.Test, word) && cursor.at(t.Name, word + 1) && cursor.at(t.Equals, word + 2);
 }
 
 export function startsStep(word: IToken, next: IToken): boolean {
@@ -71,6 +78,8 @@ const OPENINGS = [
 
 /** Whether words follow that nobody writes but to open a statement. */
 export function plainlyOpensStatement(cursor: Cursor, distance = 1): boolean {
+  // Inside a statement, `test x = 1` may well compare what a function gives.
+  if (opensTest(cursor, distance)) return isOutdented(cursor, distance);
   if (opensHistory(cursor, distance)) return true;
   return (
     (cursor.at(t.StatementWord, distance) || cursor.at(t.Verb, distance)) &&

@@ -95,6 +95,7 @@ export interface ViewDefinition extends Definition {
   /** Why the view no longer checks. The run fails unless a later statement mends or drops it. */
   readonly failure: Diagnostic | null;
   readonly traceable?: true;
+  readonly test?: ViewSchema['test'];
 }
 
 export interface PolicyDefinition {
@@ -106,8 +107,8 @@ export interface PolicyDefinition {
   readonly failure: Diagnostic | null;
 }
 
-export function viewSchema({ name, traceable }: ViewDefinition, definition: Expr): ViewSchema {
-  return { name, definition, ...(traceable && { traceable }) };
+export function viewSchema({ name, traceable, test }: ViewDefinition, definition: Expr): ViewSchema {
+  return { name, definition, ...(traceable && { traceable }), ...(test && { test }) };
 }
 
 /** The relations that a statement names, itself or through `let`s, each with a place in it that leads there. */

@@ -64,7 +64,12 @@ export function catalogOf(saved: SavedCatalog, relocate: Relocate): Catalog {
   for (const name of relationNames(tables.keys(), schemas)) names.set(name, relationNamed(name));
   const definitions = saved.views.map((entry) => {
     const statement = statements.get(entry) as Extract<Statement, { kind: 'view' }>;
-    return { ...definitionOf(entry, statement, lets), epoch: entry.epoch ?? 0, traceable: statement.traceable };
+    return {
+      ...definitionOf(entry, statement, lets),
+      epoch: entry.epoch ?? 0,
+      traceable: statement.traceable,
+      test: statement.test,
+    };
   });
   for (const { name, declared } of definitions) names.set(name, { kind: 'relation', declared });
   const withoutViews: Catalog = {

@@ -34,7 +34,10 @@ export function defineLet(run: Run, { name, parameters, value, span }: Extract<S
   if (mayTakeName(run, name, 'a `let`', null)) run.setName(name.text, definition);
 }
 
-export function defineView(run: Run, { name, value, span, traceable }: Extract<Statement, { kind: 'view' }>): void {
+export function defineView(
+  run: Run,
+  { name, value, span, traceable, test }: Extract<Statement, { kind: 'view' }>,
+): void {
   const { catalog } = run;
   const isNew = !catalog.views.has(name.text);
   // A view may hide a library function, as in `view sum = sum t.x`. On a rerun, the name must still mean the function.
@@ -79,6 +82,7 @@ export function defineView(run: Run, { name, value, span, traceable }: Extract<S
     epoch,
     failure: null,
     traceable,
+    test,
   };
   const isOlder = [...reads.keys()].some((read) => evolutionsSince(catalog.schemas, read, epoch).length > 0);
   if (isOlder && old?.epoch === epoch) tellOfKeeping(run, name.text);
