@@ -21,7 +21,7 @@ export const LAYERS = [
   ['src/language/checker/context', 'src/language/checker/view-memory.ts', 'src/language/pathways/shapes'],
   // A step's query is an expression, and naming a table in an expression needs the shape that the steps give.
   ['src/language/checker/expressions', 'src/language/pathways'],
-  ['src/language/checker/saved'],
+  ['src/language/checker/saved', 'src/language/checker/folders'],
   ['src/language/checker/run'],
   ['src/language/checker/statements', 'src/language/checker/dump'],
   ['src/language/pathways/evolution'],
@@ -38,7 +38,12 @@ export const LAYERS = [
   ['src/io/readers', 'src/io/logs'],
   ['src/io/writers'],
 
-  ['src/warehouse/tables', 'src/warehouse/failures.ts', 'src/warehouse/script-files.ts'],
+  [
+    'src/warehouse/tables',
+    'src/warehouse/failures.ts',
+    'src/warehouse/script-files.ts',
+    'src/warehouse/script-folders.ts',
+  ],
   ['src/warehouse/transactions'],
   ['src/warehouse/remote'],
   ['src/warehouse/sources'],

@@ -1,22 +1,21 @@
 import { closeSync, openSync, readSync, realpathSync, statSync } from 'node:fs';
 import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
-import { Failure } from '../core/values/failure.ts';
 import { isInUse } from '../io/sqlite/locks.ts';
 import type { ScriptFile } from '../language/checker/script.ts';
 import { MAX_SCRIPT_LENGTH } from '../language/syntax/limits.ts';
+import { isFolder, projectIn, scriptsIn, unreadable } from './script-folders.ts';
 
 const BYTES_PER_READ = 65_536;
 
-const CAUSES = new Map([
-  ['ENOENT', 'there is no such file'],
-  ['ENOTDIR', 'there is no such file'],
-  ['EISDIR', 'it is a folder'],
-  ['EACCES', 'permission is denied'],
-  ['ERR_ENCODING_INVALID_ENCODED_DATA', 'it is not UTF-8 text'],
-]);
-
-/** `-` is standard input. */
+/** Reads a file, or all the scripts of a folder. `-` is standard input. */
 export function readScript(path: string): ScriptFile {
+  if (!isFolder(path)) return readFile(path);
+  const project = projectIn(path)?.name;
+  const members = scriptsIn(path).map(readFile);
+  return { name: path, text: '', folder: resolve(path), identity: realpathSync(path), members, project };
+}
+
+function readFile(path: string): ScriptFile {
   try {
     if (path === '-') return inlineScript('<stdin>', readText(0));
     if (isInUse(path)) throw new Error('it belongs to a SQLite database');
@@ -27,8 +26,7 @@ export function readScript(path: string): ScriptFile {
       closeSync(descriptor);
     }
   } catch (error) {
-    const { code = '', message } = error as NodeJS.ErrnoException;
-    throw new Failure('unreadable-script', `cannot read ${path}: ${CAUSES.get(code) ?? message}`);
+    throw unreadable(path, error);
   }
 }
 

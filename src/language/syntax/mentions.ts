@@ -9,6 +9,8 @@ export interface Mention {
   readonly name: Name;
   /** The name after its dot, if it has one. */
   readonly member?: Name;
+  /** It is applied to arguments, or a value is piped into it. */
+  readonly isCalled?: boolean;
   /** Set if the name is the table of a `<<…>>`. */
   readonly scheme?: Extract<Expression, { kind: 'scheme' }>;
 }
@@ -17,10 +19,14 @@ export interface Mention {
 export function mentionsIn(root: Expression, parameters: readonly Pattern[] = []): Mention[] {
   const mentions: Mention[] = [];
   const waiting: [Expression, Bound][] = [[root, binding(PersistentSet(), parameters)]];
+  const called = new Set<Expression>();
   for (const [expression, bound] of waiting) {
+    if (expression.kind === 'apply') called.add(expression.callee);
+    if (expression.kind === 'binary' && expression.operator === '|>') called.add(expression.right);
     const mention = asMention(expression);
     if (!mention) for (const part of partsOf(expression, bound)) waiting.push(part);
-    else if (mention.scheme || !bound.has(mention.name.text)) mentions.push(mention);
+    else if (mention.scheme || !bound.has(mention.name.text))
+      mentions.push(expression.kind === 'name' && called.has(expression) ? { ...mention, isCalled: true } : mention);
   }
   return mentions.sort((a, b) => a.name.span.start - b.name.span.start);
 }

@@ -8,6 +8,7 @@ import { type Binding, checkRun, type ScriptFile } from '../../language/checker/
 import { joinWarnings } from '../../language/checker/unjoined.ts';
 import { openWarehouse } from '../../warehouse/open.ts';
 import { readScript } from '../../warehouse/script-files.ts';
+import { warehouseOf } from '../../warehouse/script-folders.ts';
 import { Warehouse } from '../../warehouse/warehouse.ts';
 import { FAILURE, reportDiagnostics, reportError, SUCCESS } from '../output/report.ts';
 import { StandardOutput } from '../output/standard-output.ts';
@@ -43,7 +44,11 @@ async function diagnoseFile(
   warehouse: Warehouse,
 ): Promise<Diagnostic[] | Failure> {
   try {
-    return await diagnose(readScript(path), bindings, warehouse);
+    const script = readScript(path);
+    const db = warehouse.database.persistence ? undefined : warehouseOf(path);
+    if (db === undefined) return await diagnose(script, bindings, warehouse);
+    const own = await openWarehouse(db);
+    return await diagnose(script, bindings, own).finally(() => own.close());
   } catch (error) {
     if (error instanceof Failure) return error;
     throw error;

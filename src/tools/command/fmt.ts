@@ -10,15 +10,20 @@ import { Failure } from '../../core/values/failure.ts';
 import { formatScript } from '../../language/formatter/format.ts';
 import { MAX_SCRIPT_LENGTH } from '../../language/syntax/limits.ts';
 import { parseScript } from '../../language/syntax/parse.ts';
+import { isFolder, scriptsIn } from '../../warehouse/script-folders.ts';
 import { FAILURE, reportError, SUCCESS, tell } from '../output/report.ts';
 import { StandardOutput } from '../output/standard-output.ts';
 
 export async function fmt(files: string[], options: { check?: boolean }): Promise<number> {
   let status = SUCCESS;
   for (const path of files) {
-    if ((await formatFile(path, options).catch(reportError)) !== SUCCESS) status = FAILURE;
+    if ((await formatPath(path, options).catch(reportError)) !== SUCCESS) status = FAILURE;
   }
   return status;
+}
+
+async function formatPath(path: string, options: { check?: boolean }): Promise<number> {
+  return isFolder(path) ? fmt(scriptsIn(path), options) : formatFile(path, options);
 }
 
 async function formatFile(path: string, { check }: { check?: boolean }): Promise<number> {

@@ -2,6 +2,7 @@ import { escapeControls } from '../../core/diagnostics/display.ts';
 import type { Binding } from '../../language/checker/script.ts';
 import { openWarehouse } from '../../warehouse/open.ts';
 import { inlineScript, readScript } from '../../warehouse/script-files.ts';
+import { warehouseOf } from '../../warehouse/script-folders.ts';
 import type { TimeSource } from '../../warehouse/tables/clock.ts';
 import type { Warehouse } from '../../warehouse/warehouse.ts';
 import { type Format, printer } from '../output/printer.ts';
@@ -35,7 +36,7 @@ export async function run(paths: string[], options: RunOptions): Promise<number>
     return stdout.write(piecesOf(output));
   };
 
-  const runner = await runnerFor(options);
+  const runner = await runnerFor(paths, options);
   const changes = await runner
     .run(files, {
       bindings,
@@ -57,8 +58,11 @@ export async function run(paths: string[], options: RunOptions): Promise<number>
   return SUCCESS;
 }
 
-async function runnerFor({ db, engine, interpret, now }: RunOptions): Promise<Pick<Warehouse, 'run' | 'close'>> {
-  if (engine === undefined) return openWarehouse(db, { interpret, now, isForOneRun: true });
+async function runnerFor(
+  paths: string[],
+  { db, engine, interpret, now }: RunOptions,
+): Promise<Pick<Warehouse, 'run' | 'close'>> {
+  if (engine === undefined) return openWarehouse(db ?? warehouseOf(...paths), { interpret, now, isForOneRun: true });
   const { runOnCluster } = await import('../../targets/spark/run.ts');
   return { run: (files, options) => runOnCluster(engine, files, { ...options, now }), close() {} };
 }

@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import { basename, dirname, join } from 'node:path';
 import { escapeControls } from '../../core/diagnostics/display.ts';
 import { openWarehouse } from '../../warehouse/open.ts';
+import { warehouseOf } from '../../warehouse/script-folders.ts';
 import type { TimeSource } from '../../warehouse/tables/clock.ts';
 import { Explorer } from '../explorer/explorer.ts';
 import { MAX_SECONDS } from '../explorer/limits.ts';
@@ -18,7 +19,7 @@ const PAGE = '../page/index.html';
 
 export async function serve(
   script: string | undefined,
-  { db, now, port = 0 }: { db?: string; now?: TimeSource; port?: number },
+  { now, port = 0, db = warehouseOf(script) }: { db?: string; now?: TimeSource; port?: number },
   stop: AbortController,
 ) {
   const files = pageFiles();

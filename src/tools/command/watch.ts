@@ -4,6 +4,7 @@ import { escapeControls, paint } from '../../core/diagnostics/display.ts';
 import { showName } from '../../core/typed/type.ts';
 import type { Binding } from '../../language/checker/script.ts';
 import { openWarehouse } from '../../warehouse/open.ts';
+import { warehouseOf } from '../../warehouse/script-folders.ts';
 import type { TimeSource } from '../../warehouse/tables/clock.ts';
 import { SUCCESS, tell } from '../output/report.ts';
 import { StandardOutput } from '../output/standard-output.ts';
@@ -26,7 +27,7 @@ export async function watch(
   stop: AbortController,
 ): Promise<number> {
   const stdout = new StandardOutput(stop.signal);
-  const warehouse = await openWarehouse(db, { now });
+  const warehouse = await openWarehouse(db ?? warehouseOf(script), { now });
   const feed = new ViewFeed(warehouse, format === 'json' ? toJson : showLiteral);
   const live = new LiveWarehouse(warehouse, Infinity);
 

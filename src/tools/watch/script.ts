@@ -1,8 +1,10 @@
-import { resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { isLive } from '../../core/typed/schema.ts';
+import { orNull } from '../../io/errors.ts';
 import { schemaFiles } from '../../io/readers/schema.ts';
 import type { Binding, Catalog } from '../../language/checker/script.ts';
 import { includedScript, readScript } from '../../warehouse/script-files.ts';
+import { isFolder, PROJECT_FILE, scriptsIn } from '../../warehouse/script-folders.ts';
 import type { Output, RunOptions, Watcher } from '../../warehouse/warehouse.ts';
 import type { WatchHost } from './host.ts';
 import { Backoff, hasCode } from './problems.ts';
@@ -37,7 +39,7 @@ export class FollowedScript {
   /** Gives a function that runs the script again if that is needed, and otherwise null. */
   async look(catalog: Catalog): Promise<(() => Promise<void>) | null> {
     if (this.paths.length === 0) return null;
-    const stamp = stampOf(this.paths);
+    const stamp = this.paths.map(stampOfScript).join('\0');
     if (this.text.isReady(stamp)) {
       this.backoff = null;
       return () => this.runAgain(true);
@@ -83,7 +85,7 @@ export class FollowedScript {
     const { host, bindings } = this;
     // Each file is stamped before it is read, so that no edit is missed. A pipe can be read only once.
     const stamps = new Map<string, string>();
-    const note = (path: string) => void stamps.set(path, stamps.get(path) ?? stampOf([path]));
+    const note = (path: string) => void stamps.set(path, stamps.get(path) ?? stampOfScript(path));
     let { committed } = this;
     const scripts: RunOptions['scripts'] = {
       include(path, folder) {
@@ -111,6 +113,11 @@ export class FollowedScript {
       this.text.taken = [...stamps.values()].join('\0');
     }
   }
+}
+
+/** A folder's own stamp would miss edits, and would change with each export or commit into it. */
+function stampOfScript(path: string): string {
+  return stampOf(isFolder(path) ? [join(path, PROJECT_FILE), ...(orNull(() => scriptsIn(path)) ?? [])] : [path]);
 }
 
 /** The paths of the files of every schema that reads a folder or a glob. */

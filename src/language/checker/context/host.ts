@@ -10,6 +10,10 @@ export interface ScriptFile extends SourceFile {
   readonly folder: string;
   /** Equal for two paths to one file, which is included only once in a run; null for text that is in no file. */
   readonly identity: string | null;
+  /** For a folder, which has no text of its own, its scripts in the order of their paths. */
+  readonly members?: readonly ScriptFile[];
+  /** For a folder that is a project, its name. */
+  readonly project?: string;
 }
 
 /** A parsed statement of a run, with its file and its place in the history. */
@@ -24,6 +28,8 @@ export interface ScriptStatement {
   readonly key: string;
   /** The key of the `once` block that it stands in. */
   readonly once: string | null;
+  /** In a folder, the names that mean the library's functions here, although the folder declares them too. */
+  readonly library?: readonly string[];
 }
 
 export interface NamedType {

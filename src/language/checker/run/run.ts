@@ -58,6 +58,11 @@ export class Run {
 
   /** The names that the current statement sees. At an earlier epoch they include tables that have gone since. */
   get names(): Names {
+    const { library = [] } = this.current;
+    return library.length > 0 ? this.namesAtEpoch.deleteAll(library) : this.namesAtEpoch;
+  }
+
+  private get namesAtEpoch(): Names {
     const { checker, catalog } = this;
     if (evolutionsSince(catalog.schemas, MAIN, checker.epoch).length === 0) return catalog.names;
     const { span } = this.current.statement;

@@ -3,7 +3,7 @@
 import type { Diagnostic } from '../../../core/diagnostics/diagnostic.ts';
 import { Failure } from '../../../core/values/failure.ts';
 import { memoized } from '../../../core/values/memoized.ts';
-import type { Name, Statement } from '../../syntax/ast.ts';
+import type { Statement } from '../../syntax/ast.ts';
 import { parseScript } from '../../syntax/parse.ts';
 import { textOf } from '../../syntax/source-text.ts';
 import { hasTrait } from '../../syntax/traits.ts';
@@ -11,6 +11,7 @@ import type { Catalog, Definition } from '../catalog/catalog.ts';
 import { statementText } from '../catalog/definitions.ts';
 import { digestOf, namesIn, wordsOf } from '../catalog/history.ts';
 import type { CheckHost, ScriptFile, ScriptStatement } from '../context/host.ts';
+import { inRunningOrder } from '../folders/order.ts';
 
 /** Gives statements their keys in the history. Statements with the same tokens are numbered, to tell them apart. */
 class Copies {
@@ -27,8 +28,13 @@ class Copies {
   }
 }
 
+type OnceBlock = { readonly key: string; readonly copies: Copies };
+
 export class Scripts {
-  readonly statements: ScriptStatement[] = [];
+  statements: ScriptStatement[] = [];
+  /** While a folder is being read, the statements of each of its files. */
+  private ofFolder: ScriptStatement[][] | null = null;
+  private readonly parsed = memoized((file: ScriptFile) => parseScript(file));
   /** For each file that has been read, by identity, the files that it includes. */
   private readonly includes = new Map<string, Set<string>>();
   private readonly copies = new Copies();
@@ -36,9 +42,43 @@ export class Scripts {
   constructor(private readonly host: CheckHost) {}
 
   /** `once` is the block whose `include` has led to the file, if any. */
-  add(file: ScriptFile, once?: { readonly key: string; readonly copies: Copies }): void {
+  add(file: ScriptFile, once?: OnceBlock): void {
     if (file.identity !== null && !this.includes.has(file.identity)) this.includes.set(file.identity, new Set());
-    const { script, diagnostics } = parseScript(file);
+    if (file.members) this.addFolder(file, file.members, once);
+    else this.addFile(file, once);
+  }
+
+  /** A folder that one of its files includes is ordered together with it. */
+  private addFolder(folder: ScriptFile, members: readonly ScriptFile[], once?: OnceBlock): void {
+    const { statements, ofFolder: outer } = this;
+    const files = outer ?? [];
+    this.ofFolder = files;
+    // A file that a `once` block includes must be reached through that block, or it would run every time.
+    const seeds = new Set(members.flatMap((member) => this.includedOnce(member)));
+    const isSeed = ({ identity }: ScriptFile) => seeds.has(identity);
+    for (const member of [...members.filter((it) => !isSeed(it)), ...members.filter(isSeed)]) {
+      this.statements = [];
+      files.push(this.statements);
+      this.addIncluded(folder, member, once);
+    }
+    [this.statements, this.ofFolder] = [statements, outer];
+    if (outer) return;
+    const { declarations, others } = inRunningOrder(files, once?.key ?? null);
+    this.statements = [...statements, ...declarations, ...others];
+  }
+
+  /** The identities of the files that the file's `once` blocks include. */
+  private includedOnce(file: ScriptFile): (string | null)[] {
+    const inBlocks = this.parsed(file).script.statements.flatMap((it) => (it.kind === 'once' ? it.statements : []));
+    return inBlocks.flatMap((statement) => {
+      const included = statement.kind === 'include' && this.read(file, statement.path.text);
+      if (!included || included instanceof Failure) return [];
+      return (included.members ?? [included]).map(({ identity }) => identity);
+    });
+  }
+
+  private addFile(file: ScriptFile, once?: OnceBlock): void {
+    const { script, diagnostics } = this.parsed(file);
     this.host.observations?.files.add(file);
     const waiting = diagnostics.toReversed();
     const mistakesBefore = (end: number): Diagnostic[] =>
@@ -71,36 +111,43 @@ export class Scripts {
 
   /** Whether the one file is the other, or includes it by way of any number of files. */
   reaches(from: string, to: string): boolean {
+    return this.reachedFrom(from).has(to);
+  }
+
+  private reachedFrom(from: string): Set<string> {
     const reached = new Set([from]);
     for (const file of reached) for (const included of this.includes.get(file) ?? []) reached.add(included);
-    return reached.has(to);
+    return reached;
   }
 
   /** Adds the statements of an included file. Gives a diagnostic if the file cannot be read. */
-  private include(
-    from: ScriptFile,
-    { path }: Extract<Statement, { kind: 'include' }>,
-    once: Parameters<Scripts['add']>[1],
-  ): Diagnostic[] {
-    let file: ScriptFile;
-    try {
-      file = this.host.include(path.text, from.folder);
-    } catch (error) {
-      if (!(error instanceof Failure)) throw error;
-      const { code, message, hint } = error;
+  private include(from: ScriptFile, { path }: Extract<Statement, { kind: 'include' }>, once?: OnceBlock): Diagnostic[] {
+    const file = this.read(from, path.text);
+    if (file instanceof Failure) {
+      const { code, message, hint } = file;
       return [{ severity: 'error', code, message, span: path.span, ...(hint && { hint }) }];
     }
     this.host.observations?.includes.push({ path: path.span, file });
+    this.addIncluded(from, file, once);
+    return [];
+  }
+
+  private read(from: ScriptFile, path: string): ScriptFile | Failure {
+    try {
+      return this.host.include(path, from.folder);
+    } catch (error) {
+      if (error instanceof Failure) return error;
+      throw error;
+    }
+  }
+
+  private addIncluded(from: ScriptFile, file: ScriptFile, once?: OnceBlock): void {
     if (from.identity !== null && file.identity !== null) this.includes.get(from.identity)?.add(file.identity);
     if (file.identity === null || !this.includes.has(file.identity)) this.add(file, once);
-    return [];
   }
 }
 
-export function namesDeclaredBy(statement: Statement): Name[] {
-  if (statement.kind === 'pathway') return [statement.name, statement.to];
-  return hasTrait(statement, 'declaration') && 'name' in statement && statement.name ? [statement.name] : [];
-}
+export { namesDeclaredBy } from '../folders/units.ts';
 
 const namesInDefinition = memoized((definition: Definition) => namesIn(statementText(definition)));
 

@@ -1,4 +1,3 @@
-import { positionAt } from '../../../core/diagnostics/locate.ts';
 import { shapeNow } from '../../pathways/shapes.ts';
 import type { Name } from '../../syntax/ast.ts';
 import { type RelationKind, relationKind, SYSTEM } from '../catalog/catalog.ts';
@@ -6,6 +5,7 @@ import { childrenOf, splitName } from '../catalog/schema-graph.ts';
 import { isAddition, MAIN, type Step } from '../catalog/schemas.ts';
 import type { ScriptStatement } from '../context/host.ts';
 import { listedNames, quoted } from '../context/wording.ts';
+import { placeOf } from '../folders/order.ts';
 import type { Run } from './run.ts';
 import { namesDeclaredBy, type Scripts } from './scripts.ts';
 
@@ -70,14 +70,10 @@ export class DeclaredNames {
       run.report({
         code: 'declared-twice',
         span: name.span,
-        message: `${quoted(name.text)} is declared both at ${placeOf(earlier.name)} and at ${placeOf(name)}`,
+        message: `${quoted(name.text)} is declared both at ${placeOf(earlier.name.span)} and at ${placeOf(name.span)}`,
         notes: [{ message: 'the first declaration is here', span: earlier.name.span }],
         hint: 'rename one of them; to replace the first on purpose, `include` its file in the other',
       });
     }
   }
-}
-
-function placeOf({ span: { file, start } }: Name): string {
-  return `${file.name}:${positionAt(file, start).line}`;
 }

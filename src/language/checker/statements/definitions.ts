@@ -41,7 +41,10 @@ export function defineView(
   const { catalog } = run;
   const isNew = !catalog.views.has(name.text);
   // A view may hide a library function, as in `view sum = sum t.x`. On a rerun, the name must still mean the function.
-  const fromLibrary = [...(catalog.views.get(name.text)?.globals.library ?? []), ...(isNew ? [] : [name.text])];
+  const fromLibrary = run.current.library ?? [
+    ...(catalog.views.get(name.text)?.globals.library ?? []),
+    ...(isNew ? [] : [name.text]),
+  ];
   const names = run.names.deleteAll(
     fromLibrary.filter((used) => isLibraryName(used) && catalog.names.get(used)?.kind === 'relation'),
   );

@@ -1,0 +1,100 @@
+// What must come before and after the steps of a folder. Steps are taken first, in the order of their paths, so the
+// declarations of other files see the shape that all of them leave, unless something here says otherwise.
+
+import type { Statement } from '../../syntax/ast.ts';
+import { textOf } from '../../syntax/source-text.ts';
+import { namesIn } from '../catalog/history.ts';
+import { qualified } from '../catalog/schema-graph.ts';
+import { MAIN } from '../catalog/schemas.ts';
+import { type Construct, effectOf, isOrdered, schemaOf } from './needs.ts';
+import { has, type Unit } from './units.ts';
+
+/** A step brings or takes away a construct. */
+interface Change extends Construct {
+  readonly unit: Unit;
+  readonly schema: string;
+  readonly gives: boolean;
+}
+
+function changesBy(unit: Unit): Change[] {
+  if (!unit.isStep) return [];
+  return unit.items.flatMap(({ statement }) => {
+    if (statement.kind !== 'evolve') return [];
+    const schema = schemaOf(statement);
+    return statement.steps
+      .map(effectOf)
+      .flatMap(({ gives, takes }) => [
+        ...(takes ? [{ ...takes, unit, schema, gives: false }] : []),
+        ...(gives ? [{ ...gives, unit, schema, gives: true }] : []),
+      ]);
+  });
+}
+
+/** The names that steps give to tables, each with the first step that does. */
+export function tablesGivenBy(units: readonly Unit[]): Map<string, Unit> {
+  const given = units.flatMap(changesBy).filter(({ gives, attribute }) => gives && attribute === null);
+  return new Map(given.reverse().map(({ schema, table, unit }) => [qualified(schema, table), unit]));
+}
+
+export function orderAroundSteps(units: readonly Unit[]): void {
+  if (!units.some(({ isStep }) => isStep)) return;
+  keepPlaces(units);
+  /** By table, and then by attribute, the changes in the order of their paths. */
+  const changes = new Map<string, Map<string | null, Change[]>>();
+  for (const change of units.flatMap(changesBy)) {
+    const ofTable = changes.get(change.table) ?? new Map<string | null, Change[]>();
+    changes.set(change.table, ofTable.set(change.attribute, [...(ofTable.get(change.attribute) ?? []), change]));
+  }
+  const columns = new Map(units.flatMap(({ items }) => items.flatMap(({ statement }) => listedColumns(statement))));
+  for (const unit of units) {
+    const words = new Set(unit.items.flatMap(({ statement }) => namesIn(textOf(statement.span))));
+    const own = changesBy(unit);
+    const [bringing, taking]: Change[][] = [[], []];
+    for (const table of words) {
+      for (const [attribute, all] of changes.get(table) ?? []) {
+        if (attribute !== null && !words.has(attribute)) continue;
+        const about = all.filter(({ schema }) => schema === MAIN || words.has(schema));
+        const [first, last] = [about[0], about[about.length - 1]];
+        if (!first || own.some((it) => it.gives && it.table === table && it.attribute === attribute)) continue;
+        const listed = columns.get(qualified(first.schema, table));
+        const isNew = first.gives || (attribute !== null && listed?.has(attribute) === false);
+        const giver = isNew && about.find(({ gives }) => gives);
+        if (giver && giver.unit.file !== unit.file) bringing.push(giver);
+        if (!last.gives && last.unit.file !== unit.file) taking.push(last);
+      }
+    }
+    // A table declares its columns, and does not read them.
+    if (has(unit, (it) => it.kind === 'table' || it.kind === 'schema')) continue;
+    for (const { unit: step } of bringing) addNeed(unit, step);
+    // What is written for a former shape goes before the step that ends it.
+    if (unit.isStep || !has(unit, isOrdered) || bringing.length > 0) continue;
+    for (const { unit: step } of taking) addNeed(step, unit);
+  }
+}
+
+/** A step needs the statements above it in its file, and those below it need the step. */
+function keepPlaces(units: readonly Unit[]): void {
+  let step: Unit | null = null;
+  let above: Unit[] = [];
+  for (const unit of units) {
+    if (unit.place === 0) [step, above] = [null, []];
+    if (step) addNeed(unit, step);
+    if (!unit.isStep) above.push(unit);
+    else {
+      for (const earlier of above) addNeed(unit, earlier);
+      [step, above] = [unit, []];
+    }
+  }
+}
+
+function addNeed(unit: Unit, needed: Unit): void {
+  if (!unit.needs.has(needed)) unit.needs.set(needed, unit.items[0].statement.span);
+}
+
+/** The columns of the tables that the statement declares, where it lists them all. */
+function listedColumns(statement: Statement, schema = MAIN): [string, Set<string>][] {
+  if (statement.kind === 'schema' && statement.body.kind === 'tables')
+    return statement.body.tables.flatMap((table) => listedColumns(table, statement.name.text));
+  if (statement.kind !== 'table' || statement.inferRest) return [];
+  return [[qualified(schema, statement.name.text), new Set(statement.columns.map(({ name }) => name.text))]];
+}
