@@ -21,7 +21,7 @@ import { boundTo, isCall, isConstant, operandsOf, relationOf, type Scalar, TRUE 
 
 const LONGEST_TEXT = 400;
 const APPLICATION = 8;
-const ATOM = 9;
+export const ATOM = 9;
 
 const OPERATORS: Partial<Record<string, [symbol: string, precedence: number]>> = {
   or: ['or', 1],
@@ -44,7 +44,7 @@ const OPERATORS: Partial<Record<string, [symbol: string, precedence: number]>> =
 };
 
 /** For each kind of measure, the name of its column, and the words before its inputs. */
-const MEASURES: Record<WindowMeasure['kind'], [name: string, meaning: string]> = {
+export const MEASURES: Record<WindowMeasure['kind'], [name: string, meaning: string]> = {
   count: ['count', 'the number of rows'],
   exists: ['any', 'whether there are rows'],
   sumExact: ['sum', 'sum of '],
@@ -87,28 +87,70 @@ function pairingName(list: Scalar, xs: Scalar): string | null {
   return counts && isConstant(step.args[1], 1) && isConstant(seed, 0) ? 'indexed' : null;
 }
 
-function unusedName(base: string, taken: Set<string>): string {
+const ORDINALS = ['second', 'third', 'fourth', 'fifth', 'sixth', 'seventh', 'eighth', 'ninth'];
+
+/** Takes `base`, or else that with an ordinal before it. */
+export function unusedName(base: string, taken: Set<string>): string {
   let name = base;
-  for (let n = 2; taken.has(name); n++) name = `${base}${n}`;
+  for (let n = 0; taken.has(name); n++) name = n < ORDINALS.length ? `${ORDINALS[n]}_${base}` : `${base} (${n + 2})`;
   taken.add(name);
   return name;
 }
 
+/** The column of an input that a node's column repeats, if there is one. */
+export function sourceOfColumn(node: Node, index: number): (Scalar & { op: 'column' }) | undefined {
+  if (node.kind === 'table') return undefined;
+  // A recursion takes no column from its own loop, which takes its columns from the recursion.
+  const isSource = (output: Scalar): output is Scalar & { op: 'column' } =>
+    output.op === 'column' &&
+    !(node.kind === 'expand' && loopsAround(relationOf(output.args[0]) as Node).includes(node.reached));
+  if (node.kind === 'range') {
+    const answer = node.answers[index + 1];
+    const [body] = answer.args;
+    const place = answer.op === 'lambda' && body.op === 'variable' ? answer.parameters.indexOf(body.variable) : -1;
+    return place < 0
+      ? undefined
+      : [node.blocks[0].outputs[1 + node.keyTypes.length + place]].filter(Boolean).find(isSource);
+  }
+  const measure = computedBy(node).find(({ results }) => results.includes(index));
+  if (measure && measure.kind !== 'own') return undefined;
+  return node.blocks.map(({ outputs }) => outputs[measure?.inputs[0] ?? index]).find(isSource);
+}
+
+export interface Naming {
+  /** The name as it is shown. */
+  node(node: Node): string;
+  /** These have no backticks yet. */
+  columns(node: Node): readonly string[];
+}
+
 /** Writes plans much as a script would. It is for reading: nothing parses it. */
 export class Notation {
-  private readonly labels = new Map<Node, string[]>();
   private readonly texts = new Map<Scalar, [text: string, precedence: number]>();
   private readonly variables = new Map<Variable, string>();
 
-  constructor(readonly nodeName: (node: Node) => string) {}
+  /** If it `isBare`, a column is written without its row. */
+  constructor(
+    private readonly names: Naming,
+    private readonly isBare = false,
+  ) {}
 
   /** Variables that are shown together get different names. */
   introduce(variables: readonly Variable[], taken: readonly Variable[] = []): void {
     const names = new Set(taken.map((variable) => this.variable(variable)));
+    const written = new Set(variables.map(({ name }) => name));
     for (const variable of variables) {
-      const base = /^\p{L}/u.test(variable.name) ? showName(variable.name) : 'x';
-      this.variables.set(variable, unusedName(base, names));
+      const base = /^\p{L}/u.test(variable.name) ? variable.name : 'x';
+      const initial = names.has(base) && variable.relation && this.nodeName(variable.relation).match(/\p{L}/u)?.[0];
+      const isFree = initial && !names.has(initial) && !written.has(initial);
+      this.variables.set(variable, showName(unusedName(isFree ? initial : base, names)));
     }
+    this.texts.clear();
+  }
+
+  /** Has a variable that stands for a value written as `text`. */
+  define(variable: Variable, text: string): void {
+    this.variables.set(variable, text);
     this.texts.clear();
   }
 
@@ -116,29 +158,12 @@ export class Notation {
     return this.variables.get(variable) ?? showName(variable.name);
   }
 
+  nodeName(node: Node): string {
+    return this.isBare ? 'group' : this.names.node(node);
+  }
+
   columnNames(node: Node): string[] {
-    if (node.kind === 'table')
-      return Object.assign([], Object.fromEntries(node.table.columns.map(({ id, name }) => [id, showName(name)])));
-    if (node.kind === 'reached') return this.columnNames(node.expansion);
-    let names = this.labels.get(node);
-    if (!names) {
-      // A recursion takes no name from its own loop, which takes its names from the recursion.
-      const isNamed = (output: Scalar): output is Scalar & { op: 'column' } =>
-        output.op === 'column' &&
-        !(node.kind === 'expand' && loopsAround(relationOf(output.args[0]) as Node).includes(node.reached));
-      const bases = node.columns.map((_, index) => {
-        if (node.kind === 'range') return this.answerName(node, index);
-        const measure = computedBy(node).find(({ results }) => results.includes(index));
-        if (measure && measure.kind !== 'own') return MEASURES[measure.kind][0];
-        const source = node.blocks.map(({ outputs }) => outputs[measure?.inputs[0] ?? index]).find(isNamed);
-        if (source) return this.columnNames(relationOf(source.args[0]) as Node)[source.index];
-        return node.kind === 'aggregate' ? 'key' : 'value';
-      });
-      const taken = new Set<string>();
-      names = bases.map((base) => unusedName(base, taken));
-      this.labels.set(node, names);
-    }
-    return names;
+    return this.names.columns(node).map(showName);
   }
 
   /** `context` is the precedence of the place where it stands, which decides whether it needs parentheses. */
@@ -207,15 +232,6 @@ export class Notation {
     return [`asks${keyed} where ${tests.join(' and ')}`, ...(isKept === 'true' ? [] : [`if ${isKept}`]), ...columns];
   }
 
-  /** A column that repeats one of the outer row has that one's name. */
-  private answerName({ answers, blocks, keyTypes }: RangeNode, index: number): string {
-    const answer = answers[index + 1];
-    const [body] = answer.args;
-    const place = answer.op === 'lambda' && body.op === 'variable' ? answer.parameters.indexOf(body.variable) : -1;
-    const source = place < 0 ? undefined : blocks[0].outputs[1 + keyTypes.length + place];
-    return source?.op === 'column' ? this.columnNames(relationOf(source.args[0]) as Node)[source.index] : 'answer';
-  }
-
   form(form: NormalForm, type: Type, outer: readonly Variable[] = []): string {
     if (isScalar(form)) return this.scalar(form);
     let text: string;
@@ -267,11 +283,10 @@ export class Notation {
         return [`position ${this.variable(scalar.variable)}`, APPLICATION];
       case 'lookup':
         return [this.nodeName(scalar.relation) + (scalar.args.length > 0 ? `[${list()}]` : ''), ATOM];
-      case 'column':
-        return [
-          `${this.scalar(scalar.args[0], ATOM)}.${this.columnNames(relationOf(scalar.args[0]) as Node)[scalar.index]}`,
-          ATOM,
-        ];
+      case 'column': {
+        const name = showName(this.names.columns(relationOf(scalar.args[0]) as Node)[scalar.index]);
+        return [this.isBare ? name : `${this.scalar(scalar.args[0], ATOM)}.${name}`, ATOM];
+      }
       case 'if': {
         const [condition, whenTrue, whenFalse] = scalar.args.map((arg) => this.scalar(arg));
         return [`if ${condition} then ${whenTrue} else ${whenFalse}`, 0];

@@ -1,4 +1,7 @@
 import { expect, test } from 'vitest';
+import { showBytes } from '../../src/engine/explain/summary.ts';
+import { open } from '../../src/index.ts';
+import { withoutBytes } from '../support/rules.ts';
 import { run } from '../support/run.ts';
 
 const TABLES = `
@@ -7,7 +10,10 @@ const TABLES = `
   insert into customers [{i, 'c' ++ toString i, 'r' ++ toString (i mod 2)} | i <- range 1 10];
   insert into orders [{i, i mod 10, i} | i <- range 1 100];`;
 
-const explained = async (script) => JSON.parse(await run(`${TABLES} ${script}`));
+async function explained(script) {
+  const [text] = await (await open()).run(`${TABLES} ${script}`);
+  return withoutBytes(text);
+}
 
 test.each(
   Object.entries({
@@ -44,4 +50,46 @@ test.each([
       `[${incremental}]`,
     );
   }
+});
+
+const MART = `
+  table items (order_id: Int key, line: Int key, product: Int, qty: Int, price: Decimal(2));
+  table payments (id: Int key, order_id: Int, day: Date, cents: Int, status: String);
+  insert into items [{i, n, i mod 7, n, 2.50} | i <- range 1 100; n <- [1, 2]];
+  insert into payments [{i, i, addDays i (date '2024-01-01'), 100 * i, 'paid'} | i <- range 1 80];
+  view paid = [(p.order_id, p.day, amount: p.cents * 0.01) | p <- payments; p.status = 'paid'];
+  view order_facts =
+    let baskets = [(order_id, units: sum i.qty, gross: sum [x.qty * x.price | x <- i]) | i <- items; group by i.order_id] in
+    [(o.id, o.customer, b.units, b.gross, received: sum [p.amount | p <- paid; p.order_id = o.id],
+      last_paid: max [p.day | p <- paid; p.order_id = o.id])
+    | o <- orders; b <- baskets; b.order_id = o.id];
+  let lifetime = [(customer, placed: count f, spend: sum f.gross, owed: sum [x.gross - x.received | x <- f])
+    | f <- order_facts; group by f.customer];
+  view mart = [(c.name, c.region, l.placed, l.spend, l.owed, place,
+      share: l.spend / sum order_facts.gross,
+      largest: take 2 [f.id | f <- order_facts; f.customer = c.id; order by f.gross desc])
+    | {place, l} <- ranked (.spend) (sortBy (.spend) lifetime); c <- customers; c.id = l.customer];`;
+
+test.each(['order_facts', 'mart'])('%s, in a layered mart, is told in the words of the script', async (view) => {
+  const text = await explained(`${MART} explain ${view};`);
+  expect(text).not.toMatch(/#\d|[a-z]\d/);
+  expect(text).toMatchSnapshot();
+});
+
+test('the summary gives the rows and bytes that system.views does', async () => {
+  const output = await run(`${TABLES} view v = gc sum [{o.customer, o.total} | o <- orders]; system.views; explain v;`);
+  const [[{ rows, bytes }], text] = output.split('\n').map((line) => JSON.parse(line));
+  expect(text).toContain(`\n  now ${rows} rows, ${showBytes(bytes)} of its own\n`);
+  expect([999, 1234, 56_780_000].map(showBytes)).toEqual(['999 bytes', '1.23 kB', '56.8 MB']);
+});
+
+test('names have no part in what views share', async () => {
+  const groups = (name, field) =>
+    `let ${name} = [(customer, ${field}: sum o.total) | o <- orders; group by o.customer] in
+    [x.customer | x <- ${name}; x.${field} > 5]`;
+  const db = await open();
+  await db.run(`${TABLES} view a = ${groups('spending', 'spent')}; view a = ${groups('takings', 'taken')}`);
+  const [text] = await db.run('explain a');
+  expect(text).toMatch(/takings: one row for each \(customer\)/);
+  expect(text).toMatch(/read no rows$/);
 });

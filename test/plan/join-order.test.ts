@@ -62,7 +62,7 @@ test('a subquery with an inequality is computed only for the rows that a looked-
   const others = 'not (empty [x | x <- lines; x.bill = l.bill; x.seller != l.seller])';
   const groupsUnder = async (condition) => {
     const [text] = await db.run(`view v = count [l | ${JOINED}; ${condition}; ${others}]; explain v; drop v`);
-    return text.match(/#1: .* now ([\d,]+) rows/)[1];
+    return text.match(/^Stored\n.* now ([\d,]+) rows/m)[1];
   };
   expect(await groupsUnder("p.colour = 'red'")).toBe('1,200');
   expect(await groupsUnder('p.size > 1')).toBe('60,000');

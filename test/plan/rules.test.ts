@@ -81,7 +81,7 @@ const TRANSLATIONS = {
 /** The rules that `explain` lists, and all its text with those as a line of names. */
 async function planOf(definition, off = []) {
   const text = await explained(`view v = ${definition};`, off);
-  const [section] = text.match(/^Rules\n(?: .*\n)+/m);
+  const [section] = text.match(/^Rules\n(?: .*\n?)+/m);
   const rules = section.match(/(?<=^ {2})[\w-]+/gm);
   return { rules, text: `${definition}\n\n${text.replace(section, `Rules: ${rules.join(', ')}\n`)}` };
 }

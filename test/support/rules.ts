@@ -30,13 +30,18 @@ export function switchOff(rules: readonly Rule[]): void {
   for (const rule of rules) switchedOff.add(rule);
 }
 
+/** An explanation without the bytes in its summary, which follow how state is laid out. */
+export function withoutBytes(text: string): string {
+  return text.replace(/, [\d.]+ \w+ of its own$/m, '');
+}
+
 /** What `explain v` prints after the script, with some rules off. The view must also stay right under changes. */
 export async function explained(script: string, off: readonly Rule[] = []): Promise<string> {
   switchOff(off);
   const changes = EXAMPLE_CHANGES.map((change) => `${change} verify;`).join(' ');
   const output = await run(`${EXAMPLE_TABLES} ${script} explain v; verify; ${changes}`).finally(() => switchOff([]));
   if (!/^".*"$/.test(output)) throw new Error(output);
-  return JSON.parse(output);
+  return withoutBytes(JSON.parse(output));
 }
 
 /** What the interpreter prints for the script, on the first rows and after each change. */

@@ -19,6 +19,7 @@ import { isOn, type Rule } from '../../plan/rule.ts';
 import type { Adaptation, Declared } from '../adaptation.ts';
 import type { Built, Instance } from '../circuit.ts';
 import type { ViewKeeper } from '../evaluator.ts';
+import { Names } from '../explain/names.ts';
 import type { Network, Planned } from '../network.ts';
 import type { Plans } from '../plans.ts';
 import { outputOf } from '../state/parts.ts';
@@ -203,7 +204,8 @@ class ViewAdapter {
     const origin = this.declared.former ?? (used && this.plans.ownerOf(used.former));
     if (!origin) return null;
     const { method, steps } = methodOf(this.rulesFrom(origin));
-    const fillings = [...recipes].map(([node, recipe]) => `#${own.nodes.indexOf(node) + 1}: ${describeRecipe(recipe)}`);
+    const names = new Names(this.plans, own.plan, this.declared.view);
+    const fillings = [...recipes].map(([node, recipe]) => `${names.node(node)}: ${describeRecipe(recipe)}`);
     return { method, origin: origin.name, steps: [...steps, ...fillings] };
   }
 

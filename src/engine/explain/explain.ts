@@ -2,6 +2,7 @@ import { rowCount } from '../../core/conversions/show.ts';
 import type { Expr } from '../../core/typed/expr.ts';
 import type { ViewSchema } from '../../core/typed/schema.ts';
 import { showName, showType } from '../../core/typed/type.ts';
+import { listed } from '../../language/checker/context/wording.ts';
 import { nodesUnder, readByBlocks, readByForm } from '../../plan/algebra/dependencies.ts';
 import {
   computedBy,
@@ -20,7 +21,9 @@ import type { Adaptation } from '../adaptation.ts';
 import type { Network } from '../network.ts';
 import type { Plans } from '../plans.ts';
 import { type Caveat, caveatsOf, operationsOn } from './costs.ts';
+import { Names } from './names.ts';
 import { describeSteps, describeTrigger } from './steps.ts';
+import { costOfChange, namesReadBy, showBytes } from './summary.ts';
 
 const WIDTH = 110;
 
@@ -29,16 +32,21 @@ export class Explanation {
   private readonly view: ViewSchema | undefined;
   private readonly plan: Plan;
   private readonly nodes: Map<DerivedNode, Maintenance>;
-  private readonly notation = new Notation((node) => this.nameOf(node));
+  private readonly names: Names;
+  private readonly notation: Notation;
 
+  /** Without `sizeOf`, the text gives no size for a view. */
   constructor(
-    expr: Expr,
+    private readonly expr: Expr,
     private readonly plans: Plans,
     private readonly network: Network,
     private readonly adaptation?: Adaptation,
+    private readonly sizeOf?: (view: ViewSchema) => number,
   ) {
     this.view = expr.kind === 'view' ? expr.view : undefined;
     this.plan = plans.ofQuery(expr);
+    this.names = new Names(plans, this.plan, this.view);
+    this.notation = new Notation(this.names);
     const maintenanceOf = (node: DerivedNode) => {
       const instance = network.instanceOf(node);
       // An instance that is shared with another view has that view's variables, so this node is planned again.
@@ -58,12 +66,10 @@ export class Explanation {
 
   text(): string {
     const { view, plan, adaptation } = this;
-    const qualified = this.caveats().length > 0 ? 'incremental, but for the costs below' : 'incremental';
-    const verdict = this.incremental ? qualified : 'not incremental in every part';
+    const caveats = this.caveats();
     const sections = [
-      section(view ? `view ${showName(view.name)}: ${verdict}` : 'query: runs once', [`type ${showType(plan.type)}`]),
-      section('Costs beyond the change', [...new Set(this.caveats().map((caveat) => this.caveat(caveat)))]),
-      section('Rules', this.rules()),
+      this.summary(caveats),
+      section('Costs beyond the change', [...new Set(caveats.map((caveat) => this.caveat(caveat)))]),
       section(
         view ? 'Stored' : 'Computed first',
         [...this.nodes].flatMap(([node, maintenance]) => this.stored(node, maintenance)),
@@ -72,6 +78,7 @@ export class Explanation {
       section('Result', this.result()),
       ...this.changes(),
       ...[...this.nodes].map(([node, maintenance]) => this.searches(node, maintenance)),
+      section('Rules', this.rules()),
       view && adaptation ? adaptationSection(view.name, adaptation) : [],
     ];
     return sections
@@ -81,10 +88,42 @@ export class Explanation {
   }
 
   private nameOf(node: Node): string {
-    if (node.kind === 'table') return showName(node.table.name);
-    const owner = this.plans.ownerOf(node);
-    if (!owner || owner === this.view) return `#${[...this.nodes.keys()].indexOf(node) + 1}`;
-    return `${showName(owner.name)}#${this.plans.ownNodes(this.plans.ofView(owner), owner).indexOf(node) + 1}`;
+    return this.names.node(node);
+  }
+
+  private summary(caveats: readonly Caveat[]): string[] {
+    const { view, plan, nodes } = this;
+    const reads = namesReadBy(view?.definition ?? this.expr);
+    const facts = [`type ${showType(plan.type)}`, ...(reads.length > 0 ? [`reads ${reads.join(', ')}`] : [])];
+    if (!view) return section('query: runs once', facts);
+    const obstacle = caveats.find(({ wholeTable }) => wholeTable);
+    const qualified = caveats.length > 0 ? 'incremental, but for the costs below' : 'incremental';
+    const stored = nodes.size > 0 ? `${showBytes(this.bytes)} of its own` : 'nothing stored of its own';
+    return section(`view ${showName(view.name)}: ${obstacle ? 'not incremental in every part' : qualified}`, [
+      ...(obstacle ? [`because ${this.caveat(obstacle)}`] : []),
+      ...facts,
+      ...(this.sizeOf ? [`now ${rowCount(this.sizeOf(view))}, ${stored}`] : []),
+      ...[...this.sources()].map(
+        ([source, inputs]) => `a change to ${source} costs ${costOfChange(inputs, nodes, caveats, this.names)}`,
+      ),
+    ]);
+  }
+
+  /** The tables and other views whose stored rows this view reads, each with its nodes among those. */
+  private sources(): Map<string, Node[]> {
+    const blocks = [...this.nodes.keys()].flatMap((node) => node.blocks);
+    const inputs = [...new Set([...readByBlocks(blocks), ...readByForm(this.plan.form)])];
+    const foreign = inputs.filter((input) => input.kind === 'table' || !this.nodes.has(input));
+    const ownerOf = (input: Node) => this.plans.ownerOf(input);
+    const sources = new Map<string, Node[]>();
+    for (const input of foreign) {
+      const owner = ownerOf(input);
+      const own = owner ? foreign.filter((other) => ownerOf(other) === owner) : [input];
+      const tables = nodesUnder(own).flatMap((node) => (node.kind === 'table' ? this.nameOf(node) : []));
+      const from = tables.length > 0 ? ` (from ${listed([...new Set(tables)].sort())})` : '';
+      sources.set(owner ? showName(owner.name) + from : this.nameOf(input), own);
+    }
+    return sources;
   }
 
   private unstored(): string {
@@ -216,13 +255,6 @@ export class Explanation {
     const add = (cause: Node, line: string) =>
       effects.set(this.nameOf(cause), [...(effects.get(this.nameOf(cause)) ?? []), line]);
     const nodes = [...this.nodes.keys()];
-    const blocks = nodes.flatMap((node) => node.blocks);
-    for (const node of new Set([...readByForm(this.plan.form), ...readByBlocks(blocks)])) {
-      const owner = this.plans.ownerOf(node);
-      if (!owner || owner === this.view) continue;
-      for (const table of nodesUnder([node]).filter(({ kind }) => kind === 'table'))
-        add(table, `reaches ${this.nameOf(node)}, which view ${showName(owner.name)} keeps`);
-    }
     const rankOf = (node: Node) => (node.kind === 'table' ? -2 : nodes.indexOf(node));
     const triggers = [...this.nodes].flatMap(([node, { triggers }]) =>
       triggers.map((trigger) => ({ node, ...trigger })),

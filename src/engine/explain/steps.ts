@@ -2,10 +2,7 @@ import type { DerivedNode, Node } from '../../plan/algebra/node.ts';
 import type { GatedValue } from '../../plan/maintain/gate.ts';
 import type { JoinStep } from '../../plan/maintain/join-steps.ts';
 import type { OrderedTrigger } from '../../plan/maintain/maintenance.ts';
-import type { Notation } from '../../plan/notation.ts';
-
-/** The precedence of an operand of `=`, so that a comparison there gets parentheses. */
-const OPERAND = 5;
+import { ATOM, type Notation } from '../../plan/notation.ts';
 
 /** A line for each way in which a change to the trigger's relation reaches the node. */
 export function describeTrigger(notation: Notation, node: DerivedNode, { deltas, gate }: OrderedTrigger): string[] {
@@ -14,14 +11,16 @@ export function describeTrigger(notation: Notation, node: DerivedNode, { deltas,
   return deltas.flatMap(({ driver, block, steps, weighted }) => {
     const taken = gate?.taken ?? [];
     const groups = gate?.crossings.flatMap(({ absent }) => absent?.group ?? []) ?? [];
-    const others = taken.map(({ other }) => other);
-    notation.introduce([driver, ...[...block.atoms, ...taken].map(({ variable }) => variable), ...others, ...groups]);
+    notation.introduce([driver, ...block.atoms.map(({ variable }) => variable), ...groups]);
+    for (const { variable, other, value } of taken) {
+      const text = notation.scalar(value, ATOM);
+      notation.define(variable, text);
+      notation.define(other, `other ${text}`);
+    }
     const subject = `${weighted ? 'as' : 'as the looked-up group'} ${notation.variable(driver)}`;
     if (!gate) return `${subject}: ${line(steps)}`;
     const named = (values: readonly GatedValue[]) =>
-      values
-        .map(({ variable, value }) => `${notation.variable(variable)} = ${notation.scalar(value, OPERAND)}`)
-        .join(' or ');
+      values.map(({ variable }) => notation.variable(variable)).join(' or ');
     const unbound = taken.filter(({ isBound }) => !isBound);
     const causes = [
       ...(weighted ? ['it comes or goes'] : []),
@@ -29,8 +28,7 @@ export function describeTrigger(notation: Notation, node: DerivedNode, { deltas,
     ];
     const crossings = gate.crossings.map(({ test, steps }) => {
       const bounds = taken.filter(({ variable, isBound }) => isBound && test.variables.includes(variable));
-      const from = bounds.map(({ other }) => notation.variable(other)).join(' or ');
-      return `${subject}, if ${named(bounds)} moves to or from ${from}: ${line(steps)}`;
+      return `${subject}, if ${named(bounds)} moves to or from another value: ${line(steps)}`;
     });
     return [
       ...(causes.length > 0 ? [`${subject}, if ${causes.join(', or ')}: ${line(gate.steps)}`] : []),

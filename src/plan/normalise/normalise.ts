@@ -10,10 +10,12 @@
 
 import type { Expr, Fold, ListOf, ReadTable, Variable } from '../../core/typed/expr.ts';
 import { mightNotEnd } from '../../core/typed/finite.ts';
+import { letNameOf } from '../../core/typed/let-names.ts';
 import { isPartOfTime } from '../../core/typed/time.ts';
 import { freeVariables } from '../../core/typed/traverse.ts';
 import { type CollectionType, isCollection, type StructType } from '../../core/typed/type.ts';
 import { invariant } from '../../core/values/invariant.ts';
+import { WRITTEN } from '../algebra/captions.ts';
 import { collection, holdsCollection, isScalar, type NormalForm, placed, singleton, struct } from '../algebra/form.ts';
 import { newVariable, tableNode } from '../algebra/node.ts';
 import { array, boundTo, columnOf, constant, item, not, type Scalar } from '../algebra/scalar.ts';
@@ -91,6 +93,8 @@ export function normalise(expr: Expr, frame: Frame): NormalForm {
     home.site.planner.spend();
     form = home.site.planner.rules.first('expression', expr, home) ?? translate(expr, home);
     home.forms.set(expr, form);
+    const name = letNameOf(expr);
+    if (name !== undefined) WRITTEN.name(form, name, home.site.planner.drafts);
   }
   return form;
 }
@@ -118,8 +122,12 @@ function translate(expr: Expr, frame: Frame): NormalForm {
       const [whenTrue, whenFalse] = [branch(expr.whenTrue, condition), branch(expr.whenFalse, not(condition))];
       return either(condition, whenTrue, whenFalse, expr.type);
     }
-    case 'struct':
-      return struct(operands(expr.fields, frame));
+    case 'struct': {
+      const fields = operands(expr.fields, frame);
+      for (const [i, name] of (expr.type as StructType).names?.entries() ?? [])
+        WRITTEN.name(fields[i], name, site.planner.drafts);
+      return struct(fields);
+    }
     case 'field': {
       const of = operand(expr.of, frame);
       if (of.op === 'struct') return of.fields[expr.index];

@@ -1,3 +1,4 @@
+import { WRITTEN } from '../algebra/captions.ts';
 import { type NormalForm, partsOf } from '../algebra/form.ts';
 import {
   type AggregateNode,
@@ -110,6 +111,7 @@ class Pruner extends Rewriter {
       const pruned = this.planner.draft(this.pruned(node));
       if (node.kind === 'aggregate' && this.planner.domains.has(node))
         this.planner.domains.add(pruned as AggregateNode);
+      WRITTEN.carry(node, pruned, this.kept(node));
       this.nodes.set(node, pruned);
     }
     return this.nodes.get(node) as Node;

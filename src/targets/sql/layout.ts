@@ -8,7 +8,7 @@ import type { DerivedNode, Node } from '../../plan/algebra/node.ts';
 import { groupCount, heldCount } from '../../plan/algebra/node.ts';
 import { commonType, transposed } from '../../plan/algebra/outputs.ts';
 import { isInLoop } from '../../plan/algebra/recursion.ts';
-import { Notation } from '../../plan/notation.ts';
+import { columnWords } from './column-words.ts';
 import type { Dialect } from './dialect.ts';
 import { refuseGathering } from './expressions/refusals.ts';
 import { linear } from './linear.ts';
@@ -39,7 +39,6 @@ export class Layout {
   /** Each comes after those that it reads. */
   readonly all: StoredNode[] = [];
   private readonly byNode = new WeakMap<Node, StoredNode>();
-  private readonly notation = new Notation(() => '');
 
   /** `nameFor` names the relation of a table, or of a node that `owner` is the first to need. */
   constructor(
@@ -124,7 +123,7 @@ export class Layout {
       // No table has a Decimal of no fixed scale, so one here carries a Float.
       type: type.kind === 'decimal' && type.scale === null ? nullable(FLOAT, type.nullable) : type,
     });
-    const labels = this.notation.columnNames(node);
+    const labels = columnWords(node);
     const columns = node.columns.map((type, i) => named(labels[i], i, type));
     const inputs = transposed(node.blocks.map((block) => block.outputs)).map((output, i) =>
       i < heldCount(node) ? columns[i] : named('input', i, commonType(output)),

@@ -125,7 +125,7 @@ export class Database extends Store implements Base, Queries {
     return this.reading(expr, () => {
       this.state.settle();
       const latest = expr.kind === 'view' ? this.history.adaptations.get(expr.view.name) : undefined;
-      return new Explanation(expr, this.plans, this.network, latest);
+      return new Explanation(expr, this.plans, this.network, latest, (view) => this.sizeOf(view));
     });
   }
 

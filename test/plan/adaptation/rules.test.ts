@@ -72,8 +72,8 @@ describe.each(ADAPTATION_RULES.map((rule) => [rule.name, rule]))('the example of
   });
 
   test('is recomputed with the rule switched off', async () => {
-    expect(await explained(redefinition, [rule, skipStoring])).toContain(
-      'Latest redefinition: recompute\n  #1: compute it from',
+    expect(await explained(redefinition, [rule, skipStoring])).toMatch(
+      /Latest redefinition: recompute\n {2}\w+: compute it from/,
     );
   });
 });

@@ -10,6 +10,7 @@
 import type { Span } from '../../../core/diagnostics/diagnostic.ts';
 import { conditional, constant, not } from '../../../core/typed/build.ts';
 import type { Expr } from '../../../core/typed/expr.ts';
+import { noteLetName } from '../../../core/typed/let-names.ts';
 import { BOOL, decimal, FLOAT, INT, list, NEVER, NULL, STRING } from '../../../core/typed/type.ts';
 import { readDigits } from '../../../core/values/exact.ts';
 import { MAX_DIGITS } from '../../../core/values/limits.ts';
@@ -65,6 +66,7 @@ export function checkDefinition(checker: Checker, name: string | null, syntax: D
   const home = { ...value.span, start: (parameters[0] ?? value).span.start };
   const meaning =
     parameters.length > 0 ? makeClosure(checker, parameters, value, scope, home) : check(checker, value, scope);
+  if (meaning.kind !== 'function' && name !== null && scope.globals) noteLetName(meaning, name);
   return meaning.kind === 'function' && name !== null && scope.globals
     ? { ...meaning, binding: { name, home } }
     : meaning;
