@@ -15,7 +15,7 @@ import {
   type WindowMeasure,
 } from '../../plan/algebra/node.ts';
 import { relationOf, type Scalar, TRUE } from '../../plan/algebra/scalar.ts';
-import { MEASURES, type Naming, Notation, sourceOfColumn, unusedName } from '../../plan/notation.ts';
+import { ATOM, MEASURES, type Naming, Notation, sourceOfColumn, unusedName } from '../../plan/notation.ts';
 import type { Plan } from '../../plan/plan.ts';
 import type { Plans } from '../plans.ts';
 
@@ -170,9 +170,8 @@ export class Names implements Naming {
     const { kind, inputs, results, filter, descending } = measure;
     const place = kind === 'first' ? results.indexOf(index) : inputs.length - 1;
     const word = kind === 'first' && place === 0 ? (descending[0] ? 'max' : 'min') : MEASURES[kind][0];
-    const input = inputs[place] === undefined ? '' : this.bare.scalar(outputs[inputs[place]], Number.POSITIVE_INFINITY);
-    const column = input.slice(1, -1);
-    const name = input === '' ? word : isWord(column) ? `${word}_${column}` : shortened(`${word} ${input}`);
+    const input = inputs[place] === undefined ? '' : this.bare.scalar(outputs[inputs[place]], ATOM);
+    const name = input === '' ? word : isWord(input) ? `${word}_${input}` : shortened(`${word} ${input}`);
     if (filter === null || outputs[filter] === TRUE) return [name];
     return [shortened(`${name} where ${this.bare.scalar(outputs[filter])}`)];
   }
