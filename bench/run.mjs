@@ -8,6 +8,7 @@ import { lineage } from './sections/lineage.mjs';
 import { ordered } from './sections/ordered.mjs';
 import { pathways } from './sections/pathways.mjs';
 import { postgres } from './sections/postgres.mjs';
+import { project } from './sections/project.mjs';
 import { scaling } from './sections/scaling.mjs';
 import { PROJECTS, scheduled } from './sections/scheduled.mjs';
 import { sharing } from './sections/sharing.mjs';
@@ -26,6 +27,7 @@ const SECTIONS = {
   ordered,
   sharing,
   startup,
+  project,
   editor,
   scheduled,
   storage,

@@ -9,6 +9,7 @@ import type { Expr } from './expr.ts';
 import type { Constraint, ViewSchema } from './schema.ts';
 import type { Declarations } from './statement.ts';
 import { children } from './traverse.ts';
+import { storedFacts } from './view-facts.ts';
 
 export function isConstraint(view: ViewSchema): view is Constraint {
   return view.violation !== undefined;
@@ -34,7 +35,7 @@ function premisesOf(root: Expr): { assumed: Constraint[]; views: ViewSchema[] } 
 /** The guards of a view. Their names are the same in every process, and from one definition to the next. */
 export const guardsOf = memoized((view: ViewSchema): readonly Constraint[] => {
   // What a guard's own definition assumes, its view assumes too.
-  if (view.guards) return [];
+  if (view.guards || storedFacts.has(view)) return [];
   return premisesOf(view.definition).assumed.map((constraint, i, assumed) => {
     const namesakes = assumed.slice(0, i).filter(({ name }) => name === constraint.name).length;
     const name = `check of ${constraint.name} in ${view.name}${namesakes > 0 ? ` (${namesakes + 1})` : ''}`;

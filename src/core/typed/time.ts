@@ -10,6 +10,7 @@ import type { Expr, ReadSystem } from './expr.ts';
 import type { ViewSchema } from './schema.ts';
 import { children } from './traverse.ts';
 import { TIMESTAMP } from './type.ts';
+import { storedFacts } from './view-facts.ts';
 
 export const NOW: ReadSystem = { kind: 'system', name: 'now', type: TIMESTAMP };
 
@@ -20,7 +21,9 @@ export const isPartOfTime = memoized((expr: Expr): boolean => {
   return isScalar(expr.type) && varying.length > 0 && varying.every(isPartOfTime);
 });
 
-const partsOfView = memoized(({ definition }: ViewSchema) => partsOfTime(definition));
+const partsOfView = memoized(
+  (view: ViewSchema): readonly Expr[] => storedFacts.get(view)?.partsOfTime ?? partsOfTime(view.definition),
+);
 
 /** The parts of the time that `expr` reads, through views too. */
 export function partsOfTime(expr: Expr): Expr[] {

@@ -1,11 +1,9 @@
-import { Rejection } from '../../core/diagnostics/diagnostic.ts';
-import { locate } from '../../core/diagnostics/locate.ts';
 import type { TableSchema } from '../../core/typed/schema.ts';
-import { Failure } from '../../core/values/failure.ts';
 import { invariant } from '../../core/values/invariant.ts';
 import type { Catalog, Definition, Globals, LetDefinition } from './catalog/catalog.ts';
 import { allLets, statementText } from './catalog/definitions.ts';
 import type { Query } from './catalog/schemas.ts';
+import type { SavedFacts } from './saved/facts.ts';
 import {
   CATALOG_VERSION,
   type Relocate,
@@ -14,6 +12,7 @@ import {
   saveCaptures,
   saveTable,
   saveText,
+  unreadable,
 } from './saved/form.ts';
 import { catalogOf } from './saved/restore.ts';
 import { saveSchemas } from './saved/schemas.ts';
@@ -62,22 +61,19 @@ export function saveCatalog(catalog: Catalog, relocate: Relocate, mayLackCells?:
   return JSON.stringify(saved);
 }
 
-/** Rebuilds a catalog by checking its definitions again, without reading any source. Throws a `Failure`. */
-export function restoreCatalog(text: string, relocate: Relocate): Catalog {
+/**
+ * Rebuilds a catalog by checking its definitions again, without reading any source. A view with `facts` is checked only
+ * when its definition is wanted. Throws a `Failure`.
+ */
+export function restoreCatalog(text: string, relocate: Relocate, facts?: SavedFacts): Catalog {
   try {
     const saved: SavedCatalog = JSON.parse(text);
     if (saved.version !== CATALOG_VERSION)
       throw new Error(`they have version ${saved.version}, and this release reads version ${CATALOG_VERSION}`);
-    return catalogOf(saved, relocate);
+    return catalogOf(saved, relocate, facts);
   } catch (error) {
-    throw new Failure('unreadable-catalog', `the stored declarations cannot be read: ${causeOf(error as Error)}`);
+    throw unreadable(error as Error);
   }
-}
-
-function causeOf(error: Error): string {
-  if (!(error instanceof Rejection)) return error.message;
-  const { file, line, message } = locate(error.diagnostics[0]);
-  return `${file}:${line}: ${message}`;
 }
 
 function withoutCells(table: TableSchema): TableSchema {

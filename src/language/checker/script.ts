@@ -46,7 +46,7 @@ export async function checkRun(
   bindings: readonly Binding[] = [],
   block?: OpenBlock | null,
 ): Promise<CheckedRun> {
-  const scripts = new Scripts(host);
+  const scripts = new Scripts(host, catalog);
   for (const file of files) scripts.add(file);
   const lets = bindings.flatMap((binding) =>
     'expression' in binding ? statementOfLet(binding.name, binding.expression) : [],

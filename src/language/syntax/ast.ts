@@ -201,6 +201,11 @@ export type SchemaBody =
   | { readonly kind: 'union'; readonly members: readonly Name[] };
 
 /** Where a statement names a table, `S.t` is one `Name` with that text. */
+/** A name, and where it starts and ends within its statement. */
+export type PlacedName = readonly [text: string, start: number, end: number];
+
+export type KnownMention = readonly [name: PlacedName, isCalled: boolean, member?: PlacedName];
+
 export type Statement = {
   /** From its first word to its last, without the `;`. */
   readonly span: Span;
@@ -223,6 +228,8 @@ export type Statement = {
       readonly value: Expression;
       readonly traceable?: true;
       readonly test?: 'reporting' | 'blocking';
+      /** The free names of its value. Set if the words are known to be sound: `value` is then parsed when it is read. */
+      readonly mentions?: readonly KnownMention[];
     }
   | { readonly kind: 'history'; readonly name: Name; readonly of: Name }
   | { readonly kind: 'drop'; readonly name: Name }

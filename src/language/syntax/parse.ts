@@ -1,13 +1,15 @@
 import type { IToken } from 'chevrotain';
 import { Grammar } from '../../../grammar/script.ts';
 import * as t from '../../../grammar/tokens.ts';
-import type { Diagnostic, SourceFile } from '../../core/diagnostics/diagnostic.ts';
-import type { Expression, Script, Step } from './ast.ts';
+import type { Diagnostic, SourceFile, Span } from '../../core/diagnostics/diagnostic.ts';
+import type { Expression, Script, Statement, Step } from './ast.ts';
 import { startsStep } from './boundaries.ts';
 import { MAX_MISTAKES } from './limits.ts';
 import { tooManyMistakes } from './mistakes/structure.ts';
 import { withoutPasswords } from './passwords.ts';
 import { scan } from './scan.ts';
+import { textOf } from './source-text.ts';
+import { hasTrait } from './traits.ts';
 
 /** What cannot be read is reported, and stands in the tree as an `error` node. */
 export function parseScript(file: SourceFile): { script: Script; diagnostics: Diagnostic[] } {
@@ -25,6 +27,26 @@ export function parseExpression(file: SourceFile): { expression: Expression; dia
 export function parseSteps(file: SourceFile): { steps: Step[]; diagnostics: Diagnostic[] } {
   const { result, diagnostics } = parse(file, (grammar) => grammar.loneSteps(), true);
   return { steps: result ?? [], diagnostics };
+}
+
+const BLANK = /[ \t\r\n]*(?:\/\/[^\r\n]*[ \t\r\n]*)*/y;
+
+/** The statements in a part of a file, or null if it has a mistake. It `isClosed` if another statement may follow it. */
+export function parsePart(part: Span): { statements: readonly Statement[]; isClosed: boolean } | null {
+  const { file, start, end } = part;
+  BLANK.lastIndex = start;
+  if (BLANK.test(file.text) && BLANK.lastIndex >= end) return { statements: [], isClosed: true };
+  // Only the start of a file may have a byte order mark or a `#!`.
+  const lead = start > 0 ? ' ' : '';
+  const scanned = scan({ name: file.name, text: lead + textOf(part) });
+  const { tokens, comments, diagnostics } = scanned;
+  if (diagnostics.length > 0) return null;
+  for (const token of tokens.concat(comments)) token.startOffset += start - lead.length;
+  const grammar = grammarFor(tokens, false);
+  const statements = grammar.read(file, scanned, () => grammar.script());
+  if (!statements || diagnostics.length > 0) return null;
+  const last = statements.at(-1);
+  return { statements, isClosed: !last || tokens.at(-1)?.image === ';' || hasTrait(last, 'block') };
 }
 
 let shared: { readonly grammar: Grammar; readonly withSchemas: boolean } | undefined;

@@ -1,9 +1,7 @@
 import { Map as PersistentMap } from 'immutable';
 import { keptViews } from '../../core/typed/constraints.ts';
-import type { ReadTable, ReadView } from '../../core/typed/expr.ts';
 import type { ViewSchema } from '../../core/typed/schema.ts';
-import { descendants } from '../../core/typed/traverse.ts';
-import { memoized } from '../../core/values/memoized.ts';
+import { directReads, inputsOf } from '../../core/typed/view-facts.ts';
 import type { Adaptation, Declared } from '../../engine/adaptation.ts';
 import type { Store } from '../tables/store.ts';
 
@@ -83,7 +81,7 @@ export class ViewHistory {
       this.families = new Map();
       for (const committed of this.store.committed.views.values()) this.familyOf(committed).push(committed);
     }
-    const signature = signatureOf(view);
+    const signature = inputsOf(view);
     const family = this.families.get(signature) ?? [];
     if (signature) this.families.set(signature, family);
     return family;
@@ -94,16 +92,7 @@ export class ViewHistory {
 export function neededAmong(views: readonly ViewSchema[], inForce: ReadonlyMap<string, ViewSchema>): ViewSchema[] {
   const needed = new Set(views.filter((view) => inForce.get(view.name) === view));
   if (needed.size < views.length) {
-    for (const view of needed) for (const read of readsOf(view)) if (read.kind === 'view') needed.add(read.view);
+    for (const view of needed) for (const read of directReads(view)) if (read.kind === 'view') needed.add(read.view);
   }
   return views.filter((view) => needed.has(view));
-}
-
-const signatureOf = memoized((view: ViewSchema) => {
-  const names = readsOf(view).map((read) => JSON.stringify(read.kind === 'table' ? read.table.id : read.view.name));
-  return [...new Set(names)].sort().join();
-});
-
-function readsOf({ definition }: ViewSchema): (ReadTable | ReadView)[] {
-  return [...descendants(definition)].filter((expr) => expr.kind === 'table' || expr.kind === 'view');
 }

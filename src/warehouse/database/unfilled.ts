@@ -4,7 +4,8 @@ import { assumptionsOf, keptViews } from '../../core/typed/constraints.ts';
 import type { Expr } from '../../core/typed/expr.ts';
 import type { TableSchema, ViewSchema } from '../../core/typed/schema.ts';
 import type { Declarations, Statement } from '../../core/typed/statement.ts';
-import { descendants, tablesUnder } from '../../core/typed/traverse.ts';
+import { descendants } from '../../core/typed/traverse.ts';
+import { tableIdsUnder } from '../../core/typed/view-facts.ts';
 import { Failure } from '../../core/values/failure.ts';
 import { undoing } from '../../core/values/limits.ts';
 import { memoized } from '../../core/values/memoized.ts';
@@ -31,7 +32,7 @@ export const hasRemote = memoized((tables: Declarations['tables']) =>
 /** Fills the views over tables that have just been read. Where the source cannot give the rows, the user is only told. */
 export async function fillOver(database: Database, tables: readonly TableSchema[]): Promise<void> {
   for (const view of hasRemote(database.committed.tables) ? keptViews(database.declarations).values() : []) {
-    const under = tablesUnder(view.definition);
+    const under = tableIdsUnder(view);
     const views = tables.some(({ id }) => under.has(id)) ? database.remote.unfilledAmong([view]) : [];
     if (views.length === 0) continue;
     const savepoint = database.savepoint();

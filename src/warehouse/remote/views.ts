@@ -4,11 +4,13 @@
 // A view that comes from a file finds stand-ins that another planner may have asked for. They serve if their descriptions
 // imply what the plan reads: rows kept for `amount > 100` serve a plan that tests `100 < amount` or `amount > 200`. If
 // they do not, the view is unfilled. It is then not maintained and cannot be read, until a run fetches what it lacks.
+
 import { keptViews } from '../../core/typed/constraints.ts';
 import type { Expr } from '../../core/typed/expr.ts';
 import type { TableSchema, ViewSchema } from '../../core/typed/schema.ts';
 import { descendants } from '../../core/typed/traverse.ts';
 import { showName } from '../../core/typed/type.ts';
+import { isOverRemote } from '../../core/typed/view-facts.ts';
 import { Failure } from '../../core/values/failure.ts';
 import { invariant } from '../../core/values/invariant.ts';
 import type { Adaptation, Declared } from '../../engine/adaptation.ts';
@@ -25,7 +27,7 @@ import { rootOf, type Selection, selectionsOf } from '../../plan/remote/selectio
 import { blocksOver, summaryOf } from '../../plan/remote/summary.ts';
 import { addSelection, reloadAuxiliary } from './auxiliary.ts';
 import { Fetcher, type RemoteSource } from './fetcher.ts';
-import { namesRemote, remoteUnder, selectionsToTrace } from './reads.ts';
+import { namesRemote, selectionsToTrace } from './reads.ts';
 import { keeping, type StandIn, type StandIns, type SummaryTable, type ViewSelection } from './stand-ins.ts';
 import { addSummaries, closestSummary, reloadSummary } from './summaries.ts';
 
@@ -120,7 +122,7 @@ export class RemoteViews {
 
   /** A view that was not filled in this process comes from the file, and so has what the last commit kept for it. */
   private matchStored(view: ViewSchema): Plan | null | undefined {
-    if (remoteUnder(view.definition).length === 0) return undefined;
+    if (!isOverRemote(view)) return undefined;
     if (!viewsReadBy(view.definition).every((below) => this.isFilled(below))) return null;
     if (!namesRemote(view.definition)) return undefined;
     const { hidden, committed } = this.standIns.tables;

@@ -17,7 +17,7 @@ import { arraysOf, type Describe, type Images, type SavedImage } from './images.
 /** A digest of the engine's source, which the bundler supplies. */
 declare const ENGINE_DIGEST: string | undefined;
 
-const BUILD = `${typeof ENGINE_DIGEST === 'string' ? ENGINE_DIGEST : 'source'} ${process.versions.unicode}`;
+export const BUILD = `${typeof ENGINE_DIGEST === 'string' ? ENGINE_DIGEST : 'source'} ${process.versions.unicode}`;
 
 /** Something derived from tables: a node, or the key and free rows of one table. */
 export interface CacheEntry {
@@ -40,7 +40,9 @@ const SAMPLES = 'samples';
 
 /** What can be derived again. Every entry fits its tables at the last checkpoint, which replaces or removes it. */
 export class Cache {
-  private entries = new Map<string, Contents>();
+  /** The entries that have been asked for, or with `isListedWhole` all of them. */
+  private known = new Map<string, Contents>();
+  private isListedWhole = true;
   /** The `version` that a relation had when it last equalled its entry, with the same row numbers. */
   private readonly savedAt = new WeakMap<Relation, number>();
   /** Each record that has been asked for, with its text as the file has it. */
@@ -65,28 +67,27 @@ export class Cache {
 
   /** The images that could be restored. It uses no index of SQLite's, since a damaged one could hide some. */
   saved(): SavedImage[] {
+    const { entries } = this;
     return this.file
       .rows<[string, string, Buffer]>('select key, part, data from cache')
-      .filter(([key, part]) => this.isListed(key, part))
+      .filter(([key, part]) => entries.has(key) && this.isListed(key, part))
       .map(([key, part, data]) => unpack(`${key} ${part}`, data).value as SavedImage);
   }
 
-  /** Those of other builds are left out, since their arrays may have any layout. So the next checkpoint removes them. */
+  /** Starts from the file's entries. Each is read when it is first needed. */
   readEntries(): void {
-    const rows = this.file.rows<[string, Buffer]>('select key, data from cache where part = ?', CONTENTS);
-    const entries = rows.map(([key, data]) => [key, unpack(`${key} ${CONTENTS}`, data).value as Contents] as const);
-    this.entries = new Map(entries.filter(([, [, , build]]) => build === BUILD));
+    [this.known, this.isListedWhole] = [new Map(), false];
   }
 
   forgetEntries(): void {
-    this.entries = new Map();
+    [this.known, this.isListedWhole] = [new Map(), true];
     this.samples.clear();
   }
 
   /** It asks the file too, since anybody may delete from the cache after the entries were read. */
   has({ key }: CacheEntry): boolean {
     const sql = 'select count(*) from cache where key = ? and part in (?, ?)';
-    return this.entries.has(key) && this.file.value(sql, key, CONTENTS, STATE) === 2;
+    return !!this.contentsOf(key) && this.file.value(sql, key, CONTENTS, STATE) === 2;
   }
 
   ofTable(id: number): CacheEntry {
@@ -107,7 +108,7 @@ export class Cache {
     let known = this.samples.get(key);
     if (!known) {
       const sql = 'select data from cache where key = ? and part = ?';
-      const data = this.entries.has(key) && this.file.value(sql, key, SAMPLES);
+      const data = this.contentsOf(key) && this.file.value(sql, key, SAMPLES);
       const saved = data ? (unpack(`${key} ${SAMPLES}`, data).value as string) : '[]';
       known = { record: new Map(JSON.parse(saved)), saved };
       this.samples.set(key, known);
@@ -152,7 +153,7 @@ export class Cache {
   save(entry: CacheEntry, describe: Describe, relations: readonly Relation[]): void {
     const { key, tables } = entry;
     const fitting = relations.flatMap((relation, i) => (this.offers.get(relation)?.fits() ? [indexPart(i, '')] : []));
-    const former = this.entries.get(key)?.[1] ?? [];
+    const former = this.contentsOf(key)?.[1] ?? [];
     const parts = new Map(former.filter(([name]) => fitting.some((prefix) => name.startsWith(prefix))));
     const savePart = (name: string, describePart: Describe) => {
       const saved = this.images.save(describePart);
@@ -168,7 +169,7 @@ export class Cache {
       if (!parts.has(name)) this.file.run('delete from cache where key = ? and part = ?', key, name);
     const contents: Contents = [tables, [...parts], BUILD];
     this.write(key, CONTENTS, contents);
-    this.entries.set(key, contents);
+    this.known.set(key, contents);
   }
 
   /** Has the relation take its indexes from the entry, for as long as `fits` says that its rows are the entry's. */
@@ -181,7 +182,7 @@ export class Cache {
     relation.refillIndexes();
     const offer = this.offers.get(relation);
     const prefix = indexPart(offer?.place ?? 0, '');
-    for (const [name] of (offer && this.entries.get(offer.entry.key)?.[1]) ?? [])
+    for (const [name] of (offer && this.contentsOf(offer.entry.key)?.[1]) ?? [])
       if (name.startsWith(prefix)) relation.resumeIndex(name.slice(prefix.length));
   }
 
@@ -200,6 +201,27 @@ export class Cache {
     return gone.length > 0;
   }
 
+  private get entries(): Map<string, Contents> {
+    if (this.isListedWhole) return this.known;
+    for (const [key, data] of this.file.rows<[string, Buffer]>('select key, data from cache where part = ?', CONTENTS))
+      if (!this.known.has(key)) this.take(key, data);
+    this.isListedWhole = true;
+    return this.known;
+  }
+
+  private contentsOf(key: string): Contents | undefined {
+    if (this.isListedWhole || this.known.has(key)) return this.known.get(key);
+    const data = this.file.value('select data from cache where key = ? and part = ?', key, CONTENTS);
+    if (data) this.take(key, data);
+    return this.known.get(key);
+  }
+
+  /** Those of other builds are left out, since their arrays may have any layout. So the next checkpoint removes them. */
+  private take(key: string, data: unknown): void {
+    const contents = unpack(`${key} ${CONTENTS}`, data).value as Contents;
+    if (contents[2] === BUILD) this.known.set(key, contents);
+  }
+
   private saveSamples({ key }: CacheEntry): void {
     const known = this.samples.get(key);
     const text = JSON.stringify([...(known?.record ?? [])]);
@@ -216,7 +238,7 @@ export class Cache {
   }
 
   private isListed(key: string, part: string): boolean {
-    return this.entries.get(key)?.[1].some(([name]) => name === part) ?? false;
+    return this.contentsOf(key)?.[1].some(([name]) => name === part) ?? false;
   }
 
   private write(key: string, part: string, value: SavedImage | Contents | string): void {

@@ -1,5 +1,6 @@
 import { keptViews } from '../../core/typed/constraints.ts';
-import { CLOCK } from '../../core/typed/schema.ts';
+import { CLOCK, type ViewSchema } from '../../core/typed/schema.ts';
+import { storedFacts, type ViewFacts } from '../../core/typed/view-facts.ts';
 import { derivedUnder, readByForm } from '../../plan/algebra/dependencies.ts';
 import type { Database } from '../database/database.ts';
 import type { Waste } from './garbage.ts';
@@ -20,6 +21,17 @@ export function hasLongLog({ tables, images }: FileLoader): boolean {
     if (loggedCommits > Math.max(commits, commitsPerPage * pages)) return true;
   }
   return images.cache.isOverfull;
+}
+
+/** No table under a sleeping view has changed, so its entries stay as they are, and it need not be planned. */
+function sleepingNodes(loader: FileLoader, view: ViewSchema): ViewFacts['nodes'] {
+  return loader.isAsleep(view) ? storedFacts.get(view)?.nodes : undefined;
+}
+
+/** The cache keys that are stored among a view's facts. */
+export function ownNodeKeys({ plans, interprets }: Database, loader: FileLoader, view: ViewSchema): ViewFacts['nodes'] {
+  if (interprets) return storedFacts.get(view)?.nodes;
+  return sleepingNodes(loader, view) ?? plans.ownNodes(plans.ofView(view), view).map((it) => loader.nameOf(it));
 }
 
 export interface Checkpoint extends Waste {
@@ -47,8 +59,12 @@ export function checkpoint(database: Database, loader: FileLoader, number: numbe
   const views = database.interprets
     ? []
     : [...keptViews(database.declarations).values()].filter((it) => database.remote.isFilled(it));
-  const nodes = derivedUnder(views.flatMap((view) => readByForm(database.plans.ofView(view).form)));
-  const wanted = new Set(nodes.map((node) => cache.ofNode(node).key));
+  const planned = views.filter((view) => !sleepingNodes(loader, view));
+  const nodes = derivedUnder(planned.flatMap((view) => readByForm(database.plans.ofView(view).form)));
+  const wanted = new Set([
+    ...nodes.map((node) => cache.ofNode(node).key),
+    ...views.flatMap((view) => sleepingNodes(loader, view) ?? []),
+  ]);
   const saved = new Set(Array.from(inForce, (id) => cache.ofTable(id).key));
   loader.images.settleLoans(cache.arraysBeyond(new Set([...wanted, ...saved])));
   for (const table of loaded) table.save(number);

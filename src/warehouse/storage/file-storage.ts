@@ -9,6 +9,7 @@
 // everything and loads again what it needs.
 import { hostname } from 'node:os';
 import { uninterrupted } from '../../core/values/limits.ts';
+import { factsOf } from '../../language/checker/saved/facts.ts';
 import { restoreCatalog, saveCatalog } from '../../language/checker/saved.ts';
 import { type Catalog, EMPTY_CATALOG } from '../../language/checker/script.ts';
 import { Database } from '../database/database.ts';
@@ -17,10 +18,11 @@ import type { Subscriptions } from '../database/subscriptions.ts';
 import { type Pieces, type Reading, UNREAD } from '../sources/readings.ts';
 import { Warehouse, type WarehouseOptions } from '../warehouse.ts';
 import { AdaptationsPart } from './adaptations-part.ts';
-import { checkpoint, hasLongLog, LOG_LIMITS } from './checkpoint.ts';
+import { checkpoint, hasLongLog, LOG_LIMITS, ownNodeKeys } from './checkpoint.ts';
 import { copyRows } from './compaction.ts';
 import { dropsAnything, Erasure, type Occasion } from './erasure.ts';
 import { aboutFile, gone } from './errors.ts';
+import { readFacts, writeFacts } from './facts-part.ts';
 import { type Head, type LogExtent, WarehouseFile } from './file.ts';
 import { FileLoader } from './loader.ts';
 import { MetadataParts } from './metadata-parts.ts';
@@ -280,7 +282,14 @@ class FileStorage implements Persistence {
       for (const table of loggedTables) table.log(number);
       this.writeReadings();
       const saved = isCheckpoint || this.differs(catalog) ? this.saved(catalog) : null;
-      if (saved !== null) file.writePart('catalog', saved);
+      if (saved !== null) {
+        file.writePart('catalog', saved);
+        writeFacts(
+          file,
+          saved,
+          factsOf(catalog, (view) => ownNodeKeys(database, loader, view)),
+        );
+      }
       this.metadata.write();
       this.adaptations.write(adaptations);
       const logged = [...loader.tables].filter(([, table]) => table.lastLogged > 0);
@@ -325,7 +334,11 @@ class FileStorage implements Persistence {
     const paths = new SourcePaths(this.file.path);
     // Whoever holds the catalog can then tell that only rows have changed. Plans over remote tables must be made anew.
     const isKnown = saved === this.savedCatalog && !this.catalog.declarations.tables.some((table) => !!table.remote);
-    if (!isKnown) this.catalog = saved === null ? EMPTY_CATALOG : restoreCatalog(saved, paths.restore);
+    if (!isKnown) {
+      const facts = saved === null ? undefined : readFacts(this.file, saved);
+      this.catalog = saved === null ? EMPTY_CATALOG : restoreCatalog(saved, paths.restore, facts);
+      this.loader.missedCache ||= !facts && this.catalog.views.size > 0;
+    }
     this.hasMoved = isKnown ? this.hasMoved : paths.hasMoved;
     this.savedCatalog = (this.hasMoved ? null : saved) ?? this.saved(this.catalog);
     this.metadata.reopen(this.catalog.declarations);

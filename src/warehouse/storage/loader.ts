@@ -13,6 +13,7 @@ import type { Expr } from '../../core/typed/expr.ts';
 import { CLOCK, type TableSchema, type ViewSchema } from '../../core/typed/schema.ts';
 import { NOW, readsTime } from '../../core/typed/time.ts';
 import { descendants, tablesUnder } from '../../core/typed/traverse.ts';
+import { isOverRemote, tableIdsUnder } from '../../core/typed/view-facts.ts';
 import { restoring } from '../../core/values/limits.ts';
 import { stringToTimestamp, timestampToString } from '../../core/values/time-text.ts';
 import type { Exact } from '../../core/values/value.ts';
@@ -41,12 +42,11 @@ export class FileLoader implements Loader {
   readonly cache: Cache;
   readonly tables = new Map<number, TableFile>();
   isBroken = false;
-  /** A view or an index had to be computed, for want of a cache entry. */
+  /** A view, an index or the views' facts had to be computed, for want of a cache entry. */
   missedCache = false;
   /** The time that the cache fits. */
   private cachedTime: Exact = 0;
   private readonly asleep = new Set<ViewSchema>();
-  private readonly tablesUnderView = new WeakMap<ViewSchema, readonly TableSchema[]>();
   /** Tables with no view asleep over them. */
   private readonly writable = new Set<number>();
   /** Results of sleeping views that the running query reads straight from the cache. */
@@ -307,8 +307,8 @@ export class FileLoader implements Loader {
   }
 
   private tablesUnder(view: ViewSchema): ReadonlySet<number> {
-    const tables = this.tablesUnderView.get(view) ?? [...tablesUnder(view.definition).values()];
-    this.tablesUnderView.set(view, tables);
+    if (!isOverRemote(view)) return readsTime(view) ? new Set([...tableIdsUnder(view), CLOCK.id]) : tableIdsUnder(view);
+    const tables = [...tablesUnder(view.definition).values()];
     const { committed, all } = this.database.standIns;
     const standInsFor = (id: number) => [...committed, ...all].flatMap((it) => (it.remote === id ? it.id : []));
     const ids = new Set(tables.flatMap(({ id, remote }) => (remote ? standInsFor(id) : id)));

@@ -2,7 +2,7 @@ import { OrderedMap, OrderedSet, Map as PersistentMap } from 'immutable';
 import type { Diagnostic, Span } from '../../../core/diagnostics/diagnostic.ts';
 import type { Constant, Expr } from '../../../core/typed/expr.ts';
 import type { Policy, TableSchema, ViewSchema } from '../../../core/typed/schema.ts';
-import type { Expression, Name, Pattern } from '../../syntax/ast.ts';
+import type { Expression, KnownMention, Name, Pattern } from '../../syntax/ast.ts';
 import type { History } from './history.ts';
 import { pathwayNamed } from './schema-graph.ts';
 import { type DerivedSchema, NO_SCHEMAS, type Query, type Schemas } from './schemas.ts';
@@ -96,6 +96,8 @@ export interface ViewDefinition extends Definition {
   readonly failure: Diagnostic | null;
   readonly traceable?: true;
   readonly test?: ViewSchema['test'];
+  /** As in the syntax tree. Whatever goes over all views must not read the `value` of one that has them. */
+  readonly mentions?: readonly KnownMention[];
 }
 
 export interface PolicyDefinition {

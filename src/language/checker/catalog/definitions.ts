@@ -2,7 +2,8 @@
 
 import type { Name } from '../../syntax/ast.ts';
 import { spellName, textOf } from '../../syntax/source-text.ts';
-import type { Catalog, Definition, LetDefinition } from './catalog.ts';
+import { placeIn, type ViewHead } from '../../syntax/unparsed.ts';
+import type { Catalog, Definition, LetDefinition, ViewDefinition } from './catalog.ts';
 import type { Query, Schemas } from './schemas.ts';
 
 export function nameOutsideScripts(text: string): Name {
@@ -12,6 +13,11 @@ export function nameOutsideScripts(text: string): Name {
 /** The text of the definition's statement, without the `;`. */
 export function statementText({ name, declared, statement, value }: Definition): string {
   return declared.span.file === statement.file ? textOf(statement) : `let ${spellName(name)} = ${textOf(value.span)}`;
+}
+
+export function headOf(view: ViewDefinition, mentions: ViewHead['mentions']): ViewHead {
+  const { declared, statement, traceable, test } = view;
+  return { name: placeIn(statement, declared), traceable, test, mentions };
 }
 
 export function byName<T extends { readonly name: string }>(items: Iterable<T>): T[] {

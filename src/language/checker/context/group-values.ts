@@ -46,6 +46,7 @@ interface Misuse {
 
 /** The errors in a statement, in the order of the text. */
 export function misusedGroupValues(statement: Statement): Diagnostic[] {
+  if (statement.kind === 'view' && statement.mentions) return [];
   return misusesIn(statement).map(({ diagnostic }) => diagnostic);
 }
 

@@ -5,6 +5,7 @@ import type { Expression, Name, Pattern, Setting, Statement, Step } from '../../
 import { mentionsIn } from '../../syntax/mentions.ts';
 import { textOf, unquote } from '../../syntax/source-text.ts';
 import { hasTrait } from '../../syntax/traits.ts';
+import { mentionsOfView } from '../../syntax/unparsed.ts';
 import { MAIN } from '../catalog/schemas.ts';
 
 /** A top-level name that a statement uses. */
@@ -28,6 +29,8 @@ export function needsOf(statement: Statement): Need[] {
   switch (statement.kind) {
     case 'let':
       return mentionsIn(statement.value, statement.parameters);
+    case 'view':
+      return mentionsOfView(statement);
     case 'table': {
       const { name, references, source } = statement;
       const schema = name.text.includes('.') ? { ...name, text: name.text.split('.')[0] } : null;

@@ -4,7 +4,6 @@ import type { Diagnostic } from '../../../core/diagnostics/diagnostic.ts';
 import { Failure } from '../../../core/values/failure.ts';
 import { memoized } from '../../../core/values/memoized.ts';
 import type { Statement } from '../../syntax/ast.ts';
-import { parseScript } from '../../syntax/parse.ts';
 import { textOf } from '../../syntax/source-text.ts';
 import { hasTrait } from '../../syntax/traits.ts';
 import type { Catalog, Definition } from '../catalog/catalog.ts';
@@ -12,6 +11,7 @@ import { statementText } from '../catalog/definitions.ts';
 import { digestOf, namesIn, wordsOf } from '../catalog/history.ts';
 import type { CheckHost, ScriptFile, ScriptStatement } from '../context/host.ts';
 import { inRunningOrder } from '../folders/order.ts';
+import { parseAroundKnown } from './known-views.ts';
 
 /** Gives statements their keys in the history. Statements with the same tokens are numbered, to tell them apart. */
 class Copies {
@@ -34,12 +34,16 @@ export class Scripts {
   statements: ScriptStatement[] = [];
   /** While a folder is being read, the statements of each of its files. */
   private ofFolder: ScriptStatement[][] | null = null;
-  private readonly parsed = memoized((file: ScriptFile) => parseScript(file));
+  private readonly parsed = memoized((file: ScriptFile) => parseAroundKnown(file, this.known));
   /** For each file that has been read, by identity, the files that it includes. */
   private readonly includes = new Map<string, Set<string>>();
   private readonly copies = new Copies();
 
-  constructor(private readonly host: CheckHost) {}
+  /** Statements that repeat the views of `known` are not parsed. */
+  constructor(
+    private readonly host: CheckHost,
+    private readonly known: Catalog,
+  ) {}
 
   /** `once` is the block whose `include` has led to the file, if any. */
   add(file: ScriptFile, once?: OnceBlock): void {

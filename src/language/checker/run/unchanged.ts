@@ -62,7 +62,8 @@ export function sameDefinition(a: Definition, b: Definition): boolean {
 
 /** Compares only the tokens of a definition and a statement, whatever their names stand for. */
 export function sameWords(definition: Definition, statement: Span): boolean {
-  return agree(statementText(definition), textOf(statement), wordsOf);
+  const [own, other] = [statementText(definition), textOf(statement)];
+  return own === other || agree(own, other, wordsOf);
 }
 
 /** Compares two steps by their effect and the tokens of their queries, whatever the names in those stand for. */

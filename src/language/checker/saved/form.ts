@@ -1,9 +1,10 @@
 // The stored form of a catalog, as JSON. Every later release must read it: without a new version, it can only
 // gain optional fields.
 
-import type { Span } from '../../../core/diagnostics/diagnostic.ts';
-import { positionAt } from '../../../core/diagnostics/locate.ts';
+import { Rejection, type Span } from '../../../core/diagnostics/diagnostic.ts';
+import { locate, positionAt } from '../../../core/diagnostics/locate.ts';
 import type { Source, SourceOptions, TableSchema } from '../../../core/typed/schema.ts';
+import { Failure } from '../../../core/values/failure.ts';
 import { textOf } from '../../syntax/source-text.ts';
 import type { Globals, LetDefinition } from '../catalog/catalog.ts';
 import { byName } from '../catalog/definitions.ts';
@@ -142,6 +143,13 @@ export interface SavedSchemas {
     movesSource?: true;
   }[];
   readonly epoch: number;
+}
+
+export function unreadable(error: Error): Failure {
+  if (error instanceof Failure && error.code === 'unreadable-catalog') return error;
+  const place = error instanceof Rejection && locate(error.diagnostics[0]);
+  const cause = place ? `${place.file}:${place.line}: ${place.message}` : error.message;
+  return new Failure('unreadable-catalog', `the stored declarations cannot be read: ${cause}`);
 }
 
 export function saveText(span: Span, text = textOf(span)): SavedText {

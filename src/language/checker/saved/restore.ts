@@ -1,10 +1,12 @@
-import { OrderedMap, Map as PersistentMap } from 'immutable';
+import { OrderedMap, OrderedSet, Map as PersistentMap } from 'immutable';
 import { Rejection, type Span } from '../../../core/diagnostics/diagnostic.ts';
 import { constant } from '../../../core/typed/build.ts';
 import type { TableSchema } from '../../../core/typed/schema.ts';
+import type { ViewFacts } from '../../../core/typed/view-facts.ts';
 import { deriveAll } from '../../pathways/derive.ts';
 import { readsOf } from '../../pathways/shapes.ts';
 import type { Statement, StepQuery } from '../../syntax/ast.ts';
+import { unparsedView, type ViewStatement } from '../../syntax/unparsed.ts';
 import {
   type Catalog,
   type Definition,
@@ -15,19 +17,16 @@ import {
   newGlobals,
   SYSTEM,
   type ViewDefinition,
-  viewSchema,
   withPolicy,
-  withView,
 } from '../catalog/catalog.ts';
-import { inDependencyOrder, letsUsedBy, nameOutsideScripts } from '../catalog/definitions.ts';
+import { nameOutsideScripts } from '../catalog/definitions.ts';
 import type { HistoryEntry } from '../catalog/history.ts';
 import { historyFromOutlines } from '../catalog/outlines.ts';
 import { splitName } from '../catalog/schema-graph.ts';
 import { MAIN, NO_SCHEMAS, type Query, type Schemas } from '../catalog/schemas.ts';
 import { Checker } from '../context/checker.ts';
-import { topScope } from '../context/meaning.ts';
-import { checkDefinition, checkValue } from '../expressions/expression.ts';
 import { checkPolicy } from '../expressions/policy.ts';
+import { restoreTerms, type SavedFacts } from './facts.ts';
 import {
   type Relocate,
   restoreTable,
@@ -39,12 +38,13 @@ import {
   type SavedSchemas,
 } from './form.ts';
 import { restoreSchemas, savedQueries } from './schemas.ts';
-import { parseDefinitions, parseQueries } from './statements.ts';
+import { parseDefinitions, parseQueries, placeDefinitions } from './statements.ts';
 import { restoreType, restoreValue } from './values.ts';
+import { checkLetsOf, withSchemas } from './views.ts';
 
 /** Throws a `Rejection` if a definition does not parse, or a view or a pathway does not check. */
-export function catalogOf(saved: SavedCatalog, relocate: Relocate): Catalog {
-  const statements = parseDefinitions([...saved.lets, ...saved.views]);
+export function catalogOf(saved: SavedCatalog, relocate: Relocate, facts?: SavedFacts): Catalog {
+  const statements = parseDefinitions([...saved.lets, ...saved.views.filter((_, i) => !facts?.views[i])]);
   const lets: LetDefinition[] = [];
   const names = new Map<string, Entry>();
   for (const entry of saved.lets) {
@@ -62,18 +62,16 @@ export function catalogOf(saved: SavedCatalog, relocate: Relocate): Catalog {
   const schemas = saved.schemas ? schemasOf(saved.schemas, lets, relocate) : NO_SCHEMAS;
   const tables = OrderedMap(saved.tables.map((table) => [table.name, restoreTable(table, relocate)] as const));
   for (const name of relationNames(tables.keys(), schemas)) names.set(name, relationNamed(name));
-  const definitions = saved.views.map((entry) => {
-    const statement = statements.get(entry) as Extract<Statement, { kind: 'view' }>;
-    return {
-      ...definitionOf(entry, statement, lets),
-      epoch: entry.epoch ?? 0,
-      traceable: statement.traceable,
-      test: statement.test,
-    };
+  const spans = placeDefinitions(saved.views.filter((_, i) => facts?.views[i]));
+  const views = saved.views.map((entry, i) => {
+    const known = facts?.views[i];
+    const statement = known ? unparsedView(known, spans.get(entry) as Span) : statements.get(entry);
+    return viewOf(entry, statement as ViewStatement, lets);
   });
-  for (const { name, declared } of definitions) names.set(name, { kind: 'relation', declared });
-  const withoutViews: Catalog = {
+  for (const { name, declared } of views) names.set(name, { kind: 'relation', declared });
+  const unread: Catalog = {
     ...EMPTY_CATALOG,
+    views: OrderedMap(views.map((view) => [view.name, view] as const)),
     names: PersistentMap(names),
     declarations: { ...EMPTY_CATALOG.declarations, tables },
     lastTableId: saved.lastTableId,
@@ -82,24 +80,49 @@ export function catalogOf(saved: SavedCatalog, relocate: Relocate): Catalog {
       ? OrderedMap(saved.past as [string, HistoryEntry][])
       : historyFromOutlines(schemas, tables.values()),
   };
-  const unread = definitions.reduce(
-    (catalog, view) => withView(catalog, view.name, { ...view, reads: new Map(), failure: null }, null),
-    withoutViews,
-  );
-  const views = [...unread.views.values()].map((view) => ({
-    ...view,
-    reads: readsOf(view.globals, view.epoch, unread),
-  }));
-  const unchecked = views.reduce((catalog, view) => withView(catalog, view.name, view, null), unread);
+  for (const view of views) view.reads = readsOf(view.globals, view.epoch, unread);
+  const unchecked = { ...unread, readers: readersAmong(views) };
   // A pathway from `main` starts from the views that read no schema too.
   const overSchemas = new Set(schemas.definitions.keys());
   for (const name of overSchemas) for (const reader of unchecked.readers.get(name) ?? []) overSchemas.add(reader);
   const isLate = ({ name }: ViewDefinition) => overSchemas.has(name);
-  const early = withChecked(
+  const terms = restoreTerms(facts?.terms ?? []);
+  const known = new Map<string, ViewFacts>();
+  for (const it of facts?.views ?? [])
+    if (it) known.set(it.name[0], { ...it, partsOfTime: it.time.map((i) => terms[i]) });
+  const early = withSchemas(
     unchecked,
     views.filter((view) => !isLate(view)),
+    known,
   );
-  return withPolicies(withChecked(deriveAll(early), views.filter(isLate)), saved.policies ?? [], lets);
+  return withPolicies(withSchemas(deriveAll(early), views.filter(isLate), known), saved.policies ?? [], lets);
+}
+
+/** It leaves the statement's value unread, and the view's `reads` for the caller to fill in. */
+function viewOf(saved: SavedCatalog['views'][number], statement: ViewStatement, lets: readonly LetDefinition[]) {
+  const { name, span, traceable, test, mentions } = statement;
+  return {
+    name: name.text,
+    declared: name,
+    statement: span,
+    globals: globalsOf(saved, name.text, span, lets),
+    reads: new Map<string, Span>(),
+    epoch: saved.epoch ?? 0,
+    failure: null,
+    traceable,
+    test,
+    mentions,
+    get value() {
+      return statement.value;
+    },
+  };
+}
+
+function readersAmong(views: readonly ViewDefinition[]): Catalog['readers'] {
+  const readers = new Map<string, string[]>();
+  for (const { name, reads } of views)
+    for (const read of reads.keys()) readers.get(read)?.push(name) ?? readers.set(read, [name]);
+  return PersistentMap(Array.from(readers, ([read, names]) => [read, OrderedSet(names)] as const));
 }
 
 function withPolicies(start: Catalog, saved: readonly SavedPolicy[], lets: readonly LetDefinition[]): Catalog {
@@ -120,7 +143,7 @@ function withPolicies(start: Catalog, saved: readonly SavedPolicy[], lets: reado
 
 function definitionOf(
   saved: SavedDefinition,
-  { name, value, span }: Extract<Statement, { kind: 'let' | 'view' }>,
+  { name, value, span }: Extract<Statement, { kind: 'let' }>,
   lets: readonly LetDefinition[],
 ): Definition {
   return {
@@ -172,32 +195,4 @@ function relationNames(tables: Iterable<string>, schemas: Schemas): string[] {
     ...[...schemas.definitions.values()].flatMap((it) => (it.kind === 'pathway' ? [it.name, it.pathway] : [it.name])),
     ...schemas.templates.keys(),
   ];
-}
-
-/** Checks the views and adds them. A `let` that none of them uses is not checked, since it may be broken. */
-function withChecked(start: Catalog, views: readonly ViewDefinition[]): Catalog {
-  let catalog = start;
-  const checkers = new Map<number, Checker>();
-  const waiting = new Map(views.map((view) => [view.name, view]));
-  const viewsRead = ({ reads }: ViewDefinition) => [...reads.keys()].flatMap((name) => waiting.get(name) ?? []);
-  for (const view of inDependencyOrder(views, viewsRead)) {
-    const checker = checkers.get(view.epoch) ?? new Checker(catalog);
-    checkers.set(view.epoch, checker);
-    checker.catalog = catalog;
-    checker.epoch = view.epoch;
-    // Each view was within the limit on inlining when it was declared, perhaps thanks to calls that were cached then.
-    checker.inliningLeft = Number.POSITIVE_INFINITY;
-    checkLetsOf(checker, view);
-    const definition = checkValue(checker, 'a view', view.value, topScope(view.globals));
-    if (checker.reporter.diagnostics.length > 0) throw new Rejection(checker.reporter.diagnostics);
-    catalog = withView(catalog, view.name, view, viewSchema(view, definition));
-  }
-  return catalog;
-}
-
-/** Checks the `let`s that `root` uses, the innermost first, so that a long chain of them does not recurse. */
-function checkLetsOf(checker: Checker, root: Pick<Definition, 'globals'>): void {
-  const unchecked = (user: typeof root) => letsUsedBy(user).filter((used) => !checker.lets.has(used));
-  for (const used of inDependencyOrder(unchecked(root), unchecked))
-    checker.lets.set(used, checkDefinition(checker, used.name, used, topScope(used.globals)));
 }

@@ -1,4 +1,4 @@
-import { Rejection } from '../../../core/diagnostics/diagnostic.ts';
+import { Rejection, type Span } from '../../../core/diagnostics/diagnostic.ts';
 import type { Statement, StepQuery } from '../../syntax/ast.ts';
 import { parseScript } from '../../syntax/parse.ts';
 import type { SavedText } from './form.ts';
@@ -6,7 +6,8 @@ import type { SavedText } from './form.ts';
 /** A file that is rebuilt from stored definitions, each on its original line, so that messages give that line. */
 interface RebuiltFile {
   readonly name: string;
-  readonly definitions: SavedText[];
+  /** Each with the offset at which it starts. */
+  readonly definitions: [SavedText, number][];
   text: string;
   lastLine: number;
 }
@@ -31,9 +32,19 @@ export function parseDefinitions(definitions: readonly SavedText[]): Map<SavedTe
   for (const sheet of rebuiltFiles(definitions)) {
     const { script, diagnostics } = parseScript({ name: sheet.name, text: sheet.text + LAST_STATEMENT });
     if (diagnostics.length > 0) throw new Rejection(diagnostics);
-    for (const [i, definition] of sheet.definitions.entries()) statements.set(definition, script.statements[i]);
+    for (const [i, [definition]] of sheet.definitions.entries()) statements.set(definition, script.statements[i]);
   }
   return statements;
+}
+
+/** The spans of the definitions, which `statementAt` can parse later. */
+export function placeDefinitions(definitions: readonly SavedText[]): Map<SavedText, Span> {
+  const spans = new Map<SavedText, Span>();
+  for (const sheet of rebuiltFiles(definitions)) {
+    const file = { name: sheet.name, text: sheet.text + LAST_STATEMENT };
+    for (const [it, start] of sheet.definitions) spans.set(it, { file, start, end: start + it.text.length });
+  }
+  return spans;
 }
 
 /** Definitions from different versions of one file may claim the same lines, and then go into separate files. */
@@ -48,8 +59,9 @@ function rebuiltFiles(definitions: readonly SavedText[]): RebuiltFile[] {
       latest.set(file, sheet);
       sheets.push(sheet);
     }
-    sheet.definitions.push(definition);
-    sheet.text += `${'\n'.repeat(line - sheet.lastLine)}${text};`;
+    sheet.text += '\n'.repeat(line - sheet.lastLine);
+    sheet.definitions.push([definition, sheet.text.length]);
+    sheet.text += `${text};`;
     sheet.lastLine = line + (text.match(/\r\n?|\n/g)?.length ?? 0);
   }
   return sheets;

@@ -9,6 +9,7 @@ import { topScope } from '../context/meaning.ts';
 import { quoted } from '../context/wording.ts';
 import { checkDefinition, checkValue } from '../expressions/expression.ts';
 import { refuseTrace } from '../expressions/trace.ts';
+import { repeats } from '../run/known-views.ts';
 import { tellOfKeeping } from '../run/remembering.ts';
 import type { Run } from '../run/run.ts';
 import { isStillRead, mayTakeName } from '../run/taken-names.ts';
@@ -34,10 +35,8 @@ export function defineLet(run: Run, { name, parameters, value, span }: Extract<S
   if (mayTakeName(run, name, 'a `let`', null)) run.setName(name.text, definition);
 }
 
-export function defineView(
-  run: Run,
-  { name, value, span, traceable, test }: Extract<Statement, { kind: 'view' }>,
-): void {
+export function defineView(run: Run, statement: Extract<Statement, { kind: 'view' }>): void {
+  const { name, span, traceable, test } = statement;
   const { catalog } = run;
   const isNew = !catalog.views.has(name.text);
   // A view may hide a library function, as in `view sum = sum t.x`. On a rerun, the name must still mean the function.
@@ -48,13 +47,25 @@ export function defineView(
   const names = run.names.deleteAll(
     fromLibrary.filter((used) => isLibraryName(used) && catalog.names.get(used)?.kind === 'relation'),
   );
+  const old = catalog.views.get(name.text);
+  const epoch = Math.min(run.checker.epoch, catalog.schemas.epoch);
+  const tellIfOlder = (reads: ReadonlyMap<string, Span>) => {
+    const isOlder = [...reads.keys()].some((read) => evolutionsSince(catalog.schemas, read, epoch).length > 0);
+    if (isOlder && old?.epoch === epoch) tellOfKeeping(run, name.text);
+  };
+  if (old?.epoch === epoch && run.keepsUnchanged && repeats(statement, names, old)) {
+    tellIfOlder(old.reads);
+    run.emit({ kind: 'unchanged', names: [name.text] }, span);
+    return;
+  }
+
+  const { value } = statement;
   const globals = newGlobals(names, name.text);
   const check = () => {
     const checked = checkValue(run.checker, 'a view', value, topScope(globals));
     refuseTrace(run.checker, globals, 'a view');
     return checked;
   };
-  const old = catalog.views.get(name.text);
   const { diagnostics } = run.checker.reporter;
   const reported = diagnostics.length;
   const definition = run.checker.memory?.definition(run.checker, span, globals, check) ?? check();
@@ -65,7 +76,6 @@ export function defineView(
   run.checker.observations?.of(name)?.means(definition);
   if (!mayTakeName(run, name, 'a view', 'view') || (isNew && isStillRead(run, name, [MAIN, name.text]))) return;
 
-  const epoch = Math.min(run.checker.epoch, catalog.schemas.epoch);
   const reads = readsOf(globals, epoch, catalog);
   const systemRead = reads.get(SYSTEM);
   if (systemRead) {
@@ -87,8 +97,7 @@ export function defineView(
     traceable,
     test,
   };
-  const isOlder = [...reads.keys()].some((read) => evolutionsSince(catalog.schemas, read, epoch).length > 0);
-  if (isOlder && old?.epoch === epoch) tellOfKeeping(run, name.text);
+  tellIfOlder(reads);
   if (old && !old.failure && run.keepsUnchanged && sameDefinition(old, view)) {
     run.emit({ kind: 'unchanged', names: [name.text] }, span);
     return;

@@ -1,0 +1,51 @@
+// Finds the statements of a script that repeat a stored view letter for letter, so that they need not be parsed or checked.
+
+import type { SourceFile } from '../../../core/diagnostics/diagnostic.ts';
+import type { Statement } from '../../syntax/ast.ts';
+import { parsePart, parseScript } from '../../syntax/parse.ts';
+import { textOf } from '../../syntax/source-text.ts';
+import { unparsedView, type ViewStatement } from '../../syntax/unparsed.ts';
+import type { Catalog, Entry, Names, ViewDefinition } from '../catalog/catalog.ts';
+import { headOf } from '../catalog/definitions.ts';
+
+/** A line that seems to begin a view. It may yet turn out to be inside a string, a comment or a block. */
+const HEAD = /(?<![^\n])([ \t]*)(?:blocking |traceable )?(?:view|test) +(`[^`\n]+`|[^\s=]+)/g;
+const END = /[ \t\r\n]*(?:;|$)/y;
+
+/** Gives what `parseScript` does, but the value of a known view is parsed only if it is read. */
+export function parseAroundKnown(file: SourceFile, { views }: Catalog): ReturnType<typeof parseScript> {
+  const { text } = file;
+  const statements: Statement[] = [];
+  let [parsedTo, triedTo] = [0, 0];
+  for (const { 1: indent, 2: name, index } of views.size > 0 ? text.matchAll(HEAD) : []) {
+    const [view, start] = [views.get(name.replaceAll('`', '')), index + indent.length];
+    if (start < triedTo || !view?.mentions || !text.startsWith(textOf(view.statement), start)) continue;
+    const span = { file, start, end: start + view.statement.end - view.statement.start };
+    END.lastIndex = span.end;
+    if (!END.test(text)) continue;
+    const end = END.lastIndex;
+    const before = parsePart({ file, start: parsedTo, end: start });
+    if (before?.isClosed) {
+      for (const statement of before.statements) statements.push(statement);
+      statements.push(unparsedView(headOf(view, view.mentions), span));
+      parsedTo = triedTo = end;
+    } else {
+      // The next try takes twice as much text, so that all tries together take linear time.
+      triedTo = 2 * start - parsedTo;
+    }
+  }
+  const rest = parsedTo > 0 && parsePart({ file, start: parsedTo, end: text.length });
+  return rest ? { script: { statements: statements.concat(rest.statements) }, diagnostics: [] } : parseScript(file);
+}
+
+/**
+ * Whether checking the statement with these names would give the view as it is. The tables and views that it reads need
+ * no comparing, since a view is checked again whenever one of them changes.
+ */
+export function repeats({ mentions, span }: ViewStatement, names: Names, view: ViewDefinition): boolean {
+  if (!mentions || view.failure || textOf(span) !== textOf(view.statement)) return false;
+  const { globals } = view;
+  const identityOf = (entry: Entry | undefined) => (entry?.kind === 'relation' ? entry.kind : entry);
+  const meansTheSame = (name: string) => identityOf(names.get(name)) === identityOf(globals.names.get(name));
+  return mentions.every(([[name]]) => meansTheSame(name)) && [...globals.relations.keys()].every(meansTheSame);
+}
