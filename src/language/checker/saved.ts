@@ -57,6 +57,7 @@ export function saveCatalog(catalog: Catalog, relocate: Relocate, mayLackCells?:
     schemas: hasSchemas ? saveSchemas(schemas, saveQuery, relocate) : undefined,
     policies: policies.length > 0 ? policies : undefined,
     past: [...catalog.history],
+    projects: catalog.projects.isEmpty() ? undefined : byKey(catalog.projects.map(byKey)),
   };
   return JSON.stringify(saved);
 }
@@ -74,6 +75,10 @@ export function restoreCatalog(text: string, relocate: Relocate, facts?: SavedFa
   } catch (error) {
     throw unreadable(error as Error);
   }
+}
+
+function byKey<T>(entries: Iterable<[string, T]>): [string, T][] {
+  return [...entries].sort(([a], [b]) => (a < b ? -1 : 1));
 }
 
 function withoutCells(table: TableSchema): TableSchema {

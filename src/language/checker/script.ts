@@ -6,6 +6,7 @@ import { invariant } from '../../core/values/invariant.ts';
 import type { Value } from '../../core/values/value.ts';
 import { parseExpression } from '../syntax/parse.ts';
 import { withoutPasswords } from '../syntax/passwords.ts';
+import { ProjectUpkeep } from './again/projects.ts';
 import { Rerun } from './again/rerun.ts';
 import type { Catalog } from './catalog/catalog.ts';
 import { nameOutsideScripts } from './catalog/definitions.ts';
@@ -101,13 +102,16 @@ async function checkStatements(run: Run, scripts: Scripts): Promise<boolean> {
   const { checker } = run;
   const { diagnostics } = checker.reporter;
   const [rerun, names] = [new Rerun(run), new DeclaredNames(scripts)];
+  const projects = new ProjectUpkeep(run);
   for (const [position, item] of run.script.entries()) {
     run.position = position;
     const reportedBefore = diagnostics.length;
     diagnostics.push(...item.mistakes, ...misusedGroupValues(item.statement));
     checker.namesAreMissing ||= !!item.lacksNames;
     names.check(run, item);
+    const before = run.catalog;
     if (!(await checkWithinLimits(run, rerun))) return false;
+    projects.after(before);
     invariant(checker.nesting === 0 && !checker.step, 'checking a statement leaves no expression or step half done');
     for (let i = reportedBefore; i < diagnostics.length; i++) {
       diagnostics[i] = withWhyText(run.catalog, item.statement.span, diagnostics[i]);

@@ -19,10 +19,17 @@ function commandLine(): Command {
     .exitOverride();
 
   program
+    .command('init')
+    .summary('write a small project to start from')
+    .description('Write a project into the folder. If that has data files, the project has a table for each.')
+    .argument('[folder]', 'where to write it (default: the working directory)')
+    .action(async (folder) => exitWith(await (await import('./init.ts')).init(folder)));
+
+  program
     .command('run')
     .summary('run scripts and print their values')
     .description('Run the files, then the text of -e, as one run: if a statement fails, none takes effect.')
-    .argument('[file...]', 'scripts to run; - is standard input')
+    .argument('[file...]', 'scripts or folders to run; - is standard input')
     .option(
       '-e, --eval <text>',
       'statements to run after the files; may be repeated',
@@ -47,7 +54,7 @@ function commandLine(): Command {
     .command('check')
     .summary('report the mistakes in scripts without running them')
     .description('Report every mistake in each file, checked as a run of its own. Nothing is run.')
-    .argument('<file...>', 'scripts to check; - is standard input')
+    .argument('<file...>', 'scripts or folders to check; - is standard input')
     .addOption(formatOption('how diagnostics are printed', ['text', 'json']))
     .addOption(dbOption('check against the declarations of this warehouse'))
     .addOption(setOption())
@@ -57,7 +64,7 @@ function commandLine(): Command {
     .command('repl')
     .summary('type statements and see their results; `iql` alone does the same')
     .description('Run each entry as it is typed. `:help` lists the commands and keys.')
-    .argument('[file]', 'a script to run first')
+    .argument('[file]', 'a script or folder to run first')
     .addOption(dbOption())
     .addOption(nowOption())
     .action(async (file, options) => exitWith(await (await import('./repl.ts')).repl(file, options)));
@@ -66,7 +73,7 @@ function commandLine(): Command {
     .command('watch')
     .summary('run a script, then follow its sources and its edits')
     .description('Run the file, then follow its sources and the file itself, and print each change to a view.')
-    .argument('<file>', 'the script')
+    .argument('<file>', 'the script or folder')
     .addOption(formatOption('how values and changes are printed', ['table', 'json']))
     .addOption(setOption())
     .addOption(dbOption())
@@ -79,7 +86,7 @@ function commandLine(): Command {
     .description(
       'Run the file, serve the explorer on 127.0.0.1, and print its secret address. Sources and edits are followed.',
     )
-    .argument('[file]', 'a script to run first')
+    .argument('[file]', 'a script or folder to run first')
     .addOption(dbOption())
     .addOption(nowOption())
     .option('--port <number>', 'the port to listen on (default: a free one)', portNumber)
@@ -104,7 +111,7 @@ function commandLine(): Command {
     .command('fmt')
     .summary('lay scripts out in the standard way')
     .description('Rewrite each file in the standard layout.')
-    .argument('<file...>', 'scripts to rewrite; - formats standard input to standard output')
+    .argument('<file...>', 'scripts or folders to rewrite; - formats standard input to standard output')
     .option('--check', 'change nothing, but fail if a file would change')
     .action(async (files, options) => exitWith(await (await import('./fmt.ts')).fmt(files, options)));
 
@@ -112,7 +119,7 @@ function commandLine(): Command {
     .command('compile')
     .summary("turn a script's tables and views into a standalone module, or SQL")
     .description('Write the tables and views as an ES module, or as setup.sql and refresh.sql. Tables start empty.')
-    .argument('<file>', 'the script')
+    .argument('<file>', 'the script or folder')
     .requiredOption('-o, --output <path>', 'the module, with its types beside it; or the folder for SQL')
     .addOption(
       new Option('--target <target>', 'what to write').choices(['js', 'duckdb', 'postgres', 'spark']).default('js'),

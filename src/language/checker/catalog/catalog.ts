@@ -26,6 +26,8 @@ export interface Catalog {
   /** The derived schemas by name. Each comes after those that it is derived from. */
   readonly derived: OrderedMap<string, DerivedSchema>;
   readonly history: History;
+  /** For each project, the names that it has declared, and whether it still did in its last run. */
+  readonly projects: PersistentMap<string, PersistentMap<string, boolean>>;
 }
 
 export const EMPTY_CATALOG: Catalog = {
@@ -38,6 +40,7 @@ export const EMPTY_CATALOG: Catalog = {
   schemas: NO_SCHEMAS,
   derived: OrderedMap(),
   history: OrderedMap(),
+  projects: PersistentMap(),
 };
 
 /** The schema of `system.tables` and `system.views`. */

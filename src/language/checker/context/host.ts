@@ -30,6 +30,19 @@ export interface ScriptStatement {
   readonly once: string | null;
   /** In a folder, the names that mean the library's functions here, although the folder declares them too. */
   readonly library?: readonly string[];
+  /** Set on the empty statements that stand before a project's own, after its declarations, and at its end. */
+  readonly project?: { readonly outline: ProjectOutline; readonly stage: 'start' | 'declared' | 'end' };
+}
+
+/** One of these cannot be declared as another without being dropped first. */
+export type DeclaredKind = 'let' | 'view' | 'table' | 'schema' | 'union' | 'template' | `pathway ${string}`;
+
+export interface ProjectOutline {
+  readonly name: string;
+  /** What the project declares each name as. */
+  readonly kinds: ReadonlyMap<string, readonly DeclaredKind[]>;
+  /** The views and `let`s that each run declares, which those of a `once` block are not. */
+  readonly renewed: ReadonlySet<string>;
 }
 
 export interface NamedType {

@@ -30,6 +30,8 @@ export class Run {
   readonly unread: HistoryEntry[] = [];
   /** The failures of views and policies that have been reported, so that none is reported twice. */
   readonly reportedFailures = new Set<Diagnostic>();
+  /** What the run has dropped because a project no longer declares it. */
+  readonly droppedByProject = new Set<string>();
   readonly knownLets: KnownLets;
   block: OpenBlock | null = null;
   /** What `noteKnown` has recorded, by the table's qualified name. */

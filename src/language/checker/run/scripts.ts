@@ -10,6 +10,7 @@ import type { Catalog, Definition } from '../catalog/catalog.ts';
 import { statementText } from '../catalog/definitions.ts';
 import { digestOf, namesIn, wordsOf } from '../catalog/history.ts';
 import type { CheckHost, ScriptFile, ScriptStatement } from '../context/host.ts';
+import { outlineOf } from '../folders/declared.ts';
 import { inRunningOrder } from '../folders/order.ts';
 import { parseAroundKnown } from './known-views.ts';
 
@@ -68,7 +69,21 @@ export class Scripts {
     [this.statements, this.ofFolder] = [statements, outer];
     if (outer) return;
     const { declarations, others } = inRunningOrder(files, once?.key ?? null);
-    this.statements = [...statements, ...declarations, ...others];
+    const [start, declared, end] = this.stagesOf(folder, [...statements, ...declarations, ...others]);
+    this.statements = [...statements, ...start, ...declarations, ...declared, ...others, ...end];
+  }
+
+  /** The statements that mark the stages of a project. One with mistakes has none, since what it declares is in doubt. */
+  private stagesOf(folder: ScriptFile, script: readonly ScriptStatement[]): ScriptStatement[][] {
+    // A file that the run has reached before the folder is a part of the project all the same.
+    const files: ReadonlySet<string | null> = this.reachedFrom(folder.identity ?? '');
+    const own = script.filter(({ file }) => files.has(file.identity));
+    if (folder.project === undefined || own.some(({ mistakes }) => mistakes.length > 0)) return [[], [], []];
+    const outline = outlineOf(folder.project, own);
+    const statement = { kind: 'error', declares: null, span: { file: folder, start: 0, end: 0 } } as const;
+    return (['start', 'declared', 'end'] as const).map((stage) => [
+      { statement, file: folder, mistakes: [], key: '', once: null, project: { outline, stage } },
+    ]);
   }
 
   /** The identities of the files that the file's `once` blocks include. */

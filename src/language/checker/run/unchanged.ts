@@ -89,6 +89,7 @@ export function endsTheSame(before: Catalog, after: Catalog): boolean {
     before.declarations === after.declarations &&
     before.views === after.views &&
     before.schemas === after.schemas &&
+    before.projects === after.projects &&
     before.history === after.history &&
     before.lastTableId === after.lastTableId &&
     before.names.equals(after.names)

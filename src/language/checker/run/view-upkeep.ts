@@ -1,6 +1,6 @@
 // Keeps views in step with what they read, and reports those that no longer check.
 
-import { type Diagnostic, type Note, Rejection } from '../../../core/diagnostics/diagnostic.ts';
+import { type Diagnostic, type Note, Rejection, type Span } from '../../../core/diagnostics/diagnostic.ts';
 import type { ViewSchema } from '../../../core/typed/schema.ts';
 import { deriveAll } from '../../pathways/derive.ts';
 import { readsOf } from '../../pathways/shapes.ts';
@@ -83,13 +83,33 @@ export function recheckAbove(run: Run, changed: Name, names: readonly string[] =
   for (const view of viewsAbove(run.catalog, names)) {
     const { views } = run.catalog;
     const blocked = [...view.reads.keys()].map((read) => views.get(read)?.failure).find(Boolean);
-    const outcome = blocked ?? recheck(run, view, changed);
+    const outcome = blocked ?? (readsDropped(run, view) ? view.failure : null) ?? recheck(run, view, changed);
     const [schema, failure] = 'definition' in outcome ? [outcome, null] : [null, outcome];
     const reads = view.epoch < run.catalog.schemas.epoch ? readsOf(view.globals, view.epoch, run.catalog) : view.reads;
     run.change(withView(run.catalog, view.name, { ...view, reads, failure }, schema));
     if (schema) schemas.push(schema);
   }
   return schemas;
+}
+
+/** Takes the views above names that are about to be dropped out of use, until a later statement declares them anew. */
+export function suspendReaders(run: Run, names: readonly string[], span: Span): void {
+  const failures = new Map<string, Diagnostic | null>(names.map((name) => [name, null]));
+  for (const [name, inherited] of failures) {
+    for (const reader of run.catalog.readers.get(name) ?? []) {
+      const view = run.catalog.views.get(reader);
+      if (!view || failures.has(reader)) continue;
+      const message = `the view ${quoted(reader)} reads ${quoted(name)}, which the project no longer declares`;
+      const hint = `declare that again, or redefine or drop ${quoted(reader)}`;
+      const failure = inherited ?? mistake('broken-view', message, span, { hint });
+      failures.set(reader, failure);
+      run.change(withView(run.catalog, reader, { ...view, failure }, null));
+    }
+  }
+}
+
+function readsDropped({ droppedByProject, catalog }: Run, { reads }: ViewDefinition): boolean {
+  return [...reads.keys()].some((read) => droppedByProject.has(read) && catalog.names.get(read)?.kind !== 'relation');
 }
 
 /** Checks a view again, with a checker of its own: its mistakes count only if the run does not mend them. */

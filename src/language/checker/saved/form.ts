@@ -31,6 +31,8 @@ export interface SavedCatalog {
   readonly policies?: readonly SavedPolicy[];
   /** The catalog's history. Earlier releases stored none. */
   readonly past?: readonly (readonly [key: string, remembered: HistoryEntry])[];
+  /** The catalog's projects, in the order of their names. Left out if there are none. */
+  readonly projects?: readonly (readonly [project: string, names: [name: string, isDeclared: boolean][]])[];
 }
 
 export interface SavedPolicy {

@@ -75,6 +75,7 @@ export function catalogOf(saved: SavedCatalog, relocate: Relocate, facts?: Saved
     names: PersistentMap(names),
     declarations: { ...EMPTY_CATALOG.declarations, tables },
     lastTableId: saved.lastTableId,
+    projects: PersistentMap(saved.projects?.map(([project, own]) => [project, PersistentMap(own)])),
     schemas,
     history: saved.past
       ? OrderedMap(saved.past as [string, HistoryEntry][])

@@ -16,10 +16,13 @@ export function drop(run: Run, name: Name, span: Span): void {
   const entry: Entry | undefined = declarations.tables.has(name.text)
     ? { kind: 'relation', declared: name }
     : names.get(name.text);
-  const { key } = run.current;
-  const isRepeated = happensOnce(run.current) && run.catalog.history.has(key);
+  const isRepeated = happensOnce(run.current) && run.catalog.history.has(run.current.key);
   if (!entry) {
     if (isRepeated) return;
+    if (run.droppedByProject.has(name.text)) {
+      rememberDrop(run);
+      return;
+    }
     const message = `there is no table, view or \`let\` named ${quoted(name.text)}`;
     const advice = run.checker.reporter.suggest(name, names.keys());
     if (!run.checker.namesAreMissing) run.report({ code: 'unknown-name', span: name.span, message, ...advice });
@@ -40,14 +43,35 @@ export function drop(run: Run, name: Name, span: Span): void {
     run.report({ code: 'still-needed', span: name.span, message, hint: `drop or redefine ${pronoun} first` });
     return;
   }
+  remove(run, name, span);
+  rememberDrop(run);
+}
+
+function rememberDrop(run: Run): void {
+  const { current, catalog } = run;
+  if (happensOnce(current))
+    remember(run, current.key, { kind: 'drop', schema: MAIN, name: null, epoch: catalog.schemas.epoch });
+}
+
+/** Makes it so that no project counts the name as its own. */
+export function disown(run: Run, name: string): void {
+  const { projects } = run.catalog;
+  if (projects.some((names) => names.has(name))) run.change({ projects: projects.map((names) => names.delete(name)) });
+}
+
+/** Drops a name that is declared, whatever depends on it. */
+export function remove(run: Run, name: Name, span: Span): void {
+  const { names, schemas } = run.catalog;
+  const schema = schemaDroppedWith(run.catalog, name.text);
+  const isRelation = run.catalog.declarations.tables.has(name.text) || names.get(name.text)?.kind === 'relation';
   run.setName(name.text, undefined);
+  disown(run, name.text);
   if (schema) forgetDropped(run, schema, null);
   else forgetDropped(run, ...splitName(schemas, name.text));
-  if (happensOnce(run.current)) remember(run, key, { kind: 'drop', schema: MAIN, name: null, epoch: schemas.epoch });
   if (schema) dropSchema(run, schema, span);
   else if (schemas.templates.has(name.text))
     run.change({ schemas: { ...run.catalog.schemas, templates: schemas.templates.delete(name.text) } });
-  else if (entry.kind === 'relation') dropRelation(run, name, span);
+  else if (isRelation) dropRelation(run, name, span);
 }
 
 function dropRelation(run: Run, name: Name, span: Span): void {

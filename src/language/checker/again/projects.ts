@@ -1,0 +1,183 @@
+// Makes a warehouse equal to a project that is run on it. What the project no longer declares goes before its first
+// statement, so that it can stand in the way of no edit. What only a former version of a table or a pathway still uses
+// goes once those have been declared anew.
+
+import { Map as PersistentMap } from 'immutable';
+import { isLive, type TableSchema } from '../../../core/typed/schema.ts';
+import { spellName } from '../../syntax/source-text.ts';
+import type { Catalog } from '../catalog/catalog.ts';
+import { inDependencyOrder } from '../catalog/definitions.ts';
+import { pathwayNamed, splitName } from '../catalog/schema-graph.ts';
+import { namesUsedBy } from '../catalog/uses.ts';
+import type { DeclaredKind, ProjectOutline } from '../context/host.ts';
+import { quoted } from '../context/wording.ts';
+import { pathwayKind } from '../folders/declared.ts';
+import type { Run } from '../run/run.ts';
+import { namesDeclaredBy } from '../run/scripts.ts';
+import { recheckAbove, suspendReaders } from '../run/view-upkeep.ts';
+import { disown, remove } from '../statements/drop.ts';
+
+export class ProjectUpkeep {
+  private isInProject = false;
+  /** The lines that tell what has been dropped, until the project's declarations have run. */
+  private readonly notes: string[] = [];
+
+  constructor(private readonly run: Run) {}
+
+  /** To be called after each statement, with the catalog as it was before it. */
+  after(before: Catalog): void {
+    const { run } = this;
+    const { project, statement } = run.current;
+    if (!project) {
+      if (this.isInProject || before.projects.isEmpty()) return;
+      // Whoever changes a declaration from outside has made it their own.
+      for (const { text } of namesDeclaredBy(statement))
+        if (meaningOf(before, text) !== meaningOf(run.catalog, text)) disown(run, text);
+      return;
+    }
+    const { outline, stage } = project;
+    this.isInProject = stage !== 'end';
+    const needed = this.dropUndeclared(outline, stage === 'start');
+    if (stage === 'start') return;
+    if (stage === 'declared') this.mendReaders();
+    else this.record(outline, needed);
+    if (this.notes.length > 0) run.tell(...this.notes.splice(0));
+  }
+
+  /** Gives the names that had to stay, each with one that uses it. */
+  private dropUndeclared(outline: ProjectOutline, isStart: boolean): Map<string, string> {
+    const { run } = this;
+    const { catalog } = run;
+    const undeclared = new Set(undeclaredIn(catalog, outline));
+    const going = new Set([...undeclared].filter((name) => canBeHadAgain(catalog, name, undeclared)));
+    const needed = new Map<string, string>();
+    if (going.size === 0) return needed;
+
+    /** A pathway goes with its schema, and so do the tables of a base schema. */
+    const wholeOf = (name: string) => {
+      const [schema] = splitName(catalog.schemas, name);
+      return going.has(schema) ? schema : (pathwayNamed(catalog.schemas, name)?.name ?? name);
+    };
+    const uses = new Map<string, string[]>();
+    for (const name of new Set([...catalog.names.keys(), ...catalog.declarations.tables.keys()])) {
+      const all = uses.get(wholeOf(name)) ?? [];
+      for (const used of namesUsedBy(catalog, name).map(wholeOf)) if (going.has(used)) all.push(used);
+      uses.set(wholeOf(name), all);
+    }
+    // A view that reads a table which becomes a view, or the other way round, will read the new one.
+    const isReplaced = (name: string) => !!outline.kinds.get(name)?.some((it) => it === 'view' || it === 'table');
+    const staying = new Set(
+      [...uses.keys()].filter((it) => !going.has(it) && !(isStart && isRenewed(catalog, outline, it))),
+    );
+    for (const user of staying) {
+      for (const used of uses.get(user) ?? []) {
+        const readsByName = catalog.views.has(user) || catalog.names.get(user)?.kind === 'let';
+        if (staying.has(used) || (isStart && readsByName && isReplaced(used))) continue;
+        staying.add(used);
+        needed.set(used, user);
+      }
+    }
+
+    const dropped = new Set([...going].filter((name) => wholeOf(name) === name && !staying.has(name)));
+    const { span } = run.current.statement;
+    suspendReaders(run, [...dropped], span);
+    const usedBy = (name: string) => (uses.get(name) ?? []).filter((used) => dropped.has(used));
+    for (const text of inDependencyOrder([...dropped], usedBy).reverse()) remove(run, { text, span }, span);
+    for (const name of going) if (dropped.has(wholeOf(name))) run.droppedByProject.add(name);
+    for (const name of dropped) {
+      const reason = outline.kinds.has(name) ? 'now declares as something else' : 'no longer declares';
+      this.notes.push(`dropped ${described(catalog, name)}, which the project ${reason}`);
+    }
+    return needed;
+  }
+
+  /** Checks again the views of others that read a name which the project has given to something else. */
+  private mendReaders(): void {
+    const { run } = this;
+    const { span } = run.current.statement;
+    for (const text of run.droppedByProject) {
+      const { readers, views } = run.catalog;
+      if (!readers.get(text)?.some((reader) => !!views.get(reader)?.failure)) continue;
+      run.emit({ kind: 'declare', table: null, views: recheckAbove(run, { text, span }) }, span);
+    }
+  }
+
+  /** Notes what the project has declared, and tells once of each thing that stays without its declaration. */
+  private record(outline: ProjectOutline, needed: ReadonlyMap<string, string>): void {
+    const { catalog } = this.run;
+    const before = catalog.projects.get(outline.name);
+    const declared = [...outline.kinds.keys()].filter((name) => kindOf(catalog, name));
+    const kept = undeclaredIn(catalog, outline);
+    for (const name of kept) {
+      if (!before?.get(name) || pathwayNamed(catalog.schemas, name)) continue;
+      const user = needed.get(name);
+      const isInKeptSchema = kept.includes(splitName(catalog.schemas, name)[0]);
+      if (isInKeptSchema) continue;
+      const reason = user
+        ? `${described(catalog, user)} needs it`
+        : `it holds data that cannot be had again, until \`drop ${spelled(catalog, name)}\``;
+      this.notes.push(`kept ${described(catalog, name)}, which the project no longer declares: ${reason}`);
+    }
+    const after = PersistentMap([
+      ...declared.map((it) => [it, true] as const),
+      ...kept.map((it) => [it, false] as const),
+    ]);
+    if (!after.equals(before ?? PersistentMap()))
+      this.run.change({ projects: catalog.projects.set(outline.name, after) });
+  }
+}
+
+/** What the project has declared before, and now neither it nor another does. */
+function undeclaredIn(catalog: Catalog, { name: project, kinds }: ProjectOutline): string[] {
+  const { projects, schemas } = catalog;
+  const isUndeclared = (name: string) => {
+    const kind = kindOf(catalog, name);
+    if (!kind || kinds.get(name)?.includes(kind)) return false;
+    const schema = schemas.definitions.get(splitName(schemas, name)[0]);
+    if (schema?.kind === 'base' && schema.source && kinds.has(schema.name)) return false;
+    return !projects.some((names, other) => other !== project && !!names.get(name));
+  };
+  return [...(projects.get(project)?.keys() ?? [])].filter(isUndeclared).sort();
+}
+
+/** Whether it is a view or a `let` that the project is about to declare anew, so that what it uses now does not count. */
+function isRenewed(catalog: Catalog, { renewed }: ProjectOutline, name: string): boolean {
+  return renewed.has(name) && ['view', 'let'].includes(kindOf(catalog, name) ?? '');
+}
+
+function canBeHadAgain({ declarations, schemas }: Catalog, name: string, undeclared: ReadonlySet<string>): boolean {
+  const isFromFiles = (table: TableSchema) => !!table.source && !isLive(table);
+  const table = declarations.tables.get(name);
+  if (table) return isFromFiles(table);
+  const schema = schemas.definitions.get(name);
+  if (schema?.kind !== 'base') return true;
+  const own = declarations.tables.filter((it) => splitName(schemas, it.name)[0] === name);
+  return !isLive(schema) && own.every((it) => isFromFiles(it) && (!!schema.source || undeclared.has(it.name)));
+}
+
+function kindOf({ names, views, schemas, declarations }: Catalog, name: string): DeclaredKind | undefined {
+  if (views.has(name)) return 'view';
+  if (declarations.tables.has(name)) return 'table';
+  if (names.get(name)?.kind === 'let') return 'let';
+  if (schemas.templates.has(name)) return 'template';
+  const schema = schemas.definitions.get(name) ?? pathwayNamed(schemas, name);
+  if (schema?.kind === 'pathway') return pathwayKind(schema.pathway, schema.name);
+  return schema && (schema.kind === 'base' ? 'schema' : 'union');
+}
+
+/** It stays the same object while a declaration is repeated without a change. */
+function meaningOf({ names, views, schemas, declarations }: Catalog, name: string): unknown {
+  const relation = views.get(name) ?? declarations.tables.get(name) ?? schemas.definitions.get(name);
+  return relation ?? schemas.templates.get(name) ?? pathwayNamed(schemas, name) ?? names.get(name);
+}
+
+function described(catalog: Catalog, name: string): string {
+  const schema = catalog.schemas.definitions.get(name);
+  if (schema?.kind === 'pathway') return `the pathway ${quoted(schema.pathway)}`;
+  return `the ${catalog.views.get(name)?.test ? 'test' : kindOf(catalog, name)} ${quoted(name)}`;
+}
+
+function spelled({ schemas }: Catalog, name: string): string {
+  const [schema, own] = splitName(schemas, name);
+  return own === name ? spellName(name) : `${spellName(schema)}.${spellName(own)}`;
+}

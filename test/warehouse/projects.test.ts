@@ -1,0 +1,333 @@
+import { rmSync, symlinkSync } from 'node:fs';
+import path from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { toJson } from '../../src/core/conversions/json.ts';
+import { Rejection } from '../../src/core/diagnostics/diagnostic.ts';
+import { Failure } from '../../src/core/values/failure.ts';
+import { openWarehouse } from '../../src/warehouse/open.ts';
+import { inlineScript, readScript } from '../../src/warehouse/script-files.ts';
+import { projectFolderAbove, scriptsIn, warehouseOf } from '../../src/warehouse/script-folders.ts';
+import { folderWith, writeFiles } from '../support/folder.ts';
+
+/** A project `p` with a stored warehouse, which each run opens anew. An edit to null removes the file. */
+function shop(files, interpret = false) {
+  const root = folderWith({ 'q/iql.json': '{"name": "other"}' });
+  const short = (text) => text.replaceAll(path.relative('.', root) + path.sep, '').replaceAll(root + path.sep, '');
+  const edit = (edits) => {
+    for (const [name, text] of Object.entries(edits))
+      if (text === null) rmSync(path.join(root, 'p', name));
+      else writeFiles(path.join(root, 'p'), { [name]: text });
+  };
+  edit({ 'iql.json': '{"name": "shop"}', 'orders.csv': 'id,amount\n1,5\n2,-1\n', ...files });
+  async function run(text = '', folders = ['p'], options = {}) {
+    const warehouse = await openWarehouse(path.join(root, 'w.iqldb'), { interpret });
+    const result = { values: [], notes: [], errors: [] };
+    try {
+      const scripts = [
+        ...folders.map((it) => readScript(path.join(root, it))),
+        { ...inlineScript('-e', text), folder: root },
+      ];
+      const changes = await warehouse.run(scripts, {
+        print: ({ value, type }) => void result.values.push(JSON.parse(toJson(value, type))),
+        report: (line) => result.notes.push(line),
+        ...options,
+      });
+      result.notes.push(...changes);
+    } catch (error) {
+      if (!(error instanceof Rejection || error instanceof Failure)) throw error;
+      result.errors = (error.diagnostics ?? [error]).map(({ message }) => short(message));
+    } finally {
+      warehouse.close();
+    }
+    return result;
+  }
+  async function values(...given) {
+    const result = await run(...given);
+    expect(result.errors).toEqual([]);
+    return result.values;
+  }
+  return { root, edit, run, values };
+}
+
+const ORDERS = "table orders from 'orders.csv';";
+
+describe('the order of a folder', () => {
+  test.each([
+    [
+      'declarations come first, and the rest by path',
+      {
+        'a.iql': 'view v = twice (count w); v;',
+        'b/c.iql': '7; view w = orders;',
+        'b.iql': `6; let twice x = 2 * x; ${ORDERS}`,
+      },
+      [4, 6, 7],
+    ],
+    [
+      'references, and seeds after all declarations',
+      {
+        'a.iql': 'table a (b: Int references b); once { insert into b 1; insert into a 1; } count a;',
+        'b.iql': 'table b (id: Int key);',
+      },
+      [1],
+    ],
+    ['a local name is no need', { 'a.iql': 'view a = [b | b <- [1]]; b;', 'b.iql': 'view b = [a | a <- a];' }, [[1]]],
+    [
+      'a view leaves the function of its name to those that call it',
+      {
+        'a.iql': 'view b = count + 1; b;',
+        'b.iql': 'view count = count c;',
+        'c.iql': 'view c = [[5] |> count, count [1]];',
+      },
+      [3],
+    ],
+    [
+      'a function hides that of the library everywhere',
+      { 'a.iql': 'view v = abs 1; v;', 'b.iql': 'let abs x = abs x + 1;' },
+      [2],
+    ],
+    [
+      'schemas, templates and pathways',
+      {
+        'a.iql': 'view v = sum T.u.b; materialize T; insert into S.t 2; v;',
+        'b.iql': 'pathway P: S -> T { apply named(t, u); add <<u,b>> lambda r. r.a * k; }',
+        'c.iql': 'template named(a, b) { rename <<a>> b; } let k = 0; schema S { table t (a: Int); }',
+      },
+      [0],
+    ],
+    [
+      'a pathway from main passes on its tables and views',
+      {
+        'a.iql': 'view items = count T.items + count T.w; items;',
+        'b.iql': 'pathway P: main -> T { rename <<orders>> items; }',
+        'c.iql': `view w = [(a: 1)]; ${ORDERS}`,
+      },
+      [3],
+    ],
+    [
+      'a step keeps its place, and other files see its result',
+      {
+        'a.iql': 'view v = t; v;',
+        'b.iql': 'table t (id: Int key, a: Int); once { insert into t {1, 2}; } sum t.a; rename <<t,a>> b; sum t.b;',
+      },
+      [2, [{ id: 1, b: 2 }], 2],
+    ],
+    [
+      'steps follow the steps that they need, and a view of a former shape goes before them',
+      {
+        'a.iql': 'rename <<u,b>> c; view new = u.c;',
+        'b.iql': 'rename <<u,a>> b;',
+        'c.iql': 'rename <<t>> u; once { insert into u {1, 2}; }',
+        'd.iql': 'table t (id: Int key, a: Int);',
+        'e.iql': 'view old = t.a; old; new;',
+      },
+      [[2], [2]],
+    ],
+    [
+      'a file that is included as well runs once, and only once if a `once` block includes it',
+      {
+        'a.iql': 'insert into t 1;',
+        'b.iql': "include 'c.iql'; once { include 'a.iql'; } count t;",
+        'c.iql': 'table t (a: Int); 0;',
+      },
+      [0, 1],
+    ],
+    [
+      'what is rolled back declares nothing',
+      { 'a.iql': 'begin; view v = 2; v; rollback; v;', 'b.iql': 'view v = 1;' },
+      [2, 1],
+    ],
+    [
+      'hidden files and packages are left out',
+      { 'a.iql': '1;', '.b.iql': '2;', '.c/d.iql': '3;', 'node_modules/e.iql': '4;' },
+      [1],
+    ],
+  ])('%s', async (_, files, expected) => {
+    const { values } = shop(files);
+    expect(await values()).toEqual(expected);
+    expect(await values()).toEqual(expected);
+  });
+
+  test.each([
+    [{ 'a.iql': '1;\nview a = b;', 'b.iql': 'let b = c;', 'c.iql': 'view c = a;' }],
+    [{ 'a.iql': 'view a = a + 1;' }],
+    [{ 'a.iql': 'table a (id: Int key references b);', 'b.iql': 'table b (id: Int key references a);' }],
+    [{ 'a.iql': 'view v = 1;', 'b.iql': "include 'a.iql';\nlet v = 2;" }],
+    [{ 'a.iql': 'view v = 1;\nview v = 2;' }],
+    [{}],
+    ...['', '[]', '{}', '{"nmae": "a"}', '{"name": 1}', '{"name": "a", "db": ""}'].map((text) => [
+      { 'a.iql': '1;', 'iql.json': text },
+    ]),
+  ])('%j is refused before anything runs', async (files) => {
+    const { values, errors } = await shop(files).run();
+    expect(values).toEqual([]);
+    expect(errors).toMatchSnapshot();
+  });
+
+  test('links lead to each folder once, and never upwards', () => {
+    const root = folderWith({ 'p/a/b.iql': '', 'other/c.iql': '', 'neighbour.iql': '' });
+    for (const [target, link] of [
+      ['..', 'up'],
+      ['.', 'a/self'],
+      ['a', '0'],
+      ['../other', 'z'],
+      ['loop', 'loop'],
+    ])
+      symlinkSync(target, path.join(root, 'p', link));
+    expect(scriptsIn(path.join(root, 'p')).map((it) => path.relative(root, it))).toEqual(['p/a/b.iql', 'p/z/c.iql']);
+  });
+
+  test('a project is found above a file, and names its warehouse', () => {
+    const root = folderWith({
+      'p/iql.json': '{"name": "p", "db": "w.iqldb"}',
+      'q/iql.json': '{"name": "q", "db": "w.iqldb"}',
+    });
+    const [p, q] = ['p', 'q'].map((it) => path.join(root, it));
+    expect(projectFolderAbove(path.join(p, 'a/b.iql'))).toBe(p);
+    expect(warehouseOf(p, root)).toBe(path.join(p, 'w.iqldb'));
+    expect(() => warehouseOf(p, q)).toThrow('different warehouses');
+  });
+});
+
+describe.each([false, true])('a stored warehouse is made equal to its project (interpreted: %s)', (interpret) => {
+  const NAMES = 'system.tables.name ++ system.views.name';
+  const names = async ({ values }) => (await values(NAMES, []))[0].sort();
+
+  test('what can be had again goes, and data stays with what it needs', async () => {
+    const it = shop(
+      {
+        'a.iql': "table orders (id: Int key, ...) from 'orders.csv'; table notes (id: Int references orders);",
+        'b.iql': "let k = 1; view v = count spare + k; view w = v; table spare from 'orders.csv';",
+        'c.iql': "schema S from 'orders.csv'; pathway P: S -> T { rename <<orders>> o; } materialize T; view x = T.o;",
+        'd.iql': '',
+      },
+      interpret,
+    );
+    await it.values();
+    it.edit({ 'a.iql': null, 'b.iql': null, 'c.iql': null });
+    expect((await it.run('', ['p'], { dryRun: true })).notes).toContain('drop view w');
+    expect((await it.run()).notes).toMatchSnapshot();
+    expect(await names(it)).toEqual(['notes', 'orders']);
+    expect((await it.run('k', [])).errors).toHaveLength(1);
+    expect((await it.run()).notes).toEqual([]);
+    await it.values('drop notes', []);
+    expect((await it.run()).notes).toEqual(['dropped the table `orders`, which the project no longer declares']);
+  });
+
+  test.each([
+    [
+      'a deleted view read a column that has gone',
+      { 'a.iql': 'view v = count orders;', 'b.iql': 'view w = orders.amount;' },
+      { 'b.iql': null, 'orders.csv': 'id\n1\n' },
+      1,
+    ],
+    [
+      'a view in the middle is renamed',
+      { 'a.iql': 'view v = sum x; view x = [a + 1 | a <- w];', 'b.iql': 'view w = orders.amount;' },
+      { 'a.iql': 'view v = sum x; view x = [a + 2 | a <- u];', 'b.iql': 'view u = orders.amount;' },
+      8,
+    ],
+    [
+      'a view of two loses one, while the other changes',
+      { 'a.iql': 'view v = x + w; view x = 1;', 'b.iql': 'view w = count orders;' },
+      { 'a.iql': 'view v = x; view x = 5;', 'b.iql': null },
+      5,
+    ],
+    [
+      'a view becomes a table',
+      { 'a.iql': 'view v = count w;', 'b.iql': 'view w = [(id: 1)];' },
+      { 'b.iql': "table w from 'orders.csv';" },
+      2,
+    ],
+    ['a table becomes a view', { 'a.iql': 'view v = count orders;' }, { 'o.iql': 'view orders = [1, 2, 3];' }, 3],
+    ['a view becomes a let', { 'a.iql': 'view v = w;', 'b.iql': 'view w = 1;' }, { 'b.iql': 'let w = 2;' }, 2],
+    [
+      'a file moves',
+      { 'a.iql': 'view v = count orders;' },
+      { 'o.iql': null, 'z/o.iql': "table orders from '../orders.csv';" },
+      2,
+    ],
+    ['two views change places', { 'a.iql': 'view v = w; view w = 1;' }, { 'a.iql': 'view v = 2; view w = v;' }, 2],
+    [
+      'a pathway is renamed',
+      { 'a.iql': 'view v = count T.o; pathway P: main -> T { rename <<orders>> o; }' },
+      { 'a.iql': 'view v = count T.o; pathway Q: main -> T { rename <<orders>> o; }' },
+      2,
+    ],
+    [
+      'a pathway has a step on a view that loses what it read',
+      {
+        'a.iql': 'view v = count T.o; pathway P: main -> T { rename <<x>> o; }',
+        'b.iql': 'view x = w; view w = orders;',
+      },
+      { 'b.iql': 'view x = [o | o <- orders; o.id = 1];' },
+      1,
+    ],
+    [
+      'a schema loses a table that a pathway named',
+      {
+        'a.iql':
+          "schema S { table a from 'orders.csv'; table b from 'orders.csv'; } pathway P: S -> T { rename <<b>> c; } view v = count T.c;",
+      },
+      {
+        'a.iql':
+          "schema S { table a from 'orders.csv'; } pathway P: S -> T { rename <<a>> c; } view v = count T.c + count one; let one = [1];",
+      },
+      3,
+    ],
+    [
+      'a table loses its reference together with the target',
+      {
+        'a.iql':
+          "view v = count a; table a (id: Int references b, ...) from 'orders.csv'; table b (id: Int key, ...) from 'orders.csv';",
+      },
+      { 'a.iql': "view v = count a; table a from 'orders.csv';" },
+      2,
+    ],
+    [
+      'the script drops what it no longer declares',
+      { 'a.iql': 'view v = 1; view w = 2;' },
+      { 'a.iql': 'view v = 1; drop w;' },
+      1,
+    ],
+  ])('%s', async (_, before, edits, expected) => {
+    const it = shop({ 'o.iql': ORDERS, ...before }, interpret);
+    await it.values();
+    it.edit(edits);
+    expect(await it.values('verify; v')).toEqual([expected]);
+    expect(await it.values('verify; v', [])).toEqual([expected]);
+    expect(await it.run('', ['p'], { dryRun: true })).toMatchObject({ notes: [], errors: [] });
+    const stored = await names(it);
+    it.edit({ 'a.iql': `${edits['a.iql'] ?? before['a.iql']}`.replace('drop w;', '') });
+    rmSync(path.join(it.root, 'w.iqldb'));
+    await it.values();
+    expect(stored).toEqual(await names(it));
+  });
+
+  test('a name that has gone cannot be read, as on a new warehouse, and the failed run drops nothing', async () => {
+    const it = shop({ 'a.iql': 'view v = w;', 'b.iql': 'view w = 1;' }, interpret);
+    await it.values();
+    it.edit({ 'b.iql': null });
+    expect((await it.run()).errors).toEqual([expect.stringContaining('`w`')]);
+    expect(await names(it)).toEqual(['v', 'w']);
+  });
+
+  test('what others have declared is left alone, with what it needs', async () => {
+    const it = shop(
+      { 'a.iql': 'view a = 1; view b = 2; view c = 3; view d = [(id: 4)]; view e = 5;', '../q/a.iql': 'view c = 3;' },
+      interpret,
+    );
+    await it.values('view mine = a; view b = 20; view size = count d; view e = 5;', ['p', 'q']);
+    it.edit({ 'a.iql': "table d from 'orders.csv';" });
+    expect((await it.run()).notes).toMatchSnapshot();
+    expect(await it.values('mine; b; c; size', [])).toEqual([1, 20, 3, 2]);
+    expect(await names(it)).toEqual(['a', 'b', 'c', 'd', 'mine', 'size']);
+  });
+
+  test('`include` runs a project, and a file that has run before it still counts', async () => {
+    const it = shop({ 'a.iql': 'view a = 1;', 'b.iql': 'view b = 2;' }, interpret);
+    await it.values("include 'p'", []);
+    it.edit({ 'b.iql': null });
+    await it.values("include 'p/a.iql'; include 'p'", []);
+    expect(await names(it)).toEqual(['a']);
+  });
+});
