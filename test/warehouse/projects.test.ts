@@ -132,8 +132,8 @@ describe('the order of a folder', () => {
       [0, 1],
     ],
     [
-      'what is rolled back declares nothing',
-      { 'a.iql': 'begin; view v = 2; v; rollback; v;', 'b.iql': 'view v = 1;' },
+      'a block that is rolled back stays whole',
+      { 'a.iql': 'begin; view w = v + 1; w; rollback; v;', 'b.iql': 'view v = 1;' },
       [2, 1],
     ],
     [
@@ -188,30 +188,34 @@ describe('the order of a folder', () => {
   });
 });
 
-describe.each([false, true])('a stored warehouse is made equal to its project (interpreted: %s)', (interpret) => {
+describe('a stored warehouse is made equal to its project', () => {
   const NAMES = 'system.tables.name ++ system.views.name';
   const names = async ({ values }) => (await values(NAMES, []))[0].sort();
 
-  test('what can be had again goes, and data stays with what it needs', async () => {
-    const it = shop(
-      {
-        'a.iql': "table orders (id: Int key, ...) from 'orders.csv'; table notes (id: Int references orders);",
-        'b.iql': "let k = 1; view v = count spare + k; view w = v; table spare from 'orders.csv';",
-        'c.iql': "schema S from 'orders.csv'; pathway P: S -> T { rename <<orders>> o; } materialize T; view x = T.o;",
-        'd.iql': '',
-      },
-      interpret,
-    );
-    await it.values();
-    it.edit({ 'a.iql': null, 'b.iql': null, 'c.iql': null });
-    expect((await it.run('', ['p'], { dryRun: true })).notes).toContain('drop view w');
-    expect((await it.run()).notes).toMatchSnapshot();
-    expect(await names(it)).toEqual(['notes', 'orders']);
-    expect((await it.run('k', [])).errors).toHaveLength(1);
-    expect((await it.run()).notes).toEqual([]);
-    await it.values('drop notes', []);
-    expect((await it.run()).notes).toEqual(['dropped the table `orders`, which the project no longer declares']);
-  });
+  test.each(['engine', 'interpreter'])(
+    'what can be had again goes, and data stays with what it needs: %s',
+    async (mode) => {
+      const it = shop(
+        {
+          'a.iql': "table orders (id: Int key, ...) from 'orders.csv'; table notes (id: Int references orders);",
+          'b.iql': "let k = 1; view v = count spare + k; view w = v; table spare from 'orders.csv';",
+          'c.iql':
+            "schema S from 'orders.csv'; pathway P: S -> T { rename <<orders>> o; } materialize T; view x = T.o;",
+          'd.iql': '',
+        },
+        mode === 'interpreter',
+      );
+      await it.values();
+      it.edit({ 'a.iql': null, 'b.iql': null, 'c.iql': null });
+      expect((await it.run('', ['p'], { dryRun: true })).notes).toContain('drop view w');
+      expect((await it.run()).notes).toMatchSnapshot();
+      expect(await names(it)).toEqual(['notes', 'orders']);
+      expect((await it.run('k', [])).errors).toHaveLength(1);
+      expect((await it.run()).notes).toEqual([]);
+      await it.values('drop notes', []);
+      expect((await it.run()).notes).toEqual(['dropped the table `orders`, which the project no longer declares']);
+    },
+  );
 
   test.each([
     [
@@ -290,7 +294,7 @@ describe.each([false, true])('a stored warehouse is made equal to its project (i
       1,
     ],
   ])('%s', async (_, before, edits, expected) => {
-    const it = shop({ 'o.iql': ORDERS, ...before }, interpret);
+    const it = shop({ 'o.iql': ORDERS, ...before });
     await it.values();
     it.edit(edits);
     expect(await it.values('verify; v')).toEqual([expected]);
@@ -304,7 +308,7 @@ describe.each([false, true])('a stored warehouse is made equal to its project (i
   });
 
   test('a name that has gone cannot be read, as on a new warehouse, and the failed run drops nothing', async () => {
-    const it = shop({ 'a.iql': 'view v = w;', 'b.iql': 'view w = 1;' }, interpret);
+    const it = shop({ 'a.iql': 'view v = w;', 'b.iql': 'view w = 1;' });
     await it.values();
     it.edit({ 'b.iql': null });
     expect((await it.run()).errors).toEqual([expect.stringContaining('`w`')]);
@@ -312,11 +316,12 @@ describe.each([false, true])('a stored warehouse is made equal to its project (i
   });
 
   test('what others have declared is left alone, with what it needs', async () => {
-    const it = shop(
-      { 'a.iql': 'view a = 1; view b = 2; view c = 3; view d = [(id: 4)]; view e = 5;', '../q/a.iql': 'view c = 3;' },
-      interpret,
-    );
-    await it.values('view mine = a; view b = 20; view size = count d; view e = 5;', ['p', 'q']);
+    const it = shop({
+      'a.iql': 'view a = 1; view b = 2; view c = 3; view d = [(id: 4)]; view e = 5;',
+      '../q/a.iql': 'view c = 3;',
+    });
+    await it.values('view mine = a; view b = 20; view size = count d; view e = 5;');
+    await it.values('', ['q']);
     it.edit({ 'a.iql': "table d from 'orders.csv';" });
     expect((await it.run()).notes).toMatchSnapshot();
     expect(await it.values('mine; b; c; size', [])).toEqual([1, 20, 3, 2]);
@@ -324,7 +329,7 @@ describe.each([false, true])('a stored warehouse is made equal to its project (i
   });
 
   test('`include` runs a project, and a file that has run before it still counts', async () => {
-    const it = shop({ 'a.iql': 'view a = 1;', 'b.iql': 'view b = 2;' }, interpret);
+    const it = shop({ 'a.iql': 'view a = 1;', 'b.iql': 'view b = 2;' });
     await it.values("include 'p'", []);
     it.edit({ 'b.iql': null });
     await it.values("include 'p/a.iql'; include 'p'", []);

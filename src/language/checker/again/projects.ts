@@ -66,9 +66,8 @@ export class ProjectUpkeep {
     }
     // A view that reads a table which becomes a view, or the other way round, will read the new one.
     const isReplaced = (name: string) => !!outline.kinds.get(name)?.some((it) => it === 'view' || it === 'table');
-    const staying = new Set(
-      [...uses.keys()].filter((it) => !going.has(it) && !(isStart && isRenewed(catalog, outline, it))),
-    );
+    const renewed = isStart ? renewedBy(catalog, outline) : new Set();
+    const staying = new Set([...uses.keys()].filter((it) => !going.has(it) && !renewed.has(it)));
     for (const user of staying) {
       for (const used of uses.get(user) ?? []) {
         const readsByName = catalog.views.has(user) || catalog.names.get(user)?.kind === 'let';
@@ -140,9 +139,12 @@ function undeclaredIn(catalog: Catalog, { name: project, kinds }: ProjectOutline
   return [...(projects.get(project)?.keys() ?? [])].filter(isUndeclared).sort();
 }
 
-/** Whether it is a view or a `let` that the project is about to declare anew, so that what it uses now does not count. */
-function isRenewed(catalog: Catalog, { renewed }: ProjectOutline, name: string): boolean {
-  return renewed.has(name) && ['view', 'let'].includes(kindOf(catalog, name) ?? '');
+/** The views and `let`s that the project is about to declare anew, and that can be out of use until then. */
+function renewedBy(catalog: Catalog, { renewed }: ProjectOutline): Set<string> {
+  // A pathway must check at every moment, and so must the views that its steps name.
+  const inUse = new Set(catalog.schemas.definitions.keys());
+  for (const name of inUse) for (const used of namesUsedBy(catalog, name)) inUse.add(used);
+  return new Set([...renewed].filter((it) => !inUse.has(it) && ['view', 'let'].includes(kindOf(catalog, it) ?? '')));
 }
 
 function canBeHadAgain({ declarations, schemas }: Catalog, name: string, undeclared: ReadonlySet<string>): boolean {

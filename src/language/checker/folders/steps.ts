@@ -45,7 +45,7 @@ export function orderAroundSteps(units: readonly Unit[]): void {
     const ofTable = changes.get(change.table) ?? new Map<string | null, Change[]>();
     changes.set(change.table, ofTable.set(change.attribute, [...(ofTable.get(change.attribute) ?? []), change]));
   }
-  const columns = new Map(units.flatMap(({ items }) => items.flatMap(({ statement }) => listedColumns(statement))));
+  const columns = columnsAtFirst(units);
   for (const unit of units) {
     const words = new Set(unit.items.flatMap(({ statement }) => namesIn(textOf(statement.span))));
     const own = changesBy(unit);
@@ -89,6 +89,19 @@ function keepPlaces(units: readonly Unit[]): void {
 
 function addNeed(unit: Unit, needed: Unit): void {
   if (!unit.needs.has(needed)) unit.needs.set(needed, unit.items[0].statement.span);
+}
+
+/** The columns with which tables are declared, under each name that steps give those tables. */
+function columnsAtFirst(units: readonly Unit[]): Map<string, Set<string> | undefined> {
+  const statements = units.flatMap(({ items }) => items.map(({ statement }) => statement));
+  const columns = new Map<string, Set<string> | undefined>(statements.flatMap((it) => listedColumns(it)).reverse());
+  for (const statement of statements) {
+    if (statement.kind !== 'evolve') continue;
+    const nameOf = ({ table }: Construct) => qualified(schemaOf(statement), table);
+    for (const { gives, takes } of statement.steps.map(effectOf))
+      if (takes && gives?.attribute === null) columns.set(nameOf(gives), columns.get(nameOf(takes)));
+  }
+  return columns;
 }
 
 /** The columns of the tables that the statement declares, where it lists them all. */
