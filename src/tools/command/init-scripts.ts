@@ -25,7 +25,6 @@ export const STARTER: [path: string, text: string][] = [
     'marts/revenue.iql',
     '/// What each customer has paid.\nview revenue = [(customer, total: sum o.amount) | o <- paid; group by o.customer];\n',
   ],
-  ['report.iql', 'revenue;\n'],
 ];
 
 /** Declares those of the folder's files that hold data and can be read. Null if none does. */

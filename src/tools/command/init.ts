@@ -13,14 +13,16 @@ export async function init(folder = '.'): Promise<number> {
     throw new Failure('file-exists', `${folder} is a project already: it has an ${PROJECT_FILE}`);
   if (existsSync(folder) && !isFolder(folder)) throw new Failure('file-exists', `${folder} is not a folder`);
   const name = basename(resolve(folder)).trim() || 'project';
-  const files = new Map([[PROJECT_FILE, `${JSON.stringify({ name }, null, 2)}\n`], ...(await scriptsFor(folder))]);
+  const scripts = await scriptsFor(folder);
+  const files = new Map([[PROJECT_FILE, `${JSON.stringify({ name }, null, 2)}\n`], ...scripts]);
   const taken = [...files.keys()].find((path) => orNull(() => lstatSync(join(folder, path))));
   if (taken)
     throw new Failure('file-exists', `${join(folder, taken)} exists already`, 'move it, or choose another folder');
   // The project's file comes last, so that a folder is no project until it is whole.
   for (const [path, text] of [...files].reverse()) write(join(folder, path), text);
   const listing = [...files.keys()].map((path) => `  ${escapeControls(join(folder, path))}`);
-  tell(['Wrote:', ...listing, `Run it with: iql run ${escapeControls(asArgument(folder))}`].join('\n'));
+  const query = scripts === STARTER ? 'revenue' : 'system.tables';
+  tell(['Wrote:', ...listing, `Try: iql run ${escapeControls(asArgument(folder))} -e ${query}`].join('\n'));
   return SUCCESS;
 }
 

@@ -6,7 +6,7 @@ import { folderWith } from '../../support/folder.ts';
 
 test('`iql init` writes a project that is formatted, checks and runs, and does so only once', () => {
   const { stdout, stderr } = shell(
-    'iql init p && iql fmt --check p && iql check p && iql run p --format json; iql init p',
+    'iql init p && iql fmt --check p && iql check p && iql run p -e revenue --format json; iql init p',
   );
   expect(stdout).toBe('[{"customer":"Ada","total":139.90},{"customer":"Bo","total":64.00}]\n');
   expect(stderr).toMatchSnapshot();

@@ -209,3 +209,17 @@ test('a file that ends within a line waits for its writer, while others are read
   watch.write({ 'a.csv': 'n\n8' });
   await watch.holds('v', [8]);
 });
+
+test('the files of a project are followed as they come, change and go', async () => {
+  const folder = projectWith({ 'p/iql.json': '{"name": "p", "db": "w.iqldb"}', 'p/z.iql': 'view z = 1;' });
+  const watch = started(folder, ['watch', 'p', '--format', 'json']);
+  await watch.says('Watching p');
+  watch.write({ 'p/new/a.iql': 'view a = z + 1;' });
+  await watch.holds('a', [2]);
+  watch.write({ 'p/z.iql': 'view z = 5;' });
+  await watch.holds('a', [6]);
+  rmSync(join(folder, 'p/new'), { recursive: true });
+  await watch.says('dropped the view `a`');
+  await watch.holds('a', []);
+  await eventually(() => expect(watch.times('Ran p again')).toBe(3));
+});
