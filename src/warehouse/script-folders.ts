@@ -34,6 +34,11 @@ export function isFolder(path: string): boolean {
   return path !== '-' && !!statsOf(path)?.isDirectory();
 }
 
+/** Whether a file or folder of this name is no part of the folder that holds it. */
+export function isPassedOver(name: string): boolean {
+  return name.startsWith('.') || name === 'node_modules';
+}
+
 /**
  * The paths of the scripts below a folder, in order. Links are followed, but each folder is entered once. What cannot be
  * read is a `Failure`, since a project would drop whatever it was thought not to declare.
@@ -47,7 +52,7 @@ export function scriptsIn(root: string): string[] {
     entered.add(real);
     for (const entry of entriesOf(folder)) {
       const { name } = entry;
-      if (name.startsWith('.') || name === 'node_modules') continue;
+      if (isPassedOver(name)) continue;
       if (entry.isDirectory()) enter(join(folder, name), join(real, name));
       else if (entry.isSymbolicLink() && isFolder(join(folder, name))) linked.push(join(folder, name));
       else if (name.endsWith('.iql')) scripts.push(join(folder, name));

@@ -3,15 +3,18 @@ import { isCollection, showName } from '../../core/typed/type.ts';
 import { Failure } from '../../core/values/failure.ts';
 import { readRows } from '../pathways/shapes/tables.ts';
 import { shapeNow } from '../pathways/shapes.ts';
+import { parseScript } from '../syntax/parse.ts';
 import { STATEMENT_WORDS, spellName, textOf } from '../syntax/source-text.ts';
 import { type Finished, finishAt, HOLE } from '../syntax/unfinished.ts';
 import { type Catalog, type Entry, relationKind, SYSTEM } from './catalog/catalog.ts';
 import type { SchemaShape } from './catalog/schemas.ts';
-import type { CheckHost, ScriptFile } from './context/host.ts';
+import type { CheckHost, ScriptFile, ScriptStatement } from './context/host.ts';
 import { libraryEntries } from './context/library.ts';
 import { GROUPED_FUNCTION, type Scope } from './context/meaning.ts';
 import { type Choices, Observations } from './context/observations.ts';
 import { parametersOf, typeText } from './context/wording.ts';
+import { isOrdered, needsOf } from './folders/needs.ts';
+import { declaredBy } from './folders/units.ts';
 import { checkRun } from './script.ts';
 
 interface Completion {
@@ -57,7 +60,18 @@ export async function completionsFor(
   const observations = new Observations();
   const declared = { text: HOLE, span: { file, start: hole, end: hole } };
   const names = catalog.names.set(HOLE, { kind: 'invalid', declared });
-  await checkRun([root], { ...catalog, names }, { ...host, observations });
+  const hasHole = ({ statement: { span } }: ScriptStatement) =>
+    span.file === file && span.start <= hole && hole < span.end;
+  // The parameters of a function get their types from the views that call it, so none of those may be skipped.
+  const isInLet =
+    !!host.memory &&
+    parseScript(file).script.statements.some((it) => it.kind === 'let' && it.span.start <= hole && hole < it.span.end);
+  const select: CheckHost['select'] = (script) => withLatest(script, script.findIndex(hasHole));
+  await checkRun(
+    [root],
+    { ...catalog, names },
+    { ...host, observations, select, ...(isInLet && { memory: undefined }) },
+  );
   const found = [...observations.occurrences.values()].find(
     ({ name: { span, text } }) => span.file === file && span.start <= hole && hole < span.end && text.endsWith(HOLE),
   );
@@ -71,6 +85,27 @@ export async function completionsFor(
   for (const completion of completions) if (!byLabel.has(completion.label)) byLabel.set(completion.label, completion);
   byLabel.delete(HOLE);
   return [...byLabel.values()];
+}
+
+/**
+ * A declaration in a folder may come to name anything that does not need it, wherever that stands in the order so far.
+ * So the one at `place` is moved behind all of those. Only a step, or the end of the folder's declarations, stops it.
+ */
+function withLatest(script: readonly ScriptStatement[], place: number): readonly ScriptStatement[] {
+  // Only the ordering of a folder gives a statement a `library`.
+  const isMovable = ({ statement, library }: ScriptStatement) =>
+    !!library && isOrdered(statement) && statement.kind !== 'evolve';
+  if (place < 0 || !isMovable(script[place])) return script;
+  const [ahead, behind] = [script.slice(0, place), [script[place]]];
+  const waiting = new Set(declaredBy(script[place].statement).map(({ text }) => text));
+  let next = place + 1;
+  for (; next < script.length && script[next].library && script[next].statement.kind !== 'evolve'; next++) {
+    const { statement } = script[next];
+    const waits = needsOf(statement).some(({ name }) => waiting.has(name.text));
+    if (waits) for (const { text } of declaredBy(statement)) waiting.add(text);
+    (waits || !isOrdered(statement) ? behind : ahead).push(script[next]);
+  }
+  return [...ahead, ...behind, ...script.slice(next)];
 }
 
 /** Where a statement names a table, `S.t` is one name. */

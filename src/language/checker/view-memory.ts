@@ -6,6 +6,7 @@ import { showType } from '../../core/typed/type.ts';
 import { wordOf } from '../syntax/leaves.ts';
 import { scan } from '../syntax/scan.ts';
 import { textOf } from '../syntax/source-text.ts';
+import { HOLE } from '../syntax/unfinished.ts';
 import type { Entry, Globals, LetDefinition } from './catalog/catalog.ts';
 import type { Checker } from './context/checker.ts';
 
@@ -65,6 +66,8 @@ export class ViewMemory {
   /** Gives the result of `check`, from memory if it can. Either way `globals` is filled in with the names used. */
   definition(checker: Checker, statement: Span, globals: Globals, check: () => Expr): Expr {
     if (this.isSuspended || checker.namesAreMissing || checker.catalog.schemas.epoch > 0) return check();
+    // Completion needs to observe the view that has the cursor, however often it asks.
+    if (textOf(statement).includes(HOLE)) return check();
     const version = this.versionOf(checker, statement, globals);
     const { file, start: base } = statement;
     if (version.view) {

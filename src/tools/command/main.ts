@@ -134,7 +134,7 @@ function commandLine(): Command {
     // Many clients pass these unasked.
     .addOption(new Option('--stdio').hideHelp())
     .addOption(new Option('--clientProcessId <id>').hideHelp())
-    .action(async () => (await import('../lsp/server.ts')).serveOnStandardStreams());
+    .action(async () => (await import('../lsp/server.ts')).serve(process.stdin, process.stdout));
 
   return program;
 }

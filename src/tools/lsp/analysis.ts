@@ -1,26 +1,27 @@
 import type { Diagnostic } from '../../core/diagnostics/diagnostic.ts';
 import { UNKNOWN } from '../../core/typed/type.ts';
+import { memoized } from '../../core/values/memoized.ts';
 import { isDatabase } from '../../io/location.ts';
 import type { SourceColumn } from '../../io/readers/format.ts';
 import type { Sampler } from '../../io/readers/sampler.ts';
 import { Observations, type Occurrence } from '../../language/checker/context/observations.ts';
 import { type CheckedRun, type CheckHost, checkRun, EMPTY_CATALOG } from '../../language/checker/script.ts';
 import { joinWarnings } from '../../language/checker/unjoined.ts';
+import { parseScript } from '../../language/syntax/parse.ts';
 import { LONGEST_SCRIPT, type Script, scriptOf, TOO_LONG } from './scripts.ts';
-
-export interface ScriptSources {
-  readonly include: (path: string, folder: string) => Script;
-  readonly sampler: Sampler;
-}
+import type { Sources } from './sources.ts';
 
 type Pace = Pick<CheckHost, 'memory' | 'pause'>;
 
-/** One check of a script and of all that it includes. */
+const parsed = memoized(parseScript);
+
+/** One check of a project or a script, and of all that it includes. */
 export class Analysis {
   /** The root and the scripts that it includes, by their identities. */
   readonly scripts: ReadonlyMap<string, Script>;
 
   private finishing?: Promise<Analysis>;
+  private names?: Map<Script, Occurrence[]>;
 
   /** If this check skipped views, `finish` makes one that skips none. */
   private constructor(
@@ -30,12 +31,12 @@ export class Analysis {
     readonly diagnostics: readonly Diagnostic[],
     private readonly finish?: (pause: CheckHost['pause']) => Promise<Analysis>,
   ) {
-    const scripts = [root, ...observations.files].map((file) => scriptOf({ file }));
+    const scripts = [root, ...(root.members ?? []), ...observations.files].map((file) => scriptOf({ file }));
     this.scripts = new Map(scripts.map((script) => [script.identity, script]));
   }
 
   /** With a memory the check is quick, but serves only diagnostics and the outline. Other requests need `whole`. */
-  static async of(root: Script, sources: ScriptSources, pace: Pace = {}): Promise<Analysis> {
+  static async of(root: Script, sources: Sources, pace: Pace = {}): Promise<Analysis> {
     if (root.text.length > LONGEST_SCRIPT) return Analysis.refused(root, 'limit', TOO_LONG);
     const observations = new Observations();
     const host = new EditorHost(sources, observations);
@@ -49,7 +50,7 @@ export class Analysis {
       root,
       run,
       observations,
-      [...(host.mayLackNames ? mistakes.map(unlessLater) : mistakes), ...joinWarnings(observations)],
+      [...unread(root), ...(host.mayLackNames ? mistakes.map(unlessLater) : mistakes), ...joinWarnings(observations)],
       finish,
     );
   }
@@ -69,10 +70,13 @@ export class Analysis {
 
   /** The names that are written in a script, in order. */
   namesIn({ identity }: Script): Occurrence[] {
-    const file = this.scripts.get(identity);
-    return [...this.observations.occurrences.values()]
-      .filter(({ name, fromFile }) => name.span.file === file && fromFile !== 'inferred')
-      .sort((one, other) => one.name.span.start - other.name.span.start);
+    if (!this.names) {
+      this.names = new Map(Array.from(this.scripts.values(), (script) => [script, []]));
+      for (const it of this.observations.occurrences.values())
+        if (it.fromFile !== 'inferred') this.names.get(scriptOf(it.name.span))?.push(it);
+    }
+    const names = this.names.get(this.scripts.get(identity) as Script) ?? [];
+    return names.toSorted((one, other) => one.name.span.start - other.name.span.start);
   }
 
   /** A cursor just after a name is on it. */
@@ -82,7 +86,8 @@ export class Analysis {
 }
 
 export class EditorHost implements CheckHost {
-  readonly include: ScriptSources['include'];
+  readonly include: Sources['include'];
+  readonly parse = parsed;
   readonly isDatabase = isDatabase;
   /** The editor connects only to a database that an environment variable names, and trusts the script otherwise. */
   readonly trustsDeclarations: CheckHost['trustsDeclarations'] = ({ env }) => !env;
@@ -94,7 +99,7 @@ export class EditorHost implements CheckHost {
 
   /** Without `observations`, columns whose sampled types are in doubt get the unknown type, which fits anywhere. */
   constructor(
-    { include, sampler }: ScriptSources,
+    { include, sampler }: Sources,
     readonly observations?: Observations,
   ) {
     this.include = include;
@@ -122,6 +127,11 @@ export class EditorHost implements CheckHost {
   }
 }
 
+function unread(root: Script): Diagnostic[] {
+  const span = { file: root, start: 0, end: 0 };
+  return root.failures.map(({ code, message, hint }) => ({ severity: 'error', code, message, hint, span }));
+}
+
 /** A missing variable or connection is only a warning, since a real run may have what the editor lacks. */
 function unlessOfEditor(found: Diagnostic): Diagnostic {
   return found.code === 'missing-variable' || found.code === 'no-connection'
@@ -137,12 +147,7 @@ function unlessLater(found: Diagnostic): Diagnostic {
 }
 
 /** A mismatch that another type for a sampled column would mend is only a warning. */
-async function withDoubts(
-  found: Diagnostic[],
-  root: Script,
-  sources: ScriptSources,
-  pace: Pace,
-): Promise<Diagnostic[]> {
+async function withDoubts(found: Diagnostic[], root: Script, sources: Sources, pace: Pace): Promise<Diagnostic[]> {
   const mayDepend = ({ code }: Diagnostic) => code === 'type-mismatch' || code === 'invalid-reference';
   if (!found.some(mayDepend)) return found;
   const placeOf = ({ span }: Diagnostic) => `${span.start} ${span.file.name}`;

@@ -23,7 +23,7 @@ const KINDS = new Map<string, CompletionItemKind>([
   ['option', CompletionItemKind.Property],
 ]);
 
-/** `root` is the script, or one that includes it. */
+/** `root` is the script, its project, or a script that includes it. */
 export async function completions(
   workspace: Workspace,
   root: Script,
@@ -35,11 +35,11 @@ export async function completions(
   const finished = finishAt(script.text, offset);
   if (!finished) return [];
   const file = script.withText(finished.text);
-  const found = await completionsFor(finished, file, {
-    root: root.identity === file.identity ? file : root,
-    catalog: EMPTY_CATALOG,
-    host: new EditorHost(workspace.sources([file]), new Observations()),
-  });
+  const sources = workspace.sources([file]);
+  const host = new EditorHost(sources, new Observations());
+  const found = await workspace.withMemory(root, (memory) =>
+    completionsFor(finished, file, { root: sources.again(root), catalog: EMPTY_CATALOG, host: { ...host, memory } }),
+  );
   // The dot of a `lambda` also triggers completion, and no list should open there.
   if (isTriggered && found.some(({ kind }) => kind === 'keyword')) return [];
   const range = rangeOf({ file: script, ...finished.word });

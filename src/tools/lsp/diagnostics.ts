@@ -43,8 +43,10 @@ export class Publisher {
       if (isOvertaken()) return;
       const analyses = await this.workspace.current();
       if (isOvertaken()) return;
-      this.publish(analyses, 'all');
+      this.publish(analyses, 'open');
       await pause(BREAK_MS);
+      if (isOvertaken()) return;
+      if (this.workspace.noticeChanges()) return await this.refresh();
       for (const analysis of analyses) if (!this.settled.has(analysis)) await this.settle(analysis, isOvertaken);
       if (isOvertaken()) return;
       this.publish(analyses, 'changed');
@@ -52,6 +54,11 @@ export class Publisher {
     } catch (error) {
       if (!isOvertaken()) throw error;
     }
+  }
+
+  /** Gives up a refresh that is under way. */
+  stop(): void {
+    this.turn++;
   }
 
   private async settle(analysis: Analysis, isOvertaken: () => boolean): Promise<void> {
@@ -78,8 +85,8 @@ export class Publisher {
     );
   }
 
-  /** A script that two others include has each of its mistakes once. */
-  private publish(analyses: readonly Analysis[], which: 'all' | 'changed'): void {
+  /** Sends what has changed, and with `open` that of every open script. One that two others include has each mistake once. */
+  private publish(analyses: readonly Analysis[], which: 'open' | 'changed'): void {
     const byUri = new Map<string, Map<string, Diagnostic>>();
     for (const analysis of analyses) {
       for (const { uri } of analysis.scripts.values()) if (!byUri.has(uri)) byUri.set(uri, new Map());
@@ -90,11 +97,12 @@ export class Publisher {
     }
     const earlier = this.published;
     this.published = new Map();
-    for (const uri of earlier.keys()) if (!byUri.has(uri)) this.send({ uri, diagnostics: [] });
+    for (const [uri, { length }] of earlier) if (length > 0 && !byUri.has(uri)) this.send({ uri, diagnostics: [] });
     for (const [uri, found] of byUri) {
       const diagnostics = [...found.values()].slice(0, MOST_PER_SCRIPT).map(forEditor);
       this.published.set(uri, diagnostics);
-      if (which === 'changed' && isDeepStrictEqual(diagnostics, earlier.get(uri))) continue;
+      const isDue = which === 'open' && this.workspace.open.has(uri);
+      if (!isDue && isDeepStrictEqual(diagnostics, earlier.get(uri) ?? [])) continue;
       this.send({ uri, version: this.versionOf(uri), diagnostics });
     }
   }

@@ -11,13 +11,14 @@ export interface Usage {
   readonly uses: ReadonlySet<Occurrence>;
 }
 
-/** Where the name at `offset` is declared, or the file that the `include` there names. */
+/** Where the name at `offset` is declared, or the scripts that the `include` there names. */
 export function definitions(analysis: Analysis, script: Script, offset: number): Location[] {
   const occurrence = analysis.nameAt(script, offset);
   if (occurrence) return declarationsOf(occurrence).map(({ name }) => locationOf(name.span));
   return analysis.observations.includes
     .filter(({ path }) => scriptOf(path).uri === script.uri && path.start <= offset && offset <= path.end)
-    .map((include) => ({ uri: scriptOf(include).uri, range: Range.create(0, 0, 0, 0) }));
+    .flatMap((include) => scriptOf(include).members ?? scriptOf(include))
+    .map(({ uri }) => ({ uri, range: Range.create(0, 0, 0, 0) }));
 }
 
 /** A name that both uses and declares, as in `(o.total,)`, stands for what it uses. */

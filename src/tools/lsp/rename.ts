@@ -65,7 +65,9 @@ function refuseForSchemas({ observations, run }: Analysis, word: string, declara
 
 /** A place where the word is written, but the checker did not get to say what it means. */
 function unresolved(analysis: Analysis, word: string, within: Span | undefined): Span | undefined {
-  const files = within ? [scriptOf(within)] : [...analysis.scripts.values()];
+  const files = within
+    ? [scriptOf(within)]
+    : [...analysis.scripts.values()].filter(({ text }) => text.includes(word.split('`')[0]));
   return files.flatMap((file) => {
     const resolved = new Set(analysis.namesIn(file).flatMap(({ kind, name }) => (kind ? name.span.start : [])));
     return scan(file)
@@ -92,9 +94,9 @@ export async function rename(
 
   const edits = editsByScript(usages.flatMap((usage) => editsOf(usage, spelling)));
   const edited = [...edits].map(([script, fixes]) => script.withText(applied(script.text, fixes)));
+  const sources = workspace.sources(edited);
   for (const { analysis: before } of usages) {
-    const root = edited.find(({ identity }) => identity === before.root.identity) ?? before.root;
-    const after = await Analysis.of(root, workspace.sources(edited));
+    const after = await Analysis.of(sources.again(before.root), sources);
     const known = new Set(before.run.diagnostics.map(({ message }) => message));
     if (after.run.diagnostics.length > before.run.diagnostics.length) {
       const [mistake] = [

@@ -1,7 +1,7 @@
 // Scripts as an editor knows them: by URI, with places counted in lines and UTF-16 units.
 
 import { realpathSync, statSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import type { Location, Position, Range } from 'vscode-languageserver';
 import { TextDocument } from 'vscode-languageserver-textdocument';
@@ -10,6 +10,7 @@ import { Failure } from '../../core/values/failure.ts';
 import { orNull } from '../../io/errors.ts';
 import type { ScriptFile } from '../../language/checker/script.ts';
 import { includedScript } from '../../warehouse/script-files.ts';
+import { PROJECT_FILE } from '../../warehouse/script-folders.ts';
 
 /** A longer script would hold the server for seconds at each keystroke. */
 export const LONGEST_SCRIPT = 2 * 2 ** 20;
@@ -17,6 +18,9 @@ export const TOO_LONG = `a script of more than ${LONGEST_SCRIPT / 2 ** 20} MB is
 
 /** One version of a script. Every file that the server gives the checker is one, so every span leads to one. */
 export class Script implements ScriptFile {
+  /** Undefined for a document that is in no file. */
+  readonly path: string | undefined;
+  readonly name: string;
   private document?: TextDocument;
 
   private constructor(
@@ -24,7 +28,14 @@ export class Script implements ScriptFile {
     readonly text: string,
     readonly folder: string,
     readonly identity: string,
-  ) {}
+    readonly members?: readonly Script[],
+    readonly project?: string,
+    /** Why a folder's `iql.json`, or some of its scripts, could not be read. */
+    readonly failures: readonly Failure[] = [],
+  ) {
+    this.path = pathOf(uri);
+    this.name = this.path ?? uri;
+  }
 
   /** Paths in a document that is in no file are relative to `folder`. */
   static inEditor(uri: string, text: string, folder: string): Script {
@@ -37,12 +48,14 @@ export class Script implements ScriptFile {
     // Reading a pipe may never end, and standard input is the editor's.
     if (stats && !stats.isFile())
       throw new Failure('unreadable-script', `cannot read ${path}: it is not a regular file`);
-    if (stats && stats.size > LONGEST_SCRIPT) throw new Failure('limit', TOO_LONG);
+    if (stats && stats.size > LONGEST_SCRIPT) throw new Failure('limit', `cannot read ${path}: ${TOO_LONG}`);
     return Script.inEditor(pathToFileURL(path).href, includedScript(path, '').text, '');
   }
 
-  get name(): string {
-    return this.uri;
+  /** What is wrong with a folder as a whole is shown in its `iql.json`. */
+  static ofFolder(path: string, members: readonly Script[], project?: string, failures?: readonly Failure[]): Script {
+    const uri = pathToFileURL(join(path, PROJECT_FILE)).href;
+    return new Script(uri, '', path, identityOf(path), members, project, failures);
   }
 
   withText(text: string): Script {

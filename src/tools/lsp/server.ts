@@ -1,11 +1,12 @@
 import * as lsp from 'vscode-languageserver';
-import { createConnection } from 'vscode-languageserver/node';
 import { TextDocument } from 'vscode-languageserver-textdocument';
 import { version } from '../../../package.json';
 import type { Occurrence } from '../../language/checker/context/observations.ts';
 import { formatScript } from '../../language/formatter/format.ts';
+import { PROJECT_FILE } from '../../warehouse/script-folders.ts';
 import type { Analysis } from './analysis.ts';
 import { completions, TRIGGERS } from './completion.ts';
+import { connectionOn } from './connection.ts';
 import { Publisher, quickFixes } from './diagnostics.ts';
 import { hover } from './hover.ts';
 import { definitions, references, type Usage, usagesOf } from './navigation.ts';
@@ -30,7 +31,8 @@ const CAPABILITIES: lsp.ServerCapabilities = {
   inlayHintProvider: true,
 };
 
-export function serve(connection: lsp.Connection): void {
+export function serve(input: NodeJS.ReadableStream, output: NodeJS.WritableStream): void {
+  const connection = connectionOn(input, output);
   const workspace = new Workspace();
   let client: lsp.ClientCapabilities = {};
   connection.onInitialize(({ capabilities, workspaceFolders, rootUri }) => {
@@ -40,11 +42,10 @@ export function serve(connection: lsp.Connection): void {
   });
   connection.onInitialized(() => {
     if (!client.workspace?.didChangeWatchedFiles?.dynamicRegistration) return;
-    const watchers = [{ globPattern: '**/*.{iql,csv,tsv,gz}' }];
+    const watchers = [{ globPattern: '**/*.{iql,csv,tsv,gz}' }, { globPattern: `**/${PROJECT_FILE}` }];
     connection.client.register(lsp.DidChangeWatchedFilesNotification.type, { watchers }).catch(logTo(connection));
   });
-  followDocuments(connection, workspace);
-  answerRequests(connection, workspace);
+  answerRequests(connection, workspace, followDocuments(connection, workspace));
   connection.listen();
 }
 
@@ -52,7 +53,7 @@ function logTo(connection: lsp.Connection) {
   return (error: unknown) => connection.console.error(String(error));
 }
 
-function followDocuments(connection: lsp.Connection, workspace: Workspace): void {
+function followDocuments(connection: lsp.Connection, workspace: Workspace): Publisher {
   const documents = new lsp.TextDocuments(TextDocument);
   const log = logTo(connection);
   const publisher = new Publisher(
@@ -70,7 +71,9 @@ function followDocuments(connection: lsp.Connection, workspace: Workspace): void
   documents.onDidClose(publishing(({ document }) => workspace.close(document.uri)));
   documents.onDidSave(publishing(() => workspace.filesChanged()));
   connection.onDidChangeWatchedFiles(publishing(() => workspace.filesChanged()));
+  connection.onShutdown(() => publisher.stop());
   documents.listen(connection);
+  return publisher;
 }
 
 interface Request {
@@ -81,21 +84,22 @@ interface Request {
 interface Context {
   readonly script: Script;
   readonly offset: number;
-  /** The analysis of the script, or of one that includes it. */
+  /** The analysis of the script, of its project, or of a script that includes it. */
   readonly analysis: Analysis;
   readonly analyses: readonly Analysis[];
 }
 
-function answerRequests(connection: lsp.Connection, workspace: Workspace): void {
-  /** The answer is null for a document that is not open, or is too long. */
+function answerRequests(connection: lsp.Connection, workspace: Workspace, publisher: Publisher): void {
+  /** The answer is null for a document that is not open, or is too long. One that reaches into closed files looks at the disk first. */
   const about =
     <Params extends Request, Result>(
       answer: (context: Context, params: Params) => Result,
-      depth: 'quick' | 'whole' = 'whole',
+      depth: 'quick' | 'whole' | 'disk' = 'whole',
     ) =>
     async (params: Params): Promise<Awaited<Result> | null> => {
       const script = workspace.open.get(params.textDocument.uri);
       if (!script || script.text.length > LONGEST_SCRIPT) return null;
+      if (depth === 'disk' && workspace.noticeChanges()) publisher.refresh().catch(logTo(connection));
       const quick = await workspace.current();
       const analyses = depth === 'quick' ? quick : await Promise.all(quick.map((it) => workspace.whole(it)));
       const analysis = analyses.find(({ scripts }) => scripts.get(script.identity) === script);
@@ -105,15 +109,18 @@ function answerRequests(connection: lsp.Connection, workspace: Workspace): void 
     };
   const aboutName = <Params extends Request, Result>(
     answer: (name: Occurrence, usages: Usage[], params: Params) => Result,
+    depth?: 'disk',
   ) =>
     about(({ analysis, analyses, script, offset }, params: Params) => {
       const name = analysis.nameAt(script, offset);
       return name ? answer(name, usagesOf(name, analyses), params) : null;
-    });
+    }, depth);
 
   connection.onHover(aboutName(hover));
-  connection.onDefinition(about(({ analysis, script, offset }) => definitions(analysis, script, offset)));
-  connection.onReferences(aboutName((_, usages, { context }) => references(usages, context.includeDeclaration)));
+  connection.onDefinition(about(({ analysis, script, offset }) => definitions(analysis, script, offset), 'disk'));
+  connection.onReferences(
+    aboutName((_, usages, { context }) => references(usages, context.includeDeclaration), 'disk'),
+  );
   connection.onDocumentHighlight(
     aboutName((_, usages, { textDocument }) =>
       references(usages, true).flatMap(({ uri, range }) => (uri === textDocument.uri ? { range } : [])),
@@ -125,7 +132,9 @@ function answerRequests(connection: lsp.Connection, workspace: Workspace): void 
       return rangeOf(name.name.span);
     }),
   );
-  connection.onRenameRequest(aboutName((name, usages, { newName }) => rename(name, usages, newName, workspace)));
+  connection.onRenameRequest(
+    aboutName((name, usages, { newName }) => rename(name, usages, newName, workspace), 'disk'),
+  );
   connection.onCompletion(
     about(({ analysis, script, offset }, { context }) => {
       const isTriggered = context?.triggerKind === lsp.CompletionTriggerKind.TriggerCharacter;
@@ -145,9 +154,4 @@ function answerRequests(connection: lsp.Connection, workspace: Workspace): void 
 function formatting(file: Script): lsp.TextEdit[] {
   const newText = formatScript(file) ?? file.text;
   return newText === file.text ? [] : [{ range: rangeOf({ file, start: 0, end: file.text.length }), newText }];
-}
-
-/** The connection ends the process when the editor says so, or goes away. */
-export function serveOnStandardStreams(): void {
-  serve(createConnection(process.stdin, process.stdout));
 }

@@ -1,8 +1,9 @@
+import { existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { PassThrough } from 'node:stream';
 import { pathToFileURL } from 'node:url';
 import { expect, vi } from 'vitest';
-import { createConnection, createProtocolConnection } from 'vscode-languageserver/node';
+import { createProtocolConnection } from 'vscode-languageserver/node';
 import { TextDocument } from 'vscode-languageserver-textdocument';
 import { serve } from '../../../src/tools/lsp/server.ts';
 import { folderWith } from '../../support/folder.ts';
@@ -11,7 +12,7 @@ import { folderWith } from '../../support/folder.ts';
 export async function editorWith(files = {}) {
   const folder = folderWith(files);
   const [up, down] = [new PassThrough(), new PassThrough()];
-  serve(createConnection(up, down));
+  serve(up, down);
   const connection = createProtocolConnection(down, up);
   const published = new Map();
   connection.onNotification('textDocument/publishDiagnostics', (params) => published.set(params.uri, params));
@@ -22,10 +23,13 @@ export async function editorWith(files = {}) {
   const documents = new Map();
   let cursor = {};
   const uriOf = (name) => (name.includes(':') ? name : pathToFileURL(path.join(folder, name)).href);
-  const documentAt = (uri) => documents.get(uri) ?? TextDocument.create(uri, 'iql', 0, files[path.basename(uri)]);
+  const textOnDisk = (uri) => (existsSync(new URL(uri)) ? readFileSync(new URL(uri), 'utf8') : '');
+  const documentAt = (uri) => documents.get(uri) ?? TextDocument.create(uri, 'iql', 0, textOnDisk(uri));
   return {
     folder,
     capabilities,
+    connection,
+    published,
     uriOf,
     textAt: ({ uri = cursor.textDocument.uri, range }) => documentAt(uri).getText(range),
     ask: (method, params = {}) => connection.sendRequest(`textDocument/${method}`, { ...cursor, ...params }),

@@ -2,6 +2,7 @@ import type { Diagnostic, SourceFile } from '../../../core/diagnostics/diagnosti
 import type { Source, TableSchema } from '../../../core/typed/schema.ts';
 import type { Type } from '../../../core/typed/type.ts';
 import type { Statement } from '../../syntax/ast.ts';
+import type { parseScript } from '../../syntax/parse.ts';
 import type { ViewMemory } from '../view-memory.ts';
 import type { Observations } from './observations.ts';
 
@@ -108,6 +109,8 @@ export interface CheckHost {
   include(path: string, folder: string): ScriptFile;
   /** Gives all the table's columns, the declared ones first. Extra properties of a column must be kept. */
   describeSource(source: Source, declared: readonly NamedType[], inferRest: boolean): Promise<NamedType[]>;
+  /** Takes the place of `parseScript`, so that an editor can keep what it has parsed. */
+  readonly parse?: typeof parseScript;
   /** Chooses the statements that are to run. Without it, all are. */
   readonly select?: (script: readonly ScriptStatement[]) => readonly ScriptStatement[];
   /** Filled in as the run is checked. */

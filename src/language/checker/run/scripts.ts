@@ -35,7 +35,9 @@ export class Scripts {
   statements: ScriptStatement[] = [];
   /** While a folder is being read, the statements of each of its files. */
   private ofFolder: ScriptStatement[][] | null = null;
-  private readonly parsed = memoized((file: ScriptFile) => parseAroundKnown(file, this.known));
+  private readonly parsed = memoized(
+    (file: ScriptFile) => this.host.parse?.(file) ?? parseAroundKnown(file, this.known),
+  );
   /** For each file that has been read, by identity, the files that it includes. */
   private readonly includes = new Map<string, Set<string>>();
   private readonly copies = new Copies();
