@@ -7,6 +7,7 @@ import { parseScript } from '../syntax/parse.ts';
 import { STATEMENT_WORDS, spellName, textOf } from '../syntax/source-text.ts';
 import { type Finished, finishAt, HOLE } from '../syntax/unfinished.ts';
 import { type Catalog, type Entry, relationKind, SYSTEM } from './catalog/catalog.ts';
+import { descriptionOf } from './catalog/descriptions.ts';
 import type { SchemaShape } from './catalog/schemas.ts';
 import type { CheckHost, ScriptFile, ScriptStatement } from './context/host.ts';
 import { libraryEntries } from './context/library.ts';
@@ -125,7 +126,7 @@ function keywords(words: readonly string[]): Completion[] {
 }
 
 function offered(choices: Choices, observations: Observations): Completion[] {
-  if (choices.kind === 'shape') return tablesOf(choices.shape);
+  if (choices.kind === 'shape') return tablesOf(choices.shape, observations);
   if (choices.kind === 'words') {
     const { of, words } = choices;
     if (of === 'column') return words.map((word) => ({ label: showName(word), kind: 'field', detail: '' }));
@@ -137,7 +138,12 @@ function offered(choices: Choices, observations: Observations): Completion[] {
   }
   if (choices.kind === 'fields') {
     const { names, fields } = choices.record;
-    return (names ?? []).map((name, i) => ({ label: showName(name), kind: 'field', detail: typeText(fields[i]) }));
+    return (names ?? []).map((name, i) => ({
+      label: showName(name),
+      kind: 'field',
+      detail: typeText(fields[i]),
+      doc: observations.fieldOf(choices.record, name)?.description,
+    }));
   }
   const { catalog } = choices;
   const names = (choices.kind === 'values' && choices.scope.globals?.names) || catalog.names;
@@ -145,7 +151,11 @@ function offered(choices: Choices, observations: Observations): Completion[] {
   const declared = [...names]
     .filter(([name, { kind }]) => (inStep ? kind !== 'relation' : fits(choices.kind, name, catalog)))
     .sort(([one], [other]) => one.localeCompare(other))
-    .map(([name, entry]) => ({ label: spellName(name), ...describeEntry(name, entry, catalog, observations) }));
+    .map(([name, entry]) => ({
+      label: spellName(name),
+      ...describeEntry(name, entry, catalog, observations),
+      doc: descriptionOf(catalog, name).text,
+    }));
   if (choices.kind !== 'values') return declared;
   const library = libraryEntries().map(({ name, parameters, doc }) => ({
     label: name,
@@ -153,15 +163,16 @@ function offered(choices: Choices, observations: Observations): Completion[] {
     detail: [name, ...parameters].join(' '),
     doc,
   }));
-  if (inStep) return [...locals(choices.scope), ...tablesOf(inStep), ...declared, ...library];
+  if (inStep) return [...locals(choices.scope), ...tablesOf(inStep, observations), ...declared, ...library];
   return [...locals(choices.scope), ...declared, ...library, { label: SYSTEM, kind: 'table', detail: 'schema' }];
 }
 
-function tablesOf(shape: SchemaShape): Completion[] {
+function tablesOf(shape: SchemaShape, observations: Observations): Completion[] {
   return Array.from(shape, ([name, table]) => ({
     label: spellName(name),
     kind: 'table',
     detail: typeText(readRows(table).type),
+    doc: table.origin && observations.tableNamed(table.origin.name)?.description,
   }));
 }
 

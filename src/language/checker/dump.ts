@@ -7,6 +7,7 @@ import { MAIN } from './catalog/schemas.ts';
 import { withGroupValuesSpelledOut } from './context/group-values.ts';
 import { type Binder, bindersOf, type Phrase } from './dump/binders.ts';
 import { type BlockStatement, DerivedBlocks, policyBlocks, sourceBlock, templateBlock } from './dump/blocks.ts';
+import { withDescriptions } from './dump/descriptions.ts';
 import { EarlierSchemas } from './dump/earlier.ts';
 import { Listing } from './dump/listing.ts';
 import type { KeepsElements } from './dump/steps.ts';
@@ -71,7 +72,7 @@ export function dumpCatalog(
   tables.completeReferences();
   listing.leaveInForce(lets);
   for (const text of unusable) listing.addComment(`This no longer checks:\n${text};`);
-  return withGroupValuesSpelledOut(listing.text());
+  return withDescriptions(withGroupValuesSpelledOut(listing.text()), catalog);
 }
 
 function withChildren(table: TableSchema): TableSchema {

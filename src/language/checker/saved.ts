@@ -2,6 +2,7 @@ import type { TableSchema } from '../../core/typed/schema.ts';
 import { invariant } from '../../core/values/invariant.ts';
 import type { Catalog, Definition, Globals, LetDefinition } from './catalog/catalog.ts';
 import { allLets, statementText } from './catalog/definitions.ts';
+import { savedDescriptions } from './catalog/descriptions.ts';
 import type { Query } from './catalog/schemas.ts';
 import type { SavedFacts } from './saved/facts.ts';
 import {
@@ -56,6 +57,7 @@ export function saveCatalog(catalog: Catalog, relocate: Relocate, mayLackCells?:
     views: [...catalog.views.values()].map((view) => ({ ...save(view), epoch: view.epoch || undefined })),
     schemas: hasSchemas ? saveSchemas(schemas, saveQuery, relocate) : undefined,
     policies: policies.length > 0 ? policies : undefined,
+    descriptions: catalog.descriptions.isEmpty() ? undefined : savedDescriptions(catalog.descriptions),
     past: [...catalog.history],
     projects: catalog.projects.isEmpty() ? undefined : byKey(catalog.projects.map(byKey)),
   };

@@ -1,5 +1,6 @@
 import type { TableSchema } from '../../core/typed/schema.ts';
 import type { Catalog } from '../../language/checker/catalog/catalog.ts';
+import { descriptionOf } from '../../language/checker/catalog/descriptions.ts';
 import { showStored } from '../../language/checker/catalog/schema-graph.ts';
 import { bindersOf } from '../../language/checker/dump/binders.ts';
 import { DerivedBlocks } from '../../language/checker/dump/blocks.ts';
@@ -15,6 +16,14 @@ import type { Details } from './protocol.ts';
 const NOTHING_MORE = { plan: null, size: null, isIncremental: null, adaptation: null };
 
 export function detailsOf(place: GraphEntry, catalogGraph: CatalogGraph, database: Database): Details {
+  const { expr } = place;
+  const facts = factsOf(place, catalogGraph, database);
+  if (expr?.kind !== 'table' && expr?.kind !== 'view') return facts;
+  const { text, columns } = descriptionOf(catalogGraph.catalog, (expr.kind === 'table' ? expr.table : expr.view).name);
+  return text || columns.size > 0 ? { ...facts, description: { text, columns: [...columns] } } : facts;
+}
+
+function factsOf(place: GraphEntry, catalogGraph: CatalogGraph, database: Database): Details {
   const { expr, derived } = place;
   const definition = definitionOf(place, catalogGraph);
   if (!expr) return { ...NOTHING_MORE, definition, plan: derived ? pathwayText(catalogGraph.catalog, derived) : null };

@@ -165,6 +165,11 @@ export interface Origins {
 export interface Details {
   /** The declaration, as a script would have it. */
   readonly definition: string;
+  /** The `///` comments of a table or view, and of its columns. Left out if it has none. */
+  readonly description?: {
+    readonly text?: string;
+    readonly columns: readonly (readonly [name: string, text: string])[];
+  };
   /** What `explain` prints. Null for sources and tables. */
   readonly plan: string | null;
   /** Null for what is not stored. */

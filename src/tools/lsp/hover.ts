@@ -12,7 +12,7 @@ export function hover(occurrence: Occurrence): Hover | null {
   const lines = (occurrence.function ? signature(occurrence) : typings(occurrence)).join('\n').split('\n');
   if (!lines[0]) return null;
   if (lines.length > MOST_LINES) lines.splice(MOST_LINES, Infinity, '…');
-  const doc = occurrence.library?.doc.replaceAll('\n', '\n\n') ?? docOf(occurrence.uses[0] ?? occurrence);
+  const doc = occurrence.library?.doc.replaceAll('\n', '\n\n') ?? occurrence.description;
   const value = [['```iql', ...lines, '```'].join('\n'), doc].filter(Boolean).join('\n\n');
   return { contents: { kind: 'markdown', value }, range: rangeOf(occurrence.name.span) };
 }
@@ -47,16 +47,4 @@ function laidOut(type: Type, indent: string): string {
   const inner = `${indent}  `;
   const fields = type.names.map((name, i) => `${inner}${showName(name)}: ${laidOut(type.fields[i], inner)},\n`);
   return `(\n${fields.join('')}${indent})${mark}`;
-}
-
-/** The `///` lines straight above a declaration that starts its line. */
-function docOf({ name: { span }, declares, fromFile }: Occurrence): string {
-  if (!declares || fromFile === 'inferred') return '';
-  const above = span.file.text.slice(0, span.start).split(/\r\n?|\n/);
-  if (!/^[\s;(]*(\w+\s+)?$/.test(above.pop() ?? '')) return '';
-  const first = above.findLastIndex((line) => !line.trimStart().startsWith('///')) + 1;
-  return above
-    .slice(first)
-    .map((line) => line.replace(/^\s*\/\/\/ ?/, ''))
-    .join('\n');
 }

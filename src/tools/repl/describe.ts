@@ -9,6 +9,7 @@ import { showName, showType } from '../../core/typed/type.ts';
 import { Failure } from '../../core/values/failure.ts';
 import { showLocation } from '../../io/location.ts';
 import { type Catalog, newGlobals } from '../../language/checker/catalog/catalog.ts';
+import { descriptionOf } from '../../language/checker/catalog/descriptions.ts';
 import { pathwayNamed, qualified, showStored, splitName } from '../../language/checker/catalog/schema-graph.ts';
 import type { SchemaDefinition, TableShape } from '../../language/checker/catalog/schemas.ts';
 import { Checker } from '../../language/checker/context/checker.ts';
@@ -68,7 +69,8 @@ export function docLines(typed: string, warehouse: Warehouse, appearance: Appear
   }
   const name = typed.replace(/;$/, '').replace(/^`.*`$/, unquote);
   const table = catalog.declarations.tables.get(name);
-  if (table) return tableLines(table, warehouse, appearance);
+  const about = descriptionLines(catalog, name, appearance);
+  if (table) return [...tableLines(table, warehouse, appearance), ...about];
   const ofSchemas = schemaDoc(name, warehouse, appearance);
   if (ofSchemas.length > 0) return ofSchemas;
   const view = catalog.declarations.views.get(name);
@@ -78,7 +80,7 @@ export function docLines(typed: string, warehouse: Warehouse, appearance: Appear
     const word = 'reads' in definition ? `${definition.traceable ? 'traceable ' : ''}view` : 'let';
     const head = [word, showName(name), ...parameters].join(' ');
     const source = `${head} = ${textOf(definition.value.span)};`.split(/\r?\n/).map(escapeControls);
-    return [...(view ? viewLines(view, warehouse, appearance) : []), ...source];
+    return [...(view ? viewLines(view, warehouse, appearance) : []), ...about, ...source];
   }
   const entry = library.find((candidate) => candidate.name === name);
   if (!entry) {
@@ -88,6 +90,12 @@ export function docLines(typed: string, warehouse: Warehouse, appearance: Appear
   }
   const paragraphs = entry.doc.split('\n').flatMap((line) => indented(line.split(' '), appearance));
   return [paint(appearance, 'strong', [name, ...entry.parameters].join(' ')), ...paragraphs];
+}
+
+function descriptionLines(catalog: Catalog, name: string, appearance: Appearance): string[] {
+  const { text, columns } = descriptionOf(catalog, name);
+  const texts = [...(text ? [text] : []), ...Array.from(columns, ([column, about]) => `${showName(column)}: ${about}`)];
+  return texts.flatMap((it) => it.split('\n')).flatMap((line) => indented(line.split(' '), appearance));
 }
 
 /** Describes a schema, a derived table, a pathway or a template. It is empty for any other name. */

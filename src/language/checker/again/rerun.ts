@@ -12,6 +12,7 @@ import { hasHappened, recordOf, remember, stepsAhead, stepsTaken } from '../run/
 import type { Run } from '../run/run.ts';
 import { namesDeclaredBy, namesReached } from '../run/scripts.ts';
 import { checkStatement } from '../statement.ts';
+import { recordDescriptions } from '../statements/descriptions.ts';
 import { readAfterSteps } from '../statements/evolved-tables.ts';
 import { FormerTable } from '../statements/former-table.ts';
 import { epochOf, epochOfPlace, mistakesAt, readsLostData } from './former-shapes.ts';
@@ -39,6 +40,7 @@ export class Rerun {
     run.seeAsOf(epoch);
     if (readsLostData(run, epoch)) return this.passOverLoss();
     await checkStatement(run, statement, file.folder);
+    recordDescriptions(run, statement);
 
     if (isOnce && !run.catalog.history.has(onceKey(key)))
       remember(run, onceKey(key), { kind: 'once', ...subjectOf(run, epoch) });

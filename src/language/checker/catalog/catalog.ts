@@ -3,6 +3,7 @@ import type { Diagnostic, Span } from '../../../core/diagnostics/diagnostic.ts';
 import type { Constant, Expr } from '../../../core/typed/expr.ts';
 import type { Policy, TableSchema, ViewSchema } from '../../../core/typed/schema.ts';
 import type { Expression, KnownMention, Name, Pattern } from '../../syntax/ast.ts';
+import type { Descriptions } from './descriptions.ts';
 import type { History } from './history.ts';
 import { pathwayNamed } from './schema-graph.ts';
 import { type DerivedSchema, NO_SCHEMAS, type Query, type Schemas } from './schemas.ts';
@@ -28,6 +29,8 @@ export interface Catalog {
   readonly history: History;
   /** For each project, the names that it has declared, and whether it still did in its last run. */
   readonly projects: PersistentMap<string, PersistentMap<string, boolean>>;
+  /** Read them with `descriptionOf`. */
+  readonly descriptions: Descriptions;
 }
 
 export const EMPTY_CATALOG: Catalog = {
@@ -41,6 +44,7 @@ export const EMPTY_CATALOG: Catalog = {
   derived: OrderedMap(),
   history: OrderedMap(),
   projects: PersistentMap(),
+  descriptions: PersistentMap(),
 };
 
 /** The schema of `system.tables` and `system.views`. */

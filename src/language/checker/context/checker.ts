@@ -91,7 +91,7 @@ export class Checker {
   /** A `let` that reads a system table must show what has been declared since. */
   forgetOutdatedDescriptions(): void {
     const { described, catalog } = this;
-    const parts = ['declarations', 'schemas', 'derived'] as const;
+    const parts = ['declarations', 'schemas', 'derived', 'descriptions'] as const;
     if (described && parts.some((part) => described[part] !== catalog[part])) this.forgetRelations();
   }
 }

@@ -3,6 +3,7 @@ import type { Qualifier } from '../../../core/typed/expr.ts';
 import { rowType, type TableSchema } from '../../../core/typed/schema.ts';
 import { isCollection, type StructType, type Type } from '../../../core/typed/type.ts';
 import type { Labelled, Name } from '../../syntax/ast.ts';
+import { descriptionAbove } from '../../syntax/descriptions.ts';
 import type { Catalog, RelationKind } from '../catalog/catalog.ts';
 import type { SchemaShape } from '../catalog/schemas.ts';
 import { inScript } from '../catalog/templates.ts';
@@ -51,6 +52,22 @@ export class Occurrence {
     if (this.library) return 'library';
     if (this.choices?.kind === 'shape') return 'table';
     return this.choices?.kind === 'words' ? this.choices.of : (this.uses[0]?.declares ?? this.declares);
+  }
+
+  /** The `///` comment of its declaration. A field that is passed on as it is has that of its origin, if none of its own. */
+  get description(): string | undefined {
+    const seen = new Set<Occurrence>();
+    for (let it: Occurrence | undefined = this; it && !seen.has(it); it = it.uses[0]) {
+      seen.add(it);
+      const { name, declares, fromFile, unlabelled } = it;
+      if (!declares || fromFile === 'inferred') continue;
+      const { file, start } = name.span;
+      // A declaration starts with up to two words before its name, as in `traceable view v`.
+      const words = /(?:[a-z]+[ \t]+){1,2}$/.exec(file.text.slice(Math.max(0, start - 40), start))?.[0] ?? '';
+      const text = descriptionAbove(unlabelled?.span ?? { ...name.span, start: start - words.length });
+      if (text) return text;
+    }
+    return undefined;
   }
 
   means(meaning: Meaning | Type): void {
@@ -163,6 +180,11 @@ export class Observations {
     const row = rowType(table);
     this.declareFields(row, this.fields.get(table.columns) ?? []);
     return row;
+  }
+
+  tableNamed(name: string): Occurrence | undefined {
+    const declared = this.tables.get(name);
+    return declared && this.occurrences.get(declared);
   }
 
   fieldOf(record: StructType, name: string): Occurrence | undefined {

@@ -8,6 +8,7 @@ import { constructsOf } from '../../pathways/shapes/tables.ts';
 import { sourceShape } from '../../pathways/shapes.ts';
 import type { Name } from '../../syntax/ast.ts';
 import { type Catalog, SYSTEM } from '../catalog/catalog.ts';
+import { descriptionRows } from '../catalog/descriptions.ts';
 import { MAIN } from '../catalog/schemas.ts';
 import type { Checker } from '../context/checker.ts';
 import { type Scope, UNKNOWN_VALUE } from '../context/meaning.ts';
@@ -33,6 +34,7 @@ const SYSTEM_TABLES = new Map<string, (catalog: Catalog) => Expr>([
   }),
   ['columns', systemColumns],
   ['constructs', systemConstructs],
+  ['descriptions', systemDescriptions],
   ['steps', systemSteps],
 ]);
 
@@ -51,6 +53,10 @@ function systemColumns({ declarations }: Catalog): Expr {
     origins.flatMap(({ column, sources }) => sources.map((source) => [view.name, column, source.name, source.column])),
   );
   return constant(bagOf({ view: STRING, column: STRING, table: STRING, source: STRING }), sortBag(rows));
+}
+
+function systemDescriptions(catalog: Catalog): Expr {
+  return constant(bagOf({ name: STRING, column: nullable(STRING), text: STRING }), sortBag(descriptionRows(catalog)));
 }
 
 export function isSystemSchema(name: Name, scope: Scope): boolean {

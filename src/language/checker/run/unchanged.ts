@@ -92,6 +92,7 @@ export function endsTheSame(before: Catalog, after: Catalog): boolean {
     before.projects === after.projects &&
     before.history === after.history &&
     before.lastTableId === after.lastTableId &&
+    before.descriptions.equals(after.descriptions) &&
     before.names.equals(after.names)
   );
 }

@@ -8,6 +8,7 @@ import { Failure } from '../../../core/values/failure.ts';
 import { textOf } from '../../syntax/source-text.ts';
 import type { Globals, LetDefinition } from '../catalog/catalog.ts';
 import { byName } from '../catalog/definitions.ts';
+import type { DescriptionRow } from '../catalog/descriptions.ts';
 import type { HistoryEntry } from '../catalog/history.ts';
 import type { Verb } from '../catalog/schemas.ts';
 import { restoreType, type SavedType, type SavedValue, saveType, saveValue } from './values.ts';
@@ -29,6 +30,8 @@ export interface SavedCatalog {
   readonly schemas?: SavedSchemas;
   /** Left out if there are none. */
   readonly policies?: readonly SavedPolicy[];
+  /** Left out if there are none. */
+  readonly descriptions?: readonly DescriptionRow[];
   /** The catalog's history. Earlier releases stored none. */
   readonly past?: readonly (readonly [key: string, remembered: HistoryEntry])[];
   /** The catalog's projects, in the order of their names. Left out if there are none. */

@@ -20,6 +20,7 @@ import {
   withPolicy,
 } from '../catalog/catalog.ts';
 import { nameOutsideScripts } from '../catalog/definitions.ts';
+import { descriptionsFrom } from '../catalog/descriptions.ts';
 import type { HistoryEntry } from '../catalog/history.ts';
 import { historyFromOutlines } from '../catalog/outlines.ts';
 import { splitName } from '../catalog/schema-graph.ts';
@@ -77,6 +78,7 @@ export function catalogOf(saved: SavedCatalog, relocate: Relocate, facts?: Saved
     lastTableId: saved.lastTableId,
     projects: PersistentMap(saved.projects?.map(([project, own]) => [project, PersistentMap(own)])),
     schemas,
+    descriptions: descriptionsFrom(saved.descriptions ?? []),
     history: saved.past
       ? OrderedMap(saved.past as [string, HistoryEntry][])
       : historyFromOutlines(schemas, tables.values()),

@@ -66,6 +66,9 @@ export function remove(run: Run, name: Name, span: Span): void {
   const isRelation = run.catalog.declarations.tables.has(name.text) || names.get(name.text)?.kind === 'relation';
   run.setName(name.text, undefined);
   disown(run, name.text);
+  const { descriptions } = run.catalog;
+  const inSchema = schema ? descriptions.keySeq().filter((it) => splitName(schemas, it)[0] === schema) : [];
+  run.change({ descriptions: descriptions.deleteAll([name.text, ...inSchema]) });
   if (schema) forgetDropped(run, schema, null);
   else forgetDropped(run, ...splitName(schemas, name.text));
   if (schema) dropSchema(run, schema, span);

@@ -4,6 +4,7 @@ import { join } from '../../../core/typed/join.ts';
 import type { ViewSchema } from '../../../core/typed/schema.ts';
 import type { PossibleLoss } from '../../../core/typed/statement.ts';
 import type { Catalog } from '../../checker/catalog/catalog.ts';
+import { evolvedDescriptions } from '../../checker/catalog/descriptions.ts';
 import { evolutionsSince } from '../../checker/catalog/evolutions.ts';
 import { stepKey } from '../../checker/catalog/history.ts';
 import { descendantsOf, type Pathway, qualified } from '../../checker/catalog/schema-graph.ts';
@@ -79,6 +80,7 @@ export function followEvolution(
 ): { views: ViewSchema[]; lines: string[] } {
   const isDerived = start.derived.has(name.text);
   const repairs = repairSchemas(run, start, name, result, movesSource);
+  run.change({ descriptions: evolvedDescriptions(start, run.catalog) });
   const views =
     name.text === MAIN ? propagateFromMain(run, name, reshaping.changed) : propagate(run, name.text, name, isDerived);
   return { views, lines: [...reshaping.lines, ...repairs, ...olderReaders(run, name.text, result.applied, views)] };

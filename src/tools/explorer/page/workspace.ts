@@ -92,7 +92,7 @@ export class Workspace {
 
 /** What is known of a node besides its rows. */
 function detailsOf(node: GraphNode, details: Details, graph: Graph): HTMLElement[] {
-  const { definition, plan, size, isIncremental, adaptation } = details;
+  const { definition, description, plan, size, isIncremental, adaptation } = details;
   const facts = html('dl');
   const add = (name: string, ...value: (Node | string)[]) => {
     if (value.length > 0) facts.append(html('dt', {}, name), html('dd', {}, ...value));
@@ -111,7 +111,13 @@ function detailsOf(node: GraphNode, details: Details, graph: Graph): HTMLElement
   add('Read by', ...links(graph.edges.filter(({ from }) => from === node.id).map(({ to }) => to)));
 
   const section = (title: string, text: string | null) => (text ? [html('h3', {}, title), html('pre', {}, text)] : []);
-  return [facts, ...section('Definition', definition), ...section('Plan', plan)];
+  const about = description?.text ? [html('p', { class: 'description' }, description.text)] : [];
+  const entries = (description?.columns ?? []).flatMap(([name, text]) => [
+    html('dt', {}, name),
+    html('dd', { class: 'description' }, text),
+  ]);
+  const columns = entries.length > 0 ? [html('h3', {}, 'Columns'), html('dl', {}, ...entries)] : [];
+  return [...about, facts, ...columns, ...section('Definition', definition), ...section('Plan', plan)];
 }
 
 function describe({ method, read }: NonNullable<Details['adaptation']>): string {

@@ -1,0 +1,61 @@
+import { Map as PersistentMap } from 'immutable';
+import type { Statement } from '../../syntax/ast.ts';
+import { descriptionAbove, fieldDescriptions } from '../../syntax/descriptions.ts';
+import { textOf } from '../../syntax/source-text.ts';
+import { type Texts, throughSteps } from '../catalog/descriptions.ts';
+import { qualified } from '../catalog/schema-graph.ts';
+import { MAIN } from '../catalog/schemas.ts';
+import type { Run } from '../run/run.ts';
+import { sameWords } from '../run/unchanged.ts';
+
+/** Gives what a statement has just declared the descriptions that stand in it, in place of any earlier ones. */
+export function recordDescriptions(run: Run, statement: Statement, schema = MAIN): void {
+  const { span } = statement;
+  if (statement.kind === 'schema' && statement.body.kind === 'tables') {
+    for (const table of statement.body.tables) recordDescriptions(run, table, statement.name.text);
+  } else if (statement.kind === 'table') {
+    const name = qualified(schema, statement.name.text);
+    const columns = statement.columns.map(({ name }) => [name.text, descriptionAbove(name.span)] as const);
+    const epoch = run.knownEpoch(name) ?? run.catalog.schemas.epoch;
+    const present = throughSteps(run.catalog.schemas, name, textsOf(statement, columns), epoch);
+    if (present) describe(run, ...present);
+  } else if (statement.kind === 'view') {
+    // Reading the value of a stored view parses it, which most have no need of.
+    const fields = textOf(span).includes('///') ? fieldDescriptions(statement.value) : [];
+    describe(run, statement.name.text, textsOf(statement, fields));
+    takeComments(run, statement);
+  } else if (statement.kind === 'history' || statement.kind === 'let') {
+    // A `let` from `--set` has no name in its text, and holds for one run.
+    if (statement.name.span.file === span.file) describe(run, statement.name.text, textsOf(statement, []));
+  }
+}
+
+function textsOf({ span }: Statement, columns: Iterable<readonly [string, string | undefined]>): Texts {
+  const all = [[null, descriptionAbove(span)] as const, ...columns];
+  return PersistentMap(all.flatMap(([column, text]): [string | null, string][] => (text ? [[column, text]] : [])));
+}
+
+function describe(run: Run, name: string, texts: Texts): void {
+  const { descriptions } = run.catalog;
+  if (texts.equals(descriptions.get(name, PersistentMap()))) return;
+  run.change({ descriptions: texts.isEmpty() ? descriptions.delete(name) : descriptions.set(name, texts) });
+}
+
+/** A view that is declared in the same words keeps its definition, whose text must still show the new descriptions. */
+function takeComments(run: Run, statement: Extract<Statement, { kind: 'view' }>): void {
+  const { name, span } = statement;
+  const { views } = run.catalog;
+  const kept = views.get(name.text);
+  if (!kept) return;
+  const [old, written] = [textOf(kept.statement), textOf(span)];
+  if (old === written || !(old + written).includes('///') || !sameWords(kept, span)) return;
+  run.change({
+    views: views.set(name.text, {
+      ...kept,
+      declared: name,
+      statement: span,
+      value: statement.value,
+      mentions: statement.mentions,
+    }),
+  });
+}
