@@ -7,6 +7,9 @@ import { isFolder, projectIn, scriptsIn, unreadable } from './script-folders.ts'
 
 const BYTES_PER_READ = 65_536;
 
+/** All the files of a folder are read through one buffer. */
+let piece: Buffer | undefined;
+
 /** Reads a file, or all the scripts of a folder. `-` is standard input. */
 export function readScript(path: string): ScriptFile {
   if (!isFolder(path)) return readFile(path);
@@ -18,10 +21,13 @@ export function readScript(path: string): ScriptFile {
 function readFile(path: string): ScriptFile {
   try {
     if (path === '-') return inlineScript('<stdin>', readText(0));
-    if (isInUse(path)) throw new Error('it belongs to a SQLite database');
+    const stats = statSync(path);
+    if (isInUse(path, stats.size)) throw new Error('it belongs to a SQLite database');
+    // It tells whether two paths name one script. A pipe has no lasting name.
+    const identity = stats.isFile() ? realpathSync.native(path) : null;
     const descriptor = openSync(path, 'r');
     try {
-      return { name: path, text: readText(descriptor), folder: resolve(dirname(path)), identity: identityOf(path) };
+      return { name: path, text: readText(descriptor), folder: resolve(dirname(path)), identity };
     } finally {
       closeSync(descriptor);
     }
@@ -42,7 +48,7 @@ export function inlineScript(name: string, text: string): ScriptFile {
 
 /** It reads in pieces, since a pipe or a device does not say how long it is, and may never end. */
 function readText(descriptor: number): string {
-  const piece = Buffer.allocUnsafe(BYTES_PER_READ);
+  piece ??= Buffer.allocUnsafe(BYTES_PER_READ);
   const pieces: Buffer[] = [];
   let length = 0;
   for (let read = readSync(descriptor, piece); read > 0; read = readSync(descriptor, piece)) {
@@ -51,11 +57,6 @@ function readText(descriptor: number): string {
     pieces.push(Buffer.from(piece.subarray(0, read)));
   }
   return new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(pieces));
-}
-
-/** It tells whether two paths name one script. It is null for a pipe, which has no lasting name. */
-function identityOf(path: string): string | null {
-  return statSync(path).isFile() ? realpathSync(path) : null;
 }
 
 function nearestName(folder: string): string {

@@ -55,6 +55,7 @@ export class ViewHistory {
   }
 
   noteUnchanged(name: string): void {
+    if (this.adaptations.get(name)?.method === 'unchanged') return;
     const adaptation = { method: 'unchanged', origin: name, read: [], steps: [], isRedefinition: true };
     this.update(this.adaptations.set(name, adaptation), this.built);
   }
@@ -65,7 +66,8 @@ export class ViewHistory {
 
   /** Starts from a commit, of this process or another, that has left these adaptations. */
   reset(adaptations = this.adaptations): void {
-    this.adaptations = adaptations.filter((_, name) => this.store.committed.views.has(name));
+    const { views } = this.store.committed;
+    this.adaptations = adaptations.deleteAll([...adaptations.keys()].filter((name) => !views.has(name)));
     this.built = this.built.clear();
     this.families = null;
   }

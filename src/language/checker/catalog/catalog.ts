@@ -12,8 +12,8 @@ import { type DerivedSchema, NO_SCHEMAS, type Query, type Schemas } from './sche
 export interface Catalog {
   readonly names: Names;
   readonly views: OrderedMap<string, ViewDefinition>;
-  /** For each table or view, the views that read it. */
-  readonly readers: PersistentMap<string, OrderedSet<string>>;
+  /** For each table or view, the views that read it. A restored catalog has arrays, which are quicker to make. */
+  readonly readers: PersistentMap<string, OrderedSet<string> | readonly string[]>;
   /** By the name of their table. */
   readonly policies: OrderedMap<string, PolicyDefinition>;
   /** What the runtime is given. It leaves out the views and policies that no longer check. */
@@ -143,9 +143,9 @@ export function withView(
   const oldReads = views.get(name)?.reads;
   if (oldReads !== view?.reads) {
     for (const read of oldReads?.keys() ?? [])
-      readers = readers.update(read, OrderedSet(), (names) => names.delete(name));
+      readers = readers.update(read, [], (names) => OrderedSet(names).delete(name));
     for (const read of view?.reads.keys() ?? [])
-      readers = readers.update(read, OrderedSet(), (names) => names.add(name));
+      readers = readers.update(read, [], (names) => OrderedSet(names).add(name));
   }
   const schemas = schema ? declarations.views.set(name, schema) : declarations.views.delete(name);
   return {

@@ -1,4 +1,4 @@
-import { OrderedMap, OrderedSet, Map as PersistentMap } from 'immutable';
+import { OrderedMap, Map as PersistentMap } from 'immutable';
 import { Rejection, type Span } from '../../../core/diagnostics/diagnostic.ts';
 import { constant } from '../../../core/typed/build.ts';
 import type { TableSchema } from '../../../core/typed/schema.ts';
@@ -14,7 +14,6 @@ import {
   type Entry,
   type Globals,
   type LetDefinition,
-  newGlobals,
   SYSTEM,
   type ViewDefinition,
   withPolicy,
@@ -125,7 +124,7 @@ function readersAmong(views: readonly ViewDefinition[]): Catalog['readers'] {
   const readers = new Map<string, string[]>();
   for (const { name, reads } of views)
     for (const read of reads.keys()) readers.get(read)?.push(name) ?? readers.set(read, [name]);
-  return PersistentMap(Array.from(readers, ([read, names]) => [read, OrderedSet(names)] as const));
+  return PersistentMap(readers);
 }
 
 function withPolicies(start: Catalog, saved: readonly SavedPolicy[], lets: readonly LetDefinition[]): Catalog {
@@ -168,7 +167,8 @@ function globalsOf(saved: SavedCaptures, defines: string | null, span: Span, let
   for (const [text, value] of values) names.set(text, { kind: 'value', value, declared: nameOutsideScripts(text) });
   for (const text of saved.relations) if (text !== SYSTEM) names.set(text, relationNamed(text));
   return {
-    ...newGlobals(PersistentMap(names), defines),
+    names: PersistentMap(names),
+    defines,
     lets: new Map(used.map((definition) => [definition, span])),
     relations: new Map(saved.relations.map((relation) => [relation, span])),
     values: new Map(values),
