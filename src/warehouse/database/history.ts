@@ -55,7 +55,9 @@ export class ViewHistory {
   }
 
   noteUnchanged(name: string): void {
-    if (this.adaptations.get(name)?.method === 'unchanged') return;
+    const { method, origin, isRedefinition, read = [], steps = [], shipped } = this.adaptations.get(name) ?? {};
+    const isNoted = method === 'unchanged' && origin === name && isRedefinition && read.length + steps.length === 0;
+    if (isNoted && !shipped) return;
     const adaptation = { method: 'unchanged', origin: name, read: [], steps: [], isRedefinition: true };
     this.update(this.adaptations.set(name, adaptation), this.built);
   }
