@@ -37,6 +37,7 @@ import { StandIns } from '../remote/stand-ins.ts';
 import { RemoteViews, unfilledFailure, viewsReadBy } from '../remote/views.ts';
 import { UNREAD } from '../sources/readings.ts';
 import { Sources } from '../sources/sources.ts';
+import type { PartsAt } from '../tables/clock.ts';
 import { BrokenConstraint } from '../tables/constraints.ts';
 import { TEXT_ROOM } from '../tables/memory.ts';
 import type { MetadataRecord } from '../tables/metadata.ts';
@@ -314,9 +315,7 @@ export class Database extends Store implements Base, Queries {
   /** Tells the clock what the committed views read of the time. */
   private serveTime(): void {
     this.viewsOverTime = [...keptViews(this.committed).values()].filter(readsTime);
-    const time = newVariable('now', TIMESTAMP);
-    const parts = partsReadBy(this.viewsOverTime).map((part) => withTime(part, time));
-    this.clock.serve(parts.length > 0 ? interpretFunction(time, struct(parts)) : null);
+    this.clock.serve(timeAsSeenBy(this.viewsOverTime));
   }
 
   /** Fails unless all that the query assumes holds now. */
@@ -334,8 +333,9 @@ export class Database extends Store implements Base, Queries {
   }
 
   private build(declared: readonly Declared[]): (Adaptation | null)[] {
-    if (declared.some(({ view }) => readsTime(view))) {
-      this.clock.demandExactness();
+    const seen = timeAsSeenBy(declared.map(({ view }) => view));
+    if (seen) this.clock.demand(seen);
+    if (seen && this.clock.isBehind) {
       this.loader?.loadForTick();
       this.moveClock();
     }
@@ -359,4 +359,11 @@ export class Database extends Store implements Base, Queries {
     const parts = new Map(declared.map(({ view }, i) => [view.name, filled[i].parts]));
     this.standIns.retain((part) => parts.get(part.view)?.includes(part) ?? true);
   }
+}
+
+/** Null if none of the views reads the time. */
+function timeAsSeenBy(views: readonly ViewSchema[]): PartsAt | null {
+  const time = newVariable('now', TIMESTAMP);
+  const parts = partsReadBy(views).map((part) => withTime(part, time));
+  return parts.length > 0 ? interpretFunction(time, struct(parts)) : null;
 }

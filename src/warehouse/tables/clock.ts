@@ -84,9 +84,9 @@ export class Clock {
     this.set(this.shown);
   }
 
-  /** To be called before a view that reads the time is built, since it may read a finer part than the others. */
-  demandExactness(): void {
-    this.isBehind = this.shown !== this.now;
+  /** To be called before views that read the time are built, since they may read a finer part than the others. */
+  demand(partsAt: PartsAt): void {
+    this.isBehind ||= !same(partsAt(this.shown), partsAt(this.now));
   }
 
   /** Updates the row, in the table's journal. */

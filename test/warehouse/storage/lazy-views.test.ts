@@ -1,6 +1,6 @@
 // A stored view is parsed, checked and planned only when a run needs it, and nobody can tell.
 
-import { appendFileSync } from 'node:fs';
+import { appendFileSync, existsSync } from 'node:fs';
 import path from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Grammar } from '../../../grammar/script.ts';
@@ -103,7 +103,7 @@ test.each(['model/all.iql', 'model'])('a run of %s works only on the views that 
 test.each([
   ['a comment', '/*\nview v = 1;\n*/ v;', [2]],
   ['a string', "'\nview v = 1;\n'; v;", ['\nview v = 1;\n', 2]],
-  ['a block that has happened', 'once {\nview v = 1;\n} v;', [2]],
+  ['a block', 'once {\nview v = 1;\n} v;', [1]],
   ['a longer statement', 'view v = 1\n+ 5; v;', [6]],
   ['a statement that lacks its end', 'let x = 3 +\nview v = 1;', []],
 ])('the words of a stored view are not taken for it in %s', async (_, text, values) => {
@@ -121,7 +121,7 @@ const BODIES = [
   (a) => `[(r.id, x: abs (r.x - 3)) | r <- ${a}]`,
   (a) => `[(r.id, x: shifted r.x) | r <- ${a}]`,
   (a) => `[r | r <- ${a}; r.id < day now + 2]`,
-  (a) => `[(\n  /// The last digit.\n  id, x: sum r.x) | r <- ${a}; group by id: r.id mod 3]`,
+  (a) => `[(\n  /// The last digit.\n  id, x: sum r.x) | r <- ${a}; group by id = r.id mod 3]`,
   (a, b) => `[(r.id, x: r.x + s.x) | r <- ${a}; s <- ${b}; s.id = r.id]`,
 ];
 const VIEWS = ['v0', 'v1', 'v2', 'v3', 'v4', 'v5'];
@@ -194,7 +194,7 @@ test('random edits give what a full check does, and what a new warehouse would h
       const options = { ...project.options, interpret: random.chance(0.1) };
       const shown = await run(lazy, scripts, options);
       expect(shown).toEqual(await run(eager, scripts, options));
-      dropFacts(eager);
+      if (existsSync(eager)) dropFacts(eager);
       return shown;
     };
     let hasEvolved = false;

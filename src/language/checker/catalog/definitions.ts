@@ -11,8 +11,10 @@ export function nameOutsideScripts(text: string): Name {
 }
 
 /** The text of the definition's statement, without the `;`. */
-export function statementText({ name, declared, statement, value }: Definition): string {
-  return declared.span.file === statement.file ? textOf(statement) : `let ${spellName(name)} = ${textOf(value.span)}`;
+export function statementText(definition: Definition): string {
+  const { name, declared, statement } = definition;
+  if (declared.span.file === statement.file) return textOf(statement);
+  return `let ${spellName(name)} = ${textOf(definition.value.span)}`;
 }
 
 export function headOf(view: ViewDefinition, mentions: ViewHead['mentions']): ViewHead {
