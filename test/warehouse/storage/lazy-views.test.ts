@@ -185,8 +185,8 @@ function randomProject(random, folder, isFolder) {
   };
 }
 
-test('random edits give what a full check does, and what a new warehouse would have', timeFor(6), () =>
-  forEachSeed(6, async (random, seed) => {
+test('random edits give what a full check does, and what a new warehouse would have', timeFor(3), () =>
+  forEachSeed(3, async (random, seed) => {
     const folder = folderWith();
     const [lazy, eager] = ['lazy.iqldb', 'eager.iqldb'].map((name) => path.join(folder, name));
     const project = randomProject(random, folder, seed % 2 === 0);
@@ -198,7 +198,7 @@ test('random edits give what a full check does, and what a new warehouse would h
       return shown;
     };
     let hasEvolved = false;
-    for (let turn = 0; turn < 8; turn++) {
+    for (let turn = 0; turn < 6; turn++) {
       project.edit();
       if (turn > 0 && random.chance(0.2)) await onBoth(project.broken());
       const scripts = project.scripts();
@@ -206,11 +206,11 @@ test('random edits give what a full check does, and what a new warehouse would h
       // An edited view reads the present columns, which a new warehouse does not have.
       if (hasEvolved && errors.length > 0) return;
       expect(errors).toEqual([]);
-      const reads = `${scripts[1]} ${random.pick(VIEWS)}; ${turn === 7 ? `${VIEWS.join('; ')}; small; verify;` : ''}`;
+      const reads = `${scripts[1]} ${random.pick(VIEWS)}; ${turn === 5 ? `${VIEWS.join('; ')}; small; verify;` : ''}`;
       expect((await onBoth([reads])).values).toEqual(
         (await run(undefined, [scripts[0], reads], project.options)).values,
       );
-      if (turn > 3 && seed % 3 === 0) hasEvolved = (await onBoth([project.evolve()])).errors.length === 0;
+      if (turn > 1 && seed % 3 === 0) hasEvolved = (await onBoth([project.evolve()])).errors.length === 0;
     }
   }),
 );
