@@ -55,6 +55,8 @@ export interface WarehouseOptions {
   /** It is closed after one run, so a stored warehouse has no use for a log. */
   readonly isForOneRun?: boolean;
   readonly persist?: (database: Database) => Persistence;
+  /** Hears of tests that have become worse, unless the run has a `report` of its own. By default it is a warning of the process. */
+  readonly notify?: (line: string) => void;
 }
 
 /** These statements show nothing, so a run that has only had these can start again unnoticed. */
@@ -75,10 +77,10 @@ export class Warehouse extends Transactions<Database> {
   private readonly exports = new Exports();
   private readonly catalogWatch = new CatalogWatch(this.database.sources.connections);
 
-  constructor({ interpret = false, now = systemTime, isForOneRun = false, persist }: WarehouseOptions = {}) {
+  constructor({ interpret = false, now = systemTime, isForOneRun = false, persist, notify }: WarehouseOptions = {}) {
     const database = new Database(interpret, persist);
     const warn = (error: unknown) => process.emitWarning(`a subscriber threw: ${inspect(error)}`, 'IqlWarning');
-    super(database, new Subscriptions(database, warn));
+    super(database, new Subscriptions(database, warn), notify ?? ((line) => process.emitWarning(line, { type: 'IqlWarning', code: 'failed-test' })));
     database.clock.source = now;
     // The thread that checks a guess takes much address space.
     this.mayGuess = isForOneRun && database.persistence !== null && addressSpace() === Infinity;
@@ -155,6 +157,7 @@ export class Warehouse extends Transactions<Database> {
   override end(report?: Observers['report']): void {
     const { persistence } = this.database;
     persistence?.end(report);
+    super.end(report);
     if (!persistence?.loader.isBroken || !this.subscriptions.areAny) return;
     // What subscribers were last told can no longer be read, so it is loaded again before anybody else can change it.
     try {

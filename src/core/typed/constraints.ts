@@ -8,6 +8,7 @@ import { memoized } from '../values/memoized.ts';
 import type { Expr } from './expr.ts';
 import type { Constraint, ViewSchema } from './schema.ts';
 import type { Declarations } from './statement.ts';
+import { counterOf } from './tests.ts';
 import { children } from './traverse.ts';
 import { storedFacts } from './view-facts.ts';
 
@@ -65,13 +66,13 @@ const viewsWithGuards = memoized(
   (views: Declarations['views']) => new Map([...views.values()].flatMap(withGuards).map((view) => [view.name, view])),
 );
 
-/** The declared views, each followed by its guards. */
+/** The declared views, each followed by its guards, and a test by its counter. */
 export function keptViews({ views }: Declarations): ReadonlyMap<string, ViewSchema> {
   return viewsWithGuards(views);
 }
 
 export function withGuards(view: ViewSchema): ViewSchema[] {
-  return [view, ...guardsOf(view)];
+  return [view, ...guardsOf(view), ...(view.test ? [counterOf(view)] : [])];
 }
 
 const constraintsAmong = memoized((views: ReadonlyMap<string, ViewSchema>) => [...views.values()].filter(isConstraint));

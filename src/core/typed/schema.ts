@@ -116,8 +116,10 @@ export interface ViewSchema {
   readonly test?: 'reporting' | 'blocking';
   /** Set if it is a `Constraint`. */
   readonly violation?: Violation;
-  /** Set on a guard: the name of the view whose assumption this hidden view enforces. */
+  /** Set on a guard: the name of the view whose assumption this hidden view enforces. On a counter, its test's. */
   readonly guards?: string;
+  /** Set on a counter: the test whose failures this hidden view counts. */
+  readonly counts?: ViewSchema;
 }
 
 /** A view of offending rows, which no commit may add to. Its definition is a comprehension without free variables. */

@@ -79,6 +79,7 @@ export async function completionsFor(
   const before = previous?.image;
   if (!found && before === 'remote') return keywords(['table', 'schema']);
   if (!found && before === 'traceable') return keywords(['view']);
+  if (!found && before === 'blocking') return keywords(['test']);
   if (!found?.choices) return found || before === '.' ? [] : keywords(CLAUSE_WORDS);
   const completions = offered(narrowed(found.choices, found.name.text), observations);
   if (found.choices.kind === 'values') completions.push(...keywords(keywordsAfter(before)));

@@ -1,6 +1,6 @@
 import type { Span } from '../../core/diagnostics/diagnostic.ts';
-import type { Expr } from '../../core/typed/expr.ts';
-import type { Action, Evidence } from '../../core/typed/statement.ts';
+import type { Action } from '../../core/typed/statement.ts';
+import { counterexamples } from '../../core/typed/tests.ts';
 import { declarePathway, declareSchema, declareTemplate, materialize } from '../pathways/evolution/declare.ts';
 import { evolve } from '../pathways/evolution/evolve.ts';
 import { explainPathway } from '../pathways/explain.ts';
@@ -123,14 +123,6 @@ function pathwayExplained({ catalog }: Run, value: Expression): Action | null {
   return derivedSchema
     ? { kind: 'describe', text: explainPathway(pathway, derivedSchema, sourceShape(catalog, pathway.from)) }
     : null;
-}
-
-/** Finds the rows to show for a failed `empty` or `all`. Both are `not (any …)`, which folds just those rows. */
-function counterexamples(condition: Expr): Evidence | null {
-  const [fold] = condition.kind === 'call' && condition.primitive === 'not' ? condition.args : [];
-  if (fold?.kind !== 'fold' || fold.step.kind !== 'call' || fold.step.primitive !== 'or') return null;
-  const [found] = fold.step.args;
-  return found.kind === 'constant' && found.value === true ? { kind: 'rows', rows: fold.source } : null;
 }
 
 function begin(run: Run, span: Span): void {

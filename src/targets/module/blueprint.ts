@@ -41,7 +41,9 @@ export interface FixedDerivedNode extends FixedProgram<Routed> {
   readonly choices: readonly { readonly route: number; readonly orders: readonly FixedProgram<Route['run']>[] }[];
 }
 
-export interface FixedView extends Pick<ViewSchema, 'name' | 'violation' | 'guards'> {
+export interface FixedView extends Pick<ViewSchema, 'name' | 'violation' | 'guards' | 'test'> {
+  /** Set on a test's counter: the ids of the tables that it follows. */
+  readonly inputs?: readonly number[];
   /** The names of the guards that must hold when it is read. */
   readonly assumes: readonly string[];
   readonly type: Type;

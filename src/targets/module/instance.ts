@@ -1,6 +1,8 @@
 // Runs inside compiled modules, so it may import no planner, no checker and nothing of Node.
 
 import type { Constraint, ViewSchema } from '../../core/typed/schema.ts';
+import type { Counter } from '../../core/typed/tests.ts';
+import { isCollection } from '../../core/typed/type.ts';
 import type { Value } from '../../core/values/value.ts';
 import { type Built, Circuit } from '../../engine/circuit.ts';
 import { Keeper } from '../../engine/keeper.ts';
@@ -13,6 +15,7 @@ import { type Handles, handlesOf, type Session } from '../../warehouse/library/h
 import { RowReader } from '../../warehouse/library/row-reader.ts';
 import { type TimeSource, timeSourceOf } from '../../warehouse/tables/clock.ts';
 import { Store } from '../../warehouse/tables/store.ts';
+import { OFFENDERS_SHOWN, type Offenders } from '../../warehouse/tables/tests.ts';
 import { Topics } from '../../warehouse/transactions/topics.ts';
 import { Transactions } from '../../warehouse/transactions/transactions.ts';
 import type { Blueprint, FixedDerivedNode, FixedNode, FixedProgram, FixedView } from './blueprint.ts';
@@ -104,6 +107,23 @@ class FixedStore extends Store {
     for (const schema of this.declarations.tables.values()) this.addTable(schema);
     for (const view of this.views) this.keeper.addView(view);
     this.commit();
+    for (const view of this.views) if (view.inputs) this.tests.watch(Object.assign(view, { counts: this.declarations.views.get(view.guards as string) as View }));
+  }
+
+  inputsOf({ inputs }: View & Counter): readonly number[] {
+    return inputs ?? [];
+  }
+
+  /** Only a test that is declared anew needs this. */
+  counterOf(): null {
+    return null;
+  }
+
+  offendersOf(test: View): Offenders | null {
+    const { type } = test;
+    if (!isCollection(type)) return null;
+    const rows = this.valueOfView(test) as readonly Value[];
+    return { count: rows.length, first: rows.slice(0, OFFENDERS_SHOWN), type: type.element };
   }
 
   checkView({ assumes }: View): void {
@@ -128,6 +148,7 @@ function sessionOf(blueprint: Blueprint, now: TimeSource): Session {
   const warehouse = new Transactions(
     store,
     new Topics(store, (error) => console.error('iql: a subscriber threw:', error)),
+    (line) => console.warn(`iql: ${line}`),
   );
   const readers = new Map(blueprint.tables.map(({ schema, row, key }) => [schema, new RowReader(schema, row, key)]));
   return {

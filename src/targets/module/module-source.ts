@@ -1,5 +1,6 @@
 import { guardsUnder } from '../../core/typed/constraints.ts';
 import { CLOCK, type TableSchema, type ViewSchema } from '../../core/typed/schema.ts';
+import { isCounter } from '../../core/typed/tests.ts';
 import { invariant } from '../../core/values/invariant.ts';
 import { hostRowSources } from '../../engine/codegen/host-rows.ts';
 import { compileListener, compileNode } from '../../engine/codegen/node.ts';
@@ -48,9 +49,10 @@ export class ModuleSource {
     const reader = this.program(compileValue(form, type, network));
     const feed = plans.feedOf(view);
     const following = network.acquire([feed], false);
-    const { name, violation, guards, definition } = view;
+    const { name, violation, guards, test, definition } = view;
+    const inputs = isCounter(view) ? this.database.inputsOf(view) : undefined;
     const assumes = guardsUnder(view).map((guard) => guard.name);
-    const head = Object.entries({ name, type: definition.type, assumes, violation, guards })
+    const head = Object.entries({ name, type: definition.type, assumes, violation, guards, test, inputs })
       .filter(([, part]) => part !== undefined)
       .map(([key, part]) => `${key}: ${definitions.literal(part)}`);
     this.views.push(`{ ${head}, nodes: ${this.nodes(nodes)}, reader: { ${reader} }, feed: ${this.node(feed)} }`);

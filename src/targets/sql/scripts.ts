@@ -63,6 +63,8 @@ export function scriptsFor(
   for (const view of views) {
     about(view.name, () => {
       refuseAssumptions(view.definition);
+      if (view.test === 'blocking')
+        throw untranslatable(`the blocking test ${showName(view.name)}`, 'without `blocking` it becomes a view of its offending rows');
       take(view.name, `view ${showName(view.name)}`);
       for (const node of readByForm(plans.ofView(view).form)) layout.of(node, view.name);
     });

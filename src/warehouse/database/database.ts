@@ -11,12 +11,13 @@ import {
   withGuards,
 } from '../../core/typed/constraints.ts';
 import { type Expr, type ReadSystem, readView } from '../../core/typed/expr.ts';
-import type { Constraint, TableSchema, ViewSchema } from '../../core/typed/schema.ts';
+import { CLOCK, type Constraint, type TableSchema, type ViewSchema } from '../../core/typed/schema.ts';
 import type { Declarations } from '../../core/typed/statement.ts';
+import { type Counter, counterOf, isCounter, offendersOf } from '../../core/typed/tests.ts';
 import { partsReadBy, readsTime, withTime } from '../../core/typed/time.ts';
-import { newVariable } from '../../core/typed/traverse.ts';
+import { newVariable, tablesUnder } from '../../core/typed/traverse.ts';
 import { isCollection, TIMESTAMP } from '../../core/typed/type.ts';
-import type { EntryOrder, Sorter } from '../../core/values/sorting.ts';
+import { Ends, type EntryOrder, type Sorter } from '../../core/values/sorting.ts';
 import type { Value } from '../../core/values/value.ts';
 import type { Adaptation, Declared } from '../../engine/adaptation.ts';
 import { isBetterReloaded } from '../../engine/batches.ts';
@@ -42,6 +43,7 @@ import { BrokenConstraint } from '../tables/constraints.ts';
 import { TEXT_ROOM } from '../tables/memory.ts';
 import type { MetadataRecord } from '../tables/metadata.ts';
 import { type Savepoint, Store } from '../tables/store.ts';
+import { HIDDEN, OFFENDERS_SHOWN, type Offenders } from '../tables/tests.ts';
 import { neededAmong, ViewHistory } from './history.ts';
 import type { Loader, Persistence } from './persistence.ts';
 import { SYSTEM_TABLES } from './system-tables.ts';
@@ -121,6 +123,28 @@ export class Database extends Store implements Base, Queries {
     return size;
   }
 
+  failuresOf(test: ViewSchema): number {
+    return Number(this.value(readView(counterOf(test))));
+  }
+
+  offendersOf(test: ViewSchema): Offenders | null {
+    const query = offendersOf(test);
+    // The rows behind a Bool are not kept, and those of remote tables cannot be had here.
+    if (!query || (!isCollection(test.definition.type) && remoteUnder(query).length > 0)) return null;
+    const rows = this.sortInto(query, (order) => new Ends(order, OFFENDERS_SHOWN));
+    const first = (rows instanceof Ends ? rows.elements() : rows).slice(0, OFFENDERS_SHOWN);
+    return { count: rows.length, first, type: query.type.element };
+  }
+
+  counterOf(test: ViewSchema): Counter | null {
+    return this.canAsk(counterOf(test)) ? counterOf(test) : null;
+  }
+
+  inputsOf(counter: Counter): number[] {
+    const ids = Array.from(tablesUnder(counter.definition).values(), ({ id, remote }) => (remote ? HIDDEN : id));
+    return readsTime(counter) ? [...ids, CLOCK.id] : ids;
+  }
+
   explain(expr: Expr): Explanation {
     if (expr.kind === 'view') this.loader?.loadView(expr.view);
     return this.reading(expr, () => {
@@ -164,8 +188,8 @@ export class Database extends Store implements Base, Queries {
     this.constraints.enforce(guards);
   }
 
-  /** Whether the constraint can be checked without a source. The interpreter keeps no rows of remote tables. */
-  canAsk(constraint: Constraint): boolean {
+  /** Whether the constraint or counter can be read without a source. The interpreter keeps no rows of remote tables. */
+  canAsk(constraint: ViewSchema): boolean {
     return this.interprets ? remoteUnder(constraint.definition).length === 0 : this.remote.isFilled(constraint);
   }
 
@@ -230,6 +254,11 @@ export class Database extends Store implements Base, Queries {
     this.constraints.inherit(views.filter(isConstraint).filter((it) => this.canAsk(it)));
   }
 
+  /** Takes note of views that have just been loaded, before the clock moves on from the time that they were stored with. */
+  watchTests(views: Iterable<ViewSchema>): void {
+    for (const view of views) if (isCounter(view) && this.canAsk(view)) this.tests.watch(view);
+  }
+
   /** While every view that reads the time is asleep in the file, the clock may stay behind. */
   override passTime(): void {
     if (this.viewsOverTime.every((view) => this.loader?.isAsleep(view))) return;
@@ -263,14 +292,15 @@ export class Database extends Store implements Base, Queries {
     super.commit();
   }
 
-  override prepare(): void {
+  override checkRows(): void {
     this.state.resume();
+    if (this.loader && this.clock.isUsed) this.wakeTestsOverTime(this.loader);
     if (this.declaresAnything) {
       this.standIns.retain(({ view }) => keptViews(this.declarations).has(view));
       this.standIns.dropUnusedColumns();
       this.unstored.record(this.declarations.views.values());
     }
-    super.prepare();
+    super.checkRows();
   }
 
   protected override commitDeclarations(): void {
@@ -310,6 +340,17 @@ export class Database extends Store implements Base, Queries {
     keeper.suspend(
       (view, nodes) => remoteUnder(view.definition).length === 0 && isBetterReloaded(network, nodes, table, rows),
     );
+  }
+
+  /** To all but a reader, time that has passed is a change like any other, which the tests over it must follow. */
+  private wakeTestsOverTime(loader: Loader): void {
+    const { restated } = this.tests;
+    if (this.written.length === 0 && !this.declaresAnything && restated.size === 0) return;
+    for (const counter of this.viewsOverTime.filter(isCounter)) {
+      const { name, test } = counter.counts;
+      const isDue = this.clock.isBehind || (test === 'blocking' && restated.has(name));
+      if (isDue && loader.isAsleep(counter)) loader.loadView(counter);
+    }
   }
 
   /** Tells the clock what the committed views read of the time. */

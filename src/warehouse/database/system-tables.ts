@@ -15,11 +15,17 @@ export const SYSTEM_TABLES: Record<Exclude<ReadSystem['name'], 'now'>, (database
     ),
   views: (database) =>
     sortBag(
-      Array.from(database.declarations.views.values(), (view) => {
+      [...database.declarations.views.values()].filter(({ test }) => !test).map((view) => {
         const rows = database.sizeOf(view);
         const { bytes, incremental } = database.explain(readView(view));
         return [view.name, rows, bytes + database.standIns.bytesOf(view.name), incremental];
       }),
+    ),
+  tests: (database) =>
+    sortBag(
+      [...database.declarations.views.values()]
+        .filter(({ test }) => test)
+        .map((view) => [view.name, view.test === 'blocking', database.failuresOf(view)]),
     ),
   adaptations: ({ history, declarations }) =>
     sortBag(

@@ -134,7 +134,10 @@ export class Execution {
         return views.length > 0 ? this.finish().then(addViews) : undefined;
       }
       case 'unchanged':
-        for (const name of statement.names) history.noteUnchanged(name);
+        for (const name of statement.names) {
+          history.noteUnchanged(name);
+          if (database.declarations.views.get(name)?.test) database.tests.restated.add(name);
+        }
         return;
       case 'drop':
         for (const name of statement.names) history.noteDropped(name);

@@ -278,8 +278,11 @@ export class FileLoader implements Loader {
         keeper.addView(view);
         this.asleep.delete(view);
       }
-      for (const table of tables) if (table.isBehind) table.replay();
+      const behind = tables.filter((table) => table.isBehind);
+      for (const table of behind) table.replay();
       state.settle();
+      this.database.tests.catchUp(behind.map(({ schema }) => schema));
+      this.database.watchTests(views);
       if (ticks) this.database.moveClock();
     } finally {
       this.isWaking = false;

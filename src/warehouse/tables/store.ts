@@ -1,5 +1,6 @@
 import { CLOCK, type Constraint, type TableSchema, type ViewSchema } from '../../core/typed/schema.ts';
 import type { Declarations } from '../../core/typed/statement.ts';
+import type { Counter } from '../../core/typed/tests.ts';
 import { invariant } from '../../core/values/invariant.ts';
 import type { Value } from '../../core/values/value.ts';
 import type { Follower, ViewKeeper } from '../../engine/evaluator.ts';
@@ -14,12 +15,15 @@ import { Constraints } from './constraints.ts';
 import { HiddenTables, Metadata, type MetadataRecord } from './metadata.ts';
 import { References } from './references.ts';
 import { StoredTable } from './stored-table.ts';
+import { type Offenders, Tests } from './tests.ts';
 
 /** Something that a run has done besides writing rows and making tables and views. */
 export interface Undoable {
   undo(): void;
   commit?(): void;
 }
+
+const NO_COUNTERS: readonly Counter[] = [];
 
 type Made = StoredTable | ViewSchema | Undoable;
 
@@ -79,6 +83,7 @@ export abstract class Store {
   abstract readonly keeper: ViewKeeper;
   /** The tables that have been written since the last commit. */
   written: StoredTable[] = [];
+  readonly tests = new Tests(this);
   protected readonly constraints = new Constraints(this);
   private references = new References([]);
   private readonly tables = new Map<number, StoredTable>();
@@ -104,6 +109,15 @@ export abstract class Store {
 
   /** Fails unless all that the view assumes holds now. */
   abstract checkView(view: ViewSchema): void;
+
+  /** The ids of the tables that the counter follows. */
+  abstract inputsOf(counter: Counter): readonly number[];
+
+  /** Null if the test's failures cannot be counted without a source. */
+  abstract counterOf(test: ViewSchema): Counter | null;
+
+  /** Null for a Bool that has no rows to show. */
+  abstract offendersOf(test: ViewSchema): Offenders | null;
 
   /** The views that are maintained under these declarations, hidden ones included. */
   protected abstract viewsKept(declarations: Declarations): Iterable<ViewSchema>;
@@ -187,6 +201,7 @@ export abstract class Store {
     clock.table.rows.commit();
     written.pop();
     clock.isBehind = false;
+    this.tests.passTime();
   }
 
   /** Brings the views to the clock's time, between runs. A constraint that time has broken must not block all commits. */
@@ -230,6 +245,7 @@ export abstract class Store {
   }
 
   rollBack(): void {
+    this.tests.discard();
     const written = this.written.filter((table) => !this.made.includes(table));
     for (const table of this.written) table.logged = null;
     this.restore({ declarations: this.committed, metadata: this.metadata.committed, marks: [], made: 0 });
@@ -238,6 +254,12 @@ export abstract class Store {
 
   /** Does the part of a commit that can still fail. `commit` or `rollBack` must follow. */
   prepare(): void {
+    this.checkRows();
+    this.tests.checkCommit(this.made.length > 0 ? this.countersMade() : NO_COUNTERS);
+  }
+
+  /** Checks the references and constraints. */
+  checkRows(): void {
     if (this.declarations === this.committed) this.references.checkChanges(this.written);
     else References.in(this).checkAfter(this.references);
     this.state.settle();
@@ -247,6 +269,7 @@ export abstract class Store {
   commit(): void {
     const { written } = this;
     this.constraints.commit();
+    this.tests.commit();
     while (written.length > 0) {
       const table = written.pop() as StoredTable;
       table.rows.commit();
@@ -267,6 +290,7 @@ export abstract class Store {
   }
 
   protected removeView(view: ViewSchema): void {
+    this.tests.forget(view);
     this.keeper.removeView(view);
   }
 
@@ -284,6 +308,12 @@ export abstract class Store {
     for (const thing of made) if ('undo' in thing) thing.commit?.();
     this.references = References.in(this);
     this.committed = declarations;
+  }
+
+  /** The counters of the tests in force that the run has built. */
+  private countersMade(): Counter[] {
+    const tests = this.made.flatMap((thing) => ('counts' in thing && thing.counts) || []);
+    return tests.flatMap((test) => (this.declarations.views.get(test.name) === test && this.counterOf(test)) || []);
   }
 
   /** False if passing the undo on to the views failed. */

@@ -16,6 +16,8 @@ export class Transactions<S extends Store = Store> {
   constructor(
     readonly database: S,
     public subscriptions: Topics<S>,
+    /** Takes the notices for which no caller has given a place. */
+    protected readonly notify: (line: string) => void,
   ) {}
 
   get inTransaction(): boolean {
@@ -36,7 +38,9 @@ export class Transactions<S extends Store = Store> {
   }
 
   /** Comes last, however the work went. */
-  end(): void {}
+  end(report = this.notify): void {
+    this.database.tests.announce(report);
+  }
 
   /** If this throws, nothing is committed, and the caller rolls back. */
   commit(): void {

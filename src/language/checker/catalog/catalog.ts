@@ -116,6 +116,12 @@ export interface PolicyDefinition {
   readonly failure: Diagnostic | null;
 }
 
+/** The words that declare it. */
+export function viewWords({ traceable, test }: Pick<ViewSchema, 'traceable' | 'test'>) {
+  if (test) return test === 'blocking' ? 'blocking test' : 'test';
+  return traceable ? 'traceable view' : 'view';
+}
+
 export function viewSchema({ name, traceable, test }: ViewDefinition, definition: Expr): ViewSchema {
   return { name, definition, ...(traceable && { traceable }), ...(test && { test }) };
 }

@@ -2,6 +2,7 @@ import aggregates from '../../../../stdlib/aggregates.iql?raw';
 import collections from '../../../../stdlib/collections.iql?raw';
 import numbers from '../../../../stdlib/numbers.iql?raw';
 import positions from '../../../../stdlib/positions.iql?raw';
+import tests from '../../../../stdlib/tests.iql?raw';
 import text from '../../../../stdlib/text.iql?raw';
 import time from '../../../../stdlib/time.iql?raw';
 import values from '../../../../stdlib/values.iql?raw';
@@ -15,6 +16,7 @@ const SECTIONS = [
   ['Numbers', numbers],
   ['Text', text],
   ['Dates and times', time],
+  ['Tests', tests],
 ];
 
 /** A paragraph of a library file. It is a file of its own, so that a script pays to parse only those that it uses. */

@@ -3,7 +3,7 @@ import type { Constant } from '../../../core/typed/expr.ts';
 import { showType } from '../../../core/typed/type.ts';
 import { Failure } from '../../../core/values/failure.ts';
 import { spellName, textOf } from '../../syntax/source-text.ts';
-import type { Catalog, Definition, LetDefinition, ViewDefinition } from '../catalog/catalog.ts';
+import { type Catalog, type Definition, type LetDefinition, type ViewDefinition, viewWords } from '../catalog/catalog.ts';
 import { allLets, byName, inDependencyOrder, letsUsedBy, statementText } from '../catalog/definitions.ts';
 import type { Query } from '../catalog/schemas.ts';
 import { Checker } from '../context/checker.ts';
@@ -23,7 +23,7 @@ export interface Phrase {
 
 /** A `let`, a view or a bound value, as a statement to write. */
 export interface Binder extends Phrase {
-  readonly word: 'let' | 'view' | 'traceable view';
+  readonly word: 'let' | ReturnType<typeof viewWords>;
   readonly name: string;
   /** The whole statement. */
   readonly text: string;
@@ -64,7 +64,7 @@ export function bindersOf(catalog: Catalog, earlier: EarlierSchemas): Binders {
     const [word, patterns] =
       'parameters' in definition
         ? (['let', definition.parameters] as const)
-        : ([definition.traceable ? 'traceable view' : 'view', []] as const);
+        : ([viewWords(definition), []] as const);
     const parameters = patterns.map(({ span }) => textOf(span));
     const { body, reads, lets: made } = earlier.bodyAt(definition, patterns, epoch, phraseOf);
     const head = [word, spellName(name), ...parameters].join(' ');

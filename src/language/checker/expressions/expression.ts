@@ -50,6 +50,17 @@ export function checkValue(checker: Checker, subject: string, syntax: Expression
   return new Operation(checker, subject, syntax.span).attempt((it) => it.value({ value, span: syntax.span }));
 }
 
+/** The definition of a view, or of a test. */
+export function checkView(checker: Checker, { value, test }: { value: Expression; test?: string }, scope: Scope): Expr {
+  if (!test) return checkValue(checker, 'a view', value, scope);
+  const argument = checkArgument(checker, value, scope);
+  return new Operation(checker, 'a test', value.span).attempt((it) => {
+    const accepts = (type: Type) => type.kind === 'bool' || isCollection(type);
+    const found = it.matching(argument, 'a collection of offending rows, or a Bool', accepts);
+    return found.type.kind === 'never' ? it.bool(argument) : found;
+  });
+}
+
 export function checkCondition(checker: Checker, subject: string, syntax: Expression, scope: Scope): Expr {
   const condition = checkArgument(checker, syntax, scope);
   return new Operation(checker, subject, syntax.span).attempt((it) => it.bool(condition));

@@ -17,6 +17,7 @@ import { listedNames, quoted } from '../context/wording.ts';
 const SYSTEM_TABLES = new Map<string, (catalog: Catalog) => Expr>([
   filledAtRunTime('tables', { name: STRING, rows: INT, bytes: INT }),
   filledAtRunTime('views', { name: STRING, rows: INT, bytes: INT, incremental: BOOL }),
+  filledAtRunTime('tests', { name: STRING, blocking: BOOL, failures: INT }),
   filledAtRunTime('adaptations', {
     view: STRING,
     method: STRING,

@@ -77,7 +77,7 @@ function inNameOrder({ observations, catalog }: Checker, schema: string, fields:
 }
 
 /** Reports a `trace` in what has just been checked with `origin`, or in a `let` that it uses. */
-export function refuseTrace({ reporter }: Checker, globals: Globals, place: 'a view' | 'a step'): void {
+export function refuseTrace({ reporter }: Checker, globals: Globals, place: 'a view' | 'a test' | 'a step'): void {
   const problem = {
     code: 'misplaced-trace',
     hint: 'a trace is computed when it is asked for: write it in a query, or insert its rows into a table',

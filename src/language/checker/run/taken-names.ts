@@ -22,7 +22,8 @@ export function mayTakeName(run: Run, { text, span }: Name, subject: string, rep
     return refuse(`be declared in the schema ${quoted(schema)}`, 'choose another name');
   const holder = names.get(text)?.kind === 'relation' ? relationKind(run.catalog, text) : replaces;
   if (holder === replaces) return true;
-  return refuse(`take the name of the ${holder} ${quoted(text)}`, `choose another name, or drop the ${holder} first`);
+  const word = run.catalog.views.get(text)?.test ? 'test' : holder;
+  return refuse(`take the name of the ${word} ${quoted(text)}`, `choose another name, or drop the ${word} first`);
 }
 
 /** Reports a name that older views or pathways still know as something that an evolution removed. */

@@ -19,7 +19,7 @@ import { MAIN } from '../catalog/schemas.ts';
 import { Checker } from '../context/checker.ts';
 import { topScope } from '../context/meaning.ts';
 import { quoted } from '../context/wording.ts';
-import { checkValue } from '../expressions/expression.ts';
+import { checkView } from '../expressions/expression.ts';
 import type { Run } from './run.ts';
 
 /**
@@ -118,10 +118,10 @@ function recheck(run: Run, view: ViewDefinition, changed: Name): ViewSchema | Di
   const checker = new Checker(run.catalog, run.checker.reporter);
   checker.epoch = epoch;
   checker.allowInliningFor(value.span);
-  const definition = checkValue(checker, 'a view', value, topScope(globals));
+  const definition = checkView(checker, view, topScope(globals));
   const [cause] = checker.reporter.diagnostics;
   if (!cause) return viewSchema(view, definition);
-  const message = `the view ${quoted(name)} no longer checks after this change to ${quoted(changed.text)}`;
+  const message = `the ${view.test ? 'test' : 'view'} ${quoted(name)} no longer checks after this change to ${quoted(changed.text)}`;
   return mistake('broken-view', message, changed.span, {
     notes: [{ message: cause.message, span: cause.span }],
     hint: `redefine or drop ${quoted(name)} in the same run, before anything reads it`,

@@ -8,7 +8,7 @@ import { type Catalog, type Definition, type ViewDefinition, viewSchema } from '
 import { inDependencyOrder, letsUsedBy } from '../catalog/definitions.ts';
 import { Checker } from '../context/checker.ts';
 import { topScope, UNKNOWN_VALUE } from '../context/meaning.ts';
-import { checkDefinition, checkValue } from '../expressions/expression.ts';
+import { checkDefinition, checkView } from '../expressions/expression.ts';
 import { unreadable } from './form.ts';
 
 /**
@@ -33,7 +33,7 @@ export function withSchemas(
     // Each view was within the limit on inlining when it was declared, perhaps thanks to calls that were cached then.
     checker.inliningLeft = Number.POSITIVE_INFINITY;
     checkLetsOf(checker, view);
-    const definition = checkValue(checker, 'a view', view.value, topScope(view.globals));
+    const definition = checkView(checker, view, topScope(view.globals));
     if (checker.reporter.diagnostics.length > 0) throw unreadable(new Rejection(checker.reporter.diagnostics));
     idleCheckers.set(view.epoch, checker);
     return definition;

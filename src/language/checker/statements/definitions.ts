@@ -7,7 +7,7 @@ import { MAIN } from '../catalog/schemas.ts';
 import { isLibraryName } from '../context/library.ts';
 import { topScope } from '../context/meaning.ts';
 import { quoted } from '../context/wording.ts';
-import { checkDefinition, checkValue } from '../expressions/expression.ts';
+import { checkDefinition, checkView } from '../expressions/expression.ts';
 import { refuseTrace } from '../expressions/trace.ts';
 import { repeats } from '../run/known-views.ts';
 import { tellOfKeeping } from '../run/remembering.ts';
@@ -61,9 +61,10 @@ export function defineView(run: Run, statement: Extract<Statement, { kind: 'view
 
   const { value } = statement;
   const globals = newGlobals(names, name.text);
+  const subject = test ? 'a test' : 'a view';
   const check = () => {
-    const checked = checkValue(run.checker, 'a view', value, topScope(globals));
-    refuseTrace(run.checker, globals, 'a view');
+    const checked = checkView(run.checker, { value, test }, topScope(globals));
+    refuseTrace(run.checker, globals, subject);
     return checked;
   };
   const { diagnostics } = run.checker.reporter;
@@ -74,13 +75,13 @@ export function defineView(run: Run, statement: Extract<Statement, { kind: 'view
   if (isUnmended && (diagnostics.splice(reported).length > 0 || sameDefinition(old, { ...old, globals }))) return;
   run.checker.observations?.declareRelation(name, 'view', catalog);
   run.checker.observations?.of(name)?.means(definition);
-  if (!mayTakeName(run, name, 'a view', 'view') || (isNew && isStillRead(run, name, [MAIN, name.text]))) return;
+  if (!mayTakeName(run, name, subject, 'view') || (isNew && isStillRead(run, name, [MAIN, name.text]))) return;
 
   const reads = readsOf(globals, epoch, catalog);
   const systemRead = reads.get(SYSTEM);
   if (systemRead) {
     const hint = 'the system tables describe the views, so they are for queries only';
-    run.report({ code: 'system-in-view', span: systemRead, message: 'a view cannot read a system table', hint });
+    run.report({ code: 'system-in-view', span: systemRead, message: `${subject} cannot read a system table`, hint });
   }
   if (!isNew && refuseCycle(run, name, reads)) return;
   refuseFailedViews(run, globals);
