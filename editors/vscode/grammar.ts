@@ -96,11 +96,16 @@ export function textMateGrammar() {
         'variable.other',
         'keyword.other',
       ),
+      captured(
+        String.raw`${stepStart}(?:(${only(t.Blocking)})\s+)?(${only(t.Test)})(?=\s+(?:${LETTER}+|\x60[^\x60]*\x60)\s*(?:=|$))`,
+        'storage.modifier',
+        'keyword.other.statement',
+      ),
       captured(String.raw`(${only(t.From, t.To)})\s+(${only(t.Env)})(?=\s*')`, 'keyword.other', 'keyword.other'),
       captured(String.raw`(?<=\{)\s*(${only(t.Table)})(?=\s+${name})`, 'keyword.other.statement'),
       captured(String.raw`(?<==)\s*(${only(t.Union)})(?=\s+${name})`, 'keyword.other'),
       captured(
-        String.raw`${statementStart}(${wordsWhere((type) => isA(type, t.StatementWord))})(?!\s*(?:[.,:=<>+*?|)\]}]|/[^/*]))`,
+        String.raw`${statementStart}(${wordsWhere((type) => isA(type, t.StatementWord) && type !== t.Test && type !== t.Blocking)})(?!\s*(?:[.,:=<>+*?|)\]}]|/[^/*]))`,
         'keyword.other.statement',
       ),
       captured(String.raw`(${only(t.Let)})\s+(?!${reserved})(${LETTER}+)`, 'keyword.control', 'entity.name.function'),

@@ -28,6 +28,7 @@ import { Execution, undoPoint } from './runs/execution.ts';
 import { Exports } from './runs/exports.ts';
 import { addressSpace, guardMemory } from './runs/memory-guard.ts';
 import type { Observers, Watcher } from './runs/observers.ts';
+import { type TestResult, testResults } from './runs/test-results.ts';
 import { includedScript } from './script-files.ts';
 import { logKey } from './sources/connections.ts';
 import { systemTime, type TimeSource } from './tables/clock.ts';
@@ -38,6 +39,8 @@ export type { Output, Watcher } from './runs/observers.ts';
 export interface RunOptions extends Observers {
   readonly bindings?: readonly Binding[];
   readonly dryRun?: boolean;
+  /** Makes a dry run end by giving this every test, in place of describing its changes. No test refuses it, and it shows and exports nothing. */
+  readonly takeTests?: (results: readonly TestResult[]) => void;
   /** For a caller that follows the script's files, and runs only what is new in them. */
   readonly scripts?: Pick<CheckHost, 'include' | 'select'>;
   /**
@@ -62,6 +65,8 @@ export interface WarehouseOptions {
 /** These statements show nothing, so a run that has only had these can start again unnoticed. */
 const SILENT: readonly Statement['kind'][] = ['declare', 'unchanged'];
 
+const SHOWING: readonly Statement['kind'][] = ['print', 'explain', 'describe', 'export'];
+
 /** Runs scripts and polls, each one all or nothing. One run must end before the next begins. */
 export class Warehouse extends Transactions<Database> {
   declare subscriptions: Subscriptions;
@@ -80,7 +85,11 @@ export class Warehouse extends Transactions<Database> {
   constructor({ interpret = false, now = systemTime, isForOneRun = false, persist, notify }: WarehouseOptions = {}) {
     const database = new Database(interpret, persist);
     const warn = (error: unknown) => process.emitWarning(`a subscriber threw: ${inspect(error)}`, 'IqlWarning');
-    super(database, new Subscriptions(database, warn), notify ?? ((line) => process.emitWarning(line, { type: 'IqlWarning', code: 'failed-test' })));
+    super(
+      database,
+      new Subscriptions(database, warn),
+      notify ?? ((line) => process.emitWarning(line, { type: 'IqlWarning', code: 'failed-test' })),
+    );
     database.clock.source = now;
     // The thread that checks a guess takes much address space.
     this.mayGuess = isForOneRun && database.persistence !== null && addressSpace() === Infinity;
@@ -277,12 +286,17 @@ export class Warehouse extends Transactions<Database> {
     let changes: string[] = [];
     const work = async () => {
       for (const statement of statements) {
+        if (options.takeTests && SHOWING.includes(statement.kind)) continue;
         if (guesses.areOpen && !SILENT.includes(statement.kind)) await guesses.confirm();
         const waiting = execution.run(statement);
         if (waiting) await waiting;
       }
       await execution.finish();
-      if (options.dryRun) changes = describeAndRollBack(database, statements, () => this.rollBack());
+      if (options.takeTests) {
+        database.checkRows();
+        options.takeTests(await testResults(database, lastPlace));
+        this.rollBack();
+      } else if (options.dryRun) changes = describeAndRollBack(database, statements, () => this.rollBack());
     };
     const undo = () => {
       const isIntact = database.persistence?.isIntact ?? true;

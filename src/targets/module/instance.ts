@@ -15,7 +15,7 @@ import { type Handles, handlesOf, type Session } from '../../warehouse/library/h
 import { RowReader } from '../../warehouse/library/row-reader.ts';
 import { type TimeSource, timeSourceOf } from '../../warehouse/tables/clock.ts';
 import { Store } from '../../warehouse/tables/store.ts';
-import { OFFENDERS_SHOWN, type Offenders } from '../../warehouse/tables/tests.ts';
+import { firstOffenders, type Offenders } from '../../warehouse/tables/tests.ts';
 import { Topics } from '../../warehouse/transactions/topics.ts';
 import { Transactions } from '../../warehouse/transactions/transactions.ts';
 import type { Blueprint, FixedDerivedNode, FixedNode, FixedProgram, FixedView } from './blueprint.ts';
@@ -107,7 +107,9 @@ class FixedStore extends Store {
     for (const schema of this.declarations.tables.values()) this.addTable(schema);
     for (const view of this.views) this.keeper.addView(view);
     this.commit();
-    for (const view of this.views) if (view.inputs) this.tests.watch(Object.assign(view, { counts: this.declarations.views.get(view.guards as string) as View }));
+    for (const view of this.views)
+      if (view.inputs)
+        this.tests.watch(Object.assign(view, { counts: this.declarations.views.get(view.guards as string) as View }));
   }
 
   inputsOf({ inputs }: View & Counter): readonly number[] {
@@ -121,9 +123,7 @@ class FixedStore extends Store {
 
   offendersOf(test: View): Offenders | null {
     const { type } = test;
-    if (!isCollection(type)) return null;
-    const rows = this.valueOfView(test) as readonly Value[];
-    return { count: rows.length, first: rows.slice(0, OFFENDERS_SHOWN), type: type.element };
+    return isCollection(type) ? firstOffenders(type.element, () => this.valueOfView(test) as readonly Value[]) : null;
   }
 
   checkView({ assumes }: View): void {

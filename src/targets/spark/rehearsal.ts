@@ -56,7 +56,8 @@ class Rehearsal {
           SPARK.type(type);
         }
         for (const view of views.filter((it) => declarations.views.get(it.name) === it)) {
-          if (view.test) throw unsupported(`the test ${showName(view.name)}`, 'use a view, and `assert` that it is empty');
+          if (view.test)
+            throw unsupported(`the test ${showName(view.name)}`, 'use a view, and `assert` that it is empty');
           translator.query(readView(view), this.isStored);
           for (const node of translator.nodesOf(view)) this.translated.add(node);
         }

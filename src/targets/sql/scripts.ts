@@ -64,7 +64,10 @@ export function scriptsFor(
     about(view.name, () => {
       refuseAssumptions(view.definition);
       if (view.test === 'blocking')
-        throw untranslatable(`the blocking test ${showName(view.name)}`, 'without `blocking` it becomes a view of its offending rows');
+        throw untranslatable(
+          `the blocking test ${showName(view.name)}`,
+          'without `blocking` it becomes a view of its offending rows',
+        );
       take(view.name, `view ${showName(view.name)}`);
       for (const node of readByForm(plans.ofView(view).form)) layout.of(node, view.name);
     });

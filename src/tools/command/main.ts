@@ -30,11 +30,7 @@ function commandLine(): Command {
     .summary('run scripts and print their values')
     .description('Run the files, then the text of -e, as one run: if a statement fails, none takes effect.')
     .argument('[file...]', 'scripts or folders to run; - is standard input')
-    .option(
-      '-e, --eval <text>',
-      'statements to run after the files; may be repeated',
-      (text, earlier: string[] = []) => [...earlier, text],
-    )
+    .addOption(evalOption())
     .addOption(formatOption('how values are printed', ['table', 'json', 'csv']))
     .addOption(new Option('--formulas <treatment>', 'in CSV, put no apostrophe before formulas').choices(['keep']))
     .addOption(setOption())
@@ -44,10 +40,27 @@ function commandLine(): Command {
       new Option('--engine <address>', 'run on Spark, at hive2://host:port/database').conflicts(['db', 'interpret']),
     )
     .option('--dry-run', 'report what would change, and commit nothing')
-    .option('--interpret', 'use the reference interpreter in place of the engine')
+    .addOption(interpretOption())
     .action(async (files, options, command: Command) => {
       if (files.length === 0 && !options.eval) command.error('error: nothing to run: give a file, or -e <text>');
       exitWith(await (await import('./run.ts')).run(files, options));
+    });
+
+  program
+    .command('test')
+    .summary('list the tests, with their offending rows')
+    .description('Run the files without committing, list every test, and fail if one of them does.')
+    .argument('[file...]', 'scripts or folders to run first; - is standard input')
+    .addOption(evalOption())
+    .addOption(formatOption('how the tests are listed', ['text', 'json']))
+    .addOption(setOption())
+    .addOption(dbOption('start from this warehouse, which is left as it is'))
+    .addOption(nowOption())
+    .addOption(interpretOption())
+    .action(async (files, options, command: Command) => {
+      if (files.length === 0 && !options.eval && !options.db)
+        command.error('error: nothing to test: give a file, or --db <path>');
+      exitWith(await (await import('./test.ts')).test(files, options));
     });
 
   program
@@ -149,6 +162,16 @@ async function untilSignal(command: (stop: AbortController) => Promise<number>):
 
 function formatOption(purpose: string, formats: string[]): Option {
   return new Option('--format <format>', purpose).choices(formats).default(formats[0]);
+}
+
+function evalOption(): Option {
+  return new Option('-e, --eval <text>', 'statements to run after the files; may be repeated').argParser(
+    (text, earlier: string[] = []) => [...earlier, text],
+  );
+}
+
+function interpretOption(): Option {
+  return new Option('--interpret', 'use the reference interpreter in place of the engine');
 }
 
 function dbOption(purpose = 'keep tables and views in this file, which the first write creates'): Option {

@@ -8,7 +8,7 @@ import type { TimeSource } from '../../warehouse/tables/clock.ts';
 import { Explorer } from '../explorer/explorer.ts';
 import { MAX_SECONDS } from '../explorer/limits.ts';
 import { ExplorerServer } from '../explorer/server.ts';
-import { SUCCESS, tell } from '../output/report.ts';
+import { note, SUCCESS, tell } from '../output/report.ts';
 import { StandardOutput } from '../output/standard-output.ts';
 import { watchHost } from '../watch/host.ts';
 import { LiveWarehouse } from '../watch/live-warehouse.ts';
@@ -24,7 +24,7 @@ export async function serve(
 ) {
   const files = pageFiles();
   const stdout = new StandardOutput(stop.signal);
-  const live = new LiveWarehouse(await openWarehouse(db, { now }), MAX_SECONDS);
+  const live = new LiveWarehouse(await openWarehouse(db, { now, notify: note }), MAX_SECONDS);
   const server = new ExplorerServer(new Explorer(live, basename(db ?? script ?? '')), files);
   try {
     // The port comes first, so that a command which fails for it has committed nothing.

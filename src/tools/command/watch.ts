@@ -6,7 +6,7 @@ import type { Binding } from '../../language/checker/script.ts';
 import { openWarehouse } from '../../warehouse/open.ts';
 import { warehouseOf } from '../../warehouse/script-folders.ts';
 import type { TimeSource } from '../../warehouse/tables/clock.ts';
-import { SUCCESS, tell } from '../output/report.ts';
+import { note, SUCCESS, tell } from '../output/report.ts';
 import { StandardOutput } from '../output/standard-output.ts';
 import { type Appearance, appearanceOf, cutToWidth } from '../output/terminal.ts';
 import { type ViewChange, ViewFeed } from '../watch/feed.ts';
@@ -27,7 +27,7 @@ export async function watch(
   stop: AbortController,
 ): Promise<number> {
   const stdout = new StandardOutput(stop.signal);
-  const warehouse = await openWarehouse(db ?? warehouseOf(script), { now });
+  const warehouse = await openWarehouse(db ?? warehouseOf(script), { now, notify: note });
   const feed = new ViewFeed(warehouse, format === 'json' ? toJson : showLiteral);
   const live = new LiveWarehouse(warehouse, Infinity);
 

@@ -47,7 +47,7 @@ export class CatalogGraph {
     }
     for (const definition of sourcesFirst(schemas)) if (definition.kind !== 'base') this.addDerived(definition);
     const named = [...declarations.views.values()].filter(({ name }) => views.has(name));
-    for (const view of named) this.addRelation('view', view.name, readView(view), []);
+    for (const view of named) this.addRelation(view.test ? 'test' : 'view', view.name, readView(view), []);
     for (const view of named) {
       const { inputs } = this.at(relationId(view.name));
       for (const id of this.namedBy(views.get(view.name) as Definition) ?? readBy(view.definition)) inputs.add(id);

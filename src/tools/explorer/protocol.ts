@@ -47,7 +47,7 @@ export interface Graph {
 export interface GraphNode {
   readonly id: NodeId;
   /** A `source` is a file or a pattern of files. A `schemaTable` is a table of the schema that a pathway or union gives. */
-  readonly kind: 'source' | 'table' | 'view' | 'pathway' | 'union' | 'schemaTable';
+  readonly kind: 'source' | 'table' | 'view' | 'test' | 'pathway' | 'union' | 'schemaTable';
   /** As a query would name it (`orders`, `LS1.MAC01`). A source has its path as written. */
   readonly name: string;
   /** Whether `rows` answers for it: tables, views and schema tables, unless they are remote. */

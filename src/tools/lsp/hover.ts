@@ -1,5 +1,6 @@
 import type { Hover } from 'vscode-languageserver';
 import { isCollection, showName, showType, type Type } from '../../core/typed/type.ts';
+import { viewWords } from '../../language/checker/catalog/catalog.ts';
 import type { Meaning } from '../../language/checker/context/meaning.ts';
 import type { Occurrence } from '../../language/checker/context/observations.ts';
 import { parametersOf } from '../../language/checker/context/wording.ts';
@@ -18,9 +19,13 @@ export function hover(occurrence: Occurrence): Hover | null {
 }
 
 /** Inside a generic function, a line for each type that its calls give the name. */
-function typings({ kind, name, types, uses }: Occurrence): string[] {
+function typings({ kind, name, types, uses, test = uses[0]?.test }: Occurrence): string[] {
   if (kind === 'schema' || kind === 'pathway' || kind === 'template') return [`${kind} ${showName(name.text)}`];
-  const word = kind === 'table' || kind === 'view' || kind === 'let' ? `${kind} ` : '';
+  const word = test
+    ? `${viewWords({ test })} `
+    : kind === 'table' || kind === 'view' || kind === 'let'
+      ? `${kind} `
+      : '';
   const known = types.length > 0 ? types : (uses[0]?.types ?? []);
   return [...new Set(known.map((type) => `${word}${showName(name.text)}: ${laidOut(type, '')}`))];
 }

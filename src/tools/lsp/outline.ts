@@ -19,7 +19,7 @@ export function documentSymbols(names: readonly Occurrence[]): DocumentSymbol[] 
   const symbols: DocumentSymbol[] = [];
   for (const occurrence of names) {
     const { declares, statement, name } = occurrence;
-    const kind = SYMBOL_KINDS.get(declares);
+    const kind = occurrence.test ? SymbolKind.Event : SYMBOL_KINDS.get(declares);
     if (kind) symbols.push(symbol(occurrence, occurrence.function ? SymbolKind.Function : kind, statement));
     else if (declares === 'column') symbols.at(-1)?.children?.push(symbol(occurrence, SymbolKind.Field, name.span));
   }

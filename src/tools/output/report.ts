@@ -17,6 +17,11 @@ export function tell(line: string): void {
   console.error('%s', line);
 }
 
+/** Writes a line that may hold users' text to standard error. */
+export function note(line: string): void {
+  tell(escapeControls(line));
+}
+
 export function reportDiagnostics(diagnostics: readonly Diagnostic[]): void {
   const appearance = appearanceOf(terminalAt(STDERR));
   for (const diagnostic of diagnostics) tell(renderDiagnostic(diagnostic, appearance));

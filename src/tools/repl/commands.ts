@@ -3,7 +3,7 @@ import { closestName } from '../../core/diagnostics/suggest.ts';
 import { Failure } from '../../core/values/failure.ts';
 import type { ScriptFile } from '../../language/checker/script.ts';
 import { includedScript } from '../../warehouse/script-files.ts';
-import { docLines, tableListing, typeLine, viewListing } from './describe.ts';
+import { docLines, tableListing, testListing, typeLine, viewListing } from './describe.ts';
 import type { Shell } from './shell.ts';
 
 interface Command {
@@ -37,6 +37,11 @@ export const COMMANDS: readonly Command[] = [
     name: 'views',
     summary: 'list the views, with their sizes and types',
     run: (shell) => shell.describe(() => viewListing(shell.warehouse, shell.appearance)),
+  },
+  {
+    name: 'tests',
+    summary: 'list the tests, with their failures',
+    run: (shell) => shell.describe(() => testListing(shell.warehouse, shell.appearance)),
   },
   {
     name: 'load',

@@ -8,13 +8,14 @@ import type { TableSchema, ViewSchema } from '../../core/typed/schema.ts';
 import { showName, showType } from '../../core/typed/type.ts';
 import { Failure } from '../../core/values/failure.ts';
 import { showLocation } from '../../io/location.ts';
-import { type Catalog, newGlobals } from '../../language/checker/catalog/catalog.ts';
+import { type Catalog, newGlobals, viewWords } from '../../language/checker/catalog/catalog.ts';
 import { descriptionOf } from '../../language/checker/catalog/descriptions.ts';
 import { pathwayNamed, qualified, showStored, splitName } from '../../language/checker/catalog/schema-graph.ts';
 import type { SchemaDefinition, TableShape } from '../../language/checker/catalog/schemas.ts';
 import { Checker } from '../../language/checker/context/checker.ts';
 import { libraryEntries } from '../../language/checker/context/library.ts';
 import { missingArguments, topScope } from '../../language/checker/context/meaning.ts';
+import { counted } from '../../language/checker/context/wording.ts';
 import { check } from '../../language/checker/expressions/expression.ts';
 import { LimitPassed } from '../../language/checker/limits.ts';
 import { showColumn } from '../../language/pathways/shapes/show.ts';
@@ -52,10 +53,15 @@ export function tableListing(warehouse: Warehouse, appearance: Appearance): stri
 }
 
 export function viewListing(warehouse: Warehouse, appearance: Appearance): string[] {
-  const lines = [...warehouse.catalog.declarations.views.values()].flatMap((view) =>
-    viewLines(view, warehouse, appearance),
-  );
+  const views = [...warehouse.catalog.declarations.views.values()].filter(({ test }) => !test);
+  const lines = views.flatMap((view) => viewLines(view, warehouse, appearance));
   return lines.length > 0 ? lines : ['No views. Declare one like this: view big = [o | o <- orders; o.qty > 9];'];
+}
+
+export function testListing(warehouse: Warehouse, appearance: Appearance): string[] {
+  const tests = [...warehouse.catalog.declarations.views.values()].filter(({ test }) => test);
+  const lines = tests.flatMap((test) => viewLines(test, warehouse, appearance));
+  return lines.length > 0 ? lines : ['No tests. Declare one like this: test free = [o | o <- orders; o.price = 0];'];
 }
 
 export function docLines(typed: string, warehouse: Warehouse, appearance: Appearance): string[] {
@@ -77,7 +83,7 @@ export function docLines(typed: string, warehouse: Warehouse, appearance: Appear
   const definition = catalog.views.get(name) ?? catalog.names.get(name);
   if (definition && 'globals' in definition) {
     const parameters = 'parameters' in definition ? definition.parameters.map(({ span }) => textOf(span)) : [];
-    const word = 'reads' in definition ? `${definition.traceable ? 'traceable ' : ''}view` : 'let';
+    const word = 'reads' in definition ? viewWords(definition) : 'let';
     const head = [word, showName(name), ...parameters].join(' ');
     const source = `${head} = ${textOf(definition.value.span)};`.split(/\r?\n/).map(escapeControls);
     return [...(view ? viewLines(view, warehouse, appearance) : []), ...about, ...source];
@@ -158,7 +164,10 @@ function tableLines(table: TableSchema, { catalog, database }: Warehouse, appear
 
 function viewLines(view: ViewSchema, { catalog, database }: Warehouse, appearance: Appearance): string[] {
   const parts = showType(view.definition.type).split(/(?<=,) /);
-  return described(showStored(catalog, view.name), rowCount(database.sizeOf(view)), parts, appearance);
+  const facts = view.test
+    ? `${viewWords(view)}, ${counted(database.failuresOf(view), 'failure')}`
+    : rowCount(database.sizeOf(view));
+  return described(showStored(catalog, view.name), facts, parts, appearance);
 }
 
 function described(title: string, facts: string, words: readonly string[], appearance: Appearance): string[] {

@@ -30,6 +30,7 @@ const KEYWORDS_OF_STATEMENT = new Map([
 const QUALIFIED = new Map([
   [t.Remote, [t.Table, t.Schema]],
   [t.Traceable, [t.View]],
+  [t.Blocking, [t.Test]],
 ]);
 
 /** The coloured stretches of an entry, in order. */

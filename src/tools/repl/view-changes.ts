@@ -69,7 +69,7 @@ export class ViewChanges implements Watcher {
       if (table.source && !table.remote && before.tables.get(name) !== table)
         note('table', name, rowCount(database.table(table).size));
     }
-    for (const [name, view] of views) note('view', name, this.effectOn(view));
+    for (const [name, view] of views) note(view.test ? 'test' : 'view', name, this.effectOn(view));
     this.stopFollowing((view) => views.get(view.name) !== view);
   }
 

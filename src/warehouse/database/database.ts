@@ -17,7 +17,7 @@ import { type Counter, counterOf, isCounter, offendersOf } from '../../core/type
 import { partsReadBy, readsTime, withTime } from '../../core/typed/time.ts';
 import { newVariable, tablesUnder } from '../../core/typed/traverse.ts';
 import { isCollection, TIMESTAMP } from '../../core/typed/type.ts';
-import { Ends, type EntryOrder, type Sorter } from '../../core/values/sorting.ts';
+import type { EntryOrder, Sorter } from '../../core/values/sorting.ts';
 import type { Value } from '../../core/values/value.ts';
 import type { Adaptation, Declared } from '../../engine/adaptation.ts';
 import { isBetterReloaded } from '../../engine/batches.ts';
@@ -43,7 +43,7 @@ import { BrokenConstraint } from '../tables/constraints.ts';
 import { TEXT_ROOM } from '../tables/memory.ts';
 import type { MetadataRecord } from '../tables/metadata.ts';
 import { type Savepoint, Store } from '../tables/store.ts';
-import { HIDDEN, OFFENDERS_SHOWN, type Offenders } from '../tables/tests.ts';
+import { firstOffenders, HIDDEN, type Offenders } from '../tables/tests.ts';
 import { neededAmong, ViewHistory } from './history.ts';
 import type { Loader, Persistence } from './persistence.ts';
 import { SYSTEM_TABLES } from './system-tables.ts';
@@ -131,9 +131,7 @@ export class Database extends Store implements Base, Queries {
     const query = offendersOf(test);
     // The rows behind a Bool are not kept, and those of remote tables cannot be had here.
     if (!query || (!isCollection(test.definition.type) && remoteUnder(query).length > 0)) return null;
-    const rows = this.sortInto(query, (order) => new Ends(order, OFFENDERS_SHOWN));
-    const first = (rows instanceof Ends ? rows.elements() : rows).slice(0, OFFENDERS_SHOWN);
-    return { count: rows.length, first, type: query.type.element };
+    return firstOffenders(query.type.element, (sorterFor) => this.sortInto(query, sorterFor));
   }
 
   counterOf(test: ViewSchema): Counter | null {

@@ -15,11 +15,13 @@ export const SYSTEM_TABLES: Record<Exclude<ReadSystem['name'], 'now'>, (database
     ),
   views: (database) =>
     sortBag(
-      [...database.declarations.views.values()].filter(({ test }) => !test).map((view) => {
-        const rows = database.sizeOf(view);
-        const { bytes, incremental } = database.explain(readView(view));
-        return [view.name, rows, bytes + database.standIns.bytesOf(view.name), incremental];
-      }),
+      [...database.declarations.views.values()]
+        .filter(({ test }) => !test)
+        .map((view) => {
+          const rows = database.sizeOf(view);
+          const { bytes, incremental } = database.explain(readView(view));
+          return [view.name, rows, bytes + database.standIns.bytesOf(view.name), incremental];
+        }),
     ),
   tests: (database) =>
     sortBag(

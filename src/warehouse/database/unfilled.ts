@@ -17,7 +17,8 @@ import type { Database } from './database.ts';
 export function unfilledFor(database: Database, statement: Statement): ViewSchema[] {
   if (!hasRemote(database.committed.tables)) return [];
   const queries = statement.kind === 'explain' ? [statement.value] : queriesOf(statement);
-  const readsAll = (query: Expr) => [...descendants(query)].some((it) => it.kind === 'system' && (it.name === 'views' || it.name === 'tests'));
+  const readsAll = (query: Expr) =>
+    [...descendants(query)].some((it) => it.kind === 'system' && (it.name === 'views' || it.name === 'tests'));
   if (statement.kind === 'verify' || queries.some(readsAll))
     return database.remote.unfilledAmong(keptViews(database.declarations).values());
   const definitions = 'views' in statement ? statement.views.map(({ definition }) => definition) : [];

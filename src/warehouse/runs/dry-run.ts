@@ -8,6 +8,7 @@ import { showRead } from '../../engine/explain/explain.ts';
 import type { Table } from '../../engine/state/table.ts';
 import { showTarget } from '../../io/location.ts';
 import type { Database } from '../database/database.ts';
+import { showWorsening } from '../tables/tests.ts';
 
 /** Ends a dry run. Gives one line for each difference from the last commit that it would have made. */
 export function describeAndRollBack(
@@ -29,6 +30,7 @@ export function describeAndRollBack(
       return { name: schema.name, table, touched, after: contents(table, touched) };
     });
   const kept = describeKept(database);
+  const worse = database.tests.worsenings().map((it) => `report that the ${showWorsening(it)}`);
   rollBack();
   const changed = written.flatMap(({ name, table, touched, after }) => {
     const before = contents(table, touched);
@@ -41,7 +43,7 @@ export function describeAndRollBack(
   const exported = statements.flatMap((statement) =>
     statement.kind === 'export' ? [`write ${showTarget(statement.target)}`] : [],
   );
-  return [...changed, ...kept, ...declared, ...exported];
+  return [...changed, ...kept, ...declared, ...worse, ...exported];
 }
 
 function describeDeclarations(database: Database, repaired: ReadonlySet<ViewSchema>): string[] {

@@ -13,6 +13,7 @@ import type { Database } from '../database/database.ts';
 import { BrokenConstraint } from '../tables/constraints.ts';
 import { BrokenReference } from '../tables/references.ts';
 import type { Row, StoredTable } from '../tables/stored-table.ts';
+import { FailedTest } from '../tables/tests.ts';
 
 /** Writes rows to tables for the statements of one run, and remembers which statement last wrote each. */
 export class Writes {
@@ -55,17 +56,18 @@ export class Writes {
     this.lastWrites.set(this.database.stored(schema), span);
   }
 
-  /** The statement to blame for a reference or a constraint that the commit found broken: the last that could have. */
+  /** The statement to blame for a reference, a constraint or a test that the commit found broken: the last that could have. */
   placeOf(error: unknown, statements: readonly Statement[]): Span | undefined {
     if (error instanceof BrokenReference)
       return error.suspects.map((table) => this.lastWrites.get(table)).find(Boolean);
-    if (!(error instanceof BrokenConstraint)) return undefined;
-    const { name, guards = name, definition } = error.constraint;
+    if (!(error instanceof BrokenConstraint || error instanceof FailedTest)) return undefined;
+    const { name, guards = name, definition } = error instanceof FailedTest ? error.test : error.constraint;
     const tables = tablesUnder(definition);
     return statements.findLast(
       (statement) =>
         tablesChangedBy(statement).some(({ id }) => tables.has(id)) ||
-        ('views' in statement && statement.views.some((view) => view.name === guards)),
+        ('views' in statement && statement.views.some((view) => view.name === guards)) ||
+        (statement.kind === 'unchanged' && error instanceof FailedTest && statement.names.includes(name)),
     )?.span;
   }
 

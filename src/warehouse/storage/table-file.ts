@@ -35,7 +35,7 @@ export class TableFile {
     private readonly file: WarehouseFile,
     private readonly images: Images,
     private readonly cache: Cache,
-    private readonly schema: TableSchema,
+    readonly schema: TableSchema,
     readonly table: Table,
   ) {
     this.ids = table.ids;

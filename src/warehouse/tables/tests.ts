@@ -9,10 +9,11 @@ import { CLOCK, type TableSchema, type ViewSchema } from '../../core/typed/schem
 import type { Counter } from '../../core/typed/tests.ts';
 import { isCollection, showName, type Type } from '../../core/typed/type.ts';
 import { Failure } from '../../core/values/failure.ts';
+import { Ends, type EntryOrder } from '../../core/values/sorting.ts';
 import type { Value } from '../../core/values/value.ts';
 import type { Store } from './store.ts';
 
-export const OFFENDERS_SHOWN = 5;
+const OFFENDERS_SHOWN = 5;
 
 /** As the id of a test's input, it stands for all hidden tables, which hold what is kept of remote ones. */
 export const HIDDEN = CLOCK.id - 1;
@@ -22,6 +23,15 @@ export interface Offenders {
   readonly count: number;
   readonly first: readonly Value[];
   readonly type: Type;
+}
+
+/** `sortInto` gives the rows, which need not all be held. */
+export function firstOffenders(
+  type: Type,
+  sortInto: (sorterFor: (order: EntryOrder) => Ends) => Ends | readonly Value[],
+): Offenders {
+  const rows = sortInto((order) => new Ends(order, OFFENDERS_SHOWN));
+  return { count: rows.length, first: (rows instanceof Ends ? rows.elements() : rows).slice(0, OFFENDERS_SHOWN), type };
 }
 
 export function offenderLines({ count, first, type }: Offenders): string[] {
@@ -85,16 +95,14 @@ export class Tests {
 
   /** Takes in another process's changes to these tables. That process has reported what they did. */
   catchUp(changed: readonly TableSchema[]): void {
-    for (const watched of this.over(changed.map((table) => this.idOf(table)))) watched.failures = this.count(watched.counter);
+    for (const watched of this.unwrittenOver(changed.map((table) => this.idOf(table))))
+      watched.failures = this.count(watched.counter);
   }
 
   /** Comes after the clock has moved. */
   passTime(): void {
     if (!this.byInput.get(CLOCK.id)?.size) return;
-    // Within a run, the clock moves only for tests that have just been loaded, and whose tables it has not written.
-    const written = this.over(this.changedInputs());
-    for (const watched of this.over([CLOCK.id])) {
-      if (written.has(watched)) continue;
+    for (const watched of this.unwrittenOver([CLOCK.id])) {
       const after = this.count(watched.counter);
       this.settle(watched, { test: watched.counter.counts, before: watched.failures, after });
     }
@@ -153,7 +161,7 @@ export class Tests {
     if (this.untold.size === 0) return;
     const worse = worseAmong(this.untold.values());
     this.untold.clear();
-    for (const it of worse) if (this.store.committed.views.get(it.test.name)?.test) report(`the ${showWorsening(it)}`);
+    for (const it of worse) if (this.store.committed.views.get(it.test.name)?.test) report(`The ${showWorsening(it)}.`);
   }
 
   private add(watched: Watched): void {
@@ -172,6 +180,13 @@ export class Tests {
   private over(inputs: readonly number[]): Set<Watched> {
     const found = new Set<Watched>();
     for (const id of inputs) for (const watched of this.byInput.get(id) ?? []) found.add(watched);
+    return found;
+  }
+
+  /** Loading may replay a log or move the clock within a run. That concerns no test over what the run has written. */
+  private unwrittenOver(inputs: readonly number[]): Set<Watched> {
+    const found = this.over(inputs);
+    if (found.size > 0) for (const watched of this.over(this.changedInputs())) found.delete(watched);
     return found;
   }
 
@@ -198,5 +213,7 @@ export class Tests {
 }
 
 function worseAmong(changes: Iterable<Worsening>): Worsening[] {
-  return [...changes].filter(({ before, after }) => after > before).sort((a, b) => (a.test.name < b.test.name ? -1 : 1));
+  return [...changes]
+    .filter(({ before, after }) => after > before)
+    .sort((a, b) => (a.test.name < b.test.name ? -1 : 1));
 }

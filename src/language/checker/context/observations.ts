@@ -29,6 +29,8 @@ export type Choices =
 export class Occurrence {
   /** The kind of thing that the name declares, if it is a declaration. */
   declares?: NameKind;
+  /** Set where it declares a view that is a test. */
+  test?: 'reporting' | 'blocking';
   /** Set if a field or key without a label takes its name from this one. `sign` would follow a label there. */
   unlabelled?: { readonly span: Span; readonly sign: string };
   /** Set for a column that is matched by name in a file. An inferred one is placed at the file's path. */

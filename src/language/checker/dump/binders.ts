@@ -3,7 +3,13 @@ import type { Constant } from '../../../core/typed/expr.ts';
 import { showType } from '../../../core/typed/type.ts';
 import { Failure } from '../../../core/values/failure.ts';
 import { spellName, textOf } from '../../syntax/source-text.ts';
-import { type Catalog, type Definition, type LetDefinition, type ViewDefinition, viewWords } from '../catalog/catalog.ts';
+import {
+  type Catalog,
+  type Definition,
+  type LetDefinition,
+  type ViewDefinition,
+  viewWords,
+} from '../catalog/catalog.ts';
 import { allLets, byName, inDependencyOrder, letsUsedBy, statementText } from '../catalog/definitions.ts';
 import type { Query } from '../catalog/schemas.ts';
 import { Checker } from '../context/checker.ts';
@@ -62,9 +68,7 @@ export function bindersOf(catalog: Catalog, earlier: EarlierSchemas): Binders {
   const binderOf = (definition: LetDefinition | ViewDefinition, epoch: number, known: Lets): Binder => {
     const { name, value, globals } = definition;
     const [word, patterns] =
-      'parameters' in definition
-        ? (['let', definition.parameters] as const)
-        : ([viewWords(definition), []] as const);
+      'parameters' in definition ? (['let', definition.parameters] as const) : ([viewWords(definition), []] as const);
     const parameters = patterns.map(({ span }) => textOf(span));
     const { body, reads, lets: made } = earlier.bodyAt(definition, patterns, epoch, phraseOf);
     const head = [word, spellName(name), ...parameters].join(' ');

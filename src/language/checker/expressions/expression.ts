@@ -11,7 +11,18 @@ import type { Span } from '../../../core/diagnostics/diagnostic.ts';
 import { conditional, constant, not } from '../../../core/typed/build.ts';
 import type { Expr } from '../../../core/typed/expr.ts';
 import { noteLetName } from '../../../core/typed/let-names.ts';
-import { BOOL, decimal, FLOAT, INT, list, NEVER, NULL, STRING } from '../../../core/typed/type.ts';
+import {
+  BOOL,
+  decimal,
+  FLOAT,
+  INT,
+  isCollection,
+  list,
+  NEVER,
+  NULL,
+  STRING,
+  type Type,
+} from '../../../core/typed/type.ts';
 import { readDigits } from '../../../core/values/exact.ts';
 import { MAX_DIGITS } from '../../../core/values/limits.ts';
 import type { Expression, Literal, Pattern } from '../../syntax/ast.ts';

@@ -74,7 +74,9 @@ export function defineView(run: Run, statement: Extract<Statement, { kind: 'view
   const isUnmended = old?.failure?.code === 'source-changed' && sameWords(old, span);
   if (isUnmended && (diagnostics.splice(reported).length > 0 || sameDefinition(old, { ...old, globals }))) return;
   run.checker.observations?.declareRelation(name, 'view', catalog);
-  run.checker.observations?.of(name)?.means(definition);
+  const occurrence = run.checker.observations?.of(name);
+  occurrence?.means(definition);
+  if (occurrence) occurrence.test = test;
   if (!mayTakeName(run, name, subject, 'view') || (isNew && isStillRead(run, name, [MAIN, name.text]))) return;
 
   const reads = readsOf(globals, epoch, catalog);

@@ -104,7 +104,8 @@ function dependantsOf({ names, views, policies, declarations }: Catalog, name: s
     if (refersToIt) dependants.push(`the table ${quoted(table.name)}`);
   }
   for (const view of views.values()) {
-    if (view.name !== name && dependsOnIt(view.globals)) dependants.push(`the ${view.test ? 'test' : 'view'} ${quoted(view.name)}`);
+    if (view.name !== name && dependsOnIt(view.globals))
+      dependants.push(`the ${view.test ? 'test' : 'view'} ${quoted(view.name)}`);
   }
   for (const [table, { critical }] of policies) {
     if (critical && dependsOnIt(critical.globals)) dependants.push(`the policy of ${quoted(table)}`);

@@ -121,7 +121,7 @@ function inExpression(cursor: Cursor, expected: string): Advice | undefined {
 
 function statementWordAsName(cursor: Cursor): Advice | undefined {
   const first = cursor.statementStart;
-  if (!t.is(first, t.StatementWord)) return undefined;
+  if (!t.is(first, t.StatementWord) || t.is(first, t.Test) || t.is(first, t.Blocking)) return undefined;
   const isAlone = cursor.peek(0) === first && (cursor.at(t.Semicolon) || cursor.at(EOF));
   return isAlone || cursor.binds(first.image) ? { hint: parenthesesHint(first.image) } : undefined;
 }

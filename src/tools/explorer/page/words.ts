@@ -3,6 +3,7 @@ import type { GraphNode } from '../protocol.ts';
 /** In the order of the list of names. `tone` is the class that gives a kind its colour. */
 export const KINDS: Record<GraphNode['kind'], { word: string; heading: string; tone: string }> = {
   view: { word: 'view', heading: 'Views', tone: 'view' },
+  test: { word: 'test', heading: 'Tests', tone: 'view' },
   table: { word: 'table', heading: 'Tables', tone: 'table' },
   schemaTable: { word: 'schema table', heading: 'Schema tables', tone: 'pathway' },
   pathway: { word: 'pathway', heading: 'Pathways', tone: 'pathway' },

@@ -105,7 +105,7 @@ function detailsOf(node: GraphNode, details: Details, graph: Graph): HTMLElement
   if (isIncremental !== null) {
     add('Maintenance', isIncremental ? 'incremental' : 'some changes recompute over a whole table');
   }
-  if (node.kind === 'view' || adaptation)
+  if (node.kind === 'view' || node.kind === 'test' || adaptation)
     add('Latest adaptation', adaptation ? describe(adaptation) : quiet('never redefined'));
   add('Reads', ...links(graph.edges.filter(({ to }) => to === node.id).map(({ from }) => from)));
   add('Read by', ...links(graph.edges.filter(({ from }) => from === node.id).map(({ to }) => to)));
