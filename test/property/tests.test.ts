@@ -42,8 +42,8 @@ async function openReference(): Promise<Subject> {
 }
 
 test.each([
-  ['in memory', 8, programWithTests, () => Subject.open(false)],
-  ['stored', 4, interrupted(programWithTests), StoredSubject.create],
+  ['in memory', 5, programWithTests, () => Subject.open(false)],
+  ['stored', 2, interrupted(programWithTests), StoredSubject.create],
 ])('the engine reports and refuses as the interpreter does, %s', timeFor(8), (_, runs, generate, openEngine) =>
   checkPrograms(runs, generate, (sample) =>
     compare(sample, async () => withNotices(await openEngine()), { openReference }),

@@ -152,7 +152,11 @@ test('a commit counts only the tests over what it changed, and leaves the others
   expect(counted.mock.calls.map(([view]) => view.name)).toEqual(['failures of low']);
   first.close();
   const second = await openWarehouse(file);
-  await go(second, 'insert into orders {2, -1}; system.tests;');
+  const planned = vi.spyOn(second.database.plans, 'asWritten');
+  await go(second, 'insert into orders {2, -1};');
+  expect(planned.mock.calls.map(([view]) => view.name).sort()).toEqual(['failures of low', 'low']);
+  await go(second, 'system.tests;');
+  expect(second.database.loader.missedCache).toBe(false);
   expect(second.database.loader.isAsleep(second.catalog.declarations.views.get('none'))).toBe(true);
   expect(dumpCatalog(second.catalog, ({ path }) => path, new Set())).toContain('test none = other;');
   second.close();

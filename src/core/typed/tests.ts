@@ -10,6 +10,7 @@ import type { ViewSchema } from './schema.ts';
 import type { Evidence } from './statement.ts';
 import { newVariable } from './traverse.ts';
 import { BOOL, INT, isCollection } from './type.ts';
+import { storedFacts } from './view-facts.ts';
 
 export interface Counter extends ViewSchema {
   readonly counts: ViewSchema;
@@ -19,14 +20,28 @@ export function isCounter(view: ViewSchema): view is Counter {
   return view.counts !== undefined;
 }
 
+/** It leaves a stored test unchecked until its own definition is read. The test's stored nodes include the counter's. */
 export const counterOf = memoized((test: ViewSchema): Counter => {
+  const counter = {
+    name: `failures of ${test.name}`,
+    guards: test.name,
+    counts: test,
+    get definition() {
+      return failuresOf(test);
+    },
+  };
+  const facts = storedFacts.get(test);
+  if (facts) storedFacts.set(counter, { ...facts, inputs: JSON.stringify(test.name) });
+  return counter;
+});
+
+const failuresOf = memoized((test: ViewSchema): Expr => {
   const value = readView(test);
   const isTrue = () => (value.type.nullable ? call('coalesce', BOOL, value, constant(BOOL, false)) : value);
   const source = isCollection(value.type) ? orEmpty(value) : comprehension([filter(not(isTrue()))], int(1));
   const [element, accumulator] = [newVariable('x', source.type.element), newVariable('rest', INT)];
   const step = call('addExact', INT, int(1), accumulator);
-  const definition: Expr = { kind: 'fold', type: INT, source, element, accumulator, step, seed: int(0) };
-  return { name: `failures of ${test.name}`, definition, guards: test.name, counts: test };
+  return { kind: 'fold', type: INT, source, element, accumulator, step, seed: int(0) };
 });
 
 /** Finds the rows to show for a failed `empty` or `all`. Both are `not (any …)`, which folds just those rows. */

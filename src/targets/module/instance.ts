@@ -112,7 +112,7 @@ class FixedStore extends Store {
         this.tests.watch(Object.assign(view, { counts: this.declarations.views.get(view.guards as string) as View }));
   }
 
-  inputsOf({ inputs }: View & Counter): readonly number[] {
+  tablesUnder({ inputs }: View & Counter): readonly number[] {
     return inputs ?? [];
   }
 

@@ -50,7 +50,7 @@ export class ModuleSource {
     const feed = plans.feedOf(view);
     const following = network.acquire([feed], false);
     const { name, violation, guards, test, definition } = view;
-    const inputs = isCounter(view) ? this.database.inputsOf(view) : undefined;
+    const inputs = isCounter(view) ? this.database.tablesUnder(view) : undefined;
     const assumes = guardsUnder(view).map((guard) => guard.name);
     const head = Object.entries({ name, type: definition.type, assumes, violation, guards, test, inputs })
       .filter(([, part]) => part !== undefined)

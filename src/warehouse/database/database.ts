@@ -138,7 +138,7 @@ export class Database extends Store implements Base, Queries {
     return this.canAsk(counterOf(test)) ? counterOf(test) : null;
   }
 
-  inputsOf(counter: Counter): number[] {
+  tablesUnder(counter: Counter): number[] {
     const ids = Array.from(tablesUnder(counter.definition).values(), ({ id, remote }) => (remote ? HIDDEN : id));
     return readsTime(counter) ? [...ids, CLOCK.id] : ids;
   }

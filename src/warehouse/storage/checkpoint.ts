@@ -1,4 +1,4 @@
-import { keptViews } from '../../core/typed/constraints.ts';
+import { keptViews, withGuards } from '../../core/typed/constraints.ts';
 import { CLOCK, type ViewSchema } from '../../core/typed/schema.ts';
 import { storedFacts, type ViewFacts } from '../../core/typed/view-facts.ts';
 import { derivedUnder, readByForm } from '../../plan/algebra/dependencies.ts';
@@ -28,10 +28,12 @@ function sleepingNodes(loader: FileLoader, view: ViewSchema): ViewFacts['nodes']
   return loader.isAsleep(view) ? storedFacts.get(view)?.nodes : undefined;
 }
 
-/** The cache keys that are stored among a view's facts. */
+/** The cache keys that are stored among a view's facts. A test's include those of its counter. */
 export function ownNodeKeys({ plans, interprets }: Database, loader: FileLoader, view: ViewSchema): ViewFacts['nodes'] {
   if (interprets) return storedFacts.get(view)?.nodes;
-  return sleepingNodes(loader, view) ?? plans.ownNodes(plans.ofView(view), view).map((it) => loader.nameOf(it));
+  const keysOf = (kept: ViewSchema) =>
+    sleepingNodes(loader, kept) ?? plans.ownNodes(plans.ofView(kept), kept).map((it) => loader.nameOf(it));
+  return [...new Set(withGuards(view).flatMap(keysOf))];
 }
 
 export interface Checkpoint extends Waste {

@@ -111,7 +111,7 @@ export abstract class Store {
   abstract checkView(view: ViewSchema): void;
 
   /** The ids of the tables that the counter follows. */
-  abstract inputsOf(counter: Counter): readonly number[];
+  abstract tablesUnder(counter: Counter): readonly number[];
 
   /** Null if the test's failures cannot be counted without a source. */
   abstract counterOf(test: ViewSchema): Counter | null;

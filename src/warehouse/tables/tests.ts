@@ -84,7 +84,7 @@ export class Tests {
 
   /** Takes a committed test that has begun to run. Its tables must be as they were committed. */
   watch(counter: Counter): void {
-    this.add({ counter, inputs: this.store.inputsOf(counter), failures: this.count(counter) });
+    this.add({ counter, inputs: this.store.tablesUnder(counter), failures: this.count(counter) });
   }
 
   forget(counter: ViewSchema): void {
@@ -130,7 +130,7 @@ export class Tests {
     for (const counter of made) {
       const former = store.committed.views.get(counter.counts.name);
       const failures = former?.test ? this.committedFailures(former) : 0;
-      stage({ counter, inputs: store.inputsOf(counter), failures }, former === counter.counts ? undefined : former);
+      stage({ counter, inputs: store.tablesUnder(counter), failures }, former === counter.counts ? undefined : former);
     }
     if (refused.length === 0) return;
     const [first] = refused.sort((a, b) => (a.name < b.name ? -1 : 1));
