@@ -308,6 +308,8 @@ export class Warehouse extends Transactions<Database> {
     if (options.dryRun) return changes;
     this.unfinished = block && { catalog, block, undoBlock: execution.undoBlock };
     if (options.report) for (const line of database.sources.rejects.notes(execution.tablesRead)) options.report(line);
+    for (const line of statements.flatMap((it) => (it.kind === 'report' && it.isOutcome ? it.lines : [])))
+      options.report?.(line);
     try {
       if (!block) exports.publish();
     } catch (error) {

@@ -106,7 +106,7 @@ describe('the order of a folder', () => {
     [
       'a step keeps its place, and other files see its result',
       {
-        'a.iql': 'view v = t; v;',
+        'a.iql': 'view v = [a | a <- t]; v;',
         'b.iql': 'table t (id: Int key, a: Int); once { insert into t {1, 2}; } sum t.a; rename <<t,a>> b; sum t.b;',
       },
       [2, [{ id: 1, b: 2 }], 2],
@@ -121,6 +121,17 @@ describe('the order of a folder', () => {
         'e.iql': 'view old = t.a; old; new;',
       },
       [[2], [2]],
+    ],
+    [
+      'the steps of a schema, with views and a pathway for its former and its present shape',
+      {
+        'a.iql':
+          'view old = S.t.a; view new = S.t.b; view both = T.u.b; once { insert into S.t {1, 2}; } old; new; both;',
+        'b.iql': 'pathway P: S -> T { rename <<t>> u; }',
+        'c.iql': 'evolve S { rename <<t,a>> b; }',
+        'd.iql': 'schema S { table t (id: Int key, a: Int); }',
+      },
+      [[2], [2], [2]],
     ],
     [
       'a file that is included as well runs once, and only once if a `once` block includes it',
@@ -312,6 +323,8 @@ describe('a stored warehouse is made equal to its project', () => {
     await it.values();
     it.edit({ 'b.iql': null });
     expect((await it.run()).errors).toEqual([expect.stringContaining('`w`')]);
+    it.edit({ 'a.iql': 'assert false;' });
+    expect(await it.run()).toMatchObject({ notes: [], errors: [expect.any(String)] });
     expect(await names(it)).toEqual(['v', 'w']);
   });
 

@@ -63,7 +63,13 @@ export type Action =
       readonly views: readonly ViewSchema[];
     }
   /** Prints `lines` on standard error, and then names those of `possibleLosses` that really lost data. */
-  | { readonly kind: 'report'; readonly lines: readonly string[]; readonly possibleLosses: readonly PossibleLoss[] }
+  | {
+      readonly kind: 'report';
+      readonly lines: readonly string[];
+      readonly possibleLosses: readonly PossibleLoss[];
+      /** The lines are true only of a run that has succeeded, so they wait for that. */
+      readonly isOutcome?: true;
+    }
   /** The explanation of a pathway. */
   | { readonly kind: 'describe'; readonly text: string }
   | { readonly kind: 'assert'; readonly condition: Expr; readonly evidence: Evidence | null }

@@ -176,7 +176,7 @@ export class Execution {
         return this.read(unread, 'poll', statement.span).then(addViews);
       }
       case 'report':
-        if (!observers.report) return;
+        if (!observers.report || statement.isOutcome) return;
         for (const line of [...statement.lines, ...lossesAmong(unchecked, statement.possibleLosses)])
           observers.report(line);
         return;

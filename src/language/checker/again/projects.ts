@@ -41,7 +41,8 @@ export class ProjectUpkeep {
     if (stage === 'start') return;
     if (stage === 'declared') this.mendReaders();
     else this.record(outline, needed);
-    if (this.notes.length > 0) run.tell(...this.notes.splice(0));
+    const lines = this.notes.splice(0);
+    if (lines.length > 0) run.emit({ kind: 'report', lines, possibleLosses: [], isOutcome: true }, statement.span);
   }
 
   /** Gives the names that had to stay, each with one that uses it. */

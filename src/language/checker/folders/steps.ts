@@ -6,7 +6,7 @@ import { textOf } from '../../syntax/source-text.ts';
 import { namesIn } from '../catalog/history.ts';
 import { qualified } from '../catalog/schema-graph.ts';
 import { MAIN } from '../catalog/schemas.ts';
-import { type Construct, effectOf, isOrdered, schemaOf } from './needs.ts';
+import { type Construct, effectOf, isOrdered, needsOf, schemaOf } from './needs.ts';
 import { has, type Unit } from './units.ts';
 
 /** A step brings or takes away a construct. */
@@ -47,7 +47,8 @@ export function orderAroundSteps(units: readonly Unit[]): void {
   }
   const columns = columnsAtFirst(units);
   for (const unit of units) {
-    const words = new Set(unit.items.flatMap(({ statement }) => namesIn(textOf(statement.span))));
+    const tokens = unit.items.flatMap(({ statement }) => namesIn(textOf(statement.span)));
+    const words = new Set(tokens);
     const own = changesBy(unit);
     const [bringing, taking]: Change[][] = [[], []];
     for (const table of words) {
@@ -68,8 +69,19 @@ export function orderAroundSteps(units: readonly Unit[]): void {
     for (const { unit: step } of bringing) addNeed(unit, step);
     // What is written for a former shape goes before the step that ends it.
     if (unit.isStep || !has(unit, isOrdered) || bringing.length > 0) continue;
-    for (const { unit: step } of taking) addNeed(step, unit);
+    for (const change of taking) if (reads(unit, tokens, change)) addNeed(change.unit, unit);
   }
+}
+
+/** Whether the unit names the construct as such, and not as a variable or a label that happens to be spelled like it. */
+function reads({ items }: Unit, tokens: readonly string[], { schema, table, attribute }: Change): boolean {
+  const isMember = (name: string) =>
+    tokens.some((it, i) => it === name && (tokens[i - 1] === '.' || tokens[i + 1]?.startsWith('>')));
+  const needs = items.flatMap(({ statement }) => needsOf(statement));
+  const readsTable = needs.some(({ name, member, isInSchema }) =>
+    name.text === schema ? member?.text === table : name.text === table && (schema === MAIN) !== !!isInSchema,
+  );
+  return readsTable && (attribute === null || isMember(attribute));
 }
 
 /** A step needs the statements above it in its file, and those below it need the step. */
