@@ -9,7 +9,17 @@ export { ForestLoad } from './state/batch.ts';
 export { bigCode } from './state/column.ts';
 export { Feed } from './state/feed.ts';
 export { Groups, StoredBag } from './state/groups.ts';
-export { Collect, Count, DecimalSum, ExactSum, Exists, First, FloatSums, Middles } from './state/measures.ts';
+export {
+  Collect,
+  Count,
+  DecimalSum,
+  ExactSum,
+  Exists,
+  First,
+  FloatSums,
+  Middles,
+  SharedMiddles,
+} from './state/measures.ts';
 export { Numbers } from './state/numbers.ts';
 export { Found, useOrdering } from './state/ordering.ts';
 export { RangeJoin } from './state/range-join.ts';

@@ -196,11 +196,12 @@ export class Notation {
   }
 
   measure(measure: Measure | WindowMeasure, columns: readonly string[], outputs: readonly Scalar[]): string {
-    const { kind, inputs, descending, filter, results } = measure;
+    const { kind, inputs, descending, filter, fraction, results } = measure;
+    const meaning = fraction && fraction !== '0.5' ? `the values around ${fraction} of ` : MEASURES[kind][1];
     const names = results.map((result) => columns[result]).join(', ');
     const parts = inputs.map((input) => this.scalar(outputs[input]));
     const condition = filter === null || outputs[filter] === TRUE ? '' : ` where ${this.scalar(outputs[filter])}`;
-    return `${names} = ${MEASURES[kind][1]}${this.ordering(parts, descending)}${condition}${'from' in measure ? frameText(kind, measure) : ''}`;
+    return `${names} = ${meaning}${this.ordering(parts, descending)}${condition}${'from' in measure ? frameText(kind, measure) : ''}`;
   }
 
   /** What the block at this place gives a range node. The block's variables must have been introduced. */

@@ -39,7 +39,7 @@ const CONSTANTS = {
   'Depth of a value passed from JavaScript': 'core/conversions/infer-host.ts MAX_DEPTH',
   'Bytes in a row': 'io/readers/text-stream.ts MAX_ROW_BYTES',
   'Cells in a row': 'io/readers/delimited/scanner.ts MAX_CELLS',
-  'Characters in a number': 'io/readers/cells/numeral.ts LONGEST_NUMBER',
+  'Characters in a number': 'core/values/numeral.ts LONGEST_NUMBER',
   'Seconds for one request, such as a query or a trace': 'tools/explorer/limits.ts MAX_SECONDS',
   'Bytes in a request': 'tools/explorer/limits.ts MAX_REQUEST_BYTES',
   'Results of one query': 'tools/explorer/limits.ts MAX_RESULTS',

@@ -153,7 +153,7 @@ class Analysis {
         return flows[1];
       case 'head':
         return element;
-      case 'middles':
+      case 'valuesAround':
         return madeOf(element, element);
       case 'windows':
         return madeOf(madeOf(element, flows[0], flows[0], flows[0]));

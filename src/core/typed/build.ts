@@ -126,6 +126,12 @@ export function conditional(type: Type, condition: Expr, ifTrue: Expr, ifFalse: 
   return { kind: 'if', type, condition, whenTrue, whenFalse };
 }
 
+/** `result`, or null where `subject` is. */
+export function unlessNull(subject: Expr, result: Expr): Expr {
+  const type = nullable(result.type);
+  return subject.type.nullable ? conditional(type, isNull(subject), constant(type, null), result) : result;
+}
+
 /** A collection, or a value of a bottom type, with null read as empty. */
 export function orEmpty(expr: Expr): Collection {
   const type = nullable(expr.type, false);

@@ -3,6 +3,22 @@
 export const FIRST_DAY = -719_162;
 export const LAST_DAY = 2_932_896;
 
+export const MONTH_NAMES = [
+  'January',
+  'February',
+  'March',
+  'April',
+  'May',
+  'June',
+  'July',
+  'August',
+  'September',
+  'October',
+  'November',
+  'December',
+];
+export const WEEKDAY_NAMES = ['Monday', 'Tuesday', 'Wednesday', 'Thursday', 'Friday', 'Saturday', 'Sunday'];
+
 const DAYS_FROM_MARCH_OF_YEAR_0 = 719_468;
 const DAYS_IN_400_YEARS = 146_097;
 const DAYS_IN_4_YEARS = 1461;

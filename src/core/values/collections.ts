@@ -1,8 +1,8 @@
 // Primitives on collections. Each keeps the order of its argument, so an ascending bag stays ascending.
-import { addExact, subtractExact } from './exact.ts';
+import { addExact, ceilExact, floorExact, multiplyExact, subtractExact, toExact } from './exact.ts';
 import { push, reserveElements, tick } from './limits.ts';
 import { Numbering } from './numbering.ts';
-import { compare, type Exact, type Value } from './value.ts';
+import { type BigDecimal, compare, type Exact, type Value } from './value.ts';
 
 type Collection = readonly Value[];
 
@@ -126,11 +126,17 @@ export function orNull(xs: Collection): Collection {
   return xs.length === 0 ? [null] : xs;
 }
 
-/** A collection without nulls → `{lower middle, upper middle}` by value; null if it is empty. */
-export function middles(xs: Collection): Collection | null {
+/** The ranks, from 0, on either side of a fraction of the way through so many values. They are equal if it falls on one. */
+export function middleRanks({ digits, scale }: BigDecimal, size: number): [number, number] {
+  const place = multiplyExact(toExact(digits), size - 1);
+  return [floorExact(place, scale) as number, ceilExact(place, scale) as number];
+}
+
+/** A collection without nulls, a Decimal from 0 to 1 → the pair of values at its `middleRanks`; null if it is empty. */
+export function valuesAround(xs: Collection, fraction: BigDecimal): Collection | null {
   if (xs.length === 0) return null;
   const sorted = xs.toSorted(compareAndTick);
-  return [sorted[(xs.length - 1) >> 1], sorted[xs.length >> 1]];
+  return middleRanks(fraction, xs.length).map((rank) => sorted[rank]);
 }
 
 /** Int, Int → a list of Int, with both ends. */

@@ -1,5 +1,6 @@
 // Every export is a primitive: a pure function on values that fails only at the limits on size. Where its signature
 // does not show them, a comment gives its iql types and says when it is null. `Exact` is `Int` or `Decimal(s)`.
+// Stored filters of remote tables name primitives, so one whose results change must get a new name.
 export {
   append,
   appendBags,
@@ -7,13 +8,13 @@ export {
   distinct,
   group,
   head,
-  middles,
   orderBy,
   orNull,
   range,
   reverse,
   skip,
   take,
+  valuesAround,
   windows,
   zip,
 } from './collections.ts';
@@ -32,7 +33,6 @@ export {
   negateDecimal,
   roundDecimal,
   roundedDivideDecimal,
-  stringToDecimal,
   subtractDecimal,
   sumDecimal,
   truncateDecimal,
@@ -51,7 +51,6 @@ export {
   negateExact,
   roundExact,
   roundedDivideExact,
-  stringToInt,
   subtractExact,
   sumExact,
   truncateExact,
@@ -70,13 +69,13 @@ export {
   pow,
   roundFloat,
   sqrt,
-  stringToFloat,
   subtractFloat,
   truncateFloat,
 } from './float.ts';
 export { sumFloat } from './float-sum.ts';
 export { like } from './like.ts';
 export { and, boolToString, coalesce, equal, greater, isNull, less, lesser, lessOrEqual, not, or } from './logic.ts';
+export { textToDate, textToDecimal, textToFloat, textToInt, textToTimestamp } from './reading.ts';
 export {
   chr,
   concat,
@@ -115,5 +114,5 @@ export {
   year,
 } from './time.ts';
 export { formatDate, parseDate, parseTimestamp } from './time-pattern.ts';
-export { dateToString, stringToDate, stringToTimestamp, timestampToString } from './time-text.ts';
+export { dateToString, timestampToString } from './time-text.ts';
 export { same } from './value.ts';

@@ -106,7 +106,8 @@ function reducedHere(node: DerivedNode, { driver, far, isDimension, identify }: 
   const hasOwnGroups = identify(keys, far.facts);
   // A group for each walked row is a result for each, unless the changed row is just one more candidate in it.
   if (hasOwnGroups && (isDimension || kinds.some((kind) => kind === 'count' || kind.startsWith('sum')))) return null;
-  if (kinds.includes('middles')) return 'a median needs them all';
+  if (kinds.includes('middles'))
+    return `a ${fed.some((it) => it.fraction === '0.5') ? 'median' : 'quantile'} needs them all`;
   if (outputs.slice(keys.length).some((it) => isMixed(it, far))) return 'it compares them by a value of both';
   const isTested = equalitiesOf(conditions).others.some((it) => isMixed(it, far));
   return isTested ? 'it tests them against that row before it picks the first' : 'it picks the first from all of them';

@@ -4,7 +4,7 @@ import { type Arena, HEADER } from './arena.ts';
 import { Cursor } from './cursor.ts';
 import type { Forest } from './forest.ts';
 import type { Image, Imaged } from './image.ts';
-import { Collect, Count, DecimalSum, ExactSum, Exists, FloatSums, Middles } from './measures.ts';
+import { Collect, Count, DecimalSum, ExactSum, Exists, FloatSums, Middles, SharedMiddles } from './measures.ts';
 import { Numbers } from './numbers.ts';
 import { Relation } from './relation.ts';
 import { Best, FRAME, NodeSummaries, passes, type Summary, Total } from './summaries.ts';
@@ -16,6 +16,7 @@ export interface FrameMeasure {
   readonly inputs: readonly number[];
   readonly descending: readonly boolean[];
   readonly filter: number | null;
+  readonly fraction?: string;
 }
 
 /** Reading a frame from the summaries of nodes costs about as much as sliding over this many elements. */
@@ -28,6 +29,12 @@ class Held {
     readonly entries: Middles | Collect,
     private readonly measure: FrameMeasure,
   ) {}
+
+  /** Whether these are the entries that the other measure needs too. */
+  serves({ kind, inputs, filter }: FrameMeasure): boolean {
+    const own = this.measure;
+    return kind === 'middles' && own.kind === kind && own.inputs[0] === inputs[0] && own.filter === filter;
+  }
 
   add(place: number, slot: number, weight: number): void {
     const { arena, entries } = this;
@@ -56,6 +63,8 @@ export class Frames implements Imaged {
   private readonly arena: Arena;
   private readonly places: Relation;
   private readonly measures: readonly (Total | Best | Held)[];
+  /** One for each measure that was asked for. Some read the entries of another, and are not among `measures`. */
+  private readonly readers: readonly Pick<Held, 'read'>[];
   private readonly summaries: readonly Summary[];
   private readonly bests: readonly Best[];
   private readonly held: readonly Held[];
@@ -78,7 +87,13 @@ export class Frames implements Imaged {
   ) {
     this.arena = forest.arena;
     this.places = new Relation(unit.state, [], null);
-    this.measures = measures.map((measure) => newMeasure(unit, this.arena, this.places, measure));
+    const own: (Total | Best | Held)[] = [];
+    this.readers = measures.map((measure) => {
+      const keeper = own.find((it): it is Held => it instanceof Held && it.serves(measure));
+      if (keeper) return new SharedMiddles(() => keeper.entries as Middles, measure.fraction as string);
+      return own[own.push(newMeasure(unit, this.arena, this.places, measure)) - 1];
+    });
+    this.measures = own;
     this.summaries = this.measures.filter((measure): measure is Total | Best => !(measure instanceof Held));
     this.bests = this.measures.filter((measure) => measure instanceof Best);
     this.held = this.measures.filter((measure) => measure instanceof Held);
@@ -89,7 +104,7 @@ export class Frames implements Imaged {
 
   /** Writes the results for the ranks from `first` up to `end`, from position `at`. Gives the position after them. */
   read(group: number, first: number, end: number, results: Value[], at: number): number {
-    const { forest, measures } = this;
+    const { forest, readers } = this;
     const size = forest.sizeOf(group);
     const from = Math.min(Math.max(first, 0), size);
     const to = Math.min(Math.max(end, from), size);
@@ -107,7 +122,7 @@ export class Frames implements Imaged {
     this.to = to;
     this.version = forest.version;
     let next = at;
-    for (let i = 0; i < measures.length; i++) next = measures[i].read(FRAME, results, next);
+    for (let i = 0; i < readers.length; i++) next = readers[i].read(FRAME, results, next);
     return next;
   }
 
@@ -187,6 +202,7 @@ export class Frames implements Imaged {
 
 function newMeasure(unit: Unit, arena: Arena, places: Relation, measure: FrameMeasure): Total | Best | Held {
   const { kind, inputs, descending, filter } = measure;
+  const kinds = inputs.map((part) => arena.kinds[part]);
   const total = (totals: Total['totals']) => new Total(arena, totals, inputs[0], filter);
   switch (kind) {
     case 'count':
@@ -201,9 +217,8 @@ function newMeasure(unit: Unit, arena: Arena, places: Relation, measure: FrameMe
     case 'first':
       return new Best(arena, places, inputs, descending, filter);
     case 'middles':
-    case 'collect': {
-      const kinds = inputs.map((part) => arena.kinds[part]);
-      return new Held(arena, new (kind === 'middles' ? Middles : Collect)(unit, kinds, descending), measure);
-    }
+      return new Held(arena, new Middles(unit, kinds, descending, measure.fraction as string), measure);
+    case 'collect':
+      return new Held(arena, new Collect(unit, kinds, descending), measure);
   }
 }

@@ -1,15 +1,18 @@
+import { middleRanks } from '../../core/values/collections.ts';
+import { stringToDecimal } from '../../core/values/decimal.ts';
 import { toExact } from '../../core/values/exact.ts';
 import { FloatSum } from '../../core/values/float-sum.ts';
 import { push } from '../../core/values/limits.ts';
 import { addDecimal, multiplyDecimal } from '../../core/values/primitives.ts';
 import { BigDecimal, type Exact, type Value } from '../../core/values/value.ts';
 import { HEADER } from './arena.ts';
-import type { Column } from './column.ts';
+import type { CellKind, Column } from './column.ts';
 import { Forest } from './forest.ts';
 import type { Image } from './image.ts';
 import { Numbers } from './numbers.ts';
 import { ObjectColumn } from './object-column.ts';
 import type { Relation } from './relation.ts';
+import type { Unit } from './unit.ts';
 
 /**
  * The state of one measure for every group. Generated code calls the `add` of the class that it made, with a weight
@@ -229,17 +232,45 @@ export class First extends Forest implements Accumulator {
   }
 }
 
-/** The lower and the upper middle of each group's values. */
+/** The two values on either side of a fraction of the way through each group's values. */
 export class Middles extends Forest implements Accumulator {
-  read(row: number, results: Value[], at: number): number {
+  private readonly fraction: BigDecimal;
+
+  constructor(unit: Unit, kinds: readonly CellKind[], descending: readonly boolean[], fraction: string) {
+    super(unit, kinds, descending);
+    this.fraction = stringToDecimal(fraction) as BigDecimal;
+  }
+
+  read(row: number, results: Value[], at: number, fraction = this.fraction): number {
     const size = this.sizeOf(row);
     if (size === 0) results[at] = results[at + 1] = null;
     else {
-      this.entryAt(row, Math.floor((size - 1) / 2), results, at);
-      this.entryAt(row, Math.floor(size / 2), results, at + 1);
+      const ranks = middleRanks(fraction, size);
+      this.entryAt(row, ranks[0], results, at);
+      this.entryAt(row, ranks[1], results, at + 1);
     }
     return at + 2;
   }
+}
+
+/** Reads the values that a `Middles` keeps, at another fraction. It has no state of its own. */
+export class SharedMiddles implements Accumulator {
+  private readonly fraction: BigDecimal;
+
+  constructor(
+    private readonly keeper: () => Middles,
+    fraction: string,
+  ) {
+    this.fraction = stringToDecimal(fraction) as BigDecimal;
+  }
+
+  read(row: number, results: Value[], at: number): number {
+    return this.keeper().read(row, results, at, this.fraction);
+  }
+
+  merge(): void {}
+
+  copy(): void {}
 }
 
 /** Each group as one value: the last part of every entry, in order. Reading it costs as much as the group is large. */

@@ -6,7 +6,7 @@ import { NULL_CELL } from './column.ts';
 import { Cursor } from './cursor.ts';
 import { type FrameMeasure, Frames } from './frames.ts';
 import type { Image } from './image.ts';
-import type { Middles } from './measures.ts';
+import { type Middles, SharedMiddles } from './measures.ts';
 import { passes } from './summaries.ts';
 import type { Unit } from './unit.ts';
 import { type Bounds, type Edits, Walk } from './walk.ts';
@@ -200,11 +200,11 @@ class Aggregates extends Walk {
     super(window, resultsOf(measures), measures[0]);
     const order = window.layout.descending;
     let end = 0;
-    const ofFrames = measures.map(({ kind, inputs, descending, filter, results }): FrameMeasure => {
+    const ofFrames = measures.map(({ kind, inputs, descending, filter, fraction, results }): FrameMeasure => {
       const isEnd = kind === 'head' || kind === 'last';
       if (isEnd) end += order.length;
       for (const _ of results) this.places.push(end++);
-      if (!isEnd) return { kind: kind as FrameMeasure['kind'], inputs, descending, filter };
+      if (!isEnd) return { kind: kind as FrameMeasure['kind'], inputs, descending, filter, fraction };
       // The first or last row that passes a filter is the best in the window's own order, or in its reverse.
       const directions = order.map((isDescending) => isDescending === (kind === 'head'));
       return { kind: 'first', inputs: [...order.keys(), ...inputs], descending: [...directions, false], filter };
@@ -246,6 +246,7 @@ class Aggregates extends Walk {
 class RunningMiddles extends Walk {
   private readonly other = new Cursor(this.window.entries);
   private readonly middles: Middles;
+  private readonly reader: SharedMiddles;
   private readonly balance: Balance;
   /** So many rows are now taken out, at the start of the group and at its end. */
   private outAtStart = 0;
@@ -257,6 +258,7 @@ class RunningMiddles extends Walk {
   ) {
     super(window, measure.results, measure);
     this.middles = window.groups.measures[measure.whole as number] as Middles;
+    this.reader = new SharedMiddles(() => this.middles, measure.fraction as string);
     this.balance = new Balance(window, measure);
   }
 
@@ -264,7 +266,7 @@ class RunningMiddles extends Walk {
     const { size } = this;
     const within = (count: number) => Math.min(Math.max(count, 0), size);
     this.takeOut(within(rank + this.from), within(size - rank - this.to - 1));
-    this.middles.read(this.group, this.values, 0);
+    this.reader.read(this.group, this.values, 0);
   }
 
   protected override leavesPending(edits: Edits, edit: number): boolean {

@@ -3,7 +3,7 @@ import type { Type } from '../../core/typed/type.ts';
 import { invariant } from '../../core/values/invariant.ts';
 import { readByBlocks } from '../algebra/dependencies.ts';
 import { typeName } from '../algebra/name.ts';
-import { type Block, type DerivedNode, heldCount, measuresOf } from '../algebra/node.ts';
+import { type Block, type DerivedNode, heldCount, keeperOf, measuresOf } from '../algebra/node.ts';
 import { typesOf } from '../algebra/outputs.ts';
 import { substitution } from '../algebra/rewriter.ts';
 import type { Scalar } from '../algebra/scalar.ts';
@@ -88,10 +88,14 @@ export function compareNodes(
     const values = pairs.map(({ after }, i) => readers[i].express(after.outputs[output]));
     return values.find((value) => value?.variables.every((used) => used === row.variable) && holds(value)) ?? null;
   });
-  const measures = measuresOf(node).map(({ kind, inputs, descending, filter }) => {
+  const measures = measuresOf(node).map((measure) => {
+    const { kind, inputs, descending, filter, fraction } = measure;
+    const keepsEntries = keeperOf(measure, measuresOf(node)) === measure;
     const place = measuresOf(former).findIndex(
       (old) =>
         `${old.kind} ${old.inputs.length} ${old.descending}` === `${kind} ${inputs.length} ${descending}` &&
+        old.fraction === fraction &&
+        (!keepsEntries || keeperOf(old, measuresOf(former)) === old) &&
         old.inputs.every((input, i) => agree(input, inputs[i])) &&
         (old.filter === null || filter === null ? old.filter === filter : agree(old.filter, filter)),
     );

@@ -117,6 +117,7 @@ export type MeasureKind =
   | 'sumFloat'
   /** The inputs of the row that is first when ordered by them. */
   | 'first'
+  /** The two values on either side of a fraction of the way through the inputs. */
   | 'middles'
   /** The last input of every row, ordered by all the inputs. */
   | 'collect';
@@ -149,8 +150,17 @@ export interface Measure<Kind = MeasureKind> {
   readonly descending: readonly boolean[];
   /** The output that says whether a row counts. */
   readonly filter: number | null;
+  /** For `middles`: a number from 0 to 1 in its shortest digits, such as `0.5`. */
+  readonly fraction?: string;
   /** The columns that hold its results. */
   readonly results: readonly number[];
+}
+
+/** The measure that keeps the entries which this one reads. The `middles` of one input all read those of the first. */
+export function keeperOf<M extends Measure<WindowMeasureKind>>(measure: M, all: readonly M[]): M {
+  const isAlike = ({ kind, inputs, filter }: M) =>
+    kind === 'middles' && inputs[0] === measure.inputs[0] && filter === measure.filter;
+  return (measure.kind === 'middles' && all.find(isAlike)) || measure;
 }
 
 export interface Variable {

@@ -22,6 +22,7 @@ export interface Keyed {
 export interface MeasureRequest<Kind = MeasureKind> {
   readonly kind: Kind;
   readonly descending?: readonly boolean[];
+  readonly fraction?: string;
   /** The type of the result, for sums and `collect`. */
   readonly type?: Type;
 }
@@ -81,7 +82,7 @@ export function atomIdsOf({ atoms }: Block) {
 /** Gives the columns of the measure's results. The node gains the measure unless it has it already. */
 export function addMeasure<N extends AggregateNode | WindowNode>(
   node: N,
-  { kind, descending = [], type = INT, ...extent }: N extends WindowNode ? WindowRequest : MeasureRequest,
+  { kind, descending = [], type = INT, fraction, ...extent }: N extends WindowNode ? WindowRequest : MeasureRequest,
   inputs: readonly Scalar[][],
   filter: readonly Scalar[] | null,
 ): readonly number[] {
@@ -92,11 +93,20 @@ export function addMeasure<N extends AggregateNode | WindowNode>(
     inputs: inputs.map((input) => outputs.add(input)),
     descending,
     filter: filter && outputs.add(filter),
+    ...(fraction && { fraction }),
     ...extent,
   };
   const measures: Measure<WindowMeasureKind>[] = node.measures;
   const describe = (measure: Omit<Measure<WindowMeasureKind>, 'results'> & Partial<Extent>) =>
-    JSON.stringify([measure.kind, measure.inputs, measure.descending, measure.filter, measure.from, measure.to]);
+    JSON.stringify([
+      measure.kind,
+      measure.inputs,
+      measure.descending,
+      measure.filter,
+      measure.fraction,
+      measure.from,
+      measure.to,
+    ]);
   const existing = measures.find((measure) => describe(measure) === describe(wanted));
   if (existing) return existing.results;
   node.blocks.splice(0, node.blocks.length, ...outputs.blocksOf(node.blocks));

@@ -4,7 +4,8 @@
 import type { Call } from '../../core/typed/expr.ts';
 import type { PrimitiveName } from '../../core/typed/primitives.ts';
 import { type CollectionType, isCollection, nullable, type StructType, type Type } from '../../core/typed/type.ts';
-import type { Value } from '../../core/values/value.ts';
+import { decimalToString } from '../../core/values/decimal.ts';
+import type { BigDecimal, Value } from '../../core/values/value.ts';
 import {
   asCollection,
   asStruct,
@@ -180,10 +181,12 @@ const TRANSLATIONS: Partial<Record<PrimitiveName, Translation>> = {
   sumExact: sum,
   sumDecimal: sum,
   sumFloat: sum,
-  middles: (application) => {
-    const { site } = application;
+  valuesAround: (application) => {
+    const { site, args } = application;
+    if (args[1].op !== 'constant' || args[1].value === null) return null;
+    const fraction = decimalToString(args[1].value as BigDecimal);
     const blocks = site.elementBlocks(application.branches(0), application.typeOf(0).element);
-    const values = site.measure(blocks, { kind: 'middles', descending: [false] });
+    const values = site.measure(blocks, { kind: 'middles', descending: [false], fraction });
     return struct(values, site.count(blocks, 'exists'));
   },
 };

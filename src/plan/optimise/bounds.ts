@@ -81,8 +81,8 @@ function withBoundsJoined(block: Block, planner: Planner): Block {
     });
     const row = lookup(joined, [...keyed.innerOf.keys()]);
     const given = (output: number) => [keyed.block.outputs[output]];
-    const answers = node.measures.flatMap(({ kind, descending, inputs, filter, results }) => {
-      const request = { kind, descending, type: node.columns[results[0]] };
+    const answers = node.measures.flatMap(({ kind, descending, fraction, inputs, filter, results }) => {
+      const request = { kind, descending, fraction, type: node.columns[results[0]] };
       const columns = addMeasure(joined, request, inputs.map(given), filter === null ? null : given(filter));
       return results.map((result, i): [Scalar, Scalar] => [column(found, result), column(row, columns[i])]);
     });

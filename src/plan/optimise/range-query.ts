@@ -244,7 +244,7 @@ class Measuring {
     if (!within(filter, this.own)) return false;
     const resultTypes = measure.results.map((column) => types[column]);
     const values = inputs.every((input) => within(input, this.own))
-      ? this.measure(measure.kind, inputs, measure.descending, filter, resultTypes)
+      ? this.measure(measure.kind, inputs, measure.descending, filter, resultTypes, measure.fraction)
       : measure.kind === 'first' && this.first(inputs, measure.descending, filter);
     if (values) for (const [i, column] of measure.results.entries()) this.columns.set(column, values[i]);
     return Boolean(values);
@@ -283,10 +283,17 @@ class Measuring {
     descending: readonly boolean[],
     filter: Scalar,
     types: readonly Type[],
+    fraction?: string,
   ): Scalar[] {
     const { parts, measures, results } = this;
     const place = (part: Scalar) => (parts.includes(part) ? parts.indexOf(part) : parts.push(part) - 1);
-    const wanted = { kind, inputs: inputs.map(place), descending, filter: filter === TRUE ? null : place(filter) };
+    const wanted = {
+      kind,
+      inputs: inputs.map(place),
+      descending,
+      filter: filter === TRUE ? null : place(filter),
+      fraction,
+    };
     let measure = measures.find(({ results: _, ...rest }) => JSON.stringify(rest) === JSON.stringify(wanted));
     if (!measure) {
       measure = { ...wanted, results: types.map((type) => results.push(this.result(results.length, type)) - 1) };

@@ -29,8 +29,10 @@ export interface Recursion {
 interface Windows {
   /** The value in the row with the least `rank`, a positive whole number. Rows where that is null do not count. */
   leastBy(value: Typed, rank: string, frame: string): string;
-  /** The lower and the upper middle value, skipping nulls. `column` computes a window function, and gives its name. */
-  middles(value: string, frame: string, column: (sql: string) => string): string[];
+  /** The values of these ranks from 0, skipping nulls. `column` computes a window function, and gives its name. */
+  ranked(value: string, ranks: readonly string[], frame: string, column: (sql: string) => string): string[];
+  /** Window functions for the lower and the upper middle value, where the engine has some that are faster than `ranked`. */
+  readonly median?: (value: string, frame: string) => string[];
 }
 
 /** What differs between engines in the statements around expressions. */

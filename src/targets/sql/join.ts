@@ -1,6 +1,6 @@
 import { BOOL, type Type } from '../../core/typed/type.ts';
 import { ACCUMULATES, type Atom, type Join, type Node, type Variable, variablesOf } from '../../plan/algebra/node.ts';
-import { isCall, type Scalar, TRUE } from '../../plan/algebra/scalar.ts';
+import {isConstant,not, isCall, type Scalar, TRUE } from '../../plan/algebra/scalar.ts';
 import type { Typed } from './dialect.ts';
 import { Expressions } from './expressions/expressions.ts';
 import { refusalOfGenerator } from './expressions/refusals.ts';
@@ -133,6 +133,12 @@ export class JoinClauses {
   private unnest(variable: Variable, source: Scalar): string {
     if (source.op === 'loop' && ['filterMap', 'flatMap', 'sorted'].includes(source.loop))
       return this.unnestLoop(variable, source);
+    if (source.op === 'if' && source.args.slice(1).some((it) => isConstant(it, null))) {
+      const [test, whenTrue, whenFalse] = source.args;
+      const isNegated = isConstant(whenTrue, null);
+      this.where.push(this.expressions.condition(isNegated ? not(test) : test));
+      return this.unnest(variable, isNegated ? whenFalse : whenTrue);
+    }
     const { dialect } = this.layout;
     const alias = this.alias(variable.name);
     const value = `${alias}.value`;

@@ -12,8 +12,13 @@ export function aggregator({ random }: Scope, element: Type): { name: string; re
     [2, { name: random.pick(['count', 'size']), result: INT }],
     [3, { name: random.pick(['min', 'max']), result: nullable(element) }],
     [4 * numeric, { name: 'sum', result: sumType(element) }],
-    [3 * numeric, { name: random.pick(['avg', 'median', 'median', 'variance', 'stddev']), result: nullable(FLOAT) }],
+    [3 * numeric, { name: random.pick(['avg', 'median', quantile(random), 'variance', 'stddev']), result: nullable(FLOAT) }],
   ]);
+}
+
+/** SQL has only these quantiles of `Float`s. */
+function quantile(random: Scope['random']): string {
+  return `quantile ${random.pick(random.fitsSql ? ['0', '0.5', '1'] : ['0', '0.25', '0.5', '0.9', '1'])}`;
 }
 
 /** Only a sum of `Float`s can be null, by overflow. */
@@ -29,7 +34,7 @@ export function aggregate(scope: Scope, wanted: Type): Expression {
     const xs = source(scope, element);
     return typed(result(elementOf(xs.type)))`${name} ${xs}`;
   };
-  const statistic = () => random.pick(['avg', 'avg', 'median', 'median', 'variance', 'stddev']);
+  const statistic = () => random.pick(['avg', 'avg', 'median', quantile(random), 'variance', 'stddev']);
   return random.produce<Expression>([
     [4 * numeric, () => over(undefined, random.pick(['count', 'size']), () => INT)],
     [6 * numeric, () => over(wanted, 'sum', sumType)],

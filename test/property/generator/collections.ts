@@ -1,4 +1,4 @@
-import { bag, INT, isCollection, nullable, STRING, type Type, tuple } from '../../../src/core/typed/type.ts';
+import { bag, DATE, INT, isCollection, nullable, record, STRING, type Type, tuple } from '../../../src/core/typed/type.ts';
 import { aggregator } from './aggregates.ts';
 import { atom, type Expression, series, text, typed } from './code.ts';
 import { comprehension, overRanges } from './comprehensions.ts';
@@ -78,10 +78,14 @@ function combined(scope: Scope, element?: Type): Expression {
   const xs = collection(deeper(scope), element);
   const own = elementOf(xs.type);
   const ys = collection(deeper(scope), element ?? (random.chance(0.25) ? loosened(own) : own));
+  const other = elementOf(ys.type);
+  const names = own.kind === 'struct' && other.kind === 'struct' && !other.nullable && other.names;
+  const reversed = names && names.length > 1 && random.chance(0.5) && names.toReversed().map((name) => `it.${name}`);
+  const right = reversed ? atom(ys.type, text`[(${reversed.join(', ')}) | it <- ${ys}]`) : ys;
   const operator = random.pick(['++', '++', '++', '--', '--', '--', 'union', 'intersect', 'except']);
   const size = sizeOf(xs.type) + (operator === '++' || operator === 'union' ? sizeOf(ys.type) : 0);
   const result = typed(sized(kindOf(xs.type, ys.type), meeting(own, elementOf(ys.type)), size));
-  return operator.length === 2 ? result`${xs} ${operator} ${ys}` : result`${operator} ${xs} ${ys}`;
+  return operator.length === 2 ? result`${xs} ${operator} ${right}` : result`${operator} ${xs} ${right}`;
 }
 
 function reshaped(scope: Scope, wanted?: Type): Expression {
@@ -130,8 +134,21 @@ function enumerated(scope: Scope, element?: Type): Expression {
     const type = nullable(sized('list', STRING, 2), whole.type.nullable);
     return typed(type)`split ${scope.random.pick(["','", "''"])} ${whole}`;
   };
+  const dates = () => {
+    const [unit, from] = [scope.random.pick(['day', 'week', 'month', 'quarter', 'year']), scalar(inner, DATE)];
+    const type = nullable(sized('list', DATE, 4));
+    return typed(type)`dateRange '${unit}' ${from} ${typed(nullable(DATE))`addDays ${smallInt(inner)} ${from}`}`;
+  };
+  const unpivoted = () => {
+    const first = scalar(inner, scalarType(scope.random));
+    const second = scalar(inner, first.type);
+    const row = record(['name', 'value'], [STRING, meeting(first.type, second.type)]);
+    return typed(sized('list', row, 2))`unpivot (a: ${first}, b: ${second})`;
+  };
   return scope.random.produce<Expression>([
     [2, written],
+    [fits(DATE, element) ? 1 : 0, dates],
+    [element ? 0 : 1, unpivoted],
     [
       fits(INT, element) ? 2 : 0,
       () => typed(sized('list', INT, 3))`range ${scope.random.pick(['0', '1'])} ${smallInt(inner)}`,

@@ -56,7 +56,7 @@ function onNumbers(scope: Scope, wanted: Type): Expression {
     [fits(decimal(1), wanted) ? 1 : 0, () => applied(scope, 'round 1', FLOAT, decimal(1))],
     [1, () => applied(scope, 'length', STRING, INT)],
     [1, () => applied(scope, 'toInt', STRING, nullable(INT))],
-    [1, () => applied(scope, random.pick(['year', 'month', 'weekday']), TIMESTAMP, INT)],
+    [1, () => applied(scope, random.pick(['year', 'month', 'weekday', "monthsBetween (date '2024-01-31')"]), TIMESTAMP, INT)],
   ]);
 }
 
@@ -64,6 +64,7 @@ function onStrings(scope: Scope): Expression {
   const { random } = scope;
   if (random.chance(0.3)) return applied(scope, random.pick(['upper', 'substring 1 1']), STRING, STRING);
   if (random.chance(0.3)) return applied(scope, 'toString', random.pick([INT, DATE, FLOAT]), STRING);
+  if (random.chance(0.1)) return applied(scope, "formatDate '%a %j %b %y %I%p'", TIMESTAMP, STRING);
   const [a, b] = [scalar(scope, STRING), scalar(scope, STRING)];
   return typed(strictIn(STRING, a, b))`${a} ++ ${b}`;
 }

@@ -1,5 +1,11 @@
 import type { Type } from '../../../core/typed/type.ts';
-import { ACCUMULATES, type AggregateNode, type Measure, type MeasureKind } from '../../../plan/algebra/node.ts';
+import {
+  ACCUMULATES,
+  type AggregateNode,
+  keeperOf,
+  type Measure,
+  type MeasureKind,
+} from '../../../plan/algebra/node.ts';
 import { typesOf } from '../../../plan/algebra/outputs.ts';
 import type { Scalar } from '../../../plan/algebra/scalar.ts';
 import { cellKind } from '../cells.ts';
@@ -11,7 +17,7 @@ import type { Operator } from './operator.ts';
 export const AGGREGATE: Operator<AggregateNode> = {
   declare(program, { columns, keyCount, measures, blocks }, onlyGrows) {
     const types = typesOf(blocks);
-    const accumulators = measures.map((measure) => newAccumulator(program, measure, types, onlyGrows));
+    const accumulators = measures.map((measure) => newAccumulator(program, measures, measure, types, onlyGrows));
     return { output: program.declare('self', newGroups(program, columns, keyCount, accumulators)) };
   },
 
@@ -53,8 +59,17 @@ const ACCUMULATORS: Record<MeasureKind, SupportName> = {
   collect: 'Collect',
 };
 
-export function newAccumulator(program: ProgramBuilder, measure: Measure, types: Type[], onlyGrows: boolean): string {
+export function newAccumulator(
+  program: ProgramBuilder,
+  all: readonly Measure[],
+  measure: Measure,
+  types: Type[],
+  onlyGrows: boolean,
+): string {
   const { kind, inputs, filter, descending } = measure;
+  const [keeper, fraction] = [keeperOf(measure, all), JSON.stringify(measure.fraction)];
+  if (keeper !== measure)
+    return `new ${program.support('SharedMiddles')}(() => groups.measures[${all.indexOf(keeper)}], ${fraction})`;
   const make = `new ${program.support(ACCUMULATORS[kind])}`;
   switch (ACCUMULATES[kind]) {
     case 'count':
@@ -63,7 +78,8 @@ export function newAccumulator(program: ProgramBuilder, measure: Measure, types:
       return `${make}(groups)`;
     case 'entries': {
       const kinds = JSON.stringify(inputs.map((input) => (types[input] ? cellKind(types[input]) : 'coded')));
-      return `${make}(unit, ${kinds}, [${descending}]${kind === 'first' && onlyGrows ? ', 1' : ''})`;
+      const last = kind === 'middles' ? `, ${fraction}` : kind === 'first' && onlyGrows ? ', 1' : '';
+      return `${make}(unit, ${kinds}, [${descending}]${last})`;
     }
   }
 }
@@ -91,6 +107,10 @@ export function writeMeasures(
     const name = scope.program.declare('measure', `${self}.measures[${all.indexOf(measure)}]`);
     const inputs = measure.inputs.map((input) => outputs[input]);
     const add = (inner: Scope) => {
+      if (keeperOf(measure, all) !== measure) {
+        if (!alwaysTouches) inner.line(touch);
+        return;
+      }
       if (bulkTypes && isLoadedInBulk(measure)) {
         const batch = loadOf(scope.program, all, measure, self);
         const types = measure.inputs.map((input) => bulkTypes[input]);

@@ -1,5 +1,11 @@
 import { BOOL } from '../../../core/typed/type.ts';
-import type { Measure, WindowMeasure, WindowNode } from '../../../plan/algebra/node.ts';
+import {
+  keeperOf,
+  type Measure,
+  type WindowMeasure,
+  type WindowMeasureKind,
+  type WindowNode,
+} from '../../../plan/algebra/node.ts';
 import { outputsOf, typesOf } from '../../../plan/algebra/outputs.ts';
 import type { WindowLayout } from '../../state/window.ts';
 import type { WalkedMeasure } from '../../state/window-measures.ts';
@@ -14,7 +20,7 @@ export const WINDOW: Operator<WindowNode> = {
     const { columns, keyCount, blocks } = node;
     const wholes = wholeGroupMeasures(node);
     const types = [...columns.slice(0, keyCount), ...wholes.flatMap(({ results }) => results.map((i) => columns[i]))];
-    const accumulators = wholes.map((measure) => newAccumulator(program, measure, typesOf(blocks), false));
+    const accumulators = wholes.map((measure) => newAccumulator(program, wholes, measure, typesOf(blocks), false));
     const groups = program.declare('groups', newGroups(program, types, keyCount, accumulators));
     const layout = JSON.stringify(layoutOf(node));
     const output = program.declare('self', `new ${program.support('Window')}(unit, ${groups}, ${layout})`);
@@ -42,9 +48,14 @@ function isUnbounded({ from, to }: WindowMeasure): boolean {
   return from === null || to === null;
 }
 
+function isRunningMiddles(measure: WindowMeasure): boolean {
+  return measure.kind === 'middles' && isUnbounded(measure);
+}
+
 /** The measures for which each group keeps all its values in their own order. */
 function wholeGroupMeasures({ measures }: WindowNode): Measure[] {
-  return measures.filter((measure) => measure.kind === 'middles' && isUnbounded(measure)) as Measure[];
+  const running = measures.filter(isRunningMiddles);
+  return running.filter((measure) => keeperOf(measure, running) === measure) as Measure[];
 }
 
 /** The outputs that are the parts of an entry: the order, and then what else the measures read. */
@@ -58,7 +69,7 @@ function layoutOf(node: WindowNode): WindowLayout {
   const { keyCount, descending, hasCopies } = node;
   const types = typesOf(node.blocks);
   const held = heldOutputs(node);
-  const wholes: readonly unknown[] = wholeGroupMeasures(node);
+  const wholes: readonly Measure<WindowMeasureKind>[] = wholeGroupMeasures(node);
   const columns = node.columns.map(cellKind);
   const fromKey = Array.from({ length: keyCount }, (_, i): [number, number] => [i, i]);
   const fromEntry: [number, number][] = [];
@@ -75,7 +86,9 @@ function layoutOf(node: WindowNode): WindowLayout {
         inputs: inputs.map((input) => held.indexOf(input)),
         filter: filter === null ? null : held.indexOf(filter),
       };
-      measures.push(wholes.includes(measure) ? { ...walked, whole: wholes.indexOf(measure) } : walked);
+      measures.push(
+        isRunningMiddles(measure) ? { ...walked, whole: wholes.indexOf(keeperOf(measure, wholes)) } : walked,
+      );
       // A walk stops where results are as they were, so a hidden column must tell a row of nulls from no row.
       const picksRow = kind === 'first' || kind === 'head' || kind === 'last';
       if (picksRow && isUnbounded(measure) && inputs.every((input) => types[input].nullable))

@@ -6,10 +6,10 @@ import { DATE, fixedScale, isCollection, type Type } from '../../../core/typed/t
 import { FIRST_DAY, LAST_DAY } from '../../../core/values/calendar.ts';
 import { exactToString, toExact } from '../../../core/values/exact.ts';
 import { Failure } from '../../../core/values/failure.ts';
+import { LONGEST_NUMBER } from '../../../core/values/numeral.ts';
 import { zeroPadded } from '../../../core/values/time-text.ts';
 import type { Value } from '../../../core/values/value.ts';
 import { clockText } from '../../readers/cells/moment.ts';
-import { LONGEST_NUMBER } from '../../readers/cells/numeral.ts';
 import { rowConverter } from '../../readers/nested/convert.ts';
 import { convertPart, type Datum, Fault, Fields, MAX_DEPTH, Typed, WrittenNumber } from '../../readers/nested/datum.ts';
 import { type IsTwin, matchNames } from '../../readers/nested/matcher.ts';

@@ -15,8 +15,8 @@ import {
   type Type,
 } from '../../../core/typed/type.ts';
 import { Failure } from '../../../core/values/failure.ts';
+import { LONGEST_NUMBER } from '../../../core/values/numeral.ts';
 import { showText } from '../../messages.ts';
-import { LONGEST_NUMBER } from '../../readers/cells/numeral.ts';
 import type { Input, SourceColumn } from '../../readers/format.ts';
 import { Fault, MAX_DEPTH } from '../../readers/nested/datum.ts';
 import { Matcher } from '../../readers/nested/matcher.ts';

@@ -1,7 +1,9 @@
 import type { SourceOptions } from '../../../core/typed/schema.ts';
 import type { Type } from '../../../core/typed/type.ts';
-import { toCalendar, validDate } from '../../../core/values/calendar.ts';
+import { toCalendar } from '../../../core/values/calendar.ts';
 import { Failure } from '../../../core/values/failure.ts';
+import { agreedDay, readCompactDay, toTimestamp } from '../../../core/values/moment.ts';
+import { BARE_EXPONENT, GROUPED, LOSSY, type Numeral, ODD_SIGN, scaleWith } from '../../../core/values/numeral.ts';
 import type { Value } from '../../../core/values/value.ts';
 import type { Utf8Text } from '../../../engine/state/utf8-text.ts';
 import { unescapeFormula } from '../../formulas.ts';
@@ -20,19 +22,9 @@ import {
 } from './cells.ts';
 import { type Convention, DATES, DECIMAL, isSettled, openChoices, showChoices } from './convention.ts';
 import { misfit, missingValue } from './misfit.ts';
-import { agreedDay, readMoment, toTimestamp } from './moment.ts';
+import { readMoment } from './moment.ts';
 import { isNotFinite, isUsualMark, NullWords, nullsOption, takesMarks } from './nulls.ts';
-import {
-  BARE_EXPONENT,
-  GROUPED,
-  LOSSY,
-  type Numeral,
-  numberAs,
-  ODD_SIGN,
-  readNumeral,
-  scaleWith,
-  whyNoNumber,
-} from './numeral.ts';
+import { numberAs, readNumeral, whyNoNumber } from './numeral.ts';
 import { type ColumnTally, type Count, newColumnTally } from './tally.ts';
 
 export const APOSTROPHE = 0x27;
@@ -168,7 +160,7 @@ export class ColumnReader {
     const { century } = this.options;
     const moment = readMoment(cells.bytes, start, end, century);
     if (!moment) {
-      const day = this.compactDay(cells);
+      const day = this.column.inferred ? null : readCompactDay(cellText(cells, this.cell));
       return day === null ? this.markOrMisfit(cells) : this.momentValue(cells, day, null);
     }
     this.narrow(cells, moment.orders);
@@ -188,12 +180,6 @@ export class ColumnReader {
     const timestamp = toTimestamp(day, time);
     if (timestamp === null) throw this.misfit(cells, 'it is out of range');
     return timestamp;
-  }
-
-  /** `20240131` is a date only where a declaration says so. */
-  private compactDay(cells: Cells): number | null {
-    const parts = !this.column.inferred && /^\s*([12]\d{3})(\d\d)(\d\d)\s*$/.exec(cellText(cells, this.cell));
-    return parts ? validDate(Number(parts[1]), Number(parts[2]), Number(parts[3])) : null;
   }
 
   private otherBool(cells: Cells): boolean | null {

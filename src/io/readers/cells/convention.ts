@@ -1,8 +1,8 @@
 import type { SourceOptions } from '../../../core/typed/schema.ts';
 import type { Failure } from '../../../core/values/failure.ts';
+import { DATE_ORDERS } from '../../../core/values/moment.ts';
 import { failureAt, showText } from '../../messages.ts';
 import type { Sighting } from './cells.ts';
-import { DATE_ORDERS } from './moment.ts';
 
 /**
  * A way of writing that a file does not declare: its decimal mark, or its order of day and month. Each cell allows a

@@ -1,11 +1,11 @@
 import { FLOAT, nullable, showType } from '../../../core/typed/type.ts';
 import type { Failure } from '../../../core/values/failure.ts';
+import { LONGEST_NUMBER } from '../../../core/values/numeral.ts';
 import { showDeclaration, showText } from '../../messages.ts';
 import { RowFailure } from '../../rejects.ts';
 import type { SourceColumn } from '../format.ts';
 import type { Sighting } from './cells.ts';
 import { isNotFinite, isUsualMark } from './nulls.ts';
-import { LONGEST_NUMBER } from './numeral.ts';
 
 export const INFER_AGAIN = 'the type was inferred when the table was declared: declare the table again';
 

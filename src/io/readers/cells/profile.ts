@@ -13,6 +13,18 @@ import {
   TIMESTAMP,
   type Type,
 } from '../../../core/typed/type.ts';
+import { agreedDay, type Moment, toTimestamp } from '../../../core/values/moment.ts';
+import {
+  BARE_EXPONENT,
+  CODE_LIKE,
+  EXPONENT,
+  GROUPED,
+  LOSSY,
+  type Numeral,
+  ODD_SIGN,
+  PLUS,
+  POINT,
+} from '../../../core/values/numeral.ts';
 import { showText } from '../../messages.ts';
 import type { SourceColumn } from '../format.ts';
 import {
@@ -27,21 +39,9 @@ import {
   trimmedStart,
 } from './cells.ts';
 import { type Convention, DATES, DECIMAL, openChoices } from './convention.ts';
-import { agreedDay, type Moment, readMoment, toTimestamp } from './moment.ts';
+import { readMoment } from './moment.ts';
 import { isNotFinite, isUsualMark, NullWords, nullsOption, takesMarks } from './nulls.ts';
-import {
-  BARE_EXPONENT,
-  CODE_LIKE,
-  EXPONENT,
-  GROUPED,
-  LOSSY,
-  type Numeral,
-  ODD_SIGN,
-  PLUS,
-  POINT,
-  readNumeral,
-  survivesAsFloat,
-} from './numeral.ts';
+import { readNumeral, survivesAsFloat } from './numeral.ts';
 
 /** No text is of two of `bool`, `number` and `moment`, so a column's first value picks the only one that it can be. */
 export type Family = 'none' | 'bool' | 'number' | 'moment' | 'text';

@@ -1,10 +1,10 @@
 // What a reading learns of a table's cells that no single cell shows. It is judged once all the files have been read.
 import { Failure } from '../../../core/values/failure.ts';
+import { USUAL_CENTURY } from '../../../core/values/moment.ts';
 import { showText } from '../../messages.ts';
 import type { Input, SourceColumn } from '../format.ts';
 import type { Sighting } from './cells.ts';
 import { INFER_AGAIN } from './misfit.ts';
-import { USUAL_CENTURY } from './moment.ts';
 
 /** Up to this year, a date that the usual rule puts in this century may well be meant so. */
 const LATEST_LIKELY_YEAR = 2039;

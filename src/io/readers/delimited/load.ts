@@ -1,4 +1,5 @@
 import { fixedScale } from '../../../core/typed/type.ts';
+import { POINT } from '../../../core/values/numeral.ts';
 import type { Value } from '../../../core/values/value.ts';
 import { Utf8Text } from '../../../engine/state/utf8-text.ts';
 import { atRow, setAside } from '../../rejects.ts';
@@ -6,7 +7,6 @@ import type { Projection } from '../assembly.ts';
 import { sighting } from '../cells/cells.ts';
 import { ColumnReader } from '../cells/column-reader.ts';
 import { unsettled } from '../cells/convention.ts';
-import { POINT } from '../cells/numeral.ts';
 import type { Input } from '../format.ts';
 import { positionsOf } from '../headers.ts';
 import type { Layout } from './layout.ts';

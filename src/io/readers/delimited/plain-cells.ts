@@ -1,9 +1,9 @@
 // What the two passes do with a plain row. Each cell that has no short cut goes to its `Profile` or `ColumnReader`.
 
 import { fixedScale } from '../../../core/typed/type.ts';
+import { POINT } from '../../../core/values/numeral.ts';
 import { DAY } from '../../../core/values/time.ts';
 import { APOSTROPHE, type ColumnReader } from '../cells/column-reader.ts';
-import { POINT } from '../cells/numeral.ts';
 import type { Profile } from '../cells/profile.ts';
 import { type CellForm, exposeCell, PLAIN_DIGITS, type RowCode } from './plain-rows.ts';
 

@@ -1,7 +1,8 @@
 // The pass that profiles the columns of delimited files, and settles their decimal marks and date orders.
+
+import { COMMA, POINT } from '../../../core/values/numeral.ts';
 import { passingOver } from '../../rejects.ts';
 import { type Convention, DATES, DECIMAL, isSettled } from '../cells/convention.ts';
-import { COMMA, POINT } from '../cells/numeral.ts';
 import { familyOf, Profile, sharedChoices } from '../cells/profile.ts';
 import type { Input } from '../format.ts';
 import { looseName } from '../headers.ts';

@@ -1,10 +1,11 @@
 // The pass over a grid that profiles its columns.
 
 import type { SourceOptions } from '../../../core/typed/schema.ts';
+import { EXPONENT, POINT } from '../../../core/values/numeral.ts';
 import { sighting } from '../cells/cells.ts';
 import { type Convention, DECIMAL, isSettled } from '../cells/convention.ts';
 import { isUsualMark } from '../cells/nulls.ts';
-import { EXPONENT, numeralIn, POINT } from '../cells/numeral.ts';
+import { numeralIn } from '../cells/numeral.ts';
 import { Profile, sharedChoices } from '../cells/profile.ts';
 import { type Cell, type Grid, type GridInput, LoneCell } from './grid.ts';
 

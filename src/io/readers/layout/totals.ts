@@ -1,5 +1,6 @@
 // A row of totals fits every column, so only its label and its sums give it away.
-import { COMMA, numeralIn, POINT, scaleWith } from '../cells/numeral.ts';
+import { COMMA, POINT, scaleWith } from '../../../core/values/numeral.ts';
+import { numeralIn } from '../cells/numeral.ts';
 import { isValue, type SampleRow } from './sample.ts';
 
 const TOTAL_WORDS = new Set(

@@ -6,24 +6,17 @@ import type { SourceOptions } from '../../../core/typed/schema.ts';
 import { fixedScale, showType, TIMESTAMP, type Type } from '../../../core/typed/type.ts';
 import { toCalendar } from '../../../core/values/calendar.ts';
 import { readDigits, toExact } from '../../../core/values/exact.ts';
+import { agreedDay, toTimestamp } from '../../../core/values/moment.ts';
+import { COMMA, LONGEST_NUMBER, POINT, scaleWith } from '../../../core/values/numeral.ts';
 import { timeOfDay, timestampToDate, validTimestamp } from '../../../core/values/time.ts';
 import { readIsoDate, stringToTimestamp, timestampToString } from '../../../core/values/time-text.ts';
 import type { Exact, Value } from '../../../core/values/value.ts';
 import { OTHER_BOOLS } from '../cells/cells.ts';
 import { DATES, DECIMAL, openChoices, showChoices } from '../cells/convention.ts';
 import { INFER_AGAIN } from '../cells/misfit.ts';
-import { agreedDay, readMoment, toTimestamp } from '../cells/moment.ts';
+import { readMoment } from '../cells/moment.ts';
 import { isUsualMark } from '../cells/nulls.ts';
-import {
-  COMMA,
-  LONGEST_NUMBER,
-  numberAs,
-  numeralIn,
-  POINT,
-  scaleWith,
-  survivesAsFloat,
-  whyNoNumber,
-} from '../cells/numeral.ts';
+import { numberAs, numeralIn, survivesAsFloat, whyNoNumber } from '../cells/numeral.ts';
 import { type Datum, Fault, Infinite, jsonText, ShortNumber, showDatum, Typed, WrittenNumber } from './datum.ts';
 
 /** What a datum must become. An inferred type takes only what inference would have given it. */

@@ -3,9 +3,9 @@ import { BOOL, DATE, decimal, FLOAT, INT, NEVER, STRING, TIMESTAMP, type Type } 
 import { FIRST_DAY, LAST_DAY } from '../../../core/values/calendar.ts';
 import { exactToDecimal } from '../../../core/values/decimal.ts';
 import { toExact } from '../../../core/values/exact.ts';
+import { LONGEST_NUMBER } from '../../../core/values/numeral.ts';
 import type { Exact } from '../../../core/values/value.ts';
 import { clockText } from '../cells/moment.ts';
-import { LONGEST_NUMBER } from '../cells/numeral.ts';
 import { parseValue } from '../json/parse.ts';
 import { type Datum, Fault, Infinite, Typed } from '../nested/datum.ts';
 import { timestampAt } from '../nested/scalars.ts';

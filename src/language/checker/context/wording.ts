@@ -66,7 +66,9 @@ export function mismatchHint(a: Type, b: Type): string | undefined {
   if (isCollection(a) && isCollection(b)) return mismatchHint(a.element, b.element);
   if (a.kind === 'struct' && b.kind === 'struct') {
     if (!a.names !== !b.names) return 'a tuple goes by position and a record by name, so they never match';
-    if (a.names?.join() !== b.names?.join()) return 'records match only with the same fields in the same order';
+    if (a.names?.toSorted().join() !== b.names?.toSorted().join()) return 'records match only with the same fields';
+    if (a.names?.join() !== b.names?.join())
+      return 'the fields must have the same types, and the same order except for `++`, `--` and the set functions';
     return a.fields.map((field, i) => b.fields[i] && mismatchHint(field, b.fields[i])).find(Boolean);
   }
   if (a.kind !== 'string' && b.kind !== 'string') return undefined;

@@ -7,12 +7,14 @@ import type { Operation } from '../context/operation.ts';
 import { apply } from './apply.ts';
 import { add, divide, multiply, subtract, wholeDivision } from './builtins/arithmetic.ts';
 import { choice, comparison } from './builtins/comparison.ts';
+import { arrangedLike } from './builtins/records.ts';
 
 function logical(primitive: 'and' | 'or'): Implementation {
   return (it, a, b) => call(primitive, BOOL, it.bool(a), it.bool(b));
 }
 
-function append(it: Operation, left: Argument, right: Argument): Expr {
+function append(it: Operation, left: Argument, given: Argument): Expr {
+  const right = arrangedLike(left, given);
   const [a, b] = [left, right].map((side) =>
     it.matching(
       side,
@@ -27,7 +29,8 @@ function append(it: Operation, left: Argument, right: Argument): Expr {
   return onCollections(type.kind === 'bag' ? 'appendBags' : 'append', type, a, b);
 }
 
-function difference(it: Operation, left: Argument, right: Argument): Expr {
+function difference(it: Operation, left: Argument, given: Argument): Expr {
+  const right = arrangedLike(left, given);
   const [a, b] = [it.collection(left), it.collection(right)];
   return onCollections('difference', it.meet('compare', left, right, a.type, b.type), a, b);
 }

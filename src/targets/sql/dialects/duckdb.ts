@@ -82,9 +82,12 @@ export const DUCKDB: TransactionalDialect = {
     `coalesce(list(${sql}${keys.length > 0 ? ` order by ${keys.map(ordered).join(', ')}` : ''}), [])`,
   windows: {
     leastBy: ({ sql }, rank, frame) => `arg_min_null(${sql}, ${rank}) over (${frame})`,
+    ranked(value, ranks, frame, column) {
+      const values = column(`list_sort(list(${value}) over (${frame}), 'asc', 'nulls last')`);
+      return ranks.map((rank) => `${values}[${rank} + 1]`);
+    },
     // A negative fraction counts from the greatest value.
-    middles: (value, frame, column) =>
-      [0.5, -0.5].map((it) => column(`quantile_disc(${value}, ${it}) over (${frame})`)),
+    median: (value, frame) => [0.5, -0.5].map((it) => `quantile_disc(${value}, ${it}) over (${frame})`),
   },
   fixpoint: (recursion) => fixpointByUnion(DUCKDB, recursion),
   failure: (message) => `error(${text(message)})`,

@@ -96,11 +96,9 @@ export const POSTGRES: TransactionalDialect = {
       const pair = `array[lpad(cast(${rank} as text), 19, '0') collate "C", cast(${sql} as text)]`;
       return `cast((min(${pair}) filter (where ${rank} is not null) over (${frame}))[2] as ${type(own)})`;
     },
-    middles(value, frame, column) {
+    ranked(value, ranks, frame, column) {
       const values = column(`array_agg(${value}) over (${frame})`);
-      return ['asc', 'desc'].map(
-        (way) => `(select percentile_disc(0.5) within group (order by it ${way}) from unnest(${values}) as it)`,
-      );
+      return ranks.map((rank) => `(select it from unnest(${values}) as it order by it offset ${rank} limit 1)`);
     },
   },
   fixpoint: (recursion) =>

@@ -98,9 +98,9 @@ export const SPARK: Dialect = {
   gathered,
   windows: {
     leastBy: ({ sql }, rank, frame) => `min_by(${sql}, ${rank}) over (${frame})`,
-    middles(value, frame, column) {
+    ranked(value, ranks, frame, column) {
       const values = column(`sort_array(collect_list(${value}) over (${frame}))`);
-      return [`size(${values}) - 1`, `size(${values})`].map((twice) => `get(${values}, cast((${twice}) div 2 as int))`);
+      return ranks.map((rank) => `get(${values}, ${rank})`);
     },
   },
   fixpoint: (recursion) => fixpointByCarrying(SPARK, recursion),

@@ -93,19 +93,6 @@ const roundedDivide: Translation = (writer, [a, b], type) => {
     : `(${writer.cast(digits, decimal(0))} * ${literal(writer, 1, type)})`;
 };
 
-/** `round` of `toDecimal` of a text. The cast rounds halves away from zero. */
-export function roundedText(writer: Writer, text: string, type: Type): string {
-  const rounded = writer.cast(ifMatches(writer, text, '[+-]?[0-9]+([.][0-9]+)?'), decimal(scaleOf({ type })));
-  return type.kind === 'int' ? writer.cast(rounded, type) : rounded;
-}
-
-function ifMatches(writer: Writer, text: string, pattern: string): string {
-  return writer.shared(
-    [text],
-    ([own]) => `case when ${writer.use('matches', own, writer.whole(pattern))} then ${own} end`,
-  );
-}
-
 const isSafeDivisor = ({ constant }: Operand) => constant !== undefined && constant !== 0 && constant !== -1;
 
 export const EXACT: Translations = {
@@ -126,5 +113,4 @@ export const EXACT: Translations = {
   exactToFloat: (writer, [x]) =>
     x.type.kind === 'int' ? writer.cast(x.sql, FLOAT) : writer.use('decimalToFloat', x.sql),
   exactToString: (writer, [x]) => writer.cast(x.sql, STRING),
-  stringToInt: (writer, [text]) => writer.cast(ifMatches(writer, text.sql, '[+-]?[0-9]+'), INT),
 };

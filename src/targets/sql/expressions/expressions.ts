@@ -5,12 +5,14 @@ import { choose, constant, isCall, type Scalar } from '../../../plan/algebra/sca
 import type { Dialect } from '../dialect.ts';
 import { freeDecimal } from '../dialects/common.ts';
 import { Conditions } from './conditions.ts';
-import { EXACT, roundedText, widenedBy } from './exact.ts';
+import { EXACT, widenedBy } from './exact.ts';
 import { FLOATS } from './floats.ts';
+import { NUMBER_TEXT, roundedText } from './number-text.ts';
 import { refusalOf } from './refusals.ts';
 import { ofPieces, type Pieces, piecesOf } from './splitting.ts';
 import { STRINGS } from './strings.ts';
 import { compared, fieldOf, merged, presenceOf, type Term } from './terms.ts';
+import { TIME_PATTERNS } from './time-patterns.ts';
 import { TIME_TEXT } from './time-text.ts';
 import { TIMES } from './times.ts';
 import { elementsOf, unrolled } from './unrolling.ts';
@@ -18,7 +20,15 @@ import { literal, type Operand, type Translations, Writer, withinLimit } from '.
 
 type Call = Scalar & { op: 'call' };
 
-const TRANSLATIONS: Translations = { ...EXACT, ...FLOATS, ...STRINGS, ...TIMES, ...TIME_TEXT };
+const TRANSLATIONS: Translations = {
+  ...EXACT,
+  ...FLOATS,
+  ...STRINGS,
+  ...TIMES,
+  ...TIME_TEXT,
+  ...TIME_PATTERNS,
+  ...NUMBER_TEXT,
+};
 
 /** `median` and `variance` work on Floats as `Decimal`s of no fixed scale. Here those stay Floats. */
 const ON_CARRIED_FLOATS: Translations = {
@@ -175,7 +185,7 @@ export class Expressions {
     if (Conditions.has(primitive)) return this.conditions.definite(scalar);
     if (primitive === 'coalesce' || primitive === 'lesser' || primitive === 'greater') return this.chosen(scalar);
     if (primitive === 'floatToExactDecimal') return this.term(args[0]);
-    if (primitive === 'roundDecimal' && isCall(args[0], 'stringToDecimal'))
+    if (primitive === 'roundDecimal' && isCall(args[0], 'textToDecimal'))
       return roundedText(this.writer, this.value(args[0].args[0]), type);
     const texts = primitive === 'join' && !args[1].type.nullable && elementsOf(args[1]);
     if (texts) {

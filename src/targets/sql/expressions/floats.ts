@@ -40,9 +40,4 @@ export const FLOATS: Translations = {
       : printedAs(writer, x.sql, type);
   },
   floatToString,
-  stringToFloat: (writer, [text]) =>
-    writer.shared([text.sql], ([own]) => {
-      const isNumber = writer.use('matches', own, writer.whole('[+-]?[0-9]+([.][0-9]+)?([eE][+-]?[0-9]+)?'));
-      return `case when ${isNumber} then ${writer.use('readFloat', own)} end`;
-    }),
 };

@@ -13,7 +13,7 @@ const KNOWN_AS: Partial<Record<PrimitiveName | Loop, string>> = {
   append: '++',
   appendBags: '++',
   difference: '--',
-  middles: 'median',
+  valuesAround: 'quantile',
   orderBy: 'order by',
   sumExact: 'sum',
   sumFloat: 'sum',
@@ -55,8 +55,9 @@ export function refusalOf(scalar: Scalar): Error {
     );
   if (isCall(scalar, 'floatToDecimal') || scalar.args.some((arg) => isCall(arg, 'floatToDecimal')))
     return untranslatable('`toDecimal` of a `Float`', 'keep it a `Float`, which `round` takes too');
-  if (isCall(scalar, 'stringToDecimal', 'exactToDecimal'))
+  if (isCall(scalar, 'textToDecimal', 'exactToDecimal'))
     return untranslatable('`toDecimal`', 'give its result a scale, as in `round 2 (toDecimal text)`');
+  if (isCall(scalar, 'valuesAround')) return untranslatable('`median` or `quantile` as it is used here');
   if (scalar.primitive.includes('Decimal')) return freeDecimal();
   return untranslatable(`\`${KNOWN_AS[scalar.primitive] ?? scalar.primitive}\` as it is used here`);
 }

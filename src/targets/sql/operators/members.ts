@@ -8,6 +8,7 @@ import { freeDecimal } from '../dialects/common.ts';
 import { at, type Column, matching, namesOf, netted } from '../relation.ts';
 import { parenthesised, select, unionAll } from '../text.ts';
 import type { Columns, Sources } from './operator.ts';
+import { placeAmong } from './quantiles.ts';
 
 /** The part of a query that lists the groups to compute again. It must not hide a table of the user's. */
 export const TOUCHED = 'iql_touched';
@@ -90,15 +91,19 @@ export function recomputed(
       const ranked = from([...own, `row_number() over (${window}) as place`]);
       return select({ items: namesOf([...key, ...results]), from: ranked, where: ['place = 1'] });
     }
-    case 'middles':
+    case 'middles': {
+      const place = placeAmong('total', measure.fraction as string, order[0].type);
       return grouped(
-        ['>=', '>'].map((test, i) => `min(case when 2 * reached ${test} total then ${name} end) as ${results[i].name}`),
+        ['floor', 'ceil'].map(
+          (rounded, i) => `min(case when reached > ${rounded}(${place}) then ${name} end) as ${results[i].name}`,
+        ),
         [
           ...own,
           `sum(m.weight) over (${window} rows unbounded preceding) as reached`,
           `sum(m.weight) over (${partitionOf(key)}) as total`,
         ],
       );
+    }
     case 'sumDecimal': {
       const { input, isSquared } = termOfVariance(node, measure);
       const { sql } = at('m', inputs[input]);

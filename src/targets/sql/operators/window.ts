@@ -16,6 +16,7 @@ import { select, withParts } from '../text.ts';
 import { untranslatable } from '../untranslatable.ts';
 import { keysOf, partitionOf, replacing, TOUCHED, termOfVariance, touchedMembers, windowOver } from './members.ts';
 import type { Columns, Sources, SqlOperator } from './operator.ts';
+import { placeAmong } from './quantiles.ts';
 
 const PLACE: Column = { name: 'place', type: INT };
 
@@ -109,8 +110,14 @@ class MeasureWriter {
       case 'last':
         if (from !== null && from === to) return [framed(this.neighbour(counted(values[0].sql), from))];
         return leastBy(kind === 'head' ? 'm.place' : `${Number.MAX_SAFE_INTEGER} - m.place`);
-      case 'middles':
-        return dialect.windows.middles(counted(values[0].sql), frame, framed);
+      case 'middles': {
+        const { median, ranked } = dialect.windows;
+        const [{ sql, type }] = values;
+        if (median && measure.fraction === '0.5') return median(counted(sql), frame).map(framed);
+        const place = placeAmong(`greatest(${over('count', sql)}, 1)`, measure.fraction as string, type);
+        const ranks = ['floor', 'ceil'].map((rounded) => `cast(${rounded}(${place}) as integer)`);
+        return ranked(counted(sql), ranks, frame, framed);
+      }
       case 'rank':
       case 'denseRank': {
         const differs = values.map(({ sql }) => `${sql} is distinct from ${this.neighbour(sql, -1)}`);

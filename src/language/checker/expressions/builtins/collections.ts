@@ -10,10 +10,11 @@ import {
   not,
   struct,
   widen,
+  widenPresent,
 } from '../../../../core/typed/build.ts';
 import type { Expr } from '../../../../core/typed/expr.ts';
 import { join } from '../../../../core/typed/join.ts';
-import { BOOL, INT, list, nullable, record, type Type, tuple } from '../../../../core/typed/type.ts';
+import { BOOL, decimal, INT, list, nullable, record, type Type, tuple } from '../../../../core/typed/type.ts';
 import type { Argument, Implementation } from '../../context/meaning.ts';
 import type { Operation } from '../../context/operation.ts';
 import { mismatchHint, typeText } from '../../context/wording.ts';
@@ -77,10 +78,7 @@ function slice(primitive: 'take' | 'skip'): Implementation {
   };
 }
 
-function onCollection(
-  primitive: 'distinct' | 'orNull' | 'head' | 'middles',
-  result: (type: Collection['type']) => Type,
-) {
+function onCollection(primitive: 'distinct' | 'orNull' | 'head', result: (type: Collection['type']) => Type) {
   return (it: Operation, arg: Argument) => {
     const xs = it.collection(arg);
     return call(primitive, result(xs.type), xs);
@@ -104,7 +102,16 @@ export const COLLECTIONS: Record<string, Implementation> = {
     const xs = it.collection(arg);
     return { kind: 'call', type: nullable(xs.type.element), primitive: 'head', args: [xs], aggregates: true };
   },
-  middles: onCollection('middles', ({ element }) => nullable(tuple([element, element]))),
+  middles(it, fraction, arg) {
+    const xs = it.collection(arg);
+    const { element } = xs.type;
+    return call(
+      'valuesAround',
+      nullable(tuple([element, element])),
+      xs,
+      widenPresent(it.number(fraction), decimal(null)),
+    );
+  },
   take: slice('take'),
   skip: slice('skip'),
   range: (it, first, last) => call('range', list(INT), it.int(first), it.int(last)),

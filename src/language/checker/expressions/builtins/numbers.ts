@@ -1,9 +1,13 @@
-import { call, int, isNumber, widenPresent } from '../../../../core/typed/build.ts';
+import { scalarText } from '../../../../core/conversions/text.ts';
+import { widener } from '../../../../core/conversions/widen.ts';
+import { call, conditional, constant, int, isNumber, widenPresent } from '../../../../core/typed/build.ts';
 import type { Expr } from '../../../../core/typed/expr.ts';
 import { samePresentType } from '../../../../core/typed/join.ts';
 import type { PrimitiveName } from '../../../../core/typed/primitives.ts';
-import { decimal, FLOAT, fixedScale, INT, nullable, type Type } from '../../../../core/typed/type.ts';
-import type { Exact } from '../../../../core/values/value.ts';
+import { BOOL, decimal, FLOAT, fixedScale, INT, nullable, type Type } from '../../../../core/typed/type.ts';
+import { floatToDecimal } from '../../../../core/values/decimal.ts';
+import { powerOfTen, toExact } from '../../../../core/values/exact.ts';
+import type { BigDecimal, Exact } from '../../../../core/values/value.ts';
 import type { Argument, Implementation } from '../../context/meaning.ts';
 import type { Operation } from '../../context/operation.ts';
 import { MAX_SCALE, showLimit } from '../../limits.ts';
@@ -50,6 +54,24 @@ function divide(it: Operation, placesArg: Argument, left: Argument, right: Argum
   return call(primitive, nullable(withPlaces(places)), a, b, int(places));
 }
 
+/** A constant gets the least scale that holds it, so that `0.5`, `0.50` and `5e-1` give one plan. */
+function asFraction(it: Operation, arg: Argument): Expr {
+  const p = it.number(arg);
+  if (p.kind === 'constant' && p.value !== null) {
+    const exact = p.type.kind === 'float' ? floatToDecimal(p.value as number) : widener(p.type, DECIMAL)(p.value);
+    const { digits, scale } = exact as BigDecimal;
+    if (digits >= 0 && digits <= powerOfTen(scale)) return constant(withPlaces(scale), toExact(digits));
+    const hint = 'the 95th percentile is `quantile 0.95`';
+    it.refuse('invalid-fraction', `needs a fraction from 0 to 1, but got ${scalarText(p.value, p.type)}`, [arg], {
+      hint,
+    });
+  }
+  const x = printedDigits(p);
+  const [zero, one] = [0, 1].map((bound) => widenPresent(int(bound), x.type));
+  const isInside = call('and', BOOL, call('lessOrEqual', BOOL, zero, x), call('lessOrEqual', BOOL, x, one));
+  return conditional(nullable(x.type), isInside, x, constant(nullable(x.type), null));
+}
+
 function conversion(type: Type, fromText: PrimitiveName, fromNumber: (x: Expr) => Expr): Implementation {
   return (it, arg) => {
     const value = it.matching(arg, 'a number or a String', (found) => isNumber(found) || found.kind === 'string');
@@ -69,10 +91,11 @@ export const NUMBERS: Record<string, Implementation> = {
   ln: onFloats('ln'),
   pow: onFloats('pow'),
   round,
+  asFraction,
   divide,
-  toInt: conversion(INT, 'stringToInt', (x) => onNumber('truncate', INT, x)),
-  toDecimal: conversion(DECIMAL, 'stringToDecimal', (x) => widenPresent(printedDigits(x), DECIMAL)),
-  toFloat: conversion(FLOAT, 'stringToFloat', (x) => widenPresent(x, FLOAT)),
+  toInt: conversion(INT, 'textToInt', (x) => onNumber('truncate', INT, x)),
+  toDecimal: conversion(DECIMAL, 'textToDecimal', (x) => widenPresent(printedDigits(x), DECIMAL)),
+  toFloat: conversion(FLOAT, 'textToFloat', (x) => widenPresent(x, FLOAT)),
   exactly(it, arg) {
     const x = it.number(arg);
     return x.type.kind === 'float' ? call('floatToExactDecimal', DECIMAL, x) : x;

@@ -1,10 +1,19 @@
-import { call, constant, isMoment, widenPresent } from '../../../../core/typed/build.ts';
+import {
+  call,
+  constant,
+  each,
+  int,
+  isMoment,
+  orEmpty,
+  unlessNull,
+  widenPresent,
+} from '../../../../core/typed/build.ts';
 import type { Expr } from '../../../../core/typed/expr.ts';
 import type { PrimitiveName } from '../../../../core/typed/primitives.ts';
 import { NOW } from '../../../../core/typed/time.ts';
-import { DATE, INT, nullable, STRING, TIMESTAMP, type Type } from '../../../../core/typed/type.ts';
+import { DATE, INT, list, nullable, STRING, TIMESTAMP, type Type } from '../../../../core/typed/type.ts';
 import { DATE_UNITS, TIME_UNITS } from '../../../../core/values/time.ts';
-import { hasTimePart, unknownDirective } from '../../../../core/values/time-pattern.ts';
+import { CODES, hasTimePart, unknownDirective } from '../../../../core/values/time-pattern.ts';
 import type { Argument, Implementation } from '../../context/meaning.ts';
 import type { Operation } from '../../context/operation.ts';
 import { listed, mismatchHint, snippet, stringLiteral } from '../../context/wording.ts';
@@ -47,7 +56,7 @@ function pattern(it: Operation, arg: Argument): string {
   const text = it.literal(arg, STRING, 'a pattern') as string;
   const unknown = unknownDirective(text);
   if (unknown === null) return text;
-  const hint = 'a pattern may have `%Y`, `%m`, `%d`, `%H`, `%M`, `%S` and `%%`';
+  const hint = `a pattern may have ${listed([...Object.keys(CODES), '%%'].map(snippet))}`;
   return it.refuse('invalid-pattern', `does not know ${snippet(unknown)}`, [arg], { hint });
 }
 
@@ -64,8 +73,39 @@ function startOf(it: Operation, unitArg: Argument, arg: Argument): Expr {
   if (DATE_UNITS.includes(unit)) return call('startOfDate', DATE, constant(STRING, unit), dateOf(it, arg));
   if (TIME_UNITS.includes(unit))
     return call('startOfTimestamp', TIMESTAMP, constant(STRING, unit), timestampOf(it, arg));
-  const hint = `the units are ${listed([...DATE_UNITS, ...TIME_UNITS].map(stringLiteral))}`;
-  return it.refuse('invalid-unit', `has no unit ${stringLiteral(unit)}`, [unitArg], { hint });
+  return refuseUnit(it, unitArg, unit, [...DATE_UNITS, ...TIME_UNITS]);
+}
+
+function refuseUnit(it: Operation, arg: Argument, unit: string, units: readonly string[]): never {
+  const hint = `the units are ${listed(units.map(stringLiteral))}`;
+  return it.refuse('invalid-unit', `has no unit ${stringLiteral(unit)}`, [arg], { hint });
+}
+
+function monthsBetween(from: Expr, to: Expr): Expr {
+  const change = (part: 'year' | 'month') => call('subtractExact', INT, call(part, INT, to), call(part, INT, from));
+  return call('addExact', INT, call('multiplyExact', INT, change('year'), int(12)), change('month'));
+}
+
+/** The length of each of `DATE_UNITS`, in days or in months. */
+const UNIT_LENGTHS: Record<string, number> = { day: 1, week: 7, month: 1, quarter: 3, year: 12 };
+
+/** It counts along a `range`, which every target can use as a generator. */
+function dateRange(it: Operation, unitArg: Argument, ...ends: Argument[]): Expr {
+  const unit = it.literal(unitArg, STRING, 'a unit') as string;
+  if (!DATE_UNITS.includes(unit)) refuseUnit(it, unitArg, unit, DATE_UNITS);
+  const [first, last] = ends.map((end) => call('startOfDate', DATE, constant(STRING, unit), dateOf(it, end)));
+  const isInDays = unit === 'day' || unit === 'week';
+  const distance = isInDays ? call('daysBetween', INT, first, last) : monthsBetween(first, last);
+  const length = UNIT_LENGTHS[unit];
+  const byLength = (primitive: 'div' | 'multiplyExact', n: Expr) =>
+    length === 1 ? n : call(primitive, INT, n, int(length));
+  const steps = orEmpty(call('range', list(INT), int(0), byLength('div', distance)));
+  // Where `first` is null there are no steps, so what stands in for it is never seen.
+  const start = first.type.nullable ? call('coalesce', DATE, first, constant(DATE, 0)) : first;
+  const dates = each('step', steps, (step) =>
+    call(isInDays ? 'addDays' : 'addMonths', DATE, byLength('multiplyExact', step), start),
+  );
+  return unlessNull(distance, dates);
 }
 
 /** The result is null when it leaves the calendar. */
@@ -82,8 +122,8 @@ function part(primitive: PrimitiveName, of: typeof dateOf): Implementation {
 
 export const TIME: Record<string, Implementation> = {
   now: () => NOW,
-  date: conversion(DATE, 'stringToDate', dateOf),
-  timestamp: conversion(TIMESTAMP, 'stringToTimestamp', timestampOf),
+  date: conversion(DATE, 'textToDate', dateOf),
+  timestamp: conversion(TIMESTAMP, 'textToTimestamp', timestampOf),
   formatDate: (it, format, arg) =>
     call('formatDate', STRING, constant(STRING, pattern(it, format)), timestampOf(it, arg)),
   parseDate,
@@ -99,5 +139,7 @@ export const TIME: Record<string, Implementation> = {
   addSeconds: (it, count, arg) => call('addSeconds', nullable(TIMESTAMP), it.int(count), timestampOf(it, arg)),
   daysBetween: part('daysBetween', dateOf),
   secondsBetween: part('secondsBetween', timestampOf),
+  monthsBetween: (it, from, to) => monthsBetween(dateOf(it, from), dateOf(it, to)),
   startOf,
+  dateRange,
 };
