@@ -1,11 +1,11 @@
 import { BOOL, type Type } from '../../core/typed/type.ts';
 import { ACCUMULATES, type Atom, type Join, type Node, type Variable, variablesOf } from '../../plan/algebra/node.ts';
-import {isConstant,not, isCall, type Scalar, TRUE } from '../../plan/algebra/scalar.ts';
+import { isCall, not, type Scalar, TRUE } from '../../plan/algebra/scalar.ts';
 import type { Typed } from './dialect.ts';
 import { Expressions } from './expressions/expressions.ts';
 import { refusalOfGenerator } from './expressions/refusals.ts';
 import type { Term } from './expressions/terms.ts';
-import { elementsOf } from './expressions/unrolling.ts';
+import { elementsOf, withoutDefault } from './expressions/unrolling.ts';
 import type { Layout } from './layout.ts';
 import { at, type Source } from './relation.ts';
 import { allOf, type Clauses, plainWord } from './text.ts';
@@ -133,12 +133,6 @@ export class JoinClauses {
   private unnest(variable: Variable, source: Scalar): string {
     if (source.op === 'loop' && ['filterMap', 'flatMap', 'sorted'].includes(source.loop))
       return this.unnestLoop(variable, source);
-    if (source.op === 'if' && source.args.slice(1).some((it) => isConstant(it, null))) {
-      const [test, whenTrue, whenFalse] = source.args;
-      const isNegated = isConstant(whenTrue, null);
-      this.where.push(this.expressions.condition(isNegated ? not(test) : test));
-      return this.unnest(variable, isNegated ? whenFalse : whenTrue);
-    }
     const { dialect } = this.layout;
     const alias = this.alias(variable.name);
     const value = `${alias}.value`;
@@ -154,7 +148,7 @@ export class JoinClauses {
     }
     const { element } = source.type as { element: Type };
     const written = elementsOf(source);
-    if (!written) throw refusalOfGenerator(source);
+    if (!written) return this.unnestNullable(variable, source);
     const items = written.map((it) => it.value);
     if (source.op === 'constant' && items.length > 0) {
       const { sql, term } = this.expressions.table(items, element, alias);
@@ -165,6 +159,17 @@ export class JoinClauses {
     if (guards.some((guard) => guard !== TRUE)) this.where.push(this.expressions.choice(value, guards, BOOL) as string);
     this.elements.set(variable, { term: this.expressions.choice(value, items, element), position: value });
     return dialect.series('0', `${items.length - 1}`, alias);
+  }
+
+  /** A generator reads null as empty, so a default of nothing is left out, and a test for null becomes a condition. */
+  private unnestNullable(variable: Variable, source: Scalar): string {
+    const list = withoutDefault(source);
+    if (list !== source) return this.unnest(variable, list);
+    const [test, whenTrue, whenFalse] = source.args;
+    const isNothing = (it: Scalar) => it.op === 'constant' && !(it.value as unknown[] | null)?.length;
+    if (source.op !== 'if' || ![whenTrue, whenFalse].some(isNothing)) throw refusalOfGenerator(source);
+    this.where.push(this.expressions.condition(isNothing(whenTrue) ? not(test) : test));
+    return this.unnest(variable, isNothing(whenTrue) ? whenFalse : whenTrue);
   }
 
   /** Joins in a loop over a list as generators. The elements keep their positions only if there is one generator. */

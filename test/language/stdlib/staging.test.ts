@@ -21,12 +21,18 @@ describe.each([false, true])('interpreted: %s', (interpret) => {
       '[["9999-07-01"],[],null]',
     ],
     ['[unpivot r | r <- [(a: 1, b: null), null]]', '[[{"name":"a","value":1},{"name":"b","value":null}],null]'],
-    ['[(a: 1, b: [(x: 1, y: 2)])] ++ [(b: [(y: 4, x: 3)], a: 2), null]', '[{"a":1,"b":[{"x":1,"y":2}]},{"a":2,"b":[{"x":3,"y":4}]},null]'],
+    [
+      '[(a: 1, b: [(x: 1, y: 2)])] ++ [(b: [(y: 4, x: 3)], a: 2), null]',
+      '[{"a":1,"b":[{"x":1,"y":2}]},{"a":2,"b":[{"x":3,"y":4}]},null]',
+    ],
     [
       'let xs = [(a: 1, b: 2), (a: 2, b: 1)] in let ys = [(b: 2, a: 1)] in {(xs -- ys).a, (union ys xs).a, (intersect xs ys).a, (except xs ys).a, member xs (head ys)}',
       '[[2],[1,2],[1],[2],true]',
     ],
-    ["map toInt ['1.200', '1,200', ' 1,200,300 ', '(5)', '2.0', '2.5', '1e3', '100%']", '[null,null,1200300,-5,2,null,1000,null]'],
+    [
+      "map toInt ['1.200', '1,200', ' 1,200,300 ', '(5)', '2.0', '2.5', '1e3', '100%']",
+      '[null,null,1200300,-5,2,null,1000,null]',
+    ],
     ["map toFloat ['1.200', '1,200', '1.234,5 €', '5%', '1e-400', 'NaN']", '[1.2,null,1234.5,0.05,0,null]'],
     [
       "map date ['01/02/2024', '13/02/2024', '02/02/2024', '20240131', 'Mar 5, 2024 4:30 PM']",
@@ -34,7 +40,10 @@ describe.each([false, true])('interpreted: %s', (interpret) => {
     ],
     ["map (parseDate '%a %d%b%y') ['Tue 5mar24', 'Wed 05Mar24', 'Wed 31Dec69']", '["2024-03-05",null,"1969-12-31"]'],
     ["formatDate '%I %p %z' (date '2024-01-01')", '"12 AM +0000"'],
-    ['let quantile = 1; table unpivot (dateRange: Int); view monthsBetween = unpivot.dateRange; {median [quantile], monthsBetween}', '[1,[]]'],
+    [
+      'let quantile = 1; table unpivot (dateRange: Int); view monthsBetween = unpivot.dateRange; {median [quantile], monthsBetween}',
+      '[1,[]]',
+    ],
   ])('%s', async (script, expected) => expect(await run(script, { interpret })).toBe(expected));
 });
 

@@ -12,7 +12,10 @@ export function aggregator({ random }: Scope, element: Type): { name: string; re
     [2, { name: random.pick(['count', 'size']), result: INT }],
     [3, { name: random.pick(['min', 'max']), result: nullable(element) }],
     [4 * numeric, { name: 'sum', result: sumType(element) }],
-    [3 * numeric, { name: random.pick(['avg', 'median', quantile(random), 'variance', 'stddev']), result: nullable(FLOAT) }],
+    [
+      3 * numeric,
+      { name: random.pick(['avg', 'median', quantile(random), 'variance', 'stddev']), result: nullable(FLOAT) },
+    ],
   ]);
 }
 

@@ -1,4 +1,14 @@
-import { bag, DATE, INT, isCollection, nullable, record, STRING, type Type, tuple } from '../../../src/core/typed/type.ts';
+import {
+  bag,
+  DATE,
+  INT,
+  isCollection,
+  nullable,
+  record,
+  STRING,
+  type Type,
+  tuple,
+} from '../../../src/core/typed/type.ts';
 import { aggregator } from './aggregates.ts';
 import { atom, type Expression, series, text, typed } from './code.ts';
 import { comprehension, overRanges } from './comprehensions.ts';

@@ -56,7 +56,11 @@ function onNumbers(scope: Scope, wanted: Type): Expression {
     [fits(decimal(1), wanted) ? 1 : 0, () => applied(scope, 'round 1', FLOAT, decimal(1))],
     [1, () => applied(scope, 'length', STRING, INT)],
     [1, () => applied(scope, 'toInt', STRING, nullable(INT))],
-    [1, () => applied(scope, random.pick(['year', 'month', 'weekday', "monthsBetween (date '2024-01-31')"]), TIMESTAMP, INT)],
+    [
+      1,
+      () =>
+        applied(scope, random.pick(['year', 'month', 'weekday', "monthsBetween (date '2024-01-31')"]), TIMESTAMP, INT),
+    ],
   ]);
 }
 

@@ -4,7 +4,8 @@ import type { Random } from '../../property/generator/random.ts';
 const rarely = (random: Random, ...options: string[]) => (random.chance(0.25) ? random.pick(options) : '');
 
 export function numberText(random: Random): string {
-  const bodies = "0 7 007 12 1.0 1.50 .5 ,5 5. 1,5 1.200 1,200 0,200 1.234.567 1,234,567.25 1.234,5 12,34,567 1'234 1,23,4 １２．５";
+  const bodies =
+    "0 7 007 12 1.0 1.50 .5 ,5 5. 1,5 1.200 1,200 0,200 1.234.567 1,234,567.25 1.234,5 12,34,567 1'234 1,23,4 １２．５";
   const body = random.pick([...bodies.split(' '), '1 234', '1\u00a0234,00', '1 23', '1 234.567', '']);
   const [open, close] = random.chance(0.1) ? '()' : ['', ''];
   const before = rarely(random, '-', '+', '−', '--', '(') + rarely(random, '$', '€ ', '£-', 'x', '＄');
@@ -26,7 +27,11 @@ export function momentText(random: Random): string {
     year() + small() + small(),
   ]);
   const clock = random.pick(['T10:00:00', ' 4:30', ', 12:05:09.25', ' 00:00', '  23:59:59,1234567', ' 24:00', ' 9:60']);
-  const time = clock + rarely(random, ' PM', 'am', '\u202fpm') + rarely(random, ' UTC', 'Z') + rarely(random, '+02', ' -0530', '+24');
+  const time =
+    clock +
+    rarely(random, ' PM', 'am', '\u202fpm') +
+    rarely(random, ' UTC', 'Z') +
+    rarely(random, '+02', ' -0530', '+24');
   return rarely(random, ' ', 'Mon, ', 'friday ') + date + (random.chance(0.5) ? time : '') + rarely(random, ' ');
 }
 

@@ -21,23 +21,53 @@ function agreesWithTheInterpreter(open) {
 
   test('numbers in any spelling', () =>
     forEachSeed(1, (random) =>
-      agree('String', listOfTexts(random.several(400, 400, () => numberText(random))), ['toInt a', 'toFloat a', 'round 4 (toDecimal a)']),
+      agree('String', listOfTexts(random.several(400, 400, () => numberText(random))), [
+        'toInt a',
+        'toFloat a',
+        'round 4 (toDecimal a)',
+      ]),
     ));
 
   test('moments in any spelling', () =>
-    forEachSeed(1, (random) => agree('String', listOfTexts(random.several(600, 600, () => momentText(random))), ['timestamp a'])));
+    forEachSeed(1, (random) =>
+      agree('String', listOfTexts(random.several(600, 600, () => momentText(random))), ['timestamp a']),
+    ));
 
   test('patterns', async () => {
-    const moments = ['0001-01-01T00:00:00.5', '1969-12-31T12:59:59.000009', '2024-12-31T23:04:05', '9999-03-09T09:00:00'];
+    const moments = [
+      '0001-01-01T00:00:00.5',
+      '1969-12-31T12:59:59.000009',
+      '2024-12-31T23:04:05',
+      '9999-03-09T09:00:00',
+    ];
     const written = PATTERNS.map((it) => `formatDate '${it}' a`);
-    await agree('Timestamp', `map timestamp ${listOfTexts(moments)}`, [...written, "monthsBetween a (date '2024-02-29')"]);
+    await agree('Timestamp', `map timestamp ${listOfTexts(moments)}`, [
+      ...written,
+      "monthsBetween a (date '2024-02-29')",
+    ]);
     const texts = [
       ...['tue 5 MAR 2024 4:30:00.25 pm', 'Wed 05 Mar 2024 04:30:00.0 PM', 'Tue 05 Mar 2024 00:30:00.1234567 AM'],
-      ...['Tue 05 Mar 2024 12:30:00.1234567 AM', 'Tuesday, March 5, 24', 'Wednesday, December 31, 69', 'Monday, Mar 4, 24'],
-      ...['2024-366 1030-05:30', '2023-366 1030Z', '2024-0 1030Z', '9999-365 2330-01', '9999-999 0000z', '0001-1 0000+0001'],
+      ...[
+        'Tue 05 Mar 2024 12:30:00.1234567 AM',
+        'Tuesday, March 5, 24',
+        'Wednesday, December 31, 69',
+        'Monday, Mar 4, 24',
+      ],
+      ...[
+        '2024-366 1030-05:30',
+        '2023-366 1030Z',
+        '2024-0 1030Z',
+        '9999-365 2330-01',
+        '9999-999 0000z',
+        '0001-1 0000+0001',
+      ],
       ...['2406012AM', '2406013PM', '32|2|Mon', '32|1|Mon', '+0545', '+24', ''],
     ];
-    await agree('String', listOfTexts(texts), PATTERNS.map((it) => `parseDate '${it}' a`));
+    await agree(
+      'String',
+      listOfTexts(texts),
+      PATTERNS.map((it) => `parseDate '${it}' a`),
+    );
   });
 
   test('views of quantiles, a date spine, unpivoted rows and records in another order', async () => {
@@ -56,7 +86,7 @@ function agreesWithTheInterpreter(open) {
     await mirror.change(`insert into t [{1, 4, 1.10, date '2024-01-31'}, {2, null, 0.07, null}, {3, -9, 5, date '2024-04-01'},
       {4, 4, 2.50, date '2023-12-31'}, {5, 100, 0.01, null}, {7, 4, 9.99, null}];`);
     await mirror.change('delete from t r where r.id = 4; update t r set n = 1 where r.id = 2;');
-    expect(mirror.comparedWithRows.size).toBe(7);
+    expect([...mirror.comparedWithRows].sort().join()).toBe('both,groups,long,months,running,spine,t,weeks');
   });
 }
 
@@ -73,7 +103,8 @@ test("the results are those of DuckDB's own functions", async () => {
   const format = '%y %b %B %a %A %j %I %p %f';
   const full = '%a %d %B %Y %I:%M:%S.%f %p %z';
   await forEachSeed(20, async (random) => {
-    const moment = () => new Date(random.between(-2e4, 4e4) * 86_400_000 + random.between(0, 86_399_999)).toISOString().slice(0, -1);
+    const moment = () =>
+      new Date(random.between(-2e4, 4e4) * 86_400_000 + random.between(0, 86_399_999)).toISOString().slice(0, -1);
     const [a, b] = [moment(), moment()].sort();
     const [xs, p] = [random.several(1, 12, () => random.between(-20, 20)), random.between(0, 100) / 100];
     const unit = random.pick(['week', 'month', 'quarter', 'year']);
