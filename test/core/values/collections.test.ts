@@ -64,7 +64,11 @@ test('positions', () => {
   expect(counts.map((n) => p.take(n, xs))).toEqual([[], [3, 1], xs, []]);
   expect(counts.map((n) => p.skip(n, xs))).toEqual([xs, [2], [], xs]);
   expect([p.head(xs), p.head([]), p.reverse(xs), p.orNull(xs), p.orNull([])]).toEqual([3, null, [2, 1, 3], xs, [null]]);
-  expect([p.middles(xs), p.middles([10, 9, 1, 2]), p.middles([])]).toEqual([[2, 2], [2, 9], null]);
+  expect([xs, [10, 9, 1, 2], []].map((values) => p.valuesAround(values, p.textToDecimal('0.5')))).toEqual([
+    [2, 2],
+    [2, 9],
+    null,
+  ]);
   expect(p.zip(xs, ['a'])).toEqual([[3, 'a']]);
 });
 

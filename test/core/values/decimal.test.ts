@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { stringToDecimal } from '../../../src/core/values/decimal.ts';
 import * as p from '../../../src/core/values/primitives.ts';
 import { BigDecimal } from '../../../src/core/values/value.ts';
 import { canonical, floats, holds, nearestFloat, wholes } from './oracles.ts';
@@ -28,12 +29,12 @@ test('a long run of zeros goes', () => {
 });
 
 test('whole parts and rounding', () => {
-  const x = p.stringToDecimal('-2.345');
+  const x = stringToDecimal('-2.345');
   expect([p.floorDecimal(x), p.ceilDecimal(x), p.truncateDecimal(x)]).toEqual([-3, -2, -2]);
   expect([0, 2, 4].map((places) => p.roundDecimal(x, places))).toEqual([-2, -235, -23450]);
   expect(p.decimalToString(p.absDecimal(x))).toBe('2.345');
-  expect(p.roundedDivideDecimal(x, p.stringToDecimal('0.1'), 1)).toBe(-235);
-  expect(p.roundedDivideDecimal(x, p.stringToDecimal('0.0'), 1)).toBe(null);
+  expect(p.roundedDivideDecimal(x, stringToDecimal('0.1'), 1)).toBe(-235);
+  expect(p.roundedDivideDecimal(x, stringToDecimal('0.0'), 1)).toBe(null);
 });
 
 test('a Float is taken at its printed digits', () => {
@@ -48,11 +49,11 @@ test('a Float is taken at its printed digits', () => {
 
 test('text goes both ways', () => {
   holds(decimals, (x) => {
-    expect(p.stringToDecimal(p.decimalToString(x))).toEqual(x);
+    expect(stringToDecimal(p.decimalToString(x))).toEqual(x);
   });
-  expect(p.decimalToString(p.stringToDecimal('-0.00'))).toBe('0');
+  expect(p.decimalToString(stringToDecimal('-0.00'))).toBe('0');
 });
 
 test.each(['', '.5', '5.', '1e3', '1,5', '1.2.3', ' 1.5'])('%j is no Decimal', (text) => {
-  expect(p.stringToDecimal(text)).toBe(null);
+  expect(stringToDecimal(text)).toBe(null);
 });

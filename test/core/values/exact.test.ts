@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { stringToInt } from '../../../src/core/values/exact.ts';
 import * as p from '../../../src/core/values/primitives.ts';
 import { canonical, holds, nearestFloat, wholes } from './oracles.ts';
 
@@ -77,9 +78,9 @@ test('rounding looks at the first digit that goes', () => {
 test('text keeps every place', () => {
   expect([p.exactToString(330, 2), p.exactToString(-5, 3), p.exactToString(0, 1)]).toEqual(['3.30', '-0.005', '0.0']);
   holds(wholes, (a) => {
-    expect(p.stringToInt(p.exactToString(canonical(a), 0))).toBe(canonical(a));
+    expect(stringToInt(p.exactToString(canonical(a), 0))).toBe(canonical(a));
   });
-  expect(['-0', '+7', '007', '00000000000000000001'].map(p.stringToInt)).toEqual([0, 7, 7, 1]);
+  expect(['-0', '+7', '007', '00000000000000000001'].map(stringToInt)).toEqual([0, 7, 7, 1]);
 });
 
 test('a number has the same text as the bigint that equals it, at every scale', () => {
@@ -89,5 +90,5 @@ test('a number has the same text as the bigint that equals it, at every scale', 
 });
 
 test.each(['', ' 1', '1 ', '1\n', '1.0', '1e3', '0x10', '1_000', '-', '٣'])('%j is no Int', (text) => {
-  expect(p.stringToInt(text)).toBe(null);
+  expect(stringToInt(text)).toBe(null);
 });

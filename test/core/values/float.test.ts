@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { stringToFloat } from '../../../src/core/values/float.ts';
 import { FloatSum } from '../../../src/core/values/float-sum.ts';
 import * as p from '../../../src/core/values/primitives.ts';
 import { floats, holds, nearestFloat, units } from './oracles.ts';
@@ -32,7 +33,7 @@ test('there is no negative zero', () => {
     p.ceilFloat(-0.5),
     p.truncateFloat(-0.5),
     p.roundFloat(-0.001, 2),
-    p.stringToFloat('-0.0'),
+    stringToFloat('-0.0'),
   ];
   expect(results).toEqual(results.map(() => 0));
 });
@@ -44,10 +45,9 @@ test('whole parts and rounding go by the printed digits', () => {
 
 test('text goes both ways', () => {
   holds(floats, (x) => {
-    expect(p.stringToFloat(p.floatToString(x))).toBe(x);
+    expect(stringToFloat(p.floatToString(x))).toBe(x);
   });
-  for (const text of ['', ' 1', 'NaN', 'Infinity', '1e999', '0x1', '.5', '1e'])
-    expect(p.stringToFloat(text)).toBe(null);
+  for (const text of ['', ' 1', 'NaN', 'Infinity', '1e999', '0x1', '.5', '1e']) expect(stringToFloat(text)).toBe(null);
 });
 
 const terms = fc.oneof(

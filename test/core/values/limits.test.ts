@@ -52,7 +52,7 @@ test.each([
   ['squaring a Decimal', () => doubledForEver(p.multiplyDecimal, new BigDecimal(3n, 0))],
   ['squaring a tenth', () => doubledForEver(p.multiplyDecimal, new BigDecimal(1n, 1))],
   ['rounding', () => p.roundExact(1, 0, 1e9)],
-  ['reading', () => p.stringToInt('9'.repeat(2 * MAX_DIGITS))],
+  ['reading', () => p.textToInt('9'.repeat(2 * MAX_DIGITS))],
 ])('%s refuses too many digits', (_, action) => {
   expect(failureOf(action)).toBe(
     'limit: a number would have more than 1,000,000 digits (round it, or compute with Floats)',

@@ -3,11 +3,12 @@ import { expect, test } from 'vitest';
 import { FIRST_DAY, fromCalendar, LAST_DAY, toCalendar } from '../../../src/core/values/calendar.ts';
 import * as p from '../../../src/core/values/primitives.ts';
 import { hasTimePart, unknownDirective } from '../../../src/core/values/time-pattern.ts';
+import { stringToDate, stringToTimestamp } from '../../../src/core/values/time-text.ts';
 import { canonical, holds } from './oracles.ts';
 
 const MS_PER_DAY = 86_400_000;
-const date = p.stringToDate;
-const moment = p.stringToTimestamp;
+const date = stringToDate;
+const moment = stringToTimestamp;
 const shownDate = (x) => (x === null ? null : p.dateToString(x));
 const shownMoment = (x) => (x === null ? null : p.timestampToString(x));
 const days = fc.oneof(fc.integer({ min: FIRST_DAY, max: LAST_DAY }), fc.integer({ min: -104_260, max: 104_260 }));
@@ -139,7 +140,7 @@ test.each([
 });
 
 test('patterns can be checked beforehand', () => {
-  expect(['%Y%%y', '%y', '100%', '%😀'].map(unknownDirective)).toEqual([null, '%y', '%', '%😀']);
+  expect(['%Y%%q', '%q', '100%', '%😀'].map(unknownDirective)).toEqual([null, '%q', '%', '%😀']);
   expect(['%Y-%m-%d H', '%%H', '%M'].map(hasTimePart)).toEqual([false, false, true]);
   expect(p.formatDate('%%Y 😀 %Y%%', 0)).toBe('%Y 😀 1970%');
 });

@@ -164,7 +164,7 @@ const MISTAKES = {
     ["timestamp 'soon'"],
     ["year '2024-01-31'"],
     ["[between 'then' 'now' o.placed | o <- orders]"],
-    ["formatDate '%y' (date '2024-01-31')"],
+    ["formatDate '%q' (date '2024-01-31')"],
     ["startOf 'decade' (date '2024-01-31')"],
     ['fold id (lambda x rest. [rest]) [] [1]'],
     ['fold id (lambda x rest. [{rest, rest}]) [] [1]'],

@@ -49,6 +49,7 @@ describe.each(libraryEntries())('$name', ({ name, parameters, doc }) => {
       pattern: "'%Y'",
     };
     if (name === 'round' || name === 'divide') fixed.n = '1';
+    if (name === 'quantile') fixed.p = '0.25';
     const call = [name, ...parameters.map((parameter) => fixed[parameter] ?? `(${nothing})`)].join(' ');
     expect(await jsonOf(call)).toMatch(/^(null|\[\]|\[null\]|0|true|false|-?1\.797\d+e\+308|"1970-.*")$/);
   });

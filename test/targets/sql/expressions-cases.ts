@@ -187,7 +187,7 @@ export const CASES: Record<string, [Columns, string[]]> = {
         ),
       ],
     },
-    ['toInt a', 'toFloat a'],
+    ['if abs (toFloat a) < 1e19 and toFloat a != null then toInt a else null', 'toFloat a'],
   ],
   'decimals from text': [
     { a: ['String', texts('', '1', '+1.5', '-2.675', '0.004999', '007.10', '1.', '1e3', ' 1', `0.${'9'.repeat(50)}`)] },
