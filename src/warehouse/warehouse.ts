@@ -262,7 +262,12 @@ export class Warehouse extends Transactions<Database> {
     const run = await check();
     const writes = (it: Statement) =>
       !actionHas(it, 'readsOnly') || mayGoToSource(it, database.interprets) || unfilledFor(database, it).length > 0;
-    if (options.dryRun || !(run.statements.some(writes) || database.persistence?.differs(run.catalog))) return run;
+    if (options.dryRun) return run;
+    const { histories } = database;
+    if (!(run.statements.some(writes) || database.persistence?.differs(run.catalog) || histories.areBehind)) {
+      histories.arePaused = true;
+      return run;
+    }
     try {
       this.begin(true, options.watcher, false);
     } catch (error) {
@@ -272,6 +277,7 @@ export class Warehouse extends Transactions<Database> {
         run.statements.filter(writes).every(repeats) && !database.persistence?.differs(run.catalog);
       if (!(error instanceof Failure && error.code === 'read-only' && mayChangeNothing)) throw error;
       this.begin(false, options.watcher, false);
+      histories.arePaused = true;
     }
     return this.catalog === catalog ? run : check();
   }
@@ -292,6 +298,7 @@ export class Warehouse extends Transactions<Database> {
         if (waiting) await waiting;
       }
       await execution.finish();
+      if (!block) await database.declareDifferences();
       if (options.takeTests) {
         database.checkRows();
         options.takeTests(await testResults(database, lastPlace));
@@ -353,6 +360,7 @@ export class Warehouse extends Transactions<Database> {
     try {
       await work();
       if (dryRun) return;
+      if (catalog) database.histories.record();
       // With the views settled, a later part of a block can be undone without touching the work of this one.
       database.state.settle();
       if (guesses.areOpen) await guesses.confirm();
@@ -383,6 +391,7 @@ export class Warehouse extends Transactions<Database> {
     try {
       return await run();
     } finally {
+      this.database.histories.arePaused = false;
       if (!this.inBlock) {
         this.end(report);
         await connections.afterRun(this.hasCommitted);

@@ -6,6 +6,7 @@
 
 import { memoized } from '../values/memoized.ts';
 import type { Expr } from './expr.ts';
+import { differencesOf, historiesAmong } from './histories.ts';
 import type { Constraint, ViewSchema } from './schema.ts';
 import type { Declarations } from './statement.ts';
 import { counterOf } from './tests.ts';
@@ -66,9 +67,18 @@ const viewsWithGuards = memoized(
   (views: Declarations['views']) => new Map([...views.values()].flatMap(withGuards).map((view) => [view.name, view])),
 );
 
-/** The declared views, each followed by its guards, and a test by its counter. */
-export function keptViews({ views }: Declarations): ReadonlyMap<string, ViewSchema> {
-  return viewsWithGuards(views);
+const withDifferences = memoized(
+  (declarations: Declarations) =>
+    new Map([
+      ...viewsWithGuards(declarations.views),
+      ...differencesOf(declarations).map((it) => [it.name, it] as const),
+    ]),
+);
+
+/** The declared views, each followed by its guards, a test by its counter, and then the differences of the histories. */
+export function keptViews(declarations: Declarations): ReadonlyMap<string, ViewSchema> {
+  const hasHistories = historiesAmong(declarations.tables).length > 0;
+  return hasHistories ? withDifferences(declarations) : viewsWithGuards(declarations.views);
 }
 
 export function withGuards(view: ViewSchema): ViewSchema[] {

@@ -9,6 +9,19 @@ export function join(a: Type, b: Type): Type | null {
   return joined && nullable(joined, a.nullable || b.nullable);
 }
 
+/** As `join`, but null too if widening could round a value or lose the order of a list. */
+export function exactJoin(a: Type, b: Type): Type | null {
+  const joined = join(a, b);
+  return joined && widensExactly(a, joined) && widensExactly(b, joined) ? joined : null;
+}
+
+function widensExactly(from: Type, to: Type): boolean {
+  if (from.kind === 'struct' && to.kind === 'struct')
+    return from.fields.every((it, i) => widensExactly(it, to.fields[i]));
+  if (isCollection(from) && isCollection(to)) return from.kind === to.kind && widensExactly(from.element, to.element);
+  return to.kind !== 'float' || (from.kind !== 'int' && from.kind !== 'decimal');
+}
+
 export function sameType(a: Type, b: Type): boolean {
   return a.nullable === b.nullable && samePresentType(a, b);
 }

@@ -94,6 +94,18 @@ export interface TableSchema {
   readonly remote?: true;
   /** For the table of an XML element, whose first columns are `node` and `parent`: the tags of its children. */
   readonly children?: readonly string[];
+  /** Set if it is a history. Its last two columns are then `since` and `until`. */
+  readonly history?: HistoryOf;
+}
+
+export interface HistoryOf {
+  /** The view or table, by the name that it had after `epoch` evolutions. A step may have removed it since. */
+  readonly of: string;
+  readonly epoch: number;
+  /** The name that the declaration gave it. */
+  readonly written: string;
+  /** For each column before `since`, the field that it takes. Null if the column only keeps former values. */
+  readonly fields: readonly (string | null)[];
 }
 
 /** Views read the time from the one row of this table. No script can name it, and no other table has its id. */
@@ -120,6 +132,8 @@ export interface ViewSchema {
   readonly guards?: string;
   /** Set on a counter: the test whose failures this hidden view counts. */
   readonly counts?: ViewSchema;
+  /** Set on a difference: the name of the history whose unrecorded changes this hidden view holds. */
+  readonly feeds?: string;
 }
 
 /** A view of offending rows, which no commit may add to. Its definition is a comprehension without free variables. */

@@ -1,3 +1,4 @@
+import { isHistory, subjectOf } from '../../core/typed/histories.ts';
 import type { Source, TableSchema } from '../../core/typed/schema.ts';
 import { shapeNow } from '../pathways/shapes.ts';
 import type { Catalog } from './catalog/catalog.ts';
@@ -6,7 +7,14 @@ import { descendantsOf, splitName } from './catalog/schema-graph.ts';
 import { MAIN } from './catalog/schemas.ts';
 import { withGroupValuesSpelledOut } from './context/group-values.ts';
 import { type Binder, bindersOf, type Phrase } from './dump/binders.ts';
-import { type BlockStatement, DerivedBlocks, policyBlocks, sourceBlock, templateBlock } from './dump/blocks.ts';
+import {
+  type BlockStatement,
+  DerivedBlocks,
+  historyBlock,
+  policyBlocks,
+  sourceBlock,
+  templateBlock,
+} from './dump/blocks.ts';
 import { withDescriptions } from './dump/descriptions.ts';
 import { EarlierSchemas } from './dump/earlier.ts';
 import { Listing } from './dump/listing.ts';
@@ -44,7 +52,10 @@ export function dumpCatalog(
   });
   const standIns = earlier.standIns().map((standIn) => derived.ofStandIn(standIn));
   const relations = [
-    ...tablesIn(MAIN),
+    // Once a step has removed its subject, only a plain table can stand for a history.
+    ...tablesIn(MAIN).map((it) =>
+      isHistory(it) && subjectOf(catalog.declarations, it) ? historyBlock(catalog, it) : it,
+    ),
     ...[...schemas.templates.values()].map(templateBlock),
     ...ofSchemas,
     ...standIns,

@@ -13,6 +13,7 @@ import { nameOutsideScripts } from './catalog/definitions.ts';
 import { misusedGroupValues } from './context/group-values.ts';
 import type { CheckHost, ScriptFile, ScriptStatement } from './context/host.ts';
 import { LimitPassed } from './limits.ts';
+import { HistoryUpkeep } from './run/history-upkeep.ts';
 import { withReasonLeftOut } from './run/left-out.ts';
 import { type OpenBlock, Run } from './run/run.ts';
 import { namesDeclaredBy, Scripts } from './run/scripts.ts';
@@ -103,6 +104,7 @@ async function checkStatements(run: Run, scripts: Scripts): Promise<boolean> {
   const { diagnostics } = checker.reporter;
   const [rerun, names] = [new Rerun(run), new DeclaredNames(scripts)];
   const projects = new ProjectUpkeep(run);
+  const histories = new HistoryUpkeep(run);
   for (const [position, item] of run.script.entries()) {
     run.position = position;
     const reportedBefore = diagnostics.length;
@@ -110,7 +112,7 @@ async function checkStatements(run: Run, scripts: Scripts): Promise<boolean> {
     checker.namesAreMissing ||= !!item.lacksNames;
     names.check(run, item);
     const before = run.catalog;
-    if (!(await checkWithinLimits(run, rerun))) return false;
+    if (!(await checkWithinLimits(run, rerun, histories))) return false;
     projects.after(before);
     invariant(checker.nesting === 0 && !checker.step, 'checking a statement leaves no expression or step half done');
     for (let i = reportedBefore; i < diagnostics.length; i++) {
@@ -129,7 +131,7 @@ function byPlace({ span: a }: Diagnostic, { span: b }: Diagnostic): number {
 }
 
 /** Checks the current statement. Gives false, after a report, if it passes a limit. */
-async function checkWithinLimits(run: Run, rerun: Rerun): Promise<boolean> {
+async function checkWithinLimits(run: Run, rerun: Rerun, histories: HistoryUpkeep): Promise<boolean> {
   if (run.host.pause) await run.host.pause();
   const { statement } = run.current;
   const { observations } = run.checker;
@@ -138,6 +140,7 @@ async function checkWithinLimits(run: Run, rerun: Rerun): Promise<boolean> {
   try {
     const before = run.catalog;
     await rerun.check();
+    histories.afterStatement(statement.span);
     if (observations) observeSchemaNames(observations, statement, before);
     return true;
   } catch (error) {

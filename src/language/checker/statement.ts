@@ -15,6 +15,7 @@ import type { Run } from './run/run.ts';
 import { refuseFailedViews } from './run/view-upkeep.ts';
 import { defineLet, defineView } from './statements/definitions.ts';
 import { drop } from './statements/drop.ts';
+import { declareHistory } from './statements/histories.ts';
 import { checkLocation, refuseBadVariable } from './statements/options.ts';
 import { declarePolicy } from './statements/policies.ts';
 import { readSources } from './statements/reading.ts';
@@ -46,7 +47,7 @@ export function checkStatement(
     case 'view':
       return defineView(run, statement);
     case 'history':
-      return run.report({ code: 'unsupported', span: statement.span, message: 'a history cannot be kept yet' });
+      return declareHistory(run, statement);
     case 'drop':
       return drop(run, statement.name, statement.span);
     case 'refresh':

@@ -3,6 +3,7 @@ import { positionAt } from '../../core/diagnostics/locate.ts';
 import type { ViewSchema } from '../../core/typed/schema.ts';
 import type { Declarations, Statement } from '../../core/typed/statement.ts';
 import { actionHas } from '../../core/typed/statement.ts';
+import { showName } from '../../core/typed/type.ts';
 import { isDatabase } from '../../io/location.ts';
 import { showStored } from '../../language/checker/catalog/schema-graph.ts';
 import {
@@ -52,6 +53,11 @@ export async function declaredBy(script: ScriptFile, bindings?: readonly Binding
     if (statement.kind === 'reshape') for (const { table } of statement.altered) tablePlaces.set(table.name, span);
     for (const { table } of statement.kind === 'declare' ? [statement] : statement.tables) {
       if (table) tablePlaces.set(table.name, span);
+      if (table?.history && declarations.tables.get(table.name)?.history) {
+        const message = `the history ${showName(table.name)} cannot be compiled`;
+        const hint = 'keep it in a warehouse, with `iql run --db` or the library';
+        throw new Rejection([{ severity: 'error', code: 'unsupported', span, message, hint }]);
+      }
       if (!table?.source || !declarations.tables.get(table.name)?.source) continue;
       const name = showStored(catalog, table.name);
       sourced.set(table.name, note(span, `${name} starts empty and writable: its source is left out`));

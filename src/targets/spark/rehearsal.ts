@@ -49,6 +49,7 @@ class Rehearsal {
     switch (statement.kind) {
       case 'declare': {
         const { table, views, declarations } = statement;
+        if (table?.history) throw unsupported(`the history ${showName(table.name)}`);
         if (table && isLive(table)) throw unsupported('a live source');
         for (const { name, type } of table?.columns ?? []) {
           if (type.kind === 'struct' || type.kind === 'list' || type.kind === 'bag')

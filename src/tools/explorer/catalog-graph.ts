@@ -1,4 +1,5 @@
 import { type Expr, readView } from '../../core/typed/expr.ts';
+import { historiesAmong } from '../../core/typed/histories.ts';
 import type { Source } from '../../core/typed/schema.ts';
 import { descendants } from '../../core/typed/traverse.ts';
 import { showName } from '../../core/typed/type.ts';
@@ -52,6 +53,8 @@ export class CatalogGraph {
       const { inputs } = this.at(relationId(view.name));
       for (const id of this.namedBy(views.get(view.name) as Definition) ?? readBy(view.definition)) inputs.add(id);
     }
+    for (const { name, history } of historiesAmong(declarations.tables))
+      if (this.places.has(relationId(history.of))) this.at(relationId(name)).inputs.add(relationId(history.of));
   }
 
   at(id: NodeId): GraphEntry {

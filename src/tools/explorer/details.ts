@@ -1,9 +1,10 @@
+import { isHistory } from '../../core/typed/histories.ts';
 import type { TableSchema } from '../../core/typed/schema.ts';
 import type { Catalog } from '../../language/checker/catalog/catalog.ts';
 import { descriptionOf } from '../../language/checker/catalog/descriptions.ts';
 import { showStored } from '../../language/checker/catalog/schema-graph.ts';
 import { bindersOf } from '../../language/checker/dump/binders.ts';
-import { DerivedBlocks } from '../../language/checker/dump/blocks.ts';
+import { DerivedBlocks, historyBlock } from '../../language/checker/dump/blocks.ts';
 import { EarlierSchemas } from '../../language/checker/dump/earlier.ts';
 import { tableStatement } from '../../language/checker/dump/tables.ts';
 import type { Derived } from '../../language/pathways/derive.ts';
@@ -59,6 +60,7 @@ function definitionOf({ node, expr, derived }: GraphEntry, { catalog, places }: 
 }
 
 function tableText(catalog: Catalog, table: TableSchema): string {
+  if (isHistory(table)) return historyBlock(catalog, table).parts.join('');
   return tableStatement(
     table,
     ({ path }) => path,

@@ -158,7 +158,8 @@ function tableLines(table: TableSchema, { catalog, database }: Warehouse, appear
   const columns = table.columns.map(({ name, type }, i) => showColumn(name, type, table.key.includes(i)));
   const { source, remote } = table;
   const from = source ? `, from ${source.env ? showLocation(source) : source.path}` : '';
-  const facts = (remote ? 'remote' : rowCount(database.table(table).size)) + from;
+  const of = table.history ? `, history of ${showStored(catalog, table.history.of)}` : '';
+  const facts = (remote ? 'remote' : rowCount(database.table(table).size)) + from + of;
   return described(showStored(catalog, table.name), facts, withCommas(columns), appearance);
 }
 

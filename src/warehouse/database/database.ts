@@ -11,6 +11,7 @@ import {
   withGuards,
 } from '../../core/typed/constraints.ts';
 import { type Expr, type ReadSystem, readView } from '../../core/typed/expr.ts';
+import { differencesOf, historiesAmong } from '../../core/typed/histories.ts';
 import { CLOCK, type Constraint, type TableSchema, type ViewSchema } from '../../core/typed/schema.ts';
 import type { Declarations } from '../../core/typed/statement.ts';
 import { type Counter, counterOf, isCounter, offendersOf } from '../../core/typed/tests.ts';
@@ -44,6 +45,7 @@ import { TEXT_ROOM } from '../tables/memory.ts';
 import type { MetadataRecord } from '../tables/metadata.ts';
 import { type Savepoint, Store } from '../tables/store.ts';
 import { firstOffenders, HIDDEN, type Offenders } from '../tables/tests.ts';
+import { Histories } from './histories.ts';
 import { neededAmong, ViewHistory } from './history.ts';
 import type { Loader, Persistence } from './persistence.ts';
 import { SYSTEM_TABLES } from './system-tables.ts';
@@ -57,6 +59,7 @@ export class Database extends Store implements Base, Queries {
   readonly plans = new Plans(this);
   readonly network = new Network(this.state, this);
   readonly history = new ViewHistory(this);
+  readonly histories = new Histories(this);
   readonly standIns = new StandIns(this, this.network);
   readonly remote = new RemoteViews(this.standIns, this.plans);
   readonly keeper: Evaluator;
@@ -172,7 +175,7 @@ export class Database extends Store implements Base, Queries {
   }
 
   skipsStoring(view: ViewSchema, offer: Offer, branch: Branch): boolean {
-    return !view.violation && this.unstored.skipsStoring(view, offer, branch);
+    return !view.violation && !view.feeds && this.unstored.skipsStoring(view, offer, branch);
   }
 
   checkView(view: ViewSchema): void {
@@ -186,9 +189,9 @@ export class Database extends Store implements Base, Queries {
     this.constraints.enforce(guards);
   }
 
-  /** Whether the constraint or counter can be read without a source. The interpreter keeps no rows of remote tables. */
-  canAsk(constraint: ViewSchema): boolean {
-    return this.interprets ? remoteUnder(constraint.definition).length === 0 : this.remote.isFilled(constraint);
+  /** Whether the view can be read without a source. The interpreter keeps no rows of remote tables. */
+  canAsk(view: ViewSchema): boolean {
+    return this.interprets ? remoteUnder(view.definition).length === 0 : this.remote.isFilled(view);
   }
 
   /**
@@ -200,14 +203,29 @@ export class Database extends Store implements Base, Queries {
     before: Declarations,
     redefined: readonly string[] = [],
   ): void | Promise<void> {
-    if (views.length === 0) return;
+    if (views.length > 0)
+      return this.keep(neededAmong(views, this.declarations.views).flatMap(withGuards), before, redefined);
+  }
+
+  /** Comes after a run's statements, and builds the differences of the histories whose declarations those have changed. */
+  declareDifferences(): void | Promise<void> {
+    const { declarations, committed } = this;
+    const isKept = (it: ViewSchema) => this.history.latest(it.name) === it || keptViews(committed).get(it.name) === it;
+    const fresh = differencesOf(declarations).filter((it) => !isKept(it));
+    if (fresh.length > 0) return this.keep(fresh, declarations, []);
+  }
+
+  private keep(
+    needed: readonly ViewSchema[],
+    before: Declarations,
+    redefined: readonly string[],
+  ): void | Promise<void> {
     this.state.resume();
     const { history, remote } = this;
-    const needed = neededAmong(views, this.declarations.views).flatMap(withGuards);
     for (const view of needed) this.unstored.noteDeclared(view);
     const declared = needed.map((view): Declared => {
       const latest = history.latest(view.name);
-      const relatives = latest || view.guards ? [] : history.relativesOf(view, before.views);
+      const relatives = latest || view.guards || view.feeds ? [] : history.relativesOf(view, before.views);
       const former = latest && remote.isFilled(latest) ? latest : null;
       return { view, former, relatives: relatives.filter((other) => remote.isFilled(other)) };
     });
@@ -298,6 +316,7 @@ export class Database extends Store implements Base, Queries {
       this.standIns.dropUnusedColumns();
       this.unstored.record(this.declarations.views.values());
     }
+    this.histories.record();
     super.checkRows();
   }
 
@@ -354,7 +373,9 @@ export class Database extends Store implements Base, Queries {
   /** Tells the clock what the committed views read of the time. */
   private serveTime(): void {
     this.viewsOverTime = [...keptViews(this.committed).values()].filter(readsTime);
-    this.clock.serve(timeAsSeenBy(this.viewsOverTime));
+    // A history needs the time of each commit, even if no view does.
+    const hasHistories = historiesAmong(this.committed.tables).length > 0;
+    this.clock.serve(timeAsSeenBy(this.viewsOverTime) ?? (hasHistories ? () => null : null));
   }
 
   /** Fails unless all that the query assumes holds now. */

@@ -44,7 +44,7 @@ export class ViewHistory {
   noteBuilt({ view, former }: Declared, adaptation: Adaptation | null, isRedefined: boolean): void {
     const built = this.built.set(view.name, view);
     let { adaptations } = this;
-    if (!view.guards) {
+    if (!view.guards && !view.feeds) {
       this.familyOf(view).push(view);
       if (adaptation) this.howBuilt.set(view, adaptation);
       const latest = adaptation && { ...adaptation, isRedefinition: !!former };

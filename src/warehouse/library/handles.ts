@@ -74,6 +74,7 @@ function tableHandle<R>(session: Session, name: string): Table<R> {
     const { database } = session.warehouse;
     if (declarations !== database.declarations) {
       const schema = declared('table', database.declarations.tables, name);
+      if (schema.history) throw new Failure('read-only', `${showName(name)} is a history, and cannot be written`);
       if (schema.source) {
         throw new Failure(
           'read-only',

@@ -31,6 +31,8 @@ export function verify(database: Database): void {
   const reference = new Reference(database);
   const recomputed = new Map<ViewSchema, Value>();
   for (const view of keptViews(database.declarations).values()) {
+    // The difference of a history that this run has changed is built only at its end.
+    if (view.feeds && database.history.latest(view.name) !== view) continue;
     const { type } = view.definition;
     const stored = database.value(readView(view));
     const expected = reference.value(readView(view), recomputed);

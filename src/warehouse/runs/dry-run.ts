@@ -9,64 +9,101 @@ import type { Table } from '../../engine/state/table.ts';
 import { showTarget } from '../../io/location.ts';
 import type { Database } from '../database/database.ts';
 import { showWorsening } from '../tables/tests.ts';
+import { type RowChanges, undoneRows } from './row-changes.ts';
 
-/** Ends a dry run. Gives one line for each difference from the last commit that it would have made. */
+/** Ends a dry run. Gives one line for each difference from the last commit that it would have made, and indented details. */
 export function describeAndRollBack(
   database: Database,
   statements: readonly Statement[],
   rollBack: () => void,
 ): string[] {
   database.prepare();
-  const declared = describeDeclarations(
-    database,
-    new Set(statements.flatMap((it) => (it.kind === 'reshape' ? it.views : []))),
-  );
+  const [tables, views, dropped] = [
+    describeTables(database),
+    viewsAfter(database, statements),
+    describeDropped(database),
+  ];
   const written = [...database.declarations.tables.values()]
     .filter(({ name, id }) => database.committed.tables.get(name)?.id === id)
     .filter((schema) => database.stored(schema).rows.mark > 0)
     .map((schema) => {
       const table = database.table(schema);
       const touched = touchedRows(table);
-      return { name: schema.name, table, touched, after: contents(table, touched) };
+      return { schema, table, touched, after: contents(table, touched) };
     });
   const kept = describeKept(database);
   const worse = database.tests.worsenings().map((it) => `report that the ${showWorsening(it)}`);
-  rollBack();
-  const changed = written.flatMap(({ name, table, touched, after }) => {
+  const rows = undoneRows(database, rollBack);
+  const changed = written.flatMap(({ schema, table, touched, after }) => {
     const before = contents(table, touched);
     const added = difference(after, before).length;
     const removed = before.length - (after.length - added);
-    return added + removed === 0
-      ? []
-      : [`change table ${name}: ${rowCount(added)} added, ${rowCount(removed)} removed`];
+    return added + removed === 0 ? [] : [`change ${titleOf(schema)}: ${showCounts(added, removed)}`];
   });
   const exported = statements.flatMap((statement) =>
     statement.kind === 'export' ? [`write ${showTarget(statement.target)}`] : [],
   );
-  return [...changed, ...kept, ...declared, ...worse, ...exported];
+  const ofViews = views.flatMap((it) => viewLines(it, rows.get(it.view.name)));
+  return [...changed, ...kept, ...tables, ...ofViews, ...dropped, ...worse, ...exported];
 }
 
-function describeDeclarations(database: Database, repaired: ReadonlySet<ViewSchema>): string[] {
-  const { declarations, committed } = database;
+function showCounts(added: number, removed: number): string {
+  return `${rowCount(added)} added, ${rowCount(removed)} removed`;
+}
+
+function titleOf(it: TableSchema | ViewSchema): string {
+  const kind = 'columns' in it ? (it.history ? 'history' : 'table') : it.test ? 'test' : 'view';
+  return `${kind} ${it.name}`;
+}
+
+function describeTables(database: Database): string[] {
   const lines: string[] = [];
-  for (const [name, schema] of declarations.tables) {
-    const old = committed.tables.get(name);
+  for (const [name, schema] of database.declarations.tables) {
+    const old = database.committed.tables.get(name);
     const names = ({ columns }: TableSchema) => columns.map((column) => column.name).join(', ');
-    if (old?.id === schema.id && names(old) !== names(schema))
-      lines.push(`give table ${name} the columns ${names(schema)}`);
+    if (old && (old.id === schema.id || schema.history) && names(old) !== names(schema))
+      lines.push(`give ${titleOf(schema)} the columns ${names(schema)}`);
     if (old?.id === schema.id) continue;
-    lines.push(`${old ? 'replace' : 'create'} table ${name} with ${rowCount(database.table(schema).size)}`);
+    lines.push(`${old ? 'replace' : 'create'} ${titleOf(schema)} with ${rowCount(database.table(schema).size)}`);
   }
-  for (const [name, view] of declarations.views) {
-    const old = committed.views.get(name);
-    if (old === view) continue;
-    const size = rowCount(database.sizeOf(view));
-    if (old && repaired.has(view)) lines.push(`repair view ${name} with ${size}`);
-    else lines.push(describeView(name, size, !old, database.history.howBuilt.get(view)));
-  }
-  for (const name of committed.tables.keys()) if (!declarations.tables.has(name)) lines.push(`drop table ${name}`);
-  for (const name of committed.views.keys()) if (!declarations.views.has(name)) lines.push(`drop view ${name}`);
   return lines;
+}
+
+function describeDropped({ declarations: { tables, views }, committed }: Database): string[] {
+  return [
+    ...[...committed.tables.values()].filter(({ name }) => !tables.has(name)),
+    ...[...committed.views.values()].filter(({ name }) => !views.has(name)),
+  ].map((it) => `drop ${titleOf(it)}`);
+}
+
+interface ViewAfter {
+  readonly view: ViewSchema;
+  /** How it would be built. Null if it stays declared as it is. */
+  readonly method: string | null;
+  /** One that is `rechecked` is built only because something below it is. */
+  readonly cause: 'new' | 'edited' | 'rechecked';
+}
+
+function viewsAfter(database: Database, statements: readonly Statement[]): ViewAfter[] {
+  const repaired = new Set(statements.flatMap((it) => (it.kind === 'reshape' ? it.views : [])));
+  const redefined = new Set(statements.flatMap((it) => (it.kind === 'declare' && it.redefined) || []));
+  return Array.from(database.declarations.views.values(), (view) => {
+    const old = database.committed.views.get(view.name);
+    const cause = !old ? 'new' : redefined.has(view.name) ? 'edited' : 'rechecked';
+    if (old === view) return { view, method: null, cause };
+    const size = rowCount(database.sizeOf(view));
+    if (old && repaired.has(view)) return { view, method: `repair ${titleOf(view)} with ${size}`, cause };
+    return { view, method: describeView(view, size, !old, database.history.howBuilt.get(view)), cause };
+  });
+}
+
+function viewLines({ view, method, cause }: ViewAfter, changes: RowChanges | undefined): string[] {
+  if (!changes) return method ? [method] : [];
+  const { added, removed, areAny, comparison } = changes;
+  if (!areAny && comparison.notes.length === 0 && (!method || cause === 'rechecked')) return [];
+  const counts = areAny ? showCounts(added.count, removed.count) : 'no row changes';
+  const details = [...comparison.notes, ...(method && cause !== 'new' ? [counts] : []), ...changes.firstRows()];
+  return [method ?? `change ${titleOf(view)}: ${counts}`, ...details.map((line) => `  ${line}`)];
 }
 
 /** Tells of stand-ins, queues and rejected rows, whose changes are not counted row by row. */
@@ -84,16 +121,17 @@ function describeKept({ declarations, standIns, sources: { queue, rejects } }: D
   });
 }
 
-function describeView(name: string, size: string, isNew: boolean, adaptation: Adaptation | undefined): string {
-  const plain = `${isNew ? 'create' : 'recompute'} view ${name} with ${size}`;
+function describeView(view: ViewSchema, size: string, isNew: boolean, adaptation: Adaptation | undefined): string {
+  const title = titleOf(view);
+  const plain = `${isNew ? 'create' : 'recompute'} ${title} with ${size}`;
   if (!adaptation || adaptation.method === 'recompute') return plain;
   const { method, origin, read } = adaptation;
   const reading = read.length > 0 ? `, reading ${showRead(adaptation)}` : '';
-  if (origin !== name) return `${plain}, from view ${origin} by ${method}${reading}`;
+  if (origin !== view.name) return `${plain}, from view ${origin} by ${method}${reading}`;
   if (isNew) return plain;
   return method === 'unchanged'
-    ? `maintain view ${name} as before, with ${size}`
-    : `adapt view ${name} by ${method}, to ${size}${reading}`;
+    ? `maintain ${title} as before, with ${size}`
+    : `adapt ${title} by ${method}, to ${size}${reading}`;
 }
 
 function touchedRows(table: Table): number[] {

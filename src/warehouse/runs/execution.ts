@@ -141,6 +141,7 @@ export class Execution {
         return;
       case 'drop':
         for (const name of statement.names) history.noteDropped(name);
+        database.histories.forgetDropped();
         return database.standIns.retain(({ view }) => !statement.names.includes(view));
       case 'export': {
         const { target, value: query } = statement;

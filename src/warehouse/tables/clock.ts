@@ -40,7 +40,7 @@ export class Clock {
   source = systemTime;
   /** The time of the present run, or else of the latest. */
   now: Exact = 0;
-  /** Some view reads the time. */
+  /** Some view or history needs the time. */
   isUsed = false;
   /** The row must move to `now` before a view that reads it is used. */
   isBehind = false;
@@ -67,7 +67,7 @@ export class Clock {
     this.compare();
   }
 
-  /** To be called when the views have changed, with null if none of them reads the time. */
+  /** To be called when the views have changed, with null if nothing needs the time. */
   serve(partsAt: PartsAt | null): void {
     this.isUsed = partsAt !== null;
     this.partsAt = partsAt ?? (() => null);

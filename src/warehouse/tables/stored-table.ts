@@ -32,6 +32,7 @@ export class StoredTable {
       schema.columns.map(({ id }) => id),
     );
     const likelyLookups = [schema.key.slice(0, 1), ...schema.references.map(({ columns }) => columns)];
+    if (schema.history) likelyLookups.push(versionColumns(schema));
     for (const columns of likelyLookups) this.rows.lasting.add(this.indexName(columns.toSorted((a, b) => a - b)));
   }
 
@@ -141,6 +142,11 @@ export class StoredTable {
     const text = isPlain ? scalarText(row[key[0]], only.type) : shown;
     return new RowFailure('repeated-key', { column: only?.name ?? null, text, reason }, hint);
   }
+}
+
+/** The columns by which a history finds an open row: all but `since`. */
+export function versionColumns({ columns }: TableSchema): number[] {
+  return [...columns.keys()].toSpliced(-2, 1);
 }
 
 /** A set of row numbers. */

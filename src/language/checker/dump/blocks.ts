@@ -1,5 +1,6 @@
 // The statements that declare schemas, pathways and templates.
 
+import { type HistoryTable, subjectOf } from '../../../core/typed/histories.ts';
 import type { Source, TableSchema } from '../../../core/typed/schema.ts';
 import { showName } from '../../../core/typed/type.ts';
 import { readsSchema, shapeNow, sourceShape } from '../../pathways/shapes.ts';
@@ -23,6 +24,13 @@ export interface BlockStatement {
 export function templateBlock({ name, parameters, body }: Template): BlockStatement {
   const text = `template ${spellName(name)}(${parameters.map(spellName).join(', ')}) {${textOf(body)}}`;
   return { names: [name], relations: [], parts: [text] };
+}
+
+export function historyBlock({ declarations, schemas }: Catalog, table: HistoryTable): BlockStatement {
+  const [schema, own] = splitName(schemas, table.history.of);
+  const of = schema === MAIN ? spellName(own) : `${spellName(schema)}.${showName(own)}`;
+  const relations = subjectOf(declarations, table) ? [table.history.of, schema] : [];
+  return { names: [table.name], relations, parts: [`history ${spellName(table.name)} of ${of};`] };
 }
 
 export function sourceBlock(

@@ -20,7 +20,8 @@ export function mayTakeName(run: Run, { text, span }: Name, subject: string, rep
   const [schema] = splitName(schemas, text);
   if (schema !== MAIN && !(replaces === 'table' && schemas.definitions.get(schema)?.kind === 'base'))
     return refuse(`be declared in the schema ${quoted(schema)}`, 'choose another name');
-  const holder = names.get(text)?.kind === 'relation' ? relationKind(run.catalog, text) : replaces;
+  const kind = run.catalog.declarations.tables.get(text)?.history ? 'history' : relationKind(run.catalog, text);
+  const holder = names.get(text)?.kind === 'relation' ? kind : replaces;
   if (holder === replaces) return true;
   const word = run.catalog.views.get(text)?.test ? 'test' : holder;
   return refuse(`take the name of the ${word} ${quoted(text)}`, `choose another name, or drop the ${word} first`);

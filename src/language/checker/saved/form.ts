@@ -80,6 +80,7 @@ export interface SavedTable {
   readonly children?: readonly string[];
   readonly remote?: true;
   readonly infers?: TableSchema['infers'];
+  readonly history?: TableSchema['history'];
 }
 
 /** What the top-level names in a definition stood for when it was declared. */
@@ -173,7 +174,7 @@ export function saveCaptures(globals: Globals, positionOf: (used: LetDefinition)
 }
 
 export function saveTable(table: TableSchema, relocate: Relocate): SavedTable {
-  const { id, name, columns, key, references, source, children, remote, infers } = table;
+  const { id, name, columns, key, references, source, children, remote, infers, history } = table;
   return {
     id,
     name,
@@ -191,6 +192,7 @@ export function saveTable(table: TableSchema, relocate: Relocate): SavedTable {
     children,
     remote,
     infers,
+    history,
   };
 }
 

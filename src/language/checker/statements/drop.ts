@@ -9,6 +9,7 @@ import { withoutOrphanPolicies } from '../run/policy-upkeep.ts';
 import { forgetDropped, happensOnce, remember } from '../run/remembering.ts';
 import type { Run } from '../run/run.ts';
 import { afterDeclaration } from '../run/view-upkeep.ts';
+import { historiesOf } from './histories.ts';
 
 export function drop(run: Run, name: Name, span: Span): void {
   const { names, declarations, schemas } = run.catalog;
@@ -32,6 +33,10 @@ export function drop(run: Run, name: Name, span: Span): void {
   const dependants = [
     ...(schema ? dependantsOfSchema(run.catalog, schema) : []),
     ...dependantsOf(run.catalog, schema ?? name.text, entry),
+    ...historiesOf(
+      run.catalog,
+      (of) => entry.kind === 'relation' && (schema ? splitName(schemas, of)[0] === schema : of === name.text),
+    ),
   ];
   if (dependants.length > 0) {
     // The script drops the name, declares it anew and builds on it. On a rerun the drop is skipped, unless rows would

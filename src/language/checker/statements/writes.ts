@@ -108,12 +108,13 @@ function writableTable(checker: Checker, name: Name): TableSchema | null {
   const { declarations, views, names, schemas, derived } = checker.catalog;
   checker.observations?.useDeclared(name, 'tables', checker.catalog);
   const table = declarations.tables.get(name.text);
-  if (table && !table.source) return table;
+  if (table && !table.source && !table.history) return table;
   const refuse = (reason: string, hint?: string) => {
     const message = `${quoted(name.text)} cannot be written: ${reason}`;
     checker.reporter.report({ code: 'read-only', span: name.span, message, hint });
   };
-  if (table) {
+  if (table?.history) refuse(`it is the history of ${quoted(table.history.of)}`, '`drop` removes it with all its rows');
+  else if (table) {
     refuse(
       'only its source changes it',
       `${isLive(table) ? 'make the change there and `poll`' : 'change the file and `refresh`'}, or \`insert\` its rows into a table without a source`,

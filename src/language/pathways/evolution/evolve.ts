@@ -189,6 +189,13 @@ function refuseOnBase(run: Run, schema: string, steps: readonly Step[]): void {
         message: `${quoted(table)} is a view, so it cannot be evolved`,
         hint: 'redefine it',
       });
+    } else if (schema === MAIN && run.catalog.declarations.tables.get(table)?.history) {
+      run.report({
+        code: 'invalid-evolution',
+        span,
+        message: `${quoted(table)} is a history, so it cannot be evolved`,
+        hint: 'its columns follow those of the view or table whose rows it keeps',
+      });
     } else if (verb === 'extend' && !(type || query || columns || children || keyless)) {
       run.report({
         code: 'invalid-evolution',
