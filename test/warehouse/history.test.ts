@@ -5,7 +5,7 @@ import { Rejection } from '../../src/core/diagnostics/diagnostic.ts';
 import { open } from '../../src/index.ts';
 import { dumpCatalog } from '../../src/language/checker/dump.ts';
 import { declaredBy } from '../../src/targets/module/declarations.ts';
-import { Rehearsal } from '../../src/targets/spark/rehearsal.ts';
+import { rehearse } from '../../src/targets/spark/rehearsal.ts';
 import { CatalogGraph } from '../../src/tools/explorer/catalog-graph.ts';
 import { inlineScript } from '../../src/warehouse/script-files.ts';
 import { storedWarehouse } from '../../src/warehouse/storage/file-storage.ts';
@@ -187,5 +187,7 @@ test('a dump and the graph have it, and the targets refuse it', async () => {
     diagnostics: [{ message: 'the history h cannot be compiled' }],
   });
   const declaration = { kind: 'declare', table: catalog.declarations.tables.get('h'), views: [] };
-  expect(() => new Rehearsal(0).translate(declaration)).toThrow('the history h is not supported on a cluster');
+  await expect(async () => rehearse([declaration], 0)).rejects.toMatchObject({
+    diagnostics: [{ message: 'the history h is not supported on a cluster' }],
+  });
 });

@@ -106,6 +106,9 @@ inBothModes((opened, interpret) => {
     ).toEqual([]);
     expect(await run('insert into t {3, 0}; update t r set n = 1 where r.id = 3', true)).toEqual([
       'change table t: 1 row added, 0 rows removed',
+      'change view total: 1 row added, 1 row removed',
+      '  + 31',
+      '  - 30',
     ]);
     await run('assert twice = 60; verify', false);
   });

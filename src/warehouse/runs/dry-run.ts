@@ -38,6 +38,8 @@ export function describeAndRollBack(
     const before = contents(table, touched);
     const added = difference(after, before).length;
     const removed = before.length - (after.length - added);
+    if (schema.history && added > 0)
+      return [`change ${titleOf(schema)}: ${rowCount(added - removed)} begun, ${rowCount(removed)} ended`];
     return added + removed === 0 ? [] : [`change ${titleOf(schema)}: ${showCounts(added, removed)}`];
   });
   const exported = statements.flatMap((statement) =>
