@@ -61,6 +61,11 @@ export abstract class Keeper<Node extends { readonly kind: string }> implements 
     return !!instances?.length && instances.every((instance) => outputOf(instance).size === 0);
   }
 
+  /** Gives back the room of the rows that an empty view once had. The state must be settled. */
+  shrink(view: ViewSchema): void {
+    for (const instance of this.holds.get(view)?.instances ?? []) outputOf(instance).shrinkIfEmpty();
+  }
+
   rebuild(repairTables: () => void): void {
     this.circuit.state.reload = null;
     for (const hold of this.holds.values()) this.circuit.release(hold.instances.splice(0));

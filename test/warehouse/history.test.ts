@@ -1,9 +1,13 @@
+import { appendFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { showLiteral } from '../../src/core/conversions/show.ts';
 import { Rejection } from '../../src/core/diagnostics/diagnostic.ts';
+import { differencesOf } from '../../src/core/typed/histories.ts';
+import { outputOf } from '../../src/engine/state/parts.ts';
 import { open } from '../../src/index.ts';
 import { dumpCatalog } from '../../src/language/checker/dump.ts';
+import { readByForm } from '../../src/plan/algebra/dependencies.ts';
 import { declaredBy } from '../../src/targets/module/declarations.ts';
 import { rehearse } from '../../src/targets/spark/rehearsal.ts';
 import { CatalogGraph } from '../../src/tools/explorer/catalog-graph.ts';
@@ -12,6 +16,7 @@ import { storedWarehouse } from '../../src/warehouse/storage/file-storage.ts';
 import { Warehouse } from '../../src/warehouse/warehouse.ts';
 import { folderWith } from '../support/folder.ts';
 import { listen, refusal } from '../support/library.ts';
+import { runOn, site } from './storage/support.ts';
 
 const DAY = 86_400_000_000;
 const T = 'table t (id: Int key, n: Int); insert into t [{1, 10}, {2, 20}];';
@@ -155,6 +160,52 @@ test('what would lose or confuse its rows is refused', async () => {
   expect(
     await run('history h of v; count h; drop hw; drop w; drop h; drop v; let history = 1; let of = 2; history + of;'),
   ).toBe('2\n3');
+});
+
+test('after a large change, a small one does not pass over the room that it took', async () => {
+  const file = path.join(folderWith(), 'w.iqldb');
+  const scripts = [
+    'table t (id: Int key, s: String); insert into t [{i, toString i} | i <- range 1 3000]; history h of t;',
+    "update t r set s = 'x' where r.id > 1000;",
+    "upsert into t {1, 'y'};",
+  ];
+  for (const script of scripts) {
+    const warehouse = storedWarehouse(file);
+    await warehouse.run([inlineScript('-e', script)], { print() {} });
+    const { declarations, plans, network } = warehouse.database;
+    const nodes = readByForm(plans.ofView(differencesOf(declarations)[0]).form);
+    expect(nodes.map((node) => outputOf(network.instanceOf(node)).end < 10)).toEqual([true]);
+    warehouse.close();
+  }
+  expect(await runOn(file, 'count h; count h.until; verify;')).toEqual([5001, 2001]);
+});
+
+test('a project keeps a history that it no longer declares, with what that needs', async () => {
+  const { iql, run, folder } = site({
+    'p/iql.json': '{"name": "p"}',
+    'p/a.iql': 'history h of v; view w = count h;',
+    'p/b.iql': "view v = t.n; table t from 't.csv';",
+    'p/t.csv': 'n\n1\n',
+  });
+  expect(iql('run', 'p').stderr).toBe('');
+  writeFileSync(path.join(folder, 'p/a.iql'), '');
+  writeFileSync(path.join(folder, 'p/b.iql'), 'view t = [(n: 2)];');
+  expect(iql('run', 'p').stderr).toMatchSnapshot();
+  expect(run('[{r.value, r.until = null} | r <- h];')).toBe('[[1,false],[2,true]]');
+});
+
+test('it follows a view over a remote table, which has none of its own', async () => {
+  const event = (op, before, after) => `${JSON.stringify({ op, source: { table: 't' }, before, after })}\n`;
+  const { run, attempt, folder } = site({ 'log.jsonl': event('c', null, { id: 1, n: 10 }) });
+  run(`remote table t (id: Int key, n: Int) from 'log.jsonl' with (format: 'debezium');
+    view total = sum t.n; history h of total;`);
+  appendFileSync(path.join(folder, 'log.jsonl'), event('u', { id: 1, n: 10 }, { id: 1, n: 11 }));
+  expect(attempt('poll;', '--dry-run').stderr).toContain(
+    'change view total: 1 row added, 1 row removed\n    + 11\n    - 10',
+  );
+  run('poll;');
+  expect(run('[{r.value, r.until = null} | r <- h];')).toBe('[[10,false],[11,true]]');
+  expect(attempt('history g of t;').stderr).toContain('it is a remote table');
 });
 
 test('it is traced like a table', async () => {

@@ -13,6 +13,8 @@ import type { State } from './state.ts';
 export const WEIGHT_BIT = 1 << 29;
 export const EVERYTHING = (WEIGHT_BIT << 1) - 1;
 
+/** Passing over this many free rows costs less than giving them back. */
+const ROOM_WHILE_EMPTY = 256;
 /** Up to this many listeners, testing each is quicker than using a `Router`. */
 const FEW_LISTENERS = 3;
 /** However small a stored index is, it outlasts this many checkpoints without a use. */
@@ -313,6 +315,11 @@ export class Relation implements Imaged {
       this.fill(index);
     }
     for (const companion of this.companions) this.state.restoreIndex(this, companion);
+  }
+
+  /** A scan passes the places of former rows too. So a relation that is usually empty gives them back, once it is settled. */
+  shrinkIfEmpty(): void {
+    if (this.end > ROOM_WHILE_EMPTY && this.size === 0 && !this.primary?.size) this.shorten(1);
   }
 
   /** Gives back the room from `end` on, where no row has a weight. The indexes keep theirs. */

@@ -8,6 +8,7 @@ import { invariant } from '../../core/values/invariant.ts';
 import { push, tick } from '../../core/values/limits.ts';
 import { stringToTimestamp, timestampToString } from '../../core/values/time-text.ts';
 import { compare, type Exact, type Value } from '../../core/values/value.ts';
+import { Engine } from '../../engine/engine.ts';
 import { Slot } from '../tables/metadata.ts';
 import { type Row, versionColumns } from '../tables/stored-table.ts';
 import type { Database } from './database.ts';
@@ -39,8 +40,10 @@ export class Histories {
     if (this.arePaused) return;
     for (let i = 0; i < differences.length; i++) {
       const changes = this.changesIn(differences[i]);
-      if (changes.length > 0)
-        this.apply(database.declarations.tables.get(differences[i].feeds as string) as TableSchema, changes);
+      if (changes.length === 0) continue;
+      this.apply(database.declarations.tables.get(differences[i].feeds as string) as TableSchema, changes);
+      database.state.settle();
+      if (database.keeper instanceof Engine) database.keeper.shrink(differences[i]);
     }
   }
 

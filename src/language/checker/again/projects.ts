@@ -71,7 +71,8 @@ export class ProjectUpkeep {
     const staying = new Set([...uses.keys()].filter((it) => !going.has(it) && !renewed.has(it)));
     for (const user of staying) {
       for (const used of uses.get(user) ?? []) {
-        const readsByName = catalog.views.has(user) || catalog.names.get(user)?.kind === 'let';
+        const isHistory = !!catalog.declarations.tables.get(user)?.history;
+        const readsByName = isHistory || catalog.views.has(user) || catalog.names.get(user)?.kind === 'let';
         if (staying.has(used) || (isStart && readsByName && isReplaced(used))) continue;
         staying.add(used);
         needed.set(used, user);
@@ -177,6 +178,7 @@ function meaningOf({ names, views, schemas, declarations }: Catalog, name: strin
 function described(catalog: Catalog, name: string): string {
   const schema = catalog.schemas.definitions.get(name);
   if (schema?.kind === 'pathway') return `the pathway ${quoted(schema.pathway)}`;
+  if (catalog.declarations.tables.get(name)?.history) return `the history ${quoted(name)}`;
   return `the ${catalog.views.get(name)?.test ? 'test' : kindOf(catalog, name)} ${quoted(name)}`;
 }
 

@@ -23,6 +23,7 @@ export function namesUsedBy(catalog: Catalog, name: string): string[] {
   const critical = policies.get(name)?.critical;
   return [
     splitName(schemas, name)[0],
+    ...(table.history ? [table.history.of, splitName(schemas, table.history.of)[0]] : []),
     ...table.references.map((reference) => reference.table),
     ...(critical ? namesCaptured(catalog, critical.globals, textOf(critical.text)) : []),
   ];

@@ -60,6 +60,8 @@ export class HistoryUpkeep {
     const of = now === null ? stored.history.of : qualified(schema, now);
     if (start.views.get(of)?.failure) return;
     const subject = declarations.views.get(of) ?? declarations.tables.get(of);
+    // A project is about to declare it as something else.
+    if (!subject && run.droppedByProject.has(of)) return;
     if (subject && !(this.isAcyclic(name, subject, span) && mayRecord(run, name, subject, { span }))) {
       this.refused.add(name);
       return;
