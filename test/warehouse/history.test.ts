@@ -112,6 +112,18 @@ describe.each([
     );
   });
 
+  test('a blocking test sees the rows of the commit, and a dry run those of a test', async () => {
+    const run = days(interpret);
+    await run(
+      `${T} history h of t; blocking test kept = [r.id | r <- h; r.until != null]; test small = [r.id | r <- h; r.n > 20];`,
+    );
+    expect(await run('delete from t r where r.id = 1;')).toMatch(/^error: .*kept/);
+    expect(await run('insert into t {3, 30};', { dryRun: true })).toContain(
+      'change test small: 1 row added, 0 rows removed\n  + 3',
+    );
+    expect(await run('count t; count h; count h.until;')).toBe('2\n2\n0');
+  });
+
   test('a dry run gives the rows of each view that would change', async () => {
     const run = days(interpret);
     await run(`${T} view big = [(r.id, r.n) | r <- t; r.n >= 20]; view total = sum big.n; view some = count big > 0;
