@@ -17,10 +17,9 @@ import type { Declarations } from '../../../core/typed/statement.ts';
 import { tablesUnder } from '../../../core/typed/traverse.ts';
 import { NULL } from '../../../core/typed/type.ts';
 import { followTable } from '../catalog/evolutions.ts';
-import { columnsFor, fieldsOf, withTimeColumns } from '../catalog/history-columns.ts';
 import { qualified, splitName } from '../catalog/schema-graph.ts';
-import { quoted } from '../context/wording.ts';
-import { mayRecord } from '../statements/histories.ts';
+import { listedNames, quoted } from '../context/wording.ts';
+import { columnsFor, fieldsOf, TIME_COLUMNS, withTimeColumns } from './history-columns.ts';
 import type { Run } from './run.ts';
 import { sameTable } from './unchanged.ts';
 import { propagateDeclaration, recheckAbove } from './view-upkeep.ts';
@@ -62,7 +61,7 @@ export class HistoryUpkeep {
     const subject = declarations.views.get(of) ?? declarations.tables.get(of);
     // A project is about to declare it as something else.
     if (!subject && run.droppedByProject.has(of)) return;
-    if (subject && !(this.isAcyclic(name, subject, span) && mayRecord(run, name, subject, { span }))) {
+    if (subject && !(this.isAcyclic(name, subject, span) && mayRecord(run, name, subject, span))) {
       this.refused.add(name);
       return;
     }
@@ -142,6 +141,23 @@ export class HistoryUpkeep {
     }
     return true;
   }
+}
+
+/** Whether the history can take the rows of the subject. Reports it if not. */
+export function mayRecord(run: Run, history: string, subject: Subject, span: Span): boolean {
+  const refuse = (reason: string, hint: string) => {
+    const message = `the history ${quoted(history)} cannot keep the rows of ${quoted(subject.name)}: ${reason}`;
+    run.report({ code: 'no-history', span, message, hint });
+    return false;
+  };
+  if ('remote' in subject && subject.remote)
+    return refuse('it is a remote table', 'keep the history of a view over it, or declare it without `remote`');
+  const fields = fieldsOf(subject);
+  const taken = TIME_COLUMNS.map(({ name }) => name).filter((name) => fields.has(name));
+  if (taken.length === 0) return true;
+  const hint =
+    'columns' in subject ? 'keep the history of a view that uses other names' : 'use other names in the view';
+  return refuse(`both would have ${listedNames(taken)}`, hint);
 }
 
 /** The stored rows, for a table whose columns before `since` come from these places. */

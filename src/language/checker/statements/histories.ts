@@ -1,11 +1,12 @@
-import { historiesAmong, isHistory, type Subject } from '../../../core/typed/histories.ts';
+import { historiesAmong, isHistory } from '../../../core/typed/histories.ts';
 import { bag } from '../../../core/typed/type.ts';
 import type { Name, Statement } from '../../syntax/ast.ts';
 import type { Catalog } from '../catalog/catalog.ts';
-import { fieldsOf, TIME_COLUMNS, withTimeColumns } from '../catalog/history-columns.ts';
 import { showStored, splitName } from '../catalog/schema-graph.ts';
 import { MAIN } from '../catalog/schemas.ts';
-import { listedNames, quoted } from '../context/wording.ts';
+import { quoted } from '../context/wording.ts';
+import { fieldsOf, withTimeColumns } from '../run/history-columns.ts';
+import { mayRecord } from '../run/history-upkeep.ts';
 import { presentName } from '../run/remembering.ts';
 import type { Run } from '../run/run.ts';
 import { isStillRead, mayTakeName } from '../run/taken-names.ts';
@@ -36,7 +37,7 @@ export function declareHistory(run: Run, { name, of, span }: Extract<Statement, 
   if (!mayTakeName(run, name, 'a history', null) || isStillRead(run, name, [MAIN, name.text])) return;
   const subject = declarations.views.get(present) ?? declarations.tables.get(present);
   if (!subject) refuseSubject(run, of);
-  if (!subject || !mayRecord(run, name.text, subject, of)) {
+  if (!subject || !mayRecord(run, name.text, subject, of.span)) {
     run.invalidate(name);
     return;
   }
@@ -81,23 +82,6 @@ function refuseSubject({ catalog, checker }: Run, of: Name): void {
     const message = `there is no view or table named ${quoted(text)}`;
     checker.reporter.report({ code: 'unknown-name', span, message, ...advice });
   }
-}
-
-/** Whether the history can take the rows of the subject. Reports it if not. */
-export function mayRecord(run: Run, history: string, subject: Subject, { span }: Pick<Name, 'span'>): boolean {
-  const refuse = (reason: string, hint: string) => {
-    const message = `the history ${quoted(history)} cannot keep the rows of ${quoted(subject.name)}: ${reason}`;
-    run.report({ code: 'no-history', span, message, hint });
-    return false;
-  };
-  if ('remote' in subject && subject.remote)
-    return refuse('it is a remote table', 'keep the history of a view over it, or declare it without `remote`');
-  const fields = fieldsOf(subject);
-  const taken = TIME_COLUMNS.map(({ name }) => name).filter((name) => fields.has(name));
-  if (taken.length === 0) return true;
-  const hint =
-    'columns' in subject ? 'keep the history of a view that uses other names' : 'use other names in the view';
-  return refuse(`both would have ${listedNames(taken)}`, hint);
 }
 
 /** The histories of the tables and views that pass the test, as a message names them. */

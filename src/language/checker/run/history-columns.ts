@@ -4,8 +4,8 @@ import { type HistoryTable, recordsOf, type Subject } from '../../../core/typed/
 import { exactJoin } from '../../../core/typed/join.ts';
 import type { Column } from '../../../core/typed/schema.ts';
 import { nullable, type StructType, TIMESTAMP, type Type } from '../../../core/typed/type.ts';
+import type { Step } from '../catalog/schemas.ts';
 import { quoted, typeText } from '../context/wording.ts';
-import type { Step } from './schemas.ts';
 
 export const TIME_COLUMNS = [
   { name: 'since', type: TIMESTAMP },
