@@ -3,6 +3,7 @@ import { copyFileSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { build, transform } from 'esbuild';
 import { bundle, keptWhole, root } from './bundle.mjs';
+import { importedLazily, LAZY_LIBRARIES, requiredLazily } from './lazy-libraries.mjs';
 import { noticesFor, packagesIn } from './notices.mjs';
 import { warmUp } from './warm-up.mjs';
 
@@ -22,7 +23,13 @@ const asAscii = (code) =>
 
 /** Each `import()` leads to a file of its own, and each module is in exactly one file. */
 async function bundleInParts(entry, core, options) {
-  const split = { write: false, metafile: true, format: 'esm', splitting: true, plugins: [keptWhole(core)] };
+  const split = {
+    write: false,
+    metafile: true,
+    format: 'esm',
+    splitting: true,
+    plugins: [keptWhole(core), requiredLazily],
+  };
   return filesOf(await bundle(entry, { ...split, ...options }));
 }
 
@@ -78,6 +85,13 @@ function replaceFolder(folder, files) {
   for (const { path: file, text } of files) writeFileSync(file, text);
 }
 
+async function buildLazyScripts(folder) {
+  for (const { entry, name } of LAZY_LIBRARIES) {
+    const [{ text }] = filesOf(await bundle(entry, { write: false, metafile: true, format: 'cjs', minify: true }));
+    writeFileSync(path.join(folder, `${name}.cjs`), asAscii(text));
+  }
+}
+
 async function buildCommand() {
   const folder = path.join('dist', 'command');
   const parts = await bundleInParts('src/tools/command/main.ts', 'src/tools/command/run.ts', {
@@ -87,6 +101,7 @@ async function buildCommand() {
   await Promise.all(parts.map(checkExportsConstant));
   // The old bytecode goes too: V8 tells that it is stale only by the length of its source.
   replaceFolder(folder, await Promise.all(parts.map((part) => withConstants(part).then(asScript))));
+  await buildLazyScripts(folder);
   copyFileSync('scripts/launcher.cjs', 'dist/iql.cjs');
   warmUp();
 }
@@ -99,15 +114,19 @@ async function buildLibrary() {
     banner: { js: "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);" },
   });
   replaceFolder(path.join('dist', 'library'), await Promise.all(parts.map(withConstants)));
+  await buildLazyScripts(path.join('dist', 'library'));
   rmSync('dist/types', { recursive: true, force: true });
   node('node_modules/typescript/bin/tsc', '-p', 'tsconfig.types.json');
 }
 
-/** `iql compile` takes from this file what each module needs. It keeps a `/*!` comment, so each module has the notices. */
+/** `iql compile` takes from these files what each module needs. It keeps a `/*!` comment, so each module has its notices. */
 async function buildRuntime() {
-  const result = await bundle('src/targets/module/runtime.ts', { write: false, metafile: true, format: 'esm' });
-  const notices = noticesFor(packagesIn(result.metafile)).replaceAll('*/', '* /');
-  writeFileSync('dist/runtime.js', filesOf(result)[0].text + (notices && `/*! This includes ${notices}*/\n`));
+  const libraries = LAZY_LIBRARIES.map(({ entry, name }) => [entry, `dist/library/${name}.js`]);
+  for (const [entry, file] of [['src/targets/module/runtime.ts', 'dist/runtime.js'], ...libraries]) {
+    const result = await bundle(entry, { write: false, metafile: true, format: 'esm', plugins: [importedLazily] });
+    const notices = noticesFor(packagesIn(result.metafile)).replaceAll('*/', '* /');
+    writeFileSync(file, filesOf(result)[0].text + (notices && `/*! This includes ${notices}*/\n`));
+  }
 }
 
 /** The explorer's page: one script and one style sheet, which fetch nothing from elsewhere. */
@@ -130,7 +149,7 @@ async function buildPage() {
 
 process.chdir(root);
 await buildCommand();
-await buildRuntime();
 await buildLibrary();
+await buildRuntime();
 await buildPage();
 writeFileSync('dist/THIRD-PARTY-NOTICES.txt', `iql includes code from these packages.\n\n${noticesFor(bundled)}`);

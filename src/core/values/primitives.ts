@@ -37,6 +37,7 @@ export {
   sumDecimal,
   truncateDecimal,
 } from './decimal.ts';
+export { md5, sha256 } from './digests.ts';
 export {
   absExact,
   addExact,
@@ -73,9 +74,11 @@ export {
   truncateFloat,
 } from './float.ts';
 export { sumFloat } from './float-sum.ts';
+export { jsonItems, jsonText } from './json.ts';
 export { like } from './like.ts';
 export { and, boolToString, coalesce, equal, greater, isNull, less, lesser, lessOrEqual, not, or } from './logic.ts';
 export { textToDate, textToDecimal, textToFloat, textToInt, textToTimestamp } from './reading.ts';
+export { extract, extractAll, matches, replaceMatches } from './regex.ts';
 export {
   chr,
   concat,
@@ -116,3 +119,4 @@ export {
 export { formatDate, parseDate, parseTimestamp } from './time-pattern.ts';
 export { dateToString, timestampToString } from './time-text.ts';
 export { same } from './value.ts';
+export { fromZone, toZone } from './zones.ts';

@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { withGuards } from '../../core/typed/constraints.ts';
 import { placed } from '../../warehouse/failures.ts';
 import { guardMemory } from '../../warehouse/runs/memory-guard.ts';
@@ -32,6 +33,15 @@ async function link(source: string, runtime: string): Promise<string> {
       {
         name: RUNTIME,
         setup: (bundler) => bundler.onResolve({ filter: new RegExp(`^${RUNTIME}$`) }, () => ({ path: runtime })),
+      },
+      {
+        // The libraries of `core/values/lazy` run code as they load, which would keep them in every module.
+        name: 'lazy',
+        setup: (bundler) =>
+          bundler.onResolve({ filter: /^\.\/(lazy\/|library\/lazy-)/ }, ({ path, resolveDir }) => ({
+            path: resolve(resolveDir, path),
+            sideEffects: false,
+          })),
       },
     ],
     bundle: true,

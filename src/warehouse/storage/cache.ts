@@ -17,7 +17,9 @@ import { arraysOf, type Describe, type Images, type SavedImage } from './images.
 /** A digest of the engine's source, which the bundler supplies. */
 declare const ENGINE_DIGEST: string | undefined;
 
-export const BUILD = `${typeof ENGINE_DIGEST === 'string' ? ENGINE_DIGEST : 'source'} ${process.versions.unicode}`;
+/** The runtime's data decide what `upper` and `toZone` give, so they shape a view's state as the engine's code does. */
+const RUNTIME_DATA = `${process.versions.unicode} ${process.versions.tz}`;
+export const BUILD = `${typeof ENGINE_DIGEST === 'string' ? ENGINE_DIGEST : 'source'} ${RUNTIME_DATA}`;
 
 /** Something derived from tables: a node, or the key and free rows of one table. */
 export interface CacheEntry {

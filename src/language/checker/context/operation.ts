@@ -13,6 +13,8 @@ import { describe, mismatchHint, quoted, typeText } from './wording.ts';
 /** Thrown by `refuse` to end an operation after its mistake has been reported, and caught by `attempt`. */
 const ABANDONED = Symbol('abandoned');
 
+const DECIDES_TYPE = 'it decides the type of the result, so it cannot be null or depend on the data';
+
 /** One use of an operator, a built-in function or a piece of syntax. It ends at the first argument that does not fit. */
 export class Operation {
   constructor(
@@ -115,11 +117,10 @@ export class Operation {
   }
 
   /** The value of an argument that must be known before anything runs. */
-  literal(arg: Argument, type: Type, wanted: string): Value {
+  literal(arg: Argument, type: Type, wanted: string, hint = DECIDES_TYPE): Value {
     if (this.value(arg).type.kind === 'unknown') throw ABANDONED;
     const value = this.matching(arg, wanted, ({ kind }) => kind === type.kind);
     if (value.kind === 'constant' && value.value !== null) return value.value;
-    const hint = 'it decides the type of the result, so it cannot be null or depend on the data';
     return this.refuse('needs-literal', `needs ${wanted} that is written out`, [arg], { hint });
   }
 

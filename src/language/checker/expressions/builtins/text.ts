@@ -56,4 +56,6 @@ export const TEXT: Record<string, Implementation> = {
   replace: onText('replace', STRING, 'string', 'string', 'string'),
   split: onText('split', list(STRING), 'string', 'string'),
   join,
+  md5: onText('md5', STRING, 'string'),
+  sha256: onText('sha256', STRING, 'string'),
 };

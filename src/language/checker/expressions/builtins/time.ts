@@ -29,7 +29,7 @@ function dateOf(it: Operation, arg: Argument, wanted?: string): Expr {
   return value.type.kind === 'timestamp' ? call('timestampToDate', DATE, value) : value;
 }
 
-function timestampOf(it: Operation, arg: Argument, wanted?: string): Expr {
+export function timestampOf(it: Operation, arg: Argument, wanted?: string): Expr {
   return widenPresent(moment(it, arg, wanted), TIMESTAMP);
 }
 
