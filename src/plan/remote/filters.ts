@@ -12,7 +12,19 @@ import { implies } from '../adapt/implication.ts';
 import { type MatchColumns, Vocabulary } from '../adapt/vocabulary.ts';
 import { equalitiesOf } from '../algebra/equalities.ts';
 import { type Join, newVariable, type TableNode, tableNode, type Variable } from '../algebra/node.ts';
-import { and, columnOf, combine, FALSE, or, type Scalar, same, TRUE, usesJust } from '../algebra/scalar.ts';
+import {
+  and,
+  columnOf,
+  combine,
+  FALSE,
+  isCall,
+  or,
+  type Scalar,
+  same,
+  subterms,
+  TRUE,
+  usesJust,
+} from '../algebra/scalar.ts';
 
 export type TablesByName = ReadonlyMap<string, TableSchema>;
 
@@ -40,6 +52,11 @@ export const byTableId: MatchColumns = (former, input) => {
 
 export function tableOf({ relation }: Variable): TableSchema | null {
   return relation?.kind === 'table' ? relation.table : null;
+}
+
+/** A newer runtime may have other rules for a zone. Stand-ins outlast that, so what they hold must not depend on one. */
+export function readsZones(scalar: Scalar): boolean {
+  return [...subterms([scalar])].some((it) => isCall(it, 'toZone', 'fromZone'));
 }
 
 export function everyRow(table: TableSchema): RowFilter {
@@ -72,7 +89,7 @@ export function filtersIn(join: Join, tables: TablesByName): RowFilter[] {
     const filter = known.get(variable) ?? {
       table,
       variable,
-      conditions: join.conditions.filter((it) => !it.hasLookup && usesJust(it, variable)),
+      conditions: join.conditions.filter((it) => !it.hasLookup && usesJust(it, variable) && !readsZones(it)),
       partners: table.references.flatMap(partnersBy),
     };
     known.set(variable, filter);

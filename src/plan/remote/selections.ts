@@ -2,7 +2,7 @@ import type { TableSchema } from '../../core/typed/schema.ts';
 import { type NormalForm, partsOf } from '../algebra/form.ts';
 import { type Block, type DerivedNode, type Node, scalarsOf } from '../algebra/node.ts';
 import { relationOf, subterms, TRUE } from '../algebra/scalar.ts';
-import { everyRow, filtersIn, type RowFilter, type TablesByName, tableOf } from './filters.ts';
+import { everyRow, filtersIn, type RowFilter, readsZones, type TablesByName, tableOf } from './filters.ts';
 
 /** Some columns of some rows of a remote table. */
 export interface Selection {
@@ -59,6 +59,7 @@ export function rootOf(nodes: readonly DerivedNode[], tables: TablesByName): Tab
 function rootIn(block: Block, tables: TablesByName): TableSchema | undefined {
   const scans = block.atoms.filter(({ kind }) => kind === 'scan');
   if (scalarsOf(block).some(({ hasLookup }) => hasLookup) || !scans.every(({ variable }) => tableOf(variable))) return;
+  if (scalarsOf(block).some(readsZones)) return;
   return filtersIn(block, tables).find((filter) => {
     const reached = new Set([filter]);
     for (const { partners } of reached) for (const partner of partners) reached.add(partner.filter);

@@ -64,8 +64,28 @@ function onNumbers(scope: Scope, wanted: Type): Expression {
   ]);
 }
 
+function extraction(scope: Scope): Expression {
+  const text = scalar(scope, STRING);
+  const document = typed(strictIn(STRING, text))`'{"a": [1.50, "' ++ ${text} ++ '"]}'`;
+  return scope.random.produce<Expression>([
+    [
+      2,
+      () =>
+        typed(
+          strictIn(STRING, text),
+        )`${scope.random.pick(['md5', 'sha256', "replaceMatches '([ab])' '$1$1'"])} ${text}`,
+    ],
+    [1, () => typed(nullable(STRING))`extract '[b-z]+' ${text}`],
+    [1, () => typed(nullable(STRING))`head (extractAll '\\w' ${text})`],
+    [1, () => typed(nullable(STRING))`toString (matches '^a|c$' ${text})`],
+    [1, () => typed(nullable(STRING))`jsonText 'a[1]' ${document}`],
+    [1, () => typed(nullable(STRING))`last (jsonItems 'a' ${document})`],
+  ]);
+}
+
 function onStrings(scope: Scope): Expression {
   const { random } = scope;
+  if (random.chance(0.15)) return extraction(scope);
   if (random.chance(0.3)) return applied(scope, random.pick(['upper', 'substring 1 1']), STRING, STRING);
   if (random.chance(0.3)) return applied(scope, 'toString', random.pick([INT, DATE, FLOAT]), STRING);
   if (random.chance(0.1)) return applied(scope, "formatDate '%a %j %b %y %I%p'", TIMESTAMP, STRING);
@@ -76,6 +96,10 @@ function onStrings(scope: Scope): Expression {
 function onTimes(scope: Scope, wanted: Type): Expression {
   const { random } = scope;
   if (random.chance(0.4)) return applied(scope, `startOf '${random.pick(['day', 'month'])}'`, TIMESTAMP, DATE);
+  if (wanted.kind === 'timestamp' && random.chance(0.25)) {
+    const name = `${random.pick(['toZone', 'fromZone'])} '${random.pick(['America/New_York', 'Asia/Kolkata'])}'`;
+    return applied(scope, name, TIMESTAMP, nullable(TIMESTAMP));
+  }
   const from = scalar(scope, wanted);
   return typed(nullable(from.type))`${random.pick(['addDays', 'addMonths'])} ${smallInt(scope)} ${from}`;
 }

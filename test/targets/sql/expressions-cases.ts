@@ -233,6 +233,31 @@ export const CASES: Record<string, [Columns, string[]]> = {
     },
     ['upper a', 'lower a', 'trim a', "upper a < 'a'", 'lower (upper a) = lower a'],
   ],
+  'patterns and hashes': [
+    { s: ['String', texts('', 'a?id=42&b', 'ann@x bo@y', "É'1\\ 22\n", '😀')] },
+    [
+      'md5 s',
+      'sha256 s',
+      "md5 s < 'a'",
+      "matches '(?i)^[a-zé]+(@|'')' s",
+      "matches '\\d$' s",
+      "extract 'id=(?<id>\\d+)' s",
+      "extract '^.' s",
+      "last (extractAll '\\d+' s)",
+      "replaceMatches '(\\w+)@\\S+' '$10\\1$$'';--' s",
+    ],
+  ],
+  'time zones': [
+    {
+      t: [
+        'Timestamp',
+        `(map timestamp ${texts('2025-11-02T01:30:00.5', '2025-11-02T06:00:00', '2025-03-09T02:30:00', '2025-03-09T03:00:00', '2011-12-30T12:00:00', '0001-01-01', '9999-12-31T23:00:00')})`,
+      ],
+    },
+    ['America/New_York', 'pacific/apia', 'Asia/Kolkata', 'UTC'].flatMap((zone) =>
+      each('toZone fromZone', `'${zone}' t`),
+    ),
+  ],
   'places in text': [
     {
       a: ['Int', '[0, 1, 2, -1, 9, 9223372036854775807, -9223372036854775807]'],

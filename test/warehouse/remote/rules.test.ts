@@ -24,6 +24,11 @@ describe('only the columns that are needed, and the rows that pass the condition
     ]);
   });
 
+  test('a time zone, whose rules may change, rules out no row and is in no summary', async () => {
+    const hour = "hour (toZone 'Asia/Tokyo' (addSeconds (x.amount * 3600) (date '2024-01-01')))";
+    expect(await keptFor(`view v = sum [x.id | x <- sales; ${hour} < 12];`)).toEqual([['sales', 'v', 'amount id', 12]]);
+  });
+
   test('a condition on two tables rules out no row', async () => {
     expect(await keptFor(`view v = [s.town | ${PAIRS}; x.amount > s.id * 20];`)).toEqual([
       ['sales', 'v', 'amount id', 12],

@@ -54,6 +54,11 @@ export const POSTGRES_TEMPLATES: Templates = {
   like: "($2 like $1 escape '')",
   textEnd: '$',
   matches: '($1 ~ $2)',
+  firstMatch: '(regexp_match($1, $2))[1]',
+  allMatches:
+    "array(select iql_groups[1] from regexp_matches($1, $2, 'g') with ordinality as iql_matches(iql_groups, iql_place) order by iql_place)",
+  md5: `(md5(convert_to($1, 'UTF8')) collate "C")`,
+  sha256: `(encode(sha256(convert_to($1, 'UTF8')), 'hex') collate "C")`,
   matchedGroup: '(regexp_match($1, $2))[1]',
   secondsBetween: 'cast(trunc(extract(epoch from $2 - $1)) as bigint)',
   dateToString: "to_char(cast($1 as timestamp), 'YYYY-MM-DD')",

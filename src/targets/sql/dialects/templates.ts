@@ -48,6 +48,14 @@ export const COMMON = {
   textEnd: '\\z',
   /** The first group of a regular expression's match; empty or null if there is none. */
   matchedGroup: 'regexp_extract($1, $2, 1)',
+  /** An array with a group of each match. It takes a text, a regular expression, and the group: 1, or 0 if there is none. */
+  allMatches: 'regexp_extract_all($1, $2, $3)',
+  /** The pattern and the replacement are in the engine's own syntax. */
+  replaceMatches: "regexp_replace($3, $1, $2, 'g')",
+  arraySize: 'cast(cardinality($1) as bigint)',
+  /** The element of an array at a place from 0. */
+  arrayItem: '($1)[$2 + 1]',
+  md5: 'md5($1)',
 
   dateToTimestamp: 'cast($1 as timestamp)',
   timestampToDate: 'cast($1 as date)',
@@ -62,6 +70,8 @@ export const COMMON = {
   startOfDate: 'cast(date_trunc($1, cast($2 as timestamp)) as date)',
   startOfTimestamp: 'date_trunc($1, $2)',
   dateToString: 'cast($1 as text)',
+  /** The name of a zone, and a Timestamp in UTC. The result may lie outside the years 1 to 9999. */
+  clockTime: "timezone($1, timezone('UTC', $2))",
   /** A Date and an `integer`. This and the other sums of time need a result in the years 1 to 9999. */
   plusDays: '($1 + $2)',
   /** A Timestamp and an `integer`. */
@@ -78,8 +88,11 @@ export interface Templates extends Readonly<typeof COMMON> {
   readonly trim: string;
   readonly endsWith: string;
   readonly like: string;
-  /** Whether a text has a match of a regular expression. */
+  /** Whether a text has a match of a regular expression. Unlike the primitive, it takes the text first. */
   readonly matches: string;
+  /** The first element of `allMatches`, or null. */
+  readonly firstMatch: string;
+  readonly sha256: string;
   readonly secondsBetween: string;
   /** A Timestamp, `integer` days, and an Int of microseconds that is at most a few days. */
   readonly plusTime: string;

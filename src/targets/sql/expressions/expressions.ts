@@ -8,7 +8,9 @@ import { Conditions } from './conditions.ts';
 import { EXACT, widenedBy } from './exact.ts';
 import { FLOATS } from './floats.ts';
 import { NUMBER_TEXT, roundedText } from './number-text.ts';
+import { JSON_TEXT } from './json.ts';
 import { refusalOf } from './refusals.ts';
+import { REGEX } from './regex.ts';
 import { ofPieces, type Pieces, piecesOf } from './splitting.ts';
 import { STRINGS } from './strings.ts';
 import { compared, fieldOf, merged, presenceOf, type Term } from './terms.ts';
@@ -17,6 +19,7 @@ import { TIME_TEXT } from './time-text.ts';
 import { TIMES } from './times.ts';
 import { elementsOf, unrolled } from './unrolling.ts';
 import { literal, type Operand, type Translations, Writer, withinLimit } from './writer.ts';
+import { ZONES } from './zones.ts';
 
 type Call = Scalar & { op: 'call' };
 
@@ -28,6 +31,9 @@ const TRANSLATIONS: Translations = {
   ...TIME_TEXT,
   ...TIME_PATTERNS,
   ...NUMBER_TEXT,
+  ...REGEX,
+  ...JSON_TEXT,
+  ...ZONES,
 };
 
 /** `median` and `variance` work on Floats as `Decimal`s of no fixed scale. Here those stay Floats. */

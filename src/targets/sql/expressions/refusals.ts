@@ -36,7 +36,7 @@ export function refusalOf(scalar: Scalar): Error {
       '`windows`, `indexed`, `zip` or the like, on a list that is one value,',
       'in SQL, they read the sorted rows of a query',
     );
-  const source = [...subterms([scalar])].find((it) => isCall(it, 'split', 'range'));
+  const source = [...subterms([scalar])].find((it) => isCall(it, 'split', 'extractAll', 'jsonItems', 'range'));
   if (source && source !== scalar) return refusalOf(source);
   if (scalar.op === 'loop' && (scalar.loop === 'fold' || scalar.loop === 'scan')) {
     const hint = 'in SQL, a fold or a scan adds, counts, tests or finds an extreme';

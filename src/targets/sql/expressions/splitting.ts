@@ -1,6 +1,8 @@
 // A list that `split` gives is never made. Its pieces are cut from the text, one at a time.
 import { INT } from '../../../core/typed/type.ts';
 import { isCall, isConstant, type Scalar } from '../../../plan/algebra/scalar.ts';
+import { jsonItems } from './json.ts';
+import { allMatches } from './regex.ts';
 import { withoutDefault } from './unrolling.ts';
 import type { Operand, Writer } from './writer.ts';
 
@@ -27,11 +29,13 @@ function split(writer: Writer, separator: Operand, text: Operand): Pieces {
   };
 }
 
-/** Null unless the list is a `split`, perhaps reversed or with some pieces skipped. */
+/** Null unless the list is a `split`, `extractAll` or `jsonItems`, perhaps reversed or with some pieces skipped. */
 export function piecesOf(writer: Writer, given: Scalar, operand: OperandOf): Pieces | null {
   const list = withoutDefault(given);
   const { args } = list;
   if (isCall(list, 'split')) return split(writer, operand(args[0]), operand(args[1]));
+  if (isCall(list, 'extractAll')) return allMatches(writer, operand(args[0]), operand(args[1]));
+  if (isCall(list, 'jsonItems')) return jsonItems(writer, operand(args[0]), operand(args[1]));
   const whole = isCall(list, 'reverse', 'skip') && piecesOf(writer, args[args.length - 1], operand);
   if (!whole) return null;
   if (isCall(list, 'reverse')) return { ...whole, at: (place) => whole.at(`(${whole.count} - 1 - ${place})`) };

@@ -27,7 +27,7 @@ const padLeft: Translation = (writer, [width, fill, { sql }]) =>
 
 export const STRINGS: Translations = {
   ...templated('concat', 'length', 'upper', 'lower', 'trim', 'indexOf', 'replace', 'boolToString'),
-  ...templated('contains', 'startsWith', 'endsWith', 'like'),
+  ...templated('contains', 'startsWith', 'endsWith', 'like', 'md5', 'sha256'),
   substring,
   padLeft,
   chr(writer, [code]) {

@@ -32,6 +32,18 @@ function regex(it: Operation, arg: Argument): [Expr, Regex] {
   }
 }
 
+function extract(it: Operation, pattern: Argument, text: Argument): Expr {
+  const { kind } = it.value(text).type;
+  if (kind === 'date' || kind === 'timestamp') {
+    it.needs(
+      'a String',
+      text,
+      'for a part of a date, use `year`, `month`, `day`, `hour`, `minute`, `second` or `weekday`',
+    );
+  }
+  return call('extract', nullable(STRING), regex(it, pattern)[0], it.string(text));
+}
+
 function extractAll(it: Operation, patternArg: Argument, text: Argument): Expr {
   const [pattern, compiled] = regex(it, patternArg);
   return call('extractAll', list(mayLackGroup(compiled) ? nullable(STRING) : STRING), pattern, it.string(text));
@@ -63,7 +75,7 @@ function atPath(primitive: 'jsonText' | 'jsonItems', result: Type): Implementati
 
 export const EXTRACTION: Record<string, Implementation> = {
   matches: (it, pattern, text) => call('matches', BOOL, regex(it, pattern)[0], it.string(text)),
-  extract: (it, pattern, text) => call('extract', nullable(STRING), regex(it, pattern)[0], it.string(text)),
+  extract,
   extractAll,
   replaceMatches,
   jsonText: atPath('jsonText', nullable(STRING)),
