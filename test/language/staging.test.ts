@@ -23,6 +23,10 @@ test('a bad pattern, replacement, path or zone is an error before anything runs'
   expect(await run(script)).toMatchSnapshot();
 });
 
+test("SQL's `extract` is pointed to the parts of a date", async () => {
+  expect(await run('extract(year from now);')).toContain('hint: use `year`, `month`');
+});
+
 test.each([
   [
     "let p = '(\\d+)' ++ 'x'; let z = 'Asia/' ++ 'Tokyo'; {extract p '12x', hour (toZone z (date '2024-01-01'))}",
@@ -48,7 +52,7 @@ test('a compiled module has a library only if it uses it', async () => {
     const { create, code } = await compiled(`table t (s: String); view v = [${body} | x <- t];`);
     const db = create();
     db.table('t').insert([{ s: 'a1' }]);
-    expect(db.view('v').rows()).toEqual([expected]);
+    expect(db.view('v').value()).toEqual([expected]);
     sizes.push([code.includes('RE2JS'), code.includes('digest()')]);
   }
   expect(sizes).toEqual([

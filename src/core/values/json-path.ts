@@ -10,7 +10,7 @@ const MAX_LENGTH = 10_000;
 const STEP = /\[(\d+|#?-[1-9]\d*)\]|\."((?:[^"\\]|\\.)*)"|\.([^.[\]"]+)/sy;
 
 /** The steps of a path, or else what is wrong with it. A path may start with `$`, as it does in SQL. */
-export const jsonPathOf = memoizedByText(1024, (text): JsonPath | string => {
+export const jsonPathOf = /* @__PURE__ */ memoizedByText(1024, (text): JsonPath | string => {
   if (text.length > MAX_LENGTH) return `it has more than ${MAX_LENGTH.toLocaleString('en-US')} characters`;
   const path = /^\$($|[.[])/.test(text) ? text.slice(1) : /^($|\[)/.test(text) ? text : `.${text}`;
   const steps: (string | number)[] = [];

@@ -9,7 +9,6 @@ export function memoized<Key extends object, Result>(compute: (key: Key) => Resu
 }
 
 /** Remembers the results for up to `capacity` texts, and then starts again. */
-/* @__NO_SIDE_EFFECTS__ */
 export function memoizedByText<Result>(capacity: number, compute: (text: string) => Result): (text: string) => Result {
   const known = new Map<string, Result>();
   return (text) => {

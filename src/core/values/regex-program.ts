@@ -65,7 +65,7 @@ function compile(pattern: string): RE2JS {
 }
 
 /** Throws a `Failure` that says what is wrong with a bad pattern. */
-export const regexOf = memoizedByText(1024, (pattern): Regex => {
+export const regexOf = /* @__PURE__ */ memoizedByText(1024, (pattern): Regex => {
   const compiled = compile(pattern);
   const { prog, prefix } = compiled.re2();
   const instructions: Instruction[] = prog.inst;

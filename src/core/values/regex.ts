@@ -28,7 +28,9 @@ function readReplacement({ groups, compiled }: Regex, text: string): Replacement
   return parts;
 }
 
-export const replacementsFor = memoized((regex: Regex) => memoizedByText(16, (text) => readReplacement(regex, text)));
+export const replacementsFor = /* @__PURE__ */ memoized((regex: Regex) =>
+  memoizedByText(16, (text) => readReplacement(regex, text)),
+);
 
 /** String, String → Bool. */
 export function matches(pattern: string, text: string): boolean {

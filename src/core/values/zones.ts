@@ -65,7 +65,7 @@ class Zone {
 /** `Intl` also takes names that are not IANA's. Some mislead: its `BST` is in Bangladesh. */
 const NOT_IANA = /^(?:[^a-z]|SystemV\/|(?!CET|EET|EST|GMT|HST|MET|MST|PRC|ROC|ROK|UCT|UTC|WET)[a-z]{3}$)/i;
 
-const zoneOf = memoizedByText(10_000, (timeZone): Zone | null => {
+const zoneOf = /* @__PURE__ */ memoizedByText(10_000, (timeZone): Zone | null => {
   if (NOT_IANA.test(timeZone) || !/^[\w/+-]{2,64}$/.test(timeZone)) return null;
   let formatter: Intl.DateTimeFormat;
   try {

@@ -37,7 +37,13 @@ const RELATIVES = byEachName([
   ['ends_with', 'endsWith'],
   ['string_split', 'split'],
   ['ltrim rtrim', 'trim'],
-  ['ilike rlike', 'like'],
+  ['ilike', 'like'],
+  ['rlike regexp_like regexp_matches', 'matches'],
+  ['regexp_extract regexp_substr', 'extract'],
+  ['regexp_extract_all', 'extractAll'],
+  ['regexp_replace', 'replaceMatches'],
+  ['json_extract json_extract_string json_value get_json_object', 'jsonText'],
+  ['convert_timezone', 'toZone'],
   ['lpad', 'padLeft'],
   ['string_agg group_concat listagg', 'join'],
   ['stddevp stdevp stddev_pop', 'stddev'],
@@ -127,6 +133,9 @@ export function adviceFor(checker: Checker, name: Name, scope: Scope): Advice | 
     };
   }
   const lower = text.toLowerCase();
+  const isInExtract =
+    lower === 'from' && /extract\s*\(\s*\w+\s+$/.test(span.file.text.slice(Math.max(span.start - 40, 0), span.start));
+  if (isInExtract) return { hint: FOREIGN_HINTS.get('extract') as string };
   if (RESERVED_WORDS.has(lower)) return { hint: `write it in lower case: \`${lower}\``, fix: { span, text: lower } };
   const [synonym, relative, hint] = [SYNONYMS, RELATIVES, FOREIGN_HINTS].map((names) => names.get(lower));
   if (synonym) return ownNameAdvice(name, synonym);
