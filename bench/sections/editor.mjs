@@ -1,7 +1,9 @@
 import { spawn } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
+import { fileURLToPath, pathToFileURL } from 'node:url';
 import { createProtocolConnection } from 'vscode-languageserver/node';
 import { figure, judged, printTable } from '../report.mjs';
 import { median, reportWrong } from '../sample.mjs';
@@ -12,7 +14,7 @@ const KEYSTROKES = 40;
 /** Long enough for the server to start on the views' plans, which the next key interrupts. */
 const LONG_PAUSE_MS = 300;
 const SHORT_PAUSE_MS = 80;
-const uri = 'untitled:shop.iql';
+const FILES = 1000;
 
 const TABLES = `table customers (id: Int key, name: String, region: String?);
 table products (id: Int key, category: String);
@@ -33,9 +35,33 @@ view idle${n} =
   [ c.name | c <- customers; empty [o | o <- orders; o.customer = c.id; year o.placed > ${2000 + n}] ];
 `;
 
+const letter = (key) => String.fromCodePoint(0x4e00 + key);
+
 export async function editor({ repeat }) {
   let text = TABLES;
   for (let n = 0; text.split('\n').length < LINES; n++) text += views(n);
+  const size = `${figure(text.split('\n').length)} lines with ${text.match(/^view/gm).length} views`;
+  await edit('untitled:shop.iql', text, size, repeat, [
+    ['in a view', 'o.qty * o.price', LINES / 2, letter, 1],
+    ['in a table that two thirds of the views read', 'placed: Date', 0, (key) => `, ${letter(key)}: Int`, 0],
+  ]);
+
+  const folder = mkdtempSync(join(tmpdir(), 'iql-editor-'));
+  const statements = Array.from({ length: (FILES - 1) / 3 }, (_, n) => views(n).split(/(?<=;\n)(?=view)/)).flat();
+  const pathOf = (i) => join(folder, `model${i}.iql`);
+  try {
+    writeFileSync(join(folder, 'iql.json'), '{"name": "shop"}');
+    for (const [i, script] of [...statements, TABLES].entries()) writeFileSync(pathOf(i), script);
+    await edit(pathToFileURL(pathOf(0)).href, statements[0], `a project of ${figure(FILES)} files`, repeat, [
+      ['in a view', 'o.qty * o.price', 0, letter, 1],
+    ]);
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}
+
+/** Opens a document in a new server, and types at each of the places. */
+async function edit(uri, text, size, repeat, places) {
   const { bin } = JSON.parse(readFileSync(new URL('package.json', ROOT), 'utf8'));
   const server = spawn(process.execPath, [fileURLToPath(new URL(bin.iql, ROOT)), 'lsp'], {
     stdio: ['pipe', 'pipe', 'inherit'],
@@ -79,21 +105,12 @@ export async function editor({ repeat }) {
     return [place, figure(median(times)), ...judged(slow, 'under', 100, 0)];
   }
 
-  const letter = (key) => String.fromCodePoint(0x4e00 + key);
-  const rows = [
-    await typing('in a view', 'o.qty * o.price', LINES / 2, letter, 1),
-    await typing(
-      'in a table that two thirds of the views read',
-      'placed: Date',
-      0,
-      (key) => `, ${letter(key)}: Int`,
-      0,
-    ),
-  ];
+  const rows = [];
+  for (const place of places) rows.push(await typing(...place));
   await connection.sendRequest('shutdown');
   await connection.sendNotification('exit');
   printTable(
-    `From a keystroke to its diagnostics, in ${figure(lines.length)} lines with ${text.match(/^view/gm).length} views that took ${figure(opening)} ms to open`,
+    `From a keystroke to its diagnostics, in ${size} that took ${figure(opening)} ms to open`,
     ['Typing', 'Median, ms', '95th percentile, ms', 'Target', 'Result'],
     rows,
   );

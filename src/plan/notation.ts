@@ -97,6 +97,13 @@ export function unusedName(base: string, taken: Set<string>): string {
   return name;
 }
 
+/** The place of the parameter that a range node's column repeats: among the outer row's parts, and then the results. */
+export function answerPlace({ answers }: RangeNode, index: number): number {
+  const answer = answers[index + 1];
+  const [body] = answer.args;
+  return answer.op === 'lambda' && body.op === 'variable' ? answer.parameters.indexOf(body.variable) : -1;
+}
+
 /** The column of an input that a node's column repeats, if there is one. */
 export function sourceOfColumn(node: Node, index: number): (Scalar & { op: 'column' }) | undefined {
   if (node.kind === 'table') return undefined;
@@ -105,9 +112,7 @@ export function sourceOfColumn(node: Node, index: number): (Scalar & { op: 'colu
     output.op === 'column' &&
     !(node.kind === 'expand' && loopsAround(relationOf(output.args[0]) as Node).includes(node.reached));
   if (node.kind === 'range') {
-    const answer = node.answers[index + 1];
-    const [body] = answer.args;
-    const place = answer.op === 'lambda' && body.op === 'variable' ? answer.parameters.indexOf(body.variable) : -1;
+    const place = answerPlace(node, index);
     return place < 0
       ? undefined
       : [node.blocks[0].outputs[1 + node.keyTypes.length + place]].filter(Boolean).find(isSource);
@@ -204,14 +209,26 @@ export class Notation {
     return `${names} = ${meaning}${this.ordering(parts, descending)}${condition}${'from' in measure ? frameText(kind, measure) : ''}`;
   }
 
+  /** The names of a range node's measures, after the columns of the inner rows that they take. */
+  rangeResults({ blocks, keyTypes, measures }: RangeNode): string[] {
+    const parts = blocks[1]?.outputs.slice(1 + keyTypes.length) ?? [];
+    const taken = new Set<string>();
+    return measures.flatMap(({ kind, inputs, results }) =>
+      results.map((_, i) => {
+        const input = parts[inputs[kind === 'first' ? i : inputs.length - 1]];
+        const column = input?.op === 'column' && this.names.columns(relationOf(input.args[0]) as Node)[input.index];
+        return unusedName(MEASURES[kind][0] + (column ? `_${column}` : ''), taken);
+      }),
+    );
+  }
+
   /** What the block at this place gives a range node. The block's variables must have been introduced. */
   range(node: RangeNode, place: number): string[] {
     const { blocks, keyTypes, ends, measures, answers } = node;
     const { outputs } = blocks[place];
     const [key, parts] = [outputs.slice(1, 1 + keyTypes.length), outputs.slice(1 + keyTypes.length)];
     const keyed = key.length > 0 ? ` for (${key.map((part) => this.scalar(part)).join(', ')})` : '';
-    const taken = new Set<string>();
-    const results = measures.flatMap(({ kind, results }) => results.map(() => unusedName(MEASURES[kind][0], taken)));
+    const results = this.rangeResults(node).map(showName);
     if (place > 0) {
       const lines = measures.map((it) => this.measure(it, results, parts));
       return [`kept${keyed} in the order of value = ${this.scalar(parts[0])}`, ...lines];

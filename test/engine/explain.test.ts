@@ -27,6 +27,8 @@ test.each(
     view v = running snd (sort spend);`,
     'a join without an equality': 'view v = [{c.id, o.id} | c <- customers; o <- orders; o.customer < c.id];',
     'a recursion': 'view v = expand (lambda n. [o.id | o <- orders; o.customer = n]) [1];',
+    'an as-of join': 'view v = [(o.id, before: maxBy (.total) [p | p <- orders; p.total < o.total]) | o <- orders];',
+    'the time': 'view v = [o.id | o <- orders; o.id < year now - 3000];',
     'a query': 'let v = [o.total | o <- orders; c <- customers; c.id = 5; o.customer = c.id];',
   }),
 )('%s', async (_, script) => {

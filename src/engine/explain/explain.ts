@@ -99,14 +99,17 @@ export class Explanation {
     const obstacle = caveats.find(({ wholeTable }) => wholeTable);
     const qualified = caveats.length > 0 ? 'incremental, but for the costs below' : 'incremental';
     const stored = nodes.size > 0 ? `${showBytes(this.bytes)} of its own` : 'nothing stored of its own';
-    return section(`view ${showName(view.name)}: ${obstacle ? 'not incremental in every part' : qualified}`, [
-      ...(obstacle ? [`because ${this.caveat(obstacle)}`] : []),
-      ...facts,
-      ...(this.sizeOf ? [`now ${rowCount(this.sizeOf(view))}, ${stored}`] : []),
-      ...[...this.sources()].map(
-        ([source, inputs]) => `a change to ${source} costs ${costOfChange(inputs, nodes, caveats, this.names)}`,
-      ),
-    ]);
+    return section(
+      `${view.test ? 'test' : 'view'} ${showName(view.name)}: ${obstacle ? 'not incremental in every part' : qualified}`,
+      [
+        ...(obstacle ? [`because ${this.caveat(obstacle)}`] : []),
+        ...facts,
+        ...(this.sizeOf ? [`now ${rowCount(this.sizeOf(view))}, ${stored}`] : []),
+        ...[...this.sources()].map(
+          ([source, inputs]) => `a change to ${source} costs ${costOfChange(inputs, nodes, caveats, this.names)}`,
+        ),
+      ],
+    );
   }
 
   /** The tables and other views whose stored rows this view reads, each with its nodes among those. */

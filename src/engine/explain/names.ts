@@ -2,7 +2,7 @@
 // field whose value it holds, or else after what it reads and does, as in `orders_by_customer`. A column is called
 // after its field, or else after the expression that it holds, as in `sum_total`.
 
-import type { ViewSchema } from '../../core/typed/schema.ts';
+import { CLOCK, type ViewSchema } from '../../core/typed/schema.ts';
 import { showName } from '../../core/typed/type.ts';
 import { Captions, WRITTEN } from '../../plan/algebra/captions.ts';
 import { readByBlocks } from '../../plan/algebra/dependencies.ts';
@@ -15,7 +15,7 @@ import {
   type WindowMeasure,
 } from '../../plan/algebra/node.ts';
 import { relationOf, type Scalar, TRUE } from '../../plan/algebra/scalar.ts';
-import { ATOM, MEASURES, type Naming, Notation, sourceOfColumn, unusedName } from '../../plan/notation.ts';
+import { ATOM, answerPlace, MEASURES, type Naming, Notation, sourceOfColumn, unusedName } from '../../plan/notation.ts';
 import type { Plan } from '../../plan/plan.ts';
 import type { Plans } from '../plans.ts';
 
@@ -156,12 +156,18 @@ export class Names implements Naming {
       const name = this.columns(relationOf(row) as Node)[source.index];
       return row.op === 'variable' && isWord(name) ? [name, `${row.variable.name}_${name}`] : [name];
     }
-    if (node.kind === 'range') return ['answer'];
+    if (node.kind === 'range') {
+      const outerParts = node.blocks[0].outputs.length - 1 - node.keyTypes.length;
+      return [this.bare.rangeResults(node)[answerPlace(node, index) - outerParts] ?? 'answer'];
+    }
     const outputs = node.blocks[0]?.outputs;
     // The outputs of a recursion read its own columns, whose names are not known yet.
     if (node.kind === 'expand' || !outputs) return ['element'];
     const measure = computedBy(node).find(({ results }) => results.includes(index));
-    if (measure && measure.kind !== 'own') return this.measureNames(measure, index, outputs);
+    // An aggregate of the clock's one row only holds a part of the time.
+    const relation = node.blocks[0].atoms[0]?.variable.relation;
+    const isOfClock = relation?.kind === 'table' && relation.table.id === CLOCK.id && measure?.kind === 'first';
+    if (measure && measure.kind !== 'own' && !isOfClock) return this.measureNames(measure, index, outputs);
     const output = outputs[measure?.inputs[0] ?? index];
     return [output.op === 'constant' && node.blocks.length > 1 ? 'branch' : shortened(this.bare.scalar(output))];
   }

@@ -5,6 +5,7 @@
 
 import { Map as PersistentMap, Set as PersistentSet } from 'immutable';
 import type { Diagnostic, Fix, Span } from '../../../core/diagnostics/diagnostic.ts';
+import { memoized } from '../../../core/values/memoized.ts';
 import type { Expression, Labelled, Statement } from '../../syntax/ast.ts';
 import { binding, labelOf, partsOf } from '../../syntax/mentions.ts';
 import { mistake } from '../../syntax/mistakes/mistake.ts';
@@ -45,10 +46,10 @@ interface Misuse {
 }
 
 /** The errors in a statement, in the order of the text. */
-export function misusedGroupValues(statement: Statement): Diagnostic[] {
+export const misusedGroupValues = memoized((statement: Statement): readonly Diagnostic[] => {
   if (statement.kind === 'view' && statement.mentions) return [];
   return misusesIn(statement).map(({ diagnostic }) => diagnostic);
-}
+});
 
 /** A script made of stored definitions, with the same meaning, in words that are not refused. */
 export function withGroupValuesSpelledOut(script: string): string {

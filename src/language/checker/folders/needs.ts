@@ -1,6 +1,7 @@
 // What a statement declares and what it names, as far as its syntax tells.
 
 import { Set as PersistentSet } from 'immutable';
+import { memoized } from '../../../core/values/memoized.ts';
 import type { Expression, Name, Pattern, Setting, Statement, Step } from '../../syntax/ast.ts';
 import { mentionsIn } from '../../syntax/mentions.ts';
 import { textOf, unquote } from '../../syntax/source-text.ts';
@@ -18,7 +19,10 @@ export interface Need {
   readonly isInSchema?: boolean;
 }
 
-export function needsOf(statement: Statement): Need[] {
+/** An editor orders the same statements again at each keystroke. */
+export const needsOf: (statement: Statement) => readonly Need[] = memoized(findNeeds);
+
+function findNeeds(statement: Statement): Need[] {
   const named = (...names: (Name | null)[]) => names.flatMap((name) => (name ? { name } : []));
   const inSettings = (settings: readonly Setting[] = [], row: readonly Pattern[] = []) =>
     settings.flatMap(({ value }) => mentionsIn(value, row));
