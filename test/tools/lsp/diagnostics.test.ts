@@ -27,18 +27,18 @@ test.each([
 
 test('an included file is checked within its includer, with the text in the editor', async () => {
   const editor = await editorWith({ 'part.iql': 'let old = nowhere;' });
-  await editor.type("let base = 1; include 'part.iql'; fresh;");
+  await editor.type("let base = 1; include 'part.iql'; novel;");
   await editor.shows(['error unknown-name nowhere'], 'part.iql');
-  await editor.shows(['error unknown-name fresh']);
-  await editor.type('let fresh = base;', 'part.iql');
+  await editor.shows(['error unknown-name novel']);
+  await editor.type('let novel = base;', 'part.iql');
   await editor.shows([]);
   await editor.shows([], 'part.iql');
   await editor.type('1;');
   await editor.shows(['error unknown-name base'], 'part.iql');
-  await editor.type("let base = 1; include 'part.iql'; fresh;");
+  await editor.type("let base = 1; include 'part.iql'; novel;");
   await editor.shows([], 'part.iql');
   await editor.tell('didClose', 'part.iql');
-  await editor.shows(['error unknown-name fresh']);
+  await editor.shows(['error unknown-name novel']);
 });
 
 test('files that include each other are both checked', async () => {

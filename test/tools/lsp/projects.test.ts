@@ -46,11 +46,11 @@ test('a closed buffer gives way to its file, and the last one takes the diagnost
 });
 
 test('a buffer without a file belongs to the project, unless it is hidden', async () => {
-  const editor = await editingShop('view revenue = [(spent: fresh,)];');
-  await editor.type('let fresh = 1; paid;', '.drafts/new.iql');
+  const editor = await editingShop('view revenue = [(spent: novel,)];');
+  await editor.type('let novel = 1; paid;', '.drafts/new.iql');
   await editor.shows(['error unknown-name paid'], '.drafts/new.iql');
-  await editor.shows(['error unknown-name fresh'], REVENUE);
-  await editor.type('let fresh = count paid;', 'new.iql');
+  await editor.shows(['error unknown-name novel'], REVENUE);
+  await editor.type('let novel = count paid;', 'new.iql');
   await editor.shows([], REVENUE);
 });
 
