@@ -2,6 +2,8 @@
 export interface SourceFile {
   readonly name: string;
   readonly text: string;
+  /** The text is rebuilt from a warehouse's definitions. The file that they came from may have changed since. */
+  readonly isStored?: true;
 }
 
 /** Offsets in UTF-16 units; `end` is exclusive. */

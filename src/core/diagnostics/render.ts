@@ -33,13 +33,18 @@ function markedMessage(
   widthOf: Measure,
 ): string[] {
   const { line, column, lineStart } = positionAt(span.file, span.start);
-  const place = paint('strong', `${escapeControls(span.file.name)}:${line}:${column}:`);
+  const { name, isStored } = span.file;
+  const place = paint(
+    'strong',
+    escapeControls(isStored ? `stored definition, from ${name}:` : `${name}:${line}:${column}:`),
+  );
+  const number = isStored ? '' : String(line);
   const { before, marked, after } = excerpt(span, lineStart);
   const marks = '^'.repeat(Math.max(1, widthOf(marked)));
   return [
     `${place} ${paint(kind, `${kind}:`)} ${paint('strong', printable(message, '  '))}`,
-    `${paint('gutter', ` ${line} |`)} ${before}${marked}${after}`.trimEnd(),
-    `${paint('gutter', ` ${' '.repeat(String(line).length)} |`)} ${' '.repeat(widthOf(before))}${paint(kind, marks)}`,
+    `${paint('gutter', ` ${number} |`)} ${before}${marked}${after}`.trimEnd(),
+    `${paint('gutter', ` ${' '.repeat(number.length)} |`)} ${' '.repeat(widthOf(before))}${paint(kind, marks)}`,
   ];
 }
 

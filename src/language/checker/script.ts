@@ -4,6 +4,7 @@ import type { Statement } from '../../core/typed/statement.ts';
 import type { Type } from '../../core/typed/type.ts';
 import { invariant } from '../../core/values/invariant.ts';
 import type { Value } from '../../core/values/value.ts';
+import { withSqlPhrases } from '../syntax/mistakes/sql-phrases.ts';
 import { parseExpression } from '../syntax/parse.ts';
 import { withoutPasswords } from '../syntax/passwords.ts';
 import { ProjectUpkeep } from './again/projects.ts';
@@ -115,6 +116,11 @@ async function checkStatements(run: Run, scripts: Scripts): Promise<boolean> {
     if (!(await checkWithinLimits(run, rerun, histories))) return false;
     projects.after(before);
     invariant(checker.nesting === 0 && !checker.step, 'checking a statement leaves no expression or step half done');
+    if (diagnostics.length > reportedBefore) {
+      const isOwn = (name: string) => run.catalog.names.has(name);
+      for (const found of withSqlPhrases(item.statement.span, diagnostics.splice(reportedBefore), isOwn))
+        diagnostics.push(found);
+    }
     for (let i = reportedBefore; i < diagnostics.length; i++) {
       diagnostics[i] = withWhyText(run.catalog, item.statement.span, diagnostics[i]);
     }

@@ -79,6 +79,20 @@ test.each([
   "strftime(r.d, '%d.%m.%Y')",
   "strftime('%Y', r.d)",
   "strptime('31/01/2024', '%d/%m/%Y')",
+  "datediff('month', r.d, r.e)",
+  "datediff('year', r.d, r.e)",
+  "date_part('isodow', r.d)",
+  'extract(year from r.d) + 1',
+  'nullif(r.n, 0)',
+  "regexp_matches(r.s, '^a.c')",
+  "regexp_replace(r.s, '[ac]', '_', 'g')",
+  `json_extract_string('{"a": [1, "b"]}', '$.a[1]')`,
+  `'{"a": "b"}' ->> 'a'`,
+  "case when r.n > 0 then 'a' when r.n < 0 then 'b' else 'c' end",
+  "CASE WHEN r.n > 0 THEN 'a' WHEN r.s IS NULL THEN 'b' END",
+  '1 + case r.n + 1 when 3 then 10 when 1 then 20 end * 2',
+  "case when r.id > 1 then case r.w when 'y' then 1 else 2 end else 3 end",
+  "case when r.s like 'a%c' then 1 else 0 end",
   'r.s is null',
   'r.n + 1 is not null',
   'r.s IS NULL OR r.id = 1',
@@ -93,12 +107,29 @@ test.each([
   compare(`[${expression} | r <- t; order by r.id]`, `select ${expression} from t r order by id`),
 );
 
+test.each([
+  "r.s like 'a%c'",
+  "r.s NOT LIKE 'a%c'",
+  "upper(r.s) ilike 'a%C' and r.id > 1",
+  "r.id = 4 or r.s not ilike 'AB%'",
+  "r.s ~ '^abc$'",
+  'r.n + 1 between -6 and 1 + 2',
+  'r.n not between 0 and 2 and r.id > 0',
+])('the condition %s', (condition) =>
+  compare(`[r.id | r <- t; ${condition}; order by r.id]`, `select id from t r where ${condition} order by id`),
+);
+
 // SQL leaves the order of the joined texts open, so DuckDB is told to use that of a bag.
 test.each([
   ["string_agg(r.p, ', ')", "string_agg(p, ', ' order by p)"],
   ["group_concat(r.w, '-')", "group_concat(w, '-' order by w)"],
   ['COUNT(r.n)', 'count(n)'],
   ['mean(r.n)', 'mean(n)'],
+  ['sum (r.n * r.id + 1)', 'sum(n * id + 1)'],
+  ['max(year(r.d))', 'max(year(d))'],
+  ['sum(case when r.n > 0 then 1 else 0 end)', 'sum(case when n > 0 then 1 else 0 end)'],
+  ['quantile_cont(r.id, 0.25)', 'quantile_cont(id, 0.25)'],
+  ['percentile_cont(0.25) within group (order by r.id * 2)', 'quantile_cont(id * 2, 0.25)'],
 ])('%s of a group', (aggregate, sql) =>
   compare(
     `[${aggregate} | r <- t; group by k = r.id div 5; order by k]`,

@@ -5,6 +5,7 @@
 
 import { isCollection, type Type } from '../../../core/typed/type.ts';
 import type { Expression } from '../../syntax/ast.ts';
+import { DATE_PARTS, plainJsonPath } from '../../syntax/mistakes/sql-phrases.ts';
 import { textOf } from '../../syntax/source-text.ts';
 import { libraryDefinitions } from './library.ts';
 
@@ -139,7 +140,42 @@ const coalesce: Rule = (args) => ({ text: args.map(({ text }) => text).join(' ??
 /** With a unit, `datediff` is the second date minus the first. Without one, as in MySQL, it is the reverse. */
 const dateDifference: Rule = (args, fits) => {
   if (args.length === 2) return call('daysBetween', args.toReversed(), fits);
-  return isUnit(args[0], 'day') ? call('daysBetween', args.slice(1), fits) : undefined;
+  const [unit, a, b] = args;
+  if (isUnit(unit, 'year'))
+    return call('daysBetween', args.slice(1), fits) && { text: `year ${b.text} - year ${a.text}`, isLoose: true };
+  const name = ['day', 'month'].find((it) => isUnit(unit, it));
+  return name ? call(`${name}sBetween`, args.slice(1), fits) : undefined;
+};
+
+const datePart: Rule = ([unit, ...others], fits) => {
+  const part = [...DATE_PARTS].find(([name]) => isUnit(unit, name));
+  return part && call(part[1], others, fits);
+};
+
+/** The unit may be a bare word, and may come first or last. */
+const dateStart: Rule = (args, fits) => {
+  for (const [first, date] of args.length === 2 ? [args, args.toReversed()] : []) {
+    const unit = ['year', 'quarter', 'month', 'week', 'day'].find((it) => isUnit(first, it));
+    if (unit && fits('year', [date])) return { text: `startOf '${unit}' ${date.text}` };
+  }
+  return inEitherOrder('startOf')(args, fits);
+};
+
+const jsonText: Rule = ([text, { syntax }, ...others]) => {
+  const path = syntax.kind === 'string' && others.length === 0 ? plainJsonPath(syntax.text) : undefined;
+  return path !== undefined && text.type?.kind === 'string' ? { text: `jsonText '${path}' ${text.text}` } : undefined;
+};
+
+/** Without the flag `g`, some databases replace only the first match. They also name groups in different ways. */
+const replaceMatches: Rule = (args, fits) => {
+  const [replacement, flags] = args.slice(2).map(({ syntax }) => (syntax.kind === 'string' ? syntax.text : '$'));
+  const isPlain = args.length === 4 && flags === 'g' && !/[$\\]/.test(replacement);
+  return isPlain ? call('replaceMatches', subjectLast(args.slice(0, 3)), fits) : undefined;
+};
+
+const nullIf: Rule = (args, fits) => {
+  const [a, b] = args;
+  return call('same', args, fits) && { text: `if ${a.text} = ${b.text} then null else ${a.text}`, isLoose: true };
 };
 
 const dateSum: Rule = (args, fits) => {
@@ -167,7 +203,7 @@ const RULES = new Map(
   (
     [
       ...['replace', 'contains', 'startsWith', 'endsWith', 'split'].map((name) => [name, withSubjectLikelyFirst(name)]),
-      ...['like', 'between'].map((name) => [name, withSubjectAtEitherEnd(name)]),
+      ...['like', 'between', 'jsonText', 'jsonItems'].map((name) => [name, withSubjectAtEitherEnd(name)]),
       // Elsewhere `indexOf` counts from 0, and `range` leaves out its end.
       ['indexOf range', NO_CODE],
       ['substring substr', substring],
@@ -184,7 +220,15 @@ const RULES = new Map(
       ['concat', concat],
       ['coalesce ifnull nvl isnull', coalesce],
       ['power', inEitherOrder('pow')],
-      ['date_trunc', inEitherOrder('startOf')],
+      ['date_trunc', dateStart],
+      ['date_part datepart', datePart],
+      ['nullif', nullIf],
+      ['regexp_like regexp_contains regexp_matches rlike', withSubjectFirst('matches')],
+      ['regexp_replace', replaceMatches],
+      ['json_extract_string json_extract_scalar json_extract_path_text get_json_object', jsonText],
+      ['percentile percentile_cont quantile_cont', inEitherOrder('quantile')],
+      ['from_utc_timestamp', withSubjectFirst('toZone')],
+      ['to_utc_timestamp', withSubjectFirst('fromZone')],
       ['datediff date_diff', dateDifference],
       ['dateadd date_add', dateSum],
       ['formatDate strftime', withPattern(inEitherOrder('formatDate'), '%')],

@@ -3,7 +3,8 @@ import { closestName } from '../../../core/diagnostics/suggest.ts';
 import type { Expr } from '../../../core/typed/expr.ts';
 import { showName } from '../../../core/typed/type.ts';
 import type { Name } from '../../syntax/ast.ts';
-import { isInLibrary, usageHint } from './library.ts';
+import { textOf } from '../../syntax/source-text.ts';
+import { isInLibrary, isLibraryName, libraryDefinitions, usageHint } from './library.ts';
 import type { Advice, Argument, FunctionValue, Meaning } from './meaning.ts';
 import { quoted } from './wording.ts';
 
@@ -35,6 +36,8 @@ export class Reporter {
   readonly frames: Frame[] = [];
   /** The collections that `group by` made, with the names that they were made from. */
   readonly grouped = new WeakMap<Expr, string>();
+  /** The values of the keys of `group by`. */
+  readonly keys = new WeakSet<Meaning>();
   /** The number of problems so far, including those that were not reported because their place had one already. */
   problemCount = 0;
   private readonly places = new Map<SourceFile, Set<string>>();
@@ -66,6 +69,7 @@ export class Reporter {
     }
     if (this.isReported(problem.span)) return;
     this.silence(problem.span);
+    if (problem.code === 'not-a-function') problem = this.explainHiding(problem);
     if (called) problem = { ...problem, message: `in this use of ${quoted(called)}, ${problem.message}` };
     else if (libraryCall) this.silence(libraryCall);
     const { code, message, span, hint, fix } = problem;
@@ -95,6 +99,16 @@ export class Reporter {
 
   private isReported(span: Span): boolean {
     return !!this.places.get(span.file)?.has(placeKey(span)) || !!this.earlier?.isReported(span);
+  }
+
+  /** A name of the library that is no function has been taken by the script. */
+  private explainHiding(problem: Problem): Problem {
+    const name = textOf(problem.span);
+    if (!isLibraryName(name) || !libraryDefinitions().get(name)?.parameters.length) return problem;
+    const hint = problem.culprits?.some((culprit) => this.keys.has(culprit))
+      ? `the key ${quoted(name)} hides the function of that name: write \`group by k = …\`, and \`${name}: k\` for the field`
+      : `the script's own ${quoted(name)} hides the function of that name: give it another name`;
+    return { ...problem, hint };
   }
 
   private explainGrouping(problem: Problem): Problem {

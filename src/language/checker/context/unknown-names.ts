@@ -1,6 +1,7 @@
 import type { Expr } from '../../../core/typed/expr.ts';
 import { isCollection, showName, type Type } from '../../../core/typed/type.ts';
 import type { Name } from '../../syntax/ast.ts';
+import { CONVERSION_HINT, DATE_PART_HINT, WINDOW_HINTS, ZONE_HINT } from '../../syntax/mistakes/sql-phrases.ts';
 import { type Names, SYSTEM } from '../catalog/catalog.ts';
 import type { Checker } from './checker.ts';
 import { isLibraryName, libraryEntries, meaningHint } from './library.ts';
@@ -24,7 +25,6 @@ const SYNONYMS = byEachName([
   ['limit top', 'take'],
   ['offset drop', 'skip'],
   ['first', 'head'],
-  ['unique', 'distinct'],
   ['substr', 'substring'],
   ['date_trunc', 'startOf'],
 ]);
@@ -38,19 +38,29 @@ const RELATIVES = byEachName([
   ['string_split', 'split'],
   ['ltrim rtrim', 'trim'],
   ['ilike', 'like'],
-  ['rlike regexp_like regexp_matches', 'matches'],
-  ['regexp_extract regexp_substr', 'extract'],
-  ['regexp_extract_all', 'extractAll'],
+  ['rlike regexp regexp_like regexp_contains regexp_matches regexp_full_match', 'matches'],
+  ['regexp_extract regexp_substr regexp_match', 'extract'],
+  ['regexp_extract_all regexp_substr_all', 'extractAll'],
   ['regexp_replace', 'replaceMatches'],
-  ['json_extract json_extract_string json_value get_json_object', 'jsonText'],
-  ['convert_timezone', 'toZone'],
+  ['json_extract json_extract_string json_extract_scalar json_extract_path json_extract_path_text', 'jsonText'],
+  ['jsonb_extract_path_text json_value json_query get_json_object parse_json', 'jsonText'],
+  ['json_each json_array_elements jsonb_array_elements json_extract_array json_query_array', 'jsonItems'],
+  [
+    'percentile percentile_cont percentile_disc quantile_cont quantile_disc approx_quantile approx_percentile',
+    'quantile',
+  ],
+  ['from_utc_timestamp', 'toZone'],
+  ['to_utc_timestamp', 'fromZone'],
+  ['sha2', 'sha256'],
+  ['hash generate_surrogate_key', 'md5'],
+  ['date_spine generate_date_array', 'dateRange'],
+  ['months_between', 'monthsBetween'],
   ['lpad', 'padLeft'],
   ['string_agg group_concat listagg', 'join'],
   ['stddevp stdevp stddev_pop', 'stddev'],
   ['reduce foldr', 'fold'],
   ['rank', 'ranked'],
   ['dense_rank', 'denseRanked'],
-  ['datediff date_diff yearsbetween', 'daysBetween'],
   ['dateadd date_add', 'addDays'],
   ['strftime to_char', 'formatDate'],
   ['strptime to_date', 'parseDate'],
@@ -65,29 +75,24 @@ const FOREIGN_HINTS = byEachName([
     "`join '' [a, b]` joins strings and skips nulls; `a ++ b` is null if either is, and joins collections too",
   ],
   ['today current_date current_timestamp getdate', '`now` is the time of the run, and `date now` its day, in UTC'],
+  ['cast convert try_cast safe_cast', CONVERSION_HINT],
+  ...WINDOW_HINTS,
+  ['convert_timezone convert_tz timezone', ZONE_HINT],
+  ['generate_series', "`range a b` lists whole numbers, and `dateRange 'day' a b` dates"],
+  ['split_part', "`head (skip 1 (split ',' s))` is the second part, or null if there is none"],
+  ['left right', 'the first `n` characters are `substring 1 n s`, and the last `substring (length s - n + 1) n s`'],
   [
-    'cast convert',
-    'convert with `toInt`, `toDecimal`, `toFloat`, `toString`, `date` or `timestamp`; `toInt` cuts a fraction off, and `round 0` rounds it',
+    'datediff date_diff timestampdiff yearsbetween',
+    '`daysBetween a b`, `monthsBetween a b` and `secondsBetween a b` are `b` minus `a`; for years, write `year b - year a`',
   ],
-  ['row_number', 'write `{n, x} <- indexed (sortBy f xs)`, or `size w.upto` with `w <- windows (sortBy f xs)`'],
-  [
-    'lag',
-    'with `w <- windows (sortBy f xs)`, the row before is `last w.before`; `withPrevious` pairs each row with it',
-  ],
-  ['lead', 'with `w <- windows (sortBy f xs)`, the next row is `head w.after`'],
-  ['first_value', 'with `w <- windows (sortBy f xs)`, the first row is `head w.upto`'],
-  ['over', 'write `w <- windows (sortBy f xs)` after a `group by`, and aggregate `w.before`, `w.upto` or `w.after`'],
   ['exists', 'write `any p xs`, or `not (empty xs)`'],
-  ['case when iif', 'write `if c then a else b`'],
+  ['case when iif iff', 'write `if c then a else b`'],
   ['is', 'test for null with `x = null` or `x != null`'],
   ['len', 'use `length` for a string, and `size` for a collection'],
   ['log', 'the natural logarithm is `ln x`, and that to the base 10 is `ln x / ln 10`'],
   ['countd', 'write `count (distinct xs)`'],
   ['countif count_if', 'write `size [x | x <- xs; condition]`'],
-  [
-    'extract date_part datepart',
-    'use `year`, `month`, `day`, `hour`, `minute`, `second`, or `weekday`, which is 1 for Monday and 7 for Sunday',
-  ],
+  ['date_part datepart', DATE_PART_HINT],
 ]);
 
 const RESERVED_WORDS = new Set(['and', 'or', 'not', 'null', 'true', 'false', 'div', 'mod', 'if', 'then', 'else']);
@@ -133,9 +138,6 @@ export function adviceFor(checker: Checker, name: Name, scope: Scope): Advice | 
     };
   }
   const lower = text.toLowerCase();
-  const isInExtract =
-    lower === 'from' && /extract\s*\(\s*\w+\s+$/.test(span.file.text.slice(Math.max(span.start - 40, 0), span.start));
-  if (isInExtract) return { hint: FOREIGN_HINTS.get('extract') as string };
   if (RESERVED_WORDS.has(lower)) return { hint: `write it in lower case: \`${lower}\``, fix: { span, text: lower } };
   const [synonym, relative, hint] = [SYNONYMS, RELATIVES, FOREIGN_HINTS].map((names) => names.get(lower));
   if (synonym) return ownNameAdvice(name, synonym);

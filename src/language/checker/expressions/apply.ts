@@ -21,6 +21,7 @@ import { MAX_NESTING, tooDeep } from '../limits.ts';
 import { commaCallAdvice, commasOf, foreignCallAdvice } from './comma-calls.ts';
 import { check, checkArgument } from './expression.ts';
 import { bindPattern } from './patterns.ts';
+import { rowAggregateAdvice } from './row-aggregates.ts';
 import { namesItsFields } from './structures.ts';
 
 type Application = Extract<Expression, { kind: 'apply' }>;
@@ -70,7 +71,14 @@ export function checkApplication(checker: Checker, syntax: Application, scope: S
     if (habit) callee = withHabit(callee, habit);
   }
   const args: Argument[] = [];
+  const reported = reporter.diagnostics.length;
   for (const arg of syntax.args) args.push(checkArgument(checker, arg, scope));
+  const first = reporter.diagnostics[reported];
+  const perRow = first && !first.fix && !first.notes && rowAggregateAdvice(checker, syntax, scope);
+  if (perRow) {
+    reporter.diagnostics.splice(reported, Infinity, { ...first, ...perRow });
+    return UNKNOWN_VALUE;
+  }
   // In `a AND b`, the unknown name has been reported, so it need not be said that `a` is no function.
   if (callee.value.kind !== 'function' && reporter.problemCount > problemsBefore) return UNKNOWN_VALUE;
   const habit =

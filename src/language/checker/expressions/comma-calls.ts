@@ -23,6 +23,17 @@ const TAKING_STRUCTS = new Set(['id', 'fst', 'snd']);
 /** The checkers that only try arguments out. They work out no advice, so that nested calls are not tried again and again. */
 const trials = new WeakSet<Checker>();
 
+export function trialOf({ catalog, step, epoch }: Checker, span: Span): Checker {
+  const trial = Object.assign(new Checker(catalog), { step, epoch });
+  trial.allowInliningFor(span);
+  trials.add(trial);
+  return trial;
+}
+
+export function isTrial(checker: Checker): boolean {
+  return trials.has(checker);
+}
+
 /** The `(a, b)` of `f(a, b)`. */
 export function commasOf({ args }: Call): Commas | null {
   const [only] = args;
@@ -58,13 +69,8 @@ export function foreignCallAdvice(checker: Checker, call: Call, commas: Commas, 
 }
 
 function translation(checker: Checker, name: string, call: Call, commas: Commas, scope: Scope): Advice | undefined {
-  if (trials.has(checker)) return undefined;
-  const trial = () => {
-    const inner = Object.assign(new Checker(checker.catalog), { step: checker.step, epoch: checker.epoch });
-    inner.allowInliningFor(call.span);
-    trials.add(inner);
-    return inner;
-  };
+  if (isTrial(checker)) return undefined;
+  const trial = () => trialOf(checker, call.span);
   const values = new Map<Expression, Argument>();
   const operands = commas.fields.map(({ value: syntax }): Operand => {
     const argument = checkArgument(trial(), syntax, scope);

@@ -122,6 +122,7 @@ class Bindings {
       const written = labelOf(keys[index]) as syntax.Name;
       const value = values.length === 1 ? groupKey : field(groupKey, index);
       this.checker.observations?.declareLabelled(written, keys[index], ' =', value);
+      this.checker.reporter.keys.add(value);
       this.scope = withLocal(this.scope, written, value);
     }
   }

@@ -1,9 +1,9 @@
-import { Rejection, type Span } from '../../../core/diagnostics/diagnostic.ts';
+import { Rejection, type SourceFile, type Span } from '../../../core/diagnostics/diagnostic.ts';
 import type { Statement, StepQuery } from '../../syntax/ast.ts';
 import { parseScript } from '../../syntax/parse.ts';
 import type { SavedText } from './form.ts';
 
-/** A file that is rebuilt from stored definitions, each on its original line, so that messages give that line. */
+/** A file that is rebuilt from stored definitions, each on its original line, so that saving it again keeps that line. */
 interface RebuiltFile {
   readonly name: string;
   /** Each with the offset at which it starts. */
@@ -30,7 +30,7 @@ export function parseQueries(queries: readonly SavedText[]): Map<SavedText, Step
 export function parseDefinitions(definitions: readonly SavedText[]): Map<SavedText, Statement> {
   const statements = new Map<SavedText, Statement>();
   for (const sheet of rebuiltFiles(definitions)) {
-    const { script, diagnostics } = parseScript({ name: sheet.name, text: sheet.text + LAST_STATEMENT });
+    const { script, diagnostics } = parseScript(fileOf(sheet));
     if (diagnostics.length > 0) throw new Rejection(diagnostics);
     for (const [i, [definition]] of sheet.definitions.entries()) statements.set(definition, script.statements[i]);
   }
@@ -41,10 +41,14 @@ export function parseDefinitions(definitions: readonly SavedText[]): Map<SavedTe
 export function placeDefinitions(definitions: readonly SavedText[]): Map<SavedText, Span> {
   const spans = new Map<SavedText, Span>();
   for (const sheet of rebuiltFiles(definitions)) {
-    const file = { name: sheet.name, text: sheet.text + LAST_STATEMENT };
+    const file = fileOf(sheet);
     for (const [it, start] of sheet.definitions) spans.set(it, { file, start, end: start + it.text.length });
   }
   return spans;
+}
+
+function fileOf({ name, text }: RebuiltFile): SourceFile {
+  return { name, text: text + LAST_STATEMENT, isStored: true };
 }
 
 /** Definitions from different versions of one file may claim the same lines, and then go into separate files. */

@@ -8,6 +8,7 @@ import { type Advice, rewrite } from './mistake.ts';
 export function adviceFor(cursor: Cursor, expected: string): Advice | undefined {
   return (
     quotedName(cursor, expected) ??
+    missingElse(cursor, expected) ??
     inComprehension(cursor, expected) ??
     inColumns(cursor, expected) ??
     afterDashes(cursor) ??
@@ -31,6 +32,18 @@ function quotedName(cursor: Cursor, expected: string): Advice | undefined {
   return {
     hint: `a name is quoted with backticks: ${quote(text, '`Order Date`')}`,
     fix: { span: spanAt(cursor), text },
+  };
+}
+
+function missingElse(cursor: Cursor, expected: string): Advice | undefined {
+  if (expected !== '`else`') return undefined;
+  const hint = 'every `if` has both branches: `if c then a else b`';
+  if (![EOF, t.Semicolon, t.Comma, t.Closer, t.Bar].some((type) => cursor.at(type)) || cursor.peek(2).image === 'else')
+    return { hint };
+  const filter = cursor.at(t.Bar) ? ', or leave rows out with a condition: `[a | x <- xs; c]`' : '';
+  return {
+    hint: `${hint}; write \`else null\` for no value${filter}`,
+    fix: { span: spanAfter(cursor), text: ' else null' },
   };
 }
 
@@ -102,7 +115,6 @@ function inExpression(cursor: Cursor, expected: string): Advice | undefined {
   if (cursor.at(t.ForeignArrow) || expected.includes('`.` after'))
     return { hint: 'a function is written `lambda x y. e`' };
   if (cursor.at(t.Question) && !isInTable(cursor)) return { hint: 'a choice is written `if c then a else b`' };
-  if (expected === '`else`') return { hint: 'every `if` has both branches: `if c then a else b`' };
   if (expected === '`in`') return { hint: 'inside an expression, `let` is written `let x = e in body`' };
   if (expected.includes('`=`') && image === '==') return rewrite(spanAt(cursor), '=');
   if (cursor.at(t.Not) && cursor.at(t.In, 2))
