@@ -2,7 +2,7 @@
 export interface SourceFile {
   readonly name: string;
   readonly text: string;
-  /** The text is rebuilt from a warehouse's definitions. The file that they came from may have changed since. */
+  /** The text is what a warehouse keeps of its definitions. The file that they came from may have changed since. */
   readonly isStored?: true;
 }
 

@@ -82,9 +82,9 @@ describe('the stored form', () => {
     expect(catalog.declarations.tables.get('people').source.folder).toBe('moved/data');
   });
 
-  test('keeps file and line for messages', async () => {
+  test('keeps the file's name for messages', async () => {
     const catalog = restore(save(model));
-    expect(rendered(await checkText("view low = 'x'", { catalog }))).toContain('a.iql:7:');
+    expect(rendered(await checkText("view low = 'x'", { catalog }))).toContain('stored definition, from a.iql:');
   });
 
   test('keeps bound values of every type', async () => {

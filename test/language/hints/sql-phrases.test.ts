@@ -76,4 +76,5 @@ test('an error about a stored view cites no line', async () => {
     (it) => it,
   );
   expect(rendered(await checkText('view a = (y: 1);', { catalog: stored }))).toMatchSnapshot();
+  expect(rendered(await checkText('view a = (y: 1);', { catalog }))).toContain('stored definition, from a.iql:');
 });

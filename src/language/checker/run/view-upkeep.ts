@@ -123,9 +123,16 @@ function recheck(run: Run, view: ViewDefinition, changed: Name): ViewSchema | Di
   if (!cause) return viewSchema(view, definition);
   const message = `the ${view.test ? 'test' : 'view'} ${quoted(name)} no longer checks after this change to ${quoted(changed.text)}`;
   return mistake('broken-view', message, changed.span, {
-    notes: [{ message: cause.message, span: cause.span }],
+    notes: [{ message: cause.message, span: asStored(run, cause.span) }],
     hint: `redefine or drop ${quoted(name)} in the same run, before anything reads it`,
   });
+}
+
+/** A place in a file that an earlier run has read. The file may have changed since, so its lines are not cited. */
+function asStored({ script }: Run, span: Span): Span {
+  const { file } = span;
+  const isEarlier = 'identity' in file && file.identity !== null && !script.some((item) => item.file === file);
+  return isEarlier ? { ...span, file: { name: file.name, text: file.text, isStored: true } } : span;
 }
 
 function viewsAbove({ views, readers }: Catalog, changed: readonly string[]): ViewDefinition[] {
