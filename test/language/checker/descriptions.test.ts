@@ -128,6 +128,13 @@ describe('descriptions', () => {
     expect(await rowsOf('begin; drop v; rollback;', catalog)).toEqual(ROWS);
   });
 
+  test('describe tests and histories, through a dump too', async () => {
+    const catalog = await declared('table t (a: Int);\n/// H\nhistory h of t;\n/// B\nblocking test b = empty t;');
+    const rows = [['b', null, 'B'], ['h', null, 'H']];
+    expect(descriptionRows(catalog)).toEqual(rows);
+    expect(await rowsOf(dump(catalog))).toEqual(rows);
+  });
+
   test('are in a system table', async () => {
     expect(await jsonOf('let d = system.descriptions; d;\n/// One.\nview v = 1; d')).toBe(
       '[{"name":"v","column":null,"text":"One."}]',

@@ -82,7 +82,7 @@ describe('the stored form', () => {
     expect(catalog.declarations.tables.get('people').source.folder).toBe('moved/data');
   });
 
-  test('keeps the file's name for messages', async () => {
+  test('keeps the name of the file for messages', async () => {
     const catalog = restore(save(model));
     expect(rendered(await checkText("view low = 'x'", { catalog }))).toContain('stored definition, from a.iql:');
   });
