@@ -24,7 +24,7 @@ test('a bad pattern, replacement, path or zone is an error before anything runs'
 });
 
 test("SQL's `extract` is pointed to the parts of a date", async () => {
-  expect(await run('extract(year from now);')).toContain('hint: use `year`, `month`');
+  expect(await run('extract(year from now);')).toContain('hint: write `year now`');
 });
 
 test.each([

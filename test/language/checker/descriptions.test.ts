@@ -130,7 +130,10 @@ describe('descriptions', () => {
 
   test('describe tests and histories, through a dump too', async () => {
     const catalog = await declared('table t (a: Int);\n/// H\nhistory h of t;\n/// B\nblocking test b = empty t;');
-    const rows = [['b', null, 'B'], ['h', null, 'H']];
+    const rows = [
+      ['b', null, 'B'],
+      ['h', null, 'H'],
+    ];
     expect(descriptionRows(catalog)).toEqual(rows);
     expect(await rowsOf(dump(catalog))).toEqual(rows);
   });

@@ -107,7 +107,7 @@ const MISTAKES = {
   ],
   'expressions and statements': [
     ['1 +'],
-    ['if a then b'],
+    ['if a then b', 'if a then b else null'],
     ['(let x = 1)'],
     ['lambda x, y. x'],
     ['map lambda x. x'],

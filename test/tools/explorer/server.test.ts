@@ -62,6 +62,13 @@ test('rows that an attribute would repeat are refused', async () => {
   expect((await call('query', { text: 'count T.o' })).diagnostics[0].message).toContain(shown);
 });
 
+test('the details have the descriptions', async () => {
+  const script = '/// <b>All</b>\ntable t (\n/// The key.\nid: Int key, n: Int);';
+  const { call, node } = await serve(['t.iql'], projectWith({ 't.iql': script }));
+  const { description } = await call('details', { node: await node('t') });
+  expect(description).toEqual({ text: '<b>All</b>', columns: [['id', 'The key.']] });
+});
+
 test('rows that are set aside can be queried', async () => {
   const script = "table t (n: Int) from 't.csv' with (rejects: true);";
   const { call } = await serve(['t.iql'], projectWith({ 't.iql': script, 't.csv': 'n\n1\n2\n3.5\n' }));

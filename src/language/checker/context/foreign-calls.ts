@@ -203,6 +203,7 @@ const RULES = new Map(
   (
     [
       ...['replace', 'contains', 'startsWith', 'endsWith', 'split'].map((name) => [name, withSubjectLikelyFirst(name)]),
+      ...['matches', 'extract', 'extractAll', 'replaceMatches'].map((name) => [name, withSubjectLikelyFirst(name)]),
       ...['like', 'between', 'jsonText', 'jsonItems'].map((name) => [name, withSubjectAtEitherEnd(name)]),
       // Elsewhere `indexOf` counts from 0, and `range` leaves out its end.
       ['indexOf range', NO_CODE],

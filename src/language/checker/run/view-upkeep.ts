@@ -1,6 +1,6 @@
 // Keeps views in step with what they read, and reports those that no longer check.
 
-import { type Diagnostic, type Note, Rejection, type Span, type Span } from '../../../core/diagnostics/diagnostic.ts';
+import { type Diagnostic, type Note, Rejection, type Span } from '../../../core/diagnostics/diagnostic.ts';
 import type { ViewSchema } from '../../../core/typed/schema.ts';
 import { deriveAll } from '../../pathways/derive.ts';
 import { readsOf } from '../../pathways/shapes.ts';
