@@ -93,6 +93,8 @@ const viewsOf = ({ least, most }) => [
   ['marts', 'revenue', 'sum by_country#.cents', (view) => `${view} = sum spend#.cents`],
 ];
 
+const described = (query) => query.replace(/, (cents: )/, ',\n    /// An amount in cents.\n    $1');
+
 /** The declarations, each after what it reads. The `edits` are in the first domain. */
 export function declarationsOf(domains, folder, edits) {
   return Array.from({ length: domains }, (_, domain) => {
@@ -101,7 +103,7 @@ export function declarationsOf(domains, folder, edits) {
       `table ${name}# (id: Int key, ...) from '${folder}/data/${name}#.csv';`,
     ]);
     const views = viewsOf(domain === 0 ? edits : { least: 0, most: 10 }).flatMap(([layer, name, query, test]) => [
-      [`${layer}/${name}#`, `view ${name}# =\n  ${query};`],
+      [`${layer}/${name}#`, `/// One of the ${layer} views.\nview ${name}# =\n  ${described(query)};`],
       [`tests/${name}#`, `test ${name}_is_sound# = ${test(`${name}#`)};`],
     ]);
     const numbered = (text) => text.replaceAll('#', `_${domain}`);

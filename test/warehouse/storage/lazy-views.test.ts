@@ -42,7 +42,9 @@ const dropFacts = (file) => sql(file, "delete from head where part = 'facts'");
 function chain(name, least = 0) {
   return `table ${name} from '${name}.csv';
     /// The rows that count.
-    view ${name}_kept = [r | r <- ${name}; r.x > ${least}];
+    view ${name}_kept = [(
+      /// An amount.
+      x: r.x) | r <- ${name}; r.x > ${least}];
     view ${name}_total = sum ${name}_kept.x;
     test ${name}_recent = [r | r <- ${name}_kept; r.x > day now + 100];
     blocking test ${name}_positive = ${name}_total >= 0;\n`;
@@ -206,7 +208,7 @@ test('random edits give what a full check does, and what a new warehouse would h
       // An edited view reads the present columns, which a new warehouse does not have.
       if (hasEvolved && errors.length > 0) return;
       expect(errors).toEqual([]);
-      const reads = `${scripts[1]} ${random.pick(VIEWS)}; ${turn === 5 ? `${VIEWS.join('; ')}; small; verify;` : ''}`;
+      const reads = `${scripts[1]} ${random.pick(VIEWS)}; system.descriptions; ${turn === 5 ? `${VIEWS.join('; ')}; small; verify;` : ''}`;
       expect((await onBoth([reads])).values).toEqual(
         (await run(undefined, [scripts[0], reads], project.options)).values,
       );

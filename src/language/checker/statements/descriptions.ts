@@ -20,14 +20,23 @@ export function recordDescriptions(run: Run, statement: Statement, schema = MAIN
     const present = throughSteps(run.catalog.schemas, name, textsOf(statement, columns), epoch);
     if (present) describe(run, ...present);
   } else if (statement.kind === 'view') {
-    // Reading the value of a stored view parses it, which most have no need of.
-    const fields = textOf(span).includes('///') ? fieldDescriptions(statement.value) : [];
-    describe(run, statement.name.text, textsOf(statement, fields));
+    describe(run, statement.name.text, textsOf(statement, fieldTexts(run, statement)));
     takeComments(run, statement);
   } else if (statement.kind === 'history' || statement.kind === 'let') {
     // A `let` from `--set` has no name in its text, and holds for one run.
     if (statement.name.span.file === span.file) describe(run, statement.name.text, textsOf(statement, []));
   }
+}
+
+/** Reading the value of a stored view parses it, so what was found in the same text before is taken again. */
+function fieldTexts({ atStart }: Run, statement: Extract<Statement, { kind: 'view' }>): Iterable<[string, string]> {
+  const { name, span, mentions } = statement;
+  if (!textOf(span).includes('///')) return [];
+  const stored = atStart.views.get(name.text);
+  const isSame = mentions && stored && textOf(stored.statement) === textOf(span);
+  const texts = isSame ? [...(atStart.descriptions.get(name.text) ?? [])] : [];
+  const known = texts.filter((entry): entry is [string, string] => entry[0] !== null);
+  return known.length > 0 ? known : fieldDescriptions(statement.value);
 }
 
 function textsOf({ span }: Statement, columns: Iterable<readonly [string, string | undefined]>): Texts {
