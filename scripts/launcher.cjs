@@ -5,7 +5,8 @@ const { existsSync, readFileSync } = require('node:fs');
 const { Script } = require('node:vm');
 
 /** The bytecode for stored projects is twice as large, and takes too long to load for a run that has little to do. */
-const CACHE = process.argv.some((argument) => /^--db(=|$)/.test(argument)) ? 'stored.cache' : 'cache';
+const isStored = (argument) => /^--db(=|$)/.test(argument) || existsSync(`${argument}/iql.json`);
+const CACHE = process.argv.slice(2).some(isStored) ? 'stored.cache' : 'cache';
 
 const loaded = new Map();
 

@@ -7,8 +7,8 @@ import { isFolder, projectIn, scriptsIn, unreadable } from './script-folders.ts'
 
 const BYTES_PER_READ = 65_536;
 
-/** All the files of a folder are read through one buffer. */
-let piece: Buffer | undefined;
+/** All the files of a folder are read through one buffer and one decoder. */
+let shared: { readonly piece: Buffer; readonly decoder: InstanceType<typeof TextDecoder> } | undefined;
 
 /** Reads a file, or all the scripts of a folder. `-` is standard input. */
 export function readScript(path: string): ScriptFile {
@@ -48,7 +48,8 @@ export function inlineScript(name: string, text: string): ScriptFile {
 
 /** It reads in pieces, since a pipe or a device does not say how long it is, and may never end. */
 function readText(descriptor: number): string {
-  piece ??= Buffer.allocUnsafe(BYTES_PER_READ);
+  shared ??= { piece: Buffer.allocUnsafe(BYTES_PER_READ), decoder: new TextDecoder('utf-8', { fatal: true }) };
+  const { piece, decoder } = shared;
   const pieces: Buffer[] = [];
   let length = 0;
   for (let read = readSync(descriptor, piece); read > 0; read = readSync(descriptor, piece)) {
@@ -56,7 +57,7 @@ function readText(descriptor: number): string {
     if (length > MAX_SCRIPT_LENGTH) throw new Error(`a script may have at most ${MAX_SCRIPT_LENGTH / 2 ** 20} MB`);
     pieces.push(Buffer.from(piece.subarray(0, read)));
   }
-  return new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(pieces));
+  return decoder.decode(pieces.length === 1 ? pieces[0] : Buffer.concat(pieces));
 }
 
 function nearestName(folder: string): string {

@@ -45,6 +45,7 @@ export function isPassedOver(name: string): boolean {
  */
 export function scriptsIn(root: string): string[] {
   const scripts: string[] = [];
+  const doubtful: string[] = [];
   const entered = new Set<string>();
   const linked = [root];
   const enter = (folder: string, real: string) => {
@@ -55,7 +56,7 @@ export function scriptsIn(root: string): string[] {
       if (isPassedOver(name)) continue;
       if (entry.isDirectory()) enter(join(folder, name), join(real, name));
       else if (entry.isSymbolicLink() && isFolder(join(folder, name))) linked.push(join(folder, name));
-      else if (name.endsWith('.iql')) scripts.push(join(folder, name));
+      else if (name.endsWith('.iql')) (entry.isFile() ? scripts : doubtful).push(join(folder, name));
     }
   };
   const top = realpathSync(root);
@@ -64,9 +65,9 @@ export function scriptsIn(root: string): string[] {
     // A link to a folder above would bring in all the neighbours.
     if (!top.startsWith(join(real, sep))) enter(folder, real);
   }
-  const special = scripts.find((path) => statsOf(path)?.isFile() === false);
+  const special = doubtful.find((path) => statsOf(path)?.isFile() === false);
   if (special) throw unreadable(special, new Error('it is not a regular file'));
-  if (scripts.length > 0) return scripts.sort();
+  if (scripts.length + doubtful.length > 0) return scripts.concat(doubtful).sort();
   const hint = 'a script is a file whose name ends in .iql; `iql init` writes a project to start from';
   throw new Failure('no-script', `there is no script in the folder ${root}`, hint);
 }

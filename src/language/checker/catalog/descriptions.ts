@@ -59,10 +59,9 @@ export function savedDescriptions(descriptions: Descriptions): DescriptionRow[] 
 }
 
 export function descriptionsFrom(rows: readonly DescriptionRow[]): Descriptions {
-  return rows.reduce<Descriptions>(
-    (all, [name, column, text]) => all.update(name, PersistentMap(), (texts) => texts.set(column, text)),
-    PersistentMap(),
-  );
+  return PersistentMap<string, Texts>().withMutations((all) => {
+    for (const [name, column, text] of rows) all.set(name, (all.get(name) ?? PersistentMap()).set(column, text));
+  });
 }
 
 /** Takes the name and texts of a table at `epoch` through the later steps. Null if they have removed the table. */

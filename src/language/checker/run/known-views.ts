@@ -5,7 +5,7 @@ import type { Statement } from '../../syntax/ast.ts';
 import { parsePart, parseScript } from '../../syntax/parse.ts';
 import { textOf } from '../../syntax/source-text.ts';
 import { unparsedView, type ViewStatement } from '../../syntax/unparsed.ts';
-import type { Catalog, Entry, Names, ViewDefinition } from '../catalog/catalog.ts';
+import type { Catalog, Names, ViewDefinition } from '../catalog/catalog.ts';
 import { headOf } from '../catalog/definitions.ts';
 
 /** A line that seems to begin a view. It may yet turn out to be inside a string, a comment or a block. */
@@ -16,9 +16,12 @@ const END = /[ \t\r\n]*(?:;|$)/y;
 export function parseAroundKnown(file: SourceFile, { views }: Catalog): ReturnType<typeof parseScript> {
   const { text } = file;
   const statements: Statement[] = [];
-  let [parsedTo, triedTo] = [0, 0];
-  for (const { 1: indent, 2: name, index } of views.size > 0 ? text.matchAll(HEAD) : []) {
-    const [view, start] = [views.get(name.replaceAll('`', '')), index + indent.length];
+  let parsedTo = 0;
+  let triedTo = 0;
+  HEAD.lastIndex = 0;
+  for (let head = views.size > 0 && HEAD.exec(text); head; head = HEAD.exec(text)) {
+    const view = views.get(head[2].replaceAll('`', ''));
+    const start = head.index + head[1].length;
     if (start < triedTo || !view?.mentions || !text.startsWith(textOf(view.statement), start)) continue;
     const span = { file, start, end: start + view.statement.end - view.statement.start };
     END.lastIndex = span.end;
@@ -44,8 +47,14 @@ export function parseAroundKnown(file: SourceFile, { views }: Catalog): ReturnTy
  */
 export function repeats({ mentions, span }: ViewStatement, names: Names, view: ViewDefinition): boolean {
   if (!mentions || view.failure || textOf(span) !== textOf(view.statement)) return false;
-  const { globals } = view;
-  const identityOf = (entry: Entry | undefined) => (entry?.kind === 'relation' ? entry.kind : entry);
-  const meansTheSame = (name: string) => identityOf(names.get(name)) === identityOf(globals.names.get(name));
-  return mentions.every(([[name]]) => meansTheSame(name)) && [...globals.relations.keys()].every(meansTheSame);
+  const { relations, lets, values } = view.globals;
+  if (values.size > 0) return false;
+  for (const name of relations.keys()) if (names.get(name)?.kind !== 'relation') return false;
+  for (const used of lets.keys()) if (names.get(used.name) !== used) return false;
+  // Any other name is the library's, or `main`, unless a declaration has come to hide it.
+  return mentions.every((mention) => {
+    const name = mention[0][0];
+    const entry = relations.has(name) ? undefined : names.get(name);
+    return !entry || (entry.kind === 'let' && lets.has(entry));
+  });
 }

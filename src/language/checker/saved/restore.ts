@@ -163,14 +163,22 @@ function globalsOf(saved: SavedCaptures, defines: string | null, span: Span, let
   const values = saved.values.map(
     ({ name, type, value }) => [name, constant(restoreType(type), restoreValue(value))] as const,
   );
-  const names = new Map<string, Entry>(used.map((definition) => [definition.name, definition]));
-  for (const [text, value] of values) names.set(text, { kind: 'value', value, declared: nameOutsideScripts(text) });
-  for (const text of saved.relations) if (text !== SYSTEM) names.set(text, relationNamed(text));
+  const relations = new Map<string, Span>();
+  for (const relation of saved.relations) relations.set(relation, span);
+  let names: Globals['names'] | undefined;
   return {
-    names: PersistentMap(names),
+    // Only checking needs the names, and most stored views are never checked.
+    get names() {
+      names ??= PersistentMap<string, Entry>().withMutations((all) => {
+        for (const definition of used) all.set(definition.name, definition);
+        for (const [text, value] of values) all.set(text, { kind: 'value', value, declared: nameOutsideScripts(text) });
+        for (const text of saved.relations) if (text !== SYSTEM) all.set(text, relationNamed(text));
+      });
+      return names;
+    },
     defines,
     lets: new Map(used.map((definition) => [definition, span])),
-    relations: new Map(saved.relations.map((relation) => [relation, span])),
+    relations,
     values: new Map(values),
     library: new Set(saved.library),
   };

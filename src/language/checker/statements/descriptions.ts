@@ -8,6 +8,8 @@ import { MAIN } from '../catalog/schemas.ts';
 import type { Run } from '../run/run.ts';
 import { sameWords } from '../run/unchanged.ts';
 
+const NO_TEXTS: Texts = PersistentMap();
+
 /** Gives what a statement has just declared the descriptions that stand in it, in place of any earlier ones. */
 export function recordDescriptions(run: Run, statement: Statement, schema = MAIN): void {
   const { span } = statement;
@@ -20,23 +22,21 @@ export function recordDescriptions(run: Run, statement: Statement, schema = MAIN
     const present = throughSteps(run.catalog.schemas, name, textsOf(statement, columns), epoch);
     if (present) describe(run, ...present);
   } else if (statement.kind === 'view') {
-    describe(run, statement.name.text, textsOf(statement, fieldTexts(run, statement)));
+    const { name } = statement;
+    const [stored, texts] = [run.atStart.views.get(name.text), run.atStart.descriptions.get(name.text)];
+    // Reading the value of a stored view parses it, so what was found in the same text before is taken again.
+    const hasFields = textOf(span).includes('///');
+    const isKnown = !!statement.mentions && !!stored && textOf(stored.statement) === textOf(span);
+    const hadFields = !!texts?.some((_, field) => field !== null);
+    if (isKnown && hadFields === hasFields) {
+      const [kept, text] = [texts ?? NO_TEXTS, descriptionAbove(span)];
+      describe(run, name.text, text ? kept.set(null, text) : kept.delete(null));
+    } else describe(run, name.text, textsOf(statement, hasFields ? fieldDescriptions(statement.value) : []));
     takeComments(run, statement);
   } else if (statement.kind === 'history' || statement.kind === 'let') {
     // A `let` from `--set` has no name in its text, and holds for one run.
     if (statement.name.span.file === span.file) describe(run, statement.name.text, textsOf(statement, []));
   }
-}
-
-/** Reading the value of a stored view parses it, so what was found in the same text before is taken again. */
-function fieldTexts({ atStart }: Run, statement: Extract<Statement, { kind: 'view' }>): Iterable<[string, string]> {
-  const { name, span, mentions } = statement;
-  if (!textOf(span).includes('///')) return [];
-  const stored = atStart.views.get(name.text);
-  const isSame = mentions && stored && textOf(stored.statement) === textOf(span);
-  const texts = isSame ? [...(atStart.descriptions.get(name.text) ?? [])] : [];
-  const known = texts.filter((entry): entry is [string, string] => entry[0] !== null);
-  return known.length > 0 ? known : fieldDescriptions(statement.value);
 }
 
 function textsOf({ span }: Statement, columns: Iterable<readonly [string, string | undefined]>): Texts {
@@ -46,7 +46,7 @@ function textsOf({ span }: Statement, columns: Iterable<readonly [string, string
 
 function describe(run: Run, name: string, texts: Texts): void {
   const { descriptions } = run.catalog;
-  if (texts.equals(descriptions.get(name, PersistentMap()))) return;
+  if (texts.equals(descriptions.get(name, NO_TEXTS))) return;
   run.change({ descriptions: texts.isEmpty() ? descriptions.delete(name) : descriptions.set(name, texts) });
 }
 
