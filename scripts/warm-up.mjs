@@ -21,6 +21,8 @@ view totals = [(...b, sales: size own, net: sum own.net, since: min own.at${fiel
 view latest = [x | s <- sales; group by s.person; x <- take 1 (sortBy (.at) s)];
 view gaps = [(x.id, gap: secondsBetween p.at x.at) | s <- latest; group by s.state; {p, x} <- withPrevious (sortBy (.at) s)];
 view spent = [(...x, total) | s <- paid; group by s.person; {total, x} <- running (lambda x. if x.net > 1 then 1 else 0) (sortBy (.at) s)];
+test late = [s | s <- paid; s.day > date now];
+/// The takings of each town.
 view days = [(town, day, net: sum s.net, most: max s.net ?? 0) | s <- paid; b <- buyers; b.id = s.person; group by b.town, s.day];
 `;
 
@@ -57,6 +59,7 @@ export function warmUp() {
     appendFileSync(at('sales/1.csv'), sale(5));
     stored('model.iql');
     stored('model.iql', '-e', 'days');
+    stored('.');
     stored('--format', 'json', '-e', 'days', '-e', "[t | t <- totals; t.id = 'p1']");
     stored('-e', 'gaps', '-e', 'spent', '-e', "[s | s <- latest; s.person = 'p1']");
     writeFileSync(at('model.iql'), model(', isRegular: size own > 1'));

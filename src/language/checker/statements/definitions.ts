@@ -38,18 +38,16 @@ export function defineLet(run: Run, { name, parameters, value, span }: Extract<S
 export function defineView(run: Run, statement: Extract<Statement, { kind: 'view' }>): void {
   const { name, span, traceable, test } = statement;
   const { catalog } = run;
-  const isNew = !catalog.views.has(name.text);
+  const old = catalog.views.get(name.text);
+  const isNew = !old;
   // A view may hide a library function, as in `view sum = sum t.x`. On a rerun, the name must still mean the function.
-  const fromLibrary = run.current.library ?? [
-    ...(catalog.views.get(name.text)?.globals.library ?? []),
-    ...(isNew ? [] : [name.text]),
-  ];
+  const fromLibrary = run.current.library ?? [...(old?.globals.library ?? []), ...(isNew ? [] : [name.text])];
   const names = run.names.deleteAll(
     fromLibrary.filter((used) => isLibraryName(used) && catalog.names.get(used)?.kind === 'relation'),
   );
-  const old = catalog.views.get(name.text);
   const epoch = Math.min(run.checker.epoch, catalog.schemas.epoch);
   const tellIfOlder = (reads: ReadonlyMap<string, Span>) => {
+    if (epoch === catalog.schemas.epoch) return;
     const isOlder = [...reads.keys()].some((read) => evolutionsSince(catalog.schemas, read, epoch).length > 0);
     if (isOlder && old?.epoch === epoch) tellOfKeeping(run, name.text);
   };

@@ -32,7 +32,7 @@ export function recordDescriptions(run: Run, statement: Statement, schema = MAIN
       const [kept, text] = [texts ?? NO_TEXTS, descriptionAbove(span)];
       describe(run, name.text, text ? kept.set(null, text) : kept.delete(null));
     } else describe(run, name.text, textsOf(statement, hasFields ? fieldDescriptions(statement.value) : []));
-    takeComments(run, statement);
+    if (!isKnown || run.catalog.views !== run.atStart.views) takeComments(run, statement);
   } else if (statement.kind === 'history' || statement.kind === 'let') {
     // A `let` from `--set` has no name in its text, and holds for one run.
     if (statement.name.span.file === span.file) describe(run, statement.name.text, textsOf(statement, []));
