@@ -44,8 +44,9 @@ export interface Numeral {
 export const SAFE_DIGITS = 15;
 
 const FULL_WIDTH = /[\uff01-\uff5e]/g;
-const SPELLED =
-  /^(\()?([-−+])?(?:(\p{Sc})\s?)?([-−])?([.,]?\d(?:[\d.,'’\s]*\d)?)(?:[eE]([-+]?\d+))?(?:\s?([%\p{Sc}]))?(-)?(\))?$/u;
+/** The build turns this pattern into a call. The mark lets a compiled module that reads no numbers drop it. */
+const SPELLED = /* @__PURE__ */ (() =>
+  /^(\()?([-−+])?(?:(\p{Sc})\s?)?([-−])?([.,]?\d(?:[\d.,'’\s]*\d)?)(?:[eE]([-+]?\d+))?(?:\s?([%\p{Sc}]))?(-)?(\))?$/u)();
 const WITH_POINT =
   /^(\d*|[1-9]\d{0,2}([,'’ \u00a0\u2009\u202f])\d{3}(?:\2\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.(\d+))?$/;
 const WITH_COMMA = /^(\d*|[1-9]\d{0,2}([.'’ \u00a0\u2009\u202f])\d{3}(?:\2\d{3})*)(?:,(\d+))?$/;
