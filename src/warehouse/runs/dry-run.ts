@@ -7,6 +7,7 @@ import type { Adaptation } from '../../engine/adaptation.ts';
 import { showRead } from '../../engine/explain/explain.ts';
 import type { Table } from '../../engine/state/table.ts';
 import { showTarget } from '../../io/location.ts';
+import type { Catalog } from '../../language/checker/catalog/catalog.ts';
 import type { Database } from '../database/database.ts';
 import { showWorsening } from '../tables/tests.ts';
 import { type RowChanges, undoneRows } from './row-changes.ts';
@@ -47,6 +48,16 @@ export function describeAndRollBack(
   );
   const ofViews = views.flatMap((it) => viewLines(it, rows.get(it.view.name)));
   return [...changed, ...kept, ...tables, ...ofViews, ...dropped, ...worse, ...exported];
+}
+
+/** A line for each name that stays declared, and whose descriptions would change. */
+export function describeDescriptions(before: Catalog, after: Catalog): string[] {
+  const isKept = (name: string) =>
+    [before, after].every((it) => it.names.has(name) || it.declarations.tables.has(name));
+  return [...new Set([...before.descriptions.keys(), ...after.descriptions.keys()])]
+    .filter((name) => isKept(name) && !before.descriptions.get(name)?.equals(after.descriptions.get(name)))
+    .sort()
+    .map((name) => `change the descriptions of ${name}`);
 }
 
 function showCounts(added: number, removed: number): string {

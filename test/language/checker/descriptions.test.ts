@@ -156,6 +156,14 @@ describe('descriptions', () => {
     expect([await offered('v.dou'), await offered('leas')]).toEqual(['Twice.', 'The least.']);
   });
 
+  test('show in a dry run', async () => {
+    const warehouse = new Warehouse({});
+    const run = (text, dryRun) => warehouse.run([scriptFile(`${text}\nview v = 1;`)], { dryRun, print() {} });
+    await run('/// One.', false);
+    expect(await run('/// One.', true)).toEqual([]);
+    for (const text of ['/// A unit.', '']) expect(await run(text, true)).toEqual(['change the descriptions of v']);
+  });
+
   test('show in the REPL', async () => {
     const warehouse = new Warehouse({});
     await outcome(warehouse, scriptFile('/// T\ntable t (\n/// A\na: Int);'), 'json');
