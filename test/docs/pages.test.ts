@@ -13,7 +13,9 @@ import { inProject, pages } from './pages.ts';
 function readersFolder(): string {
   const folder = projectWith();
   symlinkSync(inProject('dist'), path.join(folder, 'dist'));
-  cpSync(inProject('examples'), path.join(folder, 'examples'), { recursive: true });
+  // Whoever has followed the README has a warehouse there.
+  const filter = (source) => !path.basename(source).includes('.iqldb');
+  cpSync(inProject('examples'), path.join(folder, 'examples'), { recursive: true, filter });
   return folder;
 }
 
@@ -42,6 +44,7 @@ test.each(pages)('the examples of %s print what it shows', async (page) => {
 
   const actual = await withOutputs(text, async (block) => {
     const { language, file, code } = block;
+    if (file?.startsWith('examples/')) expect.soft(code).toBe(readFileSync(inProject(file), 'utf8'));
     if (file) writeFiles(folder, { [file]: code });
     if (file || !(language === 'iql' || language === 'js' || (language === 'sh' && block.hasOutput))) return null;
     const { failed, output } =

@@ -42,7 +42,8 @@ function commandLine(): Command {
     .option('--dry-run', 'report what would change, and commit nothing')
     .addOption(interpretOption())
     .action(async (files, options, command: Command) => {
-      if (files.length === 0 && !options.eval) command.error('error: nothing to run: give a file, or -e <text>');
+      if (files.length === 0 && !options.eval)
+        command.error('error: nothing to run: give a file, a folder such as `.`, or -e <text>');
       exitWith(await (await import('./run.ts')).run(files, options));
     });
 
@@ -59,7 +60,7 @@ function commandLine(): Command {
     .addOption(interpretOption())
     .action(async (files, options, command: Command) => {
       if (files.length === 0 && !options.eval && !options.db)
-        command.error('error: nothing to test: give a file, or --db <path>');
+        command.error('error: nothing to test: give a file, a folder such as `.`, or --db <path>');
       exitWith(await (await import('./test.ts')).test(files, options));
     });
 
