@@ -50,11 +50,10 @@ export function descriptionRows(catalog: Catalog): DescriptionRow[] {
 
 /** Unlike `descriptionRows`, this needs no view's type, and so checks none. */
 export function savedDescriptions(descriptions: Descriptions): DescriptionRow[] {
-  return [...descriptions.sortBy((_, name) => name)].flatMap(([name, texts]) =>
-    Array.from(
-      texts.sortBy((_, column) => column ?? ''),
-      ([column, text]): DescriptionRow => [name, column, text],
-    ),
+  const rows: DescriptionRow[] = [];
+  for (const [name, texts] of descriptions) for (const [column, text] of texts) rows.push([name, column, text]);
+  return rows.sort(([name, column], [other, its]) =>
+    (name === other ? (column ?? '') < (its ?? '') : name < other) ? -1 : 1,
   );
 }
 
