@@ -58,6 +58,6 @@ test("the command's options are those that the manual gives it", () => {
     .flatMap((page) => codeIn(proseOf(page)))
     .filter((code) => /^(iql |--\w)/.test(code))
     .flatMap((code) => captured(code, /(?<![\w-])(--[a-z][\w-]+)/g));
-  const ofOthers = ['--help', '--global'];
+  const ofOthers = ['--help', '--global', '--full-refresh', '--select'];
   expect(new Set(mentioned.filter((option) => !ofOthers.includes(option)))).toEqual(new Set(defined));
 });

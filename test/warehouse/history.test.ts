@@ -137,6 +137,8 @@ describe.each([
       await dry("view big = [(r.id, r.n) | r <- t; r.n > 19]; view total = 'none'; view fresh = t.n;"),
     ];
     expect(said.join('\n\n')).toMatchSnapshot();
+    expect(said[3]).toContain('continue history h with 3 rows');
+    expect(await dry('drop ended; drop h; history h of big;')).toContain('replace history h with 1 row');
     expect(await run('total; count h; verify;')).toBe('20\n1');
   });
 });

@@ -20,7 +20,7 @@ export function describeAndRollBack(
 ): string[] {
   database.prepare();
   const [tables, views, dropped] = [
-    describeTables(database),
+    describeTables(database, statements),
     viewsAfter(database, statements),
     describeDropped(database),
   ];
@@ -69,7 +69,7 @@ function titleOf(it: TableSchema | ViewSchema): string {
   return `${kind} ${it.name}`;
 }
 
-function describeTables(database: Database): string[] {
+function describeTables(database: Database, statements: readonly Statement[]): string[] {
   const lines: string[] = [];
   for (const [name, schema] of database.declarations.tables) {
     const old = database.committed.tables.get(name);
@@ -77,7 +77,10 @@ function describeTables(database: Database): string[] {
     if (old && (old.id === schema.id || schema.history) && names(old) !== names(schema))
       lines.push(`give ${titleOf(schema)} the columns ${names(schema)}`);
     if (old?.id === schema.id) continue;
-    lines.push(`${old ? 'replace' : 'create'} ${titleOf(schema)} with ${rowCount(database.table(schema).size)}`);
+    // A history loses rows only to a `drop`, though a change to its columns makes it a new table too.
+    const isKept = schema.history && statements.every((it) => it.declarations.tables.has(name));
+    const verb = !old ? 'create' : isKept ? 'continue' : 'replace';
+    lines.push(`${verb} ${titleOf(schema)} with ${rowCount(database.table(schema).size)}`);
   }
   return lines;
 }

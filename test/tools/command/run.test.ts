@@ -57,7 +57,7 @@ describe('failures have status 1', () => {
     ['what was printed before a failure stays', ['-e', '1; assert 1 = 2; 2'], '1\n'],
     ['a mistake in --set points into it', ['--set', 'a=1 +', '-e', 'a'], ''],
     ['a missing script is named', ['missing.iql'], ''],
-    ['a folder must hold a script', ['node_modules'], ''],
+    ['a folder must hold a script', ['node_modules/.bin'], ''],
   ])('%s', (_, args, stdout) => {
     const { stderr, ...rest } = iql(['run', ...args]);
     expect(rest).toEqual({ status: 1, stdout });
