@@ -23,7 +23,7 @@ import { fillOver, unfilledFor } from './database/unfilled.ts';
 import { placed } from './failures.ts';
 import { mayGoToSource } from './remote/reads.ts';
 import { CatalogWatch, pollScript, withoutPlaceIn } from './runs/catalog-watch.ts';
-import { describeAndRollBack, describeDescriptions } from './runs/dry-run.ts';
+import { describeAndRollBack, describeCatalog } from './runs/dry-run.ts';
 import { Execution, undoPoint } from './runs/execution.ts';
 import { Exports } from './runs/exports.ts';
 import { addressSpace, guardMemory } from './runs/memory-guard.ts';
@@ -304,7 +304,7 @@ export class Warehouse extends Transactions<Database> {
         options.takeTests(await testResults(database, lastPlace));
         this.rollBack();
       } else if (options.dryRun) {
-        const described = describeDescriptions(this.catalog, catalog);
+        const described = describeCatalog(this.catalog, catalog);
         changes = [...describeAndRollBack(database, statements, () => this.rollBack()), ...described];
       }
     };

@@ -349,3 +349,76 @@ describe('a stored warehouse is made equal to its project', () => {
     expect(await names(it)).toEqual(['a']);
   });
 });
+
+describe.each([false, true])('what has no name of its own, with interpret: %s', (interpret) => {
+  const KEYED = "table orders (id: Int key, amount: Int) from 'orders.csv';";
+  const POLICY = 'let big = 100; policy orders (critical: lambda o. o.amount > big);';
+  const DROPPED = 'dropped the policy of `orders`, which the project no longer declares';
+
+  test('a policy goes with its statement, and what waited is applied', async () => {
+    const it = shop({ 'a.iql': `${KEYED} view total = sum orders.amount;`, 'b.iql': POLICY }, interpret);
+    await it.values();
+    it.edit({ 'orders.csv': 'id,amount\n1,5\n2,-1\n3,7\n' });
+    expect(await it.values('poll; total; system.queues.waiting', [])).toEqual([4, [1]]);
+    it.edit({ 'b.iql': null });
+    expect((await it.run('', ['p'], { dryRun: true })).notes).toEqual(
+      expect.arrayContaining(['drop let big', 'drop the policy of orders']),
+    );
+    const { values, notes } = await it.run('total; count system.queues');
+    expect(values).toEqual([11, 0]);
+    expect(notes).toEqual(['dropped the let `big`, which the project no longer declares', DROPPED]);
+    it.edit({ 'b.iql': POLICY });
+    expect(await it.values('system.queues.table')).toEqual([['orders']]);
+  });
+
+  test('a policy is still that of the project after a step, but not after a change from outside', async () => {
+    const it = shop({ 'a.iql': `${KEYED} ${POLICY} rename <<orders>> sales;` }, interpret);
+    await it.values();
+    expect(await it.run('system.queues.table')).toMatchObject({ values: [['sales']], errors: [] });
+    it.edit({ 'a.iql': `${KEYED} rename <<orders>> sales;` });
+    expect(await it.values('count system.queues')).toEqual([0]);
+    it.edit({ 'a.iql': `${KEYED} rename <<orders>> sales; policy sales (backlog: 0.5);` });
+    expect(await it.values("system.queues.table; policy sales (every: '1h');")).toEqual([['sales']]);
+    it.edit({ 'a.iql': `${KEYED} rename <<orders>> sales;` });
+    expect(await it.values('system.queues.table')).toEqual([['sales']]);
+  });
+
+  test('a schema is no longer stored without its `materialize`, and its readers go on', async () => {
+    const pathways = (
+      factor,
+    ) => `table t (id: Int key, a: Int); view v = sum U.w.b; template unused(a) { rename <<a>> z; }
+      pathway P: main -> T { rename <<t>> u; add <<u,b>> lambda r. r.a * ${factor}; } pathway Q: T -> U { rename <<u>> w; }`;
+    const it = shop({ 'a.iql': pathways(2), 'b.iql': 'materialize T;' }, interpret);
+    await it.values('insert into t {1, 5}; materialize U;');
+    expect((await it.run()).notes).toEqual([]);
+    it.edit({ 'a.iql': pathways(3).replace(/template.*/, ''), 'b.iql': null });
+    const drops = async () => (await it.run('', ['p'], { dryRun: true })).notes.filter((line) => /^drop /.test(line));
+    expect(await drops()).toEqual(['drop view T.u', 'drop template unused']);
+    const { values, notes } = await it.run('v');
+    expect(values).toEqual([15]);
+    expect(notes.filter((line) => line.startsWith('stopped'))).toEqual([
+      'stopped storing the schema `T`, which the project no longer materialises',
+    ]);
+    expect(await drops()).toEqual([]);
+    expect(await it.values('insert into t {2, 1}; v; sum T.u.b', [])).toEqual([18, 18]);
+  });
+});
+
+test.each([
+  ['sum [x.b | x <- t; y <- u; y.a = x.id]', 2000],
+  ['sum [x.b | x <- t] + sum [x.a | x <- u]', 2001],
+  ['sum t.b + sum u.a', 2001],
+  ['sum [r.a | r <- [(a: x.b) | x <- t]]', 2000],
+  ['sum [x.b | x <- t; a <- [1]; a > 0]', 2000],
+  ['sum [x.a + x.b | x <- t; y <- u; y.a = x.id]', 30],
+  ['sum (map (lambda r. r.a) t)', 10],
+])('only a use of the column that a step takes away puts a view before it: %s', async (query, expected) => {
+  const it = shop({
+    'a.iql': `view v = ${query};`,
+    'b.iql': `table t (id: Int key, a: Int, b: Int); table u (a: Int);
+      once { insert into t {1, 10, 20}; insert into u 1; }
+      rename <<t,a>> c; rename <<t,b>> euros; add <<t,b>> lambda r. r.euros * 100;`,
+  });
+  expect(await it.values('v')).toEqual([expected]);
+  expect(await it.values('v')).toEqual([expected]);
+});

@@ -38,11 +38,12 @@ export function saveCatalog(catalog: Catalog, relocate: Relocate, mayLackCells?:
   const saveQuery = ({ text, globals }: Query) => ({ ...saveText(text), ...captures(globals) });
   const { schemas } = catalog;
   const hasSchemas = schemas.definitions.size > 0 || schemas.templates.size > 0 || schemas.epoch > 0;
-  const policies = Array.from(catalog.policies, ([table, { critical, backlog, every }]) => ({
+  const policies = Array.from(catalog.policies, ([table, { critical, backlog, every, project }]) => ({
     table,
     critical: critical && saveQuery(critical),
     backlog,
     every,
+    project,
   }));
   const saved: SavedCatalog = {
     version: CATALOG_VERSION,

@@ -19,12 +19,19 @@ export function hover(occurrence: Occurrence): Hover | null {
 }
 
 /** Inside a generic function, a line for each type that its calls give the name. */
-function typings({ kind, name, types, uses, test = uses[0]?.test }: Occurrence): string[] {
+function typings({
+  kind,
+  name,
+  types,
+  uses,
+  test = uses[0]?.test,
+  isHistory = uses[0]?.isHistory,
+}: Occurrence): string[] {
   if (kind === 'schema' || kind === 'pathway' || kind === 'template') return [`${kind} ${showName(name.text)}`];
   const word = test
     ? `${viewWords({ test })} `
     : kind === 'table' || kind === 'view' || kind === 'let'
-      ? `${kind} `
+      ? `${isHistory ? 'history' : kind} `
       : '';
   const known = types.length > 0 ? types : (uses[0]?.types ?? []);
   return [...new Set(known.map((type) => `${word}${showName(name.text)}: ${laidOut(type, '')}`))];

@@ -7,7 +7,7 @@ import type { Adaptation } from '../../engine/adaptation.ts';
 import { showRead } from '../../engine/explain/explain.ts';
 import type { Table } from '../../engine/state/table.ts';
 import { showTarget } from '../../io/location.ts';
-import type { Catalog } from '../../language/checker/catalog/catalog.ts';
+import { type Catalog, relationKind } from '../../language/checker/catalog/catalog.ts';
 import type { Database } from '../database/database.ts';
 import { showWorsening } from '../tables/tests.ts';
 import { type RowChanges, undoneRows } from './row-changes.ts';
@@ -50,8 +50,36 @@ export function describeAndRollBack(
   return [...changed, ...kept, ...tables, ...ofViews, ...dropped, ...worse, ...exported];
 }
 
+/** A line for each change to the catalog that no table or view shows. */
+export function describeCatalog(before: Catalog, after: Catalog): string[] {
+  return [
+    ...describeDroppedNames(before, after),
+    ...describePolicies(before, after),
+    ...describeDescriptions(before, after),
+  ];
+}
+
+function describeDroppedNames(before: Catalog, after: Catalog): string[] {
+  const kindIn = (catalog: Catalog, name: string) => {
+    const kind = catalog.names.get(name)?.kind;
+    return kind === 'relation' ? relationKind(catalog, name) : kind;
+  };
+  return [...before.names.keys()].sort().flatMap((name) => {
+    const kind = kindIn(before, name) ?? '';
+    const isListed = ['let', 'template', 'pathway', 'schema'].includes(kind);
+    return isListed && kindIn(after, name) !== kind ? `drop ${kind} ${name}` : [];
+  });
+}
+
+/** A policy that goes with its table, or follows it to a new name, needs no line. */
+function describePolicies(before: Catalog, after: Catalog): string[] {
+  return [...before.policies.keys()]
+    .filter((table) => after.declarations.tables.has(table) && !after.policies.has(table))
+    .map((table) => `drop the policy of ${table}`);
+}
+
 /** A line for each name that stays declared, and whose descriptions would change. */
-export function describeDescriptions(before: Catalog, after: Catalog): string[] {
+function describeDescriptions(before: Catalog, after: Catalog): string[] {
   const isKept = (name: string) =>
     [before, after].every((it) => it.names.has(name) || it.declarations.tables.has(name));
   return [...new Set([...before.descriptions.keys(), ...after.descriptions.keys()])]

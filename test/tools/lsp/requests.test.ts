@@ -17,6 +17,8 @@ test.each([
   ['/// Doubles.\nlet f x = x + x; f 1; ‸f 1.5', 'f x\n  x: Decimal(1)\n  gives Decimal(1)', 'Doubles.'],
   ['let f x = ‸x; f 1; f 2; f true', 'x: Int\nx: Bool', ''],
   ['view ‸v = count orders', 'view v: Int', ''],
+  ['view v = 1; history ‸h of v', 'history h: Bag (value: Int, since: Timestamp, until: Timestamp?)', ''],
+  ['view v = 1; history h of v; count ‸h', 'history h: Bag (value: Int, since: Timestamp, until: Timestamp?)', ''],
   ['view v = count orders; drop ‸v', 'view v: Int', ''],
 ])('hover on %j', async (text, code, doc) => {
   const { contents } = await (await editing(SHOP + text)).ask('hover');

@@ -16,6 +16,7 @@ import type { Run } from '../run/run.ts';
 import { namesDeclaredBy } from '../run/scripts.ts';
 import { recheckAbove, suspendReaders } from '../run/view-upkeep.ts';
 import { disown, remove } from '../statements/drop.ts';
+import { dematerialize, recordSettings, removePolicies } from './project-settings.ts';
 
 export class ProjectUpkeep {
   private isInProject = false;
@@ -37,10 +38,19 @@ export class ProjectUpkeep {
     }
     const { outline, stage } = project;
     this.isInProject = stage !== 'end';
+    const unruled = stage === 'start' ? removePolicies(run, outline) : [];
     const needed = this.dropUndeclared(outline, stage === 'start');
+    for (const table of unruled.filter((it) => run.catalog.declarations.tables.has(it)))
+      this.notes.push(`dropped the policy of ${quoted(table)}, which the project no longer declares`);
     if (stage === 'start') return;
-    if (stage === 'declared') this.mendReaders();
-    else this.record(outline, needed);
+    if (stage === 'declared') {
+      this.mendReaders();
+      for (const schema of dematerialize(run, outline))
+        this.notes.push(`stopped storing the schema ${quoted(schema)}, which the project no longer materialises`);
+    } else {
+      this.record(outline, needed);
+      recordSettings(run, outline);
+    }
     const lines = this.notes.splice(0);
     if (lines.length > 0) run.emit({ kind: 'report', lines, possibleLosses: [], isOutcome: true }, statement.span);
   }
@@ -117,6 +127,14 @@ export class ProjectUpkeep {
       const reason = user
         ? `${described(catalog, user)} needs it`
         : `it holds data that cannot be had again, until \`drop ${spelled(catalog, name)}\``;
+      this.notes.push(`kept ${described(catalog, name)}, which the project no longer declares: ${reason}`);
+    }
+    for (const [name, wasDeclared] of before?.sortBy((_, name) => name) ?? []) {
+      if (!wasDeclared || outline.kinds.has(name) || !kindOf(catalog, name) || pathwayNamed(catalog.schemas, name))
+        continue;
+      const other = catalog.projects.findKey((names, project) => project !== outline.name && !!names.get(name));
+      if (other === undefined) continue;
+      const reason = `the project ${quoted(other)} has declared it too`;
       this.notes.push(`kept ${described(catalog, name)}, which the project no longer declares: ${reason}`);
     }
     const after = PersistentMap([

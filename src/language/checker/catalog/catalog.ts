@@ -112,6 +112,8 @@ export interface PolicyDefinition {
   readonly backlog: number | null;
   /** As written, such as `24h`. */
   readonly every: string | null;
+  /** The project that has stated it, unless it has been changed from outside since. */
+  readonly project?: string;
   /** Why the policy no longer checks. The run fails unless a later statement mends or removes it. */
   readonly failure: Diagnostic | null;
 }

@@ -77,15 +77,20 @@ export interface Step {
 
 export type SchemaDefinition = { readonly name: string; readonly span: Span } & (
   | { readonly kind: 'base'; readonly source: Source | null; readonly remote?: true }
-  | { readonly kind: 'union'; readonly members: readonly string[]; readonly materialized: boolean }
-  | {
+  | ({ readonly kind: 'union'; readonly members: readonly string[] } & Materialization)
+  | ({
       readonly kind: 'pathway';
       readonly pathway: string;
       readonly from: string;
       readonly steps: readonly Step[];
-      readonly materialized: boolean;
-    }
+    } & Materialization)
 );
+
+export interface Materialization {
+  readonly materialized: boolean;
+  /** The project whose `materialize` has asked for it. */
+  readonly materializedBy?: string;
+}
 
 /** Arguments replace the parameters in the text of `body`, which is then read as steps. */
 export interface Template {

@@ -44,6 +44,8 @@ export interface ProjectOutline {
   readonly kinds: ReadonlyMap<string, readonly DeclaredKind[]>;
   /** The views and `let`s that each run declares, which those of a `once` block are not. */
   readonly renewed: ReadonlySet<string>;
+  /** Its `policy` and `materialize` statements. */
+  readonly settings: readonly ScriptStatement[];
 }
 
 export interface NamedType {

@@ -31,6 +31,8 @@ export class Occurrence {
   declares?: NameKind;
   /** Set where it declares a view that is a test. */
   test?: 'reporting' | 'blocking';
+  /** Set where it declares a table that is a history. */
+  isHistory?: true;
   /** Set if a field or key without a label takes its name from this one. `sign` would follow a label there. */
   unlabelled?: { readonly span: Span; readonly sign: string };
   /** Set for a column that is matched by name in a file. An inferred one is placed at the file's path. */

@@ -11,7 +11,8 @@ export function outlineOf(name: string, script: readonly ScriptStatement[]): Pro
     for (const [text, kind] of kindsDeclaredBy(statement)) kinds.set(text, [...(kinds.get(text) ?? []), kind]);
     if (once === null && (statement.kind === 'view' || statement.kind === 'let')) renewed.add(statement.name.text);
   }
-  return { name, kinds, renewed };
+  const settings = script.filter(({ statement: { kind } }) => kind === 'policy' || kind === 'materialize');
+  return { name, kinds, renewed, settings };
 }
 
 /** A pathway and its schema are only ever dropped together, so the kind of each names both. */

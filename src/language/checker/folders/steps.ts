@@ -6,7 +6,8 @@ import { textOf } from '../../syntax/source-text.ts';
 import { namesIn } from '../catalog/history.ts';
 import { qualified } from '../catalog/schema-graph.ts';
 import { MAIN } from '../catalog/schemas.ts';
-import { type Construct, effectOf, isOrdered, needsOf, schemaOf } from './needs.ts';
+import { isLibraryName } from '../context/library.ts';
+import { type Construct, effectOf, isOrdered, type Need, needsOf, schemaOf } from './needs.ts';
 import { has, type Unit } from './units.ts';
 
 /** A step brings or takes away a construct. */
@@ -73,15 +74,43 @@ export function orderAroundSteps(units: readonly Unit[]): void {
   }
 }
 
-/** Whether the unit names the construct as such, and not as a variable or a label that happens to be spelled like it. */
+/**
+ * Whether the unit surely names the construct, and not a variable, a label or another table's column that is spelled
+ * like it. In doubt it does not: after the step a missing column is an error, but before it other values may be old.
+ */
 function reads({ items }: Unit, tokens: readonly string[], { schema, table, attribute }: Change): boolean {
-  const isMember = (name: string) =>
-    tokens.some((it, i) => it === name && (tokens[i - 1] === '.' || tokens[i + 1]?.startsWith('>')));
   const needs = items.flatMap(({ statement }) => needsOf(statement));
-  const readsTable = needs.some(({ name, member, isInSchema }) =>
-    name.text === schema ? member?.text === table : name.text === table && (schema === MAIN) !== !!isInSchema,
-  );
-  return readsTable && (attribute === null || isMember(attribute));
+  const isTable = ({ name, member, isInSchema }: Need) =>
+    name.text === schema ? member?.text === table : name.text === table && (schema === MAIN) !== !!isInSchema;
+  if (!needs.some(isTable)) return false;
+  if (attribute === null) return true;
+  const isLabel = tokens.some((it, i) => it === attribute && tokens[i + 1] === ':');
+  const hasNoOtherOrigin = !isLabel && needs.every((it) => isTable(it) || isLibraryName(it.name.text));
+  return tokens.some((it, i) => {
+    if (it !== attribute) return false;
+    const [owner, sign] = [tokens[i - 2], tokens[i - 1]];
+    if (sign === ',') return owner === table && !!tokens[i + 1]?.startsWith('>');
+    if (sign !== '.' || tokens[i - 3] === 'lambda') return false;
+    const source = generatorOf(tokens, i - 2) ?? [owner];
+    return hasNoOtherOrigin || [table, `${schema}.${table}`].includes(source.join(''));
+  });
+}
+
+/** The tokens of the collection from which the nearest comprehension around this place draws the variable there. */
+function generatorOf(tokens: readonly string[], place: number): string[] | undefined {
+  const open: { start: number; source?: string[] }[] = [];
+  for (const [i, token] of tokens.entries()) {
+    if (token === '[') open.push({ start: i });
+    const inner = open.at(-1);
+    if (inner && token === '<-' && tokens[i - 1] === tokens[place]) {
+      const end = tokens.findIndex((it, j) => j > i && (it === ';' || it === ']'));
+      inner.source = tokens.slice(i + 1, end);
+    }
+    if (token !== ']') continue;
+    open.pop();
+    if (inner?.source && inner.start < place && place < i) return inner.source;
+  }
+  return undefined;
 }
 
 /** A step needs the statements above it in its file, and those below it need the step. */

@@ -43,6 +43,7 @@ export interface SavedPolicy {
   readonly critical: SavedQuery | null;
   readonly backlog: number | null;
   readonly every: string | null;
+  readonly project?: string;
 }
 
 export interface SavedSource {
@@ -128,13 +129,19 @@ export interface SavedStep {
 
 export type SavedSchema = { readonly name: string; readonly written: SavedText } & (
   | { readonly kind: 'base'; readonly source: SavedSource | null; readonly remote?: true }
-  | { readonly kind: 'union'; readonly members: readonly string[]; readonly materialized: boolean }
+  | {
+      readonly kind: 'union';
+      readonly members: readonly string[];
+      readonly materialized: boolean;
+      readonly materializedBy?: string;
+    }
   | {
       readonly kind: 'pathway';
       readonly pathway: string;
       readonly from: string;
       readonly steps: readonly SavedStep[];
       readonly materialized: boolean;
+      readonly materializedBy?: string;
     }
 );
 

@@ -132,8 +132,8 @@ function withPolicies(start: Catalog, saved: readonly SavedPolicy[], lets: reado
     saved.flatMap(({ critical }) => critical ?? []),
     lets,
   );
-  return saved.reduce((catalog, { table, critical, backlog, every }) => {
-    const definition = { critical: critical && queryOf(critical), backlog, every, failure: null };
+  return saved.reduce((catalog, { table, critical, backlog, every, project }) => {
+    const definition = { critical: critical && queryOf(critical), backlog, every, project, failure: null };
     const checker = new Checker(catalog);
     checker.inliningLeft = Number.POSITIVE_INFINITY;
     if (definition.critical) checkLetsOf(checker, definition.critical);

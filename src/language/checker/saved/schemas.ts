@@ -53,10 +53,10 @@ export function saveSchemas(
     const head = { name, written: saveText(span, textOf(span).replace(/[\r\n].*/s, '')) };
     if (kind === 'base')
       return { ...head, kind, source: saveSource(definition.source, relocate), remote: definition.remote };
-    const { materialized } = definition;
-    if (kind === 'union') return { ...head, kind, members: definition.members, materialized };
+    const { materialized, materializedBy } = definition;
+    if (kind === 'union') return { ...head, kind, members: definition.members, materialized, materializedBy };
     const { pathway, from, steps } = definition;
-    return { ...head, kind, pathway, from, steps: steps.map(saveStep), materialized };
+    return { ...head, kind, pathway, from, steps: steps.map(saveStep), materialized, materializedBy };
   };
   return {
     definitions: [...schemas.definitions.values()].map(saveSchema),

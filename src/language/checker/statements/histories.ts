@@ -18,6 +18,8 @@ export function declareHistory(run: Run, { name, of, span }: Extract<Statement, 
   const { observations } = checker;
   observations?.useDeclared(of, 'constructs', catalog);
   observations?.declareRelation(name, 'table', catalog);
+  const occurrence = observations?.of(name);
+  if (occurrence) occurrence.isHistory = true;
   const present = presentName(run, of.text) ?? of.text;
   const old = declarations.tables.get(name.text);
   if (isHistory(old)) {

@@ -186,6 +186,7 @@ function define(run: Run, name: Name, written: Derived, key: string, epoch: numb
   const definition = {
     ...written,
     materialized: written.materialized || (!!old && old.kind !== 'base' && old.materialized),
+    materializedBy: old?.kind === 'base' ? undefined : old?.materializedBy,
   };
   const cycle = sourcesOf(definition).filter((source) =>
     [name.text, ...descendantsOf(schemas, name.text)].includes(source),
