@@ -3,7 +3,7 @@ import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { isInUse } from '../io/sqlite/locks.ts';
 import type { ScriptFile } from '../language/checker/script.ts';
 import { MAX_SCRIPT_LENGTH } from '../language/syntax/limits.ts';
-import { isFolder, projectIn, scriptsIn, unreadable } from './script-folders.ts';
+import { isFolder, projectFolderAbove, projectIn, scriptsIn, unreadable } from './script-folders.ts';
 
 const BYTES_PER_READ = 65_536;
 
@@ -12,7 +12,11 @@ let shared: { readonly piece: Buffer; readonly decoder: InstanceType<typeof Text
 
 /** Reads a file, or all the scripts of a folder. `-` is standard input. */
 export function readScript(path: string): ScriptFile {
-  if (!isFolder(path)) return readFile(path);
+  if (!isFolder(path)) {
+    const file = readFile(path);
+    const above = file.identity === null ? null : projectFolderAbove(path);
+    return above === null ? file : { ...file, withinProject: nearestName(above) || '.' };
+  }
   const project = projectIn(path)?.name;
   const members = scriptsIn(path).map(readFile);
   return { name: path, text: '', folder: resolve(path), identity: realpathSync(path), members, project };

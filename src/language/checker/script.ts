@@ -81,8 +81,18 @@ export async function checkRun(
     statements: run.statements,
     catalog: endsTheSame(catalog, run.catalog) ? catalog : run.catalog,
     block: run.block,
-    diagnostics: withoutPasswords(run.checker.reporter.diagnostics.map((it) => withReasonLeftOut(run.catalog, it))),
+    diagnostics: withoutPasswords(
+      run.checker.reporter.diagnostics.map((it) => withProjectHint(files, withReasonLeftOut(run.catalog, it))),
+    ),
   };
+}
+
+/** A file of a project that is run alone lacks what the others declare. */
+function withProjectHint(files: readonly ScriptFile[], diagnostic: Diagnostic): Diagnostic {
+  const folder = files.find((file) => file === diagnostic.span.file)?.withinProject;
+  if (folder === undefined || diagnostic.code !== 'unknown-name') return diagnostic;
+  const hint = `this file is part of a project: give its folder, \`${folder}\`, in place of the file`;
+  return { ...diagnostic, hint: diagnostic.hint ? `${diagnostic.hint}\n${hint}` : hint };
 }
 
 function bindValue(run: Run, { name, type, value }: Extract<Binding, { type: Type }>): void {

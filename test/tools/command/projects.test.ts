@@ -31,3 +31,9 @@ test('the project names its warehouse, unless --db does', () => {
   execute(folder, [builtCommand, 'run', 'p', '--db', 'other.iqldb']);
   expect([existsSync(own), existsSync(path.join(folder, 'other.iqldb'))]).toEqual([false, true]);
 });
+
+test('a file of a project that is run alone points to its folder', () => {
+  const files = { 'p/iql.json': '{"name": "p"}', 'p/a.iql': 'view source = 1;', 'p/marts/b.iql': 'view v = source;' };
+  const { stderr } = execute(folderWith(files), [builtCommand, 'run', 'p/marts/b.iql']);
+  expect(stderr).toContain('this file is part of a project: give its folder, `p`, in place of the file');
+});
