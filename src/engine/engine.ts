@@ -17,6 +17,7 @@ import { Keeper } from './keeper.ts';
 import type { Network } from './network.ts';
 import type { Plans } from './plans.ts';
 import { warehouseDictionary } from './state/byte-dictionary.ts';
+import { outputOf } from './state/parts.ts';
 import type { Unit } from './state/unit.ts';
 import { settlingBy } from './tracing.ts';
 
@@ -33,6 +34,23 @@ export class Engine extends Keeper<Node> implements Evaluator {
 
   declareViews(views: readonly Declared[]): (Adaptation | null)[] {
     return declareViews(views, this.plans, this.network, this);
+  }
+
+  /**
+   * Lets go of the nodes of the chosen views until the state next settles, when they are loaded from the tables as those
+   * then are. A node that anything else holds, such as a subscriber's feed, goes on running.
+   */
+  suspend(isChosen: (view: ViewSchema, nodes: readonly Node[]) => boolean): void {
+    const chosen = [...this.holds].filter(
+      ([holder, { nodes, instances }]) => 'name' in holder && instances.length > 0 && isChosen(holder, nodes),
+    );
+    if (chosen.length > 0) this.network.state.reload = () => this.reload();
+    for (const [, hold] of chosen) this.network.release(hold.instances.splice(0));
+  }
+
+  /** Gives back the room of the rows that an empty view once had. The state must be settled. */
+  shrink(view: ViewSchema): void {
+    for (const instance of this.holds.get(view)?.instances ?? []) outputOf(instance).shrinkIfEmpty();
   }
 
   valueOfView(view: ViewSchema): Value {

@@ -28,7 +28,7 @@ export class FeedFollower implements Follower {
 /** Keeps views, and follows them, by holding their nodes in a circuit. */
 export abstract class Keeper<Node extends { readonly kind: string }> implements ViewKeeper {
   /** These stay in the order in which they were made, so that each comes after what it reads. */
-  private readonly holds = new Map<ViewSchema | Follower, { nodes: readonly Node[]; instances: Instance[] }>();
+  protected readonly holds = new Map<ViewSchema | Follower, { nodes: readonly Node[]; instances: Instance[] }>();
 
   constructor(private readonly circuit: Circuit<Node>) {
     circuit.state.viewOver = (relation) => this.viewOver(relation);
@@ -61,11 +61,6 @@ export abstract class Keeper<Node extends { readonly kind: string }> implements 
     return !!instances?.length && instances.every((instance) => outputOf(instance).size === 0);
   }
 
-  /** Gives back the room of the rows that an empty view once had. The state must be settled. */
-  shrink(view: ViewSchema): void {
-    for (const instance of this.holds.get(view)?.instances ?? []) outputOf(instance).shrinkIfEmpty();
-  }
-
   rebuild(repairTables: () => void): void {
     this.circuit.state.reload = null;
     for (const hold of this.holds.values()) this.circuit.release(hold.instances.splice(0));
@@ -73,22 +68,10 @@ export abstract class Keeper<Node extends { readonly kind: string }> implements 
     this.reload();
   }
 
-  /**
-   * Lets go of the nodes of the chosen views until the state next settles, when they are loaded from the tables as those
-   * then are. A node that anything else holds, such as a subscriber's feed, goes on running.
-   */
-  suspend(isChosen: (view: ViewSchema, nodes: readonly Node[]) => boolean): void {
-    const chosen = [...this.holds].filter(
-      ([holder, { nodes, instances }]) => 'name' in holder && instances.length > 0 && isChosen(holder, nodes),
-    );
-    if (chosen.length > 0) this.circuit.state.reload = () => this.reload();
-    for (const [, hold] of chosen) this.circuit.release(hold.instances.splice(0));
-  }
-
   /** Comes after a view's nodes have been acquired. */
   protected prepareLookups(_nodes: readonly Node[]): void {}
 
-  private reload(): void {
+  protected reload(): void {
     for (const [holder, hold] of this.holds) {
       if (hold.instances.length > 0) continue;
       hold.instances = this.circuit.acquire(hold.nodes, false);

@@ -26,6 +26,8 @@ const CONSTANTS = {
     'targets/sql/limits.ts MAX_SPARK_VALUES',
   'Steps in one pathway or evolution, once templates are applied': 'language/checker/limits.ts MAX_STEPS',
   'Templates that apply one another': 'language/checker/limits.ts MAX_TEMPLATE_DEPTH',
+  'Characters in a regular expression, and its parts once repeats are written out':
+    'core/values/regex-program.ts MAX_PATTERN_SIZE',
   'Fields and elements in a type, at all depths': 'language/checker/limits.ts MAX_TYPE_SIZE',
   'Depth of a type': 'language/checker/limits.ts MAX_TYPE_DEPTH',
   'The `s` of `Decimal(s)`': 'language/checker/limits.ts MAX_SCALE',

@@ -1,4 +1,5 @@
 // What a compiled module holds besides the runtime: generated programs, and how they are wired.
+
 import type { TableSchema, ViewSchema } from '../../core/typed/schema.ts';
 import type { Type } from '../../core/typed/type.ts';
 import type { Value } from '../../core/values/value.ts';
@@ -6,6 +7,7 @@ import type { Route, Routed } from '../../engine/reordering.ts';
 import type { Relation } from '../../engine/state/relation.ts';
 import type { Unit } from '../../engine/state/unit.ts';
 import type { Shortcut } from '../../warehouse/library/row-reader.ts';
+import type * as testing from '../../warehouse/tables/tests.ts';
 
 export interface Blueprint {
   /** The part of `engine/support.ts` that the programs call. */
@@ -13,6 +15,8 @@ export interface Blueprint {
   readonly tables: readonly FixedTable[];
   readonly views: readonly FixedView[];
   readonly readsTime: boolean;
+  /** The code for tests, if the script has any. */
+  readonly testing?: Pick<typeof testing, 'Tests' | 'firstOffenders'>;
 }
 
 /** A `Program`, with its source made a function. */

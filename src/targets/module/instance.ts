@@ -15,7 +15,7 @@ import { type Handles, handlesOf, type Session } from '../../warehouse/library/h
 import { RowReader } from '../../warehouse/library/row-reader.ts';
 import { type TimeSource, timeSourceOf } from '../../warehouse/tables/clock.ts';
 import { Store } from '../../warehouse/tables/store.ts';
-import { firstOffenders, type Offenders } from '../../warehouse/tables/tests.ts';
+import type { Offenders, Tests } from '../../warehouse/tables/tests.ts';
 import { Topics } from '../../warehouse/transactions/topics.ts';
 import { Transactions } from '../../warehouse/transactions/transactions.ts';
 import type { Blueprint, FixedDerivedNode, FixedNode, FixedProgram, FixedView } from './blueprint.ts';
@@ -89,11 +89,16 @@ class FixedKeeper extends Keeper<FixedNode> {
 class FixedStore extends Store {
   readonly keeper: FixedKeeper;
   readonly loader = null;
+  readonly hidden = null;
+  readonly tests: Tests | null;
+  private readonly testing: Blueprint['testing'];
   private readonly views: readonly View[];
   private readonly kept: readonly (View & Constraint)[];
 
-  constructor({ support, tables, views, readsTime }: Blueprint, now: TimeSource) {
+  constructor({ support, tables, views, readsTime, testing }: Blueprint, now: TimeSource) {
     super();
+    this.testing = testing;
+    this.tests = testing ? new testing.Tests(this) : null;
     this.clock.source = now;
     // A module's aggregates of the clock's row are all that tells one part of the time from another.
     if (readsTime) this.clock.serve((time) => time);
@@ -109,7 +114,7 @@ class FixedStore extends Store {
     this.commit();
     for (const view of this.views)
       if (view.inputs)
-        this.tests.watch(Object.assign(view, { counts: this.declarations.views.get(view.guards as string) as View }));
+        this.tests?.watch(Object.assign(view, { counts: this.declarations.views.get(view.guards as string) as View }));
   }
 
   tablesUnder({ inputs }: View & Counter): readonly number[] {
@@ -123,7 +128,8 @@ class FixedStore extends Store {
 
   offendersOf(test: View): Offenders | null {
     const { type } = test;
-    return isCollection(type) ? firstOffenders(type.element, () => this.valueOfView(test) as readonly Value[]) : null;
+    if (!this.testing || !isCollection(type)) return null;
+    return this.testing.firstOffenders(type.element, () => this.valueOfView(test) as readonly Value[]);
   }
 
   checkView({ assumes }: View): void {

@@ -27,6 +27,7 @@ export class ModuleSource {
   private readonly derivations = new Map<number, string>();
   private readonly views: string[] = [];
   private clock: string | null = null;
+  private hasTests = false;
 
   addTable(declared: TableSchema): void {
     const columns = declared.columns.map(({ id, name, type }) => ({ id, name, type }));
@@ -51,6 +52,7 @@ export class ModuleSource {
     const following = network.acquire([feed], false);
     const { name, violation, guards, test, definition } = view;
     const inputs = isCounter(view) ? this.database.tablesUnder(view) : undefined;
+    this.hasTests ||= inputs !== undefined;
     const assumes = guardsUnder(view).map((guard) => guard.name);
     const head = Object.entries({ name, type: definition.type, assumes, violation, guards, test, inputs })
       .filter(([, part]) => part !== undefined)
@@ -62,11 +64,12 @@ export class ModuleSource {
 
   text(): string {
     const support = Array.from(this.support, (name) => `${name}: runtime.${name}`);
+    const testing = this.hasTests ? ', testing: { Tests: runtime.Tests, firstOffenders: runtime.firstOffenders }' : '';
     return [
       `import * as runtime from '${RUNTIME}';`,
       `export { IqlError } from '${RUNTIME}';`,
       ...this.definitions.lines,
-      `const blueprint = { support: { ${support} }, tables: [${[...this.tables.values()]}], views: [${this.views}], readsTime: ${this.clock !== null} };`,
+      `const blueprint = { support: { ${support} }, tables: [${[...this.tables.values()]}], views: [${this.views}], readsTime: ${this.clock !== null}${testing} };`,
       'export function create(options) { return runtime.instantiate(blueprint, options); }',
     ].join('\n');
   }

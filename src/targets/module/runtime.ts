@@ -3,4 +3,5 @@
 export { BigDecimal } from '../../core/values/value.ts';
 export * from '../../engine/support.ts';
 export { IqlError } from '../../warehouse/library/error.ts';
+export { firstOffenders, Tests } from '../../warehouse/tables/tests.ts';
 export { instantiate } from './instance.ts';

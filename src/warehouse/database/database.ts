@@ -39,12 +39,15 @@ import { StandIns } from '../remote/stand-ins.ts';
 import { RemoteViews, unfilledFailure, viewsReadBy } from '../remote/views.ts';
 import { UNREAD } from '../sources/readings.ts';
 import { Sources } from '../sources/sources.ts';
+import { Alteration } from '../tables/alteration.ts';
 import type { PartsAt } from '../tables/clock.ts';
 import { BrokenConstraint } from '../tables/constraints.ts';
 import { TEXT_ROOM } from '../tables/memory.ts';
-import type { MetadataRecord } from '../tables/metadata.ts';
+import { HiddenTables, type MetadataRecord } from '../tables/metadata.ts';
+import { References } from '../tables/references.ts';
 import { type Savepoint, Store } from '../tables/store.ts';
-import { firstOffenders, HIDDEN, type Offenders } from '../tables/tests.ts';
+import { StoredTable } from '../tables/stored-table.ts';
+import { firstOffenders, HIDDEN, type Offenders, Tests } from '../tables/tests.ts';
 import { Histories } from './histories.ts';
 import { neededAmong, ViewHistory } from './history.ts';
 import type { Loader, Persistence } from './persistence.ts';
@@ -56,6 +59,8 @@ export type Queries = Pick<Evaluator, 'value' | 'each'>;
 
 /** A store that can plan, and so take new views and answer queries. It puts the other parts together. */
 export class Database extends Store implements Base, Queries {
+  readonly hidden: HiddenTables = new HiddenTables(this);
+  readonly tests: Tests = new Tests(this);
   readonly plans = new Plans(this);
   readonly network = new Network(this.state, this);
   readonly history = new ViewHistory(this);
@@ -282,9 +287,11 @@ export class Database extends Store implements Base, Queries {
     super.passTime();
   }
 
-  /** A column that is contracted and extended again leaves the same declaration, but not the file's rows. */
-  override alterTable(former: TableSchema, schema: TableSchema): void {
-    super.alterTable(former, schema);
+  /** Gives the table that was declared as `former` the columns of `schema`, in place. */
+  alterTable(former: TableSchema, schema: TableSchema): void {
+    this.state.resume();
+    this.made.push(new Alteration(this.forWriting(former), schema));
+    // A column that is contracted and extended again leaves the same declaration, but not the file's rows.
     if (schema.source) this.sources.files.readings.changes.set(schema.id, UNREAD);
   }
 
@@ -348,6 +355,21 @@ export class Database extends Store implements Base, Queries {
 
   protected constraintsOverTime(): readonly Constraint[] {
     return this.viewsOverTime.filter(isConstraint).filter((it) => this.canAsk(it));
+  }
+
+  /** Whether the run has done more than write rows and make tables and views. */
+  private get hasAltered(): boolean {
+    return this.made.some((thing) => 'undo' in thing);
+  }
+
+  /** Lets go of everything, whatever state it is in, and starts from these declarations with empty tables and no view kept. */
+  private replaceAll(declarations: Declarations): void {
+    this.remove([...this.made.splice(0), ...this.viewsKept(this.committed), ...this.tables.values()]);
+    this.state.damaged = false;
+    this.written = [];
+    this.declarations = this.committed = declarations;
+    for (const schema of this.tablesInForce()) this.tables.set(schema.id, new StoredTable(this.state, schema));
+    this.references = References.in(this);
   }
 
   /** A plan can be started again only on the columns that it was made for, and stand-ins change theirs within a run. */

@@ -56,7 +56,7 @@ export class HiddenTables {
   private readonly schemas: Slot<readonly TableSchema[]>;
   private readonly lastId: Slot<number>;
 
-  constructor(private readonly store: Store) {
+  constructor(private readonly store: Store & { alterTable(former: TableSchema, schema: TableSchema): void }) {
     this.schemas = new Slot(store.metadata, 'hidden', []);
     this.lastId = new Slot(store.metadata, 'lastHiddenId', 0);
   }

@@ -26,7 +26,7 @@ export class Link {
     readonly child: StoredTable,
     readonly columns: readonly number[],
     readonly parent: StoredTable,
-    private readonly loader: Tables['loader'],
+    private readonly loader: Omit<Tables, 'hidden'>['loader'],
   ) {
     this.referring = columns.map((i) => child.rows.columns[i]);
   }
@@ -100,7 +100,7 @@ export class References {
   }
 
   /** Takes the references between copies or, with `remote`, those with a remote table at either end. */
-  static in(store: Tables, remote = false): References {
+  static in(store: Omit<Tables, 'hidden'>, remote = false): References {
     const { tables } = store.declarations;
     const links = [...tables.values()].flatMap((child) =>
       child.references.flatMap(({ columns, table }) => {

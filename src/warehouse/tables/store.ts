@@ -9,13 +9,12 @@ import type { NamedImage } from '../../engine/state/image.ts';
 import type { Relation } from '../../engine/state/relation.ts';
 import { State } from '../../engine/state/state.ts';
 import type { Table } from '../../engine/state/table.ts';
-import { Alteration } from './alteration.ts';
 import { Clock } from './clock.ts';
 import { Constraints } from './constraints.ts';
-import { HiddenTables, Metadata, type MetadataRecord } from './metadata.ts';
+import { type HiddenTables, Metadata, type MetadataRecord } from './metadata.ts';
 import { References } from './references.ts';
 import { StoredTable } from './stored-table.ts';
-import { type Offenders, Tests } from './tests.ts';
+import type { Offenders, Tests } from './tests.ts';
 
 /** Something that a run has done besides writing rows and making tables and views. */
 export interface Undoable {
@@ -23,24 +22,13 @@ export interface Undoable {
   commit?(): void;
 }
 
-const NO_COUNTERS: readonly Counter[] = [];
-
-type Made = StoredTable | ViewSchema | Undoable;
+export type Made = StoredTable | ViewSchema | Undoable;
 
 /** The part of a store that remote tables and sources use. They know nothing of its views. */
 export type Tables = Pick<
   Store,
-  | 'declarations'
-  | 'committed'
-  | 'state'
-  | 'metadata'
-  | 'hidden'
-  | 'loader'
-  | 'stored'
-  | 'table'
-  | 'loaded'
-  | 'forWriting'
->;
+  'declarations' | 'committed' | 'state' | 'metadata' | 'loader' | 'stored' | 'table' | 'loaded' | 'forWriting'
+> & { readonly hidden: HiddenTables };
 
 /** Brings the tables of a stored warehouse into memory when they are first needed. */
 export interface TableLoader {
@@ -77,17 +65,19 @@ export abstract class Store {
   );
   readonly clock = new Clock(this.state);
   readonly metadata = new Metadata();
-  readonly hidden = new HiddenTables(this);
+  /** Null in a compiled module. */
+  abstract readonly hidden: HiddenTables | null;
   /** Null if everything is in memory. */
   abstract readonly loader: TableLoader | null;
   abstract readonly keeper: ViewKeeper;
   /** The tables that have been written since the last commit. */
   written: StoredTable[] = [];
-  readonly tests = new Tests(this);
+  /** Null in a compiled module without tests, which then has none of their code. */
+  abstract readonly tests: Tests | null;
   protected readonly constraints = new Constraints(this);
-  private references = new References([]);
-  private readonly tables = new Map<number, StoredTable>();
-  private readonly made: Made[] = [];
+  protected references = new References([]);
+  protected readonly tables = new Map<number, StoredTable>();
+  protected readonly made: Made[] = [];
   /** It spares a run of writes to one table a lookup for each row. */
   private lastWritten: StoredTable | null = null;
 
@@ -98,13 +88,8 @@ export abstract class Store {
   /** Whether the tables or views, hidden ones included, differ from those of the last commit. */
   get declaresAnything(): boolean {
     return (
-      this.declarations !== this.committed || (this.metadata.isChanged && this.hidden.all !== this.hidden.committed)
+      this.declarations !== this.committed || (this.metadata.isChanged && this.hidden?.all !== this.hidden?.committed)
     );
-  }
-
-  /** Whether the run has done more than write rows and make tables and views. */
-  protected get hasAltered(): boolean {
-    return this.made.some((thing) => 'undo' in thing);
   }
 
   /** Fails unless all that the view assumes holds now. */
@@ -129,7 +114,7 @@ export abstract class Store {
   protected abstract constraintsOverTime(): readonly Constraint[];
 
   tablesInForce(): TableSchema[] {
-    return [...this.declarations.tables.values(), ...this.hidden.all];
+    return [...this.declarations.tables.values(), ...(this.hidden?.all ?? [])];
   }
 
   /** The table may not be loaded yet. */
@@ -169,12 +154,6 @@ export abstract class Store {
     this.made.push(table);
   }
 
-  /** Gives the table that was declared as `former` the columns of `schema`, in place. */
-  alterTable(former: TableSchema, schema: TableSchema): void {
-    this.state.resume();
-    this.made.push(new Alteration(this.forWriting(former), schema));
-  }
-
   /** It does not check what the view assumes. Call `checkView` before a user sees the value. */
   valueOfView(view: ViewSchema): Value {
     return this.keeper.valueOfView(view);
@@ -201,7 +180,7 @@ export abstract class Store {
     clock.table.rows.commit();
     written.pop();
     clock.isBehind = false;
-    this.tests.passTime();
+    this.tests?.passTime();
   }
 
   /** Brings the views to the clock's time, between runs. A constraint that time has broken must not block all commits. */
@@ -245,7 +224,7 @@ export abstract class Store {
   }
 
   rollBack(): void {
-    this.tests.discard();
+    this.tests?.discard();
     const written = this.written.filter((table) => !this.made.includes(table));
     for (const table of this.written) table.logged = null;
     this.restore({ declarations: this.committed, metadata: this.metadata.committed, marks: [], made: 0 });
@@ -255,7 +234,7 @@ export abstract class Store {
   /** Does the part of a commit that can still fail. `commit` or `rollBack` must follow. */
   prepare(): void {
     this.checkRows();
-    this.tests.checkCommit(this.made.length > 0 ? this.countersMade() : NO_COUNTERS);
+    this.tests?.checkCommit(this.made);
   }
 
   /** Checks the references and constraints. */
@@ -269,7 +248,7 @@ export abstract class Store {
   commit(): void {
     const { written } = this;
     this.constraints.commit();
-    this.tests.commit();
+    this.tests?.commit();
     while (written.length > 0) {
       const table = written.pop() as StoredTable;
       table.rows.commit();
@@ -279,18 +258,8 @@ export abstract class Store {
     this.metadata.committed = this.metadata.current;
   }
 
-  /** Lets go of everything, whatever state it is in, and starts from these declarations with empty tables and no view kept. */
-  protected replaceAll(declarations: Declarations): void {
-    this.remove([...this.made.splice(0), ...this.viewsKept(this.committed), ...this.tables.values()]);
-    this.state.damaged = false;
-    this.written = [];
-    this.declarations = this.committed = declarations;
-    for (const schema of this.tablesInForce()) this.tables.set(schema.id, new StoredTable(this.state, schema));
-    this.references = References.in(this);
-  }
-
   protected removeView(view: ViewSchema): void {
-    this.tests.forget(view);
+    this.tests?.forget(view);
     this.keeper.removeView(view);
   }
 
@@ -310,12 +279,6 @@ export abstract class Store {
     this.committed = declarations;
   }
 
-  /** The counters of the tests in force that the run has built. */
-  private countersMade(): Counter[] {
-    const tests = this.made.flatMap((thing) => ('counts' in thing && thing.counts) || []);
-    return tests.flatMap((test) => (this.declarations.views.get(test.name) === test && this.counterOf(test)) || []);
-  }
-
   /** False if passing the undo on to the views failed. */
   private undone(marks: readonly number[]): boolean {
     try {
@@ -327,7 +290,7 @@ export abstract class Store {
     }
   }
 
-  private remove(things: readonly Made[]): void {
+  protected remove(things: readonly Made[]): void {
     for (const thing of things) if ('definition' in thing) this.removeView(thing);
     for (const thing of things.toReversed()) if ('undo' in thing) thing.undo();
     for (const thing of things) {

@@ -11,9 +11,10 @@ import { isCollection, showName, type Type } from '../../core/typed/type.ts';
 import { Failure } from '../../core/values/failure.ts';
 import { Ends, type EntryOrder } from '../../core/values/sorting.ts';
 import type { Value } from '../../core/values/value.ts';
-import type { Store } from './store.ts';
+import type { Made, Store } from './store.ts';
 
 const OFFENDERS_SHOWN = 5;
+const NO_COUNTERS: readonly Counter[] = [];
 
 /** As the id of a test's input, it stands for all hidden tables, which hold what is kept of remote ones. */
 export const HIDDEN = CLOCK.id - 1;
@@ -108,8 +109,9 @@ export class Tests {
     }
   }
 
-  /** Fails if a blocking test refuses the commit. `made` are the counters in force that the run has built. */
-  checkCommit(made: readonly Counter[]): void {
+  /** Fails if a blocking test refuses the commit. `built` is all that the run has made. */
+  checkCommit(built: readonly Made[]): void {
+    const made = built.length > 0 ? this.countersAmong(built) : NO_COUNTERS;
     if (this.watched.size === 0 && made.length === 0) return;
     const { store, staged } = this;
     if (staged.size > 0) staged.clear();
@@ -164,6 +166,13 @@ export class Tests {
     for (const it of worse) if (this.store.committed.views.get(it.test.name)?.test) report(`The ${showWorsening(it)}.`);
   }
 
+  /** The counters of the tests in force. */
+  private countersAmong(built: readonly Made[]): Counter[] {
+    const { store } = this;
+    const tests = built.flatMap((thing) => ('counts' in thing && thing.counts) || []);
+    return tests.flatMap((test) => (store.declarations.views.get(test.name) === test && store.counterOf(test)) || []);
+  }
+
   private add(watched: Watched): void {
     this.forget(watched.counter);
     this.watched.set(watched.counter, watched);
@@ -195,7 +204,7 @@ export class Tests {
   }
 
   private idOf({ id }: TableSchema): number {
-    return this.byInput.has(HIDDEN) && this.store.hidden.all.some((table) => table.id === id) ? HIDDEN : id;
+    return this.byInput.has(HIDDEN) && this.store.hidden?.all.some((table) => table.id === id) ? HIDDEN : id;
   }
 
   /** A test that is not watched is asleep, and so none of its tables has changed. */

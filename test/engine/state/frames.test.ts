@@ -28,7 +28,7 @@ const SUMMARISED = [
   measure('sumDecimal', [3]),
   measure('first', [1, 0], [true, false], 4),
 ];
-const HELD = [measure('middles', [2], [false]), measure('collect', [0], [false], 4)];
+const HELD = [{ ...measure('middles', [2], [false]), fraction: '0.5' }, measure('collect', [0], [false], 4)];
 
 function measured(frame: Value[][]): Value[] {
   const flagged = frame.filter((entry) => entry[4]);

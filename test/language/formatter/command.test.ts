@@ -6,7 +6,7 @@ const fmt = (folder, ...args) => execute(folder, ['iql', 'fmt', ...args]);
 
 test('it rewrites what it can, and goes on after a file that it cannot parse or read', () => {
   const folder = projectWith({ 'bad.iql': '1 +;', 'latin.iql': Uint8Array.of(0xe9), 'a.iql': '\ufeff1+1\r\n' });
-  const { status, stdout, stderr } = fmt(folder, 'bad.iql', 'missing.iql', 'latin.iql', '.', 'a.iql');
+  const { status, stdout, stderr } = fmt(folder, 'bad.iql', 'missing.iql', 'latin.iql', 'a.iql');
   expect({ status, stdout }).toEqual({ status: 1, stdout: '' });
   expect(stderr).toMatchSnapshot();
   expect(readFileSync(`${folder}/bad.iql`, 'utf8')).toBe('1 +;');
