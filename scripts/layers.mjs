@@ -42,6 +42,7 @@ export const LAYERS = [
   [
     'src/warehouse/tables',
     'src/warehouse/failures.ts',
+    'src/warehouse/notices.ts',
     'src/warehouse/script-files.ts',
     'src/warehouse/script-folders.ts',
   ],
@@ -52,6 +53,7 @@ export const LAYERS = [
   ['src/warehouse/runs'],
   ['src/warehouse/warehouse.ts'],
   ['src/warehouse/storage', 'src/warehouse/open.ts'],
+  ['src/warehouse/following'],
   ['src/warehouse/library', 'src/index.ts'],
 
   ['src/targets/sql'],

@@ -58,7 +58,7 @@ export interface WarehouseOptions {
   /** It is closed after one run, so a stored warehouse has no use for a log. */
   readonly isForOneRun?: boolean;
   readonly persist?: (database: Database) => Persistence;
-  /** Hears of tests that have become worse, unless the run has a `report` of its own. By default it is a warning of the process. */
+  /** Listens to the notices, such as of tests that have become worse. A run's own `report` takes its place. */
   readonly notify?: (line: string) => void;
 }
 
@@ -72,6 +72,7 @@ export class Warehouse extends Transactions<Database> {
   declare subscriptions: Subscriptions;
   /** A run has begun to change things, and has not yet ended. */
   executing = false;
+  readonly notices = this.database.notices;
   private committedCatalog = EMPTY_CATALOG;
   /** The catalog that the next commit stores. */
   private committing = EMPTY_CATALOG;
@@ -85,11 +86,9 @@ export class Warehouse extends Transactions<Database> {
   constructor({ interpret = false, now = systemTime, isForOneRun = false, persist, notify }: WarehouseOptions = {}) {
     const database = new Database(interpret, persist);
     const warn = (error: unknown) => process.emitWarning(`a subscriber threw: ${inspect(error)}`, 'IqlWarning');
-    super(
-      database,
-      new Subscriptions(database, warn),
-      notify ?? ((line) => process.emitWarning(line, { type: 'IqlWarning', code: 'failed-test' })),
-    );
+    super(database, new Subscriptions(database, warn), database.notices.tell);
+    if (notify) this.notices.on('notice', notify);
+    this.notices.isBusy = () => this.executing || this.inTransaction;
     database.clock.source = now;
     // The thread that checks a guess takes much address space.
     this.mayGuess = isForOneRun && database.persistence !== null && addressSpace() === Infinity;
@@ -201,7 +200,7 @@ export class Warehouse extends Transactions<Database> {
 
   /** What a run on this warehouse is checked with. */
   checkHost(progress?: Progress): CheckHost {
-    const { connections, files } = this.database.sources;
+    const { connections, files, statuses } = this.database.sources;
     const { readings } = files;
     const isStored = this.database.persistence !== null;
     const describeFiles: CheckHost['describeSource'] = (...request) =>
@@ -221,7 +220,8 @@ export class Warehouse extends Transactions<Database> {
       },
       compareCatalog: async (request) => {
         const { position } = connections.bookmarkOf(logKey(request.source), request.tables) ?? {};
-        return (await import('../io/logs/postgres/index.ts')).compareCatalog(request, position, isStored);
+        const { compareCatalog } = await import('../io/logs/postgres/index.ts');
+        return statuses.noting(request.tables, compareCatalog(request, position, isStored));
       },
     };
   }
@@ -397,6 +397,7 @@ export class Warehouse extends Transactions<Database> {
       this.database.histories.arePaused = false;
       if (!this.inBlock) {
         this.end(report);
+        this.database.sources.statuses.afterRun(this.hasCommitted);
         await connections.afterRun(this.hasCommitted);
       }
     }

@@ -106,7 +106,7 @@ export interface ReadView {
 export interface ReadSystem {
   readonly kind: 'system';
   readonly type: Type;
-  readonly name: 'now' | 'tables' | 'views' | 'tests' | 'adaptations' | 'auxiliary' | 'queues' | 'rejects';
+  readonly name: 'now' | 'tables' | 'views' | 'tests' | 'adaptations' | 'auxiliary' | 'sources' | 'queues' | 'rejects';
 }
 
 /** A tuple with a bag for each of `tables`: the rows from which the elements of `of`, a collection, were derived. */

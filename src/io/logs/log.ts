@@ -97,6 +97,8 @@ export interface Reached {
   readonly position: Position;
   /** The limit stopped it, and there may be more to read. */
   readonly isBehind: boolean;
+  /** How much of a database's log it has then left. */
+  readonly behindBytes?: number;
   /** Some of their changes may have been given. If the reading went up to a snapshot, read them whole from that. */
   readonly missed?: readonly Miss[];
 }

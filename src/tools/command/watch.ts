@@ -46,7 +46,7 @@ export async function watch(
     const started = async () => tell(`Watching ${escapeControls(script)}. Ctrl-C stops.`);
     await follow(
       { ...watchHost(live, stdout, format), afterCommits },
-      { script, bindings, stop: stop.signal, started },
+      { script, bindings, stop: stop.signal, isAlone: true, started },
     );
   } finally {
     await live.close();

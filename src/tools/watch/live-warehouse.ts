@@ -1,9 +1,8 @@
 import { CLOCK, type TableSchema } from '../../core/typed/schema.ts';
 import { Failure } from '../../core/values/failure.ts';
 import { setInterruptCheck } from '../../core/values/limits.ts';
-import type { Warehouse, Watcher } from '../../warehouse/warehouse.ts';
-
-export const IDLE: Watcher = { beforeStatement() {}, afterStatements() {}, beforeUndo() {}, afterCatchingUp() {} };
+import { IDLE } from '../../warehouse/runs/observers.ts';
+import type { Warehouse } from '../../warehouse/warehouse.ts';
 
 export interface Commit {
   /** The catalog has been replaced, and with it perhaps every table and view. */

@@ -34,6 +34,7 @@ import { settlingBy } from '../../engine/tracing.ts';
 import type { Branch } from '../../plan/algebra/form.ts';
 import type { Offer } from '../../plan/optimise/unstored.ts';
 import type { Plan } from '../../plan/plan.ts';
+import { Notices } from '../notices.ts';
 import { remoteUnder, selectionsToTrace, withKeptRows } from '../remote/reads.ts';
 import { StandIns } from '../remote/stand-ins.ts';
 import { RemoteViews, unfilledFailure, viewsReadBy } from '../remote/views.ts';
@@ -59,6 +60,7 @@ export type Queries = Pick<Evaluator, 'value' | 'each'>;
 
 /** A store that can plan, and so take new views and answer queries. It puts the other parts together. */
 export class Database extends Store implements Base, Queries {
+  readonly notices = new Notices();
   readonly hidden: HiddenTables = new HiddenTables(this);
   readonly tests: Tests = new Tests(this);
   readonly plans = new Plans(this);
@@ -89,7 +91,7 @@ export class Database extends Store implements Base, Queries {
     this.keeper = interprets ? new Reference(this) : new Engine(this.plans, this.network);
     this.persistence = persist?.(this) ?? null;
     this.loader = this.persistence?.loader ?? null;
-    this.sources = new Sources(this, this.standIns, this.network, this.persistence);
+    this.sources = new Sources(this, this.standIns, this.network, this.persistence, this.notices);
     this.state.beforeBatch = (table, rows) => this.suspendViews(table, rows);
   }
 

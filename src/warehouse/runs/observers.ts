@@ -12,8 +12,8 @@ export interface Observers {
   print(output: Output): void | Promise<void>;
   /** Takes the place of `print` for the collections that need not be held whole. */
   printPending?(collection: PendingCollection): void | Promise<void>;
-  /** Takes each note for the user, such as what an evolution did. */
-  report?(line: string): void;
+  /** Takes each note for the user, such as what an evolution did. One that must not go unheard has the code of a `warning`. */
+  report?(line: string, warning?: string): void;
   readonly progress?: Progress;
   readonly watcher?: Watcher;
 }
@@ -28,3 +28,5 @@ export interface Watcher {
   /** What another process committed has been taken in. */
   afterCatchingUp(): void;
 }
+
+export const IDLE: Watcher = { beforeStatement() {}, afterStatements() {}, beforeUndo() {}, afterCatchingUp() {} };

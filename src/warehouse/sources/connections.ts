@@ -12,6 +12,8 @@ export interface Bookmark {
   readonly position: Position;
   /** If the last transaction before the position was queued, the number of its first change. */
   readonly queued?: number;
+  /** When it last moved, by `Date.now()`. Earlier versions did not store it. */
+  readonly readAt?: number;
 }
 
 /** Tables whose sources have the same key share a log. */
@@ -21,8 +23,8 @@ export function logKey(source: Source): string {
 
 /** Owns the open logs and their bookmarks. A log hears how each run that used it ended. */
 export class Connections {
-  /** Set by a caller that follows the logs between runs, and will `close` them. */
-  staysOpen = false;
+  /** Set by a caller that follows the logs between runs, and will `close` them. It hears of each log that a run uses. */
+  follower: ((key: string) => void) | null = null;
   /** Takes the notes for the user of the current run. */
   report: (line: string) => void = () => {};
   private readonly bookmarks: Slot<readonly Bookmark[]>;
@@ -54,8 +56,8 @@ export class Connections {
   }
 
   moveBookmark(from: Bookmark | undefined, to: Bookmark): void {
-    if (JSON.stringify(to) !== JSON.stringify(from))
-      this.bookmarks.value = [...this.bookmarks.value.filter((it) => it !== from), to];
+    if (JSON.stringify(to) !== JSON.stringify({ ...from, readAt: undefined }))
+      this.bookmarks.value = [...this.bookmarks.value.filter((it) => it !== from), { ...to, readAt: Date.now() }];
   }
 
   /**
@@ -79,6 +81,7 @@ export class Connections {
 
   async logOf(source: Source): Promise<ChangeLog> {
     const key = logKey(source);
+    this.follower?.(key);
     const { openLog } = await import('../../io/logs/index.ts');
     const log = this.logs.get(key) ?? (await openLog(source, { ...this.options, report: (line) => this.report(line) }));
     this.logs.set(key, log);
@@ -113,7 +116,12 @@ export class Connections {
         .afterCommit?.(tables, position)
         .catch(({ message, hint }) => this.report(hint ? `${message}; ${hint}` : message));
     }
-    await this.close((key) => !this.staysOpen || !this.bookmarkOf(key));
+    await this.close((key) => !this.follower || !this.bookmarkOf(key));
+  }
+
+  /** Hangs up on every source, so that a run which waits for a silent one fails. The logs are still to be closed. */
+  async hangUp(): Promise<void> {
+    await Promise.all(Array.from(this.logs.values(), (log) => log.close?.()));
   }
 
   async close(isDone = (_key: string) => true): Promise<void> {

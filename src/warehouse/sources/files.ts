@@ -17,6 +17,7 @@ import type { ReadMode } from './log-reader.ts';
 import { Readings, type ReadRows } from './readings.ts';
 import type { Rejects } from './rejects.ts';
 import type { SourceStorage } from './sources.ts';
+import { type SourceStatuses, sizeOfFile } from './status.ts';
 
 type Listeners = Pick<Input, 'progress' | 'note'>;
 
@@ -29,6 +30,7 @@ export class Files {
   constructor(
     private readonly tables: Tables,
     private readonly rejects: Rejects,
+    private readonly statuses: SourceStatuses,
     private readonly storage: SourceStorage | null,
   ) {
     this.readings = new Readings(storage);
@@ -38,8 +40,11 @@ export class Files {
    * Brings a table in line with its files. A `reload` reads them even if they seem to be as they were. `delayed` gives
    * the merge of a table whose changes must wait, which needs every row.
    */
-  read(table: TableSchema, mode: ReadMode, listeners: Listeners, delayed?: () => Merge): Promise<void> {
-    return this.readings.unlessUnchanged(table, mode, async (print, former) => {
+  async read(table: TableSchema, mode: ReadMode, listeners: Listeners, delayed?: () => Merge): Promise<void> {
+    const size = sizeOfFile(table.source as Source);
+    let isNews = false;
+    await this.readings.unlessUnchanged(table, mode, async (print, former) => {
+      isNews = true;
       if (print && !delayed) return this.readChanges(table, mode, listeners, print, former);
       const check = this.renameCheck(table, mode === 'reload');
       check.noteAllRows();
@@ -53,6 +58,7 @@ export class Files {
       merge.finish();
       return { ledger: null, isCurrent: (await print?.stillHolds()) ?? false };
     });
+    this.statuses.visited(table, { at: Date.now(), bytes: this.readings.bytesOf(table), ...size }, isNews);
   }
 
   /** An attempt that is given up leaves some rows changed. That does no harm, since the next merges with what is there. */
@@ -94,6 +100,7 @@ export class Files {
   carryOver(former: TableSchema, table: TableSchema): void {
     this.undeclared.set(table.id, this.undeclaredFields(former.id));
     this.readings.carryOver(former, table);
+    this.statuses.carryOver(former, table);
   }
 
   /** Goes back to the `undeclaredFields` that are stored. */

@@ -35,7 +35,9 @@ interface Parts {
 export class LogReader {
   /** The log had more than the limit let it read. */
   isBehind = false;
-  private readonly tables: readonly TableSchema[];
+  /** How much more, if it is a database's. */
+  behindBytes: number | undefined;
+  readonly tables: readonly TableSchema[];
   private snapshot: Snapshot | null = null;
   /** If the last transaction was queued, the number of its first change. The log may still give more of it. */
   private queued: number | undefined;
@@ -138,7 +140,7 @@ export class LogReader {
       const transaction = logRejects.fitting(changes);
       this.queued = continues ? queue.offerRest(transaction, this.queued, this.tables) : queue.offer(transaction);
     });
-    this.isBehind = reached.isBehind;
+    [this.isBehind, this.behindBytes] = [reached.isBehind, reached.behindBytes];
     for (const miss of reached.missed ?? []) misses.add(miss);
     return reached.position;
   }

@@ -123,6 +123,11 @@ export class Readings {
     return digest !== null && ![RULES, EVOLVED].includes(JSON.parse(digest).at(-1));
   }
 
+  /** The size of the table's files, if this run has hashed them. */
+  bytesOf({ source }: TableSchema): number | undefined {
+    return this.fingerprints.get(JSON.stringify(source))?.contents.reduce((sum, { file }) => sum + file.size, 0);
+  }
+
   /** An evolution has made `table` from the rows of `former`. The files need not have the new columns until they change. */
   carryOver(former: TableSchema, table: TableSchema): void {
     const { digest } = this.readingOf(former.id);

@@ -2,6 +2,7 @@ import { isLive, type Source, type TableSchema } from '../../core/typed/schema.t
 import type { Declarations } from '../../core/typed/statement.ts';
 import type { Network } from '../../engine/network.ts';
 import type { Progress } from '../../io/readers/index.ts';
+import type { Notices } from '../notices.ts';
 import type { RemoteSource } from '../remote/fetcher.ts';
 import type { StandIns } from '../remote/stand-ins.ts';
 import type { Tables } from '../tables/store.ts';
@@ -14,6 +15,7 @@ import { LogRejects } from './log-rejects.ts';
 import { Queue } from './queue/queue.ts';
 import type { Pieces, Reading } from './readings.ts';
 import { Rejects } from './rejects.ts';
+import { SourceStatuses } from './status.ts';
 
 /** What sources need of a stored warehouse. */
 export interface SourceStorage {
@@ -41,12 +43,14 @@ export class Sources {
   readonly rejects: Rejects;
   readonly logRejects: LogRejects;
   readonly files: Files;
+  readonly statuses: SourceStatuses;
 
   constructor(
     readonly tables: Tables,
     readonly standIns: StandIns,
     network: Network,
     storage: SourceStorage | null,
+    notices: Notices,
   ) {
     this.connections = new Connections(tables, { durable: storage !== null, owner: storage?.owner ?? '' });
     this.misses = new Misses(tables.metadata);
@@ -54,7 +58,8 @@ export class Sources {
     this.queue = new Queue(tables, this.applier, this.misses, network);
     this.rejects = new Rejects(tables, this.misses);
     this.logRejects = new LogRejects(this.rejects, this.misses, this.queue);
-    this.files = new Files(tables, this.rejects, storage);
+    this.statuses = new SourceStatuses(tables, this.connections, notices);
+    this.files = new Files(tables, this.rejects, this.statuses, storage);
   }
 
   /** Reads the sources of the tables. Says whether a log has more than the limit let it read. */
@@ -72,7 +77,10 @@ export class Sources {
       const delayed = waits ? () => queue.mergeInto(table) : undefined;
       const { rows } = this.tables.stored(table);
       const { writes } = rows;
-      await this.files.read(table, mode, { progress, note: connections.report }, delayed);
+      await this.statuses.noting(
+        [table],
+        this.files.read(table, mode, { progress, note: connections.report }, delayed),
+      );
       if (mode === 'reload') report?.(showDifference([table], rows.writes - writes));
     }
     if (mode === 'refresh') queue.flush(files);
@@ -109,6 +117,7 @@ export class Sources {
     copyOf: (former: TableSchema) => TableSchema | undefined,
   ): void {
     this.queue.forgetDropped();
+    this.statuses.forgetDropped();
     this.connections.followDeclarations(before, copies);
     this.rejects.followDeclarations(before, copyOf);
   }
@@ -117,7 +126,9 @@ export class Sources {
     let isBehind = false;
     for (const source of new Map(tables.map(({ source }) => [logKey(source as Source), source as Source])).values()) {
       const reader = await this.open(source);
-      await reader.read(mode, tables, false, limit).finally(() => reader.close());
+      await this.statuses.noting(reader.tables, reader.read(mode, tables, false, limit)).finally(() => reader.close());
+      const visit = { at: Date.now(), behindBytes: reader.behindBytes };
+      for (const table of reader.tables) this.statuses.visited(table, visit);
       isBehind ||= reader.isBehind;
     }
     // Repairing a reference may have applied another source's waiting changes, and found that they do not fit.

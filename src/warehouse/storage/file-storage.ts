@@ -145,7 +145,7 @@ class FileStorage implements Persistence {
     [this.catalog, this.hasSucceeded] = [catalog, true];
   }
 
-  end(report = warn): void {
+  end(report = this.database.notices.tell): void {
     const { images } = this.loader;
     this.file.end();
     // A node that no view needs any more has lost its pages, and a subscriber may still have had it.
@@ -156,7 +156,7 @@ class FileStorage implements Persistence {
       this.erasure.finish(this.commits);
     } catch (error) {
       const { message } = error as Error;
-      report(`the run is committed, but deleted values are not yet erased: ${message}`);
+      report(`the run is committed, but deleted values are not yet erased: ${message}`, 'not-erased');
     }
     if (this.needsRest) this.idleTimer ??= setTimeout(this.whenIdle, LOG_LIMITS.idleMs).unref();
   }
@@ -232,7 +232,10 @@ class FileStorage implements Persistence {
     const { isBroken, images } = loader;
     if (head.commits < this.commits) throw gone('has been replaced');
     if (isBroken && subscriptions.areAny && head.commits !== this.commits)
-      warn(`after a failure, subscribers may have missed changes to ${this.file.name}`);
+      this.database.notices.tell(
+        `after a failure, subscribers may have missed changes to ${this.file.name}`,
+        'missed-changes',
+      );
     images.pages.isOutdated = head.reshaped !== images.pages.checkpoint;
     const reopens = head.reshaped !== this.reshaped || isBroken;
     if (reopens) {
@@ -350,8 +353,4 @@ class FileStorage implements Persistence {
     const mayLackCells = (table: number) => this.readingOf(table)?.description === null;
     return saveCatalog(catalog, new SourcePaths(this.file.path).save, mayLackCells);
   }
-}
-
-function warn(message: string): void {
-  process.emitWarning(message, 'IqlWarning');
 }

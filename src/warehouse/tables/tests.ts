@@ -159,11 +159,12 @@ export class Tests {
   }
 
   /** Tells of the tests that have become worse since the last call. What time broke and a run then mended is left out. */
-  announce(report: (line: string) => void): void {
+  announce(report: (line: string, warning: string) => void): void {
     if (this.untold.size === 0) return;
     const worse = worseAmong(this.untold.values());
     this.untold.clear();
-    for (const it of worse) if (this.store.committed.views.get(it.test.name)?.test) report(`The ${showWorsening(it)}.`);
+    for (const it of worse)
+      if (this.store.committed.views.get(it.test.name)?.test) report(`The ${showWorsening(it)}.`, 'failed-test');
   }
 
   /** The counters of the tests in force. */

@@ -255,7 +255,9 @@ export class SlotLog implements ChangeLog {
     const marks = reviewed.carried.map(({ mark }) => mark);
     // Who owns the slot is recorded again only with a new stream, which spares each poll a look at the file.
     const identity = standing ? {} : this.slots.identity();
-    return { position: { ...from, lsn: showLsn(reader.lsn), last, history, ...identity, marks }, isBehind, missed };
+    const reached = { ...from, lsn: showLsn(reader.lsn), last, history, ...identity, marks };
+    const behindBytes = isBehind ? Math.max(0, Number((await endOfLog(control)) - reader.lsn)) : 0;
+    return { position: reached, isBehind, behindBytes, missed };
   }
 
   private allMissed(tables: readonly TableSchema[]): Miss[] {

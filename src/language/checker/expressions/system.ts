@@ -1,7 +1,17 @@
 import { viewOrigins } from '../../../core/lineage/columns.ts';
 import { constant } from '../../../core/typed/build.ts';
 import type { Expr, ReadSystem } from '../../../core/typed/expr.ts';
-import { BOOL, bag, type CollectionType, INT, nullable, record, STRING, type Type } from '../../../core/typed/type.ts';
+import {
+  BOOL,
+  bag,
+  type CollectionType,
+  INT,
+  nullable,
+  record,
+  STRING,
+  TIMESTAMP,
+  type Type,
+} from '../../../core/typed/type.ts';
 import { sortBag } from '../../../core/values/collections.ts';
 import { listedSteps, showConstruct } from '../../pathways/shapes/show.ts';
 import { constructsOf } from '../../pathways/shapes/tables.ts';
@@ -25,6 +35,14 @@ const SYSTEM_TABLES = new Map<string, (catalog: Catalog) => Expr>([
     shipped: INT,
   }),
   filledAtRunTime('auxiliary', { table: STRING, views: bag(STRING), columns: bag(STRING), rows: INT, bytes: INT }),
+  filledAtRunTime('sources', {
+    name: STRING,
+    state: STRING,
+    position: nullable(STRING),
+    last_read: nullable(TIMESTAMP),
+    behind_bytes: nullable(INT),
+    error: nullable(STRING),
+  }),
   filledAtRunTime('queues', { table: STRING, waiting: INT }),
   filledAtRunTime('rejects', {
     table: STRING,

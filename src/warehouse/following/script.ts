@@ -3,10 +3,10 @@ import { isLive } from '../../core/typed/schema.ts';
 import { orNull } from '../../io/errors.ts';
 import { schemaFiles } from '../../io/readers/schema.ts';
 import type { Binding, Catalog } from '../../language/checker/script.ts';
-import { includedScript, readScript } from '../../warehouse/script-files.ts';
-import { isFolder, PROJECT_FILE, scriptsIn } from '../../warehouse/script-folders.ts';
-import type { Output, RunOptions, Watcher } from '../../warehouse/warehouse.ts';
-import type { WatchHost } from './host.ts';
+import { includedScript, readScript } from '../script-files.ts';
+import { isFolder, PROJECT_FILE, scriptsIn } from '../script-folders.ts';
+import type { Output, RunOptions, Watcher } from '../warehouse.ts';
+import type { FollowHost } from './host.ts';
 import { Backoff, hasCode } from './problems.ts';
 import { type Committed, remaining } from './remaining.ts';
 import { Debounce, stampOf } from './stamps.ts';
@@ -27,7 +27,7 @@ export class FollowedScript {
   constructor(
     private readonly path: string,
     private readonly bindings: readonly Binding[] | undefined,
-    private readonly host: WatchHost,
+    private readonly host: FollowHost,
     private readonly watcher: () => Watcher,
   ) {}
 

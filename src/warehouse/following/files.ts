@@ -3,11 +3,12 @@ import { isLive, type Source, type TableSchema } from '../../core/typed/schema.t
 import type { Declarations } from '../../core/typed/statement.ts';
 import { showName } from '../../core/typed/type.ts';
 import { changedWhileRead, type DataFile, findFiles } from '../../io/files.ts';
-import type { Watcher } from '../../warehouse/warehouse.ts';
+import { IDLE } from '../runs/observers.ts';
+import type { SourceStatuses } from '../sources/status.ts';
+import type { Watcher } from '../warehouse.ts';
 import { Extents } from './extents.ts';
 import { FileHistory, LONG_MILLISECONDS } from './history.ts';
-import type { WatchHost } from './host.ts';
-import { IDLE } from './live-warehouse.ts';
+import type { FollowHost } from './host.ts';
 import { Backoff, hasCode } from './problems.ts';
 import { Debounce, stampOf, stampOfLog } from './stamps.ts';
 
@@ -57,7 +58,8 @@ export class FollowedFiles {
   private scriptExtents: Extents | null = null;
 
   constructor(
-    private readonly host: WatchHost,
+    private readonly host: FollowHost,
+    private readonly statuses: SourceStatuses,
     private readonly mended: () => void,
   ) {}
 
@@ -175,7 +177,7 @@ export class FollowedFiles {
   }
 
   /** What a writer has not finished may fail for just that reason, so such a failure is told only if it lasts. */
-  private failed({ followed, stamp, rewrites, isQuiet }: TableFiles, { error, leftRowOut }: FailedPoll): void {
+  private failed({ table, followed, stamp, rewrites, isQuiet }: TableFiles, { error, leftRowOut }: FailedPoll): void {
     // The stamp will change when the unfinished last row is completed, or has rested long enough to count.
     if (leftRowOut) followed.debounce.taken = stamp;
     if (hasCode(error, ['changed-file'])) return;
@@ -185,6 +187,7 @@ export class FollowedFiles {
     }
     const backoff = followed.failure?.rewrites === rewrites ? followed.failure.backoff : new Backoff();
     if (backoff.failed(error)) this.host.complain(error);
+    this.statuses.failed([table], error);
     followed.debounce.taken = stamp;
     followed.failure = { error, backoff, rewrites };
   }

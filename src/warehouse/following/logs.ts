@@ -1,12 +1,13 @@
 import { isLive, type Source, type TableSchema } from '../../core/typed/schema.ts';
 import type { Declarations } from '../../core/typed/statement.ts';
 import { showLocation } from '../../io/location.ts';
-import { logKey } from '../../warehouse/sources/connections.ts';
-import type { WatchHost } from './host.ts';
+import { logKey } from '../sources/connections.ts';
+import type { SourceStatuses } from '../sources/status.ts';
+import type { Warehouse } from '../warehouse.ts';
+import type { FollowHost } from './host.ts';
 import { Backoff } from './problems.ts';
+import { Slices } from './slices.ts';
 
-/** A poll ends with the source transaction that brings it to this many changes. */
-const BATCH_CHANGES = 20_000;
 /** A source without a log is read again after this long, or `SNAPSHOT_REST` times the last reading's time. */
 const SNAPSHOT_MILLISECONDS = 1000;
 const SNAPSHOT_REST = 10;
@@ -17,6 +18,7 @@ interface Followed {
   dueAt: number;
   waiting: AbortController | null;
   backoff: Backoff | null;
+  readonly slices: Slices;
 }
 
 /** Polls each live source when it has something new, in a run of its own, so that none depends on another. */
@@ -25,7 +27,9 @@ export class FollowedLogs {
   private declarations: Declarations | null = null;
 
   constructor(
-    private readonly host: WatchHost,
+    private readonly host: FollowHost,
+    private readonly statuses: SourceStatuses,
+    private readonly options: { readonly stop: AbortSignal; readonly isAlone?: boolean },
     /** Called when a source has become due before its time. */
     private readonly wake: () => void,
     private readonly mended: () => void,
@@ -46,13 +50,22 @@ export class FollowedLogs {
 
   async pollDue(): Promise<void> {
     for (const followed of this.followed.values()) {
-      if (followed.dueAt > Date.now()) continue;
+      if (followed.dueAt > Date.now() || this.options.stop.aborted) continue;
       await this.poll(followed);
       await this.host.afterCommits();
     }
   }
 
-  /** To be called before anything else uses the logs. Each is then polled once more. */
+  /** A run is about to use the log, and may replace the stream that is being waited for. So it is polled once more. */
+  yieldLog(key: string): void {
+    const followed = this.followed.get(key);
+    if (!followed?.waiting || followed.waiting.signal.aborted) return;
+    followed.waiting.abort();
+    followed.dueAt = 0;
+    this.wake();
+  }
+
+  /** Each log is then polled once more. */
   stopWaiting(): void {
     for (const followed of this.followed.values()) {
       followed.waiting?.abort();
@@ -68,8 +81,8 @@ export class FollowedLogs {
     for (const table of declarations.tables.values()) {
       if (!isLive(table)) continue;
       const key = logKey(table.source);
-      const backoff = former.get(key)?.backoff ?? null;
-      const followed = this.followed.get(key) ?? { tables: [], dueAt: 0, waiting: null, backoff };
+      const { backoff = null, slices = new Slices(this.options.isAlone) } = former.get(key) ?? {};
+      const followed = this.followed.get(key) ?? { tables: [], dueAt: 0, waiting: null, backoff, slices };
       followed.tables.push(table);
       this.followed.set(key, followed);
     }
@@ -77,27 +90,39 @@ export class FollowedLogs {
 
   private async poll(followed: Followed): Promise<void> {
     const { host } = this;
-    const [{ source }] = followed.tables;
-    const started = Date.now();
     followed.waiting?.abort();
     try {
-      const { log, isBehind } = await host.write(async (warehouse) => ({
-        log: await warehouse.database.sources.connections.logOf(source),
-        ...(await warehouse.poll(followed.tables, { limit: BATCH_CHANGES, report: host.report })),
-      }));
-      if (followed.backoff) {
-        host.report(`Following ${showLocation(source)} again.`);
-        this.mended();
-      }
-      followed.backoff = null;
-      if (isBehind) followed.dueAt = 0;
-      else if (log.hasChanges) this.await(followed, (signal) => log.waitForChanges(signal));
-      else followed.dueAt = Date.now() + Math.max(SNAPSHOT_MILLISECONDS, SNAPSHOT_REST * (Date.now() - started));
+      await host.write((warehouse) => this.pollInTurn(followed, warehouse));
     } catch (error) {
+      if (this.options.stop.aborted) return;
       followed.backoff ??= new Backoff();
       if (followed.backoff.failed(error)) host.complain(error);
+      this.statuses.failed(followed.tables, error);
       followed.dueAt = followed.backoff.retryAt;
     }
+  }
+
+  /** The waiting starts within the turn, so that the next run to use the log finds it and ends it. */
+  private async pollInTurn(followed: Followed, warehouse: Warehouse): Promise<void> {
+    const { host } = this;
+    const { tables, slices } = followed;
+    const [{ source }] = tables;
+    if (this.options.stop.aborted) return;
+    // A run that had its turn first may have dropped or replaced the tables.
+    const { declarations } = warehouse.catalog;
+    if (declarations !== this.declarations) this.follow(declarations);
+    if (this.followed.get(logKey(source)) !== followed) return;
+    const started = Date.now();
+    const log = await warehouse.database.sources.connections.logOf(source);
+    const isBehind = await slices.take((limit) => warehouse.poll(tables, { limit, report: host.report }));
+    if (followed.backoff) {
+      host.report(`Following ${showLocation(source)} again.`);
+      this.mended();
+    }
+    followed.backoff = null;
+    if (isBehind) followed.dueAt = 0;
+    else if (log.hasChanges) this.await(followed, (signal) => log.waitForChanges(signal));
+    else followed.dueAt = Date.now() + Math.max(SNAPSHOT_MILLISECONDS, SNAPSHOT_REST * (Date.now() - started));
   }
 
   /** Makes the source due when its log has changes, or when waiting fails, since the poll will then say why. */

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { toJson } from '../../../src/core/conversions/json.ts';
-import { remaining } from '../../../src/tools/watch/remaining.ts';
+import { remaining } from '../../../src/warehouse/following/remaining.ts';
 import { includedScript, inlineScript } from '../../../src/warehouse/script-files.ts';
 import { Warehouse } from '../../../src/warehouse/warehouse.ts';
 
