@@ -47,6 +47,7 @@ export const LAYERS = [
     'src/warehouse/script-folders.ts',
   ],
   ['src/warehouse/transactions'],
+  ['src/warehouse/feed'],
   ['src/warehouse/remote'],
   ['src/warehouse/sources'],
   ['src/warehouse/database'],

@@ -1,6 +1,7 @@
 import { isRecordLike } from './core/conversions/host-scalars.ts';
 import { Failure } from './core/values/failure.ts';
 import type { Database, OpenOptions, Value } from './warehouse/library/api.ts';
+import { changesOf } from './warehouse/library/changes.ts';
 import { publicError } from './warehouse/library/error.ts';
 import { handlesOf } from './warehouse/library/handles.ts';
 import { LibrarySession } from './warehouse/library/session.ts';
@@ -8,7 +9,7 @@ import { openWarehouse } from './warehouse/open.ts';
 import { timeSourceOf } from './warehouse/tables/clock.ts';
 
 export type { LocatedDiagnostic as Diagnostic } from './core/diagnostics/locate.ts';
-export type { Database, OpenOptions, Table, Value, View } from './warehouse/library/api.ts';
+export type { Change, ChangesOptions, Database, OpenOptions, Table, Value, View } from './warehouse/library/api.ts';
 export { IqlError } from './warehouse/library/error.ts';
 
 /** Opens an empty warehouse in memory. */
@@ -27,9 +28,11 @@ export async function open(first?: string | OpenOptions, second?: OpenOptions): 
   } catch (error) {
     throw publicError(error, 'open');
   }
+  const handles = handlesOf(session);
   return {
     run: (script, values = {}) => session.run(script, values) as Promise<Value[]>,
-    ...handlesOf(session),
+    ...handles,
+    view: (name) => ({ ...handles.view(name), changes: (options) => changesOf(session, name, options) }),
     compact: () => session.compact(),
     close: () => session.close(),
   };

@@ -195,6 +195,7 @@ export class Warehouse extends Transactions<Database> {
       this.rollBack();
       void this.database.sources.connections.afterRun(false);
     }
+    this.subscriptions.closeFeeds();
     this.database.persistence?.close();
   }
 

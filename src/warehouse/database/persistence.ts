@@ -11,6 +11,8 @@ export interface Persistence extends SourceStorage {
   readonly loader: Loader;
   /** False once a failure has left memory and file apart. Nothing short of the whole run can then be undone. */
   readonly isIntact: boolean;
+  /** The id of the last commit that is known here, which every process agrees on. It is 0 if the file has none. */
+  readonly commitId: number;
   /**
    * Starts a transaction, with the write lock if it is `writing`. If other processes have committed, it calls
    * `beforeChange`, brings the database and its subscribers up to date, and gives the catalog as it now is.

@@ -1,21 +1,56 @@
 import { readView } from '../../core/typed/expr.ts';
-import { isCollection } from '../../core/typed/type.ts';
+import { readsTime } from '../../core/typed/time.ts';
+import { isCollection, NEVER, showType, type Type } from '../../core/typed/type.ts';
+import { unchanged, type Value } from '../../core/values/value.ts';
 import type { Emit } from '../../engine/evaluator.ts';
+import { Feed } from '../../engine/state/feed.ts';
+import type { ChangeReader } from '../feed/change-reader.ts';
+import { CommitFeed, type ReaderOptions } from '../feed/commit-feed.ts';
+import { type CommitId, newLocalId } from '../feed/commit-ids.ts';
+import { filterOf } from '../feed/filter.ts';
+import type { Weighted } from '../feed/value-map.ts';
+import { converterOf, type Delta, type Rows } from '../feed/view-commit.ts';
 import { type Following, type Move, type Topic, Topics } from '../transactions/topics.ts';
 import type { Database } from './database.ts';
 
-/** Topics whose views may be redefined or dropped. */
+/**
+ * Topics whose views may be redefined or dropped. Each takes its view's changes once, as core values, for its
+ * subscribers and for the feed that its readers share.
+ */
 export class Subscriptions extends Topics<Database> {
   /** The followers of topics that have ended, until `closeEnded`. */
   private readonly ended: Following[] = [];
+  /** Each feed holds its topic by a subscription that does nothing. */
+  private readonly feeds = new Map<Topic, CommitFeed>();
+  /** What the feeds get if the commit succeeds. */
+  private readonly staged: [CommitFeed, Delta][] = [];
+  /** The id of the present state in this process alone, or 0 until one is needed. */
+  private localId: CommitId = 0;
 
   get areAny(): boolean {
     return this.topics.size > 0;
   }
 
+  /** Starts a reader of a declared view's commits. It comes inside a read of the warehouse, with nothing uncommitted. */
+  reader(name: string, options: ReaderOptions = {}): ChangeReader {
+    const topic = this.topics.get(name);
+    const feed = topic && this.feeds.get(topic);
+    if (feed) return feed.open(options);
+    // A filter that is refused must leave no feed behind.
+    filterOf(options.where ?? {}, rowTypeOf(this.database.declarations.views.get(name)));
+    return this.openFeed(name).open(options);
+  }
+
+  /** Ends all readers. */
+  closeFeeds(): void {
+    for (const feed of [...this.feeds.values()]) feed.close();
+  }
+
   override collect(confirm?: () => void): void {
     if (this.ended.length > 0) this.closeEnded();
+    if (this.staged.length > 0) this.staged.length = 0;
     super.collect(confirm, this.database.declaresAnything ? this.prepareMoves() : undefined);
+    this.publish();
   }
 
   /** Views that are about to be thrown away cannot be followed. `across` starts the followers again. */
@@ -23,25 +58,26 @@ export class Subscriptions extends Topics<Database> {
     if (!this.database.loader?.isBroken) super.recover();
   }
 
-  /**
-   * Calls `replacement`, which replaces every table and view, and tells the subscribers the difference. It `compares`
-   * unless there is known to be none, or the old views cannot be read.
-   */
-  across(replacement: () => void, compares: boolean): void {
+  /** Calls `replacement`, which replaces every table and view, and tells of the difference if the old views can be read. */
+  across(replacement: () => void, mayDiffer: boolean, areReadable: boolean): void {
+    const compares = mayDiffer && areReadable;
     const topics = [...this.topics.values()];
-    const differences = topics.map((topic) => {
-      const changes: unknown[] = [];
-      if (compares) this.addContents(changes, topic.following, -1);
+    const before = topics.map((topic) => {
+      const leaving = compares ? this.contentsOf(topic.following, -1) : null;
       this.switchTo(topic, null);
-      return changes;
+      return leaving;
     });
     replacement();
     this.outOfStep = false;
+    this.staged.length = 0;
     for (const [i, topic] of topics.entries()) {
       this.switchTo(topic, this.follow(topic.name));
-      if (compares) this.addContents(differences[i], topic.following, 1);
-      this.post(topic, netted(differences[i]));
+      const leaving = before[i];
+      if (leaving) this.announce(topic, difference(leaving, this.contentsOf(topic.following, 1)));
     }
+    this.publish();
+    if (mayDiffer && !areReadable)
+      for (const [{ following }, feed] of this.feeds) feed.restart(rowTypeOf(following?.view));
   }
 
   /** Comes within a transaction of the stored warehouse. */
@@ -67,7 +103,8 @@ export class Subscriptions extends Topics<Database> {
    * reading it touches is brought into memory now, and stays.
    */
   protected override follow(name: string): Following | null {
-    const following = super.follow(name);
+    const converting = super.follow(name);
+    const following = converting && { ...converting, convert: unchanged };
     const { loader } = this.database;
     if (!following || !loader) return following;
     const { follower } = following;
@@ -85,6 +122,60 @@ export class Subscriptions extends Topics<Database> {
     return following;
   }
 
+  protected override post(topic: Topic, changes: unknown[]): void {
+    if (changes.length === 0) return;
+    this.announce(topic, { type: rowTypeOf(topic.following?.view), changes: changes as Value[], former: null });
+  }
+
+  private announce(topic: Topic, delta: Delta): void {
+    const { former } = delta;
+    if (!former && delta.changes.length === 0) return;
+    const feed = this.feeds.size > 0 ? this.feeds.get(topic) : undefined;
+    if (feed) this.staged.push([feed, delta]);
+    if (feed && topic.subscriptions.length === 1) return;
+    super.post(topic, former ? netted(converted(former).concat(converted(delta))) : converted(delta));
+  }
+
+  /** Feeds hear of a commit at once, so that a reader that starts before the subscribers are told does not get it twice. */
+  private publish(): void {
+    this.localId = 0;
+    if (this.staged.length > 0) for (const [feed, delta] of this.staged.splice(0)) feed.publish(delta);
+  }
+
+  private openFeed(name: string): CommitFeed {
+    const unsubscribe = this.add(name, () => {});
+    const topic = this.topics.get(name) as Topic;
+    const feed = new CommitFeed(rowTypeOf(topic.following?.view), {
+      idAfter: (last, hasChanged) => this.idOf(topic, last, hasChanged),
+      contents: (inOrder) => (inOrder ? this.rowsInOrder(topic) : this.contentsOf(topic.following, 1).changes),
+      release: () => {
+        this.feeds.delete(topic);
+        unsubscribe();
+      },
+    });
+    this.feeds.set(topic, feed);
+    return feed;
+  }
+
+  /** Each process has its own time, so a stored commit does not say what a view that reads the time holds. */
+  private idOf({ following }: Topic, last: CommitId, hasChanged: boolean): CommitId {
+    const stored = this.database.persistence?.commitId ?? 0;
+    const least = hasChanged ? last + 1 : Math.max(last, 1);
+    if (stored >= least && !(following && readsTime(following.view))) return stored;
+    if (this.localId < least) this.localId = newLocalId(Math.max(last, stored));
+    return this.localId;
+  }
+
+  private rowsInOrder({ following }: Topic): Weighted {
+    if (!following) return [];
+    const { view } = following;
+    this.database.checkView(view);
+    const value = this.database.valueOfView(view);
+    const changes: Value[] = [];
+    for (const row of isCollection(view.definition.type) ? ((value ?? []) as Value[]) : [value]) changes.push(row, 1);
+    return changes;
+  }
+
   /** The subscribers of a view that was redefined or dropped see its old contents leave, and its new ones enter. */
   private prepareMoves(): Map<Topic, Move> {
     const moves = new Map<Topic, Move>();
@@ -92,10 +183,14 @@ export class Subscriptions extends Topics<Database> {
       for (const topic of this.topics.values()) {
         if (topic.following?.view === this.database.declarations.views.get(topic.name)) continue;
         const following = this.follow(topic.name);
-        const contents: unknown[] = [];
-        moves.set(topic, { following, after: (changes) => netted(changes.concat(contents)) });
-        this.addContents(contents, topic.following, -1);
-        this.addContents(contents, following, 1);
+        const after = (last: unknown[]) => {
+          const changes = (last as Value[]).concat(leaving.changes);
+          this.announce(topic, difference({ type: leaving.type, changes }, entering));
+          return [];
+        };
+        moves.set(topic, { following, after });
+        const leaving = this.contentsOf(topic.following, -1);
+        const entering = this.contentsOf(following, 1);
       }
     } catch (error) {
       for (const { following } of moves.values()) following?.follower.close();
@@ -104,8 +199,10 @@ export class Subscriptions extends Topics<Database> {
     return moves;
   }
 
-  private addContents(changes: unknown[], following: Following | null, sign: number): void {
-    if (following) this.read(following, (element, weight) => changes.push(following.convert(element), sign * weight));
+  private contentsOf(following: Following | null, sign: number): Rows {
+    const changes: Value[] = [];
+    if (following) this.read(following, (element, weight) => changes.push(element, sign * weight));
+    return { type: rowTypeOf(following?.view), changes };
   }
 
   /** Reading the view decodes its texts. */
@@ -120,6 +217,31 @@ export class Subscriptions extends Topics<Database> {
     if (isCollection(expr.type)) unchecked.each(expr, emit);
     else emit(unchecked.value(expr), 1);
   }
+}
+
+function rowTypeOf(view: Following['view'] | undefined): Type {
+  const type = view?.definition.type ?? NEVER;
+  return isCollection(type) ? type.element : type;
+}
+
+function difference(leaving: Rows, entering: Rows): Delta {
+  const { type } = entering;
+  if (showType(leaving.type) === showType(type))
+    return { type, changes: summed(leaving.changes, entering.changes), former: null };
+  return { type, changes: summed(entering.changes), former: { type: leaving.type, changes: summed(leaving.changes) } };
+}
+
+function summed(...lists: Weighted[]): Weighted {
+  const feed = new Feed();
+  for (const list of lists) for (let at = 0; at < list.length; at += 2) feed.add(list[at], list[at + 1] as number);
+  return feed.drain(unchanged) as Value[];
+}
+
+function converted({ type, changes }: Rows): unknown[] {
+  const convert = converterOf(type);
+  const copy: unknown[] = changes.slice();
+  for (let at = 0; at < copy.length; at += 2) copy[at] = convert(changes[at]);
+  return copy;
 }
 
 /** The old and the new rows may have different types, so they are compared as the subscriber sees them. */

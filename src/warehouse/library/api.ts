@@ -38,4 +38,26 @@ export interface View<Row, Whole = Row[]> {
   value(): Whole;
   /** After each commit, calls `subscriber` for each row whose count changed by `weight`. Gives a function that stops it. */
   subscribe(subscriber: (row: Row, weight: number) => void): () => void;
+  /** Gives all the rows, and then what each commit changes. A slow reader gets merged commits. */
+  changes(options?: ChangesOptions<Row>): AsyncIterableIterator<Change<Row>>;
+}
+
+export interface ChangesOptions<Row = Value> {
+  /** Keeps only the rows whose fields have these values. */
+  readonly where?: { readonly [Field in FieldOf<Row>]?: unknown };
+  /** The `commit` of the last change that was read. If the reader cannot go on from it, the first change is whole. */
+  readonly after?: number;
+  /** Ends the iteration, without an error. */
+  readonly signal?: AbortSignal;
+}
+
+type FieldOf<Row> = Value extends Row ? string : Row extends object ? keyof Row : never;
+
+export interface Change<Row = Value> {
+  /** It increases, though not by one. */
+  commit: number;
+  /** `added` has all the rows, which replace whatever the reader had. */
+  whole: boolean;
+  added: Row[];
+  removed: Row[];
 }

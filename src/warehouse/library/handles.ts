@@ -10,7 +10,11 @@ import type { Database, Table, View } from './api.ts';
 import { callError, reporting } from './error.ts';
 import type { RowReader } from './row-reader.ts';
 
-export type Handles = Pick<Database, 'table' | 'view' | 'transaction'>;
+type CommonView<Row, Whole> = Pick<View<Row, Whole>, 'value' | 'subscribe'>;
+
+export interface Handles extends Pick<Database, 'table' | 'transaction'> {
+  view<Row, Whole>(name: string): CommonView<Row, Whole>;
+}
 
 /** What handles need of the library, or of a compiled module. */
 export interface Session {
@@ -54,7 +58,7 @@ function notSynchronous(): Failure {
   );
 }
 
-function declared<T>(kind: 'table' | 'view', all: ReadonlyMap<string, T>, name: string): T {
+export function declared<T>(kind: 'table' | 'view', all: ReadonlyMap<string, T>, name: string): T {
   if (typeof name !== 'string') throw new Failure('wrong-call', `the name of a ${kind} must be a string`);
   const found = all.get(name);
   if (found) return found;
@@ -146,7 +150,7 @@ function forEach(inputs: readonly unknown[], write: (input: unknown) => void): v
   }
 }
 
-function viewHandle<R, V>(session: Session, name: string): View<R, V> {
+function viewHandle<R, V>(session: Session, name: string): CommonView<R, V> {
   const find = () => declared('view', session.warehouse.database.declarations.views, name);
   const method = <T>(verb: string, work: (warehouse: Transactions) => T): T =>
     reporting(`view(${JSON.stringify(name)}).${verb}`, () => session.reading(() => work(session.warehouse)));

@@ -42,6 +42,13 @@ export class LibrarySession implements Session {
     return this.isRunning ? work() : this.warehouse.reading(work);
   }
 
+  /** Reads at once if nothing is uncommitted, and else as soon as that is so. */
+  betweenCommits<T>(work: () => T): T | Promise<T> {
+    const { executing, inTransaction } = this.warehouse;
+    if (!executing && !inTransaction) return this.reading(work);
+    return new Promise((resolve) => setTimeout(resolve, 1)).then(() => this.betweenCommits(work));
+  }
+
   /** Runs wait for those before them. */
   async run(script: string, values: Readonly<Record<string, unknown>>): Promise<unknown[]> {
     try {

@@ -15,6 +15,7 @@ import { type Catalog, EMPTY_CATALOG } from '../../language/checker/script.ts';
 import { Database } from '../database/database.ts';
 import type { Persistence } from '../database/persistence.ts';
 import type { Subscriptions } from '../database/subscriptions.ts';
+import { newStoredId } from '../feed/commit-ids.ts';
 import { type Pieces, type Reading, UNREAD } from '../sources/readings.ts';
 import { Warehouse, type WarehouseOptions } from '../warehouse.ts';
 import { AdaptationsPart } from './adaptations-part.ts';
@@ -50,6 +51,7 @@ export function storedWarehouse(path: string, options: Omit<WarehouseOptions, 'p
 class FileStorage implements Persistence {
   readonly owner: string;
   readonly loader: FileLoader;
+  commitId = 0;
   private readonly metadata: MetadataParts;
   private readonly adaptations: AdaptationsPart;
   private readonly pieces: PiecesFile;
@@ -136,10 +138,11 @@ class FileStorage implements Persistence {
     const hasRows = reshapes || this.changedTables().length > 0;
     if (hasRows || metadata.isChanged) {
       const isDue = this.commits === 0 || this.hasMoved || loader.missedCache || hasLongLog(loader);
-      if (!file.hasPages || (reshapes && dropsAnything(this.catalog, catalog))) this.write(catalog, 'erase');
+      const id = newStoredId(this.commitId);
+      if (!file.hasPages || (reshapes && dropsAnything(this.catalog, catalog))) this.write(catalog, 'erase', id);
       else if (isDue || this.metadata.describesAnew || (this.isForOneRun ? hasRows : reshapes))
-        this.write(catalog, this.isForOneRun ? 'rest' : 'checkpoint');
-      else this.write(catalog, 'log');
+        this.write(catalog, this.isForOneRun ? 'rest' : 'checkpoint', id);
+      else this.write(catalog, 'log', id);
       if (hasRows) this.idleTimer?.refresh();
     } else this.adaptations.defer(history.adaptations);
     [this.catalog, this.hasSucceeded] = [catalog, true];
@@ -222,7 +225,7 @@ class FileStorage implements Persistence {
     const database = new Database(this.database.interprets, (its) => new FileStorage(this.file, its));
     const other = database.persistence as FileStorage;
     other.reopen(head);
-    other.commits = head.commits;
+    [other.commits, other.commitId] = [head.commits, head.commitId];
     database.history.reset(other.adaptations.read());
     return other;
   }
@@ -245,10 +248,11 @@ class FileStorage implements Persistence {
     }
     subscriptions.closeEnded();
     beforeChange?.();
+    this.commitId = head.commitId;
     if (reopens) {
       loader.cache.forgetEntries();
       const mayDiffer = head.commits !== this.commits || this.database.clock.isBehind;
-      loader.guarded(() => subscriptions.across(() => this.reopen(head), mayDiffer && !isBroken));
+      loader.guarded(() => subscriptions.across(() => this.reopen(head), mayDiffer, !isBroken));
     } else {
       this.metadata.readPositions();
       loader.catchUp(head.logs);
@@ -264,7 +268,7 @@ class FileStorage implements Persistence {
     return changed.map(({ schema }) => this.loader.tables.get(schema.id) as TableFile);
   }
 
-  private write(catalog: Catalog, commit: Occasion | 'log'): void {
+  private write(catalog: Catalog, commit: Occasion | 'log', commitId = this.commitId): void {
     const { database, file, loader } = this;
     const isCheckpoint = commit !== 'log';
     const loggedTables = isCheckpoint ? [] : this.changedTables();
@@ -297,7 +301,8 @@ class FileStorage implements Persistence {
       this.adaptations.write(adaptations);
       const logged = [...loader.tables].filter(([, table]) => table.lastLogged > 0);
       const logs = logged.map(([id, it]): LogExtent => [id, it.lastLogged, it.loggedCommits, it.loggedRows]);
-      file.commit({ commits: number, reshaped, logs });
+      file.commit({ commits: number, reshaped, logs, commitId });
+      this.commitId = commitId;
       this.adaptations.confirm(adaptations);
       this.hasMoved = false;
       [this.commits, this.reshaped, this.savedCatalog] = [number, reshaped, saved ?? this.savedCatalog];

@@ -31,6 +31,8 @@ export interface Head {
   readonly reshaped: number;
   /** There is one for each table that has a log. */
   readonly logs: readonly LogExtent[];
+  /** The id of the last commit that a run made, or 0. A mere checkpoint or compaction keeps it. */
+  readonly commitId: number;
 }
 
 /** SQLite keeps the comment in the first page, by which `Presence` tells apart two warehouses of one script. */
@@ -145,12 +147,13 @@ export class WarehouseFile {
   }
 
   head(): Head {
-    const [commits, reshaped, logs] = (this.exists ? this.part('commits') : [0, 0, []]) as [
+    const [commits, reshaped, logs, commitId = 0] = (this.exists ? this.part('commits') : [0, 0, []]) as [
       number,
       number,
       LogExtent[],
+      number?,
     ];
-    return { commits, reshaped, logs };
+    return { commits, reshaped, logs, commitId };
   }
 
   /** Reads a named part of the head. A part that has no `fallback` must be there. */
@@ -164,8 +167,8 @@ export class WarehouseFile {
     this.run(sql, name, pack(name, { value, arrays: [] }));
   }
 
-  commit({ commits, reshaped, logs }: Head): void {
-    this.writePart('commits', [commits, reshaped, logs]);
+  commit({ commits, reshaped, logs, commitId }: Head): void {
+    this.writePart('commits', [commits, reshaped, logs, commitId]);
     this.checkPresent();
     this.run('commit');
     this.isUnused = false;

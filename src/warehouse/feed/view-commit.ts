@@ -1,0 +1,66 @@
+import { toHost } from '../../core/conversions/to-host.ts';
+import type { Type } from '../../core/typed/type.ts';
+import { checkSize, push } from '../../core/values/limits.ts';
+import type { Value } from '../../core/values/value.ts';
+import type { CommitId } from './commit-ids.ts';
+import type { Weighted } from './value-map.ts';
+
+/** `type` is that of one row. A view that is no collection has its value as its one row, and a dropped one has `never`. */
+export interface Rows {
+  readonly type: Type;
+  readonly changes: Weighted;
+}
+
+/** What became of a view, or of a reader's part of it. */
+export interface Delta extends Rows {
+  /** Set if the rows have a new type. It then takes away all the rows of the old one, and `changes` has all the new. */
+  readonly former: Rows | null;
+}
+
+/** A delta up to a commit. Readers share it, and nobody changes it. */
+export interface ViewCommit extends Delta {
+  readonly commit: CommitId;
+  /** `changes` has all the rows, which replace whatever the reader had. */
+  readonly whole: boolean;
+}
+
+/** The rows that came, each as often as it did. */
+export function addedBy({ changes }: Delta): Value[] {
+  return repeated(changes, 1);
+}
+
+/** The rows that went. They have the type of `former`, if there is one. */
+export function removedBy(delta: Delta): Value[] {
+  return repeated((delta.former ?? delta).changes, -1);
+}
+
+const converters = new WeakMap<Type, ReturnType<typeof toHost>>();
+
+export function converterOf(type: Type): ReturnType<typeof toHost> {
+  let convert = converters.get(type);
+  if (!convert) {
+    convert = toHost(type);
+    converters.set(type, convert);
+  }
+  return convert;
+}
+
+/** The form in which the library gives a commit. */
+export function hostCommit(it: ViewCommit): { commit: CommitId; whole: boolean; added: unknown[]; removed: unknown[] } {
+  return {
+    commit: it.commit,
+    whole: it.whole,
+    added: addedBy(it).map(converterOf(it.type)),
+    removed: removedBy(it).map(converterOf((it.former ?? it).type)),
+  };
+}
+
+function repeated(changes: Weighted, sign: number): Value[] {
+  const rows: Value[] = [];
+  for (let at = 0; at < changes.length; at += 2) {
+    const copies = sign * (changes[at + 1] as number);
+    if (copies > 1) checkSize(rows.length + copies);
+    for (let i = 0; i < copies; i++) push(rows, changes[at]);
+  }
+  return rows;
+}
