@@ -3,13 +3,24 @@ import { Failure } from './core/values/failure.ts';
 import type { Database, OpenOptions, Value } from './warehouse/library/api.ts';
 import { changesOf } from './warehouse/library/changes.ts';
 import { publicError } from './warehouse/library/error.ts';
+import { Follower } from './warehouse/library/follower.ts';
 import { handlesOf } from './warehouse/library/handles.ts';
 import { LibrarySession } from './warehouse/library/session.ts';
 import { openWarehouse } from './warehouse/open.ts';
 import { timeSourceOf } from './warehouse/tables/clock.ts';
 
 export type { LocatedDiagnostic as Diagnostic } from './core/diagnostics/locate.ts';
-export type { Change, ChangesOptions, Database, OpenOptions, Table, Value, View } from './warehouse/library/api.ts';
+export type {
+  Change,
+  ChangesOptions,
+  Database,
+  Following,
+  OpenOptions,
+  Problem,
+  Table,
+  Value,
+  View,
+} from './warehouse/library/api.ts';
 export { IqlError } from './warehouse/library/error.ts';
 
 /** Opens an empty warehouse in memory. */
@@ -28,12 +39,14 @@ export async function open(first?: string | OpenOptions, second?: OpenOptions): 
   } catch (error) {
     throw publicError(error, 'open');
   }
+  const follower = new Follower(session);
   const handles = handlesOf(session);
   return {
     run: (script, values = {}) => session.run(script, values) as Promise<Value[]>,
     ...handles,
     view: (name) => ({ ...handles.view(name), changes: (options) => changesOf(session, name, options) }),
+    ...follower.calls,
     compact: () => session.compact(),
-    close: () => session.close(),
+    close: () => follower.close(),
   };
 }

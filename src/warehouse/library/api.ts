@@ -1,8 +1,12 @@
+import type { Events, Problem } from '../notices.ts';
+
 /**
  * A value as the library gives it. An `Int` is a `number`, or a `bigint` outside the safe range; a `Decimal`, `Date`
  * or `Timestamp` is a string; a tuple or collection is an array; a record is a plain object.
  */
 export type Value = null | boolean | number | bigint | string | Value[] | { [field: string]: Value };
+
+export type { Problem };
 
 export interface OpenOptions {
   /** Evaluate everything with the reference interpreter. */
@@ -19,10 +23,20 @@ export interface Database {
   view<Row = Value, Whole = Row[]>(name: string): View<Row, Whole>;
   /** Makes the calls in `work`, which must be synchronous, one run. If it throws, they are undone. */
   transaction<T>(work: () => T): T;
+  /** Keeps up with every source, the clock and other processes' commits, as `iql watch` does, until `stop` or `close`. */
+  follow(): Following;
+  /** A `notice` is a line that the command would print on standard error. Gives a function that does what `off` does. */
+  on<Name extends keyof Events>(event: Name, listener: (event: Events[Name]) => unknown): () => void;
+  off<Name extends keyof Events>(event: Name, listener: (event: Events[Name]) => unknown): void;
   /** Waits for pending runs, then gives the file's space back and erases what was deleted. In memory it does nothing. */
   compact(): Promise<void>;
   /** Waits for pending runs, lets go of everything, and closes the file if there is one. */
   close(): Promise<void>;
+}
+
+export interface Following {
+  /** Resolves once no poll is under way and the connections are closed, unless another `follow` still needs them. */
+  stop(): Promise<void>;
 }
 
 /** Each call is one run, unless it is inside a transaction. */

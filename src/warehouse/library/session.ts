@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { isRecordLike } from '../../core/conversions/host-scalars.ts';
 import { inferHost } from '../../core/conversions/infer-host.ts';
 import { toHost } from '../../core/conversions/to-host.ts';
@@ -66,6 +67,7 @@ export class LibrarySession implements Session {
           this.isRunning = true;
           await warehouse.run([inlineScript('<script>', script)], {
             bindings,
+            report: warehouse.notices.hasListener('notice') ? warehouse.notices.tell : undefined,
             print: (output) =>
               void printed.push(output.kind === 'text' ? output.text : toHost(output.type)(output.value)),
           });
@@ -81,6 +83,28 @@ export class LibrarySession implements Session {
     } catch (error) {
       throw publicError(error, 'run');
     }
+  }
+
+  /**
+   * Gives a follower its turn. The program did not ask for it, so it keeps no synchronous write from going ahead until it
+   * starts, and it starts only when whoever awaited the turn before has gone on.
+   */
+  inBackground<T>(work: (warehouse: Warehouse) => Promise<T>): Promise<T> {
+    const turn = this.lastRun.then(async () => {
+      await nextTurn();
+      const { warehouse } = this;
+      this.pendingRuns++;
+      this.isRunning = true;
+      try {
+        return await work(warehouse);
+      } finally {
+        this.isRunning = false;
+        this.pendingRuns--;
+        warehouse.subscriptions.deliver();
+      }
+    });
+    this.lastRun = turn.catch(() => {});
+    return turn;
   }
 
   async compact(): Promise<void> {
