@@ -4,6 +4,7 @@ import { Failure } from '../../../core/values/failure.ts';
 import { showLocation } from '../../location.ts';
 import { showText } from '../../messages.ts';
 import type { Connection } from './connection.ts';
+import { IS_PUBLISHED } from './published.ts';
 
 export interface Attribute {
   readonly number: number;
@@ -166,10 +167,10 @@ const RELATIONS = `SELECT c.oid::int8, nspname AS schema, relname AS name, forma
     ${listOf(ATTRIBUTES)} AS attributes, ${listOf(PARTS)} AS parts, ${listOf(FOREIGN_KEYS)} AS "foreignKeys"
   FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind IN ('r', 'p') AND relpersistence <> 't'`;
 
-/** The tables of the search path, without partitions and the tables of extensions. */
+/** The tables of the search path, without partitions, the tables of extensions, and those that iql publishes to. */
 export function listedRelations(connection: Connection): Promise<Relation[]> {
   return connection.records(`${RELATIONS} AND nspname = ANY (current_schemas(false)) AND pg_table_is_visible(c.oid)
-    AND NOT relispartition
+    AND NOT relispartition AND NOT ${IS_PUBLISHED}
     AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')
     ORDER BY relname`);
 }
