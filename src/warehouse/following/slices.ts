@@ -4,7 +4,7 @@ import { performance } from 'node:perf_hooks';
 const FEWEST_CHANGES = 200;
 const MOST_CHANGES = 20_000;
 /** How long a poll should keep the event loop busy. */
-const SLICE_MILLISECONDS = 20;
+const SLICE_MILLISECONDS = 15;
 
 /** Cuts a log's backlog into polls, each sized by what the one before it cost. */
 export class Slices {

@@ -51,6 +51,7 @@ test.each([
       'tests',
       'adaptations',
       'auxiliary',
+      'sources',
       'queues',
       'rejects',
       'columns',

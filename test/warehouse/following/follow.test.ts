@@ -1,5 +1,7 @@
 import { execFile } from 'node:child_process';
+import { once } from 'node:events';
 import { appendFileSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { connect, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
@@ -184,6 +186,35 @@ withPostgres('following PostgreSQL', (cluster) => {
     expect(cold[0].last_read).not.toBeNull();
     const stored = readdirSync(at()).map((name) => readFileSync(at(name), 'latin1'));
     expect(JSON.stringify([notices, problems, cold, stored])).not.toContain(PASSWORD);
+  });
+
+  test('`close` ends a poll that waits for a silent server', { timeout: 30_000 }, async () => {
+    let [isSilent, unanswered] = [false, 0];
+    const relay = createServer((client) => {
+      const server = connect(cluster.port, '127.0.0.1');
+      server.on('error', () => {}).pipe(client);
+      client.on('data', (bytes) => (isSilent ? unanswered++ : server.write(bytes)));
+      client.on('error', () => {}).on('close', () => server.destroy());
+    }).listen(0, '127.0.0.1');
+    await once(relay, 'listening');
+    onTestFinished(() => void relay.close());
+    vi.stubEnv('RELAYED', cluster.url().replace(`:${cluster.port}`, `:${relay.address().port}`));
+    onTestFinished(() => vi.unstubAllEnvs());
+    await cluster.sql('create table quiet (n int primary key)');
+    const at = place();
+    const { db, problems } = await opened(at('w.iqldb'), "table quiet from env 'RELAYED'; view v = quiet.n");
+    const rows = heard(db, 'v');
+    db.follow();
+    await cluster.sql('insert into quiet values (1)');
+    await soon(rows).toEqual([1]);
+    isSilent = true;
+    await cluster.sql('insert into quiet values (2)');
+    await soon(() => unanswered).toBeGreaterThan(0);
+    await db.close();
+    isSilent = false;
+    expect(problems).toEqual([]);
+    const { db: next } = await opened(at('w.iqldb'));
+    expect(await next.run('poll; v')).toEqual([[1, 2]]);
   });
 
   test('a program ends by itself after `stop`', { timeout: 30_000 }, async () => {
