@@ -9,6 +9,7 @@ import { ordered } from './sections/ordered.mjs';
 import { pathways } from './sections/pathways.mjs';
 import { postgres } from './sections/postgres.mjs';
 import { project } from './sections/project.mjs';
+import { readers } from './sections/readers.mjs';
 import { scaling } from './sections/scaling.mjs';
 import { PROJECTS, scheduled } from './sections/scheduled.mjs';
 import { sharing } from './sections/sharing.mjs';
@@ -26,6 +27,7 @@ const SECTIONS = {
   scaling,
   ordered,
   sharing,
+  readers,
   startup,
   project,
   editor,

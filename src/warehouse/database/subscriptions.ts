@@ -1,10 +1,10 @@
 import { readView } from '../../core/typed/expr.ts';
 import { readsTime } from '../../core/typed/time.ts';
-import { isCollection, NEVER, showType, type Type } from '../../core/typed/type.ts';
+import { isCollection, NEVER, showName, showType, type Type } from '../../core/typed/type.ts';
 import { unchanged, type Value } from '../../core/values/value.ts';
 import type { Emit } from '../../engine/evaluator.ts';
 import { Feed } from '../../engine/state/feed.ts';
-import type { ChangeReader } from '../feed/change-reader.ts';
+import { type ChangeReader, READER_LIMITS } from '../feed/change-reader.ts';
 import { CommitFeed, type ReaderOptions } from '../feed/commit-feed.ts';
 import { type CommitId, newLocalId } from '../feed/commit-ids.ts';
 import { filterOf } from '../feed/filter.ts';
@@ -12,6 +12,11 @@ import type { Weighted } from '../feed/value-map.ts';
 import { converterOf, type Delta, type Rows } from '../feed/view-commit.ts';
 import { type Following, type Move, type Topic, Topics } from '../transactions/topics.ts';
 import type { Database } from './database.ts';
+
+/** Its `convert` leaves core values as they are. */
+interface CoreFollowing extends Following {
+  readonly toHost: Following['convert'];
+}
 
 /**
  * Topics whose views may be redefined or dropped. Each takes its view's changes once, as core values, for its
@@ -102,9 +107,9 @@ export class Subscriptions extends Topics<Database> {
    * Another process may replace a stored view's pages, and `across` must then still read what the view was. So all that
    * reading it touches is brought into memory now, and stays.
    */
-  protected override follow(name: string): Following | null {
+  protected override follow(name: string): CoreFollowing | null {
     const converting = super.follow(name);
-    const following = converting && { ...converting, convert: unchanged };
+    const following = converting && { ...converting, convert: unchanged, toHost: converting.convert };
     const { loader } = this.database;
     if (!following || !loader) return following;
     const { follower } = following;
@@ -124,13 +129,20 @@ export class Subscriptions extends Topics<Database> {
 
   protected override post(topic: Topic, changes: unknown[]): void {
     if (changes.length === 0) return;
-    this.announce(topic, { type: rowTypeOf(topic.following?.view), changes: changes as Value[], former: null });
+    const { view, toHost } = topic.following as CoreFollowing;
+    if (this.feeds.size > 0 && this.feeds.has(topic)) {
+      this.announce(topic, { type: rowTypeOf(view), changes: changes as Value[], former: null });
+      return;
+    }
+    // No reader shares these changes, so the subscribers' rows can take their place.
+    for (let at = 0; at < changes.length; at += 2) changes[at] = toHost(changes[at] as Value);
+    super.post(topic, changes);
   }
 
   private announce(topic: Topic, delta: Delta): void {
     const { former } = delta;
     if (!former && delta.changes.length === 0) return;
-    const feed = this.feeds.size > 0 ? this.feeds.get(topic) : undefined;
+    const feed = this.feeds.get(topic);
     if (feed) this.staged.push([feed, delta]);
     if (feed && topic.subscriptions.length === 1) return;
     super.post(topic, former ? netted(converted(former).concat(converted(delta))) : converted(delta));
@@ -148,6 +160,7 @@ export class Subscriptions extends Topics<Database> {
     const feed = new CommitFeed(rowTypeOf(topic.following?.view), {
       idAfter: (last, hasChanged) => this.idOf(topic, last, hasChanged),
       contents: (inOrder) => (inOrder ? this.rowsInOrder(topic) : this.contentsOf(topic.following, 1).changes),
+      overflowed: (readers) => this.database.notices.tell(overflowNotice(name, readers)),
       release: () => {
         this.feeds.delete(topic);
         unsubscribe();
@@ -217,6 +230,12 @@ export class Subscriptions extends Topics<Database> {
     if (isCollection(expr.type)) unchecked.each(expr, emit);
     else emit(unchecked.value(expr), 1);
   }
+}
+
+function overflowNotice(view: string, readers: number): string {
+  const who = readers === 1 ? `a reader of ${showName(view)} has` : `${readers} readers of ${showName(view)} have`;
+  const rows = READER_LIMITS.rows.toLocaleString('en-US');
+  return `${who} fallen more than ${rows} rows behind, and will get all rows anew; end any reader that is no longer read`;
 }
 
 function rowTypeOf(view: Following['view'] | undefined): Type {

@@ -14,6 +14,7 @@ export const READER_LIMITS = {
 export interface ReaderSource {
   whole(reader: ChangeReader): ViewCommit;
   remove(reader: ChangeReader): void;
+  noteOverflow(): void;
 }
 
 /** The net effect of consecutive commits. */
@@ -117,8 +118,10 @@ export class ChangeReader {
       this.queuedRows += rowsIn(commit);
       if (waiting > READER_LIMITS.commits || (waiting > 1 && this.queuedRows > this.mostRows)) this.merge();
     }
-    if (this.merged && this.merged.rows > this.mostRows) this.restart();
-    else this.onReady();
+    if (this.merged && this.merged.rows > this.mostRows) {
+      this.source.noteOverflow();
+      this.restart();
+    } else this.onReady();
   }
 
   /** For the feed. */

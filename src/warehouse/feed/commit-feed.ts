@@ -31,6 +31,8 @@ export interface FeedSource {
   idAfter(last: CommitId, hasChanged: boolean): CommitId;
   /** All rows. If `inOrder`, they are as the view's value has them. */
   contents(inOrder: boolean): Weighted;
+  /** Hears that so many readers have fallen too far behind, and must start again. */
+  overflowed(readers: number): void;
   release(): void;
 }
 
@@ -50,6 +52,7 @@ export class CommitFeed implements ReaderSource {
   private backlogRows = 0;
   private keepsBacklog = false;
   private last: CommitId = 0;
+  private overflows = 0;
   private timer: NodeJS.Timeout | null = null;
 
   constructor(
@@ -93,6 +96,15 @@ export class CommitFeed implements ReaderSource {
     if (this.seats.size === 0) clearTimeout(this.timer ?? undefined);
     else if (this.timer) return;
     this.timer = setTimeout(this.sweep, FEED_LIMITS.lingerMs).unref();
+  }
+
+  /** All the readers that one commit leaves behind are reported together, once it has ended. */
+  noteOverflow(): void {
+    if (this.overflows++ > 0) return;
+    queueMicrotask(() => {
+      this.source.overflowed(this.overflows);
+      this.overflows = 0;
+    });
   }
 
   /** Takes in what has just been committed. It calls no code but the readers' `onReady`. */

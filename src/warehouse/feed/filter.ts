@@ -17,7 +17,7 @@ export interface Filter {
 export function filterOf(where: Where, type: Type): Filter {
   const wanted = Object.keys(where);
   // No row has the type `never`, so there is nothing to tell apart.
-  if (wanted.length === 0 || type.kind === 'never') return { positions: [], key: [] };
+  if (wanted.length === 0 || (type.kind === 'never' && !type.nullable)) return { positions: [], key: [] };
   if (type.kind !== 'struct' || !type.names)
     throw new Failure('wrong-call', `\`where\` needs rows with named fields, but the view has ${showType(type)}`);
   const { names, fields } = type;
