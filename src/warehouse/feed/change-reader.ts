@@ -114,7 +114,10 @@ export class ChangeReader {
     if (this.needsRead) return;
     if (this.merged) this.merged.add(commit);
     else {
-      const waiting = this.queue.push(commit);
+      // Most readers never have a second commit waiting, and `push` would make room for many.
+      if (this.queue.length === 0) this.queue = [commit];
+      else this.queue.push(commit);
+      const waiting = this.queue.length;
       this.queuedRows += rowsIn(commit);
       if (waiting > READER_LIMITS.commits || (waiting > 1 && this.queuedRows > this.mostRows)) this.merge();
     }

@@ -1,3 +1,4 @@
+import { Failure } from '../../core/values/failure.ts';
 import type { ChangeReader } from './change-reader.ts';
 import type { ViewCommit } from './view-commit.ts';
 
@@ -8,6 +9,11 @@ export interface StreamOptions<T> {
   /** Gives what is thrown in place of a failure. */
   explain?(error: unknown): unknown;
   readonly signal?: AbortSignal;
+}
+
+interface Call {
+  readonly answer: (result: unknown) => void;
+  later: Call | null;
 }
 
 const DONE = { done: true, value: undefined } as const;
@@ -38,28 +44,26 @@ function stopAll(this: AbortSignal): void {
  * `open` is called through `read`, and if that is at once, the constructor throws what it throws.
  */
 export class ChangeStream<T> implements AsyncIterableIterator<T> {
+  /** The streams that have something for a waiting call. They are served together, once the commit has ended. */
+  private static due: ChangeStream<unknown>[] = [];
   private reader: ChangeReader | null = null;
   private isStopped = false;
-  private wake = () => {};
-  private forgetSignal = () => {};
-  /** What must end before the next call of `next` may start. */
-  private turn: Promise<unknown> | null = null;
+  /** A read of the warehouse has yet to answer. */
+  private isReading = false;
+  /** The first call of `next` that has no answer yet, and through it the later ones. */
+  private call: Call | null = null;
   private failure: unknown = null;
+  private forgetSignal = () => {};
 
   constructor(
     open: () => ChangeReader,
     private readonly options: StreamOptions<T>,
   ) {
     const { signal } = options;
-    const opening = options.read(() => {
-      if (this.isStopped) return;
+    this.read(() => {
       this.reader = open();
-      this.reader.onReady = () => {
-        if (this.reader?.hasEnded && !this.reader.isReady) this.forgetSignal();
-        this.wake();
-      };
+      this.reader.onReady = () => this.onReady();
     });
-    if (opening instanceof Promise) this.hold(opening.catch((error) => (this.failure = error)));
     if (signal?.aborted) this.stop();
     else if (signal) this.forgetSignal = onAbort(signal, () => this.stop());
   }
@@ -69,9 +73,14 @@ export class ChangeStream<T> implements AsyncIterableIterator<T> {
   }
 
   next(): Promise<IteratorResult<T, undefined>> {
-    const result = this.turn ? this.turn.then(() => this.advance()) : this.advance();
-    this.hold(result);
-    return result;
+    return new Promise((resolve) => {
+      const call = { answer: resolve, later: null } as Call;
+      let last = this.call;
+      while (last?.later) last = last.later;
+      if (last) last.later = call;
+      else this.call = call;
+      this.serve();
+    });
   }
 
   async return(): Promise<IteratorResult<T, undefined>> {
@@ -79,44 +88,75 @@ export class ChangeStream<T> implements AsyncIterableIterator<T> {
     return DONE;
   }
 
-  private hold(work: Promise<unknown>): void {
-    const release = () => {
-      if (this.turn === turn) this.turn = null;
-    };
-    const turn: Promise<void> = work.then(release, release);
-    this.turn = turn;
+  private static serveDue(): void {
+    const { due } = ChangeStream;
+    ChangeStream.due = [];
+    for (const stream of due) stream.serve();
   }
 
-  private async advance(): Promise<IteratorResult<T, undefined>> {
-    const { reader, options } = this;
-    try {
-      if (this.failure && !this.isStopped) throw this.failure;
-      while (reader && !this.isStopped) {
-        const commit = reader.needsRead ? await options.read(() => reader.take()) : reader.take();
-        if (this.isStopped) break;
-        if (commit && saysAnything(commit)) return { done: false, value: options.convert(commit) };
-        if (reader.isReady) continue;
-        if (reader.hasEnded) break;
-        await new Promise<void>((resolve) => {
-          this.wake = resolve;
-        });
+  private onReady(): void {
+    if (this.reader?.hasEnded && !this.reader.isReady) this.forgetSignal();
+    if (this.call && ChangeStream.due.push(this) === 1) void Promise.resolve().then(ChangeStream.serveDue);
+  }
+
+  /** Answers as many calls as it can. */
+  private serve(): void {
+    while (this.call && !this.isReading) {
+      const { reader, failure } = this;
+      try {
+        if (failure) {
+          this.answer(Promise.reject(this.options.explain?.(failure) ?? failure));
+          this.stop();
+        } else if (!reader) this.answer(DONE);
+        else if (reader.needsRead) this.read(() => this.give(reader.take()));
+        else if (reader.isReady) this.give(reader.take());
+        else if (reader.hasEnded) this.stop();
+        else return;
+      } catch (error) {
+        this.fail(error);
       }
-    } catch (error) {
-      // A read that waited may find that the warehouse has been closed, which is an ordinary end.
-      const wasClosed = this.isStopped || (error as { code?: unknown } | null)?.code === 'closed';
-      this.stop();
-      if (!wasClosed) throw options.explain?.(error) ?? error;
     }
-    this.stop();
-    return DONE;
+  }
+
+  private give(commit: ViewCommit | null): void {
+    if (commit && saysAnything(commit)) this.answer({ done: false, value: this.options.convert(commit) });
+  }
+
+  private answer(result: unknown): void {
+    const { answer, later } = this.call as Call;
+    this.call = later;
+    answer(result);
+  }
+
+  private read(work: () => void): void {
+    const resume = () => {
+      this.isReading = false;
+      this.serve();
+    };
+    let reading: unknown;
+    this.isReading = true;
+    try {
+      reading = this.options.read(() => {
+        if (!this.isStopped) work();
+      });
+    } finally {
+      this.isReading = reading instanceof Promise;
+    }
+    if (reading instanceof Promise) void reading.catch((error) => this.fail(error)).then(resume);
+  }
+
+  /** A read that waited may find that the warehouse has been closed, which is an ordinary end. */
+  private fail(error: unknown): void {
+    if (this.isStopped || (error instanceof Failure && error.code === 'closed')) this.stop();
+    else this.failure = error;
   }
 
   private stop(): void {
-    this.isStopped = true;
+    const { reader } = this;
+    [this.isStopped, this.reader, this.failure] = [true, null, null];
     this.forgetSignal();
-    this.reader?.close();
-    this.reader = null;
-    this.wake();
+    while (this.call) this.answer(DONE);
+    reader?.close();
   }
 }
 

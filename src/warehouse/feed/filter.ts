@@ -33,13 +33,15 @@ export function filterOf(where: Where, type: Type): Filter {
     positions.map((i) => fields[i]),
   );
   try {
-    return { positions, key: fromHost(keyType)(where) };
+    const values = fromHost(keyType)(where) as Value[];
+    return { positions, key: values.length === 1 ? values[0] : values };
   } catch (error) {
     throw error instanceof Failure ? new Failure(error.code, `where: ${error.message}`, error.hint) : error;
   }
 }
 
-/** A row that is null has null in every field. */
+/** The key for one field is that field's value. A row that is null has null in every field. */
 export function keyOf(row: Value, positions: readonly number[]): Value {
+  if (positions.length === 1) return row === null ? null : (row as readonly Value[])[positions[0]];
   return positions.map((i) => (row === null ? null : (row as readonly Value[])[i]));
 }

@@ -1,7 +1,7 @@
 import { toHost } from '../../core/conversions/to-host.ts';
 import type { Type } from '../../core/typed/type.ts';
 import { checkSize, push } from '../../core/values/limits.ts';
-import type { Value } from '../../core/values/value.ts';
+import { unchanged, type Value } from '../../core/values/value.ts';
 import type { CommitId } from './commit-ids.ts';
 import type { Weighted } from './value-map.ts';
 
@@ -26,12 +26,12 @@ export interface ViewCommit extends Delta {
 
 /** The rows that came, each as often as it did. */
 export function addedBy({ changes }: Delta): Value[] {
-  return repeated(changes, 1);
+  return repeated(changes, 1, unchanged);
 }
 
 /** The rows that went. They have the type of `former`, if there is one. */
 export function removedBy(delta: Delta): Value[] {
-  return repeated((delta.former ?? delta).changes, -1);
+  return repeated((delta.former ?? delta).changes, -1, unchanged);
 }
 
 const converters = new WeakMap<Type, ReturnType<typeof toHost>>();
@@ -47,20 +47,21 @@ export function converterOf(type: Type): ReturnType<typeof toHost> {
 
 /** The form in which the library gives a commit. */
 export function hostCommit(it: ViewCommit): { commit: CommitId; whole: boolean; added: unknown[]; removed: unknown[] } {
+  const before = it.former ?? it;
   return {
     commit: it.commit,
     whole: it.whole,
-    added: addedBy(it).map(converterOf(it.type)),
-    removed: removedBy(it).map(converterOf((it.former ?? it).type)),
+    added: repeated(it.changes, 1, converterOf(it.type)),
+    removed: repeated(before.changes, -1, converterOf(before.type)),
   };
 }
 
-function repeated(changes: Weighted, sign: number): Value[] {
-  const rows: Value[] = [];
+function repeated<Row>(changes: Weighted, sign: number, convert: (row: Value) => Row): Row[] {
+  const rows: Row[] = [];
   for (let at = 0; at < changes.length; at += 2) {
     const copies = sign * (changes[at + 1] as number);
     if (copies > 1) checkSize(rows.length + copies);
-    for (let i = 0; i < copies; i++) push(rows, changes[at]);
+    for (let i = 0; i < copies; i++) push(rows as Value[], convert(changes[at]) as Value);
   }
   return rows;
 }

@@ -47,7 +47,7 @@ test('a slow reader gets merged commits, and one that is too far behind starts a
   const [rows, count] = [v.changes(), n.changes()];
   await Promise.all([next(rows), next(count)]);
   const notices = [];
-  db.on?.('notice', (line) => notices.push(line));
+  db.on('notice', (line) => notices.push(line));
   for (let id = 10; id < 210; id++) t.insert({ id, price: id });
   expect(await next(count)).toEqual(delta([203], [3]));
   expect(await next(rows)).toEqual(whole(v.value()));
