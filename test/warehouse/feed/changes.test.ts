@@ -175,3 +175,13 @@ test('wrong calls', async () => {
   );
   expect((await Promise.all(calls.map(refusal))).join('\n')).toMatchSnapshot();
 });
+
+test("while it follows, another process's commit reaches a reader that waits", async () => {
+  const { file } = site();
+  const { db, n } = await shop(file);
+  const changes = n.changes();
+  await next(changes);
+  db.follow();
+  await runOn(file, 'delete from t');
+  expect(await next(changes)).toEqual(delta([0], [3]));
+});
