@@ -37,6 +37,7 @@ export const LAYERS = [
   ['src/io'],
   ['src/io/readers', 'src/io/logs'],
   ['src/io/writers'],
+  ['src/io/arrow'],
   ['src/io/destinations'],
 
   [

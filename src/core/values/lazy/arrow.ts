@@ -1,0 +1,3 @@
+import * as flechette from '@uwdata/flechette';
+
+export default () => flechette;
