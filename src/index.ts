@@ -1,6 +1,6 @@
 import { isRecordLike } from './core/conversions/host-scalars.ts';
 import { Failure } from './core/values/failure.ts';
-import type { Database, OpenOptions, Value } from './warehouse/library/api.ts';
+import type { Database, OpenOptions, Schema, TypedDatabase, Value } from './warehouse/library/api.ts';
 import { changesOf } from './warehouse/library/changes.ts';
 import { publicError } from './warehouse/library/error.ts';
 import { Follower } from './warehouse/library/follower.ts';
@@ -11,13 +11,16 @@ import { timeSourceOf } from './warehouse/tables/clock.ts';
 
 export type { LocatedDiagnostic as Diagnostic } from './core/diagnostics/locate.ts';
 export type {
+  ArrowData,
   Change,
   ChangesOptions,
   Database,
   Following,
   OpenOptions,
   Problem,
+  Schema,
   Table,
+  TypedDatabase,
   Value,
   View,
 } from './warehouse/library/api.ts';
@@ -27,7 +30,13 @@ export { IqlError } from './warehouse/library/error.ts';
 export function open(options?: OpenOptions): Promise<Database>;
 /** Opens the warehouse in a file, which the first write creates. */
 export function open(path: string | undefined, options?: OpenOptions): Promise<Database>;
-export async function open(first?: string | OpenOptions, second?: OpenOptions): Promise<Database> {
+/** The same, with the `Schema` that `iql types` has written. Nothing checks that the warehouse has it. */
+export function open<S extends Schema>(options?: OpenOptions): Promise<TypedDatabase<S>>;
+export function open<S extends Schema>(path: string | undefined, options?: OpenOptions): Promise<TypedDatabase<S>>;
+export async function open(
+  first?: string | OpenOptions,
+  second?: OpenOptions,
+): Promise<Database | TypedDatabase<Schema>> {
   const [path, options = {}] = typeof first === 'object' ? [undefined, first] : [first, second];
   let session: LibrarySession;
   try {

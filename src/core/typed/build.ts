@@ -143,8 +143,17 @@ export function filter(condition: Expr): Qualifier {
   return { kind: 'filter', condition };
 }
 
+const sources = new WeakMap<Variable, Collection>();
+
+/** The collection over which a generator's variable ranges. */
+export function sourceOf(variable: Variable): Collection | undefined {
+  return sources.get(variable);
+}
+
 export function generator(name: string, source: Collection): Qualifier & { readonly variable: Variable } {
-  return { kind: 'generator', variable: newVariable(name, source.type.element), source };
+  const variable = newVariable(name, source.type.element);
+  sources.set(variable, source);
+  return { kind: 'generator', variable, source };
 }
 
 export function comprehension(all: readonly Qualifier[], head: Expr): Collection {

@@ -79,14 +79,14 @@ export function texts(chunk: Chunk): Getter<string> {
     const offsets = offsetsOf(chunk);
     return (i) => text(bytes, Number(offsets[i]), Number(offsets[i + 1]));
   }
-  const views = fixedWidth(chunk, VIEW_BYTES);
   const buffers = (chunk.data ?? chunk.variadicBuffers ?? []).map((buffer) => asBuffer(buffer));
   return (i) => {
     const at = i * VIEW_BYTES;
-    const length = views.getInt32(at, true);
+    checkRange(at, at + VIEW_BYTES, bytes.length);
+    const length = bytes.readInt32LE(at);
     if (length <= LONGEST_INLINE_TEXT) return text(bytes, at + 4, at + 4 + length);
-    const start = views.getInt32(at + 12, true);
-    return text(buffers[views.getInt32(at + 8, true)] ?? asBuffer(), start, start + length);
+    const start = bytes.readInt32LE(at + 12);
+    return text(buffers[bytes.readInt32LE(at + 8)] ?? asBuffer(), start, start + length);
   };
 }
 

@@ -3,7 +3,7 @@
 import { Failure } from '../../core/values/failure.ts';
 import loadArrow from '../../core/values/lazy/arrow.ts';
 import { damaged } from './format.ts';
-import { verifyIpc } from './verify.ts';
+import { type NegativeScale, verifyIpc } from './verify.ts';
 
 export interface ArrowField {
   readonly name: string;
@@ -72,9 +72,24 @@ function decode(input: ArrayBuffer | ArrayBufferView): ArrowTable {
   // Typed arrays are laid over the bytes, and must start at a multiple of their width.
   const bytes = given.byteOffset % 8 === 0 ? given : given.slice();
   try {
-    verifyIpc(bytes);
-    return tableFromIPC(bytes, { useBigInt: true, useBigIntTimestamp: true, useDecimalInt: true }) as never;
+    const decodable = withoutNegativeScales(bytes, verifyIpc(bytes));
+    return tableFromIPC(decodable, { useBigInt: true, useBigIntTimestamp: true, useDecimalInt: true }) as never;
   } catch (error) {
     throw error instanceof Failure ? error : damaged('its messages cannot be decoded');
   }
+}
+
+/** flechette fails on a scale below zero. So a copy of the bytes has it in place of the precision, where `scaleOf` looks. */
+function withoutNegativeScales(bytes: Uint8Array, places: readonly NegativeScale[]): Uint8Array {
+  if (places.length === 0) return bytes;
+  const copy = bytes.slice();
+  for (const place of places) {
+    const [precision, scale] = place.map((at) => at - bytes.byteOffset);
+    copy.copyWithin(precision, scale, scale + 4).fill(0, scale, scale + 4);
+  }
+  return copy;
+}
+
+export function scaleOf({ precision, scale }: DataType): number {
+  return precision < 0 ? precision : scale;
 }

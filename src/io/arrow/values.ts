@@ -22,7 +22,7 @@ import { LONGEST_NUMBER, nearestFloat, rescaled } from '../../core/values/numera
 import { DAY, SECOND, timeOfDay, timestampToDate, validTimestamp } from '../../core/values/time.ts';
 import { type Exact, same, type Value } from '../../core/values/value.ts';
 import { bits, checkRange, floats, type Getter, integers, offsetsOf, texts } from './buffers.ts';
-import type { ArrowField, Chunk } from './chunks.ts';
+import { type ArrowField, type Chunk, scaleOf } from './chunks.ts';
 import { ArrowType, damaged, NUMBER_AS_TEXT } from './format.ts';
 
 /** The microseconds in each unit of a timestamp but the last, which is nanoseconds. */
@@ -50,7 +50,7 @@ export function valuesOf(chunk: Chunk, target: Target): Getter<Value> {
 }
 
 function presentValues(chunk: Chunk, target: Target): Getter<Value> {
-  const { typeId, bitWidth, scale, unit, signed, isSigned } = chunk.type;
+  const { typeId, bitWidth, unit, signed, isSigned } = chunk.type;
   const { type } = target;
   const isNumber = type.kind === 'int' || type.kind === 'decimal' || type.kind === 'float';
   const isMoment = type.kind === 'date' || type.kind === 'timestamp';
@@ -73,10 +73,12 @@ function presentValues(chunk: Chunk, target: Target): Getter<Value> {
     case ArrowType.Int:
       if (isNumber) return numbers(integers(chunk, bitWidth, signed ?? isSigned), 0, target);
       break;
-    case ArrowType.Decimal:
+    case ArrowType.Decimal: {
+      const scale = scaleOf(chunk.type);
       if (!(Math.abs(scale) <= LONGEST_NUMBER)) throw damaged(`a decimal has the scale ${scale}`);
       if (isNumber) return numbers(integers(chunk, bitWidth), scale, target);
       break;
+    }
     case ArrowType.Date:
       if (isMoment) return moments(integers(chunk, unit === 0 ? 32 : 64), unit === 0 ? DAY : 1000, target);
       break;
@@ -212,7 +214,8 @@ function structs({ type: given, children, length }: Chunk, type: StructType, tar
 export function matchNames(given: readonly ArrowField[], record: StructType, place: string): number[] {
   const names = record.names ?? [];
   const noun = place === '' ? 'column' : 'field';
-  const mismatch = (problem: string) => invalidInput(place, problem, `the ${noun}s are ${names.map(showName).join(', ')}`);
+  const mismatch = (problem: string) =>
+    invalidInput(place, problem, `the ${noun}s are ${names.map(showName).join(', ')}`);
   const known = new Set(names);
   const positions = new Map<string, number>();
   for (const [i, field] of given.entries()) {

@@ -66,17 +66,20 @@ function slice(view: DataView, start: number, length: number): DataView {
   return new DataView(view.buffer, view.byteOffset + start, length);
 }
 
+/** Where a decimal type with a scale below zero has its precision and its scale, in the buffer that holds the bytes. */
+export type NegativeScale = readonly [precision: number, scale: number];
+
 /** Throws unless the bytes are laid out as one whole IPC stream or file. */
-export function verifyIpc(bytes: Uint8Array): void {
+export function verifyIpc(bytes: Uint8Array): NegativeScale[] {
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   const hasMagic = (at: number) => String.fromCharCode(...bytes.subarray(at, at + MAGIC.length)) === MAGIC;
   if (bytes.length === 0) throw damaged('it has no bytes');
-  if (!hasMagic(0)) verifyStream(view);
-  else if (hasMagic(bytes.length - MAGIC.length)) verifyFile(view);
-  else throw damaged('the end of the file is missing');
+  if (hasMagic(0) && !hasMagic(bytes.length - MAGIC.length)) throw damaged('the end of the file is missing');
+  return verifySchema(hasMagic(0) ? verifyFile(view) : verifyStream(view));
 }
 
-function verifyStream(view: DataView): void {
+/** Gives the schema. */
+function verifyStream(view: DataView): Part {
   if (view.byteLength < 8 || (view.getInt32(0, true) !== CONTINUATION && view.getUint32(0, true) > view.byteLength))
     throw damaged('it does not begin as an IPC stream or file does');
   for (let at = 0; at < view.byteLength; ) {
@@ -85,23 +88,25 @@ function verifyStream(view: DataView): void {
     if (kind === null && end < view.byteLength) throw damaged('more bytes follow the end of the stream');
     at = end;
   }
+  return verifyMessage(view, 0).header as Part;
 }
 
-function verifyFile(view: DataView): void {
+/** Gives the schema. */
+function verifyFile(view: DataView): Part {
   const end = view.byteLength - MAGIC.length - 4;
   const length = view.getInt32(end, true);
   const footer = new Part(slice(view, end - length, length), 0);
-  verifySchema(footer.part(1));
   verifyMetadata(footer, 4);
   for (const kind of [DICTIONARY_BATCH, RECORD_BATCH]) {
     const starts = footer.items(kind, BLOCK_BYTES).map((block) => sizeAt(footer.view, block));
     if (new Set(starts).size < starts.length || starts.some((start) => verifyMessage(view, start).kind !== kind))
       throw damaged('the footer does not point to the batches');
   }
+  return footer.part(1);
 }
 
 /** The kind is null for the mark that ends a stream. */
-function verifyMessage(view: DataView, at: number): { kind: number | null; end: number } {
+function verifyMessage(view: DataView, at: number): { kind: number | null; header?: Part; end: number } {
   const start = at + (slice(view, at, 4).getInt32(0, true) === CONTINUATION ? 8 : 4);
   const length = slice(view, start - 4, 4).getInt32(0, true);
   if (length === 0) return { kind: null, end: start };
@@ -109,18 +114,19 @@ function verifyMessage(view: DataView, at: number): { kind: number | null; end: 
   const [kind, header] = [message.byte(1), message.part(2)];
   const body = slice(view, start + length, message.size(3)).byteLength;
   verifyMetadata(message, 4);
-  if (kind === SCHEMA) verifySchema(header);
-  else if (kind === RECORD_BATCH) verifyBatch(header, body);
+  if (kind === RECORD_BATCH) verifyBatch(header, body);
   else if (kind === DICTIONARY_BATCH) verifyBatch(header.part(1), body);
-  else throw damaged('a message is of no known kind');
-  return { kind, end: start + length + body };
+  else if (kind !== SCHEMA) throw damaged('a message is of no known kind');
+  return { kind, header, end: start + length + body };
 }
 
 function verifyMetadata(part: Part, field: number): void {
   for (const at of part.items(field, 4)) for (const text of [0, 1]) new Part(part.view, at).at(text);
 }
 
-function verifySchema(schema: Part): void {
+function verifySchema(schema: Part): NegativeScale[] {
+  const { view } = schema;
+  const negativeScales: NegativeScale[] = [];
   if (schema.byte(0) !== 0) throw new Failure('unsupported', 'the Arrow data is big-endian, which cannot be read');
   verifyMetadata(schema, 2);
   // Each field takes some bytes of its own, so more of them than this means that some are shared.
@@ -131,11 +137,18 @@ function verifySchema(schema: Part): void {
       const field = new Part(schema.view, at);
       field.items(0, 1);
       if (field.byte(2) === ArrowType.Union) field.part(3).items(1, 4);
+      if (field.byte(2) === ArrowType.Decimal) {
+        const [precision, scale] = [field.part(3).at(0), field.part(3).at(1)];
+        if (!precision || view.getInt32(precision, true) < 0) throw damaged('a decimal has no precision');
+        if (scale && view.getInt32(scale, true) < 0)
+          negativeScales.push([view.byteOffset + precision, view.byteOffset + scale]);
+      }
       verifyMetadata(field, 6);
       verifyFields(field, 5, depth + 1);
     }
   };
   verifyFields(schema, 1, 0);
+  return negativeScales;
 }
 
 function verifyBatch(batch: Part, body: number): void {

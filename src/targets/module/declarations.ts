@@ -8,6 +8,7 @@ import { isDatabase } from '../../io/location.ts';
 import { showStored } from '../../language/checker/catalog/schema-graph.ts';
 import {
   type Binding,
+  type CheckedRun,
   type CheckHost,
   checkRun,
   EMPTY_CATALOG,
@@ -38,10 +39,16 @@ const HOST: CheckHost = {
 };
 
 /** Checks the whole script, and runs none of it. Throws a `Rejection`. */
-export async function declaredBy(script: ScriptFile, bindings?: readonly Binding[]): Promise<Declared> {
-  const { statements, catalog, diagnostics } = await checkRun([script], EMPTY_CATALOG, HOST, bindings);
-  const errors = diagnostics.filter(({ severity }) => severity === 'error');
+export async function checkAlone(script: ScriptFile, bindings?: readonly Binding[]): Promise<CheckedRun> {
+  const run = await checkRun([script], EMPTY_CATALOG, HOST, bindings);
+  const errors = run.diagnostics.filter(({ severity }) => severity === 'error');
   if (errors.length > 0) throw new Rejection(errors);
+  return run;
+}
+
+/** What a script gives a compiler. Throws a `Rejection`. */
+export async function declaredBy(script: ScriptFile, bindings?: readonly Binding[]): Promise<Declared> {
+  const { statements, catalog } = await checkAlone(script, bindings);
   const { declarations } = catalog;
   const places = new Map<ViewSchema, Span>();
   const tablePlaces = new Map<string, Span>();

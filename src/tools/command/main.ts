@@ -142,6 +142,15 @@ function commandLine(): Command {
     .action(async (file, options) => exitWith(await (await import('./compile.ts')).compile(file, options)));
 
   program
+    .command('types')
+    .summary("write the TypeScript types of a script's tables and views")
+    .description('Write the types of the tables and views, for a program that uses the library. Nothing is run.')
+    .argument('<file>', 'the script or folder')
+    .requiredOption('-o, --output <path>', 'the file to write, such as schema.d.ts')
+    .addOption(setOption())
+    .action(async (file, options) => exitWith(await (await import('./types.ts')).types(file, options)));
+
+  program
     .command('lsp')
     .summary('serve an editor, on standard input and output')
     .description('Run the language server on standard input and output. An editor starts this itself.')

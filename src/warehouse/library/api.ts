@@ -39,17 +39,38 @@ export interface Following {
   stop(): Promise<void>;
 }
 
+/** The form of the `Schema` that `iql types` writes. */
+export interface Schema {
+  readonly tables: object;
+  readonly views: object;
+}
+
+type Part<Entry, Name extends string> = Entry extends Record<Name, infer Type> ? Type : never;
+
+/** A database that knows the names and rows of its tables and views. */
+export interface TypedDatabase<S extends Schema> extends Omit<Database, 'table' | 'view'> {
+  table<Name extends keyof S['tables']>(
+    name: Name,
+  ): Table<Part<S['tables'][Name], 'row'>, Part<S['tables'][Name], 'key'>>;
+  view<Name extends keyof S['views']>(name: Name): View<Part<S['views'][Name], 'row'>, Part<S['views'][Name], 'value'>>;
+}
+
+/** The bytes of an Arrow IPC stream or file, or a Table or RecordBatch of apache-arrow or flechette. */
+export type ArrowData = Uint8Array | ArrayBuffer | { readonly schema: object; getChildAt(index: never): unknown };
+
 /** Each call is one run, unless it is inside a transaction. */
-export interface Table<Row> {
-  insert(rows: Row | readonly Row[]): void;
+export interface Table<Row, Key = Partial<Row>> {
+  insert(rows: Row | readonly Row[] | ArrowData): void;
   /** Replaces the rows that have these keys, and inserts the others. */
-  upsert(rows: Row | readonly Row[]): void;
+  upsert(rows: Row | readonly Row[] | ArrowData): void;
   /** The key fields suffice; a table without a key loses one equal row for each. A row that is not there is no error. */
-  delete(rows: Partial<Row> | readonly Partial<Row>[]): void;
+  delete(rows: Key | readonly Key[] | ArrowData): void;
 }
 
 export interface View<Row, Whole = Row[]> {
   value(): Whole;
+  /** The same as the bytes of an Arrow IPC stream. */
+  toArrow(): Uint8Array;
   /** After each commit, calls `subscriber` for each row whose count changed by `weight`. Gives a function that stops it. */
   subscribe(subscriber: (row: Row, weight: number) => void): () => void;
   /** Gives all the rows, and then what each commit changes. A slow reader gets merged commits. */

@@ -2,8 +2,9 @@ import { toHost } from '../../core/conversions/to-host.ts';
 import { closestName } from '../../core/diagnostics/suggest.ts';
 import type { TableSchema } from '../../core/typed/schema.ts';
 import type { Declarations } from '../../core/typed/statement.ts';
-import { showName } from '../../core/typed/type.ts';
+import { showName, type Type } from '../../core/typed/type.ts';
 import { Failure } from '../../core/values/failure.ts';
+import type { Value } from '../../core/values/value.ts';
 import type { StoredTable } from '../tables/stored-table.ts';
 import type { Transactions } from '../transactions/transactions.ts';
 import type { Database, Table, View } from './api.ts';
@@ -23,6 +24,25 @@ export interface Session {
   readonly writer: Transactions;
   reading<T>(work: () => T): T;
   readerOf(schema: TableSchema): RowReader;
+  /** A compiled module has none. */
+  readonly arrow?: ArrowCalls;
+}
+
+export interface ArrowCalls {
+  write(verb: string, table: StoredTable, input: unknown): void;
+  encode(type: Type, value: Value): Uint8Array;
+}
+
+function arrowOf({ arrow }: Session): ArrowCalls {
+  if (arrow) return arrow;
+  throw new Failure('unsupported', 'a compiled module has no Arrow', 'use the library');
+}
+
+/** Bytes, or a table or record batch of apache-arrow or flechette. */
+function isArrow(input: unknown): boolean {
+  const { byteLength, getChildAt } = (input ?? {}) as Record<string, unknown>;
+  if (byteLength !== undefined && (ArrayBuffer.isView(input) || input instanceof ArrayBuffer)) return true;
+  return typeof getChildAt === 'function';
 }
 
 /** The calls that the library and compiled modules have in common. */
@@ -96,11 +116,14 @@ function tableHandle<R>(session: Session, name: string): Table<R> {
     (input: unknown) => {
       try {
         if (Array.isArray(input)) session.writer.atomically(writeAll, input);
+        else if (isArrow(input)) session.writer.atomically(writeArrow(verb), input);
         else session.writer.writingRow(writeOne, input);
       } catch (error) {
         throw callError(error, `table(${JSON.stringify(name)}).${verb}`);
       }
     };
+  const writeArrow = (verb: string) => (input: unknown) =>
+    arrowOf(session).write(verb, verb === 'upsert' ? keyed() : writing(), input);
   const keyed = (): StoredTable => {
     const table = writing();
     if (table.rows.primary) return table;
@@ -156,13 +179,15 @@ function viewHandle<R, V>(session: Session, name: string): CommonView<R, V> {
     reporting(`view(${JSON.stringify(name)}).${verb}`, () => session.reading(() => work(session.warehouse)));
   if (!session.warehouse.database.declarations.views.has(name)) session.reading(() => {});
   find();
+  const whole = <T>(verb: string, convert: (type: Type, value: Value) => T): T =>
+    method(verb, ({ database }) => {
+      const view = find();
+      database.checkView(view);
+      return convert(view.definition.type, database.valueOfView(view));
+    });
   return {
-    value: () =>
-      method('value', ({ database }) => {
-        const view = find();
-        database.checkView(view);
-        return toHost(view.definition.type)(database.valueOfView(view)) as V;
-      }),
+    value: () => whole('value', (type, value) => toHost(type)(value) as V),
+    toArrow: () => whole('toArrow', (type, value) => arrowOf(session).encode(type, value)),
     subscribe: (subscriber) =>
       method('subscribe', ({ database, subscriptions }) => {
         if (typeof subscriber !== 'function') throw new Failure('wrong-call', 'a subscriber must be a function');

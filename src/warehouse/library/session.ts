@@ -9,6 +9,7 @@ import { hostRowSources } from '../../engine/codegen/host-rows.ts';
 import type { Binding } from '../../language/checker/script.ts';
 import { inlineScript } from '../script-files.ts';
 import type { Warehouse } from '../warehouse.ts';
+import { arrowCalls } from './arrow.ts';
 import { publicError } from './error.ts';
 import type { Session } from './handles.ts';
 import { RowReader, type Shortcut } from './row-reader.ts';
@@ -25,6 +26,8 @@ export class LibrarySession implements Session {
     if (!this.opened) throw new Failure('closed', 'the warehouse is closed');
     return this.opened;
   }
+
+  readonly arrow = arrowCalls;
 
   readonly readerOf = memoized((schema: TableSchema) => {
     const { row, key } = hostRowSources(schema);

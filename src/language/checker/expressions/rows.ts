@@ -17,7 +17,15 @@ import {
 import type { Expr } from '../../../core/typed/expr.ts';
 import { join, sameFields, samePresentType } from '../../../core/typed/join.ts';
 import type { Column, TableSchema } from '../../../core/typed/schema.ts';
-import { fixedScale, isCollection, NULL, nullable, type StructType, type Type } from '../../../core/typed/type.ts';
+import {
+  fixedScale,
+  isCollection,
+  list,
+  NULL,
+  nullable,
+  type StructType,
+  type Type,
+} from '../../../core/typed/type.ts';
 import type { Expression } from '../../syntax/ast.ts';
 import { labelOf } from '../../syntax/mentions.ts';
 import type { Checker } from '../context/checker.ts';
@@ -27,6 +35,7 @@ import { counted, listedNames, mismatchHint, quoted, typeText } from '../context
 import { withinLimits } from '../limits.ts';
 import { checkValue } from './expression.ts';
 import { refuseMisplacedFields } from './misplaced-fields.ts';
+import { readLike } from './passed-values.ts';
 import { listOfItems } from './structures.ts';
 
 type Misfit = Omit<Problem, 'span'>;
@@ -37,21 +46,33 @@ type Layout = readonly number[] | 'whole';
 /** A collection of structs with one field for each column; null if `given` does not fit. */
 export function rowsFor(checker: Checker, table: TableSchema, given: Expr, syntax: Expression): Expr | null {
   if (given.type.kind === 'unknown') return null;
-  const asOneRow = () => listOf(given.type, [given]) as Collection;
-  // For a table of one column, a collection is read as many rows if it can be, and otherwise as one value.
-  const readings = isCollection(given.type)
-    ? [orEmpty(given), ...(table.columns.length === 1 ? [asOneRow()] : [])]
-    : [asOneRow()];
   const firstRow = syntax.kind === 'list' && syntax.items.length === 1 ? syntax.items[0] : syntax;
   const written = firstRow.kind === 'comprehension' ? firstRow.head : firstRow;
   let problem: Problem | undefined;
-  for (const rows of readings) {
+  for (const rows of readingsOf(checker, table, given)) {
     const layout = layoutOf(checker, table, rows.type.element, written);
     if (layout === 'whole' || !('code' in layout)) return arranged(checker, table, rows, layout);
     problem ??= layout;
   }
   if (problem) checker.reporter.report(problem);
   return null;
+}
+
+/** The ways to see a value as rows. The first that fits is taken. */
+function* readingsOf(checker: Checker, table: TableSchema, given: Expr): Generator<Collection> {
+  const isNarrow = table.columns.length === 1;
+  function* asRows(value: Expr) {
+    if (isCollection(value.type)) yield orEmpty(value);
+    // For a table of one column, a collection is read as many rows if it can be, and otherwise as one value.
+    if (isNarrow || !isCollection(value.type)) yield listOf(value.type, [value]) as Collection;
+  }
+  yield* asRows(given);
+  for (const row of [checker.rowOf(table), ...(isNarrow ? [table.columns[0].type] : [])]) {
+    for (const model of [list(row), row]) {
+      const read = readLike(given, model);
+      if (read !== given) yield* asRows(read);
+    }
+  }
 }
 
 function arranged(checker: Checker, table: TableSchema, rows: Collection, layout: Layout): Expr {
@@ -81,7 +102,7 @@ export function checkListedRows(
   const names = table.columns.map(({ name }) => name);
   const rows: Expr[] = [];
   for (const written of syntax) {
-    const row = checkValue(checker, 'a list', written, scope);
+    const row = readLike(checkValue(checker, 'a list', written, scope), checker.rowOf(table));
     const layout = row.type.kind === 'struct' && row.type.names && layoutByName(checker, table, row.type, written);
     if (layout && 'code' in layout) {
       checker.reporter.report(layout);

@@ -19,6 +19,7 @@ import { type Scope, UNKNOWN_VALUE, withLocal } from '../context/meaning.ts';
 import { reportUnknownColumn, reportUnknownTable } from '../context/unknown-names.ts';
 import { quoted } from '../context/wording.ts';
 import { checkCondition, checkValue } from '../expressions/expression.ts';
+import { readLike } from '../expressions/passed-values.ts';
 import { checkListedRows, misfitOfColumn, rowsFor } from '../expressions/rows.ts';
 import { withinLimits } from '../limits.ts';
 import { FormerTable } from './former-table.ts';
@@ -53,10 +54,11 @@ export function checkUpdate(checker: Checker, statement: Write<'update'>, outer:
   const assigned = statement.assignments.map(({ name }) => name);
   refuseRepeats(checker.reporter, assigned, 'column');
   for (const { name, value } of statement.assignments) {
-    const given = checkValue(checker, 'a column', value, scope);
+    const checked = checkValue(checker, 'a column', value, scope);
     if (table) checker.observations?.useColumn(name, table);
     const index = names.indexOf(name.text);
     if (index >= 0) {
+      const given = readLike(checked, columns[index].type);
       checker.observations?.meet(columns[index].type, given.type);
       const misfit = misfitOfColumn(columns[index], given.type);
       if (misfit) checker.reporter.report({ ...misfit, span: value.span });

@@ -4,6 +4,7 @@ import { BOOL, DATE, nullable, TIMESTAMP } from '../../../../core/typed/type.ts'
 import { readIsoDate, stringToTimestamp } from '../../../../core/values/time-text.ts';
 import type { Argument, Implementation } from '../../context/meaning.ts';
 import type { Operation } from '../../context/operation.ts';
+import { argumentLike } from '../passed-values.ts';
 import { refuseMoment } from './time.ts';
 
 const TESTS = {
@@ -28,7 +29,8 @@ export function comparison(operator: keyof typeof TESTS): Implementation {
 }
 
 /** Two values, widened to one type. */
-export function comparable(it: Operation, left: Argument, right: Argument): [Expr, Expr] {
+export function comparable(it: Operation, first: Argument, second: Argument): [Expr, Expr] {
+  const [left, right] = [argumentLike(second, first), argumentLike(first, second)];
   const type = it.meet('compare', left, right);
   return [widenPresent(it.value(left), type), widenPresent(it.value(right), type)];
 }

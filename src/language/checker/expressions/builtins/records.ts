@@ -23,6 +23,7 @@ import {
 import type { Argument, Implementation } from '../../context/meaning.ts';
 import type { Operation } from '../../context/operation.ts';
 import { quoted, typeText } from '../../context/wording.ts';
+import { argumentLike, readLike } from '../passed-values.ts';
 
 /** For each field of `model`, where `type` has it. Null unless both have the same fields. */
 function placesOf(type: StructType, model: StructType): number[] | null {
@@ -52,7 +53,7 @@ function arranged(value: Expr, model: Type): Expr {
 /** The argument with its records' fields in the order of `model`, if that is what the two need to have a common type. */
 export function arrangedLike(model: Argument, arg: Argument): Argument {
   if (model.value.kind === 'function' || arg.value.kind === 'function') return arg;
-  const value = arranged(arg.value, model.value.type);
+  const value = arranged(readLike(arg.value, model.value.type), model.value.type);
   return value !== arg.value && join(value.type, model.value.type) ? { ...arg, value } : arg;
 }
 
@@ -77,5 +78,6 @@ function unpivot(it: Operation, arg: Argument): Expr {
 
 export const RECORDS: Record<string, Implementation> = {
   unpivot,
+  readLike: (_, model, arg) => argumentLike(model, arg).value,
   arrangedLike: (_, model, arg) => arrangedLike(model, arg).value,
 };
