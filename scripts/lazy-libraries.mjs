@@ -5,7 +5,7 @@ import path from 'node:path';
 import { root } from './bundle.mjs';
 
 const FOLDER = 'src/core/values/lazy';
-const filter = /^\.(?:.*\/core\/values)?\/lazy\/\w+\.ts$/;
+const filter = /^(?:\.|(?:\.\.\/)+core\/values)\/lazy\/\w+\.ts$/;
 const nameOf = (file) => `lazy-${path.basename(file, '.ts')}`;
 
 export const LAZY_LIBRARIES = readdirSync(path.join(root, FOLDER)).map((file) => ({

@@ -33,10 +33,9 @@ export function open(path: string | undefined, options?: OpenOptions): Promise<D
 /** The same, with the `Schema` that `iql types` has written. Nothing checks that the warehouse has it. */
 export function open<S extends Schema>(options?: OpenOptions): Promise<TypedDatabase<S>>;
 export function open<S extends Schema>(path: string | undefined, options?: OpenOptions): Promise<TypedDatabase<S>>;
-export async function open(
-  first?: string | OpenOptions,
-  second?: OpenOptions,
-): Promise<Database | TypedDatabase<Schema>> {
+// `ReturnType<typeof open>` goes by the last signature.
+export function open(path: string | undefined, options?: OpenOptions): Promise<Database>;
+export async function open(first?: string | OpenOptions, second?: OpenOptions): Promise<Database> {
   const [path, options = {}] = typeof first === 'object' ? [undefined, first] : [first, second];
   let session: LibrarySession;
   try {

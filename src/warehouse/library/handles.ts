@@ -11,7 +11,7 @@ import type { Database, Table, View } from './api.ts';
 import { callError, reporting } from './error.ts';
 import type { RowReader } from './row-reader.ts';
 
-type CommonView<Row, Whole> = Pick<View<Row, Whole>, 'value' | 'subscribe'>;
+type CommonView<Row, Whole> = Pick<View<Row, Whole>, 'value' | 'toArrow' | 'subscribe'>;
 
 export interface Handles extends Pick<Database, 'table' | 'transaction'> {
   view<Row, Whole>(name: string): CommonView<Row, Whole>;

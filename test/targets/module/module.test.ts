@@ -124,6 +124,12 @@ test('constants of every kind keep their values', async () => {
   expect((await compiled(script)).create().view('v').value()).toEqual(expected);
 });
 
+test('a module refuses Arrow', async () => {
+  const db = (await compiled('table t (n: Int); view v = count t;')).create();
+  expect(() => db.table('t').insert(new Uint8Array(8))).toThrow('a compiled module has no Arrow');
+  expect(() => db.view('v').toArrow()).toThrow('a compiled module has no Arrow');
+});
+
 test('a module is small, imports nothing, and makes no code from text', async () => {
   const { code, folder } = await compiled(scriptOf('V2'));
   expect(gzipSync(code).length).toBeLessThan(30_000);

@@ -43,6 +43,11 @@ inBothModes((opened) => {
     table.insert(values.map((x, id) => ({ id, x })));
     const rows = view.value();
     for (const row of rows) {
+      for (const where of [row, { x: row.x }]) {
+        const changes = view.changes({ where });
+        expect((await changes.next()).value.added).toEqual([row]);
+        await changes.return();
+      }
       const found = await db.run(
         `[o.id | o <- t; o = row]; [o.id | o <- t; row.x = o.x]; [o.id | o <- t; member [row] o];
         member t row; member t.x row.x; count (t -- [row]); count [o | o <- t; member rows o]`,
