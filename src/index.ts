@@ -35,7 +35,7 @@ export function open<S extends Schema>(options?: OpenOptions): Promise<TypedData
 export function open<S extends Schema>(path: string | undefined, options?: OpenOptions): Promise<TypedDatabase<S>>;
 // `ReturnType<typeof open>` goes by the last signature.
 export function open(path: string | undefined, options?: OpenOptions): Promise<Database>;
-export async function open(first?: string | OpenOptions, second?: OpenOptions): Promise<Database> {
+export async function open(first?: string | OpenOptions, second?: OpenOptions): Promise<object> {
   const [path, options = {}] = typeof first === 'object' ? [undefined, first] : [first, second];
   let session: LibrarySession;
   try {
@@ -56,5 +56,5 @@ export async function open(first?: string | OpenOptions, second?: OpenOptions): 
     ...follower.calls,
     compact: () => session.compact(),
     close: () => follower.close(),
-  };
+  } satisfies Database;
 }

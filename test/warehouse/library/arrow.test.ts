@@ -176,6 +176,32 @@ describe('Arrow', () => {
     expect(view.value()[1]).toEqual(view.value()[0]);
   });
 
+  test('takes the rarer layouts', async () => {
+    const { int32, utf8 } = flechette;
+    const lists = [[1, 2], null, [3, 4], [5, 6]];
+    const texts = ['a', 'a', null, 'b'];
+    for (const [column, type, values, expected = values] of [
+      ['[Int]', flechette.largeList(int32()), lists],
+      ['[Int]', flechette.fixedSizeList(int32(), 2), lists],
+      ['[{String, Int}]', flechette.map(utf8(), int32()), [new Map([['a', 1]]), null], [[['a', 1]], null]],
+      ['String', flechette.runEndEncoded(int32(), utf8()), texts],
+      ['String', flechette.dictionary(utf8()), texts],
+      ['Decimal(2)', flechette.decimal32(5, 1), [-1.5, null], ['-1.50', null]],
+      ['Decimal(2)', flechette.decimal64(12, 1), [-1.5, null], ['-1.50', null]],
+      ['Int', flechette.nullType(), [null, null]],
+    ]) {
+      const { table, view } = await warehouse(`id: Int key, x: ${column}?`);
+      const given = flechette.tableFromArrays(
+        { id: [...values.keys()], x: values },
+        { types: { x: type }, maxBatchRows: 3 },
+      );
+      for (const input of [given, flechette.tableToIPC(given, { format: 'file' })]) {
+        table.upsert(input);
+        expect(view.value().map(({ x }) => x)).toEqual(expected);
+      }
+    }
+  });
+
   test('a single value is one row', async () => {
     const db = await open();
     await db.run('view n = 7; view r = (a: 1, b: null); view xs = [2, 1]');
