@@ -64,6 +64,7 @@ export const LAYERS = [
   ['src/tools/output'],
   ['src/tools/watch'],
   ['src/tools/repl', 'src/tools/lsp', 'src/tools/explorer'],
+  ['src/tools/service'],
   ['src/tools/command'],
 ];
 

@@ -49,6 +49,8 @@ const CONSTANTS = {
   'Rows in one page of a grid': 'tools/explorer/limits.ts MAX_PAGE_ROWS',
   'Characters shown in a cell': 'tools/explorer/limits.ts MAX_CELL_LENGTH',
   'Browser tabs that follow one server': 'tools/explorer/limits.ts MAX_STREAMS',
+  'Rows in one page of a view': 'tools/service/limits.ts MAX_PAGE_ROWS',
+  'Open streams of changes': 'tools/service/limits.ts MAX_STREAMS',
   'Seconds for Spark to accept a connection': 'targets/spark/limits.ts MAX_CONNECT_SECONDS',
   'Seconds without any answer from Spark': 'targets/spark/limits.ts MAX_SILENT_SECONDS',
   'Batches of one table before they are merged': 'targets/spark/limits.ts MAX_BATCHES',

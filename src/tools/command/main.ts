@@ -3,18 +3,19 @@ import { description, version } from '../../../package.json';
 import { stringToTimestamp } from '../../core/values/time-text.ts';
 import type { Binding } from '../../language/checker/script.ts';
 import type { TimeSource } from '../../warehouse/tables/clock.ts';
-import { reportError, tell, USAGE_ERROR } from '../output/report.ts';
+import { logAsJson, logsJson, reportError, tell, USAGE_ERROR } from '../output/report.ts';
 
 /** Each command is imported only once it is chosen, so that none pays for another's start-up. */
 function commandLine(): Command {
   const program = new Command('iql')
     .description(`${description}.`)
     .version(version)
-    .showHelpAfterError("Run 'iql --help' for usage.")
+    .showHelpAfterError(!logsJson() && "Run 'iql --help' for usage.")
     // Unlike the streams themselves, the console ignores a closed pipe.
     .configureOutput({
       writeOut: (text) => console.log('%s', text.trimEnd()),
       writeErr: (text) => tell(text.trimEnd()),
+      outputError: (text) => tell(text.trimEnd().replace(logsJson() ? 'error: ' : '', ''), 'error', 'usage'),
     })
     .exitOverride();
 
@@ -96,14 +97,20 @@ function commandLine(): Command {
 
   program
     .command('serve')
-    .summary('explore tables, views and their lineage in a browser')
+    .summary('serve views, health and metrics over HTTP, and the explorer')
     .description(
-      'Run the file, serve the explorer on 127.0.0.1, and print its secret address. Sources and edits are followed.',
+      'Run the file, follow its sources and edits, and print the address. The key is IQL_KEY, or else new and in the address.',
     )
     .argument('[file]', 'a script or folder to run first')
     .addOption(dbOption())
     .addOption(nowOption())
     .option('--port <number>', 'the port to listen on (default: a free one)', portNumber)
+    .option('--host <address>', 'the address to listen on; beyond loopback it needs IQL_KEY (default: 127.0.0.1)')
+    .option(
+      '--allow-host <name>',
+      'a further name by which clients reach this server; may be repeated',
+      (name, earlier: string[] = []) => [...earlier, name],
+    )
     .action((file, options) => untilSignal(async (stop) => (await import('./serve.ts')).serve(file, options, stop)));
 
   program
@@ -159,7 +166,19 @@ function commandLine(): Command {
     .addOption(new Option('--clientProcessId <id>').hideHelp())
     .action(async () => (await import('../lsp/server.ts')).serve(process.stdin, process.stdout));
 
+  for (const command of program.commands.filter((it) => !['repl', 'lsp'].includes(it.name())))
+    command.addOption(
+      new Option('--log <format>', 'how standard error is written').choices(['text', 'json']).default('text'),
+    );
+
   return program;
+}
+
+/** This is settled before the arguments are parsed, so that a mistake in them is logged in the same way. */
+function asksForJsonLog(args: string[]): boolean {
+  const options = args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
+  const formats = options.flatMap((it, i) => (it === '--log' ? options[i + 1] : (/^--log=(.*)/.exec(it)?.[1] ?? [])));
+  return formats.at(-1) === 'json';
 }
 
 function exitWith(status: number): void {
@@ -226,6 +245,7 @@ process.on('uncaughtException', (error) => {
 });
 
 const typed = process.argv.slice(2);
+if (asksForJsonLog(typed)) logAsJson();
 commandLine()
   .parseAsync(typed.length === 0 || /^--(db|now)\b/.test(typed[0]) ? ['repl', ...typed] : typed, { from: 'user' })
   .catch(fail);

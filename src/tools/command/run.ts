@@ -7,7 +7,7 @@ import type { TimeSource } from '../../warehouse/tables/clock.ts';
 import type { Warehouse } from '../../warehouse/warehouse.ts';
 import { type Format, printer } from '../output/printer.ts';
 import { ProgressBar } from '../output/progress-bar.ts';
-import { SUCCESS, tell } from '../output/report.ts';
+import { logsJson, SUCCESS, tell } from '../output/report.ts';
 import { StandardOutput } from '../output/standard-output.ts';
 import { appearanceOf, STDERR, terminalAt, understandsEscapes } from '../output/terminal.ts';
 
@@ -30,7 +30,7 @@ export async function run(paths: string[], options: RunOptions): Promise<number>
   const report = (line: string) => tell(escapeControls(line));
   const piecesOf = printer(format, appearanceOf(stdout.terminal), { formulas: options.formulas, note: report });
   const errorTerminal = terminalAt(STDERR);
-  const bar = understandsEscapes(errorTerminal) ? new ProgressBar(errorTerminal) : null;
+  const bar = understandsEscapes(errorTerminal) && !logsJson() ? new ProgressBar(errorTerminal) : null;
   const print = (output: Parameters<typeof piecesOf>[0]) => {
     bar?.clear();
     return stdout.write(piecesOf(output));

@@ -1,11 +1,11 @@
-import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { extname } from 'node:path';
 import { Failure } from '../../core/values/failure.ts';
+import { type Access, ALL_ADDRESSES } from './access.ts';
 import type { Explorer } from './explorer.ts';
-import { checkAddressing, checkKey, checkSite, jsonBody, LOOPBACK, SAFETY_HEADERS } from './guards.ts';
+import { checkAddressing, checkKey, checkMethod, checkSite, jsonBody, SAFETY_HEADERS } from './guards.ts';
 import { MAX_STREAMS } from './limits.ts';
 import type { Calls, Change } from './protocol.ts';
 import { asRefused, Refused } from './refused.ts';
@@ -20,33 +20,40 @@ const CONTENT_TYPES = new Map([
 ]);
 const RECONNECT_MILLISECONDS = 1000;
 
-/** Serves the page's `files`, by name, and its calls. */
+/** Answers a request and says so, or leaves it to the explorer. */
+export type Routes = (request: IncomingMessage, response: ServerResponse) => Promise<boolean>;
+
+/** Serves the page's `files`, by name, and its calls, after the `routes` of the service. */
 export class ExplorerServer {
-  private readonly key = randomBytes(16).toString('hex');
   private readonly http = createServer((request, response) => {
     for (const [name, value] of Object.entries(SAFETY_HEADERS)) response.setHeader(name, value);
     this.route(request, response).catch((error) => {
       const { status, message, more } = asRefused(error);
       request.resume();
-      send(response, status, 'application/json', JSON.stringify({ error: message, ...more }));
+      if (response.headersSent) response.destroy();
+      else send(response, status, 'application/json', JSON.stringify({ error: message, ...more }));
     });
   });
 
   constructor(
     private readonly explorer: Explorer,
     private readonly files: ReadonlyMap<string, Buffer>,
+    private readonly access: Access,
+    private readonly routes: Routes,
   ) {}
 
-  /** Gives its address, with the key that every call needs. Port 0 is any that is free. */
+  /** Gives the page's address. Port 0 is any that is free. */
   async listen(port: number): Promise<string> {
     try {
-      await once(this.http.listen(port, LOOPBACK), 'listening');
+      await once(this.http.listen(port, this.access.address), 'listening');
     } catch (error) {
       const { code, message } = error as NodeJS.ErrnoException;
+      if (code === 'EADDRNOTAVAIL')
+        throw new Failure('cannot-listen', `${this.access.address} is not an address of this machine`, ALL_ADDRESSES);
       const problem = code === 'EADDRINUSE' ? `port ${port} is in use` : `cannot listen on port ${port}: ${message}`;
       throw new Failure('cannot-listen', problem, 'choose another, or leave out --port to get a free one');
     }
-    return `http://${LOOPBACK}:${(this.http.address() as AddressInfo).port}/?key=${this.key}`;
+    return this.access.pageAt((this.http.address() as AddressInfo).port);
   }
 
   close(): void {
@@ -55,13 +62,10 @@ export class ExplorerServer {
   }
 
   private async route(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    checkAddressing(request);
+    checkAddressing(request, this.access);
+    if (await this.routes(request, response)) return;
     const [path, query] = (request.url as string).split('?');
-    const allow = (...methods: string[]) => {
-      if (methods.includes(request.method as string)) return;
-      response.setHeader('Allow', methods.join(', '));
-      throw new Refused(405, `${path} takes ${methods.join(' or ')}`);
-    };
+    const allow = (...methods: string[]) => checkMethod(request, response, ...methods);
     if (!path.startsWith(API)) {
       const name = path.slice(1) || 'index.html';
       const file = this.files.get(name);
@@ -70,7 +74,7 @@ export class ExplorerServer {
       return send(response, 200, CONTENT_TYPES.get(extname(name)) ?? 'text/plain', file);
     }
     checkSite(request);
-    checkKey(query, this.key);
+    checkKey(query, this.access);
     const name = path.slice(API.length);
     if (name === 'events') {
       allow('GET');

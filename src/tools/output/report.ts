@@ -1,5 +1,6 @@
 import { type Diagnostic, Rejection } from '../../core/diagnostics/diagnostic.ts';
 import { escapeControls, paint } from '../../core/diagnostics/display.ts';
+import { locate } from '../../core/diagnostics/locate.ts';
 import { renderDiagnostic } from '../../core/diagnostics/render.ts';
 import { Failure } from '../../core/values/failure.ts';
 import { appearanceOf, STDERR, terminalAt } from './terminal.ts';
@@ -12,9 +13,35 @@ export const USAGE_ERROR = 2;
 /** Later mistakes often follow from the first, which must not scroll away. */
 const MOST_DIAGNOSTICS_SHOWN = 10;
 
-/** Writes a line to standard error. The console ignores a stream that has closed. */
-export function tell(line: string): void {
+type Level = 'info' | 'warning' | 'error';
+
+let isJson = false;
+
+/** From now on each line of standard error is an object, also for the warnings that Node would print itself. */
+export function logAsJson(): void {
+  isJson = true;
+  process.removeAllListeners('warning').on('warning', ({ message }) => tell(message, 'warning'));
+}
+
+export function logsJson(): boolean {
+  return isJson;
+}
+
+/** The console ignores a stream that has closed. */
+function write(line: string): void {
   console.error('%s', line);
+}
+
+/** JSON lets some characters stand that a terminal obeys, or that a reader of logs takes for the end of a line. */
+function log(level: Level, message: string, more: object = {}): void {
+  const line = JSON.stringify({ time: new Date().toISOString(), level, message, ...more });
+  write(line.replace(/[\x7f-\x9f\u2028\u2029]/g, (it) => `\\u${it.charCodeAt(0).toString(16).padStart(4, '0')}`));
+}
+
+/** Writes a line to standard error. Only a JSON log shows the level and the code. */
+export function tell(line: string, level: Level = 'info', code?: string): void {
+  if (isJson) log(level, line, { code });
+  else write(line);
 }
 
 /** Writes a line that may hold users' text to standard error. */
@@ -24,7 +51,12 @@ export function note(line: string): void {
 
 export function reportDiagnostics(diagnostics: readonly Diagnostic[]): void {
   const appearance = appearanceOf(terminalAt(STDERR));
-  for (const diagnostic of diagnostics) tell(renderDiagnostic(diagnostic, appearance));
+  for (const diagnostic of diagnostics) {
+    if (isJson) {
+      const { severity, message, hint, ...place } = locate(diagnostic);
+      log(severity, message, { ...place, hint: hint ?? undefined });
+    } else write(renderDiagnostic(diagnostic, appearance));
+  }
 }
 
 /** Says why a command ended, never with a stack trace, and gives its exit status. */
@@ -34,6 +66,9 @@ export function reportError(error: unknown): number {
     reportDiagnostics(error.diagnostics.slice(0, MOST_DIAGNOSTICS_SHOWN));
     const hidden = error.diagnostics.length - MOST_DIAGNOSTICS_SHOWN;
     if (hidden > 0) tell(`… and ${hidden} more; 'iql check' shows them all`);
+  } else if (isJson) {
+    if (error instanceof Failure) log('error', error.message, { code: error.code, hint: error.hint });
+    else log('error', String(error), { code: 'internal' });
   } else if (error instanceof Failure) {
     tell(`iql: ${paint(appearance, 'error', 'error:')} ${escapeControls(error.message)}`);
     if (error.hint) tell(`${paint(appearance, 'hint', 'hint:')} ${escapeControls(error.hint)}`);

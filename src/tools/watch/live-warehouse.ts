@@ -17,6 +17,8 @@ export class Declined extends Error {}
 /** A warehouse that several parties use, one at a time. Every commit, whoever made it, is told to `onCommit`. */
 export class LiveWarehouse {
   onCommit: (commit: Commit) => void = () => {};
+  /** Those of other processes count as one each time that they are taken in. */
+  commits = 0;
   private last: Promise<unknown> = Promise.resolve();
   /** The second in which a reader last read the clock. */
   private second = 0;
@@ -77,12 +79,15 @@ export class LiveWarehouse {
     const { warehouse } = this;
     const { catalog, database } = warehouse;
     const { ticks } = database.clock;
+    const commitId = database.persistence?.commitId;
     const revisionOf = (table: TableSchema) =>
       database.persistence ? database.persistence.revisionOf(table.id) : database.stored(table)?.rows.version;
     const revisions = new Map(Array.from(catalog.declarations.tables.values(), (table) => [table, revisionOf(table)]));
     return () => {
       // A remote table has no rows here, and nothing shows whether it has changed.
       const changed = [...revisions].filter(([table, revision]) => table.remote || revisionOf(table) !== revision);
+      const hasChanged = warehouse.catalog !== catalog || changed.length > 0;
+      if (database.persistence ? database.persistence.commitId !== commitId : hasChanged) this.commits++;
       const ids = new Set(changed.map(([{ id }]) => id));
       if (database.clock.ticks !== ticks) ids.add(CLOCK.id);
       this.onCommit({ declarations: warehouse.catalog !== catalog, tables: ids });

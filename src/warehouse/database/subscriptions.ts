@@ -46,6 +46,12 @@ export class Subscriptions extends Topics<Database> {
     return this.openFeed(name).open(options);
   }
 
+  /** The id of a view's present state, as its readers know it. It comes where `reader` does. */
+  commitOf(view: Following['view']): CommitId {
+    const topic = this.topics.get(view.name);
+    return (topic && this.feeds.get(topic))?.present() ?? this.idOf(view, 0, false);
+  }
+
   /** Ends all readers. */
   closeFeeds(): void {
     for (const feed of [...this.feeds.values()]) feed.close();
@@ -158,7 +164,7 @@ export class Subscriptions extends Topics<Database> {
     const unsubscribe = this.add(name, () => {});
     const topic = this.topics.get(name) as Topic;
     const feed = new CommitFeed(rowTypeOf(topic.following?.view), {
-      idAfter: (last, hasChanged) => this.idOf(topic, last, hasChanged),
+      idAfter: (last, hasChanged) => this.idOf(topic.following?.view, last, hasChanged),
       contents: (inOrder) => (inOrder ? this.rowsInOrder(topic) : this.contentsOf(topic.following, 1).changes),
       overflowed: (readers) => this.database.notices.tell(overflowNotice(name, readers)),
       release: () => {
@@ -171,10 +177,10 @@ export class Subscriptions extends Topics<Database> {
   }
 
   /** Each process has its own time, so a stored commit does not say what a view that reads the time holds. */
-  private idOf({ following }: Topic, last: CommitId, hasChanged: boolean): CommitId {
+  private idOf(view: Following['view'] | undefined, last: CommitId, hasChanged: boolean): CommitId {
     const stored = this.database.persistence?.commitId ?? 0;
     const least = hasChanged ? last + 1 : Math.max(last, 1);
-    if (stored >= least && !(following && readsTime(following.view))) return stored;
+    if (stored >= least && !(view && readsTime(view))) return stored;
     if (this.localId < least) this.localId = newLocalId(Math.max(last, stored));
     return this.localId;
   }

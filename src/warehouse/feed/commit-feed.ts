@@ -161,7 +161,7 @@ export class CommitFeed implements ReaderSource {
   }
 
   /** Gives the id of the present state, from which a reader can then go on. */
-  private present(): CommitId {
+  present(): CommitId {
     const commit = this.source.idAfter(this.last, false);
     this.last = commit;
     if (this.backlog.at(-1)?.commit !== commit)

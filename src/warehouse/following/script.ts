@@ -76,6 +76,7 @@ export class FollowedScript {
       return;
     } finally {
       this.members.taken = null;
+      host.ranAgain?.(this.backoff === null);
     }
     host.report(`Ran ${this.path} again.`);
     for (const output of outputs) await host.print(output);

@@ -1,0 +1,57 @@
+// Anybody who can connect may see all of this. So it has names, states and numbers, and never the text of an error.
+import type { FollowHost } from '../../warehouse/following/host.ts';
+import type { SourceStatus } from '../../warehouse/sources/status.ts';
+import type { Warehouse } from '../../warehouse/warehouse.ts';
+
+export interface Problem {
+  readonly kind: 'source' | 'publication' | 'script' | 'warehouse';
+  readonly name?: string;
+  readonly state: 'failing' | 'starting';
+}
+
+/** Says how the service stands without reading the warehouse, so it never waits for a poll. */
+export class Health {
+  hasStarted = false;
+  private scriptFails = false;
+  private warehouseFails = false;
+
+  constructor(private readonly warehouse: Warehouse) {}
+
+  /** The same host, which also notes whether the script runs and the warehouse can be read. */
+  observing(host: FollowHost): FollowHost {
+    return {
+      ...host,
+      ranAgain: (hasWorked) => {
+        this.scriptFails = !hasWorked;
+      },
+      read: async (work) => {
+        try {
+          const result = await host.read(work);
+          this.warehouseFails = false;
+          return result;
+        } catch (error) {
+          this.warehouseFails = true;
+          throw error;
+        }
+      },
+    };
+  }
+
+  sources(): SourceStatus[] {
+    return this.warehouse.database.sources.statuses.all();
+  }
+
+  publications(): { name: string; state: string }[] {
+    return [];
+  }
+
+  problems(): Problem[] {
+    const failing = (kind: Problem['kind'], all: readonly { name: string; state: string }[]) =>
+      all.filter(({ state }) => state === 'failing').map(({ name }): Problem => ({ kind, name, state: 'failing' }));
+    const problems = [...failing('source', this.sources()), ...failing('publication', this.publications())];
+    if (this.scriptFails || !this.hasStarted)
+      problems.push({ kind: 'script', state: this.hasStarted ? 'failing' : 'starting' });
+    if (this.warehouseFails) problems.push({ kind: 'warehouse', state: 'failing' });
+    return problems;
+  }
+}
