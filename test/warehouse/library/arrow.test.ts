@@ -51,6 +51,7 @@ const KINDS = [
   exact('Int', new arrow.Decimal(0, 76, 256), digits(76n), asInt),
   exact('Int', new arrow.Decimal(-2, 38), digits(38n), (n) => asInt(n * 100n)),
   exact('Decimal(2)', new arrow.Decimal(2, 38), digits(38n), (n) => asDecimal(n, 2)),
+  exact('Decimal(2)', new arrow.Decimal(1, 9, 32), between(-999_999_999n, 999_999_999n), (n) => asDecimal(n, 1)),
   exact('Decimal(9)', new arrow.Decimal(3, 76, 256), digits(76n), (n) => asDecimal(n, 3)),
   exact('Decimal', new arrow.Decimal(40, 76, 256), digits(76n), (n) => asDecimal(n, 40)),
   exact('Date', new arrow.DateDay(), DAYS, day, 32),
@@ -186,7 +187,6 @@ describe('Arrow', () => {
       ['[{String, Int}]', flechette.map(utf8(), int32()), [new Map([['a', 1]]), null], [[['a', 1]], null]],
       ['String', flechette.runEndEncoded(int32(), utf8()), texts],
       ['String', flechette.dictionary(utf8()), texts],
-      ['Decimal(2)', flechette.decimal32(5, 1), [-1.5, null], ['-1.50', null]],
       ['Decimal(2)', flechette.decimal64(12, 1), [-1.5, null], ['-1.50', null]],
       ['Int', flechette.nullType(), [null, null]],
     ]) {
