@@ -54,6 +54,7 @@ export async function open(first?: string | OpenOptions, second?: OpenOptions): 
     ...handles,
     view: (name) => ({ ...handles.view(name), changes: (options) => changesOf(session, name, options) }),
     ...follower.calls,
+    write: (work) => session.write(work),
     compact: () => session.compact(),
     close: () => follower.close(),
   } satisfies Database;

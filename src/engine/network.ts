@@ -56,7 +56,7 @@ export class Network extends Circuit<Node, Planned> implements Statistics {
 
   constructor(
     state: State,
-    private readonly base: Pick<Base, 'table'> & { readonly loader: NodeStore | null },
+    private readonly base: Pick<Base, 'table'> & { readonly nodeStore: NodeStore | null },
   ) {
     super(state);
   }
@@ -88,7 +88,7 @@ export class Network extends Circuit<Node, Planned> implements Statistics {
 
   /** The node's name in a stored warehouse. */
   storedNameOf(node: Node): string | undefined {
-    return this.base.loader?.nameOf(node);
+    return this.base.nodeStore?.nameOf(node);
   }
 
   /**
@@ -98,7 +98,7 @@ export class Network extends Circuit<Node, Planned> implements Statistics {
   keepIndex(node: Node, columns: readonly number[]): void {
     const relation = this.relationOf(node) as Relation;
     relation.lasting.add(columns.join());
-    if (this.base.loader) relation.releaseIndex(relation.useIndexOn(columns));
+    if (this.base.nodeStore) relation.releaseIndex(relation.useIndexOn(columns));
   }
 
   /** Acquires a node whose inputs exist. If it is new, `fill` gives it its contents. */
@@ -144,21 +144,21 @@ export class Network extends Circuit<Node, Planned> implements Statistics {
   }
 
   protected inputsOf(node: DerivedNode): Node[] {
-    if (!this.base.loader?.standsAlone(node)) return readByBlocks(node.blocks);
+    if (!this.base.nodeStore?.standsAlone(node)) return readByBlocks(node.blocks);
     return node.kind === 'expand' ? [node.reached] : [];
   }
 
   protected nameOf(node: DerivedNode): string {
     // Reading a feed empties it, so no two followers may share one.
     if (node.kind === 'feed') return `feed ${node.id}`;
-    if (this.base.loader) return this.base.loader.nameOf(node);
+    if (this.base.nodeStore) return this.base.nodeStore.nameOf(node);
     return nodeName(node, (input) =>
       input.kind === 'table' ? `table ${input.table.id}` : `${this.instanceOf(input)?.id}`,
     );
   }
 
   protected startNode(node: DerivedNode, unit: Unit, once: boolean): Planned {
-    const store = this.base.loader;
+    const store = this.base.nodeStore;
     const maintenance = store?.standsAlone(node)
       ? { loads: [], triggers: [] }
       : planMaintenance(node, once ? this : this.statisticsFor(node, true), once);
@@ -182,7 +182,7 @@ export class Network extends Circuit<Node, Planned> implements Statistics {
   }
 
   private statisticsFor(node: DerivedNode, recalls: boolean): Statistics {
-    const store = this.base.loader;
+    const store = this.base.nodeStore;
     if (!store) return this;
     const record = store.samplesOf(node);
     return recording(this, record, (input) => store.nameOf(input), recalls ? [record, ...store.allSamples()] : []);

@@ -2,10 +2,11 @@ import { availableParallelism } from 'node:os';
 import { inspect } from 'node:util';
 import { Rejection } from '../core/diagnostics/diagnostic.ts';
 import { isLive, type TableSchema } from '../core/typed/schema.ts';
-import { actionHas, type Statement } from '../core/typed/statement.ts';
+import type { Statement } from '../core/typed/statement.ts';
 import { Failure } from '../core/values/failure.ts';
 import { isDatabase } from '../io/location.ts';
 import type { Progress } from '../io/readers/index.ts';
+import { whenFree } from '../io/waiting.ts';
 import {
   type Binding,
   type Catalog,
@@ -17,17 +18,18 @@ import {
   type ScriptFile,
 } from '../language/checker/script.ts';
 import { Database } from './database/database.ts';
-import type { Persistence } from './database/persistence.ts';
+import { NOT_ERASED, type Persistence } from './database/persistence.ts';
 import { Subscriptions } from './database/subscriptions.ts';
-import { fillOver, unfilledFor } from './database/unfilled.ts';
+import { fillOver } from './database/unfilled.ts';
 import { placed } from './failures.ts';
-import { mayGoToSource } from './remote/reads.ts';
 import { CatalogWatch, pollScript, withoutPlaceIn } from './runs/catalog-watch.ts';
 import { describeAndRollBack, describeCatalog } from './runs/dry-run.ts';
 import { Execution, undoPoint } from './runs/execution.ts';
 import { Exports } from './runs/exports.ts';
 import { addressSpace, guardMemory } from './runs/memory-guard.ts';
+import { Mirror } from './runs/mirror.ts';
 import type { Observers, Watcher } from './runs/observers.ts';
+import { answer, isQuery, needsLock, WITHOUT_SOURCES } from './runs/queries.ts';
 import { type TestResult, testResults } from './runs/test-results.ts';
 import { includedScript } from './script-files.ts';
 import { logKey } from './sources/connections.ts';
@@ -48,6 +50,8 @@ export interface RunOptions extends Observers {
    * until one ends outside a block, and a failure undoes only the part that failed.
    */
   readonly mayLeaveBlockOpen?: boolean;
+  /** How long it waits for the write lock. */
+  readonly lockSeconds?: number;
 }
 
 type PollOptions = Pick<Observers, 'report' | 'watcher'> & { readonly limit?: number };
@@ -67,11 +71,18 @@ const SILENT: readonly Statement['kind'][] = ['declare', 'unchanged'];
 
 const SHOWING: readonly Statement['kind'][] = ['print', 'explain', 'describe', 'export'];
 
-/** Runs scripts and polls, each one all or nothing. One run must end before the next begins. */
+const LOCK_SECONDS = 5;
+
+/** Runs scripts and polls, each one all or nothing. One run must end before the next begins, but reading need not wait. */
 export class Warehouse extends Transactions<Database> {
   declare subscriptions: Subscriptions;
   /** A run has begun to change things, and has not yet ended. */
-  executing = false;
+  private executing = false;
+  /**
+   * What a run has of the warehouse. While it is `checking`, a reader may still take in the commits of other processes.
+   * After that it has either the `lock`, or `one commit`, which may cease to be the last.
+   */
+  private hold: 'nothing' | 'checking' | 'lock' | 'one commit' = 'nothing';
   readonly notices = this.database.notices;
   private committedCatalog = EMPTY_CATALOG;
   /** The catalog that the next commit stores. */
@@ -80,6 +91,13 @@ export class Warehouse extends Transactions<Database> {
   private unfinished: { catalog: Catalog; block: OpenBlock; undoBlock: Execution['undoBlock'] } | null = null;
   private hasCommitted = false;
   private readonly mayGuess: boolean;
+  private readonly mirror: Mirror<Warehouse> = new Mirror<Warehouse>(
+    this,
+    () => this.committedCatalog,
+    // It keeps this warehouse's time, and leaves the notices to it.
+    (persist) =>
+      new Warehouse({ interpret: this.database.interprets, now: () => this.database.clock.now, persist, notify() {} }),
+  );
   private readonly exports = new Exports();
   private readonly catalogWatch = new CatalogWatch(this.database.sources.connections);
 
@@ -89,6 +107,8 @@ export class Warehouse extends Transactions<Database> {
     super(database, new Subscriptions(database, warn), database.notices.tell);
     if (notify) this.notices.on('notice', notify);
     this.notices.isBusy = () => this.executing || this.inTransaction;
+    this.subscriptions.committed = (work) =>
+      database.isAsCommitted ? work(database) : this.atLastCommit((mirror) => work(mirror.database));
     database.clock.source = now;
     // The thread that checks a guess takes much address space.
     this.mayGuess = isForOneRun && database.persistence !== null && addressSpace() === Infinity;
@@ -147,6 +167,58 @@ export class Warehouse extends Transactions<Database> {
     return { isBehind: this.database.persistence !== null };
   }
 
+  /** Calls `work`, which only reads, with a warehouse that shows the last commit, whatever run is under way. */
+  atLastCommit<T>(work: (warehouse: Warehouse) => T): T {
+    if (this.hold === 'nothing') return this.reading(() => work(this));
+    const reader = this.beginReading();
+    try {
+      return work(reader);
+    } finally {
+      this.endReading(reader);
+    }
+  }
+
+  /** The same in two halves. The event loop must not turn between them, or a run could go on under the reader. */
+  beginReading(watcher?: Watcher, readsClock?: boolean): Warehouse {
+    const { database, hold } = this;
+    if (hold === 'nothing' || hold === 'checking') {
+      this.begin(false, watcher, readsClock);
+      return this;
+    }
+    const isLast = database.persistence ? hold === 'lock' && database.persistence.isIntact : true;
+    if (isLast && database.isAsCommitted) return this;
+    const mirror = this.mirror.open();
+    mirror.begin(false);
+    return mirror;
+  }
+
+  endReading(reader: Warehouse): void {
+    const { database } = reader;
+    // A reader that was cut short must leave nothing half done to the run.
+    if (database.state.damaged && !database.loader?.isBroken) undoPoint(database, reader.exports)();
+    if (reader.hold === 'lock' || reader.hold === 'one commit') return;
+    reader.end();
+    if (reader.hold === 'checking') reader.begin(false, undefined, false);
+    reader.subscriptions.deliver();
+  }
+
+  /** Answers a script from the last commit, out of its turn. It gives false, having done nothing, unless that only queries. */
+  async query(script: ScriptFile, options: Pick<RunOptions, 'bindings' | 'print'>): Promise<boolean> {
+    for (;;) {
+      const catalog = this.atLastCommit((reader) => reader.committedCatalog);
+      const run = await checkRun([script], catalog, WITHOUT_SOURCES, options.bindings).catch(() => null);
+      // What it lacks may be declared by a run before it.
+      if (run?.catalog !== catalog || run.diagnostics.some(({ severity }) => severity === 'error')) return false;
+      const isAnswered = this.atLastCommit(({ committedCatalog, database }) => {
+        if (committedCatalog !== catalog) return null;
+        if (!run.statements.every((it) => isQuery(database, it))) return false;
+        answer(database, run.statements, options, this.database.clock.source());
+        return true;
+      });
+      if (isAnswered !== null) return isAnswered;
+    }
+  }
+
   /** Unless `readsClock` says otherwise, the clock is read only if some view needs it. */
   override begin(writing: boolean, watcher?: Watcher, readsClock?: boolean): void {
     const { clock } = this.database;
@@ -166,6 +238,7 @@ export class Warehouse extends Transactions<Database> {
     const { persistence } = this.database;
     persistence?.end(report);
     super.end(report);
+    this.mirror.keepUp();
     if (!persistence?.loader.isBroken || !this.subscriptions.areAny) return;
     // What subscribers were last told can no longer be read, so it is loaded again before anybody else can change it.
     try {
@@ -177,8 +250,13 @@ export class Warehouse extends Transactions<Database> {
   }
 
   /** No run may be under way. */
-  compact(): void {
-    this.database.persistence?.compact();
+  async compact(lockSeconds = LOCK_SECONDS): Promise<void> {
+    const { persistence } = this.database;
+    const compact = () => {
+      persistence?.compact();
+      return this.erased();
+    };
+    await whenFree(compact, lockSeconds);
     this.reading(() => {});
   }
 
@@ -196,6 +274,7 @@ export class Warehouse extends Transactions<Database> {
       void this.database.sources.connections.afterRun(false);
     }
     this.subscriptions.closeFeeds();
+    this.mirror.close();
     this.database.persistence?.close();
   }
 
@@ -229,6 +308,23 @@ export class Warehouse extends Transactions<Database> {
 
   protected override persist(): void {
     this.database.persistence?.commit(this.committing);
+    this.mirror.beforeCommit();
+  }
+
+  /** Readers go on while it waits. */
+  private lock({ watcher, lockSeconds }: Pick<RunOptions, 'watcher' | 'lockSeconds'>, readsClock?: boolean) {
+    const take = () => {
+      this.hold = 'nothing';
+      this.begin(true, watcher, readsClock);
+      this.hold = 'lock';
+    };
+    return whenFree(take, lockSeconds ?? LOCK_SECONDS);
+  }
+
+  /** Comes right after a transaction, and waits for the other processes that have kept it from erasing. */
+  private erased(): Promise<void> | null {
+    const goOn = this.database.persistence?.unfinishedErasure();
+    return goOn ? whenFree(goOn, LOCK_SECONDS, 'run `iql compact` when that has ended') : null;
   }
 
   private keepTime(readsClock: boolean, watcher?: Watcher): void {
@@ -259,10 +355,13 @@ export class Warehouse extends Transactions<Database> {
     };
     if (unfinished) return check();
     this.begin(false, options.watcher, true);
+    this.hold = 'checking';
     const { catalog } = this;
     const run = await check();
-    const writes = (it: Statement) =>
-      !actionHas(it, 'readsOnly') || mayGoToSource(it, database.interprets) || unfilledFor(database, it).length > 0;
+    // A reader has met another process's declarations.
+    if (this.catalog !== catalog) return this.checked(files, options);
+    this.hold = 'one commit';
+    const writes = (it: Statement) => needsLock(database, it);
     if (options.dryRun) return run;
     const { histories } = database;
     if (!(run.statements.some(writes) || database.persistence?.differs(run.catalog) || histories.areBehind)) {
@@ -270,7 +369,7 @@ export class Warehouse extends Transactions<Database> {
       return run;
     }
     try {
-      this.begin(true, options.watcher, false);
+      await this.lock(options, false);
     } catch (error) {
       // Declaring tables again changes nothing while their files are as they were. If they are not, the commit fails.
       const repeats = (it: Statement) => it.kind === 'declare' && !(it.table && isLive(it.table));
@@ -278,6 +377,7 @@ export class Warehouse extends Transactions<Database> {
         run.statements.filter(writes).every(repeats) && !database.persistence?.differs(run.catalog);
       if (!(error instanceof Failure && error.code === 'read-only' && mayChangeNothing)) throw error;
       this.begin(false, options.watcher, false);
+      this.hold = 'one commit';
       histories.arePaused = true;
     }
     return this.catalog === catalog ? run : check();
@@ -332,7 +432,7 @@ export class Warehouse extends Transactions<Database> {
   private pollAsDeclared(tables: readonly TableSchema[], options: PollOptions): Promise<{ isBehind: boolean }> {
     const { database } = this;
     return this.withLogs(options, async () => {
-      this.begin(true, options.watcher);
+      await this.lock(options);
       database.sources.files.readings.startRun();
       const declared = [...database.declarations.tables.values()];
       const present = declared.filter(({ id, source }) => source && tables.some((it) => it.id === id));
@@ -384,6 +484,7 @@ export class Warehouse extends Transactions<Database> {
       throw error;
     } finally {
       this.executing = false;
+      this.hold = 'one commit';
     }
   }
 
@@ -397,7 +498,11 @@ export class Warehouse extends Transactions<Database> {
     } finally {
       this.database.histories.arePaused = false;
       if (!this.inBlock) {
+        this.hold = 'nothing';
         this.end(report);
+        await this.erased()?.catch(({ message }) =>
+          (report ?? this.notices.tell)(`${NOT_ERASED}: ${message}`, 'not-erased'),
+        );
         this.database.sources.statuses.afterRun(this.hasCommitted);
         await connections.afterRun(this.hasCommitted);
       }

@@ -5,8 +5,8 @@ import { type Numbers, resized } from './numbers.ts';
 import { columnBit, EVERYTHING, Relation } from './relation.ts';
 import type { State } from './state.ts';
 
-const INSERTED = 0;
-const REMOVED = -1;
+export const INSERTED = 0;
+export const REMOVED = -1;
 const JOURNAL_AT_REST = 8192;
 const SPARES_AT_REST = 1024;
 const SLACK_AT_REST = 65_536;
@@ -29,7 +29,7 @@ export interface Layout {
  * copies. To the listeners an undo is a change like any other, since what they hold depends on the contents alone.
  */
 export class Table extends Relation {
-  private journal = new Int32Array(16);
+  journal = new Int32Array(16);
   /** The journal's length. `undo` can return to any value that it has had since the last commit. */
   mark = 0;
   /** `end` before this run's first write. A stored warehouse may have rows up to there. */

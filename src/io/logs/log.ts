@@ -116,6 +116,8 @@ export interface LogOptions {
 export interface ChangeLog {
   /** False if it has only snapshots. `review` and `read` are then never called. */
   readonly hasChanges: boolean;
+  /** `read` does not depend on what `take` does, so the caller may apply the changes after it has ended. */
+  readonly mayBeTakenLater?: boolean;
   /** After `review`: the log can go on only by way of a snapshot, even if no table is to be read whole. */
   readonly needsSnapshot?: boolean;
   /** Call it before `read`. It gives the tables that the log cannot bring up to date from this position. */

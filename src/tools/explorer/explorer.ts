@@ -52,6 +52,7 @@ export class Explorer {
     ({ grid }) => grid.weight,
   );
   private lastResult = 0;
+  private lastRead: Warehouse | null = null;
 
   private readonly handlers: Handlers = {
     graph: (_, warehouse) => this.graph(warehouse),
@@ -81,7 +82,18 @@ export class Explorer {
   }
 
   answer<Name extends keyof Calls>(name: Name, request: Calls[Name]['request']): Promise<Calls[Name]['response']> {
-    return this.live.read((warehouse) => this.handlers[name](request, warehouse));
+    return this.live.read((warehouse) => {
+      if (warehouse !== this.lastRead) this.turnTo(warehouse);
+      return this.handlers[name](request, warehouse);
+    });
+  }
+
+  /** During a run, reads may go to the warehouse's mirror. What is kept for one of the two must not serve the other. */
+  private turnTo(warehouse: Warehouse): void {
+    if (warehouse.catalog !== this.lastRead?.catalog) this.catalogGraph = null;
+    this.grids.clear();
+    this.trees.clear();
+    this.lastRead = warehouse;
   }
 
   private committed({ declarations, tables }: Commit): void {

@@ -12,7 +12,7 @@ import { unfilledFor } from '../../warehouse/database/unfilled.ts';
 import { placed } from '../../warehouse/failures.ts';
 import { mayGoToSource, namesRemote, remoteReadOf, withKeptRows } from '../../warehouse/remote/reads.ts';
 import { unfilledFailure } from '../../warehouse/remote/views.ts';
-import { Execution } from '../../warehouse/runs/execution.ts';
+import { Execution, undoPoint } from '../../warehouse/runs/execution.ts';
 import { Exports } from '../../warehouse/runs/exports.ts';
 import { inlineScript } from '../../warehouse/script-files.ts';
 import type { Warehouse } from '../../warehouse/warehouse.ts';
@@ -49,6 +49,8 @@ export async function runQuery(warehouse: Warehouse, text: string, outputs: Outp
     { print: (output) => (output.kind === 'text' ? outputs.text(output.text) : undefined) },
     undefined,
   );
+  // A run may be under way, so only what the query itself does is undone.
+  const undo = undoPoint(warehouse.database, new Exports());
   try {
     for (const statement of statements) {
       try {
@@ -65,7 +67,7 @@ export async function runQuery(warehouse: Warehouse, text: string, outputs: Outp
     }
     return diagnostics;
   } finally {
-    warehouse.rollBack();
+    undo();
   }
 }
 

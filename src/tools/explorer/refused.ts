@@ -1,10 +1,9 @@
 import { Rejection } from '../../core/diagnostics/diagnostic.ts';
 import { Failure } from '../../core/values/failure.ts';
-import { Declined } from '../watch/live-warehouse.ts';
 import type { Refusal } from './protocol.ts';
 
 /** Ends a request with an HTTP status. */
-export class Refused extends Declined {
+export class Refused extends Error {
   constructor(
     readonly status: number,
     message: string,

@@ -2,6 +2,7 @@ import { CLOCK, type TableSchema } from '../../core/typed/schema.ts';
 import { Failure } from '../../core/values/failure.ts';
 import { setInterruptCheck } from '../../core/values/limits.ts';
 import { IDLE } from '../../warehouse/runs/observers.ts';
+import { Turns } from '../../warehouse/runs/turns.ts';
 import type { Warehouse } from '../../warehouse/warehouse.ts';
 
 export interface Commit {
@@ -11,15 +12,12 @@ export interface Commit {
   readonly tables: ReadonlySet<number>;
 }
 
-/** A reader throws this when it has left no work half done, so that nothing needs to be rolled back. */
-export class Declined extends Error {}
-
-/** A warehouse that several parties use, one at a time. Every commit, whoever made it, is told to `onCommit`. */
+/** A warehouse that several parties use. They write one at a time. Every commit, whoever made it, is told to `onCommit`. */
 export class LiveWarehouse {
   onCommit: (commit: Commit) => void = () => {};
   /** Those of other processes count as one each time that they are taken in. */
   commits = 0;
-  private last: Promise<unknown> = Promise.resolve();
+  private readonly turns = new Turns();
   /** The second in which a reader last read the clock. */
   private second = 0;
 
@@ -31,47 +29,43 @@ export class LiveWarehouse {
 
   /** Gives `work` the warehouse for runs that may write, and then announces what has changed. */
   write<T>(work: (warehouse: Warehouse) => Promise<T>): Promise<T> {
-    return this.inTurn(async () => {
+    return this.turns.take(async () => {
       const announce = this.observe();
       return work(this.warehouse).finally(announce);
     });
   }
 
-  /** `work` sees the last commit of any process, and takes no write lock. For readers, time passes once a second. */
+  /**
+   * `work` sees the last commit of any process, and waits for no writer. It may be given the warehouse's mirror, and must
+   * await no I/O. For readers, time passes once a second.
+   */
   read<T>(work: (warehouse: Warehouse) => T | Promise<T>): Promise<T> {
-    return this.inTurn(async () => {
-      const { warehouse, seconds } = this;
-      const second = Math.floor(Date.now() / 1000);
-      const readsClock = second !== this.second;
-      this.second = second;
-      warehouse.begin(false, { ...IDLE, afterCatchingUp: this.observe() }, readsClock);
-      const deadline = performance.now() + 1000 * seconds;
-      const former = setInterruptCheck(() => {
-        former();
-        if (performance.now() < deadline) return;
-        throw new Failure('limit', `stopped after ${seconds} seconds`, '`iql run` has no time limit');
-      });
-      try {
-        return await work(warehouse);
-      } catch (error) {
-        // It may have been cut short in the middle of the engine's work.
-        if (!(error instanceof Declined)) warehouse.rollBack();
-        throw error;
-      } finally {
-        setInterruptCheck(former);
-        warehouse.end();
-      }
-    });
+    const read = () => this.readNow(work);
+    return this.turns.takeOrGoAhead(read, async () => ({ value: await read() }));
   }
 
   close(): Promise<void> {
-    return this.inTurn(async () => this.warehouse.close());
+    return this.turns.take(() => this.warehouse.close());
   }
 
-  private inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.last.then(work);
-    this.last = result.catch(() => {});
-    return result;
+  private async readNow<T>(work: (warehouse: Warehouse) => T | Promise<T>): Promise<T> {
+    const { warehouse, seconds } = this;
+    const second = Math.floor(Date.now() / 1000);
+    const readsClock = second !== this.second;
+    this.second = second;
+    const reader = warehouse.beginReading({ ...IDLE, afterCatchingUp: this.observe() }, readsClock);
+    const deadline = performance.now() + 1000 * seconds;
+    const former = setInterruptCheck(() => {
+      former();
+      if (performance.now() < deadline) return;
+      throw new Failure('limit', `stopped after ${seconds} seconds`, '`iql run` has no time limit');
+    });
+    try {
+      return await work(reader);
+    } finally {
+      setInterruptCheck(former);
+      warehouse.endReading(reader);
+    }
   }
 
   /** Gives a function that announces what has changed since now. */

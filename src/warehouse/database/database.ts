@@ -25,7 +25,7 @@ import { isBetterReloaded } from '../../engine/batches.ts';
 import { Engine } from '../../engine/engine.ts';
 import type { Base, Emit, Evaluator, Follower } from '../../engine/evaluator.ts';
 import { Explanation } from '../../engine/explain/explain.ts';
-import { Network } from '../../engine/network.ts';
+import { Network, type NodeStore } from '../../engine/network.ts';
 import { Plans } from '../../engine/plans.ts';
 import { Reference } from '../../engine/reference.ts';
 import { ByteDictionary } from '../../engine/state/byte-dictionary.ts';
@@ -72,12 +72,15 @@ export class Database extends Store implements Base, Queries {
   readonly keeper: Evaluator;
   readonly persistence: Persistence | null;
   readonly loader: Loader | null;
+  readonly nodeStore: NodeStore | null;
   readonly sources: Sources;
   /** Unlike `value` and `each`, these do not check what a query assumes. What they give must not reach a user. */
   readonly unchecked: Queries = {
     value: (expr) => this.reading(expr, () => this.keeper.value(expr)),
     each: (expr, emit) => this.reading(expr, () => this.keeper.each(expr, emit)),
   };
+  /** The database that this one mirrors, or else itself. Only that knows how the sources stand. */
+  original: Database = this;
   private readonly unstored = new UnstoredViews(this.metadata, this.plans, this.network);
   private viewsOverTime: readonly ViewSchema[] = [];
   /** Every commit asks for the constraints, mostly of the same declarations as the one before. */
@@ -91,12 +94,24 @@ export class Database extends Store implements Base, Queries {
     this.keeper = interprets ? new Reference(this) : new Engine(this.plans, this.network);
     this.persistence = persist?.(this) ?? null;
     this.loader = this.persistence?.loader ?? null;
+    this.nodeStore = this.persistence?.nodes ?? null;
     this.sources = new Sources(this, this.standIns, this.network, this.persistence, this.notices);
     this.state.beforeBatch = (table, rows) => this.suspendViews(table, rows);
   }
 
   protected override newDictionary(): ByteDictionary {
     return new ByteDictionary(TEXT_ROOM);
+  }
+
+  /** Whether all that can be read is as the last commit left it, even if a run is under way. */
+  get isAsCommitted(): boolean {
+    return (
+      this.declarations === this.committed &&
+      this.made.length === 0 &&
+      !this.metadata.isChanged &&
+      this.state.reload === null &&
+      this.written.every(({ rows }) => rows.mark === 0)
+    );
   }
 
   value(expr: Expr): Value {

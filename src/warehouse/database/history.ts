@@ -17,6 +17,7 @@ export type Adaptations = PersistentMap<string, LatestAdaptation>;
 /** What has become of each view's name, and which views a new one may start from. It is undone with the run. */
 export class ViewHistory {
   adaptations: Adaptations = PersistentMap();
+  committedAdaptations = this.adaptations;
   /** How each view that was built in this process got its contents, even if it was only checked again. */
   readonly howBuilt = new WeakMap<ViewSchema, Adaptation>();
   /** For each name, the view last built since the commit; null once it is dropped. */
@@ -70,6 +71,7 @@ export class ViewHistory {
   reset(adaptations = this.adaptations): void {
     const { views } = this.store.committed;
     this.adaptations = adaptations.deleteAll([...adaptations.keys()].filter((name) => !views.has(name)));
+    this.committedAdaptations = this.adaptations;
     this.built = this.built.clear();
     this.families = null;
   }

@@ -1,4 +1,5 @@
 import { readView } from '../../core/typed/expr.ts';
+import type { ViewSchema } from '../../core/typed/schema.ts';
 import { readsTime } from '../../core/typed/time.ts';
 import { isCollection, NEVER, showName, showType, type Type } from '../../core/typed/type.ts';
 import { unchanged, type Value } from '../../core/values/value.ts';
@@ -32,6 +33,12 @@ export class Subscriptions extends Topics<Database> {
   /** The id of the present state in this process alone, or 0 until one is needed. */
   private localId: CommitId = 0;
 
+  /** Those of the warehouse's mirror, if it has one. */
+  mirrored: Subscriptions | null = null;
+
+  /** Calls `work` with a database that has no uncommitted changes. A reader may start again in the midst of a run. */
+  committed = <T>(work: (database: Database) => T): T => work(this.database);
+
   get areAny(): boolean {
     return this.topics.size > 0;
   }
@@ -55,6 +62,11 @@ export class Subscriptions extends Topics<Database> {
   /** Ends all readers. */
   closeFeeds(): void {
     for (const feed of [...this.feeds.values()]) feed.close();
+  }
+
+  override deliver(): void {
+    super.deliver();
+    this.mirrored?.deliver();
   }
 
   override collect(confirm?: () => void): void {
@@ -165,8 +177,8 @@ export class Subscriptions extends Topics<Database> {
     const topic = this.topics.get(name) as Topic;
     const feed = new CommitFeed(rowTypeOf(topic.following?.view), {
       idAfter: (last, hasChanged) => this.idOf(topic.following?.view, last, hasChanged),
-      contents: (inOrder) => (inOrder ? this.rowsInOrder(topic) : this.contentsOf(topic.following, 1).changes),
-      overflowed: (readers) => this.database.notices.tell(overflowNotice(name, readers)),
+      overflowed: (readers) => this.database.original.notices.tell(overflowNotice(name, readers)),
+      contents: (inOrder) => this.committed((database) => rowsOf(database, name, inOrder)),
       release: () => {
         this.feeds.delete(topic);
         unsubscribe();
@@ -183,16 +195,6 @@ export class Subscriptions extends Topics<Database> {
     if (stored >= least && !(view && readsTime(view))) return stored;
     if (this.localId < least) this.localId = newLocalId(Math.max(last, stored));
     return this.localId;
-  }
-
-  private rowsInOrder({ following }: Topic): Weighted {
-    if (!following) return [];
-    const { view } = following;
-    this.database.checkView(view);
-    const value = this.database.valueOfView(view);
-    const changes: Value[] = [];
-    for (const row of isCollection(view.definition.type) ? ((value ?? []) as Value[]) : [value]) changes.push(row, 1);
-    return changes;
   }
 
   /** The subscribers of a view that was redefined or dropped see its old contents leave, and its new ones enter. */
@@ -220,22 +222,32 @@ export class Subscriptions extends Topics<Database> {
 
   private contentsOf(following: Following | null, sign: number): Rows {
     const changes: Value[] = [];
-    if (following) this.read(following, (element, weight) => changes.push(element, sign * weight));
+    if (following) read(this.database, following.view, (element, weight) => changes.push(element, sign * weight));
     return { type: rowTypeOf(following?.view), changes };
   }
 
   /** Reading the view decodes its texts. */
   private bringIn(following: Following): void {
     this.database.loader?.loadWhole(following.view);
-    this.read(following, () => {});
+    read(this.database, following.view, () => {});
   }
+}
 
-  private read({ view }: Following, emit: Emit): void {
-    const { unchecked } = this.database;
-    const expr = readView(view);
-    if (isCollection(expr.type)) unchecked.each(expr, emit);
-    else emit(unchecked.value(expr), 1);
-  }
+function read({ unchecked }: Database, view: ViewSchema, emit: Emit): void {
+  const expr = readView(view);
+  if (isCollection(expr.type)) unchecked.each(expr, emit);
+  else emit(unchecked.value(expr), 1);
+}
+
+function rowsOf(database: Database, name: string, inOrder: boolean): Weighted {
+  const view = database.declarations.views.get(name);
+  const changes: Value[] = [];
+  if (view && inOrder) {
+    database.checkView(view);
+    const value = database.valueOfView(view);
+    for (const row of isCollection(view.definition.type) ? ((value ?? []) as Value[]) : [value]) changes.push(row, 1);
+  } else if (view) read(database, view, (element, weight) => changes.push(element, weight));
+  return changes;
 }
 
 function overflowNotice(view: string, readers: number): string {

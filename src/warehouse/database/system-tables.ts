@@ -36,7 +36,7 @@ export const SYSTEM_TABLES: Record<Exclude<ReadSystem['name'], 'now'>, (database
         .map(([view, { method, read, shipped = 0 }]) => [view, method, sortBag([...read]), shipped]),
     ),
   auxiliary: ({ standIns }) => standIns.describe(),
-  sources: ({ sources }) => sources.statuses.describe(),
+  sources: ({ original }) => original.sources.statuses.describe(),
   queues: ({ sources }) => sources.queue.describe(),
   rejects: ({ sources }) => sources.rejects.describe(),
 };

@@ -28,6 +28,8 @@ export interface Database {
   /** A `notice` is a line that the command would print on standard error. Gives a function that does what `off` does. */
   on<Name extends keyof Events>(event: Name, listener: (event: Events[Name]) => unknown): () => void;
   off<Name extends keyof Events>(event: Name, listener: (event: Events[Name]) => unknown): void;
+  /** The same, after pending runs and other processes' writes, where `transaction` would throw `busy`. */
+  write<T>(work: () => T): Promise<T>;
   /** Waits for pending runs, then gives the file's space back and erases what was deleted. In memory it does nothing. */
   compact(): Promise<void>;
   /** Waits for pending runs, lets go of everything, and closes the file if there is one. */

@@ -63,7 +63,7 @@ export function handlesOf(session: Session): Handles {
 
 const AsyncFunction = (async () => {}).constructor;
 
-function synchronously<T>(work: () => T): T {
+export function synchronously<T>(work: () => T): T {
   if (typeof work !== 'function' || work instanceof AsyncFunction) throw notSynchronous();
   const result = work();
   if (result instanceof Promise) throw notSynchronous();

@@ -6,25 +6,34 @@ import type { TableSchema } from '../../core/typed/schema.ts';
 import { Failure } from '../../core/values/failure.ts';
 import { memoized } from '../../core/values/memoized.ts';
 import { hostRowSources } from '../../engine/codegen/host-rows.ts';
+import { whenFree } from '../../io/waiting.ts';
 import type { Binding } from '../../language/checker/script.ts';
+import { Turns } from '../runs/turns.ts';
 import { inlineScript } from '../script-files.ts';
-import type { Warehouse } from '../warehouse.ts';
+import type { RunOptions, Warehouse } from '../warehouse.ts';
 import { arrowCalls } from './arrow.ts';
 import { publicError } from './error.ts';
-import type { Session } from './handles.ts';
+import { type Session, synchronously } from './handles.ts';
 import { RowReader, type Shortcut } from './row-reader.ts';
+
+/** How long a call waits for another process's write lock. */
+const LOCK_SECONDS = 60;
 
 /** Decides when the library's calls may touch the warehouse. */
 export class LibrarySession implements Session {
+  private readonly turns = new Turns();
+  /** The calls that a synchronous write must not overtake. */
   private pendingRuns = 0;
-  private isRunning = false;
-  private lastRun: Promise<unknown> = Promise.resolve();
+  /** `write` has its turn, and is calling its function or the subscribers. */
+  private isWriting = false;
+  /** What the read that is under way sees, if that is during a run. */
+  private reader: Warehouse | null = null;
 
   constructor(private opened: Warehouse | null) {}
 
   get warehouse(): Warehouse {
     if (!this.opened) throw new Failure('closed', 'the warehouse is closed');
-    return this.opened;
+    return this.reader ?? this.opened;
   }
 
   readonly arrow = arrowCalls;
@@ -36,55 +45,78 @@ export class LibrarySession implements Session {
   });
 
   get writer(): Warehouse {
-    if (this.pendingRuns > 0) throw runPending();
+    if (this.pendingRuns > 0 && !this.isWriting)
+      throw new Failure(
+        'busy',
+        'a run or a poll is under way',
+        'write in `await db.write(() => …)`, which waits for its turn',
+      );
     return this.warehouse;
   }
 
-  /** Reading must not see a run halfway. A run that is still being checked has begun, but has changed nothing yet. */
+  /** Within `work`, `warehouse` shows the last commit, or the changes of the transaction that it is in. */
   reading<T>(work: () => T): T {
-    if (this.warehouse.executing) throw runPending();
-    return this.isRunning ? work() : this.warehouse.reading(work);
+    return this.warehouse.atLastCommit((reader) => {
+      const former = this.reader;
+      this.reader = reader;
+      try {
+        return work();
+      } finally {
+        this.reader = former;
+      }
+    });
   }
 
-  /** Reads at once if nothing is uncommitted, and else as soon as that is so. */
+  /** Reads the last commit: at once, or else after the transaction that it is in. */
   betweenCommits<T>(work: () => T): T | Promise<T> {
-    const { executing, inTransaction } = this.warehouse;
-    if (!executing && !inTransaction) return this.reading(work);
-    return new Promise((resolve) => setTimeout(resolve, 1)).then(() => this.betweenCommits(work));
+    return this.warehouse.inTransaction ? Promise.resolve().then(() => this.reading(work)) : this.reading(work);
   }
 
-  /** Runs wait for those before them. */
+  /** Runs wait for those before them. One that only queries does not wait for their sources or locks. */
   async run(script: string, values: Readonly<Record<string, unknown>>): Promise<unknown[]> {
     try {
       if (typeof script !== 'string') throw new Failure('wrong-call', 'a script must be a string');
-      if (this.opened?.inTransaction)
-        throw new Failure('wrong-call', 'a transaction is synchronous, and cannot hold a run');
+      this.refuseInTransaction('a run');
       if (values !== null && !isRecordLike(values))
         throw new Failure('wrong-call', 'the values of a run must be a plain object', 'name each one: `{ wanted: 7 }`');
       const { warehouse } = this;
-      const bindings = Object.entries(values ?? {}).map(bound);
+      const { notices } = warehouse;
+      const file = inlineScript('<script>', script);
       const printed: unknown[] = [];
-      this.pendingRuns++;
-      const run = this.lastRun.then(async () => {
-        try {
-          this.isRunning = true;
-          await warehouse.run([inlineScript('<script>', script)], {
-            bindings,
-            report: warehouse.notices.hasListener('notice') ? warehouse.notices.tell : undefined,
-            print: (output) =>
-              void printed.push(output.kind === 'text' ? output.text : toHost(output.type)(output.value)),
-          });
-        } finally {
-          this.isRunning = false;
-          this.pendingRuns--;
-        }
+      const options: RunOptions = {
+        bindings: Object.entries(values ?? {}).map(bound),
+        lockSeconds: LOCK_SECONDS,
+        print: (output) => void printed.push(output.kind === 'text' ? output.text : toHost(output.type)(output.value)),
+      };
+      const inTurn = async () => {
+        const report = notices.hasListener('notice') ? notices.tell : undefined;
+        await warehouse.run([file], { ...options, report }).finally(ended);
         warehouse.subscriptions.deliver();
-      });
-      this.lastRun = run.catch(() => {});
-      await run;
-      return printed;
+        return printed;
+      };
+      const ahead = async () => ((await warehouse.query(file, options)) ? { value: printed } : null);
+      const ended = this.pending();
+      return await this.turns.takeOrGoAhead(inTurn, ahead).finally(ended);
     } catch (error) {
       throw publicError(error, 'run');
+    }
+  }
+
+  async write<T>(work: () => T): Promise<T> {
+    const attempt = () => {
+      this.isWriting = true;
+      try {
+        return this.warehouse.atomically(synchronously, work);
+      } finally {
+        this.isWriting = false;
+      }
+    };
+    try {
+      this.refuseInTransaction('a write that waits');
+      const ended = this.pending();
+      return await this.turns.take(() => whenFree(attempt, LOCK_SECONDS).finally(ended));
+    } catch (error) {
+      throw publicError(error, 'write');
     }
   }
 
@@ -93,44 +125,49 @@ export class LibrarySession implements Session {
    * starts, and it starts only when whoever awaited the turn before has gone on.
    */
   inBackground<T>(work: (warehouse: Warehouse) => Promise<T>): Promise<T> {
-    const turn = this.lastRun.then(async () => {
+    return this.turns.take(async () => {
       await nextTurn();
       const { warehouse } = this;
-      this.pendingRuns++;
-      this.isRunning = true;
+      const ended = this.pending();
       try {
         return await work(warehouse);
       } finally {
-        this.isRunning = false;
-        this.pendingRuns--;
+        ended();
         warehouse.subscriptions.deliver();
       }
     });
-    this.lastRun = turn.catch(() => {});
-    return turn;
   }
 
   async compact(): Promise<void> {
     try {
-      if (this.opened?.inTransaction)
-        throw new Failure('wrong-call', 'a transaction is synchronous, and cannot hold a compaction');
-      const compaction = this.lastRun.then(() => this.warehouse.compact());
-      this.lastRun = compaction.catch(() => {});
-      await compaction;
+      this.refuseInTransaction('a compaction');
+      await this.turns.take(() => this.warehouse.compact(LOCK_SECONDS));
     } catch (error) {
       throw publicError(error, 'compact');
     }
   }
 
-  async close(): Promise<void> {
-    await this.lastRun;
-    this.opened?.close();
-    this.opened = null;
+  close(): Promise<void> {
+    return this.turns.take(() => {
+      this.opened?.close();
+      this.opened = null;
+    });
   }
-}
 
-function runPending(): Failure {
-  return new Failure('run-pending', 'a run is still pending', 'await the promise that `run` gave');
+  /** Counts a run as pending until the first call of the function that it gives. */
+  private pending(): () => void {
+    let hasEnded = false;
+    this.pendingRuns++;
+    return () => {
+      if (!hasEnded) this.pendingRuns--;
+      hasEnded = true;
+    };
+  }
+
+  private refuseInTransaction(call: string): void {
+    if (this.opened?.inTransaction)
+      throw new Failure('wrong-call', `a transaction is synchronous, and cannot hold ${call}`);
+  }
 }
 
 function bound([name, input]: [string, unknown]): Binding {

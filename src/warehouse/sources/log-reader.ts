@@ -6,7 +6,7 @@
 // exactly its position. Say `orders` stands at 100, and `refunds` is declared when the source is at 130. The reader takes
 // a snapshot at 130, applies the changes to `orders` from 100 to 130, and reads `refunds` from the snapshot.
 import { isLive, type TableSchema } from '../../core/typed/schema.ts';
-import type { ChangeLog, Miss, Position, ReadBounds, Request, Snapshot } from '../../io/logs/log.ts';
+import type { ChangeLog, Miss, Position, ReadBounds, Request, Snapshot, Take } from '../../io/logs/log.ts';
 import { checkPromises } from '../../io/logs/promises.ts';
 import { counted } from '../../language/checker/context/wording.ts';
 import type { StandIns } from '../remote/stand-ins.ts';
@@ -21,6 +21,9 @@ import type { Queue } from './queue/queue.ts';
 
 /** `poll` applies what is due, `refresh` everything, and `reload` starts anew. */
 export type ReadMode = 'poll' | 'refresh' | 'reload';
+
+/** A reading of more changes than this applies them as they come. */
+const MOST_HELD = 20_000;
 
 interface Parts {
   readonly tables: Tables;
@@ -135,11 +138,23 @@ export class LogReader {
 
   private async follow(following: readonly TableSchema[], from: Position, bounds: ReadBounds): Promise<Position> {
     const { queue, logRejects, misses } = this.parts;
-    const reached = await this.log.read(following, from, bounds, (changes, continues) => {
+    const apply: Take = (changes, continues) => {
       checkPromises(changes);
       const transaction = logRejects.fitting(changes);
       this.queued = continues ? queue.offerRest(transaction, this.queued, this.tables) : queue.offer(transaction);
+    };
+    // Changes are held back while the source is awaited, so that the tables show the last commit to readers meanwhile.
+    const held: Parameters<Take>[] = [];
+    let count = 0;
+    const release = () => {
+      for (const transaction of held.splice(0)) apply(...transaction);
+    };
+    const reached = await this.log.read(following, from, bounds, (changes, continues) => {
+      held.push([changes, continues]);
+      count += changes.length;
+      if (count > MOST_HELD || !this.log.mayBeTakenLater) release();
     });
+    release();
     [this.isBehind, this.behindBytes] = [reached.isBehind, reached.behindBytes];
     for (const miss of reached.missed ?? []) misses.add(miss);
     return reached.position;

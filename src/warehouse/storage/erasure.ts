@@ -1,6 +1,7 @@
 // Erases deleted values in two steps. A sweep, within a checkpoint's transaction, takes them out of the pages. They are then
 // still in SQLite's free space and in its `-wal`, so after the commit the file is vacuumed and the `-wal` emptied.
 import type { TableSchema } from '../../core/typed/schema.ts';
+import { isBusy } from '../../io/waiting.ts';
 import type { Catalog } from '../../language/checker/script.ts';
 import type { Clock } from '../tables/clock.ts';
 import { aboutFile } from './errors.ts';
@@ -13,6 +14,8 @@ import { sweep } from './sweep.ts';
 export type Occasion = 'checkpoint' | 'rest' | 'erase';
 
 export class Erasure {
+  /** Goes on from where another process held up the last `finish`, and may be busy again. */
+  unfinished: (() => void) | null = null;
   private readonly garbage: Garbage;
   /** The occasion of a sweep that a vacuum has yet to follow. */
   private swept: Occasion | null = null;
@@ -45,25 +48,35 @@ export class Erasure {
     this.swept = null;
   }
 
-  /** Comes after commit number `commit`. Only an erasure that was asked for waits for other processes, or throws. */
+  /** Comes after commit number `commit`, and waits for nobody. Only an erasure that was asked for throws, or is left `unfinished`. */
   finish(commit: number): void {
     const { file, swept } = this;
+    this.swept = this.unfinished = null;
     if (!swept) return;
-    this.swept = null;
-    const erase = () => {
-      file.vacuum();
-      file.emptyWal();
-      file.begin(true);
-      if (file.head().commits === commit) this.garbage.noteErased();
-      file.run('commit');
-      file.flush(true);
+    const steps = [
+      () => file.vacuum(),
+      () => file.emptyWal(),
+      () => {
+        file.begin(true);
+        if (file.head().commits === commit) this.garbage.noteErased();
+        file.run('commit');
+        file.flush(true);
+      },
+    ];
+    const goOn = () => {
+      try {
+        for (; steps.length > 0; steps.shift()) steps[0]();
+      } catch (error) {
+        file.end();
+        throw aboutFile(file.name, error);
+      }
     };
     try {
-      if (swept === 'erase') erase();
-      else file.withoutWaiting(erase);
+      goOn();
     } catch (error) {
-      file.end();
-      if (swept === 'erase') throw aboutFile(file.name, error);
+      if (swept !== 'erase') return;
+      if (!isBusy(error)) throw error;
+      this.unfinished = goOn;
     }
   }
 }

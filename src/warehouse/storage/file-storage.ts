@@ -13,7 +13,7 @@ import { factsOf } from '../../language/checker/saved/facts.ts';
 import { restoreCatalog, saveCatalog } from '../../language/checker/saved.ts';
 import { type Catalog, EMPTY_CATALOG } from '../../language/checker/script.ts';
 import { Database } from '../database/database.ts';
-import type { Persistence } from '../database/persistence.ts';
+import { NOT_ERASED, type Persistence } from '../database/persistence.ts';
 import type { Subscriptions } from '../database/subscriptions.ts';
 import { newStoredId } from '../feed/commit-ids.ts';
 import { type Pieces, type Reading, UNREAD } from '../sources/readings.ts';
@@ -52,6 +52,7 @@ class FileStorage implements Persistence {
   readonly owner: string;
   readonly loader: FileLoader;
   commitId = 0;
+  readonly nodes: FileLoader;
   private readonly metadata: MetadataParts;
   private readonly adaptations: AdaptationsPart;
   private readonly pieces: PiecesFile;
@@ -78,7 +79,7 @@ class FileStorage implements Persistence {
     private readonly isForOneRun = false,
   ) {
     this.owner = `${hostname()} ${file.path}`;
-    this.loader = new FileLoader(file, database);
+    this.loader = this.nodes = new FileLoader(file, database);
     this.metadata = new MetadataParts(file, database);
     this.adaptations = new AdaptationsPart(file);
     this.pieces = new PiecesFile(file);
@@ -159,9 +160,17 @@ class FileStorage implements Persistence {
       this.erasure.finish(this.commits);
     } catch (error) {
       const { message } = error as Error;
-      report(`the run is committed, but deleted values are not yet erased: ${message}`, 'not-erased');
+      report(`${NOT_ERASED}: ${message}`, 'not-erased');
     }
     if (this.needsRest) this.idleTimer ??= setTimeout(this.whenIdle, LOG_LIMITS.idleMs).unref();
+  }
+
+  unfinishedErasure(): (() => void) | null {
+    return this.erasure.unfinished;
+  }
+
+  again(database: Database): Persistence {
+    return new FileStorage(new WarehouseFile(this.file.name, this.file.path), database);
   }
 
   compact(): void {
@@ -178,6 +187,7 @@ class FileStorage implements Persistence {
       fresh.write(fresh.catalog, 'erase');
       if (this.commits === head.commits) [this.commits, this.reshaped] = [fresh.commits, -1];
       fresh.erasure.finish(fresh.commits);
+      this.erasure.unfinished = fresh.erasure.unfinished;
     } catch (error) {
       throw aboutFile(file.name, error);
     } finally {

@@ -12,7 +12,8 @@ import { isReadOnly, StillFile } from './read-only.ts';
 
 const FORMAT_VERSION = 4;
 export const PAGES = 'create table pages (id integer primary key, data blob not null);';
-const WAIT_MS = 5000;
+/** No writer holds a reader up. Only SQLite does, for the moment in which it creates the file, recovers it or last closes it. */
+const READER_WAIT_MS = 5000;
 const HOLDER_NOTE_MS = 200;
 /** A transaction checks that the file is still there only if the last check is older than this. */
 const PRESENCE_MS = 1;
@@ -49,7 +50,6 @@ const newSchema = () => `
 
 /** The SQLite file: its identity, its transactions and its lock. It is created when it is first locked. */
 export class WarehouseFile {
-  readonly path: string;
   /** False for an earlier format, as of the last `readFormat`. */
   hasPages = true;
   private connection: Sqlite.Database | null = null;
@@ -62,13 +62,16 @@ export class WarehouseFile {
   private presentAt = 0;
   /** Set while the connection reads a read-only file without a lock. */
   private still: StillFile | null = null;
+  /** How long SQLite itself waits for a lock, which holds the event loop. */
+  private waitMs = 0;
   private flushes = 0;
   private readonly openedAt = performance.now();
 
   /** `name` is what messages call it. */
-  constructor(readonly name: string) {
-    this.path = resolve(name);
-  }
+  constructor(
+    readonly name: string,
+    readonly path = resolve(name),
+  ) {}
 
   get exists(): boolean {
     return this.connection !== null;
@@ -78,9 +81,10 @@ export class WarehouseFile {
     return this.connection?.inTransaction ?? false;
   }
 
-  /** Starts a transaction that sees the last commit. Without a file to read, there is none, and every query is empty. */
+  /** Starts a transaction that sees the last commit. Without a file to read, there is none, and every query is empty. A writer never waits: it is `busy`. */
   begin(writing: boolean): void {
     this.end();
+    this.waitFor(writing ? 0 : READER_WAIT_MS);
     if (this.still && (this.still.hasLog || this.still.hasChanged || (writing && !isReadOnly(this.path)))) {
       this.checkPresent();
       this.close();
@@ -101,19 +105,10 @@ export class WarehouseFile {
   /** Takes the write lock only if it is free. */
   tryLock(): boolean {
     try {
-      this.withoutWaiting(() => this.begin(true));
+      this.begin(true);
       return true;
     } catch {
       return false;
-    }
-  }
-
-  withoutWaiting<T>(work: () => T): T {
-    this.connection?.pragma('busy_timeout = 0');
-    try {
-      return work();
-    } finally {
-      this.connection?.pragma(`busy_timeout = ${WAIT_MS}`);
     }
   }
 
@@ -124,6 +119,7 @@ export class WarehouseFile {
   /** Writes the file anew, without its free pages and whatever lies in the gaps of the others. No transaction may be open. */
   vacuum(): void {
     try {
+      this.waitFor(0);
       this.exec('vacuum');
     } catch (error) {
       throw this.ifBusy(error);
@@ -132,9 +128,9 @@ export class WarehouseFile {
 
   /** Copies the `-wal` into the file, and empties it. That fails while another process reads an earlier commit. */
   emptyWal(): void {
+    this.waitFor(0);
     if (this.connection?.pragma('wal_checkpoint(truncate)', { simple: true }) === 0) return;
-    const hint = `iql waited ${WAIT_MS / 1000} seconds; run \`iql compact\` when that has ended`;
-    throw new FileProblem('warehouse-busy', 'is in use by another process, which still sees deleted values', hint);
+    throw new FileProblem('busy', 'is in use by another process, which still sees deleted values');
   }
 
   /** Copies commits from the `-wal` into the file, so that a copy of the file alone has them. That doubles a commit's cost. */
@@ -239,6 +235,11 @@ export class WarehouseFile {
     if (this.notedAt > 0 && this.holder() === holderNote()) rmSync(this.holderPath, { force: true });
   }
 
+  private waitFor(milliseconds: number): void {
+    if (milliseconds !== this.waitMs) this.connection?.exec(`pragma busy_timeout = ${milliseconds}`);
+    this.waitMs = milliseconds;
+  }
+
   private checkPresent(): void {
     this.presence?.check();
     if (this.presence?.loss) throw gone(this.presence.loss);
@@ -269,7 +270,7 @@ export class WarehouseFile {
     // The host's own database must not be opened even to look at it, in case the host has another copy of SQLite.
     if (isInUse(this.path) && !isWarehouse(this.path)) throw foreign();
     const still = isReadOnly(this.path) ? StillFile.at(this.path) : null;
-    const connection = still?.open() ?? openDatabase(this.path, { timeout: WAIT_MS });
+    const connection = still?.open() ?? openDatabase(this.path, { timeout: this.waitMs });
     try {
       if (isBlank(connection) && create) {
         connection.pragma('page_size = 16384');
@@ -333,11 +334,8 @@ export class WarehouseFile {
   private ifBusy(error: unknown): unknown {
     if (!String((error as { code?: string }).code).startsWith('SQLITE_BUSY')) return error;
     const message = `is held by ${this.holder().slice(0, 200) || 'another process'}, which is writing to it`;
-    return new FileProblem(
-      'warehouse-busy',
-      message,
-      `iql waited ${WAIT_MS / 1000} seconds; try again when that run has ended`,
-    );
+    if (this.waitMs > 0) return new FileProblem('warehouse-busy', message, 'try again when that run has ended');
+    return new FileProblem('busy', message, 'write in `await db.write(() => …)`, which waits for its turn');
   }
 }
 

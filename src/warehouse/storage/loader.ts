@@ -18,6 +18,7 @@ import { restoring } from '../../core/values/limits.ts';
 import { stringToTimestamp, timestampToString } from '../../core/values/time-text.ts';
 import type { Exact } from '../../core/values/value.ts';
 import type { Built } from '../../engine/circuit.ts';
+import type { NodeStore } from '../../engine/network.ts';
 import type { SampleRecord } from '../../engine/recorded-samples.ts';
 import { warehouseDictionary } from '../../engine/state/byte-dictionary.ts';
 import type { Image, NamedImage } from '../../engine/state/image.ts';
@@ -37,7 +38,7 @@ import { TableFile } from './table-file.ts';
 /** Reads every page of the arrays that it is shown. */
 const WHOLE: Image = { array: (numbers) => numbers.backing?.load(false), value: (value) => value };
 
-export class FileLoader implements Loader {
+export class FileLoader implements Loader, NodeStore {
   readonly images: Images;
   readonly cache: Cache;
   readonly tables = new Map<number, TableFile>();

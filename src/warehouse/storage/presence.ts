@@ -108,6 +108,7 @@ export class Presence {
       if (connection.inTransaction) connection.exec('rollback');
       if (!manner || log?.identities !== this.logIdentities()) return;
       if (part(log.index.read(0, INDEX_BYTES), LAST_COMMIT) !== this.lastCommit) return;
+      connection.pragma('busy_timeout = 0');
       // Emptying the log also keeps SQLite from copying it into the overwritten file when the connection closes.
       if (manner === 'overwritten') truncateSync(`${real}-wal`);
       // A file that was only renamed gets the commits that are still in the log. The answer is 1 if it is busy.

@@ -40,6 +40,7 @@ const LONGEST_EXTRA_REST_MILLISECONDS = 10_000;
 
 export class SlotLog implements ChangeLog {
   readonly hasChanges = true;
+  readonly mayBeTakenLater = true;
   private readonly slots: ReplicationSlots;
   private reader: TransactionReader | null = null;
   /** The last review, which holds for as long as the catalog's signature stays the same. */
