@@ -130,8 +130,8 @@ function tableHandle<R>(session: Session, name: string): Table<R> {
     throw new Failure('no-key', `${showName(name)} has no key, which upsert needs`, 'use insert');
   };
   // Another process may have declared it since the last call, and reading catches up with that.
-  if (!session.warehouse.database.declarations.tables.has(name)) session.reading(() => {});
-  declared('table', session.warehouse.database.declarations.tables, name);
+  if (!session.warehouse.database.committed.tables.has(name))
+    session.reading(() => declared('table', session.warehouse.database.declarations.tables, name));
   return {
     insert: method(
       'insert',
@@ -177,8 +177,7 @@ function viewHandle<R, V>(session: Session, name: string): CommonView<R, V> {
   const find = () => declared('view', session.warehouse.database.declarations.views, name);
   const method = <T>(verb: string, work: (warehouse: Transactions) => T): T =>
     reporting(`view(${JSON.stringify(name)}).${verb}`, () => session.reading(() => work(session.warehouse)));
-  if (!session.warehouse.database.declarations.views.has(name)) session.reading(() => {});
-  find();
+  if (!session.warehouse.database.committed.views.has(name)) session.reading(find);
   const whole = <T>(verb: string, convert: (type: Type, value: Value) => T): T =>
     method(verb, ({ database }) => {
       const view = find();

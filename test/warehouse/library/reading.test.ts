@@ -93,8 +93,8 @@ test.each(PLACES)('%s, every turn during loads, polls and failing runs sees a wh
       const statements = [
         () => `upsert into t [{${id()}, 'a${step}'}];`,
         () => `upsert into t [{${id()}, 'b'}]; insert into bag ['b', 'c${step % 2}'];`,
-        () => `delete from t [r | r <- t; r.id = ${id()}];`,
-        () => `delete from bag [r | r <- bag; r.s = 'c${step % 2}'];`,
+        () => `delete from t r where r.id = ${id()};`,
+        () => `delete from bag r where r.s = 'c${step % 2}';`,
         () => 'poll f;',
         () => pairs(step),
       ];
