@@ -131,7 +131,7 @@ test.each(PLACES)('%s, a reader sees the columns that a run is evolving as they 
   await db.run(`table t (id: Int key, a: String, b: Int); insert into t [{1, 'one', 10}]; view v = t.a;
     table g (x: Int) from '${path.join(folder, 'g.csv')}';`);
   const seen = new Set();
-  const run = db.run('evolve main { contract <<t,b>>; } upsert into t [{1, \'uno\'}]; drop v; reload g; assert false;');
+  const run = db.run("evolve main { contract <<t,b>>; } upsert into t [{1, 'uno'}]; drop v; reload g; assert false;");
   const read = async () => seen.add(JSON.stringify([db.view('v').value(), await db.run('t')]));
   await expect(during(run, read)).rejects.toThrow(/error: .*assert/);
   expect([...seen]).toEqual(['[["one"],[[{"id":1,"a":"one","b":10}]]]']);
@@ -188,7 +188,7 @@ test('while another process has the lock, reads go on, `run` and `write` wait, a
 
   const ended = [];
   const waiting = [
-    db.write(() => (t.insert({ n: 2 }), db.view('v').value())),
+    db.write(() => t.insert({ n: 2 }) ?? db.view('v').value()),
     db.run('insert into t [3]; v'),
     db.compact(),
   ].map((call) => call.finally(() => ended.push(call)));
