@@ -1,6 +1,12 @@
 import type { TokenType } from 'chevrotain';
 import type { Expression, Statement } from '../src/language/syntax/ast.ts';
-import { endsWithBlock, isPlainlyName, opensHistory, opensStep } from '../src/language/syntax/boundaries.ts';
+import {
+  endsWithBlock,
+  isPlainlyName,
+  opensHistory,
+  opensPublication,
+  opensStep,
+} from '../src/language/syntax/boundaries.ts';
 import { nameOf } from '../src/language/syntax/leaves.ts';
 import { missingRowName, sqlStatement, sqlValues } from '../src/language/syntax/mistakes/sql.ts';
 import { patternAtTopLevel } from '../src/language/syntax/mistakes/structure.ts';
@@ -13,6 +19,7 @@ export abstract class StatementGrammar extends SchemaGrammar {
     DEF: [
       ...(this.withSchemas ? [{ GATE: () => opensStep(this), ALT: () => this.loneStep() }] : []),
       { GATE: () => opensHistory(this), IGNORE_AMBIGUITIES: true, ALT: () => this.SUBRULE(this.history) },
+      { GATE: () => opensPublication(this), IGNORE_AMBIGUITIES: true, ALT: () => this.SUBRULE(this.publication) },
       { GATE: () => this.at(t.StatementWord) && !isPlainlyName(this), ALT: () => this.SUBRULE(this.command) },
       { IGNORE_AMBIGUITIES: true, ALT: () => this.letStatement() },
       { ALT: () => this.withValue('print', 0) },
@@ -110,6 +117,22 @@ export abstract class StatementGrammar extends SchemaGrammar {
     this.declares = name;
     this.CONSUME(t.Of);
     return { kind: 'history', name, of: this.tableName(1, 'the name of a view or table'), span: this.spanSoFar() };
+  });
+
+  /** `publication := "publish" tableName "to" location | "unpublish" tableName` */
+  private readonly publication = this.RULE('publication', (): Statement => {
+    const subject = (index: number) => this.tableName(index, 'the name of a view, table or schema');
+    const publish = (): Statement => {
+      this.CONSUME(t.Publish);
+      const name = subject(1);
+      this.CONSUME(t.To);
+      return { kind: 'publish', name, target: this.SUBRULE(this.location), span: this.spanSoFar() };
+    };
+    const unpublish = (): Statement => {
+      this.CONSUME(t.Unpublish);
+      return { kind: 'unpublish', name: subject(2), span: this.spanSoFar() };
+    };
+    return this.OR<Statement>([{ ALT: publish }, { ALT: unpublish }]);
   });
 
   /** `"traceable" view` */

@@ -52,7 +52,7 @@ export const LAYERS = [
   ['src/warehouse/remote'],
   ['src/warehouse/sources'],
   ['src/warehouse/database'],
-  ['src/warehouse/runs'],
+  ['src/warehouse/runs', 'src/warehouse/publishing'],
   ['src/warehouse/warehouse.ts'],
   ['src/warehouse/storage', 'src/warehouse/open.ts'],
   ['src/warehouse/following'],

@@ -91,6 +91,10 @@ export function textMateGrammar() {
         'keyword.other.statement',
       ),
       captured(
+        String.raw`${statementStart}(${only(t.Publish, t.Unpublish)})(?=\s+(?:${LETTER}|\.|\x60[^\x60]*\x60)+(?:\s+to\b|\s*;))`,
+        'keyword.other.statement',
+      ),
+      captured(
         String.raw`${statementStart}(${only(t.History)})\s+(${LETTER}+|\x60[^\x60]*\x60)\s+(${only(t.Of)})`,
         'keyword.other.statement',
         'variable.other',

@@ -22,6 +22,8 @@ import { NOT_ERASED, type Persistence } from './database/persistence.ts';
 import { Subscriptions } from './database/subscriptions.ts';
 import { fillOver } from './database/unfilled.ts';
 import { placed } from './failures.ts';
+import { BackgroundReads } from './publishing/background-reads.ts';
+import { Publisher } from './publishing/publisher.ts';
 import { CatalogWatch, pollScript, withoutPlaceIn } from './runs/catalog-watch.ts';
 import { describeAndRollBack, describeCatalog } from './runs/dry-run.ts';
 import { Execution, undoPoint } from './runs/execution.ts';
@@ -98,6 +100,13 @@ export class Warehouse extends Transactions<Database> {
     (persist) =>
       new Warehouse({ interpret: this.database.interprets, now: () => this.database.clock.now, persist, notify() {} }),
   );
+  readonly publisher: Publisher;
+  private readonly backgroundReads: BackgroundReads = new BackgroundReads(
+    this,
+    () => this.hold === 'nothing' && !this.inBlock,
+  );
+  /** The catalog that the executing run will leave. */
+  private running: Catalog | null = null;
   private readonly exports = new Exports();
   private readonly catalogWatch = new CatalogWatch(this.database.sources.connections);
 
@@ -110,6 +119,12 @@ export class Warehouse extends Transactions<Database> {
     this.subscriptions.committed = (work) =>
       database.isAsCommitted ? work(database) : this.atLastCommit((mirror) => work(mirror.database));
     database.clock.source = now;
+    const { subscriptions, backgroundReads } = this;
+    this.publisher = new Publisher(
+      { database, subscriptions, catalog: () => this.committedCatalog, read: (work) => backgroundReads.read(work) },
+      !isForOneRun,
+    );
+    database.publications = () => this.publisher.describe(this.running ?? this.catalog);
     // The thread that checks a guess takes much address space.
     this.mayGuess = isForOneRun && database.persistence !== null && addressSpace() === Infinity;
     guardMemory();
@@ -128,6 +143,9 @@ export class Warehouse extends Transactions<Database> {
   async run(scripts: readonly ScriptFile[], options: RunOptions): Promise<string[]> {
     const { files } = this.database.sources;
     const { guesses } = files.readings;
+    // Only a destination can say how it stands, and a process that is new has not asked yet.
+    if (!options.dryRun && scripts.some(({ text }) => text.includes('system.publications')))
+      await this.publisher.survey();
     const attempt = () =>
       this.withLogs(options, async () =>
         this.execute(await this.checked(scripts, options), options, scripts[scripts.length - 1]),
@@ -232,12 +250,14 @@ export class Warehouse extends Transactions<Database> {
       watcher?.afterCatchingUp();
     }
     if (clock.isUsed || readsClock) this.keepTime(readsClock ?? this.needsTime, watcher);
+    if (writing) this.publisher.beforeChanges();
   }
 
   override end(report?: Observers['report']): void {
     const { persistence } = this.database;
     persistence?.end(report);
     super.end(report);
+    this.publisher.afterTransaction();
     this.mirror.keepUp();
     if (!persistence?.loader.isBroken || !this.subscriptions.areAny) return;
     // What subscribers were last told can no longer be read, so it is loaded again before anybody else can change it.
@@ -267,12 +287,22 @@ export class Warehouse extends Transactions<Database> {
     super.rollBack();
   }
 
+  /** Closes it after a last attempt to publish, and says whether every published table is up to date. No run may be under way. */
+  async flushAndClose(): Promise<boolean> {
+    try {
+      this.abandonBlock();
+      const isPublished = await this.publisher.flush();
+      await this.publisher.close();
+      return isPublished;
+    } finally {
+      this.close();
+    }
+  }
+
   /** It undoes an open block. */
   close(): void {
-    if (this.inBlock) {
-      this.rollBack();
-      void this.database.sources.connections.afterRun(false);
-    }
+    this.abandonBlock();
+    void this.publisher.close();
     this.subscriptions.closeFeeds();
     this.mirror.close();
     this.database.persistence?.close();
@@ -309,6 +339,15 @@ export class Warehouse extends Transactions<Database> {
   protected override persist(): void {
     this.database.persistence?.commit(this.committing);
     this.mirror.beforeCommit();
+  }
+
+  private abandonBlock(): void {
+    if (!this.inBlock) return;
+    this.rollBack();
+    void this.database.sources.connections.afterRun(false);
+    this.hold = 'nothing';
+    this.end();
+    this.backgroundReads.goAhead();
   }
 
   /** Readers go on while it waits. */
@@ -391,6 +430,7 @@ export class Warehouse extends Transactions<Database> {
     const execution = new Execution(database, exports, options, unfinished?.undoBlock);
     const lastPlace = statements.at(-1)?.span ?? { file, start: 0, end: 0 };
     let changes: string[] = [];
+    this.running = catalog;
     const work = async () => {
       for (const statement of statements) {
         if (options.takeTests && SHOWING.includes(statement.kind)) continue;
@@ -483,7 +523,7 @@ export class Warehouse extends Transactions<Database> {
       undo();
       throw error;
     } finally {
-      this.executing = false;
+      [this.executing, this.running] = [false, null];
       this.hold = 'one commit';
     }
   }
@@ -500,6 +540,8 @@ export class Warehouse extends Transactions<Database> {
       if (!this.inBlock) {
         this.hold = 'nothing';
         this.end(report);
+        if (this.hasCommitted) this.publisher.activate();
+        this.backgroundReads.goAhead();
         await this.erased()?.catch(({ message }) =>
           (report ?? this.notices.tell)(`${NOT_ERASED}: ${message}`, 'not-erased'),
         );

@@ -106,7 +106,17 @@ export interface ReadView {
 export interface ReadSystem {
   readonly kind: 'system';
   readonly type: Type;
-  readonly name: 'now' | 'tables' | 'views' | 'tests' | 'adaptations' | 'auxiliary' | 'sources' | 'queues' | 'rejects';
+  readonly name:
+    | 'now'
+    | 'tables'
+    | 'views'
+    | 'tests'
+    | 'adaptations'
+    | 'auxiliary'
+    | 'sources'
+    | 'queues'
+    | 'rejects'
+    | 'publications';
 }
 
 /** A tuple with a bag for each of `tables`: the rows from which the elements of `of`, a collection, were derived. */

@@ -134,6 +134,8 @@ export interface ViewSchema {
   readonly counts?: ViewSchema;
   /** Set on a difference: the name of the history whose unrecorded changes this hidden view holds. */
   readonly feeds?: string;
+  /** It has the rows of the table of its name, and exists only to be followed. */
+  readonly mirrors?: true;
 }
 
 /** A view of offending rows, which no commit may add to. Its definition is a comprehension without free variables. */

@@ -47,6 +47,8 @@ export type Action =
   | { readonly kind: 'poll' | 'refresh' | 'reload'; readonly tables: readonly TableSchema[] }
   /** The table's policy is set or removed. */
   | { readonly kind: 'policy'; readonly table: TableSchema }
+  /** A publication is stated or ended. It takes effect by the catalog, after the commit. */
+  | { readonly kind: 'publish' }
   | { readonly kind: 'begin' | 'commit' | 'rollback' }
   | { readonly kind: 'verify' | 'restorable'; readonly checks: readonly RestoreCheck[] }
   /**
@@ -92,6 +94,7 @@ const TRAITS: Record<Action['kind'], readonly Trait[]> = {
   assert: ['readsOnly'],
   verify: ['readsOnly'],
   export: ['readsOnly'],
+  publish: ['readsOnly'],
   unchanged: ['readsOnly', 'declares'],
   report: ['readsOnly', 'declares'],
   declare: ['declares'],

@@ -53,6 +53,20 @@ const WRITER = `
   }
   database?.close();`;
 
+const WORKER = `
+  const Database = require(process.argv[1]);
+  process.on('message', ({ path, work, input }) => {
+    let database, answer;
+    try {
+      database = new Database(path, { timeout: 0 });
+      answer = { value: (0, eval)('(' + work + ')')(database, input) };
+    } catch ({ message, code }) {
+      answer = { error: { message, code } };
+    }
+    database?.close();
+    process.send(answer);
+  });`;
+
 /** Integers come as bigints. */
 export interface Batch {
   readonly columns: readonly Database.ColumnDefinition[];
@@ -96,33 +110,48 @@ export function execute(path: string, sql: string, timeout: number): void {
   if (stdout.length > 0) throw sqliteError(JSON.parse(stdout.toString()));
 }
 
-/** A reader that has finished a query is kept for a moment, since a schema takes many. */
-let idle: { readonly child: ChildProcess; readonly timer: NodeJS.Timeout } | null = null;
+/** Calls `work`, which may write, and waits for no lock. It must use nothing from outside itself, since its text may run apart. */
+export async function workOn<I, T>(
+  path: string,
+  work: (database: Database.Database, input: I) => T,
+  input: I,
+): Promise<T> {
+  if (!isOpenHere(path)) return using(openDatabase(path, { timeout: 0 }), (database) => work(database, input));
+  const child = takeChild(WORKER);
+  return ask<T>(child, { path, work: String(work), input }).finally(() => keepIdle(WORKER, child));
+}
+
+/** By their programs. A child that has finished is kept for a moment, since more work mostly follows. */
+const idle = new Map<string, { readonly child: ChildProcess; readonly timer: NodeJS.Timeout }>();
 
 async function* selectApart(query: object): AsyncGenerator<Batch> {
-  const child = takeReader();
+  const child = takeChild(READER);
   try {
     const columns = await ask<Batch['columns']>(child, query);
     for (let bytes = await ask<Buffer | null>(child, false); bytes; bytes = await ask(child, false))
       yield { columns, rows: deserialize(bytes) };
   } finally {
-    idle?.child.kill();
-    child.unref();
-    child.channel?.unref();
-    idle = { child, timer: setTimeout(() => child.kill(), IDLE_MILLISECONDS).unref() };
+    keepIdle(READER, child);
   }
 }
 
-function takeReader(): ChildProcess {
-  const kept = idle?.child;
-  clearTimeout(idle?.timer);
-  idle = null;
+function keepIdle(program: string, child: ChildProcess): void {
+  idle.get(program)?.child.kill();
+  child.unref();
+  child.channel?.unref();
+  idle.set(program, { child, timer: setTimeout(() => child.kill(), IDLE_MILLISECONDS).unref() });
+}
+
+function takeChild(program: string): ChildProcess {
+  const { child: kept, timer } = idle.get(program) ?? {};
+  clearTimeout(timer);
+  idle.delete(program);
   if (kept?.connected && !kept.killed) {
     kept.ref();
     kept.channel?.ref();
     return kept;
   }
-  return spawn(process.execPath, argumentsFor(READER), {
+  return spawn(process.execPath, argumentsFor(program), {
     env: environment(),
     stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
     serialization: 'advanced',

@@ -99,21 +99,28 @@ function checkReplaceable(file: string, { uid }: Stats, name: string): void {
 // An export onto a file that the warehouse reads would cut its own source short, or be read as further rows.
 
 export async function refuseReaders(target: Target, readers: readonly Reader[], overwrite: boolean): Promise<void> {
+  const reader = await readerOf(target, overwrite ? readers.filter(({ source }) => isLive({ source })) : readers);
+  if (!reader) return;
+  const { title, source } = reader;
+  if (isLive({ source })) throw unwritable(target.name, `${title} follows its change events`, 'export to another file');
+  throw unwritable(
+    target.name,
+    `${title} ${target.replaced ? 'reads' : 'would read'} it`,
+    'export to another place, or add `overwrite: true` if you mean it',
+  );
+}
+
+/** The first that reads the file, or would once it exists. */
+export async function readerOf(target: Target, readers: readonly Reader[]): Promise<Reader | undefined> {
   const looked = new Set<string>();
-  for (const { title, source } of readers) {
+  for (const reader of readers) {
+    const { source } = reader;
     const { format } = source.options;
     const key = JSON.stringify([source.path, source.env, source.folder, format]);
-    if (format === 'postgres' || (overwrite && !isLive({ source })) || looked.has(key)) continue;
+    if (format === 'postgres' || looked.has(key)) continue;
     looked.add(key);
     // A source whose variable is not set, or whose folders cannot be listed, has no files to compare.
-    if (!(await isRead(source, target).catch(() => false))) continue;
-    if (isLive({ source }))
-      throw unwritable(target.name, `${title} follows its change events`, 'export to another file');
-    throw unwritable(
-      target.name,
-      `${title} ${target.replaced ? 'reads' : 'would read'} it`,
-      'export to another place, or add `overwrite: true` if you mean it',
-    );
+    if (await isRead(source, target).catch(() => false)) return reader;
   }
 }
 

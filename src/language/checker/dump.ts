@@ -12,6 +12,7 @@ import {
   DerivedBlocks,
   historyBlock,
   policyBlocks,
+  publicationStatements,
   sourceBlock,
   templateBlock,
 } from './dump/blocks.ts';
@@ -83,7 +84,8 @@ export function dumpCatalog(
   tables.completeReferences();
   listing.leaveInForce(lets);
   for (const text of unusable) listing.addComment(`This no longer checks:\n${text};`);
-  return withDescriptions(withGroupValuesSpelledOut(listing.text()), catalog);
+  const script = withDescriptions(withGroupValuesSpelledOut(listing.text()), catalog);
+  return script + publicationStatements(catalog, pathOf).join('');
 }
 
 function withChildren(table: TableSchema): TableSchema {

@@ -10,7 +10,9 @@ import {
   type Relocate,
   type SavedCatalog,
   type SavedDefinition,
+  type SavedSource,
   saveCaptures,
+  saveSource,
   saveTable,
   saveText,
   unreadable,
@@ -45,6 +47,12 @@ export function saveCatalog(catalog: Catalog, relocate: Relocate, mayLackCells?:
     every,
     project,
   }));
+  const publications = catalog.publications.map(({ name, epoch, target, project }) => ({
+    name,
+    epoch,
+    target: saveSource(target, relocate) as SavedSource,
+    project,
+  }));
   const saved: SavedCatalog = {
     version: CATALOG_VERSION,
     lastTableId: catalog.lastTableId,
@@ -59,6 +67,7 @@ export function saveCatalog(catalog: Catalog, relocate: Relocate, mayLackCells?:
     schemas: hasSchemas ? saveSchemas(schemas, saveQuery, relocate) : undefined,
     policies: policies.length > 0 ? policies : undefined,
     descriptions: catalog.descriptions.isEmpty() ? undefined : savedDescriptions(catalog.descriptions),
+    publications: publications.length > 0 ? publications : undefined,
     past: [...catalog.history],
     projects: catalog.projects.isEmpty() ? undefined : byKey(catalog.projects.map(byKey)),
   };

@@ -23,6 +23,7 @@ import { endsTheSame } from './run/unchanged.ts';
 import { reportBrokenDefinitions } from './run/view-upkeep.ts';
 import { withWhyText } from './run/why-text.ts';
 import { observeSchemaNames } from './schema-observations.ts';
+import { settlePublications } from './statements/publications.ts';
 
 export { type Catalog, EMPTY_CATALOG } from './catalog/catalog.ts';
 export type { CheckHost, OpenBlock, ScriptFile, ScriptStatement };
@@ -139,6 +140,7 @@ async function checkStatements(run: Run, scripts: Scripts): Promise<boolean> {
     }
   }
   rerun.finish();
+  if (run.script.length > 0 && run.catalog.publications.length > 0) settlePublications(run, run.current.statement.span);
   return true;
 }
 

@@ -18,6 +18,7 @@ import { drop } from './statements/drop.ts';
 import { declareHistory } from './statements/histories.ts';
 import { checkLocation, refuseBadVariable } from './statements/options.ts';
 import { declarePolicy } from './statements/policies.ts';
+import { callOfUnpublish, publish, unpublish } from './statements/publications.ts';
 import { readSources } from './statements/reading.ts';
 import { declareTable } from './statements/tables.ts';
 import { checkDelete, checkInsert, checkUpdate } from './statements/writes.ts';
@@ -56,6 +57,14 @@ export function checkStatement(
       return readSources(run, statement);
     case 'policy':
       return declarePolicy(run, statement);
+    case 'publish':
+      return publish(run, statement, folder, (name) =>
+        materialize(run, { kind: 'materialize', name, span: statement.span }),
+      );
+    case 'unpublish': {
+      const call = callOfUnpublish(run, statement);
+      return call ? checkReading(run, call, folder) : unpublish(run, statement);
+    }
     case 'begin':
       return begin(run, statement.span);
     case 'commit':

@@ -32,6 +32,8 @@ function clauses(layout: Layout, statement: Statement, range: Range, margin: num
       return settings(layout, statement.settings);
     case 'export':
       return [hang(layout, first, statement.value), ...location(layout, statement.target, range)];
+    case 'publish':
+      return location(layout, statement.target, range);
     case 'update': {
       const { assignments, where } = statement;
       const start = layout.rangeOf(assignments[0].name.span).first;
@@ -58,6 +60,7 @@ function clauses(layout: Layout, statement: Statement, range: Range, margin: num
     }
     case 'history':
     case 'drop':
+    case 'unpublish':
     case 'materialize':
     case 'include':
     case 'poll':

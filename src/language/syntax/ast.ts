@@ -262,6 +262,8 @@ export type Statement = {
       readonly steps: readonly Step[];
       readonly body: Span;
     }
+  | { readonly kind: 'publish'; readonly name: Name; readonly target: Location }
+  | { readonly kind: 'unpublish'; readonly name: Name }
   | { readonly kind: 'materialize'; readonly name: Name }
   /** `name` is null for a step outside any block. */
   | {

@@ -52,6 +52,15 @@ export function opensHistory(cursor: Cursor, distance = 1): boolean {
   return cursor.at(t.History, distance) && cursor.at(t.Word, distance + 1) && cursor.at(t.Of, distance + 2);
 }
 
+/** `publish` and `unpublish` are names unless a name follows, and then `to` or the statement's end. */
+export function opensPublication(cursor: Cursor, distance = 1): boolean {
+  const isPublish = cursor.at(t.Publish, distance);
+  if (!(isPublish || cursor.at(t.Unpublish, distance)) || !cursor.at(t.Name, distance + 1)) return false;
+  const after = distance + (cursor.at(t.Dot, distance + 2) ? 4 : 2);
+  if (isPublish) return cursor.at(t.To, after);
+  return [t.Semicolon, t.RightBrace, EOF].some((end) => cursor.at(end, after));
+}
+
 const OPENINGS = [
   [t.View, t.Name, t.Equals],
   [t.Table, t.Name, t.LeftParen, t.Word, t.Colon],
@@ -81,6 +90,7 @@ export function plainlyOpensStatement(cursor: Cursor, distance = 1): boolean {
   // Inside a statement, `test x = 1` may well compare what a function gives.
   if (opensTest(cursor, distance)) return isOutdented(cursor, distance);
   if (opensHistory(cursor, distance)) return true;
+  if (opensPublication(cursor, distance)) return isOutdented(cursor, distance);
   return (
     (cursor.at(t.StatementWord, distance) || cursor.at(t.Verb, distance)) &&
     OPENINGS.some((opening) => opening.every((type, index) => cursor.at(type, distance + index)))

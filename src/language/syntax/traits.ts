@@ -41,6 +41,8 @@ const TRAITS: Record<Statement['kind'], readonly Trait[]> = {
   pathway: ['declaration', 'remembered', 'block'],
   template: ['declaration', 'remembered', 'block'],
   materialize: [],
+  publish: [],
+  unpublish: ['actsOnce', 'remembered'],
   policy: ['remembered'],
   evolve: ['changesData', 'actsOnce', 'remembered'],
   drop: ['changesData', 'actsOnce', 'remembered'],

@@ -96,6 +96,7 @@ export class Execution {
       case 'commit':
         return;
       case 'export':
+      case 'publish':
       case 'policy':
       case 'reshape':
         throw new InternalError(`the rehearsal refuses \`${statement.kind}\``);

@@ -84,6 +84,8 @@ class Rehearsal {
         return;
       case 'export':
         throw unsupported('`export`', 'declare a view, which Spark can read by its name, or print with `--format csv`');
+      case 'publish':
+        throw unsupported('`publish`', 'declare a view, which Spark can read by its name');
       case 'policy':
         throw unsupported('a policy');
       case 'reshape':

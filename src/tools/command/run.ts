@@ -7,7 +7,7 @@ import type { TimeSource } from '../../warehouse/tables/clock.ts';
 import type { Warehouse } from '../../warehouse/warehouse.ts';
 import { type Format, printer } from '../output/printer.ts';
 import { ProgressBar } from '../output/progress-bar.ts';
-import { logsJson, SUCCESS, tell } from '../output/report.ts';
+import { FAILURE, logsJson, SUCCESS, tell } from '../output/report.ts';
 import { StandardOutput } from '../output/standard-output.ts';
 import { appearanceOf, STDERR, terminalAt, understandsEscapes } from '../output/terminal.ts';
 
@@ -36,7 +36,8 @@ export async function run(paths: string[], options: RunOptions): Promise<number>
     return stdout.write(piecesOf(output));
   };
 
-  const runner = await runnerFor(paths, options);
+  const runner = await runnerFor(paths, options, report);
+  let isPublished = true;
   const changes = await runner
     .run(files, {
       bindings,
@@ -46,23 +47,26 @@ export async function run(paths: string[], options: RunOptions): Promise<number>
       print,
       printPending: print,
     })
-    .finally(() => {
+    .finally(async () => {
       bar?.clear();
-      runner.close();
+      isPublished = await runner.flushAndClose();
     });
 
   if (dryRun) {
     tell(changes.length > 0 ? 'Dry run: nothing was committed. The run would:' : 'Dry run: nothing would change.');
     for (const change of changes) tell(`  ${escapeControls(change)}`);
   }
-  return SUCCESS;
+  if (!isPublished) tell('The run is committed, but not published. The next run catches up.');
+  return isPublished ? SUCCESS : FAILURE;
 }
 
 async function runnerFor(
   paths: string[],
   { db, engine, interpret, now }: RunOptions,
-): Promise<Pick<Warehouse, 'run' | 'close'>> {
-  if (engine === undefined) return openWarehouse(db ?? warehouseOf(...paths), { interpret, now, isForOneRun: true });
+  notify: (line: string) => void,
+): Promise<Pick<Warehouse, 'run' | 'flushAndClose'>> {
+  if (engine === undefined)
+    return openWarehouse(db ?? warehouseOf(...paths), { interpret, now, notify, isForOneRun: true });
   const { runOnCluster } = await import('../../targets/spark/run.ts');
-  return { run: (files, options) => runOnCluster(engine, files, { ...options, now }), close() {} };
+  return { run: (files, options) => runOnCluster(engine, files, { ...options, now }), flushAndClose: async () => true };
 }

@@ -26,13 +26,15 @@ export function isComplete(text: string): boolean {
   const open = openBrackets(tokens, []);
   if (t.is(last, t.Semicolon)) return !open.some((bracket) => t.is(bracket, t.Bar)) && !isInBlock(tokens, open);
   if (open.length > 0) return false;
+  // Its `to` may come on the next line.
+  if (tokens.length === 2 && t.is(tokens[0], t.Publish) && t.is(last, t.Name)) return false;
   const { script, diagnostics } = parseScript({ name: '', text });
   const statement = script.statements.at(-1);
   if (diagnostics.some(({ span }) => span.start >= endOf(last))) return false;
   if (statement?.kind !== 'error') return !statement || endsWithBlock(statement) || hasTrait(statement, 'endsWithLine');
   const first = tokens.find(({ startOffset }) => startOffset >= statement.span.start) ?? last;
   if (t.is(first, t.BlockWord)) return t.is(last, t.RightBrace);
-  return !t.is(first, t.StatementWord) && !t.is(first, t.Let) && !t.is(first, t.Verb);
+  return ![t.StatementWord, t.Let, t.Verb, t.Publish].some((word) => t.is(first, word));
 }
 
 /** Inside a block, `;` ends only a step or a table. */

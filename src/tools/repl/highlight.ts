@@ -21,6 +21,7 @@ const KEYWORDS_OF_STATEMENT = new Map([
   [t.Update, [t.SetWord]],
   [t.Delete, [t.From]],
   [t.Export, [t.With]],
+  [t.Publish, [t.Env, t.With]],
   [t.Schema, [t.From, t.Env, t.With, t.Union]],
   [t.Evolve, [t.From, t.Env, t.With]],
   [t.Apply, [t.Reverse]],
@@ -79,6 +80,7 @@ function colourOf(token: IToken, previous: IToken | undefined, next: IToken | un
   const isKeyword =
     !t.is(token, t.Name) ||
     (token === opening && (t.is(token, t.StatementWord) || (next && startsStep(token, next)))) ||
+    (token === opening && (t.is(token, t.Publish) || t.is(token, t.Unpublish)) && next && t.is(next, t.Name)) ||
     (t.is(opening, t.Verb) && (t.is(token, t.Key) || (t.is(token, t.Table) && previous === opening))) ||
     next?.tokenType === t.By ||
     KEYWORDS_OF_STATEMENT.get(opening.tokenType)?.includes(token.tokenType);

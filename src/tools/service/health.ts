@@ -42,7 +42,7 @@ export class Health {
   }
 
   publications(): { name: string; state: string }[] {
-    return [];
+    return this.warehouse.publisher.statuses();
   }
 
   problems(): Problem[] {

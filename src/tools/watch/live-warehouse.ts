@@ -45,7 +45,7 @@ export class LiveWarehouse {
   }
 
   close(): Promise<void> {
-    return this.turns.take(() => this.warehouse.close());
+    return this.turns.take(async () => void (await this.warehouse.flushAndClose()));
   }
 
   private async readNow<T>(work: (warehouse: Warehouse) => T | Promise<T>): Promise<T> {

@@ -81,6 +81,8 @@ export class Database extends Store implements Base, Queries {
   };
   /** The database that this one mirrors, or else itself. Only that knows how the sources stand. */
   original: Database = this;
+  /** Gives the rows of `system.publications`, which only the warehouse knows. */
+  publications: () => Value = () => [];
   private readonly unstored = new UnstoredViews(this.metadata, this.plans, this.network);
   private viewsOverTime: readonly ViewSchema[] = [];
   /** Every commit asks for the constraints, mostly of the same declarations as the one before. */
@@ -197,6 +199,7 @@ export class Database extends Store implements Base, Queries {
   }
 
   skipsStoring(view: ViewSchema, offer: Offer, branch: Branch): boolean {
+    if (view.mirrors) return true;
     return !view.violation && !view.feeds && this.unstored.skipsStoring(view, offer, branch);
   }
 

@@ -13,6 +13,10 @@ import type { Weighted } from '../feed/value-map.ts';
 import { converterOf, type Delta, type Rows } from '../feed/view-commit.ts';
 import { type Following, type Move, type Topic, Topics } from '../transactions/topics.ts';
 import type { Database } from './database.ts';
+import { viewOrMirror } from './mirrors.ts';
+
+/** No name that a script declares starts so. The name of a loose topic is this, and that of a view or table. */
+const LOOSE = '\0';
 
 /** Its `convert` leaves core values as they are. */
 interface CoreFollowing extends Following {
@@ -59,6 +63,15 @@ export class Subscriptions extends Topics<Database> {
     return (topic && this.feeds.get(topic))?.present() ?? this.idOf(view, 0, false);
   }
 
+  /**
+   * Starts a reader of a view or table, whose user can compare for itself. So nothing is read or kept in memory for it.
+   * Where the difference would take all rows, as after a redefinition or another process's checkpoint, it `needsRead`.
+   */
+  looseReader(name: string): ChangeReader {
+    const topic = this.topics.get(LOOSE + name);
+    return ((topic && this.feeds.get(topic)) ?? this.openFeed(LOOSE + name)).openAtPresent();
+  }
+
   /** Ends all readers. */
   closeFeeds(): void {
     for (const feed of [...this.feeds.values()]) feed.close();
@@ -86,7 +99,7 @@ export class Subscriptions extends Topics<Database> {
     const compares = mayDiffer && areReadable;
     const topics = [...this.topics.values()];
     const before = topics.map((topic) => {
-      const leaving = compares ? this.contentsOf(topic.following, -1) : null;
+      const leaving = compares && !isLoose(topic) ? this.contentsOf(topic.following, -1) : null;
       this.switchTo(topic, null);
       return leaving;
     });
@@ -99,8 +112,8 @@ export class Subscriptions extends Topics<Database> {
       if (leaving) this.announce(topic, difference(leaving, this.contentsOf(topic.following, 1)));
     }
     this.publish();
-    if (mayDiffer && !areReadable)
-      for (const [{ following }, feed] of this.feeds) feed.restart(rowTypeOf(following?.view));
+    for (const [topic, feed] of mayDiffer ? this.feeds : [])
+      if (!areReadable || isLoose(topic)) feed.restart(rowTypeOf(topic.following?.view));
   }
 
   /** Comes within a transaction of the stored warehouse. */
@@ -118,7 +131,7 @@ export class Subscriptions extends Topics<Database> {
 
   /** Brings back into memory what `follow` did. */
   readAll(): void {
-    for (const { following } of this.topics.values()) if (following) this.bringIn(following);
+    for (const topic of this.topics.values()) if (topic.following && !isLoose(topic)) this.bringIn(topic.following);
   }
 
   /**
@@ -126,6 +139,10 @@ export class Subscriptions extends Topics<Database> {
    * reading it touches is brought into memory now, and stays.
    */
   protected override follow(name: string): CoreFollowing | null {
+    if (isLoose({ name })) {
+      const view = this.viewOf(name);
+      return view ? { view, follower: this.database.follow(view), convert: unchanged, toHost: unchanged } : null;
+    }
     const converting = super.follow(name);
     const following = converting && { ...converting, convert: unchanged, toHost: converting.convert };
     const { loader } = this.database;
@@ -177,7 +194,9 @@ export class Subscriptions extends Topics<Database> {
     const topic = this.topics.get(name) as Topic;
     const feed = new CommitFeed(rowTypeOf(topic.following?.view), {
       idAfter: (last, hasChanged) => this.idOf(topic.following?.view, last, hasChanged),
-      overflowed: (readers) => this.database.original.notices.tell(overflowNotice(name, readers)),
+      overflowed: (readers) => {
+        if (!isLoose(topic)) this.database.original.notices.tell(overflowNotice(name, readers));
+      },
       contents: (inOrder) => this.committed((database) => rowsOf(database, name, inOrder)),
       release: () => {
         this.feeds.delete(topic);
@@ -202,8 +221,13 @@ export class Subscriptions extends Topics<Database> {
     const moves = new Map<Topic, Move>();
     try {
       for (const topic of this.topics.values()) {
-        if (topic.following?.view === this.database.declarations.views.get(topic.name)) continue;
+        if (topic.following?.view === this.viewOf(topic.name)) continue;
         const following = this.follow(topic.name);
+        if (isLoose(topic)) {
+          moves.set(topic, { following, after: () => [] });
+          this.feeds.get(topic)?.restart(rowTypeOf(following?.view));
+          continue;
+        }
         const after = (last: unknown[]) => {
           const changes = (last as Value[]).concat(leaving.changes);
           this.announce(topic, difference({ type: leaving.type, changes }, entering));
@@ -218,6 +242,13 @@ export class Subscriptions extends Topics<Database> {
       throw error;
     }
     return moves;
+  }
+
+  private viewOf(topic: string): Following['view'] | undefined {
+    const { declarations } = this.database;
+    if (!isLoose({ name: topic })) return declarations.views.get(topic);
+    const view = viewOrMirror(declarations, topic.slice(LOOSE.length));
+    return view && this.database.canAsk(view) ? view : undefined;
   }
 
   private contentsOf(following: Following | null, sign: number): Rows {
@@ -254,6 +285,10 @@ function overflowNotice(view: string, readers: number): string {
   const who = readers === 1 ? `a reader of ${showName(view)} has` : `${readers} readers of ${showName(view)} have`;
   const rows = READER_LIMITS.rows.toLocaleString('en-US');
   return `${who} fallen more than ${rows} rows behind, and will get all rows anew; end any reader that is no longer read`;
+}
+
+function isLoose({ name }: Pick<Topic, 'name'>): boolean {
+  return name.startsWith(LOOSE);
 }
 
 function rowTypeOf(view: Following['view'] | undefined): Type {

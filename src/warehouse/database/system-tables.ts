@@ -37,6 +37,7 @@ export const SYSTEM_TABLES: Record<Exclude<ReadSystem['name'], 'now'>, (database
     ),
   auxiliary: ({ standIns }) => standIns.describe(),
   sources: ({ original }) => original.sources.statuses.describe(),
+  publications: ({ original }) => original.publications(),
   queues: ({ sources }) => sources.queue.describe(),
   rejects: ({ sources }) => sources.rejects.describe(),
 };

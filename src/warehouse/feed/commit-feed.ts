@@ -78,6 +78,13 @@ export class CommitFeed implements ReaderSource {
     return reader;
   }
 
+  /** Starts a reader at the present, with no backlog. When it `needsRead`, it is of no more use. */
+  openAtPresent(): ChangeReader {
+    const reader = new ChangeReader(this, false);
+    this.seat(reader, {}, filterOf({}, this.type));
+    return reader;
+  }
+
   whole(reader: ChangeReader): ViewCommit {
     const { partition, key } = this.seats.get(reader) as Seat;
     const { source, type } = this;

@@ -38,6 +38,7 @@ export async function follow(given: FollowHost, options: FollowOptions): Promise
   const complain = (error: unknown) => void (stop.aborted || hasCode(error, GONE) || given.complain(error));
   const host = { ...given, complain };
   const { connections, statuses, tables } = await host.write(async ({ database }) => database.sources);
+  await host.write(async ({ publisher }) => publisher.activate());
   const following = new Following(host, statuses, options);
   connections.follower = (key) => following.logs.yieldLog(key);
   statuses.isFollowed = true;

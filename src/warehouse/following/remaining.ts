@@ -47,6 +47,10 @@ function skippedAmong(known: readonly Known[], committed: Committed): Set<Statem
     if (mistakes.length > 0) return true;
     if (statement.kind === 'evolve' || once !== null) return at > lastDrop || words.some((word) => dropped.has(word));
     if (statement.kind === 'drop') return declared.has(statement.name.text);
+    if (statement.kind === 'publish')
+      return !known
+        .slice(at)
+        .some(({ statement: it }) => it.kind === 'unpublish' && it.name.text === statement.name.text);
     if (hasTrait(statement, 'write') && 'table' in statement) return dropped.has(statement.table?.text ?? '');
     if (hasTrait(statement, 'actsOnce')) return false;
     if (hasTrait(statement, 'check')) return at > written;
@@ -58,7 +62,7 @@ function skippedAmong(known: readonly Known[], committed: Committed): Set<Statem
     const { statement } = item;
     if (committed.has(item.key) && !runsAgain(item, at)) skipped.add(statement);
     else if (statement.kind === 'drop') dropped.add(statement.name.text);
-    else if ('name' in statement && statement.name && statement.kind !== 'evolve') {
+    else if ('name' in statement && statement.name && !['evolve', 'publish', 'unpublish'].includes(statement.kind)) {
       declared.add(statement.name.text);
       if (statement.kind === 'let' || statement.kind === 'template') lets.add(statement.name.text);
     }

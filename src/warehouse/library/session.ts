@@ -148,9 +148,10 @@ export class LibrarySession implements Session {
   }
 
   close(): Promise<void> {
-    return this.turns.take(() => {
-      this.opened?.close();
+    return this.turns.take(async () => {
+      const { opened } = this;
       this.opened = null;
+      await opened?.flushAndClose();
     });
   }
 

@@ -206,6 +206,7 @@ export function queriesOf(statement: Statement): Expr[] {
     case 'poll':
     case 'refresh':
     case 'reload':
+    case 'publish':
     case 'policy':
     case 'begin':
     case 'commit':

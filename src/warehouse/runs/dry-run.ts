@@ -8,6 +8,7 @@ import { showRead } from '../../engine/explain/explain.ts';
 import type { Table } from '../../engine/state/table.ts';
 import { showTarget } from '../../io/location.ts';
 import { type Catalog, relationKind } from '../../language/checker/catalog/catalog.ts';
+import { showPublication } from '../../language/checker/statements/publications.ts';
 import type { Database } from '../database/database.ts';
 import { showWorsening } from '../tables/tests.ts';
 import { type RowChanges, undoneRows } from './row-changes.ts';
@@ -56,6 +57,18 @@ export function describeCatalog(before: Catalog, after: Catalog): string[] {
     ...describeDroppedNames(before, after),
     ...describePolicies(before, after),
     ...describeDescriptions(before, after),
+    ...describePublications(before, after),
+  ];
+}
+
+function describePublications(before: Catalog, after: Catalog): string[] {
+  const lacking = (own: Catalog, other: Catalog) =>
+    own.publications
+      .filter((it) => !other.publications.some(({ target }) => target === it.target))
+      .map(showPublication);
+  return [
+    ...lacking(before, after).map((it) => `stop publishing ${it}`),
+    ...lacking(after, before).map((it) => `publish ${it}`),
   ];
 }
 

@@ -198,6 +198,7 @@ export class Execution {
         return checkRestorable(unchecked, statement.checks);
       case 'restorable':
         return checkRestorable(unchecked, statement.checks);
+      case 'publish':
       case 'commit':
       case 'rollback':
         return;

@@ -2,6 +2,7 @@
 
 import { withPolicy } from '../catalog/catalog.ts';
 import { followTable } from '../catalog/evolutions.ts';
+import { publicationsOf } from '../catalog/publications.ts';
 import { qualified, splitName } from '../catalog/schema-graph.ts';
 import type { ProjectOutline } from '../context/host.ts';
 import { forget, isAbout } from '../run/remembering.ts';
@@ -29,6 +30,7 @@ export function dematerialize(run: Run, outline: ProjectOutline): string[] {
   const going: string[] = [];
   for (const [text, definition] of run.catalog.schemas.definitions) {
     if (definition.kind === 'base' || definition.materializedBy !== outline.name || stated.has(text)) continue;
+    if (publicationsOf(run.catalog, text).length > 0) continue;
     const { schemas, derived } = run.catalog;
     const names = derived.get(text)?.views.map(({ name }) => name) ?? [];
     const plain = { ...definition, materialized: false, materializedBy: undefined };

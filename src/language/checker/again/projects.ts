@@ -16,10 +16,10 @@ import type { Run } from '../run/run.ts';
 import { namesDeclaredBy } from '../run/scripts.ts';
 import { recheckAbove, suspendReaders } from '../run/view-upkeep.ts';
 import { disown, remove } from '../statements/drop.ts';
+import { dropUnstatedPublications } from '../statements/publications.ts';
 import { dematerialize, recordSettings, removePolicies } from './project-settings.ts';
 
 export class ProjectUpkeep {
-  private isInProject = false;
   /** The lines that tell what has been dropped, until the project's declarations have run. */
   private readonly notes: string[] = [];
 
@@ -30,14 +30,14 @@ export class ProjectUpkeep {
     const { run } = this;
     const { project, statement } = run.current;
     if (!project) {
-      if (this.isInProject || before.projects.isEmpty()) return;
+      if (run.project !== null || before.projects.isEmpty()) return;
       // Whoever changes a declaration from outside has made it their own.
       for (const { text } of namesDeclaredBy(statement))
         if (meaningOf(before, text) !== meaningOf(run.catalog, text)) disown(run, text);
       return;
     }
     const { outline, stage } = project;
-    this.isInProject = stage !== 'end';
+    run.project = stage === 'end' ? null : outline.name;
     const unruled = stage === 'start' ? removePolicies(run, outline) : [];
     const needed = this.dropUndeclared(outline, stage === 'start');
     for (const table of unruled.filter((it) => run.catalog.declarations.tables.has(it)))
@@ -50,6 +50,7 @@ export class ProjectUpkeep {
     } else {
       this.record(outline, needed);
       recordSettings(run, outline);
+      this.notes.push(...dropUnstatedPublications(run, outline.name));
     }
     const lines = this.notes.splice(0);
     if (lines.length > 0) run.emit({ kind: 'report', lines, possibleLosses: [], isOutcome: true }, statement.span);

@@ -5,6 +5,7 @@ import type { Policy, TableSchema, ViewSchema } from '../../../core/typed/schema
 import type { Expression, KnownMention, Name, Pattern } from '../../syntax/ast.ts';
 import type { Descriptions } from './descriptions.ts';
 import type { History } from './history.ts';
+import type { Publication } from './publications.ts';
 import { pathwayNamed } from './schema-graph.ts';
 import { type DerivedSchema, NO_SCHEMAS, type Query, type Schemas } from './schemas.ts';
 
@@ -31,6 +32,7 @@ export interface Catalog {
   readonly projects: PersistentMap<string, PersistentMap<string, boolean>>;
   /** Read them with `descriptionOf`. */
   readonly descriptions: Descriptions;
+  readonly publications: readonly Publication[];
 }
 
 export const EMPTY_CATALOG: Catalog = {
@@ -45,6 +47,7 @@ export const EMPTY_CATALOG: Catalog = {
   history: OrderedMap(),
   projects: PersistentMap(),
   descriptions: PersistentMap(),
+  publications: [],
 };
 
 /** The schema of `system.tables` and `system.views`. */

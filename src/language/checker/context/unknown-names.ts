@@ -132,6 +132,7 @@ export function adviceFor(checker: Checker, name: Name, scope: Scope): Advice | 
   if (text === SYSTEM) return { hint: 'it is a schema: read `system.tables` or `system.views`' };
   const meantField = fieldAdvice(checker, name, scope);
   if (meantField) return meantField;
+  if (text === 'publish') return { hint: "the statement names a view and a place: `publish v to 'marts.sqlite'`" };
   if (text === scope.globals?.defines) {
     return {
       hint: 'a definition cannot use itself: there is no recursion, but there are `fold`, `scan` and `expand`',

@@ -6,12 +6,13 @@ import { showName } from '../../../core/typed/type.ts';
 import { readsSchema, shapeNow, sourceShape } from '../../pathways/shapes.ts';
 import { spellName, textOf } from '../../syntax/source-text.ts';
 import type { Catalog } from '../catalog/catalog.ts';
+import { subjectName } from '../catalog/publications.ts';
 import { splitName } from '../catalog/schema-graph.ts';
 import { MAIN, type SchemaDefinition, type Template } from '../catalog/schemas.ts';
 import type { Binders, Phrase } from './binders.ts';
 import type { StandIn } from './earlier.ts';
 import { type KeepsElements, StepWriter } from './steps.ts';
-import { fromClause } from './tables.ts';
+import { fromClause, locationText } from './tables.ts';
 
 export interface BlockStatement {
   /** The names that the statement declares. */
@@ -97,5 +98,18 @@ export function policyBlocks({ policies, schemas }: Catalog, phraseOf: Binders['
     if (every !== null) fields.push([`every: '${every}'`]);
     const parts = fields.flatMap((field, i) => (i > 0 ? [', ', ...field] : field));
     return { names: [], relations: [table], parts: [`policy ${name} (`, ...parts, ');'] };
+  });
+}
+
+export function publicationStatements(catalog: Catalog, pathOf: (source: Source) => string): string[] {
+  return catalog.publications.map((publication) => {
+    const subject = subjectName(catalog, publication) ?? publication.name;
+    const [schema, own] = splitName(catalog.schemas, subject);
+    const name = schema === MAIN ? spellName(own) : `${spellName(schema)}.${showName(own)}`;
+    const { target } = publication;
+    // What a step has renamed still goes to the table that it had.
+    const table = target.options.table ?? splitName(catalog.schemas, publication.name)[1];
+    const options = subject === publication.name ? target.options : { ...target.options, table };
+    return `publish ${name} to ${locationText({ ...target, options }, pathOf)};\n`;
   });
 }

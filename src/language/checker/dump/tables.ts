@@ -106,10 +106,18 @@ export function fromClause(
   pathOf: (source: Source) => string,
   columns: readonly Column[] = [],
 ): string {
+  return ` from ${locationText(source, pathOf, columns)}`;
+}
+
+export function locationText(
+  source: Source,
+  pathOf: (source: Source) => string,
+  columns: readonly Column[] = [],
+): string {
   const { format, ...others } = source.options;
   const isDatabase = format === 'postgres';
   const location = showLiteral(source.env || isDatabase ? source.path : pathOf(source), STRING);
-  return ` from ${source.env ? 'env ' : ''}${location}${settings(isDatabase ? others : source.options, format === 'debezium' ? columns : [])}`;
+  return `${source.env ? 'env ' : ''}${location}${settings(isDatabase ? others : source.options, format === 'debezium' ? columns : [])}`;
 }
 
 /** The inferred columns, if `...` can stand for them: they must come last and be outside the key. */

@@ -43,6 +43,15 @@ const SYSTEM_TABLES = new Map<string, (catalog: Catalog) => Expr>([
     behind_bytes: nullable(INT),
     error: nullable(STRING),
   }),
+  filledAtRunTime('publications', {
+    name: STRING,
+    destination: STRING,
+    table: STRING,
+    state: STRING,
+    position: nullable(STRING),
+    last_written: nullable(TIMESTAMP),
+    error: nullable(STRING),
+  }),
   filledAtRunTime('queues', { table: STRING, waiting: INT }),
   filledAtRunTime('rejects', {
     table: STRING,

@@ -68,6 +68,12 @@ function findNeeds(statement: Statement): Need[] {
       return [...named(statement.table), ...inSettings(statement.settings)];
     case 'export':
       return [...mentionsIn(statement.value), ...inSettings(statement.target.settings)];
+    case 'publish':
+    case 'unpublish': {
+      const { name } = statement;
+      const options = statement.kind === 'publish' ? inSettings(statement.target.settings) : [];
+      return [...named(name), ...options];
+    }
     case 'drop':
     case 'materialize':
       return named(statement.name);

@@ -7,6 +7,7 @@ import type { Name } from '../../syntax/ast.ts';
 import { type Catalog, type Entry, type Names, SYSTEM } from '../catalog/catalog.ts';
 import { evolutionsSince } from '../catalog/evolutions.ts';
 import type { HistoryEntry } from '../catalog/history.ts';
+import type { Publication } from '../catalog/publications.ts';
 import { MAIN } from '../catalog/schemas.ts';
 import { Checker } from '../context/checker.ts';
 import type { CheckHost, ScriptFile, ScriptStatement } from '../context/host.ts';
@@ -32,6 +33,10 @@ export class Run {
   readonly reportedFailures = new Set<Diagnostic>();
   /** What the run has dropped because a project no longer declares it. */
   readonly droppedByProject = new Set<string>();
+  /** What the run's `publish` statements have stated, each with the project that it belongs to. */
+  readonly published: { publication: Publication; readonly span: Span; readonly project: string | null }[] = [];
+  /** The project that the current statement belongs to. */
+  project: string | null = null;
   readonly knownLets: KnownLets;
   block: OpenBlock | null = null;
   /** What `noteKnown` has recorded, by the table's qualified name. */

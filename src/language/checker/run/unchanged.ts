@@ -90,6 +90,7 @@ export function endsTheSame(before: Catalog, after: Catalog): boolean {
     before.views === after.views &&
     before.schemas === after.schemas &&
     before.projects === after.projects &&
+    before.publications === after.publications &&
     before.history === after.history &&
     before.lastTableId === after.lastTableId &&
     before.descriptions.equals(after.descriptions) &&

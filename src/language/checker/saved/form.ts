@@ -32,6 +32,8 @@ export interface SavedCatalog {
   readonly policies?: readonly SavedPolicy[];
   /** Left out if there are none. */
   readonly descriptions?: readonly DescriptionRow[];
+  /** Left out if there are none. */
+  readonly publications?: readonly { name: string; epoch: number; target: SavedSource; project?: string }[];
   /** The catalog's history. Earlier releases stored none. */
   readonly past?: readonly (readonly [key: string, remembered: HistoryEntry])[];
   /** The catalog's projects, in the order of their names. Left out if there are none. */

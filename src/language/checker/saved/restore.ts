@@ -78,6 +78,7 @@ export function catalogOf(saved: SavedCatalog, relocate: Relocate, facts?: Saved
     projects: PersistentMap(saved.projects?.map(([project, own]) => [project, PersistentMap(own)])),
     schemas,
     descriptions: descriptionsFrom(saved.descriptions ?? []),
+    publications: saved.publications?.map((it) => ({ ...it, target: relocate(it.target) })) ?? [],
     history: saved.past
       ? OrderedMap(saved.past as [string, HistoryEntry][])
       : historyFromOutlines(schemas, tables.values()),

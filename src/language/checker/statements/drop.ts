@@ -2,6 +2,7 @@ import type { Span } from '../../../core/diagnostics/diagnostic.ts';
 import { withDerivedSchema } from '../../pathways/derive.ts';
 import type { Name } from '../../syntax/ast.ts';
 import { type Catalog, type Entry, type Globals, withView } from '../catalog/catalog.ts';
+import { publicationsOf } from '../catalog/publications.ts';
 import { childrenOf, pathwayNamed, splitName } from '../catalog/schema-graph.ts';
 import { MAIN } from '../catalog/schemas.ts';
 import { listed, quoted } from '../context/wording.ts';
@@ -38,11 +39,18 @@ export function drop(run: Run, name: Name, span: Span): void {
       (of) => entry.kind === 'relation' && (schema ? splitName(schemas, of)[0] === schema : of === name.text),
     ),
   ];
-  if (dependants.length > 0) {
+  const [published] = entry.kind === 'relation' ? publicationsOf(run.catalog, schema ?? name.text) : [];
+  if (dependants.length > 0 || published) {
     // The script drops the name, declares it anew and builds on it. On a rerun the drop is skipped, unless rows would
     // go.
     const holdsRows = declarations.tables.has(name.text) || schemas.definitions.get(name.text)?.kind === 'base';
     if (isRepeated && !holdsRows && run.declarationsAhead(name.text).length > 0) return;
+    if (dependants.length === 0) {
+      const message = `${quoted(name.text)} cannot be dropped while it is published`;
+      const hint = `write ${quoted(`unpublish ${published.name}`)} first, which leaves its table as it is`;
+      run.report({ code: 'still-needed', span: name.span, message, hint });
+      return;
+    }
     const [verb, pronoun] = dependants.length === 1 ? ['depends', 'it'] : ['depend', 'them'];
     const message = `${quoted(name.text)} cannot be dropped while ${listed(dependants)} ${verb} on it`;
     run.report({ code: 'still-needed', span: name.span, message, hint: `drop or redefine ${pronoun} first` });
@@ -52,7 +60,7 @@ export function drop(run: Run, name: Name, span: Span): void {
   rememberDrop(run);
 }
 
-function rememberDrop(run: Run): void {
+export function rememberDrop(run: Run): void {
   const { current, catalog } = run;
   if (happensOnce(current))
     remember(run, current.key, { kind: 'drop', schema: MAIN, name: null, epoch: catalog.schemas.epoch });

@@ -4,7 +4,7 @@ import type { ExportTarget, Reader } from '../../../core/typed/statement.ts';
 import { isCollection } from '../../../core/typed/type.ts';
 import type { Value } from '../../../core/values/value.ts';
 import type { Location, Setting } from '../../syntax/ast.ts';
-import { newGlobals } from '../catalog/catalog.ts';
+import { type Catalog, newGlobals } from '../catalog/catalog.ts';
 import type { Checker } from '../context/checker.ts';
 import { topScope } from '../context/meaning.ts';
 import { ownNameAdvice } from '../context/unknown-names.ts';
@@ -155,6 +155,12 @@ const EXPORT_OPTIONS = new Map([...OPTIONS].filter(([name]) => FOR_EXPORTS.inclu
   .set('header', TRUTH)
   .set('nulls', NULLS);
 
+const PUBLICATION_OPTIONS = new Map([
+  ['table', text("a name, such as 'marts.revenue'", /^[^\0]+$/)],
+  ['schema', text("a name, such as 'marts'", /^[^\0.]+$/)],
+  ['overwrite', TRUTH],
+]);
+
 const FOREIGN_OPTIONS = new Map([
   ['delimiter', 'separator'],
   ['delim', 'separator'],
@@ -172,19 +178,22 @@ export function checkLocation(
   checker: Checker,
   { path, env, settings }: Location,
   folder: string,
-  use: 'source' | 'export',
+  use: 'source' | 'export' | 'publication',
 ): Source | ExportTarget {
   const place = { path: path.text, folder, ...(env && { env }) };
   if (use === 'source') return { ...place, options: checkOptions(checker, settings, SOURCE_OPTIONS) };
-  const { declarations, schemas } = checker.catalog;
-  const readers = [
+  if (use === 'publication') return { ...place, options: checkOptions(checker, settings, PUBLICATION_OPTIONS) };
+  return { ...place, options: checkOptions(checker, settings, EXPORT_OPTIONS), readers: readersIn(checker.catalog) };
+}
+
+export function readersIn({ declarations, schemas }: Catalog): Reader[] {
+  return [
     ...[...declarations.tables.values()].map(({ name, source }) => ({ title: `the table ${quoted(name)}`, source })),
     ...[...schemas.definitions.values()].map((it) => ({
       title: `the schema ${quoted(it.name)}`,
       source: it.kind === 'base' ? it.source : null,
     })),
   ].filter((reader): reader is Reader => reader.source !== null);
-  return { ...place, options: checkOptions(checker, settings, EXPORT_OPTIONS), readers };
 }
 
 /** Says whether it has reported that `env` stands before something other than a variable's name. */
@@ -212,7 +221,7 @@ function checkOptions(
       const known = [...offered.keys()];
       const ours = FOREIGN_OPTIONS.get(name.text.toLowerCase());
       const advice = ours ? ownNameAdvice(name, ours) : reporter.suggest(name, known);
-      const user = offered === EXPORT_OPTIONS ? 'an export' : 'a source';
+      const user = offered === EXPORT_OPTIONS ? 'an export' : offered === SOURCE_OPTIONS ? 'a source' : 'a publication';
       const message = `${OPTIONS.has(name.text) ? `${user} has` : 'there is'} no option ${quoted(name.text)}`;
       const problem = { code: 'unknown-option', span: name.span, message };
       reporter.report({ ...problem, ...(advice ?? { hint: `the options are ${listedNames(known)}` }) });

@@ -148,6 +148,8 @@ function readBy(run: Run): (table: Follower) => boolean {
     case 'policy':
     case 'pathway':
     case 'template':
+    case 'publish':
+    case 'unpublish':
     case 'materialize':
     case 'evolve':
     case 'begin':
