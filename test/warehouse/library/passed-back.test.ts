@@ -1,6 +1,7 @@
 import path from 'node:path';
 import { expect, test } from 'vitest';
 import { open } from '../../../src/index.ts';
+import { iql } from '../../support/command.ts';
 import { folderWith } from '../../support/folder.ts';
 import { inBothModes, refusal } from '../../support/library.ts';
 
@@ -98,7 +99,7 @@ inBothModes((opened) => {
   });
 });
 
-test('a stored view reads a passed value in the same way when it is opened again', async () => {
+test('a stored view reads a passed value in the same way when it is opened again, or dumped', async () => {
   const file = path.join(folderWith(), 'w.iqldb');
   const db = await open(file);
   await db.run('table t (p: Decimal(1)); view v = [o.p | o <- t; o.p > least]', { least: '1.5' });
@@ -106,4 +107,6 @@ test('a stored view reads a passed value in the same way when it is opened again
   const again = await open(file);
   expect(await again.run('insert into t [1, 2]; v')).toEqual([['2.0']]);
   await again.close();
+  const fromDump = await open();
+  expect(await fromDump.run(`${iql(['dump', '--db', file]).stdout} insert into t [1, 2]; v`)).toEqual([['2.0']]);
 });

@@ -25,7 +25,7 @@ import { reportUnknownName, reportUnknownTable } from '../context/unknown-names.
 import { quoted } from '../context/wording.ts';
 import { BUILTINS } from './builtins/index.ts';
 import { checkDefinition } from './expression.ts';
-import { passed } from './passed-values.ts';
+import { asIfPassed, passed } from './passed-values.ts';
 import { findInEarlierMain, findInStep, isInStep, reportMissingTable } from './schema-names.ts';
 
 /** Every name in an expression is resolved here: a local one, else a top-level one, else the library's. */
@@ -69,7 +69,7 @@ function readEntry(checker: Checker, entry: Entry, name: Name, globals: Globals)
   switch (entry.kind) {
     case 'let':
       if (!globals.lets.has(entry)) globals.lets.set(entry, name.span);
-      return checker.lets.get(entry) ?? readLetAgain(checker, entry, name.span);
+      return asIfPassed(checker.lets.get(entry) ?? readLetAgain(checker, entry, name.span));
     case 'value':
       globals.values.set(name.text, entry.value);
       return passed(entry.value);

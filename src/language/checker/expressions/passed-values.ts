@@ -35,22 +35,32 @@ import { memoized } from '../../../core/values/memoized.ts';
 import { rescaled } from '../../../core/values/numeral.ts';
 import { readIsoDate, stringToTimestamp } from '../../../core/values/time-text.ts';
 import type { Exact, Value } from '../../../core/values/value.ts';
-import { type Argument, fieldIndex } from '../context/meaning.ts';
+import { type Argument, fieldIndex, type Meaning } from '../context/meaning.ts';
 
 /** Marks the types of passed strings and lists. Nothing else looks at it, and it is not stored. */
 const PASSED = Symbol('passed');
 /** In a path into a value, every element of a collection. Other steps are the positions of fields. */
 const EACH = -1;
 
-function marked(type: Type): Type {
-  if (type.kind === 'struct') return { ...type, fields: type.fields.map(marked) };
+const marked = memoized((type: Type): Type => {
+  if (type.kind === 'struct') return { ...type, fields: type.fields.map((part) => marked(part)) };
   const mark = { [PASSED]: true };
   if (isCollection(type)) return { ...type, ...mark, element: marked(type.element) };
   return type.kind === 'string' ? { ...type, ...mark } : type;
-}
+});
 
 /** A value that a program has bound to a name, as the script sees it. */
 export const passed = memoized((value: Constant): Constant => constant(marked(value.type), value.value));
+
+/** A dump writes a bound value as a `let`, so a `let` of a constant must be read in the same way. */
+export function asIfPassed(meaning: Meaning): Meaning {
+  return meaning.kind === 'constant' && hasText(meaning.type) ? passed(meaning) : meaning;
+}
+
+const hasText = memoized((type: Type): boolean => {
+  if (type.kind === 'struct') return type.fields.some((part) => hasText(part));
+  return isCollection(type) ? hasText(type.element) : type.kind === 'string';
+});
 
 /** The value with its passed strings and arrays read as `model` has them. A part that cannot be read so stays as it is. */
 export function readLike(value: Expr, model: Type): Expr {
