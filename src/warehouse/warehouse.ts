@@ -462,7 +462,7 @@ export class Warehouse extends Transactions<Database> {
     for (const line of statements.flatMap((it) => (it.kind === 'report' && it.isOutcome ? it.lines : [])))
       options.report?.(line);
     try {
-      if (!block) exports.publish();
+      if (!block) await exports.publish();
     } catch (error) {
       throw placed(error, statements.findLast(({ kind }) => kind === 'export')?.span ?? lastPlace);
     }

@@ -2,9 +2,12 @@
 //
 // The program that embeds iql may have that database open through its own copy of SQLite. Two copies in one process
 // cannot see each other's locks, so each would release the other's and reset the index that they share. A database
-// that this process has open is therefore reached from a child process.
-import { type ChildProcess, spawn, spawnSync } from 'node:child_process';
+// that this process has open is therefore reached from a child process. So is one that is locked, since SQLite would
+// hold the event loop while it waits.
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { createRequire } from 'node:module';
+import { text } from 'node:stream/consumers';
 import { deserialize } from 'node:v8';
 import Database from 'better-sqlite3';
 import { openDatabase, unloadable, using } from './connection.ts';
@@ -76,17 +79,21 @@ export interface Batch {
 /** One statement, and so one state of the database. There is at least one batch. */
 export async function* select(path: string, sql: string, ...values: unknown[]): AsyncGenerator<Batch> {
   if (isOpenHere(path)) return yield* selectApart({ path, sql, values });
-  const database = openDatabase(path, { readonly: true, fileMustExist: true });
+  const database = openDatabase(path, { readonly: true, fileMustExist: true, timeout: 0 });
   try {
     const statement = database.prepare<unknown[], unknown[]>(sql).raw().safeIntegers();
     const columns = statement.columns();
     const rows: unknown[][] = [];
     for (const row of statement.iterate(...values))
       if (rows.push(row) === BATCH_ROWS) yield { columns, rows: rows.splice(0) };
-    yield { columns, rows };
+    return yield { columns, rows };
+  } catch (error) {
+    // A statement has its lock before it gives its first row.
+    if (!isLocked(error)) throw error;
   } finally {
     database.close();
   }
+  yield* selectApart({ path, sql, values });
 }
 
 /** For a small result. */
@@ -101,13 +108,27 @@ export async function selectValues<T>(path: string, sql: string, ...values: unkn
   return (await selectAll(path, sql, ...values)).rows.map(([value]) => value as T);
 }
 
-/** Runs statements that may write. Whatever they leave open is rolled back. */
-export function execute(path: string, sql: string, timeout: number): void {
-  if (!isOpenHere(path)) return void using(openDatabase(path, { timeout }), (database) => database.exec(sql));
-  const input = JSON.stringify({ path, sql, timeout });
-  const { status, stdout } = spawnSync(process.execPath, argumentsFor(WRITER), { env: environment(), input });
+/** Runs one transaction that may write, and waits `timeout` for its lock. Whatever it leaves open is rolled back. */
+export async function execute(path: string, sql: string, timeout: number): Promise<void> {
+  try {
+    if (!isOpenHere(path)) return void using(openDatabase(path, { timeout: 0 }), (database) => database.exec(sql));
+  } catch (error) {
+    if (!isLocked(error)) throw error;
+  }
+  const child = spawn(process.execPath, argumentsFor(WRITER), {
+    env: environment(),
+    stdio: ['pipe', 'pipe', 'ignore'],
+  });
+  child.stdin.on('error', () => {}).end(JSON.stringify({ path, sql, timeout }));
+  const [problem, [status]] = await Promise.all([text(child.stdout), once(child, 'close')]).catch(() => {
+    throw childFailed();
+  });
   if (status !== 0) throw childFailed();
-  if (stdout.length > 0) throw sqliteError(JSON.parse(stdout.toString()));
+  if (problem.length > 0) throw sqliteError(JSON.parse(problem));
+}
+
+function isLocked(error: unknown): boolean {
+  return String((error as Problem).code).startsWith('SQLITE_BUSY');
 }
 
 /** Calls `work`, which may write, and waits for no lock. It must use nothing from outside itself, since its text may run apart. */
@@ -191,6 +212,6 @@ function sqliteError({ message, code = 'SQLITE_ERROR' }: Problem): Error {
 
 function childFailed(): Error {
   return sqliteError({
-    message: 'this program has it open, and the process that iql starts to reach it then has failed',
+    message: 'it is locked or this program has it open, and the process that iql starts to reach it then has failed',
   });
 }

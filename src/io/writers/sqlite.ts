@@ -94,19 +94,19 @@ export const guard: Guard = async ({ name, written, file, replaced }, { options,
 };
 
 export const merger: Merger = {
-  rehearse(draft, target) {
-    if (existsSync(target)) replaceTable(draft, target, 'ROLLBACK');
+  async rehearse(draft, target) {
+    if (existsSync(target)) await replaceTable(draft, target, 'ROLLBACK');
   },
 
-  merge(draft, target) {
+  async merge(draft, target) {
     // A journal that has outlived its database would be played into a file that is renamed to that name.
     if (!['', '-wal', '-journal'].some((suffix) => existsSync(target + suffix))) return false;
-    replaceTable(draft, target, 'COMMIT');
+    await replaceTable(draft, target, 'COMMIT');
     return true;
   },
 };
 
-function replaceTable(draft: string, target: string, ending: 'COMMIT' | 'ROLLBACK'): void {
+function replaceTable(draft: string, target: string, ending: 'COMMIT' | 'ROLLBACK'): Promise<void> {
   const timeout = ending === 'COMMIT' ? MERGE_WAIT_MS : REHEARSAL_WAIT_MS;
   const { name, sql } = using(
     openDatabase(draft),
@@ -117,5 +117,5 @@ function replaceTable(draft: string, target: string, ending: 'COMMIT' | 'ROLLBAC
   const statements = `PRAGMA foreign_keys = OFF; PRAGMA synchronous = FULL; ATTACH '${draft.replaceAll("'", "''")}' AS draft;
     BEGIN EXCLUSIVE; DROP TABLE IF EXISTS main.${table}; ${sql};
     INSERT INTO main.${table} SELECT * FROM draft.${table}; ${ending}`;
-  execute(target, statements, timeout);
+  return execute(target, statements, timeout);
 }

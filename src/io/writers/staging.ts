@@ -52,7 +52,7 @@ export class StagedExports {
       file = this.folderBeside(found.file).next();
       await write({ columns, rows: mapped(rows, cellsOf) }, { ...place, draft: file, gzip, options, note });
       sync(file, 'r+');
-      merger?.rehearse(file, found.file);
+      await merger?.rehearse(file, found.file);
       if (!merger) inheritAccess(file, found);
       this.drafts.push({ file, target: found.file, name, options, merger });
     } catch (error) {
@@ -73,11 +73,11 @@ export class StagedExports {
   }
 
   /** A target that has become unwritable since `stage` stays as it was, and does not hold up the others. */
-  publish(): void {
+  async publish(): Promise<void> {
     const errors: unknown[] = [];
     for (const draft of this.drafts) {
       try {
-        moveIntoPlace(draft);
+        await moveIntoPlace(draft);
       } catch (error) {
         errors.push(explained(draft.name, error));
       }
@@ -96,8 +96,8 @@ export class StagedExports {
   }
 }
 
-function moveIntoPlace({ file, target, merger }: Draft): void {
-  if (merger?.merge(file, target)) return;
+async function moveIntoPlace({ file, target, merger }: Draft): Promise<void> {
+  if (merger && (await merger.merge(file, target))) return;
   renameSync(file, target);
   try {
     sync(path.dirname(target), 'r');

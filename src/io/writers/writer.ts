@@ -37,9 +37,9 @@ interface Planned extends Pick<Exported, 'columns'> {
 /** For a format whose file holds more than one export, and may be open elsewhere: the draft goes into that file. */
 export interface Merger {
   /** Fails as `merge` would fail now, and changes nothing. */
-  rehearse(draft: string, target: string): void;
+  rehearse(draft: string, target: string): Promise<void>;
   /** All or nothing. False if there is nothing to merge with, so that the draft can become the file. */
-  merge(draft: string, target: string): boolean;
+  merge(draft: string, target: string): Promise<boolean>;
 }
 
 const CHUNK_LENGTH = 2 ** 16;

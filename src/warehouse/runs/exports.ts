@@ -21,7 +21,7 @@ export class Exports {
     this.staged?.discard(keep);
   }
 
-  publish(): void {
-    this.staged?.publish();
+  publish(): Promise<void> | undefined {
+    return this.staged?.publish();
   }
 }

@@ -65,7 +65,7 @@ async function written(target, columns, rows) {
     columns.map(({ type }) => type),
   );
   await staged.stage(target, rows, list(row));
-  staged.publish();
+  await staged.publish();
 }
 
 async function readBack(source, columns) {

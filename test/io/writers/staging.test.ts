@@ -36,7 +36,7 @@ test.each([
 ])('%j as a table', async (value, type, expected) => {
   const { stage, staged, text } = exporter();
   await stage('t.csv', value, type);
-  staged.publish();
+  await staged.publish();
   expect(text('t.csv')).toBe(expected);
 });
 
@@ -46,7 +46,7 @@ test('nothing changes before publishing, and then the last export that is kept w
   await stage('u.csv');
   staged.discard(2);
   expect([staged.count, text('t.csv')]).toEqual([2, 'old']);
-  staged.publish();
+  await staged.publish();
   expect([staged.count, text('t.csv'), listing()]).toEqual([0, 'value\n2\n', ['t.csv']]);
 });
 
@@ -71,7 +71,7 @@ test('links stay links, and a replaced file keeps its mode', async () => {
   symlinkSync('real/new.csv', at('new.csv'));
   await stage('t.csv', 1);
   await stage('new.csv', 2);
-  staged.publish();
+  await staged.publish();
   expect([text('real/t.csv'), text('real/new.csv')]).toEqual(['value\n1\n', 'value\n2\n']);
   expect([lstatSync(at('t.csv')).isSymbolicLink(), statSync(at('t.csv')).mode & 0o777]).toEqual([true, 0o640]);
 });
@@ -81,7 +81,7 @@ test('a target that is lost after staging does not hold up the others', async ()
   await stage('a.csv');
   await stage('b.csv');
   await mkdir(at('a.csv'));
-  expect(() => staged.publish()).toThrow(/^cannot write a\.csv/);
+  await expect(staged.publish()).rejects.toThrow(/^cannot write a\.csv/);
   await rm(at('a.csv'), { recursive: true });
   expect(listing()).toEqual(['b.csv']);
 });
@@ -95,14 +95,14 @@ test.each(['WAL', 'DELETE'])('one table is replaced in an open database in %s mo
   await stage('t.db', 2, INT, { overwrite: true });
   expect(all()).toEqual([{ value: 1, x: 1 }]);
   database.exec('UPDATE kept SET x = NULL');
-  staged.publish();
+  await staged.publish();
   expect(all()).toEqual([{ value: 2, x: null }]);
 });
 
 test('several tables go into one new database', async () => {
   const { stage, staged, connect, listing } = exporter();
   for (const [value, table] of ['a', 'b', 'a'].entries()) await stage('t.db', value, INT, { table });
-  staged.publish();
+  await staged.publish();
   expect(listing()).toEqual(['t.db']);
   expect(connect('t.db').prepare('SELECT * FROM a, b').raw().all()).toEqual([[2, 1]]);
 });

@@ -168,17 +168,42 @@ test.each(PLACES)('%s, a served warehouse is read during a run', async (place) =
 });
 
 const HOLDER = `const db = new (require('better-sqlite3'))(process.argv[1]);
-  db.exec('begin immediate');
+  db.exec('begin exclusive');
   console.log('held');
   process.stdin.resume().on('end', () => db.close());`;
+
+/** Has another process take the lock of a SQLite file. */
+async function locked(file) {
+  const holder = spawn(process.execPath, ['-e', HOLDER, file], { cwd: projectRoot });
+  onTestFinished(() => void holder.kill());
+  await once(holder.stdout, 'data');
+  return () => holder.stdin.end();
+}
+
+test('a SQLite source or target that is locked is waited for, while the event loop goes on', async () => {
+  const file = path.join(folderWith(), 's.sqlite');
+  const db = await opened('in memory', '');
+  const exported = (n) => `export [(n: ${n})] to '${file}' with (table: 't', overwrite: true);`;
+  await db.run(exported(1));
+  await db.run(`table t (n: Int) from '${file}' with (table: 't');`);
+  for (const [script, printed] of [
+    [exported(2), []],
+    ['reload t; t.n', [[2]]],
+  ]) {
+    const letGo = await locked(file);
+    const run = db.run(script);
+    await delay(150);
+    expect(await db.run('t.n')).toEqual([[1]]);
+    letGo();
+    expect(await run).toEqual(printed);
+  }
+});
 
 test('while another process has the lock, reads go on, `run` and `write` wait, and other writes are busy', async () => {
   const folder = folderWith();
   const db = await opened('stored', folder);
   await db.run('table t (n: Int key); insert into t [1]; view v = t.n;');
-  const holder = spawn(process.execPath, ['-e', HOLDER, path.join(folder, 'w.iqldb')], { cwd: projectRoot });
-  onTestFinished(() => void holder.kill());
-  await once(holder.stdout, 'data');
+  const letGo = await locked(path.join(folder, 'w.iqldb'));
   const isBusy = (write) => {
     expect(write).toThrow(expect.objectContaining({ diagnostics: [expect.objectContaining({ code: 'busy' })] }));
   };
@@ -199,7 +224,7 @@ test('while another process has the lock, reads go on, `run` and `write` wait, a
     isBusy(() => t.insert({ n: 9 }));
   }
   expect(ended).toEqual([]);
-  holder.stdin.end();
+  letGo();
   expect(await Promise.all(waiting)).toEqual([[1, 2], [[1, 2, 3]], undefined]);
 });
 
