@@ -15,7 +15,7 @@ function commandLine(): Command {
     .configureOutput({
       writeOut: (text) => console.log('%s', text.trimEnd()),
       writeErr: (text) => tell(text.trimEnd()),
-      outputError: (text) => tell(text.trimEnd().replace(logsJson() ? 'error: ' : '', ''), 'error', 'usage'),
+      outputError: (text) => tell(text.trimEnd(), 'error', 'usage'),
     })
     .exitOverride();
 

@@ -27,7 +27,7 @@ export async function run(paths: string[], options: RunOptions): Promise<number>
   const { eval: texts = [], format, set: bindings, dryRun } = options;
   const files = [...paths.map((path) => readScript(path)), ...texts.map((text) => inlineScript('-e', text))];
   const stdout = new StandardOutput();
-  const report = (line: string) => tell(escapeControls(line));
+  const report = (line: string, warning?: string) => tell(escapeControls(line), warning ? 'warning' : 'info', warning);
   const piecesOf = printer(format, appearanceOf(stdout.terminal), { formulas: options.formulas, note: report });
   const errorTerminal = terminalAt(STDERR);
   const bar = understandsEscapes(errorTerminal) && !logsJson() ? new ProgressBar(errorTerminal) : null;
@@ -56,7 +56,7 @@ export async function run(paths: string[], options: RunOptions): Promise<number>
     tell(changes.length > 0 ? 'Dry run: nothing was committed. The run would:' : 'Dry run: nothing would change.');
     for (const change of changes) tell(`  ${escapeControls(change)}`);
   }
-  if (!isPublished) tell('The run is committed, but not published. The next run catches up.');
+  if (!isPublished) tell('The run is committed, but not published. The next run catches up.', 'error');
   return isPublished ? SUCCESS : FAILURE;
 }
 

@@ -15,6 +15,9 @@ const MOST_DIAGNOSTICS_SHOWN = 10;
 
 type Level = 'info' | 'warning' | 'error';
 
+/** A notice that starts like this is of an error. */
+const ERROR = 'error: ';
+
 let isJson = false;
 
 /** From now on each line of standard error is an object, also for the warnings that Node would print itself. */
@@ -40,8 +43,9 @@ function log(level: Level, message: string, more: object = {}): void {
 
 /** Writes a line to standard error. Only a JSON log shows the level and the code. */
 export function tell(line: string, level: Level = 'info', code?: string): void {
-  if (isJson) log(level, line, { code });
-  else write(line);
+  if (!isJson) write(line);
+  else if (line.startsWith(ERROR)) log('error', line.slice(ERROR.length), { code });
+  else log(level, line, { code });
 }
 
 /** Writes a line that may hold users' text to standard error. */

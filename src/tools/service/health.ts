@@ -1,5 +1,6 @@
 // Anybody who can connect may see all of this. So it has names, states and numbers, and never the text of an error.
 import type { FollowHost } from '../../warehouse/following/host.ts';
+import type { PublicationStatus } from '../../warehouse/publishing/publisher.ts';
 import type { SourceStatus } from '../../warehouse/sources/status.ts';
 import type { Warehouse } from '../../warehouse/warehouse.ts';
 
@@ -41,8 +42,11 @@ export class Health {
     return this.warehouse.database.sources.statuses.all();
   }
 
-  publications(): { name: string; state: string }[] {
-    return this.warehouse.publisher.statuses();
+  /** Of the publications of one name, the one that stands worst speaks for all. */
+  publications(): PublicationStatus[] {
+    const rank = ({ state }: PublicationStatus) => ['current', 'behind', 'failing'].indexOf(state);
+    const all = this.warehouse.publisher.statuses().sort((a, b) => rank(a) - rank(b));
+    return [...new Map(all.map((it) => [it.name, it])).values()];
   }
 
   problems(): Problem[] {

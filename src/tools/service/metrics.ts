@@ -1,5 +1,4 @@
 // As with the health, anybody who can connect may see these.
-import { setTimeout as delay } from 'node:timers/promises';
 import { getHeapStatistics } from 'node:v8';
 import { Counter, Gauge, Registry } from 'prom-client';
 import { counterOf } from '../../core/typed/tests.ts';
@@ -7,15 +6,10 @@ import type { Warehouse } from '../../warehouse/warehouse.ts';
 import type { LiveWarehouse } from '../watch/live-warehouse.ts';
 import type { Health } from './health.ts';
 
-/** Counting the tests' failures needs the warehouse. If a poll has that for longer, the last counts stand. */
-const WAIT_MILLISECONDS = 200;
-
 type Sample = readonly [labels: Record<string, string>, value: number | null];
 
 export class Metrics {
   readonly contentType = Registry.PROMETHEUS_CONTENT_TYPE;
-  private failures: Sample[] = [];
-  private counting: Promise<unknown> | null = null;
 
   constructor(
     private readonly live: LiveWarehouse,
@@ -24,8 +18,8 @@ export class Metrics {
   ) {}
 
   async text(): Promise<string> {
-    this.counting ??= this.countFailures();
-    await Promise.race([this.counting, delay(WAIT_MILLISECONDS, null, { ref: false })]);
+    // Counts that cannot be had are left out, and the other metrics go on.
+    const failures = await this.live.read(failuresIn).catch(() => []);
     const registry = new Registry();
     const registers = [registry];
     const gauge = (name: string, help: string, samples: number | readonly Sample[]) => {
@@ -36,11 +30,11 @@ export class Metrics {
       for (const [labels, value] of known) metric.set(labels, value as number);
     };
     const { health } = this;
-    const sources = health.sources();
+    const [sources, publications] = [health.sources(), health.publications()];
     gauge('iql_healthy', '1 while /health gives 200.', Number(health.problems().length === 0));
     for (const [kind, all] of [
       ['source', sources],
-      ['publication', health.publications()],
+      ['publication', publications],
     ] as const) {
       const up = all.map(({ name, state }): Sample => [{ [kind]: name }, Number(state !== 'failing')]);
       gauge(`iql_${kind}_up`, `0 while the ${kind} fails.`, up);
@@ -51,7 +45,11 @@ export class Metrics {
     gauge('iql_source_behind_bytes', 'What is still to be read of the source.', behind);
     const read = sources.map((it): Sample => [{ source: it.name }, it.lastRead && it.lastRead / 1000]);
     gauge('iql_source_last_read_timestamp_seconds', 'When the source was last read.', read);
-    gauge('iql_test_failures', 'The offending rows of the test.', this.failures);
+    const written = publications.map(
+      (it): Sample => [{ publication: it.name }, it.lastWritten && it.lastWritten / 1000],
+    );
+    gauge('iql_publication_last_written_timestamp_seconds', 'When rows of it were last written.', written);
+    gauge('iql_test_failures', 'The offending rows of the test.', failures);
     const help = 'Commits that this process has made or taken in.';
     new Counter({ name: 'iql_commits_total', help, registers }).inc(this.live.commits);
     gauge('iql_streams', 'Open streams of changes.', this.streams.count);
@@ -60,12 +58,6 @@ export class Metrics {
     gauge('nodejs_heap_size_used_bytes', 'The heap that is in use.', heap.used_heap_size);
     gauge('nodejs_heap_size_limit_bytes', 'The most that the heap may grow to.', heap.heap_size_limit);
     return registry.metrics();
-  }
-
-  private async countFailures(): Promise<void> {
-    // A count that cannot be had is left out, and the other metrics go on.
-    this.failures = await this.live.read(failuresIn).catch(() => []);
-    this.counting = null;
   }
 }
 

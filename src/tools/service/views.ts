@@ -58,8 +58,10 @@ export class ViewPages {
     const scope = scopeOf(warehouse, view, filters);
     const after = parameters.after === undefined ? null : this.cursors.read(parameters.after, scope);
     const { rows, next } = pageOf(warehouse.database, view, filters, after, limitFrom(parameters.limit));
+    // The mirror of a warehouse in memory would give the same commit an id of its own.
+    const { subscriptions } = this.live.warehouse.database.persistence ? warehouse : this.live.warehouse;
     const answer = {
-      commit: warehouse.subscriptions.commitOf(view),
+      commit: subscriptions.commitOf(view),
       element: isCollection(type) ? type.element : type,
       rows,
       next: next && `/views/${encodeURIComponent(name)}?${query.with('after', this.cursors.write(next, scope))}`,

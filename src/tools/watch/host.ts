@@ -12,7 +12,7 @@ export function watchHost(live: LiveWarehouse, stdout: StandardOutput, format: '
     read: (work) => live.read(work),
     write: (work) => live.write(work),
     print: (output) => stdout.write(piecesOf(output)),
-    report: (line) => tell(escapeControls(line)),
+    report: (line, warning) => tell(escapeControls(line), warning ? 'warning' : 'info', warning),
     complain: reportError,
     async afterCommits() {},
   };

@@ -22,7 +22,8 @@ export class LiveWarehouse {
   private second = 0;
 
   constructor(
-    private readonly warehouse: Warehouse,
+    /** Its rows may be uncommitted, so they are for `read` and `write` alone. */
+    readonly warehouse: Warehouse,
     /** How long a reader may take. */
     private readonly seconds: number,
   ) {}

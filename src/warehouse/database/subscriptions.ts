@@ -57,6 +57,12 @@ export class Subscriptions extends Topics<Database> {
     return this.openFeed(name).open(options);
   }
 
+  /** A view that has a feed can get further readers in the midst of a run. */
+  hasFeed(name: string): boolean {
+    const topic = this.topics.get(name);
+    return topic !== undefined && this.feeds.has(topic);
+  }
+
   /** The id of a view's present state, as its readers know it. It comes where `reader` does. */
   commitOf(view: Following['view']): CommitId {
     const topic = this.topics.get(view.name);

@@ -1,19 +1,23 @@
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { request } from 'node:http';
 import { createInterface } from 'node:readline';
 import { tableFromIPC } from 'apache-arrow';
 import { expect, onTestFinished, test } from 'vitest';
 import { accessFor } from '../../../src/tools/explorer/access.ts';
 import { checkAddressing } from '../../../src/tools/explorer/guards.ts';
+import { PASSWORD } from '../../support/cluster.mjs';
 import { execute, iql, projectWith } from '../../support/command.ts';
+import { projectRoot } from '../../support/folder.ts';
+import { withPostgres } from '../../support/postgres.ts';
 import { eventually, started } from '../watch/watching.ts';
 
 const KEY = 'a+key/for-these-tests=';
 const BEARER = { Authorization: `Bearer ${KEY}` };
 
-async function serving(files, args = []) {
+async function serving(files, args = [], env = {}) {
   const folder = projectWith(files);
-  const command = started(folder, ['serve', 'main.iql', '--log', 'json', ...args], { IQL_KEY: KEY });
+  const command = started(folder, ['serve', 'main.iql', '--log', 'json', ...args], { IQL_KEY: KEY, ...env });
   await eventually(() => expect(command.seen.stdout, command.seen.stderr).toMatch(/^http:\/\/127.0.0.1:\d+\/\n$/));
   const open = async (path, headers = BEARER, method = 'GET') => {
     const [response] = await once(request(command.lines()[0], { path, headers, method }).end(), 'response');
@@ -26,7 +30,8 @@ async function serving(files, args = []) {
     return { status: response.statusCode, headers: response.headers, bytes, text: bytes.toString() };
   };
   const json = async (...args) => JSON.parse((await get(...args)).text);
-  const run = (text) => expect(execute(folder, ['iql', 'run', '--db', 'w.iqldb', '-e', text]).stderr).toBe('');
+  const run = (text, status = 0) =>
+    expect(execute(folder, ['iql', 'run', '--db', 'w.iqldb', '-e', text]).status).toBe(status);
   return { ...command, open, get, json, run };
 }
 
@@ -161,6 +166,34 @@ test('health and metrics need no key, follow what breaks and mends, and quote no
   expect(logged(seen.stderr)).toContainEqual(
     expect.objectContaining({ level: 'error', code: 'unknown-name', line: 1 }),
   );
+});
+
+withPostgres('with PostgreSQL as source and destination', (cluster) => {
+  test('both are reported while it is away, and views are still read', { timeout: 30_000 }, async () => {
+    await cluster.sql('create table t (n int primary key); insert into t values (1)');
+    const script = "table t from env 'URL'; table own (n: Int); view v = t.n ++ own.n; publish v to env 'URL';";
+    const { get, json, run, seen } = await serving({ 'main.iql': script }, ['--db', 'w.iqldb'], { URL: cluster.url() });
+    const metrics = async () => (await get('/metrics', {})).text;
+    const isCurrent = async () => expect(await metrics()).toContain('{publication="v",state="current"} 1');
+    await eventually(isCurrent);
+    const [, slots] = /```sql\n(.*?)```/s.exec(readFileSync(`${projectRoot}/docs/service.md`, 'utf8'));
+    expect(JSON.stringify(await cluster.sql(slots))).toContain('reserved');
+
+    await cluster.stop();
+    run('insert into own [2]', 1);
+    const broken = [
+      { kind: 'source', name: 't' },
+      { kind: 'publication', name: 'v' },
+    ];
+    await eventually(async () => expect((await json('/health', {})).problems).toMatchObject(broken));
+    expect((await json('/views/v')).rows).toEqual([1, 2]);
+    expect(await metrics()).toContain('iql_publication_up{publication="v"} 0');
+    expect((await metrics()) + JSON.stringify(logged(seen.stderr))).not.toContain(PASSWORD);
+    await cluster.start();
+    await eventually(async () => expect((await get('/health', {})).status).toBe(200));
+    await eventually(isCurrent);
+    expect(logged(seen.stderr).find(({ message }) => message.startsWith('cannot publish')).level).toBe('error');
+  });
 });
 
 const logged = (stderr) =>
