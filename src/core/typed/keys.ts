@@ -6,6 +6,7 @@
 
 import { memoized } from '../values/memoized.ts';
 import type { Comprehension, Expr, Variable } from './expr.ts';
+import { freeVariables } from './traverse.ts';
 import { isCollection, showType, type Type } from './type.ts';
 
 /** The fields that lead to a part of an element. The empty path is the element itself. */
@@ -88,9 +89,15 @@ function termOf(expr: Expr): Term | null {
 function keysOfComprehension({ qualifiers, head }: Comprehension): Key[] {
   const loops = qualifiers.filter((it) => it.kind === 'generator');
   const equalities = qualifiers.flatMap((it) => (it.kind === 'filter' ? equalitiesIn(it.condition) : []));
-  const rules = loops.flatMap(({ variable, source }) =>
-    keysOf(source).map((key) => ({ variable, needs: key.flatMap((path) => partsOf(variable, path)) })),
-  );
+  const rules = loops.flatMap(({ variable, source }) => {
+    // A source that reads an earlier loop's element is another collection for each of those.
+    const earlier = loops.filter((it) => freeVariables(source).includes(it.variable));
+    const given = earlier.flatMap((it) => partsOf(it.variable, []));
+    return keysOf(source).map((key) => ({
+      variable,
+      needs: [...given, ...key.flatMap((path) => partsOf(variable, path))],
+    }));
+  });
   const shown = head.kind === 'struct' ? head.fields.map((it, i) => ({ path: [i], term: termOf(it) })) : fieldsOf(head);
   // Two elements that agree in what is given come from the same element of each loop, and so are one.
   const isKey = (given: typeof shown) => {

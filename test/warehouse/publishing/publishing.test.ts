@@ -51,16 +51,21 @@ inBothModes((opened) => {
 });
 
 test('a process that is new sends only the change', async () => {
-  const { file, stored } = place();
-  const script = `${SALES.replace(/insert.*/, '')} publish by_city to '${file}'; publish sales to '${file}';`;
+  const { folder, file, stored } = place();
+  const script = `${SALES.replace(/insert.*/, '')} table lines from '${folder}/l.csv'; view long = [l | l <- lines; l.n > 1];
+    publish by_city to '${file}'; publish sales to '${file}'; publish long to '${file}'; publish lines to '${file}';`;
+  writeFiles(folder, { 'l.csv': 'n\n1\n2\n' });
   await runOn(stored, `${script} insert into sales [{i, toString i, 1} | i <- range 1 50];`);
   const write = vi.spyOn(SqliteDestination.prototype, 'write');
   onTestFinished(() => write.mockRestore());
+  writeFiles(folder, { 'l.csv': 'n\n1\n2\n3\n' });
   await runOn(stored, `${script} insert into sales {0, '7', 1};`);
   const sent = write.mock.calls.flatMap(([writes]) => writes.filter((it) => it.isWhole || it.rows.length > 0));
   expect(sent.map((it) => [it.table.name, it.isWhole, it.rows.length])).toEqual([
     ['by_city', false, 2],
     ['sales', false, 1],
+    ['long', false, 1],
+    ['lines', false, 1],
   ]);
 });
 
@@ -95,6 +100,7 @@ test.each([
   ['take 2 [r | r <- t; order by r.b]', 'a'],
   ['distinct [(r.b, r.c) | r <- t]', 'b,c'],
   ['t ++ t', ''],
+  ['[(s.a, s.b) | r <- t; s <- [(x.a, x.b, of: r.a) | x <- t]; r.a = s.of]', ''],
 ])('the primary key of %s', async (definition, key) => {
   const { file, sql } = place();
   const db = await open();
@@ -161,6 +167,20 @@ describe('the statements', () => {
     const script =
       'let publish x = x + 1; let unpublish x = x - 1; let n = 1; publish n; unpublish n; (publish: 1).publish';
     expect(await db.run(script)).toEqual([2, 0, 1]);
+    expect(await db.run('let r = (a: 5); publish n; unpublish r.a')).toEqual([2, 4]);
+  });
+
+  test('move a publication when one is edited, give two when there are two, and can be undone', async () => {
+    const { folder } = place();
+    const db = await open();
+    const to = (name) => `publish by_city to '${folder}/${name}';`;
+    const after = async (script) =>
+      (await db.run(`${script} [p.destination | p <- system.publications]`))[0].map((it) => path.basename(it));
+    expect(await after(SALES + to('a') + to('b'))).toEqual(['a', 'b']);
+    expect(await after(`begin; ${to('c')} rollback;`)).toEqual(['a', 'b']);
+    expect(await after(to('c'))).toEqual(['c']);
+    expect(await after('unpublish by_city; drop by_city;')).toEqual([]);
+    await db.close();
   });
 
   test('refuse what cannot work', async () => {
