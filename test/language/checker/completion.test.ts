@@ -52,6 +52,7 @@ test.each([
       'adaptations',
       'auxiliary',
       'sources',
+      'publications',
       'queues',
       'rejects',
       'columns',

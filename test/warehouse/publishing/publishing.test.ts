@@ -174,12 +174,12 @@ describe('the statements', () => {
     const { folder } = place();
     const db = await open();
     const to = (name) => `publish by_city to '${folder}/${name}';`;
-    const after = async (script) =>
+    const placesAfter = async (script) =>
       (await db.run(`${script} [p.destination | p <- system.publications]`))[0].map((it) => path.basename(it));
-    expect(await after(SALES + to('a') + to('b'))).toEqual(['a', 'b']);
-    expect(await after(`begin; ${to('c')} rollback;`)).toEqual(['a', 'b']);
-    expect(await after(to('c'))).toEqual(['c']);
-    expect(await after('unpublish by_city; drop by_city;')).toEqual([]);
+    expect(await placesAfter(SALES + to('a') + to('b'))).toEqual(['a', 'b']);
+    expect(await placesAfter(`begin; ${to('c')} rollback;`)).toEqual(['a', 'b']);
+    expect(await placesAfter(to('c'))).toEqual(['c']);
+    expect(await placesAfter('unpublish by_city; drop by_city;')).toEqual([]);
     await db.close();
   });
 
