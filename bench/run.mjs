@@ -12,6 +12,7 @@ import { project } from './sections/project.mjs';
 import { readers } from './sections/readers.mjs';
 import { scaling } from './sections/scaling.mjs';
 import { PROJECTS, scheduled } from './sections/scheduled.mjs';
+import { service } from './sections/service.mjs';
 import { sharing } from './sections/sharing.mjs';
 import { spark } from './sections/spark.mjs';
 import { sql } from './sections/sql.mjs';
@@ -38,6 +39,7 @@ const SECTIONS = {
   adaptation,
   lineage,
   postgres,
+  service,
   critical,
 };
 

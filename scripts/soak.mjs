@@ -26,6 +26,7 @@ const SUITES = [
   { file: 'language/pathways/round-trip', seconds: 5 },
   { file: 'targets/sql/property', seconds: 6 },
   { file: 'io/postgres/migrations-property', seconds: 30 },
+  { file: 'io/destinations/postgres-property', seconds: 30 },
   { file: 'warehouse/pieces/property', seconds: 10 },
   { file: 'warehouse/policies-property', runs: 60 },
   { file: 'targets/module/random', runs: 25 },
