@@ -9,6 +9,6 @@ export async function openDestination(
   readers: () => readonly Reader[] = () => [],
 ): Promise<Destination> {
   locate(target, 'a PostgreSQL URL, or the path of a SQLite file');
-  if (isDatabase(target)) return new (await import('./postgres/index.ts')).PostgresDestination(target);
+  if (isDatabase(target)) return new (await import('./postgres/index.ts')).PostgresDestination(target, readers);
   return new (await import('./sqlite/index.ts')).SqliteDestination(target, readers);
 }

@@ -19,6 +19,11 @@ export function markOf({ database: { persistence, clock } }: Host, view: ViewSch
   return `${basename(persistence.owner)} commit ${persistence.commitId}${timeSeenBy(view)(clock.shown)}`;
 }
 
+/** The file of the stored warehouse that a mark names. */
+export function warehouseOf(mark: string | null): string | undefined {
+  return /^(.*?) commit \d+(?: at |$)/s.exec(mark ?? '')?.[1];
+}
+
 const timeSeenBy = memoized((view: ViewSchema): ((time: Exact) => string) => {
   const time = newVariable('now', TIMESTAMP);
   const parts = partsReadBy([view]).map((part) => withTime(part, time));

@@ -3,11 +3,12 @@
 import type { Source } from '../../core/typed/schema.ts';
 import { Failure } from '../../core/values/failure.ts';
 import type { Destination, TableWrite } from '../../io/destinations/destination.ts';
-import { showTarget } from '../../io/location.ts';
+import { isDatabase, showTarget } from '../../io/location.ts';
 import { showText } from '../../io/messages.ts';
 import { readersIn } from '../../language/checker/statements/options.ts';
 import { errorText } from '../notices.ts';
 import type { Host } from './host.ts';
+import { warehouseOf } from './marks.ts';
 import type { PublishedView } from './published-view.ts';
 
 export const PUBLISHING_LIMITS = {
@@ -16,6 +17,8 @@ export const PUBLISHING_LIMITS = {
   longestRetryMs: 5000,
   /** A quiet destination is asked this often whether somebody has changed it. */
   checkMs: 2000,
+  /** After a write of nothing but a commit's id, a server is given no other such for this long, and then twice as long. */
+  firstLullMs: 60_000,
   /** A write is made anew so many times while others get in between. */
   attempts: 8,
 };
@@ -36,6 +39,7 @@ export class Outlet {
   private timer: NodeJS.Timeout | undefined;
   private failures = 0;
   private isClosed = false;
+  private lull = { milliseconds: 0, until: 0 };
   /** The cause that listeners were last told, by the name of the view. */
   private readonly told = new Map<string, string>();
 
@@ -63,6 +67,7 @@ export class Outlet {
   /** Makes one attempt that covers every commit so far. It never fails, but sets `error`. */
   async flush(): Promise<void> {
     await this.working;
+    this.lull.until = 0;
     await this.start();
   }
 
@@ -136,8 +141,14 @@ export class Outlet {
     for (let attempt = 0; attempt < PUBLISHING_LIMITS.attempts && !this.isClosed; attempt++) {
       const needsRead =
         planner.isOutdated || host.database.persistence?.isIntact === false || this.views.some((it) => it.needsRead);
-      const { views, writes, commit } = needsRead ? await host.read(() => this.readWrites()) : this.nextWrites();
+      const {
+        views,
+        writes: wanted,
+        commit,
+      } = needsRead ? await host.read(() => this.readWrites()) : this.nextWrites();
       if (views.length === 0) return;
+      const isLulled = wanted.every(isEmpty) && performance.now() < this.lull.until;
+      const writes = isLulled ? wanted.map((it) => ({ ...it, to: it.from as string })) : wanted;
       const stale = await this.destination.write(writes, note);
       if (stale.length > 0) {
         const byName = new Map(stale.map((table) => [table.name, table]));
@@ -145,12 +156,32 @@ export class Outlet {
         for (const { name, wasChanged } of stale) if (wasChanged) repaired.add(name);
         continue;
       }
-      for (const [i, view] of views.entries()) view.written(writes[i], commit);
+      for (const [i, view] of views.entries()) view.written(writes[i], isLulled ? view.position : commit);
+      this.pace(writes);
+      for (const { table, from, to } of writes) {
+        const former = warehouseOf(from);
+        if (former !== undefined && former !== warehouseOf(to))
+          note(
+            `took over the table ${showText(table.name)} from ${showText(former)}; let only one warehouse publish to it`,
+          );
+      }
       for (const name of repaired) note(`repaired the table ${showText(name)}, which somebody else had changed`);
       return;
     }
     const message = `cannot publish to ${showTarget(this.target)}: others keep writing the same tables`;
     throw new Failure('unpublishable', message, 'let only one warehouse publish to a table');
+  }
+
+  /**
+   * The server may be a source too. Any write then moves its log, which the warehouse commits, whose id would be written
+   * in turn. The lull lets the two come to rest.
+   */
+  private pace(writes: readonly TableWrite[]): void {
+    if (!writes.every(isEmpty)) this.lull = { milliseconds: 0, until: 0 };
+    else if (writes.some(({ from, to }) => from !== to) && isDatabase(this.target)) {
+      const milliseconds = 2 * this.lull.milliseconds || PUBLISHING_LIMITS.firstLullMs;
+      this.lull = { milliseconds, until: performance.now() + milliseconds };
+    }
   }
 
   private readWrites() {
@@ -169,4 +200,8 @@ export class Outlet {
       commit: this.host.database.persistence?.commitId ?? null,
     };
   }
+}
+
+function isEmpty({ isWhole, rows }: TableWrite): boolean {
+  return !isWhole && rows.length === 0;
 }

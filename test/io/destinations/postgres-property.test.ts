@@ -4,6 +4,8 @@ import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
+import { open } from '../../../src/index.ts';
+import { PUBLISHING_LIMITS } from '../../../src/warehouse/publishing/outlet.ts';
 import { forEachSeed, randomFrom, timeFor } from '../../property/seeds.ts';
 import { withPostgres } from '../../support/postgres.ts';
 import { eventually, shopIn, sorted } from '../postgres/shop.ts';
@@ -91,7 +93,49 @@ function repeating(cluster, step) {
   return stop;
 }
 
-withPostgres('publishing under accidents', (cluster) => {
+withPostgres('publishing to the database that is followed', (cluster) => {
+  const PUBLISH = "schema bank from env 'SHOP_URL'; view latest = bank.probe; publish latest to env 'SHOP_URL';";
+
+  async function opened(file?) {
+    const [db, notices] = [await open(file), []];
+    db.on('notice', (it) => notices.push(it));
+    db.on('problem', () => {});
+    onTestFinished(() => db.close());
+    return { db, told: () => notices.join('\n') };
+  }
+
+  test('commits that change no row are not written for ever, but the last one is', async () => {
+    const { checkMs } = PUBLISHING_LIMITS;
+    PUBLISHING_LIMITS.checkMs = 10;
+    onTestFinished(() => void Object.assign(PUBLISHING_LIMITS, { checkMs }));
+    const shop = await shopIn(cluster, BANK);
+    await shop.run(`${PUBLISH} table own (n: Int);`);
+    const { db } = await opened(shop.file);
+    const mark = async () => (await shop.sql('SELECT mark FROM iql_publications'))[0].mark;
+    const marks = new Set();
+    for (let n = 0; n < 8; n++) {
+      db.table('own').insert({ n });
+      await delay(40);
+      marks.add(await mark());
+    }
+    expect(marks.size).toBeLessThanOrEqual(2);
+    await db.close();
+    expect(marks).not.toContain(await mark());
+  });
+
+  test("a source is never overwritten, and another warehouse's table only with a note", async () => {
+    const shop = await shopIn(cluster, BANK);
+    const { db, told } = await opened();
+    await db.run(
+      "schema bank from env 'SHOP_URL'; view v = [1]; publish v to env 'SHOP_URL' with (table: 'probe', overwrite: true);",
+    );
+    await eventually(told).toMatch(/reads 'probe'/);
+    expect(await shop.sql('SELECT * FROM probe')).toEqual([{ id: 1, n: 0 }]);
+    await shop.run(PUBLISH);
+    await db.run("publish v to env 'SHOP_URL' with (table: 'latest');");
+    await eventually(told).toMatch(/took over the table 'latest' from 'w.iqldb'/);
+  });
+
   test('each table ends equal to its view, and no reader sees half a commit', timeFor(30), () =>
     forEachSeed(1, async (random, seed) => {
       const shop = await shopIn(cluster, BANK);

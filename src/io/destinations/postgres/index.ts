@@ -1,13 +1,15 @@
 // Publishing to PostgreSQL.
 
 import type { Source } from '../../../core/typed/schema.ts';
+import type { Reader } from '../../../core/typed/statement.ts';
 import { locate, showLocation } from '../../location.ts';
 import { showText } from '../../messages.ts';
 import type { Destination, StaleTable, TableWrite } from '../destination.ts';
 import { needsOf } from './layout.ts';
 import { Link, Lost } from './link.ts';
-import { checkColumnsAndDescriptions, placeOf } from './names.ts';
+import { checkColumnsAndDescriptions, placeNamed } from './names.ts';
 import { explained, stateOf, unpublishable } from './refusals.ts';
+import { readerOf } from './sources.ts';
 import { type Job, Transaction } from './transaction.ts';
 
 /** A table or a schema is missing, or is not what it was. */
@@ -17,7 +19,10 @@ export class PostgresDestination implements Destination {
   private link: Link | null = null;
   private defaultSchema = 'public';
 
-  constructor(private readonly target: Source) {}
+  constructor(
+    private readonly target: Source,
+    private readonly readers: () => readonly Reader[],
+  ) {}
 
   /** It tries once more if its connection is lost, as an idle one is by a restart of the server, or if a table has gone. */
   async write(writes: readonly TableWrite[], note: (line: string) => void): Promise<StaleTable[]> {
@@ -59,12 +64,15 @@ export class PostgresDestination implements Destination {
   private async jobsFor(writes: readonly TableWrite[]): Promise<Job[]> {
     const jobs = new Map<string, Job>();
     for (const write of writes) {
-      const place = placeOf(write.table, this.defaultSchema);
+      const place = placeNamed(write.table.name, this.defaultSchema);
       const twin = jobs.get(place.table)?.write.table;
       if (twin) {
         const problem = `${showText(twin.name)} and ${showText(write.table.name)} are the same table`;
         throw unpublishable(problem, 'give one of them another name with `table`');
       }
+      const reader = write.isWhole && readerOf(place, this.target, this.readers(), this.defaultSchema);
+      if (reader)
+        throw unpublishable(`${reader.title} reads ${showText(write.table.name)}`, 'choose another name with `table`');
       checkColumnsAndDescriptions(write.table);
       jobs.set(place.table, { write, place, needs: await needsOf(write) });
     }

@@ -21,8 +21,8 @@ export interface Place {
 }
 
 /** The first dot outside double quotes ends the name of a schema. Capitals are kept. */
-export function placeOf(table: PublishedTable, defaultSchema: string): Place {
-  const [, schemaPart, namePart] = QUALIFIED.exec(table.name) as RegExpExecArray;
+export function placeNamed(spelling: string, defaultSchema: string): Place {
+  const [, schemaPart, namePart] = QUALIFIED.exec(spelling) as RegExpExecArray;
   const [schemaName, name] = [schemaPart ? unquoted(schemaPart) : defaultSchema, unquoted(namePart)];
   const another = "choose another, as in `with (table: 'marts.revenue')`";
   for (const it of [schemaName, name]) checkName(it, another);
