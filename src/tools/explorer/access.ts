@@ -31,7 +31,6 @@ export interface Access {
 }
 
 export async function accessFor({ host = LOOPBACK, allowHost = [], key: given }: AccessOptions): Promise<Access> {
-  if (given !== undefined) checkStrength(given);
   const name = hostName(host, '--host');
   const allowedNames = allowHost.map((it) => hostName(it, '--allow-host'));
   // The server listens on the very address that is judged here, whatever the name resolves to later.
@@ -41,6 +40,7 @@ export async function accessFor({ host = LOOPBACK, allowHost = [], key: given }:
   const isExposed = !isLoopback(address);
   if (isExposed && given === undefined)
     throw new Failure('no-key', `listening on ${name}, beyond loopback, needs a key in IQL_KEY`, MAKE_A_KEY);
+  if (given !== undefined) checkKey(given, isExposed || allowedNames.length > 0);
   const key = given ?? randomBytes(16).toString('hex');
   const shown = ['0.0.0.0', '[::]'].includes(name) ? LOOPBACK : name;
   return {
@@ -55,10 +55,10 @@ export async function accessFor({ host = LOOPBACK, allowHost = [], key: given }:
   };
 }
 
-function checkStrength(key: string): void {
-  if (/[^!-~]/.test(key))
-    throw new Failure('weak-key', 'IQL_KEY may have only ASCII letters, digits and punctuation', MAKE_A_KEY);
-  if (key.length < SHORTEST_KEY || new Set(key).size < FEWEST_DIFFERENT_CHARACTERS) {
+function checkKey(key: string, isForOtherMachines: boolean): void {
+  if (!/^[!-~]+$/.test(key))
+    throw new Failure('weak-key', 'IQL_KEY must consist of ASCII letters, digits and punctuation', MAKE_A_KEY);
+  if (isForOtherMachines && (key.length < SHORTEST_KEY || new Set(key).size < FEWEST_DIFFERENT_CHARACTERS)) {
     const needed = `at least ${SHORTEST_KEY} characters, of which ${FEWEST_DIFFERENT_CHARACTERS} differ`;
     throw new Failure('weak-key', `IQL_KEY is too easy to guess: it needs ${needed}`, MAKE_A_KEY);
   }

@@ -214,10 +214,12 @@ test.each([
 
 test('a weak key is refused without being quoted', async () => {
   for (const key of ['', 'short-one', 'ab'.repeat(20), 'a key that has spaces'])
-    await expect(accessFor({ key })).rejects.toMatchObject({
+    await expect(accessFor({ key, allowHost: ['proxy.test'] })).rejects.toMatchObject({
       code: 'weak-key',
       message: expect.stringMatching(/^IQL_KEY /),
     });
+  await expect(accessFor({ key: 'short-one', host: '0.0.0.0' })).rejects.toMatchObject({ code: 'weak-key' });
+  expect((await accessFor({ key: 'short-one' })).isKey('short-one')).toBe(true);
 });
 
 test('beyond loopback, an unknown name needs the key, and another origin is refused', async () => {
