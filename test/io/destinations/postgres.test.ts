@@ -321,6 +321,20 @@ withPostgres('PostgreSQL as a destination', (cluster) => {
     return cluster.url().replace(`:${cluster.port}/`, `:${server.address().port}/`);
   }
 
+  test('a change is one round trip, unless the table is not as it should be', async () => {
+    let trips = 0;
+    const [sql, { whole, change }] = [await session(), await writer(await proxy(() => void trips++))];
+    const table = tableOf('quick', { n: INT }, [0]);
+    await whole(table, []);
+    await change(table, once([1]));
+    trips = 0;
+    expect([await change(table, once([2])), trips]).toEqual([[], 1]);
+    expect(await change(table, [[[7], -1]])).toEqual([{ name: 'quick', mark: '3' }]);
+    await sql('alter table quick add extra int');
+    expect(await change(table, once([3]))).toEqual([{ name: 'quick', mark: '3', wasChanged: true }]);
+    expect(await sql('select n from quick order by n')).toEqual([['1'], ['2']]);
+  });
+
   test('a commit whose answer is lost counts once', async () => {
     let cuts = 0;
     const url = await proxy((text, near, far) => {
@@ -333,9 +347,11 @@ withPostgres('PostgreSQL as a destination', (cluster) => {
     const [sql, { whole, change }] = [await session(), await writer(url)];
     const table = tableOf('doubt', { n: INT });
     await whole(table, []);
-    cuts = 1;
-    expect(await change(table, once([1]))).toEqual([]);
-    expect([cuts, await sql('select n from doubt')]).toEqual([0, [['1']]]);
+    for (const n of [1, 2]) {
+      cuts = 1;
+      expect([await change(table, once([n])), cuts]).toEqual([[], 0]);
+    }
+    expect(await sql('select n from doubt order by n')).toEqual([['1'], ['2']]);
   });
 
   test('a server that is silent or locked is reported within seconds, and then caught up', async () => {

@@ -5,7 +5,7 @@ import type { Reader } from '../../../core/typed/statement.ts';
 import { locate, showLocation } from '../../location.ts';
 import { showText } from '../../messages.ts';
 import type { Destination, StaleTable, TableWrite } from '../destination.ts';
-import { needsOf } from './layout.ts';
+import { type Layout, needsOf } from './layout.ts';
 import { Link, Lost } from './link.ts';
 import { checkColumnsAndDescriptions, placeNamed } from './names.ts';
 import { explained, stateOf, unpublishable } from './refusals.ts';
@@ -17,6 +17,7 @@ const GONE = ['42P01', '3F000', '42809'];
 
 export class PostgresDestination implements Destination {
   private link: Link | null = null;
+  private readonly layouts = new Map<string, Layout>();
   private defaultSchema = 'public';
 
   constructor(
@@ -35,7 +36,7 @@ export class PostgresDestination implements Destination {
         const presumes = this.link !== null && writes.every(({ isWhole }) => !isWhole);
         const link = this.link ?? (await this.connect());
         jobs = await this.jobsFor(writes);
-        transaction = new Transaction(link, jobs);
+        transaction = new Transaction(link, jobs, this.layouts);
         const stale = await transaction.run(presumes);
         const committed = stale.length === 0 ? transaction : showsCommitted(stale, writes) ? doubtful : undefined;
         for (const line of committed?.notes ?? []) note(line);

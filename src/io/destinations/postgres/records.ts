@@ -82,6 +82,13 @@ export function readRecord({ records, name }: Place, locks: boolean): string {
   return `SELECT to_json(r) AS found FROM ${records} r WHERE name = ${quotedText(name)}${locks ? ' FOR UPDATE' : ''}`;
 }
 
+/** It locks the record, and fails by a division by zero unless the table is as iql left it, at `from`. */
+export function assertCurrent({ records, name, table }: Place, write: TableWrite): string {
+  return `SELECT 1 / count(*) FROM (SELECT FROM ${records} WHERE name = ${quotedText(name)} AND NOT changed
+    AND mark = ${quotedText(write.from ?? '')} AND shape::text = ${quotedText(JSON.stringify(shapeOf(write.table)))}
+    AND definition::text = ${definitionOf(oidOf(table))}::text FOR UPDATE) current`;
+}
+
 /** The answer to `readDefinition` or `readRecord`. */
 export function found<T>(answer: Answer): T | null {
   return JSON.parse(answer.rows[0]?.found ?? 'null');

@@ -22,12 +22,16 @@ export interface Sent {
   readonly rows: string;
 }
 
+export function isBulk({ rows }: TableWrite, { bytes }: Needs): boolean {
+  return rows.length > MOST_INLINE_ROWS || bytes > MOST_INLINE_BYTES;
+}
+
 /** Gives a query for the rows. A few stand in it, and many are first copied to a temporary table of this name. */
 export async function send(link: Link, write: TableWrite, layout: Layout, needs: Needs, name: string): Promise<string> {
   const { rows, table } = write;
   const types = [...layout.types, 'bigint'];
   const names = [...layout.types.map((_, i) => `c${i}`), 'copies'];
-  if (rows.length > MOST_INLINE_ROWS || needs.bytes > MOST_INLINE_BYTES) {
+  if (isBulk(write, needs)) {
     await link.run(`CREATE TEMPORARY TABLE ${name} (${names.map((it, i) => `${it} ${types[i]}`)}) ON COMMIT DROP`);
     await link.copy(`pg_temp.${name}`, lines(write, true));
     await link.run(`ANALYZE pg_temp.${name}`);
@@ -87,24 +91,24 @@ function piecesOf({ into, table, layout }: Sent) {
 /** The text of a row tells nulls and scales apart, whatever the collations of its columns. */
 const textOf = (cells: readonly string[]) => `ROW(${cells})::text COLLATE "C"`;
 
-/** It gives one number, `copies`: how many of those that come or leave it has dealt with. */
-export function applyChange(it: Sent): string {
+/** It fails, by a division by zero, unless it has dealt with so many `copies` that come or leave. */
+export function applyChange(it: Sent, copies: number): string {
   const { into, table, layout, rows } = it;
   const { held, sent, sentKey, sameKey, insert, update } = piecesOf(it);
-  const counted = 'SELECT (SELECT count(*) FROM deleted) + (SELECT count(*) FROM inserted)';
+  const counted = `SELECT 1 / (${copies} = (SELECT count(*) FROM deleted) + (SELECT count(*) FROM inserted)`;
   if (layout.primaryKey)
     return `WITH s AS (SELECT *, count(*) OVER (PARTITION BY ${sentKey}) = 2 AS paired FROM (${rows}) s),
       deleted AS (DELETE FROM ONLY ${into} t USING s WHERE ${sameKey} AND NOT s.paired AND s.copies < 0 RETURNING 1),
       updated AS (${update} AND s.paired AND s.copies > 0 RETURNING 1),
       inserted AS (${insert} WHERE NOT s.paired AND s.copies > 0 RETURNING 1)
-      ${counted} + 2 * (SELECT count(*) FROM updated) AS copies`;
+      ${counted} + 2 * (SELECT count(*) FROM updated))::int`;
   const sameHash = [held, sent].map((cells) => rowHash(table, layout, (i) => cells[i])).join(' = ');
   return `WITH s AS (${rows}),
     deleted AS (DELETE FROM ONLY ${into} t WHERE t.ctid = ANY (ARRAY(SELECT place FROM s, LATERAL (
       SELECT t.ctid AS place FROM ONLY ${into} t WHERE ${sameHash} AND ${textOf(held)} = ${textOf(sent)}
       LIMIT greatest(-s.copies, 0)) matching WHERE s.copies < 0)) RETURNING 1),
     inserted AS (${insert}, generate_series(1, s.copies) RETURNING 1)
-    ${counted} AS copies`;
+    ${counted})::int`;
 }
 
 /** Statements that write the difference between the table and the rows. `isKeyed`: its primary key holds already. */

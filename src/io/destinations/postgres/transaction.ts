@@ -1,4 +1,5 @@
-// One write to the destination. A change takes three round trips, however many tables it has: look, write, commit.
+// One write to the destination. It looks at the tables, writes, and commits. The usual small change does all that
+// in one round trip, however many tables it has.
 
 import { isDeepStrictEqual } from 'node:util';
 import { quotedText } from '../../logs/postgres/connection.ts';
@@ -8,6 +9,7 @@ import { holds, type Layout, type Needs, usualKey, usualType, WIDE } from './lay
 import type { Link } from './link.ts';
 import type { Place } from './names.ts';
 import {
+  assertCurrent,
   createRecords,
   type Definition,
   found,
@@ -21,14 +23,15 @@ import {
 } from './records.ts';
 import { stateOf, unpublishable } from './refusals.ts';
 import { comments, reshaping } from './reshape.ts';
-import { applyChange, applyWhole, load, send } from './rows.ts';
+import { applyChange, applyWhole, isBulk, load, send } from './rows.ts';
 
 const PATIENT = "SET LOCAL lock_timeout = '3s'";
 /** It is less than the server waits before it looks for a deadlock, so no reader is made the victim of one. */
 const IMPATIENT = "SET LOCAL lock_timeout = '250ms'";
 const IMPATIENT_TRIES = 6;
 const LOCK_NOT_AVAILABLE = '55P03';
-const UNIQUE_VIOLATION = '23505';
+/** A failed assertion, and a key that is taken. */
+const MISFITS = ['22012', '23505'];
 
 /** A publisher that has stopped in mid-transaction loses its locks after a minute. */
 const BEGIN = [
@@ -52,6 +55,10 @@ interface Inspected extends Job {
 
 const turnAt = (name: string) => `SELECT pg_advisory_xact_lock(hashtextextended(${quotedText(`iql ${name}`)}, 0))`;
 
+/** Others lock a table before their trigger locks its record. The same order here spares a deadlock. */
+const lockForWriting = (tables: readonly string[]) =>
+  `LOCK TABLE ${tables.map((it) => `ONLY ${it}`)} IN ROW EXCLUSIVE MODE`;
+
 export class Transaction {
   /** For the user, once it has committed. */
   readonly notes: string[] = [];
@@ -61,20 +68,55 @@ export class Transaction {
   constructor(
     private readonly link: Link,
     private readonly jobs: readonly Job[],
+    /** Those that the tables had at their last change, by their names in SQL. */
+    private readonly layouts: Map<string, Layout>,
   ) {}
 
   /** With `presumes`, it takes the tables and their records to exist, and the server refuses it if one does not. */
   async run(presumes: boolean): Promise<StaleTable[]> {
+    if (presumes && (await this.changesAtOnce())) return [];
     const tables = await this.inspect(presumes);
     for (const table of tables) await this.checkMayWrite(table);
     let stale = tables.flatMap((table) => staleness(table) ?? []);
+    for (const { write, place } of tables) if (write.isWhole || stale.length > 0) this.layouts.delete(place.table);
     if (stale.length === 0) {
+      for (const it of tables) if (!it.write.isWhole) this.layouts.set(it.place.table, presentLayout(it));
       await this.writeWholes(tables.filter(({ write }) => write.isWhole));
       stale = await this.writeChanges(tables.filter(({ write }) => !write.isWhole && !isCheck(write)));
     }
     this.hasSentCommit = stale.length === 0;
     await this.link.run(this.hasSentCommit ? 'COMMIT' : 'ROLLBACK');
     return stale;
+  }
+
+  /** False if it has written nothing, because the change is not the usual kind, or a table is not as expected. */
+  private async changesAtOnce(): Promise<boolean> {
+    const { link, jobs } = this;
+    const isUsual = ({ write, place, needs }: Job) => {
+      const layout = this.layouts.get(place.table);
+      if (layout?.types.length !== needs.types.length || (layout.primaryKey && !write.table.key?.length)) return false;
+      return holds(layout, needs) && !isBulk(write, needs);
+    };
+    if (jobs.every(({ write }) => isCheck(write)) || !jobs.every(isUsual)) return false;
+    const names = jobs.map(({ place }) => place.table).sort();
+    const assertions = jobs.map(({ place, write }) => assertCurrent(place, write));
+    const statements = [
+      ...BEGIN,
+      ...names.map(turnAt),
+      lockForWriting(names),
+      ...assertions,
+      ...(await this.changes(jobs)),
+    ];
+    try {
+      this.hasSentCommit = true;
+      await link.run(...statements, 'COMMIT');
+      return true;
+    } catch (error) {
+      if (['', LOCK_NOT_AVAILABLE].includes(stateOf(error))) throw error;
+      this.hasSentCommit = false;
+      await link.run('ROLLBACK');
+      return false;
+    }
   }
 
   /** A mere check takes no lock, and writes nothing to the server's log. */
@@ -92,9 +134,7 @@ export class Transaction {
       exists = (name) => kindOf.get(name) !== null;
       isLockable = (name) => kindOf.get(name) === 'r';
     }
-    // Others lock a table before their trigger locks its record. The same order here spares a deadlock.
-    const locked = written.filter(isLockable).map((name) => `ONLY ${name}`);
-    if (locked.length > 0) opening.push(`LOCK TABLE ${locked} IN ROW EXCLUSIVE MODE`);
+    if (written.some(isLockable)) opening.push(lockForWriting(written.filter(isLockable)));
     const reads = jobs.flatMap(({ place, write }) => [
       exists(place.records) ? readRecord(place, !isCheck(write)) : 'SELECT',
       readDefinition(place),
@@ -191,30 +231,29 @@ export class Transaction {
     await this.link.run(lock, 'RELEASE unlocked');
   }
 
-  /** Gives the tables that did not have the rows that they should have had. */
+  /** Gives the tables that were to change, if one of them did not have the rows that it should have had. */
   private async writeChanges(tables: readonly Inspected[]): Promise<StaleTable[]> {
-    const { link } = this;
     if (tables.length === 0) return [];
-    const changed = tables.filter(({ write }) => write.rows.length > 0);
-    const changes: string[] = [];
-    for (const [i, table] of changed.entries()) {
-      const { write, place, needs } = table;
-      const layout = presentLayout(table);
-      const rows = await send(link, write, layout, needs, `iql_change_${i}`);
-      changes.push(applyChange({ into: place.table, table: write.table, layout, rows }));
-    }
-    // Whatever the statistics say, each row is to be found by its index.
-    const settings = ['SET LOCAL enable_seqscan = off', 'SET LOCAL enable_bitmapscan = off'];
-    const records = tables.map(({ place, write }) => writeRecord(place, write));
     try {
-      const answers = (await link.run(...settings, ...changes, ...records)).slice(settings.length);
-      return changed
-        .filter(({ write }, i) => Number(answers[i].rows[0].copies) !== copiesIn(write))
-        .map(({ write }) => ({ name: write.table.name, mark: write.from, wasChanged: true }));
+      await this.link.run(...(await this.changes(tables)));
+      return [];
     } catch (error) {
-      if (stateOf(error) !== UNIQUE_VIOLATION) throw error;
-      return changed.map(({ write }) => ({ name: write.table.name, mark: write.from }));
+      if (!MISFITS.includes(stateOf(error))) throw error;
+      return tables.flatMap(({ write }) => (write.rows.length > 0 ? { name: write.table.name, mark: write.from } : []));
     }
+  }
+
+  private async changes(jobs: readonly Job[]): Promise<string[]> {
+    // Whatever the statistics say, each row is to be found by its index.
+    const statements = ['SET LOCAL enable_seqscan = off', 'SET LOCAL enable_bitmapscan = off'];
+    for (const [i, { write, place, needs }] of jobs.entries()) {
+      statements.push(writeRecord(place, write));
+      if (write.rows.length === 0) continue;
+      const layout = this.layouts.get(place.table) as Layout;
+      const rows = await send(this.link, write, layout, needs, `iql_change_${i}`);
+      statements.push(applyChange({ into: place.table, table: write.table, layout, rows }, copiesIn(write)));
+    }
+    return statements;
   }
 }
 
