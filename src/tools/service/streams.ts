@@ -32,7 +32,7 @@ export class ViewStreams {
     let reader: ChangeReader | undefined;
     this.count++;
     try {
-      reader = await this.live.read((warehouse) => open(warehouse, this.live.warehouse, request));
+      reader = await this.live.read((warehouse) => open(warehouse, request));
       await this.stream(reader, response, gone.signal);
     } finally {
       reader?.close();
@@ -67,8 +67,7 @@ export class ViewStreams {
   }
 }
 
-/** `warehouse` may be the mirror of the `original`, whose feed is the one that has the commits to go on from. */
-function open(warehouse: Warehouse, original: Warehouse, { name, query, headers }: ViewRequest): ChangeReader {
+function open(warehouse: Warehouse, { name, query, headers }: ViewRequest): ChangeReader {
   const view = viewNamed(warehouse, name);
   const { filters, parameters } = new ViewQuery(query, view.definition.type, ['after']);
   if (parameters.after !== undefined && !COMMIT.test(parameters.after))
@@ -77,9 +76,8 @@ function open(warehouse: Warehouse, original: Warehouse, { name, query, headers 
   const last = String(headers['last-event-id'] || parameters.after);
   const where = Object.fromEntries(filters.map(({ name, input }) => [name, input]));
   warehouse.database.checkView(view);
-  const { subscriptions } = original.subscriptions.hasFeed(name) ? original : warehouse;
   try {
-    return subscriptions.reader(name, { where, after: COMMIT.test(last) ? Number(last) : undefined });
+    return warehouse.subscriptions.reader(name, { where, after: COMMIT.test(last) ? Number(last) : undefined });
   } catch (error) {
     throw error instanceof Failure && error.code === 'wrong-call'
       ? new Refused(400, 'changes can be filtered only where the rows have named fields')

@@ -39,6 +39,8 @@ export class Subscriptions extends Topics<Database> {
 
   /** Those of the warehouse's mirror, if it has one. */
   mirrored: Subscriptions | null = null;
+  /** For a mirror, those of the warehouse that it shows. */
+  original: Subscriptions | null = null;
 
   /** Calls `work` with a database that has no uncommitted changes. A reader may start again in the midst of a run. */
   committed = <T>(work: (database: Database) => T): T => work(this.database);
@@ -47,26 +49,22 @@ export class Subscriptions extends Topics<Database> {
     return this.topics.size > 0;
   }
 
-  /** Starts a reader of a declared view's commits. It comes inside a read of the warehouse, with nothing uncommitted. */
+  /**
+   * Starts a reader of a declared view's commits. It comes inside a read of the warehouse, with nothing uncommitted.
+   * A warehouse and its mirror may each have a feed, and the reader joins the one that it can go on from.
+   */
   reader(name: string, options: ReaderOptions = {}): ChangeReader {
-    const topic = this.topics.get(name);
-    const feed = topic && this.feeds.get(topic);
+    const feeds = [this.original, this, this.mirrored].map((it) => it?.feedOf(name));
+    const feed = feeds.find((it) => it?.remembers(options.after)) ?? feeds[0] ?? feeds[1];
     if (feed) return feed.open(options);
     // A filter that is refused must leave no feed behind.
     filterOf(options.where ?? {}, rowTypeOf(this.database.declarations.views.get(name)));
     return this.openFeed(name).open(options);
   }
 
-  /** A view that has a feed can get further readers in the midst of a run. */
-  hasFeed(name: string): boolean {
-    const topic = this.topics.get(name);
-    return topic !== undefined && this.feeds.has(topic);
-  }
-
   /** The id of a view's present state, as its readers know it. It comes where `reader` does. */
   commitOf(view: Following['view']): CommitId {
-    const topic = this.topics.get(view.name);
-    return (topic && this.feeds.get(topic))?.present() ?? this.idOf(view, 0, false);
+    return this.feedOf(view.name)?.present() ?? this.idOf(view, 0, false);
   }
 
   /**
@@ -74,8 +72,7 @@ export class Subscriptions extends Topics<Database> {
    * Where the difference would take all rows, as after a redefinition or another process's checkpoint, it `needsRead`.
    */
   looseReader(name: string): ChangeReader {
-    const topic = this.topics.get(LOOSE + name);
-    return ((topic && this.feeds.get(topic)) ?? this.openFeed(LOOSE + name)).openAtPresent();
+    return (this.feedOf(LOOSE + name) ?? this.openFeed(LOOSE + name)).openAtPresent();
   }
 
   /** Ends all readers. */
@@ -195,6 +192,11 @@ export class Subscriptions extends Topics<Database> {
     if (this.staged.length > 0) for (const [feed, delta] of this.staged.splice(0)) feed.publish(delta);
   }
 
+  private feedOf(name: string): CommitFeed | undefined {
+    const topic = this.topics.get(name);
+    return topic && this.feeds.get(topic);
+  }
+
   private openFeed(name: string): CommitFeed {
     const unsubscribe = this.add(name, () => {});
     const topic = this.topics.get(name) as Topic;
@@ -215,6 +217,10 @@ export class Subscriptions extends Topics<Database> {
 
   /** Each process has its own time, so a stored commit does not say what a view that reads the time holds. */
   private idOf(view: Following['view'] | undefined, last: CommitId, hasChanged: boolean): CommitId {
+    const { original } = this;
+    // A mirror in memory has the original's last commit whenever it starts a feed or takes a change in, so it uses that id.
+    if (original && !original.database.persistence && !(view && readsTime(view)))
+      return hasChanged || last === 0 ? original.idOf(view, last, hasChanged) : last;
     const stored = this.database.persistence?.commitId ?? 0;
     const least = hasChanged ? last + 1 : Math.max(last, 1);
     if (stored >= least && !(view && readsTime(view))) return stored;

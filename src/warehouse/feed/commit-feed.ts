@@ -78,6 +78,11 @@ export class CommitFeed implements ReaderSource {
     return reader;
   }
 
+  /** Whether a reader can go on from this commit. */
+  remembers(id: CommitId | undefined): boolean {
+    return id !== undefined && this.backlog.some(({ commit }) => commit === id);
+  }
+
   /** Starts a reader at the present, with no backlog. When it `needsRead`, it is of no more use. */
   openAtPresent(): ChangeReader {
     const reader = new ChangeReader(this, false);

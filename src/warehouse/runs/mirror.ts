@@ -39,6 +39,7 @@ export class Mirror<W extends Reflected> {
         return this.copy;
       });
       this.warehouse.database.original = database;
+      this.warehouse.subscriptions.original = subscriptions;
       subscriptions.mirrored = this.warehouse.subscriptions;
       this.timer = setTimeout(this.whenIdle, IDLE_MS).unref();
     }

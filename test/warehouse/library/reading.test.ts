@@ -75,6 +75,28 @@ function remove(rows, row) {
   else rows.splice(at, 1);
 }
 
+test.each(PLACES)('%s, readers go on from their commits into a run and out of it, with the same ids', async (place) => {
+  const folder = folderWith({ 'f.csv': 'n\n1\n' });
+  const db = await opened(place, folder);
+  await db.run(`table t (n: Int); table f from '${folder}/f.csv'; view v = t.n; view w = t.n ++ [0];`);
+  const next = async (changes) => (await changes.next()).value;
+  const early = db.view('v').changes();
+  const { commit: after } = await next(early);
+  db.table('t').insert({ n: 1 });
+  const second = await next(early);
+  let [resumed, fresh, whole] = [];
+  await during(db.run('insert into t 2; refresh f'), async () => {
+    resumed ??= await next(db.view('v').changes({ after }));
+    fresh ??= db.view('w').changes();
+    whole ??= await next(fresh);
+  });
+  expect(resumed).toEqual(second);
+  expect(whole).toMatchObject({ commit: second.commit, whole: true, added: [0, 1] });
+  const third = await next(early);
+  expect(await next(fresh)).toEqual(third);
+  expect(await next(db.view('w').changes({ after: whole.commit }))).toEqual(third);
+});
+
 test.each(PLACES)('%s, every turn during loads, polls and failing runs sees a whole commit', async (place) => {
   let midRun = 0;
   await forEachSeed(4, async (random, seed) => {
