@@ -24,6 +24,7 @@ import { fillOver } from './database/unfilled.ts';
 import { placed } from './failures.ts';
 import { BackgroundReads } from './publishing/background-reads.ts';
 import { Publisher } from './publishing/publisher.ts';
+import { refuseOntoSources } from './publishing/refusals.ts';
 import { CatalogWatch, pollScript, withoutPlaceIn } from './runs/catalog-watch.ts';
 import { describeAndRollBack, describeCatalog } from './runs/dry-run.ts';
 import { Execution, undoPoint } from './runs/execution.ts';
@@ -429,6 +430,8 @@ export class Warehouse extends Transactions<Database> {
     const undoPart = unfinished && undoPoint(database, exports);
     const execution = new Execution(database, exports, options, unfinished?.undoBlock);
     const lastPlace = statements.at(-1)?.span ?? { file, start: 0, end: 0 };
+    if (catalog.publications.some((it) => !this.catalog.publications.includes(it)))
+      await refuseOntoSources(this.catalog, run, lastPlace);
     let changes: string[] = [];
     this.running = catalog;
     const work = async () => {

@@ -184,3 +184,8 @@ export function rowType({ columns }: Pick<TableSchema, 'columns'>): StructType {
     columns.map((column) => column.type),
   );
 }
+
+/** Whether a location is some URL or a list of connection settings. It may hold a password, and must not name a new file. */
+export function namesServer(location: string): boolean {
+  return /:\/\/|(^|[\s;"'])(password|pwd|dbname)\s*=|^\s*host\s*=.*\s\w+\s*=/i.test(location);
+}

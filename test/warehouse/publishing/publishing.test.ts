@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync } from 'node:fs';
 import path from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
@@ -143,6 +143,35 @@ test('only its own tables are written, unless `overwrite` says so, and never a s
   const onItself = await runOn(stored, `publish by_city to '${stored}' with (overwrite: true);`);
   expect(onItself.join()).toMatch(/belongs to a stored warehouse/);
 });
+
+test("a run that publishes onto a source's file is refused, and commits nothing", async () => {
+  const { file, sql } = place();
+  sql('create table mine (a integer)');
+  const db = await open();
+  onTestFinished(() => db.close());
+  await db.run(`table mine from '${file}' with (table: 'mine'); table t (n: Int);`);
+  await expect(db.run(`insert into t 1;\npublish t to '${file}';\ncount t`)).rejects.toMatchObject({
+    diagnostics: [{ line: 2, message: expect.stringContaining('`mine` reads it') }],
+  });
+  expect(await db.run('count t; count system.publications')).toEqual([0, 0]);
+});
+
+test.each(['host=127.0.0.1 password=secret', 'jdbc:postgresql://127.0.0.1/db?password=secret'])(
+  'the settings %s are not taken for the name of a file',
+  async (settings) => {
+    const folder = folderWith({ 's.iql': "view v = [1]; publish v to env 'MARTS';" });
+    vi.stubEnv('MARTS', settings);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const db = await open();
+    const problems = [];
+    db.on('problem', ({ error }) => problems.push(error));
+    await expect(db.run(`view v = [1]; publish v to '${settings}'`)).rejects.toThrow('PostgreSQL or SQLite');
+    await db.run(`include '${folder}/s.iql'`);
+    await db.close();
+    expect(problems).toEqual([expect.stringMatching(/^cannot publish to env 'MARTS': it is no PostgreSQL URL/)]);
+    expect(readdirSync(folder)).toEqual(['s.iql']);
+  },
+);
 
 test('a file that the program holds locked delays no commit, and catches up', async () => {
   const { file } = place();

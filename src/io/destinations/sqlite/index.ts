@@ -1,13 +1,13 @@
 // A SQLite file as a destination. It is opened for each write, so one that is removed or replaced is noticed.
 
 import { setTimeout as pause } from 'node:timers/promises';
-import type { Source } from '../../../core/typed/schema.ts';
+import { namesServer, type Source } from '../../../core/typed/schema.ts';
 import type { Reader } from '../../../core/typed/statement.ts';
 import { fixedScale, type Type } from '../../../core/typed/type.ts';
 import { Failure } from '../../../core/values/failure.ts';
 import type { Value } from '../../../core/values/value.ts';
-import { systemReason } from '../../errors.ts';
-import { showTarget } from '../../location.ts';
+import { orNull, systemReason } from '../../errors.ts';
+import { locate, showTarget } from '../../location.ts';
 import { showText } from '../../messages.ts';
 import { DOUBLE_DIGITS } from '../../readers/grid/grid.ts';
 import { workOn } from '../../sqlite/access.ts';
@@ -34,9 +34,10 @@ export class SqliteDestination implements Destination {
 
   async write(writes: readonly TableWrite[], note: (line: string) => void): Promise<StaleTable[]> {
     try {
+      if (namesServer(locate(this.target)))
+        throw this.failure('it is no PostgreSQL URL', 'give a `postgres://` URL or a SQLite file');
       const found = findTarget(exportPathOf(this.target), true);
-      const reader = await readerOf(found, this.readers());
-      if (reader) throw this.failure(`${reader.title} reads it`, 'publish to another file');
+      await this.refuseSource();
       this.checkNames(writes);
       const tables = writes.map((it) => this.jobOf(it));
       const { stale, notes, foreign } = await patiently(() => workOn(found.file, writeTables, tables));
@@ -51,6 +52,13 @@ export class SqliteDestination implements Destination {
     }
   }
 
+  /** Fails if the warehouse reads the file. What else may be wrong with the file is left to `write`. */
+  async refuseSource(): Promise<void> {
+    const found = orNull(() => findTarget(exportPathOf(this.target), true));
+    const reader = found && (await readerOf(found, this.readers()));
+    if (reader) throw this.failure(`${reader.title} reads it`, 'publish to another file');
+  }
+
   async close(): Promise<void> {}
 
   private failure(reason: string, hint: string): Failure {
@@ -61,8 +69,6 @@ export class SqliteDestination implements Destination {
     const { code = '', message } = error as NodeJS.ErrnoException;
     if (code === 'unwritable-file') {
       const reason = message.slice(`cannot write ${showTarget(this.target)}: `.length);
-      if (reason.includes('URL'))
-        return this.failure('it is no PostgreSQL URL', 'give a `postgres://` URL or a SQLite file');
       return this.failure(reason, reason.includes('does not exist') ? 'make the folder' : 'publish to another file');
     }
     const reason = code.startsWith('SQLITE_') ? message : systemReason(error);

@@ -1,7 +1,7 @@
 // The statements `publish` and `unpublish`.
 
 import type { Span } from '../../../core/diagnostics/diagnostic.ts';
-import type { Source } from '../../../core/typed/schema.ts';
+import { namesServer, type Source } from '../../../core/typed/schema.ts';
 import type { Expression, Location, Name, Statement } from '../../syntax/ast.ts';
 import { hasPassword } from '../../syntax/passwords.ts';
 import type { Catalog } from '../catalog/catalog.ts';
@@ -16,8 +16,7 @@ import { checkLocation, refuseBadVariable } from './options.ts';
 type Written<Kind> = Extract<Statement, { kind: Kind }>;
 
 const DATABASE_URL = /^postgres(ql)?:\/\//i;
-const NO_DATABASE =
-  /^[a-z][a-z\d+.-]+:\/\/|\.(csv|tsv|txt|json|jsonl|ndjson|xml|xlsx|parquet|duckdb|gz|iql)$|^(:memory:)?$/i;
+const NO_DATABASE = /\.(csv|tsv|txt|json|jsonl|ndjson|xml|xlsx|parquet|duckdb|gz|iql)$|^(:memory:)?$/i;
 
 /** `materialize` is called for a derived schema, whose tables can be followed only if they are views. */
 export function publish(
@@ -149,7 +148,7 @@ function checkTarget(run: Run, location: Location, folder: string): Source {
     const hint = "put the URL in an environment variable, and write `to env 'NAME'`";
     refuse('password-in-url', 'a URL in a script cannot hold a password', hint);
   } else if (DATABASE_URL.test(path.text)) return { ...target, options: { ...target.options, format: 'postgres' } };
-  else if (NO_DATABASE.test(path.text)) {
+  else if (namesServer(path.text) || NO_DATABASE.test(path.text)) {
     const hint = "give a PostgreSQL URL or a file such as 'marts.sqlite'; `export` writes other files";
     refuse('no-database', '`publish` writes to PostgreSQL or SQLite', hint);
   }
