@@ -213,6 +213,8 @@ class JoinOrder {
     const joining = usable.filter(({ part, equality }) =>
       equality.members.some((other) => other !== part && !isFixed(other)),
     );
+    const unique = joining.length > 1 ? joining.find((use) => this.sufficesAlone(atom.variable, use)) : undefined;
+    if (unique) return this.probe(atom, [unique], false);
     const choices = [joining.length > 0 ? joining : usable, ...usable.map((use) => [use])].filter(
       (uses) => uses.length > 0,
     );
@@ -222,6 +224,18 @@ class JoinOrder {
       return probes.reduce((best, next) => (costOf(next) < costOf(best) ? next : best));
     const probe = probes.find(({ setUp }) => setUp === 0) ?? (this.bound.size > 0 ? probes[0] : undefined);
     return probe ?? { step: { kind: 'each', atom }, fanOut: this.estimates.size(relation), setUp: 0 };
+  }
+
+  /**
+   * An index on one column is smaller and quicker than one on several, and finds as few rows if that column is unique now.
+   * It may not stay so. That is safe only for a delta that is ordered again when its walks grow: see `hasChoice`.
+   */
+  private sufficesAlone(variable: Variable, use: Tie): boolean {
+    const { estimates, join, given } = this;
+    const canReorder = estimates.others.length === 0 && join.atoms.filter(({ kind }) => kind === 'scan').length > 1;
+    const isOfTable = given.length > 0 && given.every(({ relation }) => relation?.kind === 'table');
+    if (!isOfTable || !canReorder || estimates.size(variable.relation as Node) < SAMPLING_COST) return false;
+    return use.part.op === 'column' && estimates.statistics.fanOut?.(variable, indexName([use.part]), [use]) === 1;
   }
 
   private probe(atom: Atom, uses: readonly Tie[], primary: boolean): Access {
