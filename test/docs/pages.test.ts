@@ -55,7 +55,10 @@ test.each(pages)('the examples of %s print what it shows', async (page) => {
   await expect(actual).toMatchFileSnapshot(inProject(page));
 });
 
-test.each(readdirSync(inProject('examples')).filter((name) => !name.endsWith('.csv')))(
+/** It needs a database and a browser, so test/warehouse/library/dashboard.test.ts runs it. */
+const LIVE_EXAMPLE = 'dashboard';
+
+test.each(readdirSync(inProject('examples')).filter((name) => !name.endsWith('.csv') && name !== LIVE_EXAMPLE))(
   'examples/%s is run by a page',
   async (name) => {
     const commands = [];

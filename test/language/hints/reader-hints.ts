@@ -9,7 +9,7 @@ import { projectRoot } from '../../support/folder.ts';
 const HOLE = '…';
 const OFFER = /`(?:with \()?[a-z…]+: |`…`|\b(?:option|add|which:) …/;
 /** A database's server gives its advice in SQL, which test/io/postgres follows. */
-const NO_READER = /^writers\/|^logs\/postgres\//;
+const NO_READER = /^(writers|destinations|logs\/postgres)\//;
 
 export interface Advice {
   readonly file: string;
