@@ -79,6 +79,8 @@ function measure(layout, domains, repeat) {
 function timed(warehouse, args, expected) {
   const from = performance.now();
   const { stdout, stderr, status } = spawnSync(process.execPath, [IQL, 'run', '--db', warehouse, ...args], {
+    // Node reads these certificates as it starts, which would pad both sides of a ratio.
+    env: { ...process.env, NODE_EXTRA_CA_CERTS: undefined },
     encoding: 'utf8',
   });
   const elapsed = performance.now() - from;

@@ -58,7 +58,10 @@ function measure(project, rows, repeat) {
   project.generate(rows);
   writeFileSync(MODEL, project.model);
   const [duckdb] = rounds(3, rebuild);
-  const build = run(MODEL).cost;
+  const [build] = rounds(3, () => {
+    for (const ending of ['', '-wal', '-shm']) rmSync(`own.iqldb${ending}`, { force: true });
+    return run(MODEL);
+  });
   compare('after the first build');
   const [empty, unchanged, read] = rounds(
     7,
