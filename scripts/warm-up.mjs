@@ -55,10 +55,13 @@ export function warmUp() {
     writeFileSync(at('people.csv'), 'id,name,town\np0,Ada,Oslo\np1,Bo,Lima\n');
     writeFileSync(at('sales/1.csv'), `id,person,at,price,state\n${[1, 2, 3, 4].map(sale).join('')}`);
     writeFileSync(at('model.iql'), model(''));
+    mkdirSync(at('tests'));
+    writeFileSync(at('tests/paid.iql'), 'test refunds = [s | s <- paid; s.net < 0];\n');
     stored('model.iql');
     appendFileSync(at('sales/1.csv'), sale(5));
     stored('model.iql');
     stored('model.iql', '-e', 'days');
+    stored('.');
     stored('.');
     stored('--format', 'json', '-e', 'days', '-e', "[t | t <- totals; t.id = 'p1']");
     stored('-e', 'gaps', '-e', 'spent', '-e', "[s | s <- latest; s.person = 'p1']");

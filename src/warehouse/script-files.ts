@@ -31,7 +31,12 @@ function readFile(path: string): ScriptFile {
     const identity = stats.isFile() ? realpathSync.native(path) : null;
     const descriptor = openSync(path, 'r');
     try {
-      return { name: path, text: readText(descriptor), folder: resolve(dirname(path)), identity };
+      return {
+        name: path,
+        text: readText(descriptor, stats.isFile() ? stats.size : undefined),
+        folder: resolve(dirname(path)),
+        identity,
+      };
     } finally {
       closeSync(descriptor);
     }
@@ -51,12 +56,14 @@ export function inlineScript(name: string, text: string): ScriptFile {
 }
 
 /** It reads in pieces, since a pipe or a device does not say how long it is, and may never end. */
-function readText(descriptor: number): string {
+function readText(descriptor: number, size?: number): string {
   shared ??= { piece: Buffer.allocUnsafe(BYTES_PER_READ), decoder: new TextDecoder('utf-8', { fatal: true }) };
   const { piece, decoder } = shared;
   const pieces: Buffer[] = [];
   let length = 0;
   for (let read = readSync(descriptor, piece); read > 0; read = readSync(descriptor, piece)) {
+    // Most scripts come whole with the first read.
+    if (length === 0 && read === size && read < BYTES_PER_READ) return decoder.decode(piece.subarray(0, read));
     length += read;
     if (length > MAX_SCRIPT_LENGTH) throw new Error(`a script may have at most ${MAX_SCRIPT_LENGTH / 2 ** 20} MB`);
     pieces.push(Buffer.from(piece.subarray(0, read)));

@@ -3,6 +3,7 @@
 // A test is a view of offending rows, or a Bool, which is one failure unless it is true. Beside it is a hidden view of the
 // number of its failures, its counter, so that a commit learns that number without reading a row.
 
+import { getterNamed } from '../values/getter.ts';
 import { memoized } from '../values/memoized.ts';
 import { type Collection, call, comprehension, constant, filter, int, not, orEmpty } from './build.ts';
 import { type Expr, readView } from './expr.ts';
@@ -11,6 +12,8 @@ import type { Evidence } from './statement.ts';
 import { newVariable } from './traverse.ts';
 import { BOOL, INT, isCollection } from './type.ts';
 import { storedFacts } from './view-facts.ts';
+
+const withDefinition = getterNamed('definition');
 
 export interface Counter extends ViewSchema {
   readonly counts: ViewSchema;
@@ -22,14 +25,9 @@ export function isCounter(view: ViewSchema): view is Counter {
 
 /** It leaves a stored test unchecked until its own definition is read. The test's stored nodes include the counter's. */
 export const counterOf = memoized((test: ViewSchema): Counter => {
-  const counter = {
-    name: `failures of ${test.name}`,
-    guards: test.name,
-    counts: test,
-    get definition() {
-      return failuresOf(test);
-    },
-  };
+  const counter = withDefinition({ name: `failures of ${test.name}`, guards: test.name, counts: test }, () =>
+    failuresOf(test),
+  );
   const facts = storedFacts.get(test);
   if (facts) storedFacts.set(counter, { ...facts, inputs: JSON.stringify(test.name) });
   return counter;

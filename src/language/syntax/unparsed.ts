@@ -1,9 +1,12 @@
 // Statements of views whose words have been parsed before, by an earlier process.
 
 import { Rejection, type Span } from '../../core/diagnostics/diagnostic.ts';
+import { getterNamed } from '../../core/values/getter.ts';
 import type { Expression, KnownMention, Name, PlacedName, Statement } from './ast.ts';
 import { type Mention, mentionsIn } from './mentions.ts';
 import { parsePart, parseScript } from './parse.ts';
+
+const withValue = getterNamed('value');
 
 export type ViewStatement = Extract<Statement, { kind: 'view' }>;
 
@@ -16,18 +19,10 @@ export interface ViewHead extends Pick<ViewStatement, 'traceable' | 'test'> {
 /** The statement at `span`. Its value is parsed when it is first read. */
 export function unparsedView({ name, traceable, test, mentions }: ViewHead, span: Span): ViewStatement {
   let value: Expression | undefined;
-  return {
-    kind: 'view',
-    name: nameIn(span, name),
-    span,
-    traceable,
-    test,
-    mentions,
-    get value() {
-      value ??= ((parsePart(span)?.statements[0] ?? inWholeFile(span)) as ViewStatement).value;
-      return value;
-    },
-  };
+  return withValue({ kind: 'view' as const, name: nameIn(span, name), span, traceable, test, mentions }, () => {
+    value ??= ((parsePart(span)?.statements[0] ?? inWholeFile(span)) as ViewStatement).value;
+    return value;
+  });
 }
 
 /** Some words are taken for SQL unless the file binds them, which it may do in another statement. */

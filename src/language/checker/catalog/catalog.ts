@@ -127,8 +127,12 @@ export function viewWords({ traceable, test }: Pick<ViewSchema, 'traceable' | 't
   return traceable ? 'traceable view' : 'view';
 }
 
-export function viewSchema({ name, traceable, test }: ViewDefinition, definition: Expr): ViewSchema {
-  return { name, definition, ...(traceable && { traceable }), ...(test && { test }) };
+export function viewSchema(view: ViewDefinition, definition: Expr): ViewSchema {
+  return { ...viewHeading(view), definition };
+}
+
+export function viewHeading({ name, traceable, test }: ViewDefinition): Omit<ViewSchema, 'definition'> {
+  return { name, ...(traceable && { traceable }), ...(test && { test }) };
 }
 
 /** The relations that a statement names, itself or through `let`s, each with a place in it that leads there. */

@@ -3,6 +3,7 @@ import { Rejection, type Span } from '../../../core/diagnostics/diagnostic.ts';
 import { constant } from '../../../core/typed/build.ts';
 import type { TableSchema } from '../../../core/typed/schema.ts';
 import type { ViewFacts } from '../../../core/typed/view-facts.ts';
+import { getterNamed } from '../../../core/values/getter.ts';
 import { deriveAll } from '../../pathways/derive.ts';
 import { readsOf } from '../../pathways/shapes.ts';
 import type { Statement, StepQuery } from '../../syntax/ast.ts';
@@ -41,6 +42,9 @@ import { restoreSchemas, savedQueries } from './schemas.ts';
 import { parseDefinitions, parseQueries, placeDefinitions } from './statements.ts';
 import { restoreType, restoreValue } from './values.ts';
 import { checkLetsOf, withSchemas } from './views.ts';
+
+const withNames = getterNamed('names');
+const withValue = getterNamed('value');
 
 /** Throws a `Rejection` if a definition does not parse, or a view or a pathway does not check. */
 export function catalogOf(saved: SavedCatalog, relocate: Relocate, facts?: SavedFacts): Catalog {
@@ -104,7 +108,7 @@ export function catalogOf(saved: SavedCatalog, relocate: Relocate, facts?: Saved
 /** It leaves the statement's value unread, and the view's `reads` for the caller to fill in. */
 function viewOf(saved: SavedCatalog['views'][number], statement: ViewStatement, lets: readonly LetDefinition[]) {
   const { name, span, traceable, test, mentions } = statement;
-  return {
+  const head = {
     name: name.text,
     declared: name,
     statement: span,
@@ -115,10 +119,8 @@ function viewOf(saved: SavedCatalog['views'][number], statement: ViewStatement, 
     traceable,
     test,
     mentions,
-    get value() {
-      return statement.value;
-    },
   };
+  return withValue(head, () => statement.value);
 }
 
 function readersAmong(views: readonly ViewDefinition[]): Catalog['readers'] {
@@ -167,22 +169,22 @@ function globalsOf(saved: SavedCaptures, defines: string | null, span: Span, let
   const relations = new Map<string, Span>();
   for (const relation of saved.relations) relations.set(relation, span);
   let names: Globals['names'] | undefined;
-  return {
-    // Only checking needs the names, and most stored views are never checked.
-    get names() {
-      names ??= PersistentMap<string, Entry>().withMutations((all) => {
-        for (const definition of used) all.set(definition.name, definition);
-        for (const [text, value] of values) all.set(text, { kind: 'value', value, declared: nameOutsideScripts(text) });
-        for (const text of saved.relations) if (text !== SYSTEM) all.set(text, relationNamed(text));
-      });
-      return names;
-    },
+  const captured = {
     defines,
     lets: new Map(used.map((definition) => [definition, span])),
     relations,
     values: new Map(values),
     library: new Set(saved.library),
   };
+  // Only checking needs the names, and most stored views are never checked.
+  return withNames(captured, () => {
+    names ??= PersistentMap<string, Entry>().withMutations((all) => {
+      for (const definition of used) all.set(definition.name, definition);
+      for (const [text, value] of values) all.set(text, { kind: 'value', value, declared: nameOutsideScripts(text) });
+      for (const text of saved.relations) if (text !== SYSTEM) all.set(text, relationNamed(text));
+    });
+    return names;
+  });
 }
 
 function relationNamed(text: string): Entry {

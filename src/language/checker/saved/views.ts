@@ -4,12 +4,15 @@ import { Rejection } from '../../../core/diagnostics/diagnostic.ts';
 import type { Expr } from '../../../core/typed/expr.ts';
 import type { ViewSchema } from '../../../core/typed/schema.ts';
 import { storedFacts, type ViewFacts } from '../../../core/typed/view-facts.ts';
-import { type Catalog, type Definition, type ViewDefinition, viewSchema } from '../catalog/catalog.ts';
+import { getterNamed } from '../../../core/values/getter.ts';
+import { type Catalog, type Definition, type ViewDefinition, viewHeading } from '../catalog/catalog.ts';
 import { inDependencyOrder, letsUsedBy } from '../catalog/definitions.ts';
 import { Checker } from '../context/checker.ts';
-import { topScope, UNKNOWN_VALUE } from '../context/meaning.ts';
+import { topScope } from '../context/meaning.ts';
 import { checkDefinition, checkView } from '../expressions/expression.ts';
 import { unreadable } from './form.ts';
+
+const withDefinition = getterNamed('definition');
 
 /**
  * Adds the views' schemas, and checks those without facts. The others are checked against the catalog that this gives,
@@ -50,12 +53,7 @@ export function withSchemas(
   const ordered = inDependencyOrder(views, waitingBelow);
   const schemas = start.declarations.views.withMutations((all) => {
     for (const view of ordered) {
-      const schema: ViewSchema = {
-        ...viewSchema(view, UNKNOWN_VALUE),
-        get definition() {
-          return definitionOf(view);
-        },
-      };
+      const schema: ViewSchema = withDefinition(viewHeading(view), () => definitionOf(view));
       const known = facts.get(view.name);
       if (known) storedFacts.set(schema, known);
       all.set(view.name, schema);
