@@ -51,16 +51,6 @@ const modernBuffers = {
   },
 };
 
-/** Immutable caches the hashes of 255 strings. With more names than that, the cache costs more than hashing them does. */
-const uncachedHashes = {
-  name: 'uncached-hashes',
-  setup(bundler) {
-    bundler.onLoad({ filter: /node_modules.immutable.dist.immutable(\.es)?\.js$/ }, async ({ path: file }) => ({
-      contents: (await readFile(file, 'utf8')).replace('CACHE_MIN_STRLEN = 16;', 'CACHE_MIN_STRLEN = 256;'),
-    }));
-  },
-};
-
 /**
  * esbuild makes a file for each set of entries that share modules, which would cut `core` into many small files.
  * Once every lazily imported source imports all of `core`, it stays in one piece.
@@ -89,7 +79,7 @@ export function bundle(entry, { plugins = [], define, ...options }) {
     platform: 'node',
     target: 'node20',
     external: Object.keys({ ...dependencies, ...optionalDependencies }),
-    plugins: [rawText, lazyChildProcess, modernBuffers, uncachedHashes, ...plugins],
+    plugins: [rawText, lazyChildProcess, modernBuffers, ...plugins],
     alias: { 'lodash-es': './scripts/native-lodash.mjs' },
     define: { ENGINE_DIGEST: JSON.stringify(engineDigest()), ...define },
     logLevel: 'warning',
