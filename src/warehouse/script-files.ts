@@ -14,8 +14,7 @@ let shared: { readonly piece: Buffer; readonly decoder: InstanceType<typeof Text
 export function readScript(path: string): ScriptFile {
   if (!isFolder(path)) {
     const file = readFile(path);
-    const above = file.identity === null ? null : projectFolderAbove(path);
-    return above === null ? file : { ...file, withinProject: nearestName(above) || '.' };
+    return file.identity === null ? file : { ...file, findProject: () => projectNameAbove(path) };
   }
   const project = projectIn(path)?.name;
   const members = scriptsIn(path).map(readFile);
@@ -68,7 +67,12 @@ function readText(descriptor: number, size?: number): string {
     if (length > MAX_SCRIPT_LENGTH) throw new Error(`a script may have at most ${MAX_SCRIPT_LENGTH / 2 ** 20} MB`);
     pieces.push(Buffer.from(piece.subarray(0, read)));
   }
-  return decoder.decode(pieces.length === 1 ? pieces[0] : Buffer.concat(pieces));
+  return decoder.decode(Buffer.concat(pieces));
+}
+
+function projectNameAbove(path: string): string | null {
+  const folder = projectFolderAbove(path);
+  return folder && (nearestName(folder) || '.');
 }
 
 function nearestName(folder: string): string {

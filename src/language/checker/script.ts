@@ -90,8 +90,9 @@ export async function checkRun(
 
 /** A file of a project that is run alone lacks what the others declare. */
 function withProjectHint(files: readonly ScriptFile[], diagnostic: Diagnostic): Diagnostic {
-  const folder = files.find((file) => file === diagnostic.span.file)?.withinProject;
-  if (folder === undefined || diagnostic.code !== 'unknown-name') return diagnostic;
+  if (diagnostic.code !== 'unknown-name') return diagnostic;
+  const folder = files.find((file) => file === diagnostic.span.file)?.findProject?.();
+  if (!folder) return diagnostic;
   const hint = `this file is part of a project: give its folder, \`${folder}\`, in place of the file`;
   return { ...diagnostic, hint: diagnostic.hint ? `${diagnostic.hint}\n${hint}` : hint };
 }

@@ -15,8 +15,8 @@ export interface ScriptFile extends SourceFile {
   readonly members?: readonly ScriptFile[];
   /** For a folder that is a project, its name. */
   readonly project?: string;
-  /** For a file that is run alone, the folder of the project that it lies in. */
-  readonly withinProject?: string;
+  /** For a file that is run alone, looks for the folder of a project that it lies in. */
+  readonly findProject?: () => string | null;
 }
 
 /** A parsed statement of a run, with its file and its place in the history. */
