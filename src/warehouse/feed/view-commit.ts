@@ -1,6 +1,7 @@
 import { toHost } from '../../core/conversions/to-host.ts';
 import type { Type } from '../../core/typed/type.ts';
 import { checkSize, push } from '../../core/values/limits.ts';
+import { memoized } from '../../core/values/memoized.ts';
 import { unchanged, type Value } from '../../core/values/value.ts';
 import type { CommitId } from './commit-ids.ts';
 import type { Weighted } from './value-map.ts';
@@ -29,21 +30,7 @@ export function addedBy({ changes }: Delta): Value[] {
   return repeated(changes, 1, unchanged);
 }
 
-/** The rows that went. They have the type of `former`, if there is one. */
-export function removedBy(delta: Delta): Value[] {
-  return repeated((delta.former ?? delta).changes, -1, unchanged);
-}
-
-const converters = new WeakMap<Type, ReturnType<typeof toHost>>();
-
-export function converterOf(type: Type): ReturnType<typeof toHost> {
-  let convert = converters.get(type);
-  if (!convert) {
-    convert = toHost(type);
-    converters.set(type, convert);
-  }
-  return convert;
-}
+export const converterOf = memoized(toHost);
 
 /** The form in which the library gives a commit. */
 export function hostCommit(it: ViewCommit): { commit: CommitId; whole: boolean; added: unknown[]; removed: unknown[] } {
