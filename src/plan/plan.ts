@@ -1,5 +1,5 @@
 import type { Variable as CoreVariable, Expr } from '../core/typed/expr.ts';
-import { isCollection, type Type } from '../core/typed/type.ts';
+import { isCollection, resultRowType, type Type } from '../core/typed/type.ts';
 import { asCollection, type Branch, type NormalForm, singleton, UNIT } from './algebra/form.ts';
 import { type Block, type FeedNode, newVariable, nextId, type Variable } from './algebra/node.ts';
 import { Rewriter } from './algebra/rewriter.ts';
@@ -63,7 +63,7 @@ export function isUnstored({ rules }: Plan): boolean {
 
 /** Plans the node that collects the changes to a view's elements or, if it is no collection, to its one value. */
 export function planFeed({ form, type }: Plan, surroundings: Surroundings): FeedNode {
-  const element = isCollection(type) ? type.element : type;
+  const element = resultRowType(type);
   const reading = plan(surroundings, false, type, (site) => {
     const branches = isCollection(type) ? asCollection(form, type).branches : [singleton(form)];
     const blocks = site.elementBlocks(branches, element);

@@ -69,6 +69,11 @@ export function nullable<T extends Type>(type: T, wanted = true): T {
   return type.nullable === wanted ? type : { ...type, nullable: wanted };
 }
 
+/** The type of one row of a result. A value that is no collection is its own one row. */
+export function resultRowType(type: Type): Type {
+  return isCollection(type) ? type.element : type;
+}
+
 export function isCollection(type: Type): type is CollectionType {
   return type.kind === 'list' || type.kind === 'bag';
 }

@@ -1,4 +1,4 @@
-import { isCollection, nullable, type Type } from '../../core/typed/type.ts';
+import { isCollection, nullable, resultRowType, type Type } from '../../core/typed/type.ts';
 import type { Sequence } from '../../core/values/sorting.ts';
 import type { Value } from '../../core/values/value.ts';
 
@@ -12,7 +12,7 @@ export interface Tabular {
 /** A collection has a row for each element; any other value is one row. */
 export function tabulate(value: Value | Sequence, type: Type): Tabular {
   const rows = isCollection(type) ? ((value ?? []) as Sequence) : [value as Value];
-  const rowType = isCollection(type) ? type.element : type;
+  const rowType = resultRowType(type);
   if (rowType.kind !== 'struct') return { columns: [{ name: 'value', type: rowType }], rows, cellsOf: (row) => [row] };
   const columns = rowType.fields.map((field, i) => ({
     name: fieldName(rowType.names, i),

@@ -1,5 +1,5 @@
 // Names the method by which a whole view was adapted, from the rules that match its nodes.
-import { isCollection, showType, type Type } from '../../core/typed/type.ts';
+import { resultRowType, showType, type Type } from '../../core/typed/type.ts';
 import { readByForm } from '../algebra/dependencies.ts';
 import { type Branch, holdsCollection, isScalar, type NormalForm, partsOf, struct } from '../algebra/form.ts';
 import { type DerivedNode, type Node, nextId, type Variable } from '../algebra/node.ts';
@@ -85,7 +85,7 @@ function readsTheSame({ before, after, matchColumns }: ViewChange): boolean {
 }
 
 function fieldNames(type: Type): readonly string[] {
-  const element = isCollection(type) ? type.element : type;
+  const element = resultRowType(type);
   return element.kind === 'struct' ? (element.names ?? element.fields.map(() => '')).filter(Boolean) : [];
 }
 

@@ -1,7 +1,7 @@
 import { escapeControls } from '../../core/diagnostics/display.ts';
 import { rowType, type TableSchema, type ViewSchema } from '../../core/typed/schema.ts';
 import type { Declarations } from '../../core/typed/statement.ts';
-import { isCollection, type StructType, type Type } from '../../core/typed/type.ts';
+import { resultRowType, type StructType, type Type } from '../../core/typed/type.ts';
 import type { Catalog } from '../../language/checker/catalog/catalog.ts';
 import { type Description, descriptionOf } from '../../language/checker/catalog/descriptions.ts';
 import commonTypes from './typings.txt?raw';
@@ -63,7 +63,7 @@ function tableEntry(schema: TableSchema, { text, columns }: Description): string
 }
 
 function viewEntry({ name, definition: { type } }: ViewSchema, { text, columns }: Description): string {
-  const row = typeText(isCollection(type) ? type.element : type, 'given', columns);
+  const row = typeText(resultRowType(type), 'given', columns);
   return entry(name, text, [`row: ${row}`, `value: ${typeText(type, 'given', columns)}`]);
 }
 

@@ -1,4 +1,13 @@
-import { BOOL, type CollectionType, isCollection, list, nullable, type Type, tuple } from '../../core/typed/type.ts';
+import {
+  BOOL,
+  type CollectionType,
+  isCollection,
+  list,
+  nullable,
+  resultRowType,
+  type Type,
+  tuple,
+} from '../../core/typed/type.ts';
 import {
   asCollection,
   asStruct,
@@ -22,7 +31,7 @@ const ONCE = { atoms: [], conditions: [], order: [], strictOrder: true };
 
 /** The columns of a view or a query: an element's fields, or the element itself. */
 export function columnsOf(type: Type): { name: string; type: Type }[] {
-  const element = isCollection(type) ? type.element : type;
+  const element = resultRowType(type);
   if (element.kind !== 'struct' || element.fields.length === 0) return [{ name: 'value', type: element }];
   return element.fields.map((field, i) => ({
     name: element.names?.[i] ?? `column${i + 1}`,
@@ -43,7 +52,7 @@ export function resultOf(
     columns.map(({ name }) => name),
     owner,
   );
-  const element = isCollection(type) ? type.element : type;
+  const element = resultRowType(type);
   const isSpread = element.kind === 'struct' && element.fields.length > 0;
   const writer = new ResultWriter(layout);
   const { from, parts, keys } = writer.rows(

@@ -2,7 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { toPlain } from '../../core/conversions/plain.ts';
 import { closestName } from '../../core/diagnostics/suggest.ts';
 import type { ViewSchema } from '../../core/typed/schema.ts';
-import { isCollection, showName, showType } from '../../core/typed/type.ts';
+import { resultRowType, showName, showType } from '../../core/typed/type.ts';
 import type { Warehouse } from '../../warehouse/warehouse.ts';
 import { Refused } from '../explorer/refused.ts';
 import type { LiveWarehouse } from '../watch/live-warehouse.ts';
@@ -62,7 +62,7 @@ export class ViewPages {
     const { subscriptions } = this.live.warehouse.database.persistence ? warehouse : this.live.warehouse;
     const answer = {
       commit: subscriptions.commitOf(view),
-      element: isCollection(type) ? type.element : type,
+      element: resultRowType(type),
       rows,
       next: next && `/views/${encodeURIComponent(name)}?${query.with('after', this.cursors.write(next, scope))}`,
     };

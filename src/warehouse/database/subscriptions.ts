@@ -1,7 +1,7 @@
 import { readView } from '../../core/typed/expr.ts';
 import type { ViewSchema } from '../../core/typed/schema.ts';
 import { readsTime } from '../../core/typed/time.ts';
-import { isCollection, NEVER, showName, showType, type Type } from '../../core/typed/type.ts';
+import { isCollection, NEVER, resultRowType, showName, showType, type Type } from '../../core/typed/type.ts';
 import { unchanged, type Value } from '../../core/values/value.ts';
 import type { Emit } from '../../engine/evaluator.ts';
 import { Feed } from '../../engine/state/feed.ts';
@@ -305,7 +305,7 @@ function isLoose({ name }: Pick<Topic, 'name'>): boolean {
 
 function rowTypeOf(view: Following['view'] | undefined): Type {
   const type = view?.definition.type ?? NEVER;
-  return isCollection(type) ? type.element : type;
+  return resultRowType(type);
 }
 
 function difference(leaving: Rows, entering: Rows): Delta {

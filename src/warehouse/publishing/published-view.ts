@@ -3,7 +3,7 @@
 import { readView } from '../../core/typed/expr.ts';
 import { provableKey } from '../../core/typed/keys.ts';
 import type { ViewSchema } from '../../core/typed/schema.ts';
-import { isCollection } from '../../core/typed/type.ts';
+import { isCollection, resultRowType } from '../../core/typed/type.ts';
 import { Failure } from '../../core/values/failure.ts';
 import { invariant } from '../../core/values/invariant.ts';
 import type { Value } from '../../core/values/value.ts';
@@ -143,7 +143,7 @@ export class PublishedView {
   private rowsOf(elements: Tally): CountedRow[] {
     const { view, cellsOf } = this.present;
     const { type } = view.definition;
-    const element = isCollection(type) ? type.element : type;
+    const element = resultRowType(type);
     const rows: CountedRow[] = [];
     if (element.kind === 'struct' && element.nullable) {
       // A null record and a record of nulls give the same cells.

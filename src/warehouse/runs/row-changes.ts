@@ -10,7 +10,7 @@ import { readView } from '../../core/typed/expr.ts';
 import { exactJoin, sameType } from '../../core/typed/join.ts';
 import type { ViewSchema } from '../../core/typed/schema.ts';
 import { tablesUnder } from '../../core/typed/traverse.ts';
-import { isCollection, nullable, record, showName, showType, type Type } from '../../core/typed/type.ts';
+import { isCollection, nullable, record, resultRowType, showName, showType, type Type } from '../../core/typed/type.ts';
 import { compare, unchanged, type Value } from '../../core/values/value.ts';
 import type { Emit, Follower } from '../../engine/evaluator.ts';
 import { Feed } from '../../engine/state/feed.ts';
@@ -112,7 +112,7 @@ function compared(database: Database, old: ViewSchema, view: ViewSchema, changes
 }
 
 function elementOf({ definition: { type } }: ViewSchema): Type {
-  return isCollection(type) ? type.element : type;
+  return resultRowType(type);
 }
 
 function eachRow({ unchecked }: Database, view: ViewSchema, emit: Emit): void {

@@ -1,6 +1,6 @@
 import { toHost } from '../../core/conversions/to-host.ts';
 import type { ViewSchema } from '../../core/typed/schema.ts';
-import { isCollection } from '../../core/typed/type.ts';
+import { resultRowType } from '../../core/typed/type.ts';
 import type { Follower } from '../../engine/evaluator.ts';
 import { FeedFollower } from '../../engine/keeper.ts';
 import type { Store } from '../tables/store.ts';
@@ -158,7 +158,7 @@ export class Topics<S extends Store = Store> {
     return {
       view,
       follower: this.database.follow(view),
-      convert: toHost(isCollection(type) ? type.element : type),
+      convert: toHost(resultRowType(type)),
     };
   }
 

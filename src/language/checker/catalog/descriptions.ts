@@ -1,7 +1,7 @@
 // What the `///` comments say of the declared names. No plan depends on it, so a change here touches no data.
 
 import { Map as PersistentMap } from 'immutable';
-import { isCollection } from '../../../core/typed/type.ts';
+import { resultRowType } from '../../../core/typed/type.ts';
 import type { Catalog } from './catalog.ts';
 import { followTable } from './evolutions.ts';
 import { qualified, splitName } from './schema-graph.ts';
@@ -35,7 +35,7 @@ function columnsOf({ declarations, names }: Catalog, name: string): readonly str
   const table = declarations.tables.get(name);
   if (table) return table.columns.map((column) => column.name);
   const type = declarations.views.get(name)?.definition.type;
-  const row = type && isCollection(type) ? type.element : type;
+  const row = type && resultRowType(type);
   if (row?.kind === 'struct' && row.names) return row.names;
   return names.has(name) ? [] : undefined;
 }

@@ -2,7 +2,7 @@
 
 import { type Collection, each, field, isNull, not, orEmpty, struct, widen } from '../../../core/typed/build.ts';
 import type { Expr } from '../../../core/typed/expr.ts';
-import { bag, isCollection, nullable } from '../../../core/typed/type.ts';
+import { bag, isCollection, nullable, resultRowType } from '../../../core/typed/type.ts';
 import { constructsOf, readConstruct, tableAt } from '../../pathways/shapes/tables.ts';
 import { shapeSeenBy } from '../../pathways/shapes.ts';
 import type { Expression, Name } from '../../syntax/ast.ts';
@@ -100,7 +100,7 @@ export function checkScheme(checker: Checker, { table, attribute }: Scheme, scop
   const relation = readPath(checker, path, scope);
   if ('shape' in relation) return readFound(checker, relation, name, attribute);
   const { type } = relation;
-  const row = isCollection(type) ? type.element : type;
+  const row = resultRowType(type);
   if (row.kind === 'unknown') return UNKNOWN_VALUE;
   if (!isCollection(type) || row.kind !== 'struct' || !row.names) {
     const message = `only a collection of records has constructs, but ${quoted(name)} is ${typeText(type)}`;

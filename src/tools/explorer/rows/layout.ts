@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { showCell, showLiteral } from '../../../core/conversions/show.ts';
 import { isMoment, isNumber, isScalar } from '../../../core/typed/build.ts';
-import { isCollection, type StructType, showType, type Type } from '../../../core/typed/type.ts';
+import { isCollection, resultRowType, type StructType, showType, type Type } from '../../../core/typed/type.ts';
 import { hashValue } from '../../../core/values/hash.ts';
 import { substring } from '../../../core/values/text.ts';
 import type { Value } from '../../../core/values/value.ts';
@@ -11,7 +11,7 @@ import type { Cell, Column, Row } from '../protocol.ts';
 
 /** The type of a row: a value that is no collection is its own one row. */
 export function elementType(type: Type): Type {
-  return isCollection(type) ? type.element : type;
+  return resultRowType(type);
 }
 
 /** A struct that may be null keeps to one column, where null differs from a struct of nulls. */
