@@ -46,6 +46,8 @@ export function crashTests(cluster) {
   test('a watcher outlasts restarts of the server, other processes and schema changes', async () => {
     const shop = await shopIn(cluster);
     const watcher = shop.watch(FOLLOW);
+    // The slot is in use before the first run has committed, and a failure of that run ends the watcher.
+    await reaches(shop, watcher, 0);
     await eventually(() => isStreaming(shop)).toBe(true);
     for (const [i, mode] of ['fast', 'immediate'].entries()) {
       await shop.sql('UPDATE orders SET amount = amount + 1');
