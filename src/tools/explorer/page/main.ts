@@ -4,7 +4,7 @@ import { part } from './dom.ts';
 import { GraphView } from './graph.ts';
 import { Inspector } from './inspector.ts';
 import { Names } from './names.ts';
-import { currentPlace, fragmentOf, type Place } from './place.ts';
+import { currentPlace, go, onPlace } from './place.ts';
 import { withRoutes } from './reach.ts';
 import { Workspace } from './workspace.ts';
 
@@ -18,16 +18,11 @@ const inspector = new Inspector((nodes) => {
   names.light(lit);
   picture.light(lit);
 });
-const workspace = new Workspace(inspector, (tab) => go({ node: selected, tab }));
+const workspace = new Workspace(inspector, (tab) => go({ tab }));
 
 function choose(node: NodeId): void {
   if (node !== selected) inspector.close();
   go({ node, tab: currentPlace().tab === 'details' ? 'details' : 'rows' });
-}
-
-function go(place: Place): void {
-  if (fragmentOf(place) !== location.hash) history.pushState(null, '', fragmentOf(place));
-  showPlace();
 }
 
 /** The node to open first: a view if there is one, since it has the most lineage to show. */
@@ -43,7 +38,7 @@ function showPlace(): void {
     names.select(node);
     picture.select(node);
   }
-  if (currentPlace().node !== node) history.replaceState(null, '', fragmentOf({ node, tab }));
+  if (currentPlace().node !== node) go({ node }, { replace: true });
   const found = graph.nodes.find(({ id }) => id === node);
   document.title = [found?.name, graph.title, 'iql'].filter(Boolean).join(' · ');
   workspace.show(graph, found, tab);
@@ -71,13 +66,13 @@ followChanges((change) => {
   inspector.refresh(change.declarations);
 });
 
-addEventListener('hashchange', showPlace);
+onPlace(showPlace);
 addEventListener('keydown', (event) => {
   if (event.key === 'Escape') inspector.close();
   if (event.ctrlKey || event.altKey || event.metaKey || (event.target as Element).matches('input, textarea')) return;
   if (event.key === '/') part('search').focus();
   else if (event.key === 'q') {
-    go({ node: selected, tab: 'query' });
+    go({ tab: 'query' });
     workspace.focus();
   } else return;
   event.preventDefault();
