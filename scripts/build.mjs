@@ -1,3 +1,18 @@
+// Writes `dist/`:
+//
+//   iql.cjs                     The command: a launcher that starts `command/main.cjs`.
+//   command/*.cjs               `src/tools/command/main.ts` and all that it imports. `main.cjs` also runs alone.
+//   command/*.cache             V8's bytecode for what `iql run -e 1` calls, and as `*.stored.cache` for what the runs
+//                               of a small stored project call (`warm-up.mjs`). A command with `--db` or a project takes
+//                               the latter. Another version of Node ignores it, and starts more slowly.
+//   index.js, library/, types/  The library.
+//   page/                       The explorer's page.
+//   runtime.js                  `src/targets/module/runtime.ts`, from which `iql compile` takes what a module needs.
+//   THIRD-PARTY-NOTICES.txt     The licence of each package that has code here. The build fails if one has none.
+//
+// To start quickly, both bundles give Chevrotain `native-lodash.mjs` in place of `lodash-es`. The tests that import
+// `src/` use the real one, and test/tools/command/built-parser.test.ts compares the two.
+
 import { execFileSync } from 'node:child_process';
 import { copyFileSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';

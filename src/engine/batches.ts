@@ -1,3 +1,8 @@
+// A batch of 50,000 rows or more that outweighs all that a view's tables and nodes hold suspends the view: it lets go
+// of its nodes, and is loaded anew when the state next settles. Nodes that a feed or another view holds keep running,
+// as do views of remote tables. A top that keeps running sorts what such a batch gives to its empty groups, and builds
+// those whole before it publishes.
+
 import { nodesUnder } from '../plan/algebra/dependencies.ts';
 import type { Node } from '../plan/algebra/node.ts';
 import type { Network } from './network.ts';

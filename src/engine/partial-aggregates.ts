@@ -59,6 +59,10 @@ export function partialAggregatorsOf(
  *
  * In a stored warehouse each turn of a walk may read a page. So it also begins at a checkpoint, if this process has
  * walked as many rows as the facts have pages, and it is stored with the node.
+ *
+ * It is not kept if it has more than one group for four rows, or if changes to other dimensions make
+ * it cost more than it spares. Under `min`, `max`, `minBy`, `maxBy`, and `take` or a rank of up to 1,000, it is part of
+ * the plan instead, so it is there from the start, stored, and in compiled modules.
  */
 class PartialAggregator extends Unit implements Deferred, Companion {
   readonly rank = Number.POSITIVE_INFINITY;

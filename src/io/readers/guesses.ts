@@ -1,3 +1,6 @@
+// A large file's digest is a chain (`chain.ts`) that can be continued near its former end. So a file that has only grown
+// gets its new digest before its former part has been read.
+
 /**
  * A run may go on as if a large file had only grown, while another thread reads the file's former part to see that it has.
  * Until `confirm`, the run must do nothing that it cannot undo, and report no failure.

@@ -1,3 +1,12 @@
+// Writes the declarations as a script. Schemas are dumped as they stand, without the evolutions that led there:
+//
+//   - A base schema is written with `from` if its source gives exactly its tables. Any other is a block of tables. In a
+//     block, the table of an XML element is an ordinary one, and a query over its `node` and `parent` stands for
+//     `<<parent,child>>`. In a member of a union it keeps its children, by the option `children`.
+//   - Once anything has evolved, tables list all their columns, inferred ones too.
+//   - A pathway has its present steps, with templates expanded. A `delete` that an evolution put in front of it is not
+//     checked, so it is written as `contract`.
+
 import { isHistory, subjectOf } from '../../core/typed/histories.ts';
 import type { Source, TableSchema } from '../../core/typed/schema.ts';
 import { shapeNow } from '../pathways/shapes.ts';

@@ -5,6 +5,11 @@
 //
 // the view `[{day, size p} | p <- paid; group by p.day]` listens to `orders`, and tests the status itself. Any other
 // view leaves out in the same way the fields that follow from what it stores, such as `large: total > 100`.
+//
+// Cheap is at most twelve operations for a field, and as many for all the conditions, where one on text counts as four.
+// `like`, `replace`, `split`, date patterns, subqueries and `now` are never cheap. A view that uses a column only in an
+// inequality, such as `active: a.balance > 0`, is stored, since it spares its readers most changes to that column.
+
 import type { PrimitiveName } from '../../core/typed/primitives.ts';
 import { isCollection, type Type, tuple } from '../../core/typed/type.ts';
 import {

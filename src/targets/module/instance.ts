@@ -1,4 +1,15 @@
 // Runs inside compiled modules, so it may import no planner, no checker and nothing of Node.
+//
+// A module runs the library's own classes. Each has a base that needs no planner, checker or Node, and at most one
+// subclass for each side. `biome.json` keeps `node:` out of the bases, and test/targets/module/inputs.test.ts the
+// planner.
+//
+//   base            job                                   in the library    in a module
+//   Circuit         shares, builds and releases nodes     Network           FixedCircuit
+//   Keeper          holds views and their feeds           Engine            FixedKeeper
+//   Store           tables, references, undo              Database          FixedStore
+//   Topics          subscribers                           Subscriptions     itself
+//   Transactions    all or nothing                        Warehouse         itself
 
 import type { Constraint, ViewSchema } from '../../core/typed/schema.ts';
 import type { Counter } from '../../core/typed/tests.ts';

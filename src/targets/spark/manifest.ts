@@ -1,3 +1,13 @@
+// How a warehouse is kept in a Spark database:
+//
+//   tables iql_N_ID_K        A batch: Parquet rows with weights, +n for added and -n for removed. It never changes. A
+//                            table, or a part of a view, is the sum of its batches.
+//   one more such table      The manifest of a commit: the declarations, and which batches make up what.
+//   views iql_commit_N       The manifest of commit N. The highest is in force.
+//   a view iql_public_N      It holds nothing, and says that the views by name are those of commit N.
+//
+// Each commit removes what killed runs left, and the batches that neither it nor the commit before uses.
+
 /** A Parquet table of signed rows, which never changes. Its columns are `c1`, …, and `weight`. */
 export interface Batch {
   readonly table: string;

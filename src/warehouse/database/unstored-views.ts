@@ -1,5 +1,11 @@
 // Decides which offers of `skip-storing` are taken. The data have a say when a view is declared, and the outcome is then
 // kept with the rows: every process must make the same plans, or it would not find their state.
+//
+// A view with a filter, without its input's key, or with quick functions of text is unstored if its input has 20,000
+// rows, and a sample shows that it has a distinct row for at least half of them. A cheap field is unstored if a table
+// or view under it has 20,000 rows. A redefinition leaves a stored view stored. An unstored one comes to be stored if
+// it is no longer cheap or keeps less than a quarter of its input, and the views above it are then computed again.
+
 import type { ViewSchema } from '../../core/typed/schema.ts';
 import type { Plans } from '../../engine/plans.ts';
 import { nodesUnder, scannedBy } from '../../plan/algebra/dependencies.ts';

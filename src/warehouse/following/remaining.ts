@@ -1,5 +1,10 @@
 // Which statements of an edited script are to run, given those that this watch has run before. Steps and `once`
 // blocks are left to the warehouse, which remembers them for longer.
+//
+// An `assert` or `verify` runs again, unless it is unchanged and stands before a write that has run. Anything between
+// `begin` and `rollback` runs again. An unchanged statement that stands before a `drop` that has run is skipped, since
+// it speaks of what has gone, unless it names a `let` that was edited. The writes to a table that the run has dropped
+// run again.
 
 import { wordsOf } from '../../language/checker/catalog/history.ts';
 import type { ScriptStatement } from '../../language/checker/script.ts';

@@ -1,3 +1,8 @@
+// A blob begins with a CRC-32 of its place (such as the name of a part, `table ID` or `log ID COMMIT`) and of the rest
+// of it. Then come the length of a JSON header, the header `[[[bytes a number, count], …], value]`, and arrays of
+// 32-bit integers or doubles, each starting at a multiple of 8. All are little-endian. In the value, a bigint is
+// `{"digits": "…"}`, and a `Decimal` of no fixed scale has a `"scale"` too.
+
 import { crc32 } from 'node:zlib';
 import type { Value } from '../../core/values/value.ts';
 import type { Dictionary } from '../../engine/state/dictionary.ts';
@@ -5,7 +10,7 @@ import type { NumberArray } from '../../engine/state/numbers.ts';
 import { jsonPieces, parseJson } from './blob-json.ts';
 import { damaged, FileProblem } from './errors.ts';
 
-/** Every blob in a warehouse: a value, and some arrays of numbers. docs/storage.md gives the bytes. */
+/** Every blob in a warehouse: a value, and some arrays of numbers. */
 export interface Blob {
   readonly value: Value;
   readonly arrays: readonly NumberArray[];

@@ -1,3 +1,16 @@
+// Whatever a change needs is stored, so that it is built once:
+//
+//   - the indexes of a view's joins, and the order of the rows that a range limits: with the view, or when its tables
+//     have grown to need them;
+//   - a partial aggregate: by the first run in which a change to one side of a join visits over a thousand rows of the
+//     other, and one more for each thousand that it has;
+//   - the index that checks a reference: by the first run that deletes a row that could be referred to;
+//   - what a recursion needs to find another way to a value: by the first run that takes a way from a value that has
+//     others.
+//
+// An index that no view holds is kept up to date until it has cost about as much as building it: for 8 runs that change
+// its table without using it, and one more for each thousand rows.
+
 import { createHash } from 'node:crypto';
 import { memoized } from '../../core/values/memoized.ts';
 import type { Built } from '../../engine/circuit.ts';

@@ -1,3 +1,11 @@
+// The cell that is stored for a value depends on its column's type:
+//
+//   Float, Date                   The number, or days since 1970. Null is minus infinity.
+//   Int, Decimal(s), Timestamp    The same, for the number, its digits, or microseconds since 1970. Beyond 2^53, it is
+//                                 2^54 + 4 * its code.
+//   Any other                     A code: 0 is null, 1 false and 2 true. On a page, any other is the dictionary's. In a
+//                                 blob, 3 + n is the nth of its values, from 0.
+
 import type { Value } from '../../core/values/value.ts';
 import { bigCell, bigCode, Column } from '../../engine/state/column.ts';
 import { FIRST_CODE } from '../../engine/state/dictionary.ts';

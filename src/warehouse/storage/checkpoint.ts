@@ -1,3 +1,8 @@
+// A checkpoint writes the changed pages. Each `iql run` that writes commits by one, so that no later process pays for
+// its changes. A process that stays open commits small changes to the log. It makes a checkpoint when it declares
+// something or reads a file, when the log is long, when changed pages fill the cache, when it is idle, and when it
+// closes.
+
 import { keptViews, withGuards } from '../../core/typed/constraints.ts';
 import { CLOCK, type ViewSchema } from '../../core/typed/schema.ts';
 import { storedFacts, type ViewFacts } from '../../core/typed/view-facts.ts';

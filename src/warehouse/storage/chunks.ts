@@ -1,4 +1,9 @@
 // Formats 1 to 3 hold a table as chunks of columns, which are read whole. The first write stores them as pages.
+//
+// Their table `chunks` has a blob for each table id, column id and run of 65,536 row numbers from 1, with the values
+// and the cells. Column -1 is 1 for rows in use. Format 2 added the parts `positions` and `hidden`, and format 3
+// changed `hidden`.
+
 import type { TableSchema } from '../../core/typed/schema.ts';
 import type { Value } from '../../core/values/value.ts';
 import type { Numbers } from '../../engine/state/numbers.ts';

@@ -1,4 +1,4 @@
-// A warehouse in one SQLite file. docs/storage.md gives the format.
+// A warehouse in one SQLite file. The head of `file.ts` gives the format.
 //
 // The file has tables, views and indexes as pages of their arrays, as of the last checkpoint, and a log of the rows changed
 // since. The state of views is a cache that fits the tables' pages. Each run is one SQLite transaction, and commits are

@@ -1,3 +1,37 @@
+// The SQLite file of a warehouse. Its `application_id` is 0x69716c77, and its `user_version` is the format, which is 4.
+// Every later release opens every earlier format (`chunks.ts`), and test/warehouse/storage/fixtures has a file of each.
+// Everything but a page is a blob (`blob.ts`). These are the SQLite tables:
+//
+//   head      Named parts, which are listed below.
+//   tables    For each table id, `[end, rows, digest, description, hashes of undeclared fields, last commit that
+//             changed its pages]`. Row numbers are below `end`. The digest and the description identify the source
+//             files as last read, and the rules by which they were. Hidden tables have negative ids.
+//   pages     The pages of every array, as of the last checkpoint (`page-file.ts`, `page-codec.ts`).
+//   log       For each table id and commit since: `[previous commit, values of each column]`, the changed row
+//             numbers, which of them are in use, and each column's cells (`cells.ts`).
+//   pieces    For each table id, what is known of its files (`pieces-file.ts`). It may be absent.
+//   cache     The images of indexes and of views' state, and what planning has learnt from samples, keyed by the plan
+//             and the engine's build. It is no part of the format: any of it may be deleted, and is derived again.
+//
+// These are the parts of `head`. Those from `garbage` on may be absent.
+//
+//   commits      `[last commit, last checkpoint, [[table id, last commit, commits, rows], …], id]`. The list says what
+//                the log holds. The id, which may be missing, is the `commit` that readers of changes get.
+//   catalog      The declarations, as JSON (`language/checker/saved/form.ts`).
+//   facts        A cache of what each view names and reads (`language/checker/saved/facts.ts`). It counts only for the
+//                build and the catalog that it was written with.
+//   rows ID      The image of a table (`images.ts`): `[end, rows]`, an array that is 1 for rows in use, and an array
+//                for each column, in the order of their ids. Rows count from 1.
+//   dictionary   `[last array id, image]`. The image has the number of codes, a shift, the number of free codes, a hash
+//                table of pairs of `hashValue` and code (`engine/state/storable-dictionary.ts`), and the free codes.
+//   garbage      `[bytes, rests]`, by which a sweep becomes due (`garbage.ts`).
+//   clock        The time that the cached views have, as ISO text.
+//   adaptations  `[[view, whether it was redefined, method, view it started from, [[table, rows read], …],
+//                [line for explain, …], rows shipped], …]`.
+//   positions,   JSON (`metadata-parts.ts`): how far each log has been read, each history's latest time, the views for
+//   hidden       which the data decided whether they are stored, and the tables that hold waiting changes, hold rows
+//                that are set aside, and stand in for remote ones.
+
 import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import type Sqlite from 'better-sqlite3';

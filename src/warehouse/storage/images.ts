@@ -1,5 +1,10 @@
 // Structures to and from the file. An image is a structure's small values, and a record of each of its arrays, whose
 // pages are stored apart. So restoring reads no page, and saving again writes only those that have changed.
+//
+// An image is `[small values, [[array id, length, whether all fit 32 bits, stored pages, holding], …]]`. Pages past
+// the stored ones hold zeros. `holding` says how the cells hold codes: "coded" or "exact" for a column, a list of kinds
+// for the nodes of trees, and otherwise null.
+
 import { invariant } from '../../core/values/invariant.ts';
 import type { Value } from '../../core/values/value.ts';
 import { Arena } from '../../engine/state/arena.ts';

@@ -1,4 +1,4 @@
-// One page of an array as bytes. docs/storage.md gives the format.
+// One page of an array as bytes.
 //
 // Most pages hold codes, row numbers or times that lie close together, so each number is written as its difference from
 // an earlier one, in as few bytes as that takes. Indexes hold pairs and trees hold entries of several parts, so the earlier
@@ -7,6 +7,16 @@
 //     1000, 7, 1001, 0, 1003, 6      becomes      1000, 7, +1, zero, +2, -1
 //
 // A token that comes again and again, as +1 does in a column of new codes, is written once with a count.
+//
+// A page has 1,024 numbers: a byte for its kind, a double, a byte for its period, and a body. Numbers that the body
+// lacks are 0.
+//
+//   kind 0    All are the double.
+//   kind 1    The body has them as doubles.
+//   kind 2    The body has a LEB128 token for each: 0 for zero, 1 for null, or 3 plus the zigzag code of its difference
+//             from an earlier number. That is the last one in its lane that was neither zero nor null, or at first the
+//             double. The token 2 and a count stand for so many more of the last token.
+
 import { NULL_CELL } from '../../engine/state/column.ts';
 import { type NumberArray, PAGE_LENGTH } from '../../engine/state/numbers.ts';
 

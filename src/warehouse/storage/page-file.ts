@@ -1,3 +1,7 @@
+// The SQLite table `pages`. A page has up to eight parts, and a row's id is the array's id times 2^26, plus 8 times the
+// page's number, plus the part's. The last part is the eighth, or the first that does not have just 4,072 bytes. A page
+// begins with a CRC-32 of the rest, seeded by a hash of its array and number.
+
 import { realpathSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
 import { mix } from '../../core/values/hash.ts';

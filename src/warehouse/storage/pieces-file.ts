@@ -1,4 +1,9 @@
 // What is known of the files that each table was read from. Any of it may be deleted: those files are then read whole.
+//
+// For each table id, the part `stamps` has its files' sizes, times and hashes, from 4 MiB on with a random key
+// (`io/readers/chain.ts`). The parts `types` and `rows` have the hashes and row numbers of their pieces. None has a
+// value of any row.
+
 import type { Stamped } from '../../io/readers/fingerprint.ts';
 import type { FileEntry, Ledger, Piece } from '../../io/readers/pieces/ledger.ts';
 import { addToRuns, rowsIn } from '../../io/runs.ts';

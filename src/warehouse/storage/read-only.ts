@@ -3,6 +3,10 @@
 // SQLite reads a file in WAL mode only if its `-wal` and `-shm` exist or can be made, and ones that a reader made would shut
 // the owner out. While they do not exist, nobody has the file open and it is whole. It is then opened as immutable, which
 // takes no lock. A writer may still come, so every read is followed by a check that the file has not changed.
+//
+// In a program that has loaded `better-sqlite3` before iql, the file is read into memory instead, unless the program
+// was started with `SQLITE_USE_URI=1`.
+
 import { accessSync, constants, readFileSync, realpathSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { pathToFileURL } from 'node:url';

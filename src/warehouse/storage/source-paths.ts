@@ -2,6 +2,8 @@
 //
 // The way starts at the deepest folder that holds both, whatever the script's own folder and spelling. So a script in
 // `.` that reads `prod/s.csv` into `prod/w.iqldb` stores the way `s.csv`, and a copy in `stage/` reads `stage/s.csv`.
+//
+// An absolute path holds only if the new place has no such source. A script that runs again names the sources anew.
 
 import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { dirname, isAbsolute, join, normalize, relative, resolve, sep } from 'node:path';

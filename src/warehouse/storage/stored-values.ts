@@ -1,3 +1,6 @@
+// Array 0 is the dictionary's values, 128 codes to a page: their lengths as LEB128, and then their bytes. A value is
+// UTF-8, or else the byte 255 and JSON. A free code has no bytes.
+
 import { reserveMemory } from '../../core/values/limits.ts';
 import type { Value } from '../../core/values/value.ts';
 import type { ByteDictionary } from '../../engine/state/byte-dictionary.ts';

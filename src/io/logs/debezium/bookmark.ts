@@ -1,4 +1,9 @@
 // Noticing that bytes which have been read are no longer the same, without reading a large file again at each poll.
+//
+// A poll compares all of a file that was replaced, or that changed without growing. Of one that has grown, it compares
+// 64 KiB at each end and a further 1 MiB, plus 64 MiB for each second between the two versions of the file, up to 256
+// MiB. If that is not all, the next polls of new lines go on from there, round and round.
+
 import type { Cursor, LogFile, Stamp } from './file.ts';
 
 const EDGE_BYTES = 64 * 1024;

@@ -1,4 +1,8 @@
 // Undoes Debezium's encodings, so that a value can meet its column as one from a JSON file does.
+//
+// The connector chooses a timestamp's unit by its column's precision. So where one `timestamps: 'micros'` serves
+// several columns, a number fails that would be a likely time in milliseconds: from 1653 to 2286, or in a year such as
+// 1 or 9999.
 
 import { isNumber } from '../../../core/typed/build.ts';
 import type { SourceOptions, TableSchema } from '../../../core/typed/schema.ts';

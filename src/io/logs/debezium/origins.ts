@@ -5,6 +5,10 @@
 //     first        streaming    later         streaming
 //
 // The start and end of a `later` snapshot become boundaries, so that a fold can tell which rows it has left out.
+//
+// Snapshots are told apart by `source.snapshot`, by their position, and by the streamed events between them. One that
+// follows an interrupted first snapshot, whose first row was marked, replaces the rows.
+
 import type { TableSchema } from '../../../core/typed/schema.ts';
 import { Failure } from '../../../core/values/failure.ts';
 import { showTable } from './changes.ts';

@@ -7,6 +7,11 @@
 // At line 4 the position falls behind the furthest, 30. A `ProgressTracker` sees that cheaply, and marks a replay until
 // line 6 passes 30. But a file of several partitions is out of order too, so a low position proves nothing. Only then
 // does `SentEvents` read the earlier lines and compare contents: lines 4 and 5 are repeats if they equal lines 2 and 3.
+//
+// The position is `sequence` or `lsn` (PostgreSQL), `file`, `pos` and `row` (MySQL), or `commit_lsn`, `change_lsn` and
+// `event_serial_no` (SQL Server). PostgreSQL's `COPY` gives many rows one position. In a table without a key, equal
+// inserts in a row at one position are therefore separate rows, unless a second passes between their `ts_ms`, or they
+// have one `transaction.total_order`.
 
 import { createHash } from 'node:crypto';
 import { Numbering } from '../../../core/values/numbering.ts';

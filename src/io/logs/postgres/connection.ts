@@ -1,4 +1,7 @@
 // One connection for reading. Whatever goes wrong on it becomes a `Failure` that quotes no part of the URL.
+//
+// iql sets the encoding, time zone and styles in which values travel, so `client_encoding` and `PGTZ` change no value.
+// Time limits such as `statement_timeout` are off, and `wal_sender_timeout` is at least a minute.
 
 import pg from 'pg';
 import type { Source } from '../../../core/typed/schema.ts';

@@ -1,6 +1,9 @@
 // Noticing what the log does not show: schema changes, rewritten tables, and tables that were unpublished for a while.
 // A table's mark records how the catalog described it at the last poll. Comparing that with a fresh mark tells whether the
 // log can still bring the table up to date. A leaf is a table or partition that holds rows itself.
+//
+// A new partition costs only its own rows. With `publish_via_partition_root`, one that already has changes costs the
+// table.
 
 import { createHash } from 'node:crypto';
 import { showName } from '../../../core/typed/type.ts';

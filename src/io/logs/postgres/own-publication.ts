@@ -1,5 +1,8 @@
 // The publication that iql makes. The server refuses updates and deletes on a published table that has no usable replica
 // identity, and publishing a partitioned table publishes its later partitions too. So this one names leaves, one by one.
+//
+// A first load that is killed can leave it behind, and the next load under that host name takes it over.
+
 import { HAS_PRIMARY_KEY, IS_PUBLISHABLE, leavesOf, type Part, type Relation, rootOf, TREE } from './catalog.ts';
 import { type Connection, quotedName } from './connection.ts';
 import { findPublication, type Publication } from './publication.ts';

@@ -1,4 +1,11 @@
 // Decides, statement by statement, what is left to do of a script that the warehouse may have run before.
+//
+// A step or a block is known by its words, and by which copy of them it is in the run. Dropping a table forgets the
+// steps and statements that wrote to it, and dropping a schema's last table those of the tables that steps removed.
+//
+// After an evolution, a write takes its rows through the steps, as far as those need only the row. It is refused if a
+// step moved its data elsewhere, or contracted what it reads. But if that step follows it in the script, or computes a
+// column from other rows there, it is skipped, with the other writes to the tables that it names.
 
 import { MigrationFollower } from '../../pathways/migrations/follow.ts';
 import type { Name } from '../../syntax/ast.ts';

@@ -1,5 +1,10 @@
 // The stored form of a catalog, as JSON. Every later release must read it: without a new version, it can only
 // gain optional fields.
+//
+// It has each table's columns, key, references and source, and each view and `let` as its source text with what its
+// names stood for. A warehouse that has schemas, templates or evolutions also has `schemas`: the definitions, each step
+// with its query stored in the same way, and the reverse steps of each evolution, with those that it appended to a
+// pathway. `past` has a digest of the words of each declaration, step and `once` block that the warehouse has taken.
 
 import { Rejection, type Span } from '../../../core/diagnostics/diagnostic.ts';
 import { locate, positionAt } from '../../../core/diagnostics/locate.ts';

@@ -1,5 +1,8 @@
 // Spark takes every row of a CSV file for data. So the first and last rows of each file come to the client, where iql's
 // own reader must find in them the same rows, and nothing to refuse.
+//
+// A title, totals or another row that is no data is looked for among a file's first 20 and last 8 rows. Those come to
+// the client, which takes two more passes over the files.
 
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';

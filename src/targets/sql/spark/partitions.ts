@@ -1,5 +1,8 @@
 // Compiled scripts run without a client, so their SQL must name fixed tables. Each attempt at a refresh writes a batch,
 // `<number of the refresh>-<uuid>`, as a partition of each. Nobody reads it until the view `iql_published` lists it.
+//
+// Every eighth refresh folds the recent batches together.
+
 import { Appending, type Slice } from '../appending.ts';
 import { SPARK } from '../dialects/spark.ts';
 import { type Column, matching, namesOf, netted, type Relation } from '../relation.ts';

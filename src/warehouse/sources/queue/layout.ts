@@ -2,6 +2,10 @@
 //
 // The two tables that say which changes belong together hold only numbers, which load quickly. The rows themselves are in pages of
 // bounded size, each a table that is loaded only when one of its changes is wanted.
+//
+// One of the two has each change's table, transaction, arrival and page, hashes of its old and new keys, and the next
+// change with each hash. The other has the first and last change for each table and hash. A page holds up to 65,536
+// changes, each `[number, column ids, [kind, place, old row, new row]]`.
 
 import type { TableSchema } from '../../../core/typed/schema.ts';
 import { INT, list, STRING } from '../../../core/typed/type.ts';
