@@ -166,6 +166,12 @@ function commandLine(): Command {
     .addOption(new Option('--clientProcessId <id>').hideHelp())
     .action(async () => (await import('../lsp/server.ts')).serve(process.stdin, process.stdout));
 
+  // `serve` starts this command for its slow queries, and speaks to it through the channel of `fork`.
+  if (process.send)
+    program
+      .command('worker', { hidden: true })
+      .action(async () => (await import('../explorer/workers/worker.ts')).work());
+
   for (const command of program.commands.filter((it) => !['repl', 'lsp'].includes(it.name())))
     command.addOption(
       new Option('--log <format>', 'how standard error is written').choices(['text', 'json']).default('text'),

@@ -9,6 +9,8 @@ import { accessFor } from '../explorer/access.ts';
 import { Explorer } from '../explorer/explorer.ts';
 import { MAX_SECONDS } from '../explorer/limits.ts';
 import { ExplorerServer } from '../explorer/server.ts';
+import { WorkerPool } from '../explorer/workers/pool.ts';
+import { SlowCalls } from '../explorer/workers/slow-calls.ts';
 import { note, SUCCESS, tell } from '../output/report.ts';
 import { StandardOutput } from '../output/standard-output.ts';
 import { Health } from '../service/health.ts';
@@ -42,7 +44,9 @@ export async function serve(
   const live = new LiveWarehouse(warehouse, MAX_SECONDS);
   const health = new Health(warehouse);
   const { routes } = new Service(live, health, access);
-  const server = new ExplorerServer(new Explorer(live, basename(db ?? script ?? '')), files, access, routes);
+  const workers = new WorkerPool([process.argv[1], 'worker']);
+  const explorer = new Explorer(live, basename(db ?? script ?? ''), new SlowCalls(live, workers, db));
+  const server = new ExplorerServer(explorer, files, access, routes);
   try {
     // The port comes first, so that a command which fails for it has committed nothing.
     const address = await server.listen(port);
@@ -57,6 +61,7 @@ export async function serve(
     });
   } finally {
     server.close();
+    workers.close();
     await live.close();
   }
   return SUCCESS;

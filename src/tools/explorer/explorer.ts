@@ -15,11 +15,13 @@ import { detailsOf } from './details.ts';
 import { MAX_RESULT_ROWS, MAX_RESULTS } from './limits.ts';
 import { derivationOf, originsOf, rowsIn, shownTree } from './lineage.ts';
 import type { Answer, Calls, Change, Graph, NodeId, Result, TraceRequest } from './protocol.ts';
-import { runQuery } from './query.ts';
+import { printedBy, runQuery } from './query.ts';
 import { Recent } from './recent.ts';
 import { Refused } from './refused.ts';
 import { Grid } from './rows/grid.ts';
-import { copiedSheet, sheetOf } from './rows/sheet.ts';
+import { copiedRows, sheetOf, sheetOver } from './rows/sheet.ts';
+import type { Answered, Call, CarriedResult } from './workers/messages.ts';
+import type { Caller, SlowCalls } from './workers/slow-calls.ts';
 
 /** The most values that each cache may hold, which is about 160 MB. */
 const CACHE_WEIGHT = 20_000_000;
@@ -29,6 +31,12 @@ const TREE_ROWS_KEPT = 1_000_000;
 /** The graph must appear at once, so nodes whose rows are not counted within this time are shown without a count. */
 const COUNTING_MILLISECONDS = 250;
 const RESULT = 'result:';
+
+/**
+ * The calls whose work can outgrow the rows that they show. One that takes long is stopped, and its handler is called
+ * again by a worker's explorer. So it may use only the warehouse and its request's `node`, and must give plain data.
+ */
+const MAY_BE_SLOW: ReadonlySet<keyof Calls> = new Set(['query', 'trace']);
 
 type Handlers = {
   [Name in keyof Calls]: (
@@ -46,12 +54,14 @@ export class Explorer {
   private readonly grids = new Recent<Grid>(GRIDS_KEPT, CACHE_WEIGHT, (grid) => grid.weight);
   private readonly trees = new Recent<Derivation>(TREES_KEPT, TREE_ROWS_KEPT, rowsIn);
   /** Query results. Their rows outlast commits, but they can be traced only while the declarations are the same. */
-  private readonly results = new Recent<{ grid: Grid; catalogGraph: CatalogGraph }>(
+  private readonly results = new Recent<{ grid: Grid; catalogGraph: CatalogGraph; carried: CarriedResult }>(
     2 * MAX_RESULTS,
     CACHE_WEIGHT,
     ({ grid }) => grid.weight,
   );
   private lastResult = 0;
+  /** In a worker, the version of the explorer that it answers for. */
+  private serversVersion: string | undefined;
   private lastRead: Warehouse | null = null;
 
   private readonly handlers: Handlers = {
@@ -73,27 +83,54 @@ export class Explorer {
   constructor(
     private readonly live: LiveWarehouse,
     private readonly title: string,
+    /** Without them, every call is answered in place. */
+    private readonly slowCalls?: SlowCalls,
   ) {
     live.onCommit = (commit) => this.committed(commit);
   }
 
   get version(): string {
-    return `${this.identity}.${this.commits}`;
+    return this.serversVersion ?? `${this.identity}.${this.commits}`;
   }
 
-  answer<Name extends keyof Calls>(name: Name, request: Calls[Name]['request']): Promise<Calls[Name]['response']> {
-    return this.live.read((warehouse) => {
-      if (warehouse !== this.lastRead) this.turnTo(warehouse);
-      return this.handlers[name](request, warehouse);
-    });
+  /** `signal` says that nobody waits for the answer any more. */
+  answer<Name extends keyof Calls>(
+    name: Name,
+    request: Calls[Name]['request'],
+    signal?: AbortSignal,
+  ): Promise<Calls[Name]['response']> {
+    const inPlace = (warehouse: Warehouse) => this.handlers[name](request, this.turnTo(warehouse));
+    if (!this.slowCalls || !MAY_BE_SLOW.has(name)) return this.live.read(inPlace);
+    const caller: Caller = {
+      inPlace,
+      version: () => this.version,
+      carried: (warehouse) => this.carried(request, this.turnTo(warehouse)),
+      adopt: (results, warehouse) => this.adopt(results, this.turnTo(warehouse)),
+    };
+    return this.slowCalls.answer(name, request, caller, signal);
+  }
+
+  /** The worker's side of a slow call. It keeps no result, since the server does. */
+  async answerForServer({ name, request, results }: Call, version: string): Promise<Omit<Answered, 'kind'>> {
+    this.serversVersion = version;
+    try {
+      await this.live.read((warehouse) => this.adopt(results, this.turnTo(warehouse)));
+      const response = await this.answer(name, request);
+      for (const { node } of results) this.results.delete(node);
+      return { response, results: Array.from(this.results.values(), ({ carried }) => carried) };
+    } finally {
+      this.results.clear();
+    }
   }
 
   /** During a run, reads may go to the warehouse's mirror. What is kept for one of the two must not serve the other. */
-  private turnTo(warehouse: Warehouse): void {
+  private turnTo(warehouse: Warehouse): Warehouse {
+    if (warehouse === this.lastRead) return warehouse;
     if (warehouse.catalog !== this.lastRead?.catalog) this.catalogGraph = null;
     this.grids.clear();
     this.trees.clear();
     this.lastRead = warehouse;
+    return warehouse;
   }
 
   private committed({ declarations, tables }: Commit): void {
@@ -131,6 +168,26 @@ export class Explorer {
     const result = this.results.get(id);
     if (!result) throw new Refused(410, 'this result is no longer kept', { hint: 'run the query again' });
     return result;
+  }
+
+  private keep(carried: CarriedResult, expr: Expr, warehouse: Warehouse): Grid {
+    const grid = new Grid(expr, sheetOver(carried.rows));
+    this.results.add(carried.node, { grid, catalogGraph: this.catalogGraphOf(warehouse), carried });
+    return grid;
+  }
+
+  private carried(request: object, warehouse: Warehouse): CarriedResult[] {
+    const { node } = request as { node?: NodeId };
+    if (!node?.startsWith(RESULT)) return [];
+    // This refuses a result that no longer fits the declarations.
+    this.expr(node, warehouse);
+    return [this.result(node).carried];
+  }
+
+  /** Keeps results that another process has computed. They are all of one query. */
+  private async adopt(results: readonly CarriedResult[], warehouse: Warehouse): Promise<void> {
+    const exprs = results.length > 0 ? await printedBy(warehouse, results[0].text) : [];
+    for (const result of results) this.keep(result, exprs[result.index], warehouse);
   }
 
   private expr(id: NodeId, warehouse: Warehouse): Expr {
@@ -171,10 +228,10 @@ export class Explorer {
     const diagnostics = await runQuery(warehouse, text, {
       text: (printed) => void results.push({ kind: 'text', text: printed }),
       value: (expr) => {
-        const grid = new Grid(expr, copiedSheet(warehouse.database, expr, MAX_RESULT_ROWS));
+        const rows = copiedRows(warehouse.database, expr, MAX_RESULT_ROWS);
         const node = `${RESULT}${this.identity}.${++this.lastResult}`;
-        const page = { version: this.version, ...grid.page({}) };
-        this.results.add(node, { grid, catalogGraph: this.catalogGraphOf(warehouse) });
+        const index = results.filter(({ kind }) => kind === 'value').length;
+        const page = { version: this.version, ...this.keep({ node, text, index, rows }, expr, warehouse).page({}) };
         results.push({ kind: 'value', node, type: showType(expr.type), page });
       },
     });

@@ -5,3 +5,6 @@ export const MAX_CELL_LENGTH = 2000;
 export const MAX_RESULTS = 20;
 export const MAX_RESULT_ROWS = 5_000_000;
 export const MAX_STREAMS = 100;
+export const MAX_MILLISECONDS_IN_PLACE = 200;
+export const MAX_WORKERS = 4;
+export const MAX_WAITING_CALLS = 32;

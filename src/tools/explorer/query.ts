@@ -71,6 +71,12 @@ export async function runQuery(warehouse: Warehouse, text: string, outputs: Outp
   }
 }
 
+/** The expressions that a query prints. It must have passed `runQuery` with the same declarations. */
+export async function printedBy({ catalog }: Warehouse, text: string): Promise<Expr[]> {
+  const { statements } = await checkRun([inlineScript('query', text)], catalog, WITHOUT_FILES);
+  return statements.flatMap((statement) => (statement.kind === 'print' ? [statement.value] : []));
+}
+
 /** Prints from the rows that traceable views keep. Any other read of a remote table would need its source. */
 function printHeld({ database }: Warehouse, statement: Checked, outputs: Outputs): void {
   if (statement.kind !== 'print' || namesRemote(statement.value)) {

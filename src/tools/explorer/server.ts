@@ -82,7 +82,10 @@ export class ExplorerServer {
     }
     if (!isCall(name)) throw new Refused(404, 'there is no such call');
     allow('POST');
-    const answer = await this.explorer.answer(name, REQUESTS[name](await jsonBody(request), 'request'));
+    const abandoned = new AbortController();
+    response.on('close', () => abandoned.abort());
+    const asked = REQUESTS[name](await jsonBody(request), 'request');
+    const answer = await this.explorer.answer(name, asked, abandoned.signal);
     send(response, 200, 'application/json', JSON.stringify(answer));
   }
 

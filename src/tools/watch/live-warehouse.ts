@@ -12,6 +12,10 @@ export interface Commit {
   readonly tables: ReadonlySet<number>;
 }
 
+export function outOfTime(seconds: number): Failure {
+  return new Failure('limit', `stopped after ${seconds} seconds`, '`iql run` has no time limit');
+}
+
 /** A warehouse that several parties use. They write one at a time. Every commit, whoever made it, is told to `onCommit`. */
 export class LiveWarehouse {
   onCommit: (commit: Commit) => void = () => {};
@@ -25,7 +29,9 @@ export class LiveWarehouse {
     /** Its rows may be uncommitted, so they are for `read` and `write` alone. */
     readonly warehouse: Warehouse,
     /** How long a reader may take. */
-    private readonly seconds: number,
+    readonly seconds: number,
+    /** Gives the milliseconds by which that is measured. */
+    private readonly stopwatch = () => performance.now(),
   ) {}
 
   /** Gives `work` the warehouse for runs that may write, and then announces what has changed. */
@@ -55,11 +61,10 @@ export class LiveWarehouse {
     const readsClock = second !== this.second;
     this.second = second;
     const reader = warehouse.beginReading({ ...IDLE, afterCatchingUp: this.observe() }, readsClock);
-    const deadline = performance.now() + 1000 * seconds;
+    const deadline = this.stopwatch() + 1000 * seconds;
     const former = setInterruptCheck(() => {
       former();
-      if (performance.now() < deadline) return;
-      throw new Failure('limit', `stopped after ${seconds} seconds`, '`iql run` has no time limit');
+      if (this.stopwatch() >= deadline) throw outOfTime(seconds);
     });
     try {
       return await work(reader);

@@ -22,7 +22,7 @@ export class MetadataParts {
   private hasSignatures = false;
 
   constructor(
-    private readonly file: WarehouseFile,
+    private readonly file: Pick<WarehouseFile, 'part' | 'writePart'>,
     private readonly database: Database,
   ) {}
 
@@ -48,11 +48,12 @@ export class MetadataParts {
     return hidden.all !== hidden.committed || standIns.all !== standIns.committed || this.hasSignatures;
   }
 
-  write(): void {
+  /** Writes the parts that have changed, or with `isWhole` both. */
+  write(isWhole = false): void {
     const { metadata, hidden: tables, standIns } = this.database;
     const { hidden: _, standIns: __, ...positions } = metadata.current;
-    if (metadata.isChanged) this.file.writePart('positions', JSON.stringify(positions));
-    if (!this.describesAnew) return;
+    if (isWhole || metadata.isChanged) this.file.writePart('positions', JSON.stringify(positions));
+    if (!isWhole && !this.describesAnew) return;
     const holdings = standIns.all.map(saveStandIn);
     const saved = tables.all.map((it) => saveTable(it, (source) => source));
     this.file.writePart('hidden', JSON.stringify({ tables: saved, holdings }));

@@ -17,13 +17,18 @@ export interface Sheet {
   readonly readers: readonly ((row: number) => Value)[];
 }
 
+/** A sheet's rows as plain data. */
+export interface CopiedRows extends Pick<Sheet, 'size' | 'weight'> {
+  readonly columns: readonly (readonly Value[])[];
+}
+
 export function elementAt({ readers }: Sheet, element: Type, row: number): Value {
   return isSpread(element) ? readers.map((read) => read(row)) : readers[0](row);
 }
 
 /** A table's sheet reads its stored columns in place, and so is good only until the table changes. */
 export function sheetOf(database: Database, expr: Expr): Sheet {
-  return expr.kind === 'table' ? storedSheet(database.table(expr.table)) : copiedSheet(database, expr);
+  return expr.kind === 'table' ? storedSheet(database.table(expr.table)) : sheetOver(copiedRows(database, expr));
 }
 
 function storedSheet(table: Table): Sheet {
@@ -37,7 +42,11 @@ function storedSheet(table: Table): Sheet {
   };
 }
 
-export function copiedSheet(database: Database, expr: Expr, mostRows = Number.POSITIVE_INFINITY): Sheet {
+export function sheetOver({ size, weight, columns }: CopiedRows): Sheet {
+  return { size, weight, readers: columns.map((column) => (row) => column[row]) };
+}
+
+export function copiedRows(database: Database, expr: Expr, mostRows = Number.POSITIVE_INFINITY): CopiedRows {
   const element = elementType(expr.type);
   const columns = columnTypes(element).map((): Value[] => []);
   const spread = isSpread(element);
@@ -59,5 +68,5 @@ export function copiedSheet(database: Database, expr: Expr, mostRows = Number.PO
   if (expr.type.kind === 'bag') database.each(expr, add);
   else if (!isCollection(expr.type)) add(database.value(expr));
   else for (const value of (database.value(expr) as readonly Value[] | null) ?? []) add(value);
-  return { size, weight: size * columns.length + nested, readers: columns.map((column) => (row) => column[row]) };
+  return { size, weight: size * columns.length + nested, columns };
 }
