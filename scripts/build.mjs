@@ -144,12 +144,12 @@ async function buildRuntime() {
   }
 }
 
-/** The explorer's page: one script and one style sheet, which fetch nothing from elsewhere. */
+/** The explorer's page: its script, its worker and one style sheet, which fetch nothing from elsewhere. */
 async function buildPage() {
   const [source, folder] = ['src/tools/explorer/page', path.join('dist', 'page')];
   const result = await build({
     absWorkingDir: root,
-    entryPoints: ['main.ts', 'style.css', 'index.html'].map((name) => `${source}/${name}`),
+    entryPoints: ['main.ts', 'stream-worker.ts', 'style.css', 'index.html'].map((name) => `${source}/${name}`),
     loader: { '.html': 'copy' },
     outdir: folder,
     bundle: true,

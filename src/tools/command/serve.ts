@@ -13,8 +13,8 @@ import { WorkerPool } from '../explorer/workers/pool.ts';
 import { SlowCalls } from '../explorer/workers/slow-calls.ts';
 import { note, SUCCESS, tell } from '../output/report.ts';
 import { StandardOutput } from '../output/standard-output.ts';
-import { Health } from '../service/health.ts';
 import { Service } from '../service/service.ts';
+import { Health } from '../watch/health.ts';
 import { watchHost } from '../watch/host.ts';
 import { LiveWarehouse } from '../watch/live-warehouse.ts';
 import { watch } from '../watch/watch.ts';
@@ -45,7 +45,7 @@ export async function serve(
   const health = new Health(warehouse);
   const { routes } = new Service(live, health, access);
   const workers = new WorkerPool([process.argv[1], 'worker']);
-  const explorer = new Explorer(live, basename(db ?? script ?? ''), new SlowCalls(live, workers, db));
+  const explorer = new Explorer(live, basename(db ?? script ?? ''), new SlowCalls(live, workers, db), health);
   const server = new ExplorerServer(explorer, files, access, routes);
   try {
     // The port comes first, so that a command which fails for it has committed nothing.

@@ -1,15 +1,16 @@
+import { readView } from '../../core/typed/expr.ts';
 import { isHistory } from '../../core/typed/histories.ts';
 import type { TableSchema } from '../../core/typed/schema.ts';
 import type { Catalog } from '../../language/checker/catalog/catalog.ts';
-import { descriptionOf } from '../../language/checker/catalog/descriptions.ts';
 import { showStored } from '../../language/checker/catalog/schema-graph.ts';
 import { bindersOf } from '../../language/checker/dump/binders.ts';
-import { DerivedBlocks, historyBlock } from '../../language/checker/dump/blocks.ts';
+import { DerivedBlocks, historyBlock, publicationStatements } from '../../language/checker/dump/blocks.ts';
 import { EarlierSchemas } from '../../language/checker/dump/earlier.ts';
 import { tableStatement } from '../../language/checker/dump/tables.ts';
 import type { Derived } from '../../language/pathways/derive.ts';
 import { explainPathway } from '../../language/pathways/explain.ts';
 import { sourceShape } from '../../language/pathways/shapes.ts';
+import { masked } from '../../language/syntax/passwords.ts';
 import type { Database } from '../../warehouse/database/database.ts';
 import type { CatalogGraph, GraphEntry } from './catalog-graph.ts';
 import type { Details } from './protocol.ts';
@@ -17,11 +18,8 @@ import type { Details } from './protocol.ts';
 const NOTHING_MORE = { plan: null, size: null, isIncremental: null, adaptation: null };
 
 export function detailsOf(place: GraphEntry, catalogGraph: CatalogGraph, database: Database): Details {
-  const { expr } = place;
-  const facts = factsOf(place, catalogGraph, database);
-  if (expr?.kind !== 'table' && expr?.kind !== 'view') return facts;
-  const { text, columns } = descriptionOf(catalogGraph.catalog, (expr.kind === 'table' ? expr.table : expr.view).name);
-  return text || columns.size > 0 ? { ...facts, description: { text, columns: [...columns] } } : facts;
+  const entry = place.test ? { ...place, expr: readView(place.test) } : place;
+  return { ...factsOf(entry, catalogGraph, database), description: place.node.description };
 }
 
 function factsOf(place: GraphEntry, catalogGraph: CatalogGraph, database: Database): Details {
@@ -49,14 +47,14 @@ function factsOf(place: GraphEntry, catalogGraph: CatalogGraph, database: Databa
 }
 
 /** The declaration of a node. For a source, it is those of the tables that read it. */
-function definitionOf({ node, expr, derived }: GraphEntry, { catalog, places }: CatalogGraph): string {
+function definitionOf({ node, expr, derived, publication }: GraphEntry, { catalog, sources }: CatalogGraph): string {
+  if (publication)
+    return masked(publicationStatements({ ...catalog, publications: [publication] }, ({ path }) => path)[0].trim());
   if (derived) return schemaText(catalog, derived);
   if (expr?.kind === 'table') return tableText(catalog, expr.table);
   const view = expr?.kind === 'view' && catalog.views.get(expr.view.name);
   if (view) return `${view.statement.file.text.slice(view.statement.start, view.statement.end)};`;
-  return [...places.values()]
-    .flatMap((it) => (it.inputs.has(node.id) && it.expr?.kind === 'table' ? tableText(catalog, it.expr.table) : []))
-    .join('\n');
+  return (sources.get(node.id) ?? []).map((table) => masked(tableText(catalog, table))).join('\n');
 }
 
 function tableText(catalog: Catalog, table: TableSchema): string {

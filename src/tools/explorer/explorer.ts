@@ -6,20 +6,23 @@ import { CLOCK } from '../../core/typed/schema.ts';
 import { partsOfTime } from '../../core/typed/time.ts';
 import { tablesUnder } from '../../core/typed/traverse.ts';
 import { showType } from '../../core/typed/type.ts';
-import type { Database } from '../../warehouse/database/database.ts';
 import { namesRemote } from '../../warehouse/remote/reads.ts';
 import type { Warehouse } from '../../warehouse/warehouse.ts';
+import { Health } from '../watch/health.ts';
 import type { Commit, LiveWarehouse } from '../watch/live-warehouse.ts';
-import { CatalogGraph } from './catalog-graph.ts';
+import { type CatalogGraph, catalogGraphOf } from './catalog-graph.ts';
+import { countedNodes } from './counts.ts';
 import { detailsOf } from './details.ts';
+import { Events } from './events.ts';
 import { MAX_RESULT_ROWS, MAX_RESULTS } from './limits.ts';
 import { derivationOf, originsOf, rowsIn, shownTree } from './lineage.ts';
-import type { Answer, Calls, Change, Graph, NodeId, Result, TraceRequest } from './protocol.ts';
+import type { Answer, Calls, Graph, NodeId, Result, TraceRequest } from './protocol.ts';
 import { printedBy, runQuery } from './query.ts';
 import { Recent } from './recent.ts';
 import { Refused } from './refused.ts';
 import { Grid } from './rows/grid.ts';
 import { copiedRows, sheetOf, sheetOver } from './rows/sheet.ts';
+import { statusOf } from './status.ts';
 import type { Answered, Call, CarriedResult } from './workers/messages.ts';
 import type { Caller, SlowCalls } from './workers/slow-calls.ts';
 
@@ -28,8 +31,6 @@ const CACHE_WEIGHT = 20_000_000;
 const GRIDS_KEPT = 32;
 const TREES_KEPT = 8;
 const TREE_ROWS_KEPT = 1_000_000;
-/** The graph must appear at once, so nodes whose rows are not counted within this time are shown without a count. */
-const COUNTING_MILLISECONDS = 250;
 const RESULT = 'result:';
 
 /**
@@ -47,7 +48,10 @@ type Handlers = {
 
 /** Answers the page's calls, and keeps what it has computed until a commit outdates it. */
 export class Explorer {
-  readonly listeners = new Set<(change: Change) => void>();
+  readonly events = new Events(
+    () => this.version,
+    () => statusOf(this.health),
+  );
   private readonly identity = randomUUID().slice(0, 8);
   private commits = 0;
   private catalogGraph: CatalogGraph | null = null;
@@ -85,6 +89,7 @@ export class Explorer {
     private readonly title: string,
     /** Without them, every call is answered in place. */
     private readonly slowCalls?: SlowCalls,
+    private readonly health = new Health(live.warehouse),
   ) {
     live.onCommit = (commit) => this.committed(commit);
   }
@@ -145,22 +150,17 @@ export class Explorer {
     for (const id of nodes) this.grids.delete(id);
     this.trees.clear();
     if (declarations) this.catalogGraph = null;
-    for (const listener of this.listeners) listener({ version: this.version, declarations: !this.catalogGraph, nodes });
+    this.events.tell({ version: this.version, declarations: !this.catalogGraph, nodes });
   }
 
   private catalogGraphOf({ catalog }: Warehouse): CatalogGraph {
-    this.catalogGraph ??= new CatalogGraph(catalog);
+    this.catalogGraph ??= catalogGraphOf(catalog);
     return this.catalogGraph;
   }
 
   private graph(warehouse: Warehouse): Graph {
     const catalogGraph = this.catalogGraphOf(warehouse);
-    const deadline = performance.now() + COUNTING_MILLISECONDS;
-    const nodes = Array.from(catalogGraph.places.values(), ({ node, expr }) =>
-      expr && node.hasRows && performance.now() < deadline
-        ? { ...node, rows: storedRows(warehouse.database, expr) }
-        : node,
-    );
+    const nodes = countedNodes(catalogGraph, warehouse.database);
     return { version: this.version, title: this.title, nodes, edges: catalogGraph.edges() };
   }
 
@@ -237,9 +237,4 @@ export class Explorer {
     });
     return { results, diagnostics: diagnostics.map(locate), milliseconds: performance.now() - started };
   }
-}
-
-function storedRows(database: Database, expr: Expr): number | undefined {
-  if (expr.kind === 'table') return database.table(expr.table).size;
-  return expr.kind === 'view' ? database.sizeOf(expr.view) : undefined;
 }

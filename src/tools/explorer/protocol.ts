@@ -1,4 +1,5 @@
 import type { LocatedDiagnostic } from '../../core/diagnostics/locate.ts';
+import type { Status } from './status-protocol.ts';
 
 /**
  * What the page and the server say to each other. Each call is `POST /api/NAME` with its request as JSON
@@ -31,6 +32,8 @@ export interface Change {
   readonly declarations: boolean;
   /** The tables, views and schema tables whose rows may have changed. */
   readonly nodes: readonly NodeId[];
+  /** The first event has it, and so does one for each change of it, which need not come with a commit. */
+  readonly status?: Status;
 }
 
 /** Opaque, and the same for as long as the thing keeps its kind and name. */
@@ -46,8 +49,8 @@ export interface Graph {
 
 export interface GraphNode {
   readonly id: NodeId;
-  /** A `source` is a file or a pattern of files. A `schemaTable` is a table of the schema that a pathway or union gives. */
-  readonly kind: 'source' | 'table' | 'view' | 'test' | 'pathway' | 'union' | 'schemaTable';
+  /** A `source` is a file, a pattern of files or a database. A `schemaTable` is a table of the schema that a pathway or union gives. */
+  readonly kind: 'source' | 'table' | 'history' | 'view' | 'test' | 'pathway' | 'union' | 'schemaTable' | 'publication';
   /** As a query would name it (`orders`, `LS1.MAC01`). A source has its path as written. */
   readonly name: string;
   /** Whether `rows` answers for it: tables, views and schema tables, unless they are remote. */
@@ -58,9 +61,22 @@ export interface GraphNode {
   readonly rows?: number;
   /** For a schema table, its pathway or union. */
   readonly parent?: NodeId;
+  /** A pathway, union or schema table whose rows are stored. */
+  readonly isMaterialised?: true;
+  /** For a source that reports its changes. */
+  readonly log?: 'postgres' | 'debezium';
+  /** For a test: how many rows offend, or 1 for a Bool that is not true. Its rows are those that offend. */
+  readonly failures?: number;
+  readonly description?: Description;
 }
 
-/** Data flows from `from` to `to`: source → table → pathway or union → schema table → view → view. There is no cycle. */
+/** The `///` comments of a table or view, and of its columns. Left out if it has none. */
+export interface Description {
+  readonly text?: string;
+  readonly columns: readonly (readonly [name: string, text: string])[];
+}
+
+/** Data flows from `from` to `to`: source → table → pathway or union → schema table → view → view → publication. There is no cycle. */
 export interface Edge {
   readonly from: NodeId;
   readonly to: NodeId;
@@ -165,11 +181,7 @@ export interface Origins {
 export interface Details {
   /** The declaration, as a script would have it. */
   readonly definition: string;
-  /** The `///` comments of a table or view, and of its columns. Left out if it has none. */
-  readonly description?: {
-    readonly text?: string;
-    readonly columns: readonly (readonly [name: string, text: string])[];
-  };
+  readonly description?: Description;
   /** What `explain` prints. Null for sources and tables. */
   readonly plan: string | null;
   /** Null for what is not stored. */

@@ -6,8 +6,7 @@ import { Failure } from '../../core/values/failure.ts';
 import { type Access, ALL_ADDRESSES } from './access.ts';
 import type { Explorer } from './explorer.ts';
 import { checkAddressing, checkKey, checkMethod, checkSite, jsonBody, SAFETY_HEADERS } from './guards.ts';
-import { MAX_STREAMS } from './limits.ts';
-import type { Calls, Change } from './protocol.ts';
+import type { Calls } from './protocol.ts';
 import { asRefused, Refused } from './refused.ts';
 import { REQUESTS } from './requests.ts';
 
@@ -18,7 +17,6 @@ const CONTENT_TYPES = new Map([
   ['.css', 'text/css'],
   ['.svg', 'image/svg+xml'],
 ]);
-const RECONNECT_MILLISECONDS = 1000;
 
 /** Answers a request and says so, or leaves it to the explorer. */
 export type Routes = (request: IncomingMessage, response: ServerResponse) => Promise<boolean>;
@@ -78,7 +76,7 @@ export class ExplorerServer {
     const name = path.slice(API.length);
     if (name === 'events') {
       allow('GET');
-      return this.stream(response);
+      return this.explorer.events.open(response);
     }
     if (!isCall(name)) throw new Refused(404, 'there is no such call');
     allow('POST');
@@ -87,20 +85,6 @@ export class ExplorerServer {
     const asked = REQUESTS[name](await jsonBody(request), 'request');
     const answer = await this.explorer.answer(name, asked, abandoned.signal);
     send(response, 200, 'application/json', JSON.stringify(answer));
-  }
-
-  private stream(response: ServerResponse): void {
-    const { listeners, version } = this.explorer;
-    if (listeners.size >= MAX_STREAMS) throw new Refused(503, `at most ${MAX_STREAMS} pages may be open at once`);
-    const listener = (change: Change) => {
-      // A page that has stopped reading is cut off. When it connects again, the version tells it what it has missed.
-      if (response.writableNeedDrain) response.destroy();
-      else response.write(`data: ${JSON.stringify(change)}\n\n`);
-    };
-    response.writeHead(200, { 'Content-Type': 'text/event-stream' }).write(`retry: ${RECONNECT_MILLISECONDS}\n`);
-    listener({ version, declarations: false, nodes: [] });
-    listeners.add(listener);
-    response.on('close', () => listeners.delete(listener));
   }
 }
 

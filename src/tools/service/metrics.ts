@@ -3,8 +3,8 @@ import { getHeapStatistics } from 'node:v8';
 import { Counter, Gauge, Registry } from 'prom-client';
 import { counterOf } from '../../core/typed/tests.ts';
 import type { Warehouse } from '../../warehouse/warehouse.ts';
+import type { Health } from '../watch/health.ts';
 import type { LiveWarehouse } from '../watch/live-warehouse.ts';
-import type { Health } from './health.ts';
 
 type Sample = readonly [labels: Record<string, string>, value: number | null];
 

@@ -10,8 +10,8 @@ export interface FollowHost {
   report(line: string, warning?: string): void;
   /** Reports an error after which following goes on. */
   complain(error: unknown): void;
-  /** Called after each run of the script but the first. */
-  ranAgain?(hasWorked: boolean): void;
+  /** Called after each run of the script but the first, with the error if it has failed. */
+  ranAgain?(failure: { readonly error: unknown } | null): void;
   /** Called when this or another process may have committed. Nothing more is read until it returns. */
   afterCommits(): Promise<void>;
 }

@@ -69,14 +69,15 @@ export class FollowedScript {
     try {
       await this.run((output) => void (prints && outputs.push(output)));
       this.backoff = null;
+      host.ranAgain?.(null);
     } catch (error) {
+      host.ranAgain?.({ error });
       this.backoff ??= new Backoff();
       this.retries = hasCode(error, PASSING);
       if (this.backoff.failed(error)) host.complain(error);
       return;
     } finally {
       this.members.taken = null;
-      host.ranAgain?.(this.backoff === null);
     }
     host.report(`Ran ${this.path} again.`);
     for (const output of outputs) await host.print(output);

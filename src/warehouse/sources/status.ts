@@ -72,7 +72,7 @@ export class SourceStatuses {
       if (!tables) sources.set(nameOf(table), [table]);
       else tables.push(table);
     }
-    return Array.from(sources, ([name, tables]) => this.statusOf(name, tables));
+    return Array.from(sources, ([name, tables]) => ({ name, ...this.standingOf(tables) }));
   }
 
   /** The rows of `system.sources`. */
@@ -143,17 +143,19 @@ export class SourceStatuses {
     }
   }
 
-  private statusOf(name: string, tables: readonly TableSchema[]): SourceStatus {
+  /** How the sources of these tables stand, taken together. */
+  standingOf(tables: readonly TableSchema[]): Omit<SourceStatus, 'name'> {
     // Tables that share a log or a file stand at one place in it.
     const distinct = new Map(tables.map((table) => [logKey(table.source as Source), table]));
     const parts = Array.from(distinct.values(), (it) => (isLive(it) ? this.ofLog(it) : this.ofFiles(it)));
     const total = (of: (part: Standing) => unknown) =>
       parts.every((part) => typeof of(part) === 'number') ? parts.reduce((sum, it) => sum + Number(of(it)), 0) : null;
-    const causes = tables.map(({ id }) => (this.uncommitted.has(id) ? undefined : this.errors.get(name)?.get(id)));
+    const causes = tables.map((it) =>
+      this.uncommitted.has(it.id) ? undefined : this.errors.get(nameOf(it))?.get(it.id),
+    );
     const error = causes.find(Boolean) ?? parts.find((part) => part.error)?.error ?? null;
     const behindBytes = error ? total((it) => it.behindBytes) || null : total((it) => it.behindBytes);
     return {
-      name,
       state: error ? 'failing' : behindBytes ? 'behind' : this.isFollowed ? 'following' : 'idle',
       position: (parts.length === 1 ? parts[0].position : total((it) => it.position))?.toString() ?? null,
       lastRead: parts.reduce((latest, { lastRead }) => Math.max(latest, lastRead ?? 0), 0) || null,

@@ -10,6 +10,9 @@ import { builtCommand, execute } from '../../support/command.ts';
 import { type Files, writeFiles } from '../../support/folder.ts';
 import { chromiumPath as executablePath } from '../../support/programs.ts';
 
+/** It leads to loopback, but the browser does not know that, and treats its pages as it does any over plain HTTP. */
+export const OTHER_HOST = 'explorer.test';
+
 export const eventually = (read) => expect.poll(read, { interval: 20, timeout: 20_000 });
 
 export const cellsOf = (page, within = '#rows') =>
@@ -60,7 +63,10 @@ export function useChromium() {
   afterAll(async () => (await launch)?.close());
 
   return async ({ address }, name?: string) => {
-    launch ??= chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
+    launch ??= chromium.launch({
+      executablePath,
+      args: ['--disable-gpu', '--disable-quic', `--host-resolver-rules=MAP ${OTHER_HOST} 127.0.0.1`],
+    });
     const browser = await launch;
     const context = browser.contexts()[0] ?? (await browser.newContext());
     const page = await context.newPage();

@@ -233,9 +233,13 @@ test("other processes' commits arrive as events", async () => {
   const lines = createInterface(stream.on('error', () => {}))
     .on('error', () => {})
     [Symbol.asyncIterator]();
+  let seen = '';
   const nextEvent = async () => {
     const { value } = await lines.next();
-    return value.startsWith('data: ') ? JSON.parse(value.slice(6)) : nextEvent();
+    const event = value.startsWith('data: ') && JSON.parse(value.slice(6));
+    if (!event || event.version === seen) return nextEvent();
+    seen = event.version;
+    return event;
   };
   const commit = (text) => {
     expect(execute(folder, ['iql', 'run', '--db', 'shop.iqldb', '-e', text])).toMatchObject({ status: 0 });

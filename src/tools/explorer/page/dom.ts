@@ -38,6 +38,13 @@ export function part<E extends Element = HTMLElement>(id: string): E {
   return document.querySelector(`#${id}`) as E;
 }
 
+/** Leaves the children alone if they would be the same, so that the focus and a selection stay, and no alert is repeated. */
+export function fill(parent: Element, children: readonly Element[]): void {
+  const isSame =
+    children.length === parent.children.length && children.every((it, at) => it.isEqualNode(parent.children[at]));
+  if (!isSame) parent.replaceChildren(...children);
+}
+
 export const quiet = (text: string) => html('span', { class: 'quiet' }, text);
 
 export const note = (text: string) => html('p', { class: 'note' }, text);

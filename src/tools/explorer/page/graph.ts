@@ -1,9 +1,10 @@
 import type { Graph, GraphNode, NodeId } from '../protocol.ts';
-import { markChosen, onKeys, part, svg } from './dom.ts';
+import { type Badge, Conditions } from './conditions.ts';
+import { fill, markChosen, onKeys, part, svg } from './dom.ts';
 import { type Box, boxAround, type Layout, layOut } from './layout.ts';
 import { MOST_NODES_DRAWN, neighbourhood } from './reach.ts';
 import { Viewport } from './viewport.ts';
-import { caption, figure, KINDS } from './words.ts';
+import { caption, figure, KINDS, tooltip } from './words.ts';
 
 const LONGEST_LABEL = 40;
 /** The picture may shrink this far, below what is easy to read, to show the whole of a highlighted route. */
@@ -21,6 +22,7 @@ export class GraphView {
   private shapes = new Map<NodeId, SVGGElement>();
   private lines: SVGPathElement[] = [];
   private graph: Graph | undefined;
+  private conditions = new Conditions(undefined, undefined, false);
   private showsAll = false;
   private selected: NodeId = '';
   private lit: ReadonlySet<NodeId> = new Set();
@@ -54,7 +56,8 @@ export class GraphView {
     new ResizeObserver(() => this.frame()).observe(part('graph'));
   }
 
-  show(graph: Graph): void {
+  show(graph: Graph, conditions: Conditions): void {
+    this.conditions = conditions;
     this.graph = graph;
     if (this.selected !== '' && this.draw()) this.frame();
   }
@@ -82,8 +85,8 @@ export class GraphView {
     part('scope').hidden = !isLarge;
     part('scope').textContent = this.showsAll ? 'Show related only' : `Show all ${figure(length)}`;
 
-    const widths = graph.nodes.map(widthOf);
-    const structure = JSON.stringify([graph.nodes.map(({ id }) => id), graph.edges]);
+    const widths = graph.nodes.map((node) => widthOf(node, this.conditions.badgesOf(node)));
+    const structure = JSON.stringify([graph.nodes.map(({ id, kind }) => [id, kind]), graph.edges]);
     const isOutgrown = graph.nodes.some(({ id }, at) => widths[at] > (this.layout.boxes.get(id)?.width ?? 0));
     const mustMove = structure !== this.structure || isOutgrown;
     if (mustMove) {
@@ -93,9 +96,25 @@ export class GraphView {
       this.shapes = new Map(graph.nodes.map((node, position) => [node.id, this.shapeOf(node, position)]));
       this.scene.replaceChildren(...this.lines, ...this.shapes.values());
     }
-    for (const node of graph.nodes) this.shapes.get(node.id)?.querySelector('.caption')?.replaceChildren(caption(node));
+    for (const node of graph.nodes) this.describe(node);
     this.paint();
     return mustMove;
+  }
+
+  private describe(node: GraphNode): void {
+    const shape = this.shapes.get(node.id) as SVGGElement;
+    const badges = this.conditions.badgesOf(node);
+    shape.classList.toggle('old', this.conditions.isOld(node.id));
+    shape.classList.toggle(
+      'faulty',
+      badges.some(({ tone }) => tone === 'bad'),
+    );
+    shape.classList.toggle('materialised', node.hasRows && node.isMaterialised === true);
+    shape.querySelector('title')?.replaceChildren(tooltip(node));
+    fill(shape.querySelector('.caption') as Element, [
+      svg('tspan', {}, caption(node)),
+      ...badges.map(({ text, tone }) => svg('tspan', { class: `badge ${tone}` }, ` · ${text}`)),
+    ]);
   }
 
   private frame(): void {
@@ -137,7 +156,7 @@ export class GraphView {
 
   private shapeOf(node: GraphNode, position: number): SVGGElement {
     const { x, y, width, height } = this.layout.boxes.get(node.id) as Box;
-    const { tone, word } = KINDS[node.kind];
+    const { tone } = KINDS[node.kind];
     const shape = svg(
       'g',
       {
@@ -147,12 +166,12 @@ export class GraphView {
         'aria-selected': false,
         transform: `translate(${x - width / 2} ${y - height / 2})`,
       },
-      svg('title', {}, `${word} ${node.name}`),
+      svg('title'),
       svg('rect', {
         class: 'box',
         width,
         height,
-        rx: node.hasRows || node.isRemote || node.kind === 'source' ? 6 : height / 2,
+        rx: node.kind === 'pathway' || node.kind === 'union' ? height / 2 : 6,
       }),
       svg('rect', { class: 'swatch', x: 11, y: 9, width: 8, height: 8, rx: 2 }),
       svg('text', { class: 'label', x: 25, y: 17.5 }, labelOf(node)),
@@ -171,10 +190,13 @@ function labelOf({ name }: GraphNode): string {
 const ruler = new OffscreenCanvas(1, 1).getContext('2d') as OffscreenCanvasRenderingContext2D;
 const { fontFamily } = getComputedStyle(document.body);
 
-function widthOf(node: GraphNode): number {
+/** It leaves room for `old`, so that a failure does not move the nodes. */
+function widthOf(node: GraphNode, badges: readonly Badge[]): number {
   const measure = (text: string, font: string) => {
     ruler.font = `${font} ${fontFamily}`;
     return ruler.measureText(text).width;
   };
-  return Math.ceil(Math.max(measure(labelOf(node), '600 13px'), measure(caption(node), '11px'))) + 37;
+  const marks = [...new Set(['old', ...badges.map(({ text }) => text)])].map((text) => ` · ${text}`).join('');
+  const below = measure(caption(node), '11px') + measure(marks, '600 11px');
+  return Math.ceil(Math.max(measure(labelOf(node), '600 13px'), below)) + 37;
 }

@@ -1,15 +1,25 @@
 import type { Graph, NodeId } from '../protocol.ts';
-import { call, followChanges, Latest } from './api.ts';
+import type { Status } from '../status-protocol.ts';
+import { showAbout } from './about.ts';
+import { call, Latest } from './api.ts';
+import { Conditions } from './conditions.ts';
+import { followServer } from './connection.ts';
 import { part } from './dom.ts';
 import { GraphView } from './graph.ts';
 import { Inspector } from './inspector.ts';
 import { Names } from './names.ts';
+import { showNotices } from './notices.ts';
 import { currentPlace, go, onPlace } from './place.ts';
 import { withRoutes } from './reach.ts';
 import { Workspace } from './workspace.ts';
 
 let graph: Graph | undefined;
 let selected: NodeId | undefined;
+let status: Status | undefined;
+let isLost = false;
+/** Why the last request for the graph failed. */
+let refusal: Error | undefined;
+let conditions = new Conditions(graph, status, isLost);
 
 const names = new Names(choose, () => workspace.focus());
 const picture = new GraphView(choose, () => workspace.focus());
@@ -42,6 +52,21 @@ function showPlace(): void {
   const found = graph.nodes.find(({ id }) => id === node);
   document.title = [found?.name, graph.title, 'iql'].filter(Boolean).join(' · ');
   workspace.show(graph, found, tab);
+  describeSelected(graph);
+}
+
+function describeSelected(shown: Graph): void {
+  const node = currentPlace().tab === 'query' ? undefined : shown.nodes.find(({ id }) => id === selected);
+  showAbout(shown, node, conditions);
+}
+
+function showConditions(): void {
+  conditions = new Conditions(graph, status, isLost);
+  showNotices(conditions, refusal);
+  if (!graph) return;
+  names.show(graph.nodes, conditions);
+  picture.show(graph, conditions);
+  describeSelected(graph);
 }
 
 const latestGraph = new Latest();
@@ -49,21 +74,30 @@ latestGraph.load({
   ask: (signal) => call('graph', {}, signal),
   show(answer) {
     graph = answer;
-    part('problem').textContent = '';
+    refusal = undefined;
     part('warehouse').textContent = graph.title;
-    names.show(graph.nodes);
-    picture.show(graph);
+    showConditions();
     showPlace();
   },
   fail(error) {
-    part('problem').textContent = error.message;
+    refusal = error;
+    if (!graph) part('title').textContent = 'Nothing to show';
+    showConditions();
   },
 });
 
-followChanges((change) => {
-  latestGraph.refresh();
-  workspace.refresh(change);
-  inspector.refresh(change.declarations);
+followServer({
+  changed(change) {
+    latestGraph.refresh();
+    workspace.refresh(change);
+    inspector.refresh(change.declarations);
+  },
+  stands(next) {
+    [status, isLost] = [next ?? status, next === null];
+    // A stream does not say why it has failed, but a call does.
+    if (isLost || refusal) latestGraph.refresh();
+    showConditions();
+  },
 });
 
 onPlace(showPlace);

@@ -1,6 +1,8 @@
 import type { GraphNode, NodeId } from '../protocol.ts';
-import { html, listKeys, markChosen, onKeys, part, quiet } from './dom.ts';
-import { figure, KINDS } from './words.ts';
+import { badge } from './about.ts';
+import { Conditions } from './conditions.ts';
+import { fill, html, listKeys, markChosen, onKeys, part, quiet } from './dom.ts';
+import { figure, KINDS, tooltip } from './words.ts';
 
 const BY_NAME = new Intl.Collator('en', { numeric: true });
 
@@ -9,6 +11,7 @@ export class Names {
   private readonly list = part('names');
   private readonly search = part<HTMLInputElement>('search');
   private nodes: readonly GraphNode[] = [];
+  private conditions = new Conditions(undefined, undefined, false);
   private options = new Map<NodeId, HTMLElement>();
   private selected: NodeId | undefined;
   private lit: ReadonlySet<NodeId> = new Set();
@@ -36,12 +39,15 @@ export class Names {
     });
   }
 
-  show(nodes: readonly GraphNode[]): void {
+  show(nodes: readonly GraphNode[], conditions: Conditions): void {
+    this.conditions = conditions;
     const sorted = nodes.toSorted((a, b) => BY_NAME.compare(a.name, b.name));
-    const isSame = sorted.length === this.nodes.length && sorted.every(({ id }, at) => id === this.nodes[at].id);
+    const isSame =
+      sorted.length === this.nodes.length &&
+      sorted.every(({ id, kind }, at) => id === this.nodes[at].id && kind === this.nodes[at].kind);
     this.nodes = sorted;
     if (!isSame) this.draw();
-    for (const node of nodes) this.options.get(node.id)?.lastElementChild?.replaceChildren(sizeOf(node));
+    else for (const node of nodes) this.describe(node);
   }
 
   select(node: NodeId | undefined): void {
@@ -80,11 +86,20 @@ export class Names {
       { role: 'option', id: `name-${this.options.size}`, 'aria-selected': false },
       html('span', { class: `dot ${KINDS[node.kind].tone}` }),
       html('span', { class: 'name' }, node.name),
-      quiet(sizeOf(node)),
+      html('span', { class: 'facts' }),
     );
     option.addEventListener('click', () => this.choose(node.id));
     this.options.set(node.id, option);
+    this.describe(node);
     return option;
+  }
+
+  private describe(node: GraphNode): void {
+    const option = this.options.get(node.id);
+    if (!option) return;
+    option.title = tooltip(node);
+    option.classList.toggle('old', this.conditions.isOld(node.id));
+    fill(option.lastElementChild as Element, [...this.conditions.badgesOf(node).map(badge), quiet(sizeOf(node))]);
   }
 }
 

@@ -33,7 +33,9 @@ export function withRoutes({ nodes, edges }: Graph, ends: readonly NodeId[]): Se
   const feeders = new Set(edges.filter(({ to }) => lit.has(to)).map(({ from }) => from));
   for (const { id, kind } of nodes) {
     const isOnRoute =
-      kind === 'source' ? feeders.has(id) : !['view', 'test', 'table'].includes(kind) && above.has(id) && below.has(id);
+      kind === 'source'
+        ? feeders.has(id)
+        : ['pathway', 'union', 'schemaTable'].includes(kind) && above.has(id) && below.has(id);
     if (isOnRoute) lit.add(id);
   }
   return lit;

@@ -111,13 +111,12 @@ function detailsOf(node: GraphNode, details: Details, graph: Graph): HTMLElement
   add('Read by', ...links(graph.edges.filter(({ from }) => from === node.id).map(({ to }) => to)));
 
   const section = (title: string, text: string | null) => (text ? [html('h3', {}, title), html('pre', {}, text)] : []);
-  const about = description?.text ? [html('p', { class: 'description' }, description.text)] : [];
   const entries = (description?.columns ?? []).flatMap(([name, text]) => [
     html('dt', {}, name),
     html('dd', { class: 'description' }, text),
   ]);
   const columns = entries.length > 0 ? [html('h3', {}, 'Columns'), html('dl', {}, ...entries)] : [];
-  return [...about, facts, ...columns, ...section('Definition', definition), ...section('Plan', plan)];
+  return [facts, ...columns, ...section('Definition', definition), ...section('Plan', plan)];
 }
 
 function describe({ method, read }: NonNullable<Details['adaptation']>): string {

@@ -1,9 +1,9 @@
-// Anybody who can connect may see all of this. So it has names, states and numbers, and never the text of an error.
 import type { FollowHost } from '../../warehouse/following/host.ts';
 import type { PublicationStatus } from '../../warehouse/publishing/publisher.ts';
 import type { SourceStatus } from '../../warehouse/sources/status.ts';
 import type { Warehouse } from '../../warehouse/warehouse.ts';
 
+/** Anybody who can connect may see it, so it never has the text of an error. */
 export interface Problem {
   readonly kind: 'source' | 'publication' | 'script' | 'warehouse';
   readonly name?: string;
@@ -13,25 +13,26 @@ export interface Problem {
 /** Says how the service stands without reading the warehouse, so it never waits for a poll. */
 export class Health {
   hasStarted = false;
-  private scriptFails = false;
-  private warehouseFails = false;
+  /** The errors for which the saved script does not run, and the warehouse cannot be read. */
+  readonly failures = new Map<'script' | 'warehouse', unknown>();
 
-  constructor(private readonly warehouse: Warehouse) {}
+  constructor(readonly warehouse: Warehouse) {}
 
   /** The same host, which also notes whether the script runs and the warehouse can be read. */
   observing(host: FollowHost): FollowHost {
     return {
       ...host,
-      ranAgain: (hasWorked) => {
-        this.scriptFails = !hasWorked;
+      ranAgain: (failure) => {
+        if (failure) this.failures.set('script', failure.error);
+        else this.failures.delete('script');
       },
       read: async (work) => {
         try {
           const result = await host.read(work);
-          this.warehouseFails = false;
+          this.failures.delete('warehouse');
           return result;
         } catch (error) {
-          this.warehouseFails = true;
+          this.failures.set('warehouse', error);
           throw error;
         }
       },
@@ -53,9 +54,9 @@ export class Health {
     const failing = (kind: Problem['kind'], all: readonly { name: string; state: string }[]) =>
       all.filter(({ state }) => state === 'failing').map(({ name }): Problem => ({ kind, name, state: 'failing' }));
     const problems = [...failing('source', this.sources()), ...failing('publication', this.publications())];
-    if (this.scriptFails || !this.hasStarted)
+    if (this.failures.has('script') || !this.hasStarted)
       problems.push({ kind: 'script', state: this.hasStarted ? 'failing' : 'starting' });
-    if (this.warehouseFails) problems.push({ kind: 'warehouse', state: 'failing' });
+    if (this.failures.has('warehouse')) problems.push({ kind: 'warehouse', state: 'failing' });
     return problems;
   }
 }
