@@ -13,13 +13,18 @@ import { sourceShape } from '../../language/pathways/shapes.ts';
 import { masked } from '../../language/syntax/passwords.ts';
 import type { Database } from '../../warehouse/database/database.ts';
 import type { CatalogGraph, GraphEntry } from './catalog-graph.ts';
-import type { Details } from './protocol.ts';
+import type { Column, Details } from './protocol.ts';
 
 const NOTHING_MORE = { plan: null, size: null, isIncremental: null, adaptation: null };
 
 export function detailsOf(place: GraphEntry, catalogGraph: CatalogGraph, database: Database): Details {
   const entry = place.test ? { ...place, expr: readView(place.test) } : place;
   return { ...factsOf(entry, catalogGraph, database), description: place.node.description };
+}
+
+export function describedColumns(columns: readonly Column[], place: GraphEntry | undefined): Column[] {
+  const texts = new Map(place?.node.description?.columns);
+  return columns.map((it) => (texts.has(it.name) ? { ...it, description: texts.get(it.name) } : it));
 }
 
 function factsOf(place: GraphEntry, catalogGraph: CatalogGraph, database: Database): Details {

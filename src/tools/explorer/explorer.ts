@@ -12,7 +12,7 @@ import { Health } from '../watch/health.ts';
 import type { Commit, LiveWarehouse } from '../watch/live-warehouse.ts';
 import { type CatalogGraph, catalogGraphOf } from './catalog-graph.ts';
 import { countedNodes } from './counts.ts';
-import { detailsOf } from './details.ts';
+import { describedColumns, detailsOf } from './details.ts';
 import { Events } from './events.ts';
 import { MAX_RESULT_ROWS, MAX_RESULTS } from './limits.ts';
 import { derivationOf, originsOf, rowsIn, shownTree } from './lineage.ts';
@@ -70,7 +70,11 @@ export class Explorer {
 
   private readonly handlers: Handlers = {
     graph: (_, warehouse) => this.graph(warehouse),
-    rows: (request, warehouse) => ({ version: this.version, ...this.grid(request.node, warehouse).page(request) }),
+    rows: (request, warehouse) => {
+      const page = this.grid(request.node, warehouse).page(request);
+      const columns = describedColumns(page.columns, this.catalogGraphOf(warehouse).places.get(request.node));
+      return { version: this.version, ...page, columns };
+    },
     trace: (request, warehouse) => ({
       version: this.version,
       root: shownTree(this.tree(request, warehouse), request, this.catalogGraphOf(warehouse)),

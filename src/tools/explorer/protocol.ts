@@ -90,6 +90,7 @@ export interface Column {
   /** Numbers are aligned to the right. */
   readonly kind: 'number' | 'text' | 'bool' | 'time' | 'nested';
   readonly isKey: boolean;
+  readonly description?: string;
 }
 
 /** The exact value as text, a string without quotes; `null` for null; or the start of a value that is too long. */

@@ -58,6 +58,7 @@ export class GridHead {
       () => this.actions.showOrigins(position, column.name, this.headers[position]),
       column.name,
       html('span', { class: 'type quiet' }, type),
+      column.description ? html('span', { class: 'meaning quiet', title: column.description }, column.description) : '',
     );
     const sort = button({ class: 'sort', 'aria-label': `Sort by ${column.name}`, title: 'Sort' }, () =>
       this.turn(position),
