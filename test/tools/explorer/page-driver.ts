@@ -13,6 +13,8 @@ import { chromiumPath as executablePath } from '../../support/programs.ts';
 /** It leads to loopback, but the browser does not know that, and treats its pages as it does any over plain HTTP. */
 export const OTHER_HOST = 'explorer.test';
 
+const BROWSER_REMARKS = /^Failed to load|^The Cross-Origin-Opener-Policy header has been ignored/;
+
 export const eventually = (read) => expect.poll(read, { interval: 20, timeout: 20_000 });
 
 export const cellsOf = (page, within = '#rows') =>
@@ -74,7 +76,7 @@ export function useChromium() {
     const origins = new Set();
     page.on('pageerror', (error) => complaints.push(error.message));
     page.on('dialog', (dialog) => complaints.push(dialog.message()));
-    page.on('console', (message) => message.text().startsWith('Failed to load') || complaints.push(message.text()));
+    page.on('console', (message) => BROWSER_REMARKS.test(message.text()) || complaints.push(message.text()));
     page.on('request', (request) => origins.add(new URL(request.url()).origin));
     onTestFinished(async () => {
       await page.close();

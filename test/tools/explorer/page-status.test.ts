@@ -68,7 +68,7 @@ test('a bad file or script gives a notice, and marks what it makes old until it 
   const server = await serve(shop());
   const page = await open(server, 'total');
   await choose(page, 'total');
-  const fromPrices = ['prices', 'total', 'tidy', 'Tidy.prices', 'totals', 'changes'];
+  const fromPrices = ['prices', 'total', 'tidy', 'Tidy.prices', 'totals', 'Tidy.totals', 'changes'];
 
   server.write('prices.csv', 'id,price\n1,5\n2,n/a\n');
   await text(page, '#notices').toMatch(/The source prices\.csv fails.*prices\.csv:3.*n\/a/);
