@@ -1,4 +1,7 @@
 // The reference interpreter: what an expression means. It shares no rewrite with the engine, which is tested against it.
+//
+// It has three shortcuts, so that `verify` is usable on real tables. It remembers a node's value while its variables
+// stay the same, it answers an equality from a hash table, and it makes only as much of a window's parts as is read.
 
 import { widener } from '../conversions/widen.ts';
 import type {

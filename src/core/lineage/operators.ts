@@ -1,4 +1,9 @@
 // For each operator, how a want of its result becomes wants of its operands.
+//
+// Tracing works on the core, since a plan leaves out rows that do not decide the value. Where an operand has no free
+// variables, its wants are run as an ordinary query, so the next is planned for the few rows that this one gave. A
+// trace inside another query becomes part of that query. The interpreter goes the other way, and carries source rows
+// forward.
 
 import { conditional, field, filter, generator, isNull, not, orEmpty, widen } from '../typed/build.ts';
 import type { Call, Expr, Field, Widen } from '../typed/expr.ts';

@@ -3,6 +3,10 @@
 // So a new node gets its baseline, which mirrors the former rows, and withholds its corrections. Once all the nodes have
 // their baselines, the corrections are published, and reach the nodes above through their listeners, as any change does.
 // If `v` loses ten rows and `w` sums `v`, then `w` copies its totals and subtracts those ten.
+//
+// On large inputs each recipe, and a plain load, is tried on a sample. The former nodes never change, so undoing a
+// redefinition is letting go of the new ones. A copy of a stored array borrows its pages, and takes them over at the
+// checkpoint unless they are still needed.
 
 import type { ViewSchema } from '../../core/typed/schema.ts';
 import { methodOf, rulesBetween, rulesByPlans } from '../../plan/adapt/method.ts';

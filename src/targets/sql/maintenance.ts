@@ -1,4 +1,8 @@
 // The statements that create, fill and refresh stored relations. Compiled scripts and runs on a cluster both use them.
+//
+// Each node has a relation, and another for its members if a touched group must be computed again. A block becomes a
+// `select`, with each lookup a left join. A `Dialect` has what differs within a statement. A `Storage` has what differs
+// between statements: `InPlace` deletes and inserts in a transaction, and `Appending` only adds signed rows.
 
 import type { Declarations } from '../../core/typed/statement.ts';
 import { tableNode } from '../../plan/algebra/node.ts';

@@ -1,3 +1,7 @@
+// A feed gets a view's changes once for each commit, as core values. It keeps a backlog, and a partition of rows and
+// readers for each set of fields that is filtered on. Every consumer but a subscriber is a `ChangeReader` on it, which
+// merges what it has not yet been asked for.
+
 import type { Type } from '../../core/typed/type.ts';
 import { same, type Value } from '../../core/values/value.ts';
 import { ChangeReader, type ReaderSource, rowsIn } from './change-reader.ts';

@@ -4,6 +4,8 @@
 // A view that comes from a file finds stand-ins that another planner may have asked for. They serve if their descriptions
 // imply what the plan reads: rows kept for `amount > 100` serve a plan that tests `100 < amount` or `amount > 200`. If
 // they do not, the view is unfilled. It is then not maintained and cannot be read, until a run fetches what it lacks.
+//
+// Each stand-in is maintained from its own stored description, so the planner is free to change.
 
 import { keptViews } from '../../core/typed/constraints.ts';
 import type { Expr } from '../../core/typed/expr.ts';

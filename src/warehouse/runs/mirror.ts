@@ -1,6 +1,10 @@
 // While a run waits in the midst of its changes, readers get the last commit from a mirror: a second warehouse that is
 // only read. That of a stored warehouse opens the same file, as another process would. That of one in memory has a
 // `MemoryCopy`. It is made when it is first needed, and closed when it has neither readers nor subscribers.
+//
+// A run that has changed nothing yet leaves the warehouse itself readable, so a poll of PostgreSQL holds its changes
+// back until it has them all. Whoever subscribes in the mirror stays there, and it catches up after each transaction.
+
 import type { Catalog } from '../../language/checker/script.ts';
 import type { Database } from '../database/database.ts';
 import { MemoryCopy } from '../database/memory-copy.ts';

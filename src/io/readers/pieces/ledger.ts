@@ -14,6 +14,10 @@
 //
 // Whole files are passed over in a like way. What a file alone has shown is its lesson. The columns' types and the checks
 // across files depend only on which lessons there are, and on the order in which they first occur.
+//
+// A reader's `knowledge` must therefore have all by which earlier rows bear on later ones. On any doubt or refusal the
+// source is read whole.
+
 import { hash } from 'node:crypto';
 import type { Runs } from '../../runs.ts';
 
