@@ -212,6 +212,13 @@ test.each([
   expect([result.status, logged(result.stderr)]).toMatchObject([status, [{ level: 'error', code }]]);
 });
 
+test('a logged error has its place and its hint', () => {
+  const place = { file: '-e', line: 1, column: 1, endLine: 1, endColumn: 5 };
+  expect(logged(iql(['run', '-e', 'cont [1]', '--log', 'json']).stderr)).toMatchObject([
+    { ...place, message: '`cont` is not defined', code: 'unknown-name', hint: 'did you mean `count`?' },
+  ]);
+});
+
 test('a weak key is refused without being quoted', async () => {
   for (const key of ['', 'short-one', 'ab'.repeat(20), 'a key that has spaces'])
     await expect(accessFor({ key, allowHost: ['proxy.test'] })).rejects.toMatchObject({
