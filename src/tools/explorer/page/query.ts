@@ -10,11 +10,16 @@ import { figure } from './words.ts';
 export class QueryBox {
   private readonly input = part<HTMLTextAreaElement>('text');
   private readonly progress = part('progress');
+  private readonly stopButton = part('stop');
   private readonly results = part('results');
   private readonly latest = new Latest();
 
   constructor(private readonly inspector: Inspector) {
     part('run').addEventListener('click', () => this.run());
+    this.stopButton.addEventListener('click', () => {
+      this.latest.cancel();
+      this.ended('Stopped');
+    });
     this.input.addEventListener('input', () => this.mark([]));
     this.input.addEventListener('keydown', (event) => {
       if (event.key === 'Enter' && (event.ctrlKey || event.metaKey)) this.run();
@@ -29,19 +34,26 @@ export class QueryBox {
   private run(): void {
     const text = this.input.value;
     this.progress.textContent = 'Running…';
+    this.stopButton.hidden = false;
     this.latest.load({
       ask: (signal) => call('query', { text }, signal),
       show: (answer) => this.show(answer, text),
       fail: (error) => {
-        this.progress.textContent = '';
+        this.ended('');
         this.results.replaceChildren(failure(error));
       },
     });
   }
 
+  private ended(outcome: string): void {
+    this.progress.textContent = outcome;
+    if (document.activeElement === this.stopButton) this.input.focus();
+    this.stopButton.hidden = true;
+  }
+
   private show({ results, diagnostics, milliseconds }: Answer, text: string): void {
     const hasFailed = diagnostics.some(({ severity }) => severity === 'error');
-    this.progress.textContent = hasFailed ? 'Failed' : `Ran in ${figure(Math.round(milliseconds))} ms`;
+    this.ended(hasFailed ? 'Failed' : `Ran in ${figure(Math.round(milliseconds))} ms`);
     if (text === this.input.value) this.mark(diagnostics);
     const parts = [
       ...diagnostics.map((problem) => this.reportOf(problem)),
