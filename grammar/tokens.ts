@@ -191,6 +191,7 @@ export const Union = word('union', Name);
 export const History = word('history', Name);
 export const Publish = word('publish', Name);
 export const Unpublish = word('unpublish', Name);
+export const Missing = word('missing', Name);
 export const Of = word('of', Name);
 export const Into = word('into', Name);
 export const From = word('from', Name);

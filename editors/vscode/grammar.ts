@@ -105,6 +105,11 @@ export function textMateGrammar() {
         'storage.modifier',
         'keyword.other.statement',
       ),
+      captured(
+        String.raw`${statementStart}(${only(t.Explain)})\s+(${only(t.Missing)})(?=\s+(?:${name}|[(\[]|<<))`,
+        'keyword.other.statement',
+        'keyword.other',
+      ),
       captured(String.raw`(${only(t.From, t.To)})\s+(${only(t.Env)})(?=\s*')`, 'keyword.other', 'keyword.other'),
       captured(String.raw`(?<=\{)\s*(${only(t.Table)})(?=\s+${name})`, 'keyword.other.statement'),
       captured(String.raw`(?<==)\s*(${only(t.Union)})(?=\s+${name})`, 'keyword.other'),

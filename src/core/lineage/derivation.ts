@@ -61,7 +61,7 @@ function rowLines({ rows, type }: Derivation): string[] {
 }
 
 /** The cells of a column, padded to one width, with numbers aligned to the right. */
-function columnLines(values: readonly Value[], type: Type, ...heading: string[]): string[] {
+export function columnLines(values: readonly Value[], type: Type, ...heading: string[]): string[] {
   const cells = [...heading, ...values.map((value) => showValue(value, type))].map(escapeControls);
   const width = Math.max(...cells.map(displayWidth));
   return cells.map((cell) => {

@@ -150,7 +150,7 @@ export function sourceOf(variable: Variable): Collection | undefined {
   return sources.get(variable);
 }
 
-export function generator(name: string, source: Collection): Qualifier & { readonly variable: Variable } {
+export function generator(name: string, source: Collection): Extract<Qualifier, { kind: 'generator' }> {
   const variable = newVariable(name, source.type.element);
   sources.set(variable, source);
   return { kind: 'generator', variable, source };

@@ -1,3 +1,4 @@
+import type { Span } from '../diagnostics/diagnostic.ts';
 import type { Value } from '../values/value.ts';
 import type { PrimitiveName } from './primitives.ts';
 import type { Constraint, TableSchema, ViewSchema } from './schema.ts';
@@ -79,6 +80,8 @@ export interface Call {
   readonly args: readonly Expr[];
   /** Marks a `head` that implements an aggregate such as `max`. Its lineage is then the whole argument. */
   readonly aggregates?: true;
+  /** Set on the primitives that leave elements out. */
+  readonly written?: Written;
 }
 
 /** The value of `of` in a wider type, at any depth. It may also drop a `?` that a filter has made needless. */
@@ -159,11 +162,27 @@ export interface Expand {
   readonly step: Expr;
 }
 
+/** As much of a node's syntax as `explain missing` quotes. It has no part in the node's meaning. */
+export interface Written {
+  readonly span: Span;
+  readonly kind?: string;
+  readonly operator?: string;
+  readonly left?: Written;
+  readonly right?: Written;
+}
+
 export type Qualifier =
   /** `source` is a collection, and not nullable. */
-  | { readonly kind: 'generator'; readonly variable: Variable; readonly source: Expr }
+  | {
+      readonly kind: 'generator';
+      readonly variable: Variable;
+      readonly source: Expr;
+      readonly written?: Written;
+      /** The names of the keys, if it stands for a `group by`. */
+      readonly keyNames?: readonly string[];
+    }
   /** A null condition is false. */
-  | { readonly kind: 'filter'; readonly condition: Expr };
+  | { readonly kind: 'filter'; readonly condition: Expr; readonly written?: Written };
 
 /** A bag if any generator reads one, else a list. Grouping and ordering are the primitives `group` and `orderBy`. */
 export interface Comprehension {

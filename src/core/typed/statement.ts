@@ -1,5 +1,5 @@
 import type { Span } from '../diagnostics/diagnostic.ts';
-import type { Expr } from './expr.ts';
+import type { Expr, Variable } from './expr.ts';
 import type { Policy, Source, TableSchema, ViewSchema } from './schema.ts';
 
 /** The tables and views in force, by name. */
@@ -77,7 +77,15 @@ export type Action =
   | { readonly kind: 'assert'; readonly condition: Expr; readonly evidence: Evidence | null }
   | { readonly kind: 'export'; readonly value: Expr; readonly target: ExportTarget }
   /** For a view's name, `value` is the node that reads it. For a `trace`, `traced` is its query, whose derivation is shown. */
-  | { readonly kind: 'explain'; readonly value: Expr; readonly traced?: Expr };
+  | { readonly kind: 'explain'; readonly value: Expr; readonly traced?: Expr; readonly missing?: Question };
+
+/** What `explain missing` asks of a collection: a `row` for which each field's `own` is its `value`, of the same type. */
+export interface Question {
+  /** What the answer calls the collection. */
+  readonly subject: string;
+  readonly row: Variable;
+  readonly fields: readonly { readonly name: string; readonly own: Expr; readonly value: Expr }[];
+}
 
 type Trait =
   /** It changes nothing in the warehouse, so it needs no write lock. */

@@ -118,6 +118,7 @@ function narrowed(choices: Choices, name: string): Choices {
 
 function keywordsAfter(previous: string | undefined): string[] {
   if (previous === undefined) return [...STATEMENT_WORDS, 'history', 'publish', 'unpublish', ...OPENING_WORDS];
+  if (previous === 'explain') return ['missing', 'trace', ...OPENING_WORDS];
   if (previous === ';' || previous === '|') return ['group by', 'order by', ...OPENING_WORDS];
   return /[\p{L}\p{N}_'`)\]}]$|>>$/u.test(previous) ? [...JOINING_WORDS, ...OPENING_WORDS] : OPENING_WORDS;
 }

@@ -16,6 +16,7 @@ import { refuseFailedViews } from './run/view-upkeep.ts';
 import { defineLet, defineView } from './statements/definitions.ts';
 import { drop } from './statements/drop.ts';
 import { declareHistory } from './statements/histories.ts';
+import { asksForMissing, checkMissing } from './statements/missing.ts';
 import { checkLocation, refuseBadVariable } from './statements/options.ts';
 import { declarePolicy } from './statements/policies.ts';
 import { callOfUnpublish, publish, unpublish } from './statements/publications.ts';
@@ -102,6 +103,7 @@ function actionOf(run: Run, statement: Reading, scope: Scope, folder: string): A
     case 'print':
       return { kind: 'print', value: checkValue(checker, 'printing', statement.value, scope) };
     case 'explain':
+      if (asksForMissing(checker, statement.value, scope)) return checkMissing(checker, statement.value, scope);
       return pathwayExplained(run, statement.value) ?? queryExplained(run, statement.value, scope);
     case 'export': {
       const value = checkValue(checker, '`export`', statement.value, scope);

@@ -80,6 +80,7 @@ class Rehearsal {
           for (const rows of [extent, restored]) translator.query(rows, this.isStored);
         return;
       case 'explain':
+        if (statement.missing) throw unsupported('`explain missing`');
         if (statement.traced) throw unsupported('`explain trace`');
         return;
       case 'export':

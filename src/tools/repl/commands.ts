@@ -111,6 +111,7 @@ function helpLines({ appearance }: Shell): string[] {
   return [
     'End a statement with `;`. An expression needs none.',
     'Entries from `begin;` to `commit;` or `rollback;` are one run.',
+    '`explain missing v (field: value);` says why a view has no such row.',
     '',
     ...commands.map(line),
     '',

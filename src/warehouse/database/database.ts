@@ -1,5 +1,7 @@
 import { interpretFunction } from '../../core/interpreter/interpret.ts';
 import type { Derivation } from '../../core/lineage/derivation.ts';
+import { whyMissing } from '../../core/lineage/missing/answer.ts';
+import type { Answer } from '../../core/lineage/missing/reasons.ts';
 import { derivation } from '../../core/lineage/trace.ts';
 import { struct } from '../../core/typed/build.ts';
 import {
@@ -13,7 +15,7 @@ import {
 import { type Expr, type ReadSystem, readView } from '../../core/typed/expr.ts';
 import { differencesOf, historiesAmong } from '../../core/typed/histories.ts';
 import { CLOCK, type Constraint, type TableSchema, type ViewSchema } from '../../core/typed/schema.ts';
-import type { Declarations } from '../../core/typed/statement.ts';
+import type { Declarations, Question } from '../../core/typed/statement.ts';
 import { type Counter, counterOf, isCounter, offendersOf } from '../../core/typed/tests.ts';
 import { partsReadBy, readsTime, withTime } from '../../core/typed/time.ts';
 import { newVariable, tablesUnder } from '../../core/typed/traverse.ts';
@@ -183,6 +185,11 @@ export class Database extends Store implements Base, Queries {
   derive(query: Expr, elements?: readonly Value[]): Derivation {
     this.checkQuery(query);
     return derivation(query, elements, settlingBy(this.unchecked, this.network));
+  }
+
+  whyMissing(collection: Expr, question: Question): Answer {
+    for (const query of [collection, ...question.fields.map(({ value }) => value)]) this.checkQuery(query);
+    return whyMissing(collection, question, settlingBy(this.unchecked, this.network));
   }
 
   /** Calls `work`, which traces `query`, with the rows that traceable views keep. It never goes to a source. */

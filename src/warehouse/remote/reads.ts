@@ -184,6 +184,7 @@ export function queriesOf(statement: Statement): Expr[] {
     case 'export':
       return [statement.value];
     case 'explain':
+      if (statement.missing) return [statement.value, ...statement.missing.fields.map(({ value }) => value)];
       return statement.traced ? [statement.value] : [];
     case 'assert':
       return [

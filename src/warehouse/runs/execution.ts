@@ -1,5 +1,6 @@
 import type { Span } from '../../core/diagnostics/diagnostic.ts';
 import { derivationText } from '../../core/lineage/derivation.ts';
+import { answerText } from '../../core/lineage/missing/text.ts';
 import { isLive, type Source, type TableSchema } from '../../core/typed/schema.ts';
 import type { Statement } from '../../core/typed/statement.ts';
 import { unreachable } from '../../core/values/invariant.ts';
@@ -117,7 +118,8 @@ export class Execution {
         return observers.print({ kind: 'value', value: database.value(statement.value), type: statement.value.type });
       }
       case 'explain': {
-        const { value, traced } = statement;
+        const { value, traced, missing } = statement;
+        if (missing) return observers.print({ kind: 'text', text: answerText(database.whyMissing(value, missing)) });
         const text = traced ? derivationText(database.derive(traced)) : database.explain(value).text();
         return observers.print({ kind: 'text', text });
       }

@@ -1,5 +1,5 @@
 import type { Span } from '../../../core/diagnostics/diagnostic.ts';
-import type { Expr } from '../../../core/typed/expr.ts';
+import type { Expr, Written } from '../../../core/typed/expr.ts';
 import { rowType, type TableSchema } from '../../../core/typed/schema.ts';
 import type { Evidence } from '../../../core/typed/statement.ts';
 import type { StructType, Type } from '../../../core/typed/type.ts';
@@ -8,6 +8,7 @@ import type { Catalog, Globals, LetDefinition } from '../catalog/catalog.ts';
 import { PRESENT, type SchemaShape } from '../catalog/schemas.ts';
 import { INLINED_PER_CHARACTER, MAX_INLINED } from '../limits.ts';
 import type { ViewMemory } from '../view-memory.ts';
+import { isInLibrary } from './library.ts';
 import type { Meaning } from './meaning.ts';
 import type { Observations } from './observations.ts';
 import { Reporter } from './reporter.ts';
@@ -73,6 +74,13 @@ export class Checker {
 
   allowInliningFor({ start, end }: Span): void {
     this.inliningLeft = MAX_INLINED + INLINED_PER_CHARACTER * (end - start);
+  }
+
+  /** What stands for `syntax` in the script: itself, or else the call that led into the library. */
+  written(syntax: Written): Written | undefined {
+    if (!isInLibrary(syntax.span)) return syntax;
+    const span = this.callPath.findLast((call) => !isInLibrary(call));
+    return span && { span };
   }
 
   rowOf(table: TableSchema): StructType {

@@ -5,7 +5,6 @@ import {
   constant,
   each,
   field,
-  filter,
   generator,
   grouped,
   orEmpty,
@@ -59,7 +58,7 @@ class Bindings {
         this.generate(qualifier);
         break;
       case 'filter':
-        this.qualifiers.push(filter(checkCondition(this.checker, 'a condition', qualifier.condition, this.scope)));
+        this.filter(checkCondition(this.checker, 'a condition', qualifier.condition, this.scope), qualifier.condition);
         break;
       case 'let':
         this.scope = checkLocalLet(this.checker, qualifier, this.scope, this.onName);
@@ -78,18 +77,22 @@ class Bindings {
     return call('orderBy', list(head.type), rows, constant(list(BOOL), descending));
   }
 
+  private filter(condition: Expr, syntax: { readonly span: Span }): void {
+    this.qualifiers.push({ kind: 'filter', condition, written: this.checker.written(syntax) });
+  }
+
   private generate({ pattern, source, span }: Written<'generator'>): void {
     const written = checkArgument(this.checker, source, this.scope);
     const collection = new Operation(this.checker, 'a generator', source.span).attempt((it) => it.collection(written));
     const loop = generator(pattern.kind === 'name' ? pattern.name.text : 'item', orEmpty(collection));
-    this.qualifiers.push(loop);
+    this.qualifiers.push({ ...loop, written: this.checker.written(source) });
     const { qualifiers, generators } = this;
     if (generators.push(span) === 2 && this.scope.globals) {
       this.checker.observations?.joins.set(generators[0], { qualifiers, generators });
     }
     this.scope = bindPattern(this.checker, pattern, { value: loop.variable, span: source.span }, this.scope, {
       onName: this.onName,
-      onCondition: (condition) => this.qualifiers.push(filter(condition)),
+      onCondition: (condition) => this.filter(condition, { span }),
     });
   }
 
@@ -108,7 +111,7 @@ class Bindings {
     const row = struct([...collected.values()]);
     const pairs = comprehension(this.qualifiers, struct([key, row]));
     const groups = generator('group', withinLimits(grouped(pairs, key.type, row.type)));
-    this.qualifiers = [groups];
+    this.qualifiers = [{ ...groups, keyNames: [...keyNames.keys()] }];
     this.generators = [span];
 
     const [groupKey, rows] = [field(groups.variable, 0), orEmpty(field(groups.variable, 1))];

@@ -32,7 +32,10 @@ function append(it: Operation, left: Argument, given: Argument): Expr {
 function difference(it: Operation, left: Argument, given: Argument): Expr {
   const right = arrangedLike(left, given);
   const [a, b] = [it.collection(left), it.collection(right)];
-  return onCollections('difference', it.meet('compare', left, right, a.type, b.type), a, b);
+  const rest = onCollections('difference', it.meet('compare', left, right, a.type, b.type), a, b);
+  const [from, to] = [left.span, given.span];
+  const span = from.file === to.file && from.end <= to.start ? { ...from, end: to.end } : it.span;
+  return rest.kind === 'call' ? { ...rest, written: it.checker.written({ span }) } : rest;
 }
 
 function onCollections(primitive: 'append' | 'appendBags' | 'difference', common: Type, a: Expr, b: Expr): Expr {

@@ -18,10 +18,10 @@ import {
 import type { Expr } from '../../../core/typed/expr.ts';
 import { join } from '../../../core/typed/join.ts';
 import { rowType, type TableSchema } from '../../../core/typed/schema.ts';
+import { substitution } from '../../../core/typed/substitute.ts';
 import { newVariable } from '../../../core/typed/traverse.ts';
 import { BOOL, bag, NULL, nullable } from '../../../core/typed/type.ts';
 import { invariant } from '../../../core/values/invariant.ts';
-import { substitution } from '../../pathways/shapes/substitute.ts';
 import { ofStored, recordOf } from '../../pathways/shapes/tables.ts';
 import { shapeSeenBy } from '../../pathways/shapes.ts';
 import { StepContext, widenedTo } from '../../pathways/step-context.ts';

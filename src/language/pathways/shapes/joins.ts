@@ -21,10 +21,10 @@ import {
 import type { Expr, Variable } from '../../../core/typed/expr.ts';
 import { join } from '../../../core/typed/join.ts';
 import type { Constraint, Violation } from '../../../core/typed/schema.ts';
+import { substitution } from '../../../core/typed/substitute.ts';
 import { children, freeVariables, newVariable, tablesUnder } from '../../../core/typed/traverse.ts';
 import { BOOL, bag, INT, NULL, nullable, type StructType } from '../../../core/typed/type.ts';
 import { hasOneValue } from './dependencies.ts';
-import { substitution } from './substitute.ts';
 
 /** A table without names: each element of `source`, as `row`, gives one row of `values`. */
 export interface Rows {

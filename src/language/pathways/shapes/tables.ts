@@ -16,13 +16,13 @@ import {
 } from '../../../core/typed/build.ts';
 import type { Expr, Variable } from '../../../core/typed/expr.ts';
 import { rowType, type TableSchema } from '../../../core/typed/schema.ts';
+import { substitution } from '../../../core/typed/substitute.ts';
 import { children as childrenOf, freeVariables, newVariable } from '../../../core/typed/traverse.ts';
 import { BOOL, bag, INT, NEVER, nullable, type Type, tuple } from '../../../core/typed/type.ts';
 import { invariant } from '../../../core/values/invariant.ts';
 import { memoized } from '../../../core/values/memoized.ts';
 import type { Attribute, SchemaShape, TableShape } from '../../checker/catalog/schemas.ts';
 import { narrowed } from './joins.ts';
-import { substitution } from './substitute.ts';
 
 export function asBag(expr: Expr): Collection {
   const rows = orEmpty(expr);

@@ -74,7 +74,8 @@ function chainable(it: Operation, arg: Argument): Expr {
 function slice(primitive: 'take' | 'skip'): Implementation {
   return (it, countArg, arg) => {
     const [count, xs] = [it.int(countArg), it.collection(arg)];
-    return call(primitive, list(xs.type.element), count, xs);
+    const written = it.checker.written({ span: it.checker.callPath.at(-1) ?? it.span });
+    return { ...call(primitive, list(xs.type.element), count, xs), written };
   };
 }
 

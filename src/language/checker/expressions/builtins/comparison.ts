@@ -22,10 +22,15 @@ export function comparison(operator: keyof typeof TESTS): Implementation {
     let result: Expr;
     if (tested && operator === '=') result = isNull(it.value(tested));
     else if (tested && operator === '!=') result = not(isNull(it.value(tested)));
-    else result = TESTS[operator](...comparable(it, readAcross(it, left, right), readAcross(it, right, left)));
+    else result = TESTS[operator](...comparedSides(it, left, right));
     it.checker.evidence.set(result, { kind: 'sides', left: it.value(left), right: it.value(right) });
     return result;
   };
+}
+
+/** The sides of a comparison, in one type. */
+export function comparedSides(it: Operation, left: Argument, right: Argument): [Expr, Expr] {
+  return comparable(it, readAcross(it, left, right), readAcross(it, right, left));
 }
 
 /** Two values, widened to one type. */

@@ -1,6 +1,6 @@
-import { field } from '../../../core/typed/build.ts';
-import type { Expr, Qualifier, Variable } from '../../../core/typed/expr.ts';
-import { freeVariables, newVariable } from '../../../core/typed/traverse.ts';
+import { field } from './build.ts';
+import type { Expr, Qualifier, Variable } from './expr.ts';
+import { freeVariables, newVariable } from './traverse.ts';
 
 /** Puts `value` for `variable`. Binders on the way get new variables, so that ids still follow the nesting. */
 export function substitution(variable: Variable, value: Expr): (expr: Expr) => Expr {
