@@ -144,7 +144,7 @@ async function buildRuntime() {
   }
 }
 
-/** The explorer's page: its script, its worker and one style sheet, which fetch nothing from elsewhere. */
+/** The explorer's page, which fetches nothing from elsewhere. Its worker, and what it loads with `import()`, are files apart. */
 async function buildPage() {
   const [source, folder] = ['src/tools/explorer/page', path.join('dist', 'page')];
   const result = await build({
@@ -154,6 +154,7 @@ async function buildPage() {
     outdir: folder,
     bundle: true,
     format: 'esm',
+    splitting: true,
     minify: true,
     write: false,
     metafile: true,

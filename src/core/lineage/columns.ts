@@ -15,6 +15,8 @@ export interface ColumnSource {
 /** A node stands for all the sources that its inputs lead to. The accumulator of a fold makes cycles. */
 interface FlowNode {
   readonly source?: ColumnSource;
+  /** How it combines its inputs, unless it only passes on, adds or subtracts them. Conditions and folds are choices. */
+  readonly role?: 'sum' | 'function' | 'choice';
   readonly inputs: FlowNode[];
 }
 
@@ -38,6 +40,20 @@ export function columnOrigins(expr: Expr): ColumnOrigin[] {
   return new Analysis(true).origins(expr);
 }
 
+/**
+ * For each column of `expr`, the columns whose values a `sum` adds up on the way to it, as they are. With `isSummed`, the
+ * rows of `expr` are themselves added up.
+ */
+export function summedOrigins(expr: Expr, isSummed: boolean): ColumnSource[][] {
+  return new Analysis(true).columns(expr).map(([, start]) => {
+    const [above, under] = [new Set(isSummed ? [] : [start]), new Set(isSummed ? [start] : [])];
+    for (const { role, inputs } of above)
+      if (role !== 'choice') for (const input of inputs) (role === 'sum' ? under : above).add(input);
+    for (const { role, inputs } of under) if (!role || role === 'sum') for (const input of inputs) under.add(input);
+    return [...under].flatMap(({ source }) => source ?? []);
+  });
+}
+
 /** For each column of each view, the columns of tables that it comes from. The views share the work. */
 export function viewOrigins(views: Iterable<ViewSchema>): Map<ViewSchema, ColumnOrigin[]> {
   const analysis = new Analysis(false);
@@ -54,11 +70,12 @@ class Analysis {
   constructor(private readonly listsViews: boolean) {}
 
   origins(expr: Expr): ColumnOrigin[] {
+    return this.columns(expr).map(([column, node]) => ({ column, sources: this.sourcesOf(node) }));
+  }
+
+  columns(expr: Expr): [name: string, node: FlowNode][] {
     this.enterViews(expr);
-    return columnsOf(this.flowOf(expr), expr.type).map(([column, flow]) => ({
-      column,
-      sources: this.sourcesOf(this.whole(flow)),
-    }));
+    return columnsOf(this.flowOf(expr), expr.type).map(([column, flow]) => [column, this.whole(flow)]);
   }
 
   /** Analyses the views under `expr` from the lowest up, so that a long chain of them does not recurse. */
@@ -108,7 +125,10 @@ class Analysis {
       case 'trace':
         return madeOf(...expr.tables.map((table) => madeOf(this.tableRow(table))));
       case 'if':
-        return fed(merged([this.flowOf(expr.whenTrue), this.flowOf(expr.whenFalse)]), this.reads([expr.condition]));
+        return fed(
+          merged([this.flowOf(expr.whenTrue), this.flowOf(expr.whenFalse)]),
+          this.reads([expr.condition], 'choice'),
+        );
       case 'struct':
         return madeOf(...expr.fields.map((field) => this.flowOf(field)));
       case 'field':
@@ -120,7 +140,7 @@ class Analysis {
       case 'call':
         return this.call(expr);
       case 'fold':
-        return fed(this.loop(expr), this.reads(testsOfAny(expr)));
+        return fed(this.loop(expr), this.reads(testsOfAny(expr), 'choice'));
       case 'scan':
         return madeOf(this.loop(expr));
       case 'expand':
@@ -167,7 +187,7 @@ class Analysis {
         // Whether a record is there does not depend on its fields.
         return { node: flows[0].node };
       default:
-        return { node: this.reads(args) };
+        return { node: this.reads(args, roleOf(primitive)) };
     }
   }
 
@@ -188,8 +208,9 @@ class Analysis {
     return open;
   }
 
-  private reads(exprs: readonly Expr[]): FlowNode {
-    return joined(exprs.map((expr) => this.whole(this.flowOf(expr))));
+  private reads(exprs: readonly Expr[], role: FlowNode['role']): FlowNode {
+    const node = joined(exprs.map((expr) => this.whole(this.flowOf(expr))));
+    return role && node !== NOWHERE ? { role, inputs: [node] } : node;
   }
 
   private whole(flow: Flow): FlowNode {
@@ -211,6 +232,11 @@ class Analysis {
     this.resolved.set(start, sources);
     return [...sources];
   }
+}
+
+function roleOf(primitive: Call['primitive']): FlowNode['role'] {
+  if (/^sum(Exact|Decimal|Float)$/.test(primitive)) return 'sum';
+  return /^(add|subtract|negate)(Exact|Decimal|Float)$/.test(primitive) ? undefined : 'function';
 }
 
 /** `any`, and so `member` and `all`, asks whether a comprehension has a result: its conditions make the value. */
@@ -262,7 +288,7 @@ function merged(given: readonly Flow[]): Flow {
 
 /** A new node for every part of a value, at any depth. */
 function openFlow(type: Type): Flow {
-  return { node: { inputs: [] }, parts: partTypes(type).map(openFlow) };
+  return { node: { role: 'choice', inputs: [] }, parts: partTypes(type).map(openFlow) };
 }
 
 function link(open: Flow, { node, parts }: Flow): void {

@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import { locate } from '../../core/diagnostics/locate.ts';
-import type { Derivation } from '../../core/lineage/derivation.ts';
 import type { Expr } from '../../core/typed/expr.ts';
 import { CLOCK } from '../../core/typed/schema.ts';
 import { partsOfTime } from '../../core/typed/time.ts';
@@ -11,33 +10,35 @@ import type { Warehouse } from '../../warehouse/warehouse.ts';
 import { Health } from '../watch/health.ts';
 import type { Commit, LiveWarehouse } from '../watch/live-warehouse.ts';
 import { type CatalogGraph, catalogGraphOf } from './catalog-graph.ts';
+import { chartOf } from './chart/chart.ts';
 import { countedNodes } from './counts.ts';
 import { describedColumns, detailsOf } from './details.ts';
 import { Events } from './events.ts';
 import { MAX_RESULT_ROWS, MAX_RESULTS } from './limits.ts';
-import { derivationOf, originsOf, rowsIn, shownTree } from './lineage.ts';
-import type { Answer, Calls, Graph, NodeId, Result, TraceRequest } from './protocol.ts';
+import { originsOf } from './lineage.ts';
+import type { Answer, Calls, Graph, NodeId, Result } from './protocol.ts';
 import { printedBy, runQuery } from './query.ts';
 import { Recent } from './recent.ts';
 import { Refused } from './refused.ts';
+import { levelNamed } from './requests.ts';
 import { Grid } from './rows/grid.ts';
 import { copiedRows, sheetOf, sheetOver } from './rows/sheet.ts';
 import { statusOf } from './status.ts';
+import { isLevel } from './trace/protocol.ts';
+import { type Scene, Tracer } from './trace/tracer.ts';
 import type { Answered, Call, CarriedResult } from './workers/messages.ts';
 import type { Caller, SlowCalls } from './workers/slow-calls.ts';
 
 /** The most values that each cache may hold, which is about 160 MB. */
 const CACHE_WEIGHT = 20_000_000;
 const GRIDS_KEPT = 32;
-const TREES_KEPT = 8;
-const TREE_ROWS_KEPT = 1_000_000;
 const RESULT = 'result:';
 
 /**
  * The calls whose work can outgrow the rows that they show. One that takes long is stopped, and its handler is called
  * again by a worker's explorer. So it may use only the warehouse and its request's `node`, and must give plain data.
  */
-const MAY_BE_SLOW: ReadonlySet<keyof Calls> = new Set(['query', 'trace']);
+const MAY_BE_SLOW: ReadonlySet<keyof Calls> = new Set(['query', 'trace', 'chart']);
 
 type Handlers = {
   [Name in keyof Calls]: (
@@ -56,7 +57,7 @@ export class Explorer {
   private commits = 0;
   private catalogGraph: CatalogGraph | null = null;
   private readonly grids = new Recent<Grid>(GRIDS_KEPT, CACHE_WEIGHT, (grid) => grid.weight);
-  private readonly trees = new Recent<Derivation>(TREES_KEPT, TREE_ROWS_KEPT, rowsIn);
+  private readonly tracer = new Tracer();
   /** Query results. Their rows outlast commits, but they can be traced only while the declarations are the same. */
   private readonly results = new Recent<{ grid: Grid; catalogGraph: CatalogGraph; carried: CarriedResult }>(
     2 * MAX_RESULTS,
@@ -75,10 +76,8 @@ export class Explorer {
       const columns = describedColumns(page.columns, this.catalogGraphOf(warehouse).places.get(request.node));
       return { version: this.version, ...page, columns };
     },
-    trace: (request, warehouse) => ({
-      version: this.version,
-      root: shownTree(this.tree(request, warehouse), request, this.catalogGraphOf(warehouse)),
-    }),
+    trace: (request, warehouse) => ({ version: this.version, ...this.tracer.trace(request, this.scene(warehouse)) }),
+    chart: (request, warehouse) => chartOf(this.grid(request.node, warehouse), request),
     origins: (request, warehouse) =>
       originsOf(this.expr(request.node, warehouse), request, this.catalogGraphOf(warehouse)),
     details: ({ node }, warehouse) => {
@@ -109,7 +108,8 @@ export class Explorer {
     signal?: AbortSignal,
   ): Promise<Calls[Name]['response']> {
     const inPlace = (warehouse: Warehouse) => this.handlers[name](request, this.turnTo(warehouse));
-    if (!this.slowCalls || !MAY_BE_SLOW.has(name)) return this.live.read(inPlace);
+    const isOfLevel = name === 'rows' && isLevel((request as { node: NodeId }).node);
+    if (!this.slowCalls || !(MAY_BE_SLOW.has(name) || isOfLevel)) return this.live.read(inPlace);
     const caller: Caller = {
       inPlace,
       version: () => this.version,
@@ -137,7 +137,7 @@ export class Explorer {
     if (warehouse === this.lastRead) return warehouse;
     if (warehouse.catalog !== this.lastRead?.catalog) this.catalogGraph = null;
     this.grids.clear();
-    this.trees.clear();
+    this.tracer.clear();
     this.lastRead = warehouse;
     return warehouse;
   }
@@ -152,7 +152,7 @@ export class Explorer {
       expr && isTouched(expr) ? [id] : [],
     );
     for (const id of nodes) this.grids.delete(id);
-    this.trees.clear();
+    this.tracer.clear();
     if (declarations) this.catalogGraph = null;
     this.events.tell({ version: this.version, declarations: !this.catalogGraph, nodes });
   }
@@ -182,6 +182,7 @@ export class Explorer {
 
   private carried(request: object, warehouse: Warehouse): CarriedResult[] {
     const { node } = request as { node?: NodeId };
+    if (node && isLevel(node)) return this.carried(levelNamed(node).subject, warehouse);
     if (!node?.startsWith(RESULT)) return [];
     // This refuses a result that no longer fits the declarations.
     this.expr(node, warehouse);
@@ -195,6 +196,10 @@ export class Explorer {
   }
 
   private expr(id: NodeId, warehouse: Warehouse): Expr {
+    if (isLevel(id)) {
+      const { subject, path } = levelNamed(id);
+      return this.expr(path.at(-1) ?? subject.node, warehouse);
+    }
     if (id.startsWith(RESULT)) {
       const { grid, catalogGraph } = this.result(id);
       if (catalogGraph === this.catalogGraph) return grid.expr;
@@ -208,6 +213,7 @@ export class Explorer {
   private grid(id: NodeId, warehouse: Warehouse): Grid {
     if (id.startsWith(RESULT)) return this.result(id).grid;
     const expr = this.expr(id, warehouse);
+    if (isLevel(id)) return this.tracer.gridOf(levelNamed(id), expr, this.scene(warehouse));
     if (namesRemote(expr))
       throw new Refused(
         400,
@@ -216,14 +222,13 @@ export class Explorer {
     return this.grids.obtain(id, () => new Grid(expr, sheetOf(warehouse.database, expr)));
   }
 
-  private tree({ node, token }: TraceRequest, warehouse: Warehouse): Derivation {
-    return this.trees.obtain(JSON.stringify([node, token]), () => {
-      const expr = this.expr(node, warehouse);
-      const row = this.grid(node, warehouse).find(token);
-      const tree = row === undefined ? null : derivationOf(warehouse.database, expr, row);
-      if (!tree?.rows.length) throw new Refused(410, 'this row has changed or gone since it was shown');
-      return tree;
-    });
+  private scene(warehouse: Warehouse): Scene {
+    return {
+      database: warehouse.database,
+      catalogGraph: this.catalogGraphOf(warehouse),
+      expr: (id) => this.expr(id, warehouse),
+      grid: (id) => this.grid(id, warehouse),
+    };
   }
 
   private async query(text: string, warehouse: Warehouse): Promise<Answer> {

@@ -8,3 +8,6 @@ export const MAX_STREAMS = 100;
 export const MAX_MILLISECONDS_IN_PLACE = 200;
 export const MAX_WORKERS = 4;
 export const MAX_WAITING_CALLS = 32;
+export const MAX_CHART_CATEGORIES = 30;
+export const MAX_CHART_SERIES = 8;
+export const MAX_CHART_TIMES = 400;

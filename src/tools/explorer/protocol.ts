@@ -1,5 +1,7 @@
 import type { LocatedDiagnostic } from '../../core/diagnostics/locate.ts';
+import type { Chart, ChartRequest } from './chart/protocol.ts';
 import type { Status } from './status-protocol.ts';
+import type { TraceRequest, TraceResponse } from './trace/protocol.ts';
 
 /**
  * What the page and the server say to each other. Each call is `POST /api/NAME` with its request as JSON
@@ -11,6 +13,7 @@ export interface Calls {
   graph: { request: Record<string, never>; response: Graph };
   rows: { request: RowsRequest; response: Page };
   trace: { request: TraceRequest; response: TraceResponse };
+  chart: { request: ChartRequest; response: Chart };
   origins: { request: OriginsRequest; response: Origins };
   details: { request: { readonly node: NodeId }; response: Details };
   query: { request: { readonly text: string }; response: Answer };
@@ -98,7 +101,10 @@ export type Cell = string | null | { readonly cut: string };
 
 export interface Row {
   readonly cells: readonly Cell[];
-  /** Opaque. It names the row by its value, so it is equal for equal rows and holds across sorts and commits. */
+  /**
+   * Opaque. It names the row by its value, so it is equal for equal rows and holds across sorts and commits.
+   * If the row has a key, the token still finds it after its other columns have changed.
+   */
   readonly token: string;
 }
 
@@ -133,38 +139,6 @@ export interface Page {
   /** The rows that pass the search and the filters. */
   readonly total: number;
   readonly unfiltered: number;
-}
-
-export interface TraceRequest {
-  readonly node: NodeId;
-  readonly token: string;
-  /** To page one level: its `path`. The response's `root` is then that level, with nothing below it. */
-  readonly path?: readonly number[];
-  /** These page the rows of each level. They default to 0 and 20, and the limit is at most 1000. */
-  readonly offset?: number;
-  readonly limit?: number;
-}
-
-export interface TraceResponse {
-  readonly version: string;
-  /** The traced row itself. For a row that has left since it was shown, the call is refused with 410. */
-  readonly root: DerivationLevel;
-}
-
-export interface DerivationLevel {
-  readonly kind: 'query' | 'view' | 'table' | 'schemaTable';
-  readonly name: string;
-  /** The node to name when a row of this level is traced in turn. */
-  readonly node: NodeId;
-  /** Positions in `below`, from the root. */
-  readonly path: readonly number[];
-  readonly columns: readonly Column[];
-  readonly total: number;
-  readonly offset: number;
-  readonly rows: readonly Row[];
-  readonly below: readonly DerivationLevel[];
-  /** The view stands earlier in the tree too, and what is below it is shown there. */
-  readonly isRepeated: boolean;
 }
 
 export interface OriginsRequest {

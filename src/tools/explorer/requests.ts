@@ -1,7 +1,9 @@
 // Checks that a request's JSON has the form that its call expects.
+import { AGGREGATES, TIME_UNITS } from './chart/protocol.ts';
 import { MAX_PAGE_ROWS } from './limits.ts';
 import type { Calls } from './protocol.ts';
 import { Refused } from './refused.ts';
+import { type LevelName, levelFields } from './trace/protocol.ts';
 
 type Reader<T> = (input: unknown, place: string) => T;
 
@@ -20,6 +22,10 @@ function optional<T>(read: Reader<T>): Reader<T | undefined> {
   return (input, place) => (input === undefined || input === null ? undefined : read(input, place));
 }
 
+function oneOf<T extends string>(words: readonly T[]): Reader<T> {
+  return (input, place) => words.find((word) => word === input) ?? misfit(place, `one of ${words.join(', ')}`);
+}
+
 function listOf<T>(read: Reader<T>): Reader<T[]> {
   return (input, place) =>
     Array.isArray(input) ? input.map((item, i) => read(item, `${place}[${i}]`)) : misfit(place, 'an array');
@@ -35,6 +41,13 @@ function object<T>(fields: { [Name in keyof T]: Reader<T[Name]> }): Reader<T> {
 }
 
 const paging = { offset: optional(count), limit: optional(pageSize) };
+const filters = optional(listOf(object({ column: count, text })));
+const part = object({ column: text, unit: optional(oneOf(TIME_UNITS)), tokens: listOf(text), isRest: optional(flag) });
+const subject = { node: text, token: optional(text), filters, parts: optional(listOf(part)) };
+
+export function levelNamed(id: string): LevelName {
+  return object({ subject: object(subject), path: listOf(text) })(levelFields(id), 'the level in this address');
+}
 
 export const REQUESTS: { [Name in keyof Calls]: Reader<Calls[Name]['request']> } = {
   graph: object({}),
@@ -43,9 +56,23 @@ export const REQUESTS: { [Name in keyof Calls]: Reader<Calls[Name]['request']> }
     ...paging,
     sort: optional(object({ column: count, descending: optional(flag) })),
     search: optional(text),
-    filters: optional(listOf(object({ column: count, text }))),
+    filters,
   }),
-  trace: object({ node: text, token: text, path: optional(listOf(count)), ...paging }),
+  trace: object({
+    ...subject,
+    figure: optional(text),
+    isSummed: optional(flag),
+    limit: optional(pageSize),
+    limits: optional(listOf(object({ grid: text, limit: pageSize }))),
+  }),
+  chart: object({
+    node: text,
+    filters,
+    x: optional(text),
+    y: optional(text),
+    series: optional(text),
+    aggregate: optional(oneOf(AGGREGATES)),
+  }),
   origins: object({ node: text, column: count }),
   details: object({ node: text }),
   query: object({ text }),

@@ -5,6 +5,7 @@ import type { Fingerprint, Stamped } from '../../io/readers/fingerprint.ts';
 import type { Progress } from '../../io/readers/format.ts';
 import { Guesses } from '../../io/readers/guesses.ts';
 import type { Ledger } from '../../io/readers/pieces/ledger.ts';
+import type { Runs } from '../../io/runs.ts';
 import type { NamedType } from '../../language/checker/context/host.ts';
 import type { ReadMode } from './log-reader.ts';
 import type { SourceStorage } from './sources.ts';
@@ -126,6 +127,14 @@ export class Readings {
   /** The size of the table's files, if this run has hashed them. */
   bytesOf({ source }: TableSchema): number | undefined {
     return this.fingerprints.get(JSON.stringify(source))?.contents.reduce((sum, { file }) => sum + file.size, 0);
+  }
+
+  /** For a glob or folder, the numbers of the rows that each file has given. Null unless a committed reading noted them. */
+  rowsByFile({ id }: TableSchema): { name: string; pieces: Runs[] }[] | null {
+    const stamps = this.changes.has(id) ? null : this.piecesOf(id, 'stamps');
+    const files = stamps?.[0]?.[0] ? this.piecesOf(id, 'rows')?.ledger.files : null;
+    if (!stamps || files?.length !== stamps.length) return null;
+    return files.map(({ pieces }, i) => ({ name: stamps[i][0], pieces: pieces.map(({ rows }) => rows) }));
   }
 
   /** An evolution has made `table` from the rows of `former`. The files need not have the new columns until they change. */

@@ -87,10 +87,10 @@ describe('on a shop', () => {
       ['250', '1', '9'],
     ]);
     expect(await level('large')).toEqual([
-      ['247', 'Ada', '6'],
-      ['250', 'Ada', '9'],
+      ['Ada', '247', '6'],
+      ['Ada', '250', '9'],
     ]);
-    expect(await level('customers')).toEqual([['1', 'Ada', 'north']]);
+    expect(await level('customers')).toEqual([['Ada', '1', 'north']]);
 
     await page.getByRole('button', { name: 'Origin of name' }).click();
     await eventually(() => page.locator('.origins li').allTextContents()).toEqual(['customers.name']);
@@ -125,7 +125,7 @@ describe('on a shop', () => {
     await press('End', 'Home', 'ArrowDown', 'Enter');
     const [, second] = await cellsOf(page);
     await eventually(async () => (await cellsOf(page, '.tree'))[0]).toEqual(second);
-    await press('Tab', 'Tab', 'ArrowDown');
+    await press('Tab', 'Tab', 'Tab', 'ArrowDown');
     await focused().toMatch(/^large, view/);
     await press('ArrowLeft');
     expect(await page.getByRole('treeitem').count()).toBe(2);

@@ -147,8 +147,8 @@ test('rows are exact, and are paged, sorted and filtered', async () => {
 
 test('a row is traced by its token, and a column to its origins', async () => {
   const { call, node, rows } = await serve();
-  const trace = async (name, row, more = {}) =>
-    (await call('trace', { node: await node(name), token: (await rows(name)).rows[row].token, ...more })).root;
+  const trace = async (name, row) =>
+    (await call('trace', { node: await node(name), token: (await rows(name)).rows[row].token })).root;
   const [first, second] = cells(await rows('orders'));
   expect(outline(await trace('spent', 1))).toEqual([
     'view spent',
@@ -156,7 +156,8 @@ test('a row is traced by its token, and a column to its origins', async () => {
     ['table orders', [first, second]],
     ['table people', [['1', 'Ann']]],
   ]);
-  expect(await trace('spent', 1, { path: [0], offset: 1 })).toMatchObject({ total: 2, rows: [{ cells: second }] });
+  const { grid } = (await trace('spent', 1)).below[0];
+  expect(await call('rows', { node: grid, offset: 1 })).toMatchObject({ total: 2, rows: [{ cells: second }] });
   expect(outline(await trace('Tidy.orders', 0))).toEqual([
     'schemaTable Tidy.orders',
     [first],

@@ -9,7 +9,7 @@ export class GridBody {
   /** The one row that Tab stops at. */
   private current: HTMLElement | undefined;
 
-  constructor(private readonly trace: (row: Row, line: HTMLElement) => void) {
+  constructor(private readonly trace: (row: Row, line: HTMLElement, column?: string) => void) {
     onKeys(
       this.element,
       listKeys(
@@ -66,9 +66,9 @@ export class GridBody {
     const line = html('tr', { tabindex: -1, class: isChanged ? 'changed' : '' }, ...cellsOf(row, columns), filler());
     line.addEventListener('animationend', () => line.classList.remove('changed'));
     line.addEventListener('focus', () => this.stopAt(line));
-    line.addEventListener('click', () => {
+    line.addEventListener('click', ({ target }) => {
       const isCopying = getSelection()?.type === 'Range' && getSelection()?.containsNode(line, true);
-      if (!isCopying) this.trace(row, line);
+      if (!isCopying) this.trace(row, line, columns[(target as Element).closest('td')?.cellIndex ?? -1]?.name);
     });
     onKeys(line, { Enter: () => this.trace(row, line) });
     return line;

@@ -36,7 +36,9 @@ export class Grid {
       },
       showOrigins: (column, title, header) => inspector.showOrigins({ node, column }, title, header),
     });
-    this.body = new GridBody(({ token }, line) => inspector.showDerivation({ node, token }, name, line));
+    this.body = new GridBody(({ token }, line, figure) =>
+      inspector.showDerivation({ node, token, figure }, name, line),
+    );
     const attributes = { class: 'grid', role: 'grid', 'aria-label': `Rows of ${name}` };
     this.table = html('table', attributes, this.head.element, this.body.element);
     this.scroller = html('div', { class: 'scroller' }, this.table, this.message);

@@ -1,38 +1,65 @@
-import type { NodeId, Origins, OriginsRequest, TraceRequest } from '../protocol.ts';
+import type { NodeId, Origins, OriginsRequest } from '../protocol.ts';
+import type { TraceRequest } from '../trace/protocol.ts';
 import { call, Latest } from './api.ts';
-import { derivationTree, FIRST_ROWS, levelsOf } from './derivation.ts';
+import { DerivationView, levelsOf } from './derivation.ts';
 import { failure, html, note, part, quiet } from './dom.ts';
-import { linkTo } from './place.ts';
+import { currentPlace, fragmentOf, linkTo, onPlace, type Place } from './place.ts';
+import { splitterOf } from './splitter.ts';
 
 interface Finding {
   readonly content: HTMLElement;
   readonly nodes: readonly NodeId[];
+  /** The nodes whose grids the panel may stand beside, other than the one that it was opened from. */
+  readonly grids?: readonly NodeId[];
+  readonly onShown?: () => void;
 }
+
+type Opener = HTMLElement | SVGElement;
 
 /** The panel that says where a row or a column comes from. */
 export class Inspector {
   private readonly panel = part('inspector');
   private readonly content = part('inspected');
   private readonly latest = new Latest();
-  /** The row or header that was asked about. */
-  private opener: HTMLElement | undefined;
+  /** The row, mark or header that was asked about, and where. */
+  private opener: Opener | undefined;
+  private home = currentPlace();
+  private grids: readonly NodeId[] = [];
 
   constructor(private readonly light: (nodes: readonly NodeId[]) => void) {
     part('close').addEventListener('click', () => this.close());
+    this.panel.append(splitterOf(this.panel));
+    onPlace((place) => this.follow(place, false));
+    addEventListener('hashchange', () => this.follow(currentPlace(), true));
   }
 
-  showDerivation(request: TraceRequest, name: string, line: HTMLElement): void {
+  showDerivation(request: TraceRequest, name: string, opener: Opener): void {
+    const view = new DerivationView(request, () => this.latest.refresh());
     this.open(
-      ['Derivation of a row of ', name],
-      line,
-      (signal) => call('trace', { ...request, limit: FIRST_ROWS }, signal).then(({ root }) => root),
-      (root) => ({
-        content: derivationTree(root, request),
-        nodes: levelsOf(root)
-          .filter(({ total }) => total > 0)
-          .map(({ node }) => node),
-      }),
+      [request.token ? 'Derivation of a row of ' : 'Derivation of ', name],
+      opener,
+      (signal) => call('trace', view.request, signal).then(({ version: _, ...answer }) => answer),
+      (answer) => {
+        const [content, levels] = [view.draw(answer), levelsOf(answer.root)];
+        const onShown = () => view.restore(content);
+        return { content, nodes: levels.map(({ node }) => node), grids: levels.map(({ grid }) => grid), onShown };
+      },
     );
+  }
+
+  /** The opener has been drawn anew, as this element. */
+  succeed(element: Opener): void {
+    if (this.opener?.isConnected === false && this.opener.tagName === element.tagName) this.mark(element);
+  }
+
+  /** The panel stays while its rows are sorted or filtered, or one of its levels is open. Back and links allow less. */
+  private follow(place: Place, isJump: boolean): void {
+    if (this.panel.hidden || this.grids.includes(place.node as NodeId)) return;
+    const isOfMark = this.opener?.matches('.mark');
+    const essence = ({ node, tab, query, more }: Place) =>
+      fragmentOf({ node, more, ...(tab === 'query' && { tab, query }) });
+    const describe = isJump || isOfMark ? fragmentOf : essence;
+    if (describe(place) !== describe(this.home)) this.close();
   }
 
   showOrigins(request: OriginsRequest, name: string, header: HTMLElement): void {
@@ -66,25 +93,27 @@ export class Inspector {
     (row?.querySelector('button') ?? row ?? part('names')).focus();
   }
 
-  private mark(opener: HTMLElement | undefined): void {
-    this.opener?.removeAttribute('aria-selected');
+  private mark(opener: Opener | undefined): void {
+    for (const state of ['aria-selected', 'aria-current']) this.opener?.removeAttribute(state);
     this.opener = opener;
-    opener?.setAttribute('aria-selected', 'true');
+    opener?.setAttribute(opener.role === 'button' ? 'aria-current' : 'aria-selected', 'true');
   }
 
   private open<T>(
     [lead, name]: string[],
-    opener: HTMLElement,
+    opener: Opener,
     ask: (signal: AbortSignal) => Promise<T>,
     draw: (answer: T) => Finding,
   ): void {
     this.mark(opener);
+    this.home = currentPlace();
+    this.grids = [];
     part('inspector-title').replaceChildren(quiet(lead), name);
     this.panel.className = opener.matches('th') ? 'of-column' : 'of-row';
     this.panel.hidden = false;
     this.content.scrollTop = 0;
     this.fill({ content: note('Tracing…'), nodes: [] });
-    // An equal answer is not drawn again, so what has been folded or unfolded stays so.
+    // An equal answer is not drawn again, so selected text stays selected.
     let shown = '';
     this.latest.load({
       ask,
@@ -100,10 +129,16 @@ export class Inspector {
     });
   }
 
-  private fill({ content, nodes }: Finding): void {
+  /** The focus goes to the element with the same `data-place`, or else to the level that Tab stops at. */
+  private fill({ content, nodes, grids = this.grids, onShown }: Finding): void {
     const hadFocus = this.content.contains(document.activeElement);
+    const { place } = (document.activeElement as HTMLElement).dataset;
     this.content.replaceChildren(content);
-    if (hadFocus) (content.querySelector<HTMLElement>('[tabindex="0"]') ?? this.content).focus({ preventScroll: true });
+    this.grids = grids;
+    onShown?.();
+    const heir = [...content.querySelectorAll<HTMLElement>('[data-place]')].find((it) => it.dataset.place === place);
+    if (hadFocus)
+      (heir ?? content.querySelector<HTMLElement>('[tabindex="0"]') ?? this.content).focus({ preventScroll: true });
     this.light(nodes);
   }
 }

@@ -7,6 +7,7 @@ import { followServer } from './connection.ts';
 import { part } from './dom.ts';
 import { GraphView } from './graph.ts';
 import { Inspector } from './inspector.ts';
+import { homeOf, nodeAt } from './level.ts';
 import { Names } from './names.ts';
 import { showNotices } from './notices.ts';
 import { currentPlace, go, onPlace } from './place.ts';
@@ -31,8 +32,7 @@ const inspector = new Inspector((nodes) => {
 const workspace = new Workspace(inspector, (tab) => go({ tab }));
 
 function choose(node: NodeId): void {
-  if (node !== selected) inspector.close();
-  go({ node, tab: currentPlace().tab === 'details' ? 'details' : 'rows' });
+  go({ node, tab: currentPlace().tab === 'query' ? 'rows' : currentPlace().tab });
 }
 
 /** The node to open first: a view if there is one, since it has the most lineage to show. */
@@ -45,11 +45,11 @@ function showPlace(): void {
   const { node = startOf(graph), tab } = currentPlace();
   if (node !== selected) {
     selected = node;
-    names.select(node);
-    picture.select(node);
+    names.select(node && homeOf(node));
+    picture.select(node && homeOf(node));
   }
   if (currentPlace().node !== node) go({ node }, { replace: true });
-  const found = graph.nodes.find(({ id }) => id === node);
+  const found = nodeAt(graph, node);
   document.title = [found?.name, graph.title, 'iql'].filter(Boolean).join(' · ');
   workspace.show(graph, found, tab);
   describeSelected(graph);
@@ -103,7 +103,8 @@ followServer({
 onPlace(showPlace);
 addEventListener('keydown', (event) => {
   if (event.key === 'Escape') inspector.close();
-  if (event.ctrlKey || event.altKey || event.metaKey || (event.target as Element).matches('input, textarea')) return;
+  if (event.ctrlKey || event.altKey || event.metaKey || (event.target as Element).matches('input, textarea, select'))
+    return;
   if (event.key === '/') part('search').focus();
   else if (event.key === 'q') {
     go({ tab: 'query' });

@@ -3,7 +3,7 @@
 import type { NodeId } from '../protocol.ts';
 import { html } from './dom.ts';
 
-export const TABS = ['rows', 'details', 'query'] as const;
+export const TABS = ['rows', 'chart', 'details', 'query'] as const;
 export type Tab = (typeof TABS)[number];
 
 /** Which rows a grid shows. Columns go by name, since a new declaration may move them. */

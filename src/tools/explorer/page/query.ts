@@ -33,6 +33,7 @@ export class QueryBox {
 
   private run(): void {
     const text = this.input.value;
+    this.inspector.close();
     this.progress.textContent = 'Running…';
     this.stopButton.hidden = false;
     this.latest.load({

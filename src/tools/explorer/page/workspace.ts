@@ -1,9 +1,12 @@
 import type { Change, Details, Graph, GraphNode, NodeId } from '../protocol.ts';
+import { isLevel } from '../trace/protocol.ts';
 import { call, Latest } from './api.ts';
+import { ChartView } from './chart.ts';
 import { failure, html, listKeys, note, onKeys, part, quiet } from './dom.ts';
 import { Grid } from './grid.ts';
 import type { Inspector } from './inspector.ts';
-import { linkTo, TABS, type Tab } from './place.ts';
+import { homeOf } from './level.ts';
+import { currentPlace, linkTo, TABS, type Tab } from './place.ts';
 import { QueryBox } from './query.ts';
 import { byteCount, caption, rowCount } from './words.ts';
 
@@ -12,6 +15,7 @@ export class Workspace {
   private readonly query: QueryBox;
   private readonly details = new Latest();
   private grid: Grid | undefined;
+  private chart: ChartView | undefined;
   private node: GraphNode | undefined;
   private tab: Tab = 'rows';
   private shownDetails = '';
@@ -37,10 +41,11 @@ export class Workspace {
     const hasRows = node?.hasRows ?? true;
     if (node?.id !== this.node?.id || !node) this.start(graph, node);
     this.node = node;
-    this.tab = wanted === 'rows' && !hasRows ? 'details' : wanted;
+    this.tab = (wanted === 'rows' || wanted === 'chart') && !hasRows ? 'details' : wanted;
     part('title').textContent = this.tab === 'query' ? 'Query' : (node?.name ?? '');
     part('summary').textContent = this.tab === 'query' ? 'read-only' : node ? caption(node) : '';
     part('tab-rows').hidden = !hasRows;
+    part('tab-chart').hidden = !hasRows;
     for (const tab of TABS) {
       part(tab).hidden = tab !== this.tab;
       part(`tab-${tab}`).ariaSelected = String(tab === this.tab);
@@ -51,29 +56,44 @@ export class Workspace {
       this.grid.load(0);
       part('rows').replaceChildren(this.grid.element);
     }
+    if (node && this.tab === 'chart') this.showChart(node);
+    else this.chart?.pause();
     if (node && this.tab === 'details') this.loadDetails(graph, node);
   }
 
   refresh({ declarations, nodes }: Change): void {
-    if (this.grid && (declarations || nodes.includes(this.grid.node))) this.grid.refresh(declarations);
+    if (!this.node || !(declarations || nodes.includes(this.node.id) || isLevel(this.node.id))) return;
+    this.grid?.refresh(declarations);
+    this.chart?.refresh();
   }
 
   focus(): void {
     if (this.tab === 'query') this.query.focus();
     else if (this.tab === 'rows') this.grid?.focus();
+    else if (this.tab === 'chart') this.chart?.focus();
     else part('details').focus();
+  }
+
+  private showChart({ id, name }: GraphNode): void {
+    if (!this.chart) {
+      this.chart = new ChartView(id, name, this.inspector);
+      part('chart').replaceChildren(this.chart.element);
+    }
+    this.chart.show(currentPlace(), currentPlace().rows);
   }
 
   private start(graph: Graph, node: GraphNode | undefined): void {
     this.grid?.close();
     this.grid = undefined;
+    this.chart?.close();
+    this.chart = undefined;
     this.details.cancel();
     this.shownDetails = '';
     const absence =
       graph.nodes.length === 0
         ? 'This warehouse has no tables or views yet. Start iql serve with a script, or with --db and a stored warehouse.'
         : 'The warehouse has nothing by this name now. Choose a name from the list.';
-    for (const tab of ['rows', 'details']) part(tab).replaceChildren(note(node ? 'Loading…' : absence));
+    for (const tab of ['rows', 'chart', 'details']) part(tab).replaceChildren(note(node ? 'Loading…' : absence));
   }
 
   private loadDetails(graph: Graph, node: GraphNode): void {
@@ -83,7 +103,7 @@ export class Workspace {
       this.shownDetails = text;
     };
     this.details.load({
-      ask: (signal) => call('details', { node: node.id }, signal),
+      ask: (signal) => call('details', { node: homeOf(node.id) }, signal),
       show: (details) => fill(detailsOf(node, details, graph)),
       fail: (error) => fill([failure(error)]),
     });

@@ -6,7 +6,7 @@ import type { Column, Filter, Page, RowsRequest } from '../protocol.ts';
 import { Recent } from '../recent.ts';
 import { Refused } from '../refused.ts';
 import { conditionOf, containing } from './conditions.ts';
-import { columnsOf, columnTypes, elementType, hasToken, shownRow } from './layout.ts';
+import { columnsOf, columnTypes, elementType, hasToken, keyOf, shownRow } from './layout.ts';
 import { Order } from './order.ts';
 import { elementAt, type Sheet } from './sheet.ts';
 
@@ -19,14 +19,16 @@ const SELECTIONS_KEPT = 2;
 export class Grid {
   readonly element: Type;
   readonly columns: readonly Column[];
+  private readonly key: readonly number[] | null;
   private readonly selections = new Recent<Int32Array>(SELECTIONS_KEPT);
   private readonly orders = new Recent<Order>(SELECTIONS_KEPT);
 
   constructor(
     readonly expr: Expr,
-    private readonly sheet: Sheet,
+    readonly sheet: Sheet,
   ) {
     this.element = elementType(expr.type);
+    this.key = keyOf(expr);
     this.columns = columnsOf(this.element, expr.kind === 'table' ? expr.table.key : []);
   }
 
@@ -38,23 +40,29 @@ export class Grid {
   page(request: Omit<RowsRequest, 'node'>): Omit<Page, 'version'> {
     const { offset = 0, limit = DEFAULT_PAGE_ROWS, sort, search = '', filters = [] } = request;
     const { sheet, element, columns } = this;
-    for (const { column } of [...filters, ...(sort ? [sort] : [])]) checkColumn(columns, column);
+    for (const { column } of sort ? [sort] : []) checkColumn(columns, column);
     const selection = JSON.stringify([search, filters]);
-    const selected = this.selections.obtain(selection, () => this.select(search, filters));
+    const selected = this.selection(request);
     const total = selected.length;
     const order =
       sort && this.orders.obtain(`${sort.column}${selection}`, () => new Order(selected, sheet.readers[sort.column]));
     const rows = Array.from({ length: Math.max(0, Math.min(limit, total - offset)) }, (_, i) => {
       const rank = sort?.descending ? total - 1 - offset - i : offset + i;
       tick();
-      return shownRow(elementAt(sheet, element, order ? order.rowAt(rank) : selected[rank]), element);
+      return shownRow(elementAt(sheet, element, order ? order.rowAt(rank) : selected[rank]), element, this.key);
     });
     return { columns, isCollection: isCollection(this.expr.type), offset, rows, total, unfiltered: sheet.size };
   }
 
+  /** The positions of the rows that pass. */
+  selection({ search = '', filters = [] }: Pick<RowsRequest, 'search' | 'filters'>): Int32Array {
+    for (const { column } of filters) checkColumn(this.columns, column);
+    return this.selections.obtain(JSON.stringify([search, filters]), () => this.select(search, filters));
+  }
+
   /** The element that has the token, if it is still there. */
   find(token: string): Value | undefined {
-    const matches = hasToken(token, this.element);
+    const matches = hasToken(token, this.element, this.key);
     for (let row = 0; row < this.sheet.size; row++) {
       tick();
       const value = elementAt(this.sheet, this.element, row);
