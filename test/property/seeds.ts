@@ -32,6 +32,8 @@ export function randomFrom(seed: number): Random {
 export const EAGER_TUNING = { free: 0, price: 0, groups: Infinity, idleness: 2, loss: Infinity };
 /** Under these, views are loaded anew after any batch at all. */
 const RELOADING = { leastBatch: 1, batchShare: 0 };
+/** Under these, texts are left pending wherever they may be. */
+export const DEFERRING = { textSample: 1, newShare: 0, readShare: 1 };
 const USUAL_TUNING = { ...tuning };
 const USUAL_SAMPLING = { ...sampling };
 
@@ -52,6 +54,7 @@ export async function forEachSeed(runs: number, check: (random: Random, seed: nu
     if (IQL_PROGRESS) appendFileSync(IQL_PROGRESS, `${seed} ${expect.getState().currentTestName}\n`);
     Object.assign(tuning, seed % 2 === 0 ? EAGER_TUNING : USUAL_TUNING);
     if (seed % 3 === 0) Object.assign(tuning, RELOADING);
+    if (seed % 7 < 4) Object.assign(tuning, DEFERRING);
     if (seed % 4 < 2) sampling.leastRows = 0;
     currentSeed = seed;
     drawRules();

@@ -18,6 +18,7 @@ export interface ScalarForm {
 /** Decimals of up to this many digits each have a double of their own, which prints as those digits. */
 const DOUBLE_DIGITS = 15;
 const DOUBLE_DIGITS_BOUND = 10 ** DOUBLE_DIGITS;
+const POINT = '.'.charCodeAt(0);
 const ZERO = '0'.charCodeAt(0);
 
 function readInt(input: unknown): Exact | null {
@@ -43,7 +44,7 @@ function readDecimal(input: unknown): BigDecimal | null {
 /** The digits of a short unsigned text with exactly `scale > 0` places, which is how such values usually come. */
 function plainDigits(text: string, scale: number): number | null {
   const point = text.length - scale - 1;
-  if (point < 1 || text.length > DOUBLE_DIGITS || text[point] !== '.') return null;
+  if (point < 1 || text.length > DOUBLE_DIGITS || text.charCodeAt(point) !== POINT) return null;
   let digits = 0;
   for (let i = 0; i < text.length; i++) {
     if (i === point) continue;

@@ -8,3 +8,8 @@ export class Failure extends Error {
     super(message);
   }
 }
+
+/** Adds to a failure the position in a batch of the row that caused it. */
+export function atIndex(index: number, error: unknown): unknown {
+  return error instanceof Failure ? new Failure(error.code, `at index ${index}: ${error.message}`, error.hint) : error;
+}

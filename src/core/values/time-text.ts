@@ -16,7 +16,8 @@ import {
 import type { Exact } from './value.ts';
 
 const DATE_LENGTH = 10;
-const ISO_DATE = /^\d{4}-\d\d-\d\d$/;
+const DASH = '-'.charCodeAt(0);
+const ZERO = '0'.charCodeAt(0);
 /** Digits finer than a microsecond are cut. */
 const ISO_TIME = /^[Tt ](\d\d):(\d\d)(?::(\d\d)(?:[.,](\d{1,6})\d*)?)?(?:[Zz]|([+-])(\d\d)(?::?(\d\d))?)?$/;
 
@@ -31,12 +32,15 @@ export function validTimeOfDay(hours: number, minutes: number, seconds: number):
 
 /** The Date of exactly `YYYY-MM-DD`, else null. */
 export function readIsoDate(text: string): number | null {
-  if (!ISO_DATE.test(text)) return null;
+  if (text.length !== DATE_LENGTH || text.charCodeAt(4) !== DASH || text.charCodeAt(7) !== DASH) return null;
   return validDate(100 * twoDigits(text, 0) + twoDigits(text, 2), twoDigits(text, 5), twoDigits(text, 8));
 }
 
+/** Anything but digits gives a number that no part of a date can be. */
 function twoDigits(text: string, at: number): number {
-  return 10 * (text.charCodeAt(at) & 0xf) + (text.charCodeAt(at + 1) & 0xf);
+  const tens = text.charCodeAt(at) - ZERO;
+  const ones = text.charCodeAt(at + 1) - ZERO;
+  return tens >>> 0 <= 9 && ones >>> 0 <= 9 ? 10 * tens + ones : 10_000;
 }
 
 /** Microseconds from midnight UTC; an offset can take them outside the day. */

@@ -29,8 +29,17 @@ export function codeIn(cell: number, kind: CellKind): number {
   return kind === 'exact' && cell > Number.MAX_SAFE_INTEGER ? bigCode(cell) : 0;
 }
 
+/** Stores the texts of a table's column, and may put off giving them codes. */
+export interface Intake {
+  add(row: number, text: string): void;
+  /** Gives every text its code. */
+  settle(): void;
+}
+
 /** Cells that keep their dictionary codes alive. A row that is not in use holds none. */
 export class Column extends Numbers {
+  intake: Intake | null = null;
+
   constructor(
     readonly kind: CellKind,
     readonly dictionary: Dictionary,
@@ -48,6 +57,12 @@ export class Column extends Numbers {
   set(row: number, value: Value): void {
     if (typeof value === 'number' && this.narrow) this.put(row, value);
     else this.setCell(row, this.intern(value));
+  }
+
+  /** As `set`, for a row that holds nothing. */
+  fill(row: number, value: Value): void {
+    if (typeof value === 'string' && this.intake !== null) this.intake.add(row, value);
+    else this.set(row, value);
   }
 
   setCell(row: number, cell: number): void {
@@ -91,7 +106,9 @@ export class Column extends Numbers {
 
   /** The cell that `value` would have. If no row anywhere holds the value, it is a cell that no row has. */
   find(value: Value): number {
-    return typeof value === 'number' ? value : this.cellOfCode(this.dictionary.find(value));
+    if (typeof value === 'number') return value;
+    this.intake?.settle();
+    return this.cellOfCode(this.dictionary.find(value));
   }
 
   /** The cell of `value`, which the caller must store unless some row has it already. */
@@ -101,6 +118,7 @@ export class Column extends Numbers {
 
   /** Lets go of the code that the row may hold. In a stored warehouse it erases a number too. */
   vacate(row: number): void {
+    this.backing?.forget?.(row);
     if (this.mayHoldCodes() || this.dictionary.isStored) this.setCell(row, 0);
   }
 
@@ -130,7 +148,7 @@ export class Column extends Numbers {
   }
 
   override bytes(): number {
-    let bytes = super.bytes();
+    let bytes = super.bytes() + (this.backing?.bytes?.() ?? 0);
     if (this.backing === null) {
       this.forEachCode((code) => {
         bytes += this.dictionary.shareOfBytes(code);

@@ -6,7 +6,7 @@
 
 export type NumberArray = Uint8Array | Int32Array | Float64Array;
 
-/** Holds the numbers of one array that has been stored. */
+/** Holds the numbers of one array that has been stored, or those of a column with pending texts. */
 export interface Backing {
   at(index: number): number;
   put(index: number, number: number): void;
@@ -20,6 +20,10 @@ export interface Backing {
   changes(): NumberArray[];
   /** The array no longer has the stored numbers, which stay in the file. */
   detach(): void;
+  /** The number will not be read again before it is written. */
+  forget?(index: number): void;
+  /** The memory that it takes beside the numbers. */
+  bytes?(): number;
 }
 
 export const PAGE_BITS = 10;

@@ -98,7 +98,7 @@ export class Relation implements Imaged {
   recall: (index: HashIndex) => boolean = () => false;
   protected capacity = 0;
   /** The change mask of every column that a listener or an index reads, or once did. */
-  protected watched = 0;
+  watched = 0;
   private unused = new FreeRows();
   private router: Router | null = null;
   /** It is replaced and never changed, so that an index can leave in the middle of a change. */
@@ -341,7 +341,7 @@ export class Relation implements Imaged {
     return this.end++;
   }
 
-  protected free(row: number): void {
+  free(row: number): void {
     this.vacate(row);
     this.unused.add(row);
   }

@@ -85,17 +85,28 @@ export class Table extends Relation {
 
   /** Gives the new row; or 0, changing nothing, if the key is taken. */
   insert(values: readonly Value[]): number {
+    const row = this.write(this.open(), values);
+    if (this.admit(row)) return row;
+    this.free(row);
+    return 0;
+  }
+
+  /** A row of weight 0 that holds nothing. The caller writes its `columns`, and then admits it or frees it. */
+  open(): number {
     this.state.beforeChange(this);
-    const row = this.write(this.allocate(), values);
+    return this.blanked(this.allocate());
+  }
+
+  /** Makes an open row part of the contents. It gives false, changing nothing, if the key is taken. */
+  admit(row: number): boolean {
     this.state.damaged = true;
     if (this.primary?.add(row)) {
       this.state.damaged = false;
-      this.free(row);
-      return 0;
+      return false;
     }
     this.record(row, INSERTED);
     this.enter(row);
-    return row;
+    return true;
   }
 
   upsert(values: readonly Value[]): number {
@@ -108,7 +119,7 @@ export class Table extends Relation {
   /** `values` must have the row's key. */
   update(row: number, values: readonly Value[]): void {
     this.state.beforeChange(this);
-    const spare = this.write(this.allocateSpare(), values);
+    const spare = this.write(this.blanked(this.allocateSpare()), values);
     const changed = this.differences(row, spare);
     if (changed === 0) this.freeSpare(spare);
     else {
@@ -243,8 +254,13 @@ export class Table extends Relation {
   }
 
   private write(row: number, values: readonly Value[]): number {
-    const { columns, retired } = this;
-    for (let i = 0; i < columns.length; i++) columns[i].set(row, values[i]);
+    const { columns } = this;
+    for (let i = 0; i < columns.length; i++) columns[i].fill(row, values[i]);
+    return row;
+  }
+
+  private blanked(row: number): number {
+    const { retired } = this;
     for (let i = 0; i < retired.length; i++) this.byId[retired[i].id].set(row, retired[i].blank);
     return row;
   }

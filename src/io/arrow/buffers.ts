@@ -8,9 +8,9 @@ import { ArrowType, damaged } from './format.ts';
 
 export type Getter<T> = (index: number) => T;
 
-const WORD = 2 ** 32;
+export const WORD = 2 ** 32;
 /** With a high word of less than this size, an integer is safe as a `number`. */
-const SAFE_HIGH_WORD = 2 ** 21 - 1;
+export const SAFE_HIGH_WORD = 2 ** 21 - 1;
 const VIEW_BYTES = 16;
 const LONGEST_INLINE_TEXT = 12;
 const NO_BYTES = new Uint8Array(0);
@@ -24,7 +24,7 @@ function fixedWidth({ values = NO_BYTES, length }: Chunk, width: number): DataVi
   return new DataView(values.buffer, values.byteOffset, values.byteLength);
 }
 
-function asBuffer({ buffer, byteOffset, byteLength }: ArrayBufferView = NO_BYTES): Buffer {
+export function asBuffer({ buffer, byteOffset, byteLength }: ArrayBufferView = NO_BYTES): Buffer {
   return Buffer.from(buffer, byteOffset, byteLength);
 }
 
@@ -32,6 +32,11 @@ export function bits({ offset = 0, length }: Chunk, bitmap: ArrayBufferView | un
   const bytes = asBuffer(bitmap);
   if (length > 0 && 8 * bytes.length < offset + length) throw tooShort();
   return (i) => (bytes[(offset + i) >> 3] & (1 << ((offset + i) & 7))) !== 0;
+}
+
+/** Tells whether a value is there, for a chunk that has nulls. */
+export function validity(chunk: Chunk): Getter<boolean> {
+  return bits(chunk, chunk.validity ?? chunk.nullBitmap);
 }
 
 export function integers(chunk: Chunk, bitWidth: number, isSigned = true): Getter<Exact> {

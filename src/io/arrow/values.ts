@@ -21,7 +21,7 @@ import { push } from '../../core/values/limits.ts';
 import { LONGEST_NUMBER, nearestFloat, rescaled } from '../../core/values/numeral.ts';
 import { DAY, SECOND, timeOfDay, timestampToDate, validTimestamp } from '../../core/values/time.ts';
 import { type Exact, same, type Value } from '../../core/values/value.ts';
-import { bits, checkRange, floats, type Getter, integers, offsetsOf, texts } from './buffers.ts';
+import { bits, checkRange, floats, type Getter, integers, offsetsOf, texts, validity } from './buffers.ts';
 import { type ArrowField, type Chunk, scaleOf } from './chunks.ts';
 import { ArrowType, damaged, NUMBER_AS_TEXT } from './format.ts';
 
@@ -45,7 +45,7 @@ export function valuesOf(chunk: Chunk, target: Target): Getter<Value> {
   if (chunk.type.typeId === ArrowType.Null) return absent;
   const present = presentValues(chunk, target);
   if (!chunk.nullCount) return present;
-  const isValid = bits(chunk, chunk.validity ?? chunk.nullBitmap);
+  const isValid = validity(chunk);
   return (i) => (isValid(i) ? present(i) : absent());
 }
 

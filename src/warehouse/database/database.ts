@@ -32,6 +32,7 @@ import { Plans } from '../../engine/plans.ts';
 import { Reference } from '../../engine/reference.ts';
 import { ByteDictionary } from '../../engine/state/byte-dictionary.ts';
 import type { Relation } from '../../engine/state/relation.ts';
+import { addIntake } from '../../engine/state/text-intake.ts';
 import { settlingBy } from '../../engine/tracing.ts';
 import type { Branch } from '../../plan/algebra/form.ts';
 import type { Offer } from '../../plan/optimise/unstored.ts';
@@ -49,7 +50,7 @@ import { TEXT_ROOM } from '../tables/memory.ts';
 import { HiddenTables, type MetadataRecord } from '../tables/metadata.ts';
 import { References } from '../tables/references.ts';
 import { type Savepoint, Store } from '../tables/store.ts';
-import { StoredTable } from '../tables/stored-table.ts';
+import type { StoredTable } from '../tables/stored-table.ts';
 import { firstOffenders, HIDDEN, type Offenders, Tests } from '../tables/tests.ts';
 import { Histories } from './histories.ts';
 import { neededAmong, ViewHistory } from './history.ts';
@@ -105,6 +106,12 @@ export class Database extends Store implements Base, Queries {
 
   protected override newDictionary(): ByteDictionary {
     return new ByteDictionary(TEXT_ROOM);
+  }
+
+  protected override newTable(schema: TableSchema): StoredTable {
+    const table = super.newTable(schema);
+    for (const [i, { type }] of schema.columns.entries()) if (type.kind === 'string') addIntake(table.rows, i);
+    return table;
   }
 
   /** Whether all that can be read is as the last commit left it, even if a run is under way. */
@@ -395,7 +402,7 @@ export class Database extends Store implements Base, Queries {
     this.state.damaged = false;
     this.written = [];
     this.declarations = this.committed = declarations;
-    for (const schema of this.tablesInForce()) this.tables.set(schema.id, new StoredTable(this.state, schema));
+    for (const schema of this.tablesInForce()) this.tables.set(schema.id, this.newTable(schema));
     this.references = References.in(this);
   }
 

@@ -1,6 +1,8 @@
 import { rowType } from '../../core/typed/schema.ts';
+import { ROWS_AT_ONCE } from '../../io/arrow/cells.ts';
 import { fromArrow } from '../../io/arrow/read.ts';
 import { toArrow } from '../../io/arrow/write.ts';
+import { insertColumns } from '../tables/bulk.ts';
 import type { ArrowCalls } from './handles.ts';
 
 export const arrowCalls: ArrowCalls = {
@@ -12,6 +14,7 @@ export const arrowCalls: ArrowCalls = {
     const rows = fromArrow(input, rowType({ columns: needed }), ignored);
     if (verb === 'delete') return rows.forEach((row) => void table.removeByKey(row));
     table.beforeBatch(rows.count);
-    rows.forEach(verb === 'upsert' ? table.upserter() : (row) => table.insert(row));
+    if (verb === 'upsert') rows.forEach(table.upserter());
+    else insertColumns(table, rows.count, ROWS_AT_ONCE, rows.fill);
   },
 };

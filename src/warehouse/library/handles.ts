@@ -3,7 +3,7 @@ import { closestName } from '../../core/diagnostics/suggest.ts';
 import type { TableSchema } from '../../core/typed/schema.ts';
 import type { Declarations } from '../../core/typed/statement.ts';
 import { showName, type Type } from '../../core/typed/type.ts';
-import { Failure } from '../../core/values/failure.ts';
+import { atIndex, Failure } from '../../core/values/failure.ts';
 import type { Value } from '../../core/values/value.ts';
 import type { StoredTable } from '../tables/stored-table.ts';
 import type { Transactions } from '../transactions/transactions.ts';
@@ -169,7 +169,7 @@ function forEach(inputs: readonly unknown[], write: (input: unknown) => void): v
   try {
     for (; i < inputs.length; i++) write(inputs[i]);
   } catch (error) {
-    throw error instanceof Failure ? new Failure(error.code, `at index ${i}: ${error.message}`, error.hint) : error;
+    throw atIndex(i, error);
   }
 }
 

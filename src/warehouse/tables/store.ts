@@ -85,6 +85,10 @@ export abstract class Store {
     return new Dictionary();
   }
 
+  protected newTable(schema: TableSchema): StoredTable {
+    return new StoredTable(this.state, schema);
+  }
+
   /** Whether the tables or views, hidden ones included, differ from those of the last commit. */
   get declaresAnything(): boolean {
     return (
@@ -149,7 +153,7 @@ export abstract class Store {
 
   addTable(schema: TableSchema): void {
     if (this.tables.has(schema.id)) return;
-    const table = new StoredTable(this.state, schema);
+    const table = this.newTable(schema);
     this.tables.set(schema.id, table);
     this.made.push(table);
   }

@@ -131,7 +131,7 @@ export class StoredTable {
     return columns.map((i) => this.rows.ids[i]).join();
   }
 
-  private repeatedKey(read: Row): RowFailure {
+  repeatedKey(read: Row): RowFailure {
     const { name, key, columns, source } = this.schema;
     const row = withStrings(read);
     const hint = source ? 'a key must name one row: add a column to the key, or declare no key' : undefined;

@@ -1,0 +1,144 @@
+// Copies the usual kinds of Arrow column into a table's column, in loops over their buffers. These loops take only what is
+// plainly right. Every other value goes to the chunk's getter (`values.ts`), which converts it or says what is wrong.
+import { isUtf8 } from 'node:buffer';
+import { fixedScale, type Type } from '../../core/typed/type.ts';
+import { FIRST_DAY, LAST_DAY } from '../../core/values/calendar.ts';
+import { MAX_TEXT_LENGTH } from '../../core/values/limits.ts';
+import type { Column } from '../../engine/state/column.ts';
+import { TEXTS_IN_RUN, TextIntake } from '../../engine/state/text-intake.ts';
+import { asBuffer, offsetsOf, SAFE_HIGH_WORD, validity, WORD } from './buffers.ts';
+import { type Chunk, scaleOf } from './chunks.ts';
+import { ArrowType } from './format.ts';
+
+export const ROWS_AT_ONCE = TEXTS_IN_RUN;
+
+/**
+ * Gives the chunk's values from `start` on to the `rows`, and sets each row that it has served to 0. It says whether that
+ * was all of them. The rows must hold no codes.
+ */
+export type Copy = (column: Column, rows: Int32Array, start: number) => boolean;
+
+const MICROSECONDS = 2;
+/** Timestamps and exact numbers of up to this size are valid, and are their own cells. */
+const SAFE = Number.MAX_SAFE_INTEGER;
+
+export function copierOf(chunk: Chunk, type: Type): Copy | null {
+  const copy = presentCopier(chunk, type);
+  if (!copy || !chunk.nullCount) return copy;
+  const isValid = validity(chunk);
+  return (column, rows, start) => {
+    const present = rows.map((row, i) => (isValid(start + i) ? row : 0));
+    copy(column, present, start);
+    for (let i = 0; i < rows.length; i++) if (isValid(start + i)) rows[i] = present[i];
+    return false;
+  };
+}
+
+function presentCopier(chunk: Chunk, type: Type): Copy | null {
+  const { typeId, bitWidth, unit, precision, signed, isSigned } = chunk.type;
+  const scale = fixedScale(type);
+  switch (typeId) {
+    case ArrowType.Int:
+      return scale === 0 && (signed ?? isSigned) && bitWidth >= 32 ? integers(chunk, bitWidth, -SAFE, SAFE) : null;
+    case ArrowType.Decimal:
+      return scale === scaleOf(chunk.type) ? integers(chunk, bitWidth, -SAFE, SAFE) : null;
+    case ArrowType.Date:
+      return type.kind === 'date' && unit === 0 ? integers(chunk, 32, FIRST_DAY, LAST_DAY) : null;
+    case ArrowType.Timestamp:
+      return type.kind === 'timestamp' && unit === MICROSECONDS ? integers(chunk, 64, -SAFE, SAFE) : null;
+    case ArrowType.Float:
+      return type.kind === 'float' && precision === 2 ? floats(chunk) : null;
+    case ArrowType.Utf8:
+      return type.kind === 'string' ? texts(chunk) : null;
+    default:
+      return null;
+  }
+}
+
+/** Null unless a typed array of that alignment can lie over the values, and they are all there. */
+function placeOf({ values, length }: Chunk, width: number, alignment: number): [ArrayBufferLike, number] | null {
+  if (!values || values.byteLength < length * width || values.byteOffset % alignment !== 0) return null;
+  return [values.buffer, values.byteOffset];
+}
+
+function integers(chunk: Chunk, bitWidth: number, least: number, most: number): Copy | null {
+  const width = bitWidth / 32;
+  const place = Number.isInteger(width) && width > 0 ? placeOf(chunk, 4 * width, 4) : null;
+  if (!place) return null;
+  const words = new Int32Array(...place, chunk.length * width);
+  return (column, rows, start) => copyIntegers(column, rows, words, start, width, least, most);
+}
+
+function copyIntegers(
+  column: Column,
+  rows: Int32Array,
+  words: Int32Array,
+  start: number,
+  width: number,
+  least: number,
+  most: number,
+): boolean {
+  let isWhole = true;
+  for (let i = 0, at = start * width; i < rows.length; i++, at += width) {
+    const row = rows[i];
+    if (row === 0) continue;
+    const low = words[at];
+    const high = width > 1 ? words[at + 1] : low >> 31;
+    let stray = 0;
+    for (let word = 2; word < width; word++) stray |= words[at + word] ^ (high >> 31);
+    if (stray === 0 && high === low >> 31 && low >= least && low <= most) column.put(row, low);
+    else if (stray === 0 && most === SAFE && Math.abs(high) < SAFE_HIGH_WORD)
+      column.put(row, high * WORD + (low >>> 0));
+    else {
+      isWhole = false;
+      continue;
+    }
+    rows[i] = 0;
+  }
+  return isWhole;
+}
+
+function floats(chunk: Chunk): Copy | null {
+  const place = placeOf(chunk, 8, 8);
+  if (!place) return null;
+  const numbers = new Float64Array(...place, chunk.length);
+  return (column, rows, start) => {
+    let isWhole = true;
+    for (let i = 0; i < rows.length; i++) {
+      // Adding 0 turns -0 into 0.
+      const number = numbers[start + i] + 0;
+      if (rows[i] !== 0 && Number.isFinite(number)) {
+        column.put(rows[i], number);
+        rows[i] = 0;
+      } else isWhole = false;
+    }
+    return isWhole;
+  };
+}
+
+function texts(chunk: Chunk): Copy | null {
+  const all = asBuffer(chunk.values);
+  const allOffsets = offsetsOf(chunk);
+  if (!(allOffsets instanceof Int32Array) || allOffsets.length <= chunk.length) return null;
+  return ({ intake }, rows, start) => {
+    const offsets = allOffsets.subarray(start, start + rows.length + 1);
+    const [origin, end] = [offsets[0], offsets[rows.length]];
+    if (!(intake instanceof TextIntake) || origin < 0 || end > all.length || end - origin > MAX_TEXT_LENGTH)
+      return false;
+    const bytes = all.subarray(origin, end);
+    if (!cutsBetweenCharacters(bytes, offsets) || !isUtf8(bytes)) return false;
+    intake.addRun(rows, { bytes, offsets, origin });
+    rows.fill(0);
+    return true;
+  };
+}
+
+/** Whether the offsets ascend, and none points at a byte that continues a character. */
+function cutsBetweenCharacters(bytes: Buffer, offsets: Int32Array): boolean {
+  const origin = offsets[0];
+  for (let i = 1; i < offsets.length; i++) {
+    const at = offsets[i] - origin;
+    if (offsets[i] < offsets[i - 1] || (at < bytes.length && (bytes[at] & 0xc0) === 0x80)) return false;
+  }
+  return true;
+}
