@@ -4,7 +4,6 @@ import type { Value } from '../../core/values/value.ts';
 /** Above this length, a call into Node is quicker than a loop. */
 const LONGEST_BY_LOOP = 160;
 
-/** Compiled modules hold this file too, and a browser has no `Buffer`. */
 const NO_BYTES = new Uint8Array(0) as Buffer;
 
 export function wordsOf(bytes: Buffer): DataView {
@@ -28,7 +27,7 @@ export class Utf8Text {
     return this;
   }
 
-  /** Lets it stand for its string in a row that goes into a table. Only a `ByteDictionary` and `withStrings` know it. */
+  /** Lets it stand for its string in a row that goes into a table. Only a `ByteDictionary` takes it; others need `toString` first. */
   asValue(): Value {
     return this as unknown as Value;
   }

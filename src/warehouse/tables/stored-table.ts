@@ -8,7 +8,6 @@ import { tuning } from '../../engine/state/build-threshold.ts';
 import type { HashIndex } from '../../engine/state/hash-index.ts';
 import type { State } from '../../engine/state/state.ts';
 import { Table } from '../../engine/state/table.ts';
-import { withStrings } from '../../engine/state/utf8-text.ts';
 import { RowFailure } from '../../io/rejects.ts';
 
 export type Row = readonly Value[];
@@ -133,7 +132,8 @@ export class StoredTable {
 
   repeatedKey(read: Row): RowFailure {
     const { name, key, columns, source } = this.schema;
-    const row = withStrings(read);
+    // A reader may give a text as bytes.
+    const row = read.map((value, i) => (value !== null && columns[i].type.kind === 'string' ? String(value) : value));
     const hint = source ? 'a key must name one row: add a column to the key, or declare no key' : undefined;
     const shown = this.show(key, row);
     const reason = `${showName(name)} would have two rows with the key ${shown}`;
