@@ -3,7 +3,14 @@ import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { isInUse } from '../io/sqlite/locks.ts';
 import type { ScriptFile } from '../language/checker/script.ts';
 import { MAX_SCRIPT_LENGTH } from '../language/syntax/limits.ts';
-import { isFolder, projectFolderAbove, projectIn, scriptsIn, unreadable } from './script-folders.ts';
+import {
+  type FoundScript,
+  findScripts,
+  isFolder,
+  projectFolderAbove,
+  projectIn,
+  unreadable,
+} from './script-folders.ts';
 
 const BYTES_PER_READ = 65_536;
 
@@ -13,27 +20,27 @@ let shared: { readonly piece: Buffer; readonly decoder: InstanceType<typeof Text
 /** Reads a file, or all the scripts of a folder. `-` is standard input. */
 export function readScript(path: string): ScriptFile {
   if (!isFolder(path)) {
-    const file = readFile(path);
+    const file = readFile({ path, folder: resolve(dirname(path)) });
     return file.identity === null ? file : { ...file, findProject: () => projectNameAbove(path) };
   }
   const project = projectIn(path)?.name;
-  const members = scriptsIn(path).map(readFile);
+  const members = findScripts(path).map(readFile);
   return { name: path, text: '', folder: resolve(path), identity: realpathSync(path), members, project };
 }
 
-function readFile(path: string): ScriptFile {
+function readFile({ path, folder, real }: FoundScript): ScriptFile {
   try {
     if (path === '-') return inlineScript('<stdin>', readText(0));
     const stats = statSync(path);
     if (isInUse(path, stats.size)) throw new Error('it belongs to a SQLite database');
     // It tells whether two paths name one script. A pipe has no lasting name.
-    const identity = stats.isFile() ? realpathSync.native(path) : null;
+    const identity = stats.isFile() ? (real ?? realpathSync.native(path)) : null;
     const descriptor = openSync(path, 'r');
     try {
       return {
         name: path,
         text: readText(descriptor, stats.isFile() ? stats.size : undefined),
-        folder: resolve(dirname(path)),
+        folder,
         identity,
       };
     } finally {

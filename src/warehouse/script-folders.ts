@@ -44,30 +44,45 @@ export function isPassedOver(name: string): boolean {
  * read is a `Failure`, since a project would drop whatever it was thought not to declare.
  */
 export function scriptsIn(root: string): string[] {
-  const scripts: string[] = [];
-  const doubtful: string[] = [];
+  return findScripts(root).map(({ path }) => path);
+}
+
+export interface FoundScript {
+  readonly path: string;
+  /** The absolute path of its folder. */
+  readonly folder: string;
+  /** Its path without links. It is not known for a script that is itself a link. */
+  readonly real?: string;
+}
+
+/** As `scriptsIn`, with what the search has learnt, which spares asking again for each file. */
+export function findScripts(root: string): FoundScript[] {
+  const scripts: FoundScript[] = [];
   const entered = new Set<string>();
   const linked = [root];
   const enter = (folder: string, real: string) => {
     if (entered.has(real)) return;
     entered.add(real);
+    const [absolute, above, realAbove] = [resolve(folder), join(folder, '_').slice(0, -1), join(real, sep)];
     for (const entry of entriesOf(folder)) {
       const { name } = entry;
       if (isPassedOver(name)) continue;
-      if (entry.isDirectory()) enter(join(folder, name), join(real, name));
-      else if (entry.isSymbolicLink() && isFolder(join(folder, name))) linked.push(join(folder, name));
-      else if (name.endsWith('.iql')) (entry.isFile() ? scripts : doubtful).push(join(folder, name));
+      const path = above + name;
+      if (entry.isDirectory()) enter(path, realAbove + name);
+      else if (entry.isSymbolicLink() && isFolder(path)) linked.push(path);
+      else if (name.endsWith('.iql'))
+        scripts.push({ path, folder: absolute, real: entry.isFile() ? realAbove + name : undefined });
     }
   };
-  const top = realpathSync(root);
+  const top = realpathSync.native(root);
   for (const folder of linked) {
-    const real = realpathSync(folder);
+    const real = realpathSync.native(folder);
     // A link to a folder above would bring in all the neighbours.
     if (!top.startsWith(join(real, sep))) enter(folder, real);
   }
-  const special = doubtful.find((path) => statsOf(path)?.isFile() === false);
-  if (special) throw unreadable(special, new Error('it is not a regular file'));
-  if (scripts.length + doubtful.length > 0) return scripts.concat(doubtful).sort();
+  const special = scripts.find(({ path, real }) => !real && statsOf(path)?.isFile() === false);
+  if (special) throw unreadable(special.path, new Error('it is not a regular file'));
+  if (scripts.length > 0) return scripts.sort((a, b) => (a.path < b.path ? -1 : 1));
   const hint = 'a script is a file whose name ends in .iql; `iql init` writes a project to start from';
   throw new Failure('no-script', `there is no script in the folder ${root}`, hint);
 }

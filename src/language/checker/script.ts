@@ -15,6 +15,7 @@ import { misusedGroupValues } from './context/group-values.ts';
 import type { CheckHost, ScriptFile, ScriptStatement } from './context/host.ts';
 import { LimitPassed } from './limits.ts';
 import { HistoryUpkeep } from './run/history-upkeep.ts';
+import { passOverKnownView } from './run/known-views.ts';
 import { withReasonLeftOut } from './run/left-out.ts';
 import { type OpenBlock, Run } from './run/run.ts';
 import { namesDeclaredBy, Scripts } from './run/scripts.ts';
@@ -124,6 +125,7 @@ async function checkStatements(run: Run, scripts: Scripts): Promise<boolean> {
     diagnostics.push(...item.mistakes, ...misusedGroupValues(item.statement));
     checker.namesAreMissing ||= !!item.lacksNames;
     names.check(run, item);
+    if (passOverKnownView(run)) continue;
     const before = run.catalog;
     if (!(await checkWithinLimits(run, rerun, histories))) return false;
     projects.after(before);

@@ -70,7 +70,8 @@ export class ViewHistory {
   /** Starts from a commit, of this process or another, that has left these adaptations. */
   reset(adaptations = this.adaptations): void {
     const { views } = this.store.committed;
-    this.adaptations = adaptations.deleteAll([...adaptations.keys()].filter((name) => !views.has(name)));
+    const gone = [...adaptations.keys()].filter((name) => !views.has(name));
+    this.adaptations = gone.length > 0 ? adaptations.deleteAll(gone) : adaptations;
     this.committedAdaptations = this.adaptations;
     this.built = this.built.clear();
     this.families = null;

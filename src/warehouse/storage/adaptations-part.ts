@@ -1,4 +1,5 @@
 import { Map as PersistentMap } from 'immutable';
+import { deferredOrderedMap } from '../../language/checker/catalog/deferred-maps.ts';
 import type { Adaptations, LatestAdaptation } from '../database/history.ts';
 import type { WarehouseFile } from './file.ts';
 
@@ -30,15 +31,17 @@ export class AdaptationsPart {
   /** Gives the stored adaptations with the deferred ones. Where another process has stored a newer one, that wins. */
   read(): Adaptations {
     const saved = this.file.part(PART, []) as readonly Saved[];
-    const stored: Adaptations = PersistentMap(
-      saved.map(([view, isRedefinition, method, origin, read, steps, shipped]) => [
-        view,
-        { isRedefinition, method, origin, read, steps, shipped },
-      ]),
+    const stored: Adaptations = deferredOrderedMap(
+      new Map(
+        saved.map(([view, isRedefinition, method, origin, read, steps, shipped]) => [
+          view,
+          { isRedefinition, method, origin, read, steps, shipped },
+        ]),
+      ),
     );
     const deferred = this.changesIn(this.wanted).filter((_, view) => agree(stored.get(view), this.stored.get(view)));
     this.stored = stored;
-    this.wanted = stored.merge(deferred);
+    this.wanted = deferred.size > 0 ? stored.merge(deferred) : stored;
     return this.wanted;
   }
 
@@ -60,7 +63,7 @@ export class AdaptationsPart {
   }
 
   private changesIn(adaptations: Adaptations): Adaptations {
-    if (adaptations === this.stored) return adaptations.clear();
+    if (adaptations === this.stored) return PersistentMap();
     return adaptations.filter((adaptation, view) => !agree(adaptation, this.stored.get(view)));
   }
 }

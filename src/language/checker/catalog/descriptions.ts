@@ -3,6 +3,7 @@
 import { Map as PersistentMap } from 'immutable';
 import { resultRowType } from '../../../core/typed/type.ts';
 import type { Catalog } from './catalog.ts';
+import { deferredMap } from './deferred-maps.ts';
 import { followTable } from './evolutions.ts';
 import { qualified, splitName } from './schema-graph.ts';
 import { isAddition, type Schemas } from './schemas.ts';
@@ -58,9 +59,9 @@ export function savedDescriptions(descriptions: Descriptions): DescriptionRow[] 
 }
 
 export function descriptionsFrom(rows: readonly DescriptionRow[]): Descriptions {
-  return PersistentMap<string, Texts>().withMutations((all) => {
-    for (const [name, column, text] of rows) all.set(name, (all.get(name) ?? PersistentMap()).set(column, text));
-  });
+  const all = new Map<string, Map<string | null, string>>();
+  for (const [name, column, text] of rows) all.set(name, (all.get(name) ?? new Map()).set(column, text));
+  return deferredMap(new Map(Array.from(all, ([name, texts]) => [name, deferredMap(texts)])));
 }
 
 /** Takes the name and texts of a table at `epoch` through the later steps. Null if they have removed the table. */

@@ -2,11 +2,13 @@
 
 import type { SourceFile } from '../../../core/diagnostics/diagnostic.ts';
 import type { Statement } from '../../syntax/ast.ts';
+import { descriptionAbove } from '../../syntax/descriptions.ts';
 import { parsePart, parseScript } from '../../syntax/parse.ts';
 import { textOf } from '../../syntax/source-text.ts';
 import { unparsedView, type ViewStatement } from '../../syntax/unparsed.ts';
 import type { Catalog, Names, ViewDefinition } from '../catalog/catalog.ts';
 import { headOf } from '../catalog/definitions.ts';
+import type { Run } from './run.ts';
 
 /** A line that seems to begin a view. It may yet turn out to be inside a string, a comment or a block. */
 const HEAD = /(?<![^\n])([ \t]*)(?:blocking |traceable )?(?:view|test) +(`[^`\n]+`|[^\s=]+)/g;
@@ -39,6 +41,27 @@ export function parseAroundKnown(file: SourceFile, { views }: Catalog): ReturnTy
   }
   const rest = parsedTo > 0 && parsePart({ file, start: parsedTo, end: text.length });
   return rest ? { script: { statements: statements.concat(rest.statements) }, diagnostics: [] } : parseScript(file);
+}
+
+/**
+ * Passes over the run's current statement if it repeats a stored view and its descriptions, and nothing in the run so
+ * far or in the warehouse's past gives it another meaning. It says whether it did.
+ */
+export function passOverKnownView(run: Run): boolean {
+  const { statement, once, library, file } = run.current;
+  if (statement.kind !== 'view' || !statement.mentions || !run.keepsUnchanged) return false;
+  // A view from `-e` may have to be told that it keeps a former shape.
+  if (once !== null || library?.length || file.identity === null) return false;
+  const { views, names, descriptions } = run.catalog;
+  const { name, span } = statement;
+  const view = views.get(name.text);
+  if (!view?.mentions || !repeats(statement, names, view) || run.declarationsAhead(name.text).length > 0) return false;
+  const texts = descriptions.get(name.text);
+  const own = texts?.get(null);
+  const hasFields = (texts?.size ?? 0) > (own === undefined ? 0 : 1);
+  if (own !== descriptionAbove(span) || hasFields !== textOf(span).includes('///')) return false;
+  run.emit({ kind: 'unchanged', names: [name.text] }, span);
+  return true;
 }
 
 /**

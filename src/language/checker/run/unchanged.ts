@@ -93,8 +93,8 @@ export function endsTheSame(before: Catalog, after: Catalog): boolean {
     before.publications === after.publications &&
     before.history === after.history &&
     before.lastTableId === after.lastTableId &&
-    before.descriptions.equals(after.descriptions) &&
-    before.names.equals(after.names)
+    (before.descriptions === after.descriptions || before.descriptions.equals(after.descriptions)) &&
+    (before.names === after.names || before.names.equals(after.names))
   );
 }
 

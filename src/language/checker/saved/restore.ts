@@ -19,6 +19,7 @@ import {
   type ViewDefinition,
   withPolicy,
 } from '../catalog/catalog.ts';
+import { deferredMap, deferredOrderedMap } from '../catalog/deferred-maps.ts';
 import { nameOutsideScripts } from '../catalog/definitions.ts';
 import { descriptionsFrom } from '../catalog/descriptions.ts';
 import type { HistoryEntry } from '../catalog/history.ts';
@@ -75,11 +76,11 @@ export function catalogOf(saved: SavedCatalog, relocate: Relocate, facts?: Saved
   for (const { name, declared } of views) names.set(name, { kind: 'relation', declared });
   const unread: Catalog = {
     ...EMPTY_CATALOG,
-    views: OrderedMap(views.map((view) => [view.name, view] as const)),
-    names: PersistentMap(names),
+    views: deferredOrderedMap(new Map(views.map((view) => [view.name, view]))),
+    names: deferredMap(names),
     declarations: { ...EMPTY_CATALOG.declarations, tables },
     lastTableId: saved.lastTableId,
-    projects: PersistentMap(saved.projects?.map(([project, own]) => [project, PersistentMap(own)])),
+    projects: PersistentMap(saved.projects?.map(([project, own]) => [project, deferredMap(new Map(own))])),
     schemas,
     descriptions: descriptionsFrom(saved.descriptions ?? []),
     publications: saved.publications?.map((it) => ({ ...it, target: relocate(it.target) })) ?? [],
@@ -127,7 +128,7 @@ function readersAmong(views: readonly ViewDefinition[]): Catalog['readers'] {
   const readers = new Map<string, string[]>();
   for (const { name, reads } of views)
     for (const read of reads.keys()) readers.get(read)?.push(name) ?? readers.set(read, [name]);
-  return PersistentMap(readers);
+  return deferredMap(readers);
 }
 
 function withPolicies(start: Catalog, saved: readonly SavedPolicy[], lets: readonly LetDefinition[]): Catalog {

@@ -6,6 +6,7 @@ import type { ViewSchema } from '../../../core/typed/schema.ts';
 import { storedFacts, type ViewFacts } from '../../../core/typed/view-facts.ts';
 import { getterNamed } from '../../../core/values/getter.ts';
 import { type Catalog, type Definition, type ViewDefinition, viewHeading } from '../catalog/catalog.ts';
+import { deferredOrderedMap } from '../catalog/deferred-maps.ts';
 import { inDependencyOrder, letsUsedBy } from '../catalog/definitions.ts';
 import { Checker } from '../context/checker.ts';
 import { topScope } from '../context/meaning.ts';
@@ -23,6 +24,7 @@ export function withSchemas(
   views: readonly ViewDefinition[],
   facts: ReadonlyMap<string, ViewFacts>,
 ): Catalog {
+  if (views.length === 0) return start;
   const waiting = new Map(views.map((view) => [view.name, view]));
   const waitingBelow = ({ reads }: ViewDefinition) => [...reads.keys()].flatMap((name) => waiting.get(name) ?? []);
   const definitions = new Map<ViewDefinition, Expr>();
@@ -51,15 +53,14 @@ export function withSchemas(
   };
 
   const ordered = inDependencyOrder(views, waitingBelow);
-  const schemas = start.declarations.views.withMutations((all) => {
-    for (const view of ordered) {
-      const schema: ViewSchema = withDefinition(viewHeading(view), () => definitionOf(view));
-      const known = facts.get(view.name);
-      if (known) storedFacts.set(schema, known);
-      all.set(view.name, schema);
-    }
-  });
-  const catalog: Catalog = { ...start, declarations: { ...start.declarations, views: schemas } };
+  const all = new Map(start.declarations.views);
+  for (const view of ordered) {
+    const schema: ViewSchema = withDefinition(viewHeading(view), () => definitionOf(view));
+    const known = facts.get(view.name);
+    if (known) storedFacts.set(schema, known);
+    all.set(view.name, schema);
+  }
+  const catalog: Catalog = { ...start, declarations: { ...start.declarations, views: deferredOrderedMap(all) } };
   for (const view of ordered) if (!facts.has(view.name)) definitionOf(view);
   return catalog;
 }
