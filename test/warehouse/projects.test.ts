@@ -4,6 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { toJson } from '../../src/core/conversions/json.ts';
 import { Rejection } from '../../src/core/diagnostics/diagnostic.ts';
 import { Failure } from '../../src/core/values/failure.ts';
+import { textOf } from '../../src/language/syntax/source-text.ts';
 import { openWarehouse } from '../../src/warehouse/open.ts';
 import { inlineScript, readScript } from '../../src/warehouse/script-files.ts';
 import { projectFolderAbove, scriptsIn, warehouseOf } from '../../src/warehouse/script-folders.ts';
@@ -421,4 +422,99 @@ test.each([
   });
   expect(await it.values('v')).toEqual([expected]);
   expect(await it.values('v')).toEqual([expected]);
+});
+
+describe('a project that is run again', () => {
+  const FILES = {
+    'a.iql': '/// The sum.\nview total = sum big.amount * 1;',
+    'b.iql': 'view big = [o | o <- orders; o.amount > least];',
+    'c.iql': 'let least = 0;',
+    'd.iql': `${ORDERS} total;`,
+  };
+
+  test('sees edits of the same size, to a view, a `let`, a description and a source', async () => {
+    const { edit, values } = shop(FILES);
+    await values();
+    expect(await values()).toEqual([5]);
+    edit({ 'a.iql': '/// The sum.\nview total = sum big.amount * 2;' });
+    expect(await values()).toEqual([10]);
+    edit({ 'orders.csv': 'id,amount\n1,5\n2,11\n' });
+    expect(await values()).toEqual([32]);
+    edit({ 'c.iql': 'let least = 7;' });
+    expect(await values()).toEqual([22]);
+    edit({ 'a.iql': '/// The lot.\nview total = sum big.amount * 2;' });
+    await values();
+    expect(await values('system.descriptions.text', [])).toEqual([['The lot.']]);
+  });
+
+  test('restores a view that was changed or dropped from outside', async () => {
+    const { values } = shop(FILES);
+    await values();
+    expect(await values('view big = orders; total', [])).toEqual([4]);
+    expect(await values()).toEqual([5]);
+    await values('drop total', []);
+    expect(await values()).toEqual([5]);
+  });
+
+  const SEED = 'table log (n: Int); once { insert into log 1; }';
+
+  test.each([[[['p'], ['q'], ['p', 'q'], ['q', 'p']]], [[['p', 'q'], ['q'], ['p']]]])(
+    'runs a `once` block for each project that has it: %j',
+    async (runs) => {
+      const { root, values } = shop({ 'a.iql': 'once { insert into log 1; }' });
+      writeFiles(root, { 'q/a.iql': 'once { insert into log 1; }' });
+      await values('table log (n: Int);', []);
+      for (const folders of runs) await values('', folders);
+      expect(await values('count log', [])).toEqual([2]);
+    },
+  );
+
+  test('repeats no `once` block of a file that two projects include', async () => {
+    const { root, values } = shop({ 'a.iql': "include '../seed.iql';" });
+    writeFiles(root, { 'seed.iql': SEED, 'q/a.iql': "include '../seed.iql';" });
+    await values();
+    expect(await values('count log', ['q'])).toEqual([1]);
+  });
+
+  test('repeats no `once` block when it is renamed or moved', async () => {
+    const { root, edit, values } = shop({ 'a.iql': SEED });
+    await values();
+    edit({ 'iql.json': '{"name": "store"}' });
+    expect(await values('count log')).toEqual([1]);
+    writeFiles(root, { 'r/iql.json': '{"name": "shop"}', 'r/a.iql': SEED });
+    expect(await values('count log', ['r'])).toEqual([1]);
+  });
+
+  test('reads the files of a table that it has kept, or says that it cannot', async () => {
+    const { edit, run, values } = shop({ 'a.iql': ORDERS });
+    await values('view total = sum orders.amount');
+    edit({ 'a.iql': 'total;' });
+    expect(await values()).toEqual([4]);
+    edit({ 'orders.csv': 'id,amount\n1,5\n2,7\n' });
+    expect(await values()).toEqual([12]);
+    edit({ 'orders.csv': null });
+    const stale = { values: [12], errors: [], notes: [expect.stringContaining('keeps its old rows')] };
+    expect([await run(), await run()]).toEqual([stale, stale]);
+  });
+
+  test.each([
+    ['rename <<orders>> sales;', 'sales', 'amount'],
+    ['rename <<orders,amount>> paid;', 'orders', 'paid'],
+    ['rename <<orders>> sales; rename <<sales,amount>> paid;', 'sales', 'paid'],
+  ])('takes a new or edited policy above `%s`', async (steps, table, column) => {
+    const script = (policy) => `table orders (id: Int key, amount: Int) from 'orders.csv'; ${policy} ${steps}`;
+    const policy = (least) => `policy orders (critical: lambda o. o.amount > ${least});`;
+    const { root, edit, run, values } = shop({ 'a.iql': script('') });
+    await values();
+    for (const least of [100, 100, 200, 200]) {
+      edit({ 'a.iql': script(policy(least)) });
+      const { errors, notes } = await run();
+      expect([errors, notes.filter((it) => it.includes('policy'))]).toEqual([[], []]);
+      const warehouse = await openWarehouse(path.join(root, 'w.iqldb'), {});
+      const { text } = warehouse.catalog.policies.get(table).critical;
+      warehouse.close();
+      expect(textOf(text)).toContain(`o.amount > ${least}`);
+      expect(textOf(text)).toContain(`.${column}`);
+    }
+  });
 });

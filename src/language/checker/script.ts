@@ -128,7 +128,7 @@ async function checkStatements(run: Run, scripts: Scripts): Promise<boolean> {
     if (passOverKnownView(run)) continue;
     const before = run.catalog;
     if (!(await checkWithinLimits(run, rerun, histories))) return false;
-    projects.after(before);
+    await projects.after(before);
     invariant(checker.nesting === 0 && !checker.step, 'checking a statement leaves no expression or step half done');
     if (diagnostics.length > reportedBefore) {
       const isOwn = (name: string) => run.catalog.names.has(name);

@@ -4,6 +4,7 @@
 
 import { Map as PersistentMap } from 'immutable';
 import { isLive, type TableSchema } from '../../../core/typed/schema.ts';
+import { Failure } from '../../../core/values/failure.ts';
 import { spellName } from '../../syntax/source-text.ts';
 import type { Catalog } from '../catalog/catalog.ts';
 import { inDependencyOrder } from '../catalog/definitions.ts';
@@ -23,10 +24,13 @@ export class ProjectUpkeep {
   /** The lines that tell what has been dropped, until the project's declarations have run. */
   private readonly notes: string[] = [];
 
+  /** The tables whose policies were removed before the project's first statement. */
+  private unruled: string[] = [];
+
   constructor(private readonly run: Run) {}
 
   /** To be called after each statement, with the catalog as it was before it. */
-  after(before: Catalog): void {
+  async after(before: Catalog): Promise<void> {
     const { run } = this;
     const { project, statement } = run.current;
     if (!project) {
@@ -38,13 +42,15 @@ export class ProjectUpkeep {
     }
     const { outline, stage } = project;
     run.project = stage === 'end' ? null : outline.name;
-    const unruled = stage === 'start' ? removePolicies(run, outline) : [];
+    if (stage === 'start') this.unruled = removePolicies(run, outline);
     const needed = this.dropUndeclared(outline, stage === 'start');
-    for (const table of unruled.filter((it) => run.catalog.declarations.tables.has(it)))
-      this.notes.push(`dropped the policy of ${quoted(table)}, which the project no longer declares`);
     if (stage === 'start') return;
     if (stage === 'declared') {
+      const { declarations, policies } = run.catalog;
+      for (const table of this.unruled.filter((it) => declarations.tables.has(it) && !policies.has(it)))
+        this.notes.push(`dropped the policy of ${quoted(table)}, which the project no longer declares`);
       this.mendReaders();
+      await this.readKeptFiles(outline);
       for (const schema of dematerialize(run, outline))
         this.notes.push(`stopped storing the schema ${quoted(schema)}, which the project no longer materialises`);
     } else {
@@ -111,6 +117,26 @@ export class ProjectUpkeep {
       const { readers, views } = run.catalog;
       if (!readers.get(text)?.some((reader) => !!views.get(reader)?.failure)) continue;
       run.emit({ kind: 'declare', table: null, views: recheckAbove(run, { text, span }) }, span);
+    }
+  }
+
+  /** A table from files that stays without its declaration follows them still, or every run says that it does not. */
+  private async readKeptFiles(outline: ProjectOutline): Promise<void> {
+    const { run } = this;
+    const { declarations, schemas } = run.catalog;
+    const kept = new Set(undeclaredIn(run.catalog, outline));
+    for (const table of kept.size > 0 ? declarations.tables.values() : []) {
+      const { name, source, columns } = table;
+      if (!source || isLive(table) || !(kept.has(name) || kept.has(splitName(schemas, name)[0]))) continue;
+      try {
+        await run.host.describeSource(source, columns, false);
+        run.emit({ kind: 'poll', tables: [table] }, run.current.statement.span);
+      } catch (error) {
+        if (!(error instanceof Failure)) throw error;
+        this.notes.push(
+          `the table ${quoted(name)}, which the project no longer declares, keeps its old rows: ${error.message}`,
+        );
+      }
     }
   }
 

@@ -36,10 +36,10 @@ export class Rerun {
   /** Checks the run's current statement, unless it is to be skipped. */
   async check(): Promise<void> {
     const { run, skipped } = this;
-    const { statement, file, key, once } = run.current;
+    const { statement, file, key, once, owner } = run.current;
     if (statement.kind === 'evolve') return this.evolve();
     const isOnce = once !== null && !hasTrait(statement, 'bracket');
-    if (isOnce && run.catalog.history.has(onceKey(key)) && !redefinesEarlier(run)) return void skipped.blocks.add(once);
+    if (isOnce && hasRunOnce(run, run.current) && !redefinesEarlier(run)) return void skipped.blocks.add(once);
     if (isDroppedForGood(run)) return;
     await this.migrations.beforeStatement();
     if (this.isOutdatedWrite()) return void skipped.outdated++;
@@ -49,8 +49,12 @@ export class Rerun {
     await checkStatement(run, statement, file.folder);
     recordDescriptions(run, statement);
 
-    if (isOnce && !run.catalog.history.has(onceKey(key)))
-      remember(run, onceKey(key), { kind: 'once', ...subjectOf(run, epoch) });
+    if (isOnce && !hasRunOnce(run, run.current))
+      remember(run, onceKey(run.catalog.history, run.current), {
+        kind: 'once',
+        ...(owner && { project: owner }),
+        ...subjectOf(run, epoch),
+      });
     else if (isWrite(statement) && run.evolvesAhead().some((item) => !hasHappened(run, item)))
       remember(run, key, { kind: 'write', ...subjectOf(run, epoch) });
   }
@@ -109,6 +113,10 @@ export class Rerun {
   }
 }
 
+function hasRunOnce({ catalog: { history } }: Run, item: ScriptStatement): boolean {
+  return history.has(onceKey(history, item));
+}
+
 /** Whether a `let` or view in a `once` block overrides one that this run has just declared, and so must run. */
 function redefinesEarlier({ current: { statement }, script, position }: Run): boolean {
   if (statement.kind !== 'let' && statement.kind !== 'view') return false;
@@ -121,8 +129,7 @@ function redefinesEarlier({ current: { statement }, script, position }: Run): bo
 function isDroppedForGood(run: Run): boolean {
   const { statement } = run.current;
   if (statement.kind === 'let') return false;
-  const hasDropped = (item: ScriptStatement) =>
-    item.statement.kind === 'drop' && run.catalog.history.has(onceKey(item.key));
+  const hasDropped = (item: ScriptStatement) => item.statement.kind === 'drop' && hasRunOnce(run, item);
   return namesDeclaredBy(statement).some(({ text }) => run.declarationsAhead(text).some(hasDropped));
 }
 

@@ -34,13 +34,23 @@ export interface HistoryEntry {
   readonly names?: readonly string[];
   /** For an entry of the kind `left out`, the reason. */
   readonly reason?: string;
+  /** For a statement of a `once` block in a project's own files, that project. */
+  readonly project?: ProjectMark;
 }
+
+/** A project that keeps either of these is the same one, so renaming or moving it does not repeat its `once` blocks. */
+export type ProjectMark = readonly [name: string, folderDigest: string];
 
 /** The entries by statement key. A key also counts repeats, so two equal statements in one run have two keys. */
 export type History = OrderedMap<string, HistoryEntry>;
 
-export function onceKey(statement: string): string {
-  return `once ${statement}`;
+/** Each project that has run a statement of a `once` block has its own entry. One from outside projects counts for all. */
+export function onceKey(history: History, { key, owner }: { key: string; owner?: ProjectMark }): string {
+  for (let turn = 1; ; turn++) {
+    const candidate = turn === 1 ? `once ${key}` : `once ${key} ${turn}`;
+    const project = history.get(candidate)?.project;
+    if (!owner || !project || project[0] === owner[0] || project[1] === owner[1]) return candidate;
+  }
 }
 
 /** The key of a statement whose meaning depends on more than its words, such as on the value of an option. */

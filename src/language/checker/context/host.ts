@@ -3,6 +3,7 @@ import type { Source, TableSchema } from '../../../core/typed/schema.ts';
 import type { Type } from '../../../core/typed/type.ts';
 import type { Statement } from '../../syntax/ast.ts';
 import type { parseScript } from '../../syntax/parse.ts';
+import type { ProjectMark } from '../catalog/history.ts';
 import type { ViewMemory } from '../view-memory.ts';
 import type { Observations } from './observations.ts';
 
@@ -31,6 +32,8 @@ export interface ScriptStatement {
   readonly key: string;
   /** The key of the `once` block that it stands in. */
   readonly once: string | null;
+  /** The project in whose own files that block stands. */
+  readonly owner?: ProjectMark;
   /** In a folder, the names that mean the library's functions here, although the folder declares them too. */
   readonly library?: readonly string[];
   /** Set on the empty statements that stand before a project's own, after its declarations, and at its end. */

@@ -62,7 +62,10 @@ export function carryPolicies(
 }
 
 /** Wraps `critical` so that it still gets a row with the old column names. It is text, so that it can be stored. */
-function throughRenames(definition: PolicyDefinition, names: readonly (readonly [string, string])[]): PolicyDefinition {
+export function throughRenames(
+  definition: PolicyDefinition,
+  names: readonly (readonly [string, string])[],
+): PolicyDefinition {
   const { critical } = definition;
   if (!critical || names.every(([was, now]) => was === now)) return definition;
   const fields = names.map(([was, now]) => `${showName(was)}: row.${showName(now)}`);

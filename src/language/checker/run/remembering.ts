@@ -76,7 +76,7 @@ export function forgetDropped(run: Run, schema: string, name: string | null): vo
   const isLast = name !== null && isLastTable(run, schema, name);
   // A `drop` in a `once` block will not happen again, so what its script did before it must not either.
   const before = run.current.once === null ? [] : run.script.slice(0, run.position);
-  const kept = new Set(before.flatMap(({ key }) => [key, onceKey(key)]));
+  const kept = new Set(before.flatMap((item) => [item.key, onceKey(run.catalog.history, item)]));
   const stays = ({ kind }: HistoryEntry, key: string) =>
     kind === 'drop' || (kind !== 'table' && kind !== 'schema' && kept.has(key.replace(/\/\d+$/, '')));
   const isConcerned = (it: HistoryEntry) =>

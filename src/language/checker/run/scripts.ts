@@ -8,7 +8,7 @@ import { textOf } from '../../syntax/source-text.ts';
 import { hasTrait } from '../../syntax/traits.ts';
 import type { Catalog, Definition } from '../catalog/catalog.ts';
 import { statementText } from '../catalog/definitions.ts';
-import { digestOf, namesIn, wordsOf } from '../catalog/history.ts';
+import { digestOf, namesIn, type ProjectMark, wordsOf } from '../catalog/history.ts';
 import type { CheckHost, ScriptFile, ScriptStatement } from '../context/host.ts';
 import { outlineOf } from '../folders/declared.ts';
 import { inRunningOrder } from '../folders/order.ts';
@@ -29,7 +29,7 @@ class Copies {
   }
 }
 
-type OnceBlock = { readonly key: string; readonly copies: Copies };
+type OnceBlock = { readonly key: string; readonly copies: Copies; readonly owner?: ProjectMark };
 
 export class Scripts {
   statements: ScriptStatement[] = [];
@@ -41,6 +41,8 @@ export class Scripts {
   /** For each file that has been read, by identity, the files that it includes. */
   private readonly includes = new Map<string, Set<string>>();
   private readonly copies = new Copies();
+  /** By the identities of their files. A project numbers its `once` blocks alone, whatever else is in the run. */
+  private readonly projects = new Map<string | null, Omit<OnceBlock, 'key'>>();
 
   /** Statements that repeat the views of `known` are not parsed. */
   constructor(
@@ -60,6 +62,10 @@ export class Scripts {
     const { statements, ofFolder: outer } = this;
     const files = outer ?? [];
     this.ofFolder = files;
+    if (folder.project !== undefined) {
+      const project = { copies: new Copies(), owner: [folder.project, digestOf([folder.identity ?? ''])] as const };
+      for (const { identity } of members) if (!this.projects.has(identity)) this.projects.set(identity, project);
+    }
     // A file that a `once` block includes must be reached through that block, or it would run every time.
     const seeds = new Set(members.flatMap((member) => this.includedOnce(member)));
     const isSeed = ({ identity }: ScriptFile) => seeds.has(identity);
@@ -113,8 +119,9 @@ export class Scripts {
         const { start } = statement.span;
         const end = statements[i + 1]?.span.start ?? last;
         if (statement.kind === 'once') {
-          const key = (block?.copies ?? this.copies).keyOf(statement);
-          addAll(statement.statements, end, { key, copies: new Copies(`${key}/`) });
+          const { copies = this.copies, owner } = block ?? this.projects.get(file.identity) ?? {};
+          const key = copies.keyOf(statement);
+          addAll(statement.statements, end, { key, copies: new Copies(`${key}/`), owner });
           addEmpty(start, mistakesBefore(end));
         } else if (statement.kind === 'include') {
           addEmpty(start, mistakesBefore(end));
@@ -122,7 +129,14 @@ export class Scripts {
         } else {
           const key =
             block?.copies.keyOf(statement) ?? (hasTrait(statement, 'remembered') ? this.copies.keyOf(statement) : '');
-          this.statements.push({ statement, file, mistakes: mistakesBefore(end), key, once: block?.key ?? null });
+          this.statements.push({
+            statement,
+            file,
+            mistakes: mistakesBefore(end),
+            key,
+            once: block?.key ?? null,
+            owner: block?.owner,
+          });
         }
       }
     };

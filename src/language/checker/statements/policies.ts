@@ -2,17 +2,22 @@
 
 import type { Span } from '../../../core/diagnostics/diagnostic.ts';
 import type { Expr } from '../../../core/typed/expr.ts';
+import type { TableSchema } from '../../../core/typed/schema.ts';
+import { fieldsUsed } from '../../pathways/shapes/joins.ts';
 import type { Setting, Statement } from '../../syntax/ast.ts';
 import { newGlobals, type PolicyDefinition, withPolicy } from '../catalog/catalog.ts';
 import { followTable } from '../catalog/evolutions.ts';
+import type { HistoryEntry } from '../catalog/history.ts';
 import { qualified, splitName } from '../catalog/schema-graph.ts';
+import { isRemoval, PRESENT, type Step } from '../catalog/schemas.ts';
 import type { Checker } from '../context/checker.ts';
 import { topScope } from '../context/meaning.ts';
 import { reportUnknownTable } from '../context/unknown-names.ts';
 import { listedNames, quoted } from '../context/wording.ts';
 import { checkValue } from '../expressions/expression.ts';
 import { checkPolicy, millisecondsOf } from '../expressions/policy.ts';
-import { noteDeclaration } from '../run/remembering.ts';
+import { throughRenames } from '../run/policy-upkeep.ts';
+import { epochBefore, noteDeclaration, remember } from '../run/remembering.ts';
 import type { Run } from '../run/run.ts';
 import { samePolicy } from '../run/unchanged.ts';
 import { refuseRepeats } from './types.ts';
@@ -24,8 +29,16 @@ export function declarePolicy(run: Run, { table: name, settings, span }: Extract
   const { reporter } = checker;
   checker.observations?.useDeclared(name, 'tables', catalog);
   if (keepEvolvedPolicy(run, span)) return;
-  const table = catalog.declarations.tables.get(name.text);
-  const old = catalog.policies.get(name.text);
+  const [schema, own] = splitName(catalog.schemas, name.text);
+  // A new policy above steps that have happened names its table and columns as they were before those.
+  const isNew = !catalog.history.has(run.current.key);
+  const isOnTable = (step: HistoryEntry) => step.schema === schema && !!step.names?.includes(own);
+  const epoch = Math.min(catalog.schemas.epoch, isNew ? epochBefore(run, isOnTable) : PRESENT);
+  const followed = followTable(catalog.schemas, schema, own, epoch);
+  if (followed.name === null) return;
+  const present = qualified(schema, followed.name);
+  const table = catalog.declarations.tables.get(present);
+  const old = catalog.policies.get(present);
   if (!table && !catalog.declarations.views.has(name.text) && !catalog.schemas.definitions.has(name.text)) {
     reportUnknownTable(checker, name, catalog.names);
     return;
@@ -36,21 +49,41 @@ export function declarePolicy(run: Run, { table: name, settings, span }: Extract
     return;
   }
   const problemsBefore = reporter.problemCount;
-  const definition = settings.length > 0 ? definitionOf(checker, settings) : null;
+  const written = settings.length > 0 ? definitionOf(checker, settings) : null;
+  const definition = written && throughRenames(written, renamesRead(run, written, table, followed.reverse));
   const policy = definition && checkPolicy(checker, definition, table);
   if (reporter.problemCount > problemsBefore) return;
   const isUnchanged =
     old && definition ? !old.failure && run.keepsUnchanged && samePolicy(old, definition) : !old && !definition;
-  const [schema, own] = splitName(catalog.schemas, name.text);
   noteDeclaration(
     run,
     run.current.key,
-    { kind: 'policy', schema, name: own, epoch: catalog.schemas.epoch },
+    { kind: 'policy', schema, name: followed.name, epoch: catalog.schemas.epoch },
     !isUnchanged,
   );
+  if (followed.reverse.length > 0) remember(run, run.current.key, { kind: 'policy', schema, name: own, epoch });
   if (isUnchanged) return;
-  run.change(withPolicy(run.catalog, name.text, definition, policy));
+  run.change(withPolicy(run.catalog, present, definition, policy));
   run.emit({ kind: 'policy', table }, span);
+}
+
+/** The columns that a policy reads, each by its name before the steps with these reverses and by its name now. */
+function renamesRead(run: Run, written: PolicyDefinition, table: TableSchema, reverse: readonly Step[]) {
+  if (!written.critical || reverse.length === 0) return [];
+  const all = table.columns.flatMap(({ name }): [string, string][] => {
+    let former = name;
+    for (const { verb, attribute, newName } of reverse.toReversed()) {
+      if (attribute !== former) continue;
+      if (verb === 'rename') former = newName ?? former;
+      else if (isRemoval(verb)) return [];
+    }
+    return [[former, name]];
+  });
+  const { checker } = run.trial();
+  const { critical } = checkPolicy(checker, throughRenames(written, all), table);
+  if (!critical || checker.reporter.problemCount > 0) return all;
+  const read = Array.from(fieldsUsed(critical.row, [critical.condition]), (place) => table.columns[place].name);
+  return all.filter(([, now]) => read.includes(now));
 }
 
 /** Keeps a policy that an evolution has adapted, and only updates its `let`s. Gives false for any other policy. */
