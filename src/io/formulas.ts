@@ -18,3 +18,8 @@ export function escapeFormula(text: string): string {
 export function unescapeFormula(text: string): string {
   return text.startsWith("'") && isFormula(text.replace(/^'+/, '')) ? text.slice(1) : text;
 }
+
+/** Stricter than `escapeFormula`, for text that goes to a spreadsheet and is not read back: `-1-1` and `+44 20` stay text too. */
+export function asSpreadsheetText(text: string): string {
+  return /^[-+=@\t\r]/.test(text) || isFormula(text) ? `'${text}` : text;
+}

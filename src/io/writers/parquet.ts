@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { fileWriter, ParquetWriter, type SchemaElement } from 'hyparquet-writer';
 import { toJson } from '../../core/conversions/json.ts';
 import { fixedScale, isCollection, type StructType, type Type } from '../../core/typed/type.ts';
@@ -64,6 +65,8 @@ export const writeParquet: Writer = async ({ columns, rows }, { draft, name }) =
     reserveMemory(group[0].data.length * columns.length * BYTES_PER_CELL);
     await writer.write({ columnData: group, rowGroupSize: GROUP_ROWS });
     group = newGroup();
+    // The library writes synchronously, and a server has other requests to answer meanwhile.
+    await setImmediate();
   };
   for (const row of rows) {
     for (let i = 0; i < fields.length; i++) group[i].data.push(fields[i].encode(row[i]));

@@ -13,6 +13,7 @@ import { type CatalogGraph, catalogGraphOf } from './catalog-graph.ts';
 import { chartOf } from './chart/chart.ts';
 import { countedNodes } from './counts.ts';
 import { describedColumns, detailsOf } from './details.ts';
+import { Downloads } from './downloads.ts';
 import { Events } from './events.ts';
 import { MAX_RESULT_ROWS, MAX_RESULTS } from './limits.ts';
 import { originsOf } from './lineage.ts';
@@ -21,6 +22,7 @@ import { printedBy, runQuery } from './query.ts';
 import { Recent } from './recent.ts';
 import { Refused } from './refused.ts';
 import { levelNamed } from './requests.ts';
+import type { Download, DownloadRequest } from './rows/calls.ts';
 import { Grid } from './rows/grid.ts';
 import { copiedRows, sheetOf, sheetOver } from './rows/sheet.ts';
 import { statusOf } from './status.ts';
@@ -38,10 +40,13 @@ const RESULT = 'result:';
  * The calls whose work can outgrow the rows that they show. One that takes long is stopped, and its handler is called
  * again by a worker's explorer. So it may use only the warehouse and its request's `node`, and must give plain data.
  */
-const MAY_BE_SLOW: ReadonlySet<keyof Calls> = new Set(['query', 'trace', 'chart']);
+const MAY_BE_SLOW: ReadonlySet<keyof Calls> = new Set(['query', 'trace', 'chart', 'summaries']);
+
+/** The calls that are answered within one read of the warehouse. */
+type Read = Exclude<keyof Calls, 'download'>;
 
 type Handlers = {
-  [Name in keyof Calls]: (
+  [Name in Read]: (
     request: Calls[Name]['request'],
     warehouse: Warehouse,
   ) => Calls[Name]['response'] | Promise<Calls[Name]['response']>;
@@ -53,6 +58,7 @@ export class Explorer {
     () => this.version,
     () => statusOf(this.health),
   );
+  readonly downloads = new Downloads();
   private readonly identity = randomUUID().slice(0, 8);
   private commits = 0;
   private catalogGraph: CatalogGraph | null = null;
@@ -76,6 +82,8 @@ export class Explorer {
       const columns = describedColumns(page.columns, this.catalogGraphOf(warehouse).places.get(request.node));
       return { version: this.version, ...page, columns };
     },
+    summaries: (request, warehouse) => this.grid(request.node, warehouse).summaries(request),
+    cells: (request, warehouse) => this.grid(request.node, warehouse).wholeCells(request),
     trace: (request, warehouse) => ({ version: this.version, ...this.tracer.trace(request, this.scene(warehouse)) }),
     chart: (request, warehouse) => chartOf(this.grid(request.node, warehouse), request),
     origins: (request, warehouse) =>
@@ -102,7 +110,7 @@ export class Explorer {
   }
 
   /** `signal` says that nobody waits for the answer any more. */
-  answer<Name extends keyof Calls>(
+  answer<Name extends Read>(
     name: Name,
     request: Calls[Name]['request'],
     signal?: AbortSignal,
@@ -116,7 +124,20 @@ export class Explorer {
       carried: (warehouse) => this.carried(request, this.turnTo(warehouse)),
       adopt: (results, warehouse) => this.adopt(results, this.turnTo(warehouse)),
     };
-    return this.slowCalls.answer(name, request, caller, signal);
+    return this.slowCalls.answer<Name>(name, request, caller, signal);
+  }
+
+  /** Only taking the rows holds the warehouse. Other requests are answered while the file is written. */
+  async download(request: DownloadRequest): Promise<Download> {
+    const { node, format } = request;
+    const [rows, name] = await this.live.read(
+      (warehouse) =>
+        [
+          this.grid(node, this.turnTo(warehouse)).exported(request),
+          node.startsWith(RESULT) ? 'query' : this.catalogGraphOf(warehouse).at(node).node.name,
+        ] as const,
+    );
+    return this.downloads.prepare(rows, name, format);
   }
 
   /** The worker's side of a slow call. It keeps no result, since the server does. */
@@ -124,7 +145,7 @@ export class Explorer {
     this.serversVersion = version;
     try {
       await this.live.read((warehouse) => this.adopt(results, this.turnTo(warehouse)));
-      const response = await this.answer(name, request);
+      const response = await this.answer(name as Read, request);
       for (const { node } of results) this.results.delete(node);
       return { response, results: Array.from(this.results.values(), ({ carried }) => carried) };
     } finally {

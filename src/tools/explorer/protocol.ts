@@ -1,5 +1,6 @@
 import type { LocatedDiagnostic } from '../../core/diagnostics/locate.ts';
 import type { Chart, ChartRequest } from './chart/protocol.ts';
+import type { GridCalls } from './rows/calls.ts';
 import type { Status } from './status-protocol.ts';
 import type { TraceRequest, TraceResponse } from './trace/protocol.ts';
 
@@ -9,7 +10,7 @@ import type { TraceRequest, TraceResponse } from './trace/protocol.ts';
  * `GET /api/events` is a stream of server-sent events, each a `Change` as JSON in a plain `message`.
  * Every text is to be shown as text.
  */
-export interface Calls {
+export interface Calls extends GridCalls {
   graph: { request: Record<string, never>; response: Graph };
   rows: { request: RowsRequest; response: Page };
   trace: { request: TraceRequest; response: TraceResponse };
@@ -111,7 +112,7 @@ export interface Row {
 export interface Filter {
   /** A position in `columns`. */
   readonly column: number;
-  /** `> 5`, `>= 2024-01-31`, `< x`, `<= x`, `= x`, `!= x`, `= null`, `!= null`; anything else is a part of the text, in any case. */
+  /** As docs/explorer.md has it. A quoted value, `= 'x'`, is matched letter for letter. */
   readonly text: string;
 }
 
@@ -139,6 +140,8 @@ export interface Page {
   /** The rows that pass the search and the filters. */
   readonly total: number;
   readonly unfiltered: number;
+  /** Why the filters keep no row, or how one was read where something else may have been meant. */
+  readonly hints: readonly string[];
 }
 
 export interface OriginsRequest {

@@ -3,6 +3,7 @@ import { AGGREGATES, TIME_UNITS } from './chart/protocol.ts';
 import { MAX_PAGE_ROWS } from './limits.ts';
 import type { Calls } from './protocol.ts';
 import { Refused } from './refused.ts';
+import { DOWNLOAD_FORMATS } from './rows/calls.ts';
 import { type LevelName, levelFields } from './trace/protocol.ts';
 
 type Reader<T> = (input: unknown, place: string) => T;
@@ -41,6 +42,7 @@ function object<T>(fields: { [Name in keyof T]: Reader<T[Name]> }): Reader<T> {
 }
 
 const paging = { offset: optional(count), limit: optional(pageSize) };
+const sort = optional(object({ column: count, descending: optional(flag) }));
 const filters = optional(listOf(object({ column: count, text })));
 const part = object({ column: text, unit: optional(oneOf(TIME_UNITS)), tokens: listOf(text), isRest: optional(flag) });
 const subject = { node: text, token: optional(text), filters, parts: optional(listOf(part)) };
@@ -51,13 +53,10 @@ export function levelNamed(id: string): LevelName {
 
 export const REQUESTS: { [Name in keyof Calls]: Reader<Calls[Name]['request']> } = {
   graph: object({}),
-  rows: object({
-    node: text,
-    ...paging,
-    sort: optional(object({ column: count, descending: optional(flag) })),
-    search: optional(text),
-    filters,
-  }),
+  rows: object({ node: text, ...paging, sort, search: optional(text), filters }),
+  summaries: object({ node: text, filters }),
+  cells: object({ node: text, tokens: listOf(text), columns: listOf(count) }),
+  download: object({ node: text, sort, filters, format: oneOf(DOWNLOAD_FORMATS) }),
   trace: object({
     ...subject,
     figure: optional(text),

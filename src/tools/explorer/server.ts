@@ -4,6 +4,7 @@ import type { AddressInfo } from 'node:net';
 import { extname } from 'node:path';
 import { Failure } from '../../core/values/failure.ts';
 import { type Access, ALL_ADDRESSES } from './access.ts';
+import { DOWNLOADS } from './downloads.ts';
 import type { Explorer } from './explorer.ts';
 import { checkAddressing, checkKey, checkMethod, checkSite, jsonBody, SAFETY_HEADERS } from './guards.ts';
 import type { Calls } from './protocol.ts';
@@ -64,6 +65,12 @@ export class ExplorerServer {
     if (await this.routes(request, response)) return;
     const [path, query] = (request.url as string).split('?');
     const allow = (...methods: string[]) => checkMethod(request, response, ...methods);
+    if (path.startsWith(DOWNLOADS)) {
+      // Its address is a secret of its own, which only a call with the key is given.
+      checkSite(request);
+      allow('GET');
+      return this.explorer.downloads.send(path, response);
+    }
     if (!path.startsWith(API)) {
       const name = path.slice(1) || 'index.html';
       const file = this.files.get(name);
@@ -82,8 +89,10 @@ export class ExplorerServer {
     allow('POST');
     const abandoned = new AbortController();
     response.on('close', () => abandoned.abort());
-    const asked = REQUESTS[name](await jsonBody(request), 'request');
-    const answer = await this.explorer.answer(name, asked, abandoned.signal);
+    const body = await jsonBody(request);
+    const answer = await (name === 'download'
+      ? this.explorer.download(REQUESTS[name](body, 'request'))
+      : this.explorer.answer(name, REQUESTS[name](body, 'request'), abandoned.signal));
     send(response, 200, 'application/json', JSON.stringify(answer));
   }
 }

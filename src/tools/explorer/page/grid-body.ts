@@ -1,15 +1,21 @@
 import type { Page, Row } from '../protocol.ts';
 import { cellsOf, html, listKeys, onKeys } from './dom.ts';
 import { filler } from './grid-head.ts';
+import { CellSelection, type Copying } from './grid-selection.ts';
 
 /** A grid's rows. A row that stays keeps its element, and with it the focus and any selected text. */
 export class GridBody {
   readonly element = html('tbody');
   private lines = new Map<string, HTMLElement>();
+  private readonly rows = new WeakMap<HTMLElement, Row>();
+  private readonly selection: CellSelection;
   /** The one row that Tab stops at. */
   private current: HTMLElement | undefined;
 
-  constructor(private readonly trace: (row: Row, line: HTMLElement, column?: string) => void) {
+  constructor(
+    private readonly trace: (row: Row, line: HTMLElement, column?: string) => void,
+    copying: Omit<Copying, 'rowOf'>,
+  ) {
     onKeys(
       this.element,
       listKeys(
@@ -18,6 +24,7 @@ export class GridBody {
         (line) => line.focus(),
       ),
     );
+    this.selection = new CellSelection(this.element, { ...copying, rowOf: (line) => this.rows.get(line) as Row });
   }
 
   focus(): void {
@@ -54,6 +61,7 @@ export class GridBody {
     if (!this.current?.isConnected)
       this.stopAt(lines[marksChanges ? Math.max(0, Math.min(position, lines.length - 1)) : 0]);
     if (hadFocus) this.current?.focus({ preventScroll: true });
+    this.selection.refresh();
   }
 
   private stopAt(line: HTMLElement | undefined): void {
@@ -64,11 +72,13 @@ export class GridBody {
 
   private lineOf(row: Row, { columns }: Page, isChanged: boolean): HTMLElement {
     const line = html('tr', { tabindex: -1, class: isChanged ? 'changed' : '' }, ...cellsOf(row, columns), filler());
+    this.rows.set(line, row);
     line.addEventListener('animationend', () => line.classList.remove('changed'));
     line.addEventListener('focus', () => this.stopAt(line));
-    line.addEventListener('click', ({ target }) => {
+    line.addEventListener('click', (event) => {
       const isCopying = getSelection()?.type === 'Range' && getSelection()?.containsNode(line, true);
-      if (!isCopying) this.trace(row, line, columns[(target as Element).closest('td')?.cellIndex ?? -1]?.name);
+      if (isCopying || this.selection.claims(event)) return;
+      this.trace(row, line, columns[(event.target as Element).closest('td')?.cellIndex ?? -1]?.name);
     });
     onKeys(line, { Enter: () => this.trace(row, line) });
     return line;

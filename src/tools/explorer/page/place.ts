@@ -12,6 +12,7 @@ export interface Arrangement {
   readonly sort?: { readonly column: string; readonly descending: boolean };
   /** The first is 1. */
   readonly page: number;
+  readonly hasSummaries?: boolean;
 }
 
 export const UNARRANGED: Arrangement = { filters: [], page: 1 };
@@ -30,7 +31,7 @@ export interface Place {
 }
 
 const FILTER = 'where.';
-const OWN_FIELD = /^(node|tab|query|sort|desc|page)$|^where\.|^\d/;
+const OWN_FIELD = /^(node|tab|query|sort|desc|page|summaries)$|^where\.|^\d/;
 
 export function currentPlace(): Place {
   const fields = new URLSearchParams(location.hash.slice(1));
@@ -54,16 +55,18 @@ function arrangementIn(fields: URLSearchParams, prefix: string): Arrangement {
     filters: [...fields].flatMap(([name, text]) => (name.startsWith(start) ? [[name.slice(start.length), text]] : [])),
     sort: column === null ? undefined : { column, descending },
     page: /^[1-9]\d{0,8}$/.test(page) ? Number(page) : 1,
+    hasSummaries: fields.has(`${prefix}summaries`),
   };
 }
 
 type Field = [name: string, value: string | undefined];
 
-function fieldsOf({ filters, sort, page }: Arrangement, prefix: string): Field[] {
+function fieldsOf({ filters, sort, page, hasSummaries }: Arrangement, prefix: string): Field[] {
   return [
     ...filters.map(([column, text]): Field => [prefix + FILTER + column, text]),
     [prefix + (sort?.descending ? 'desc' : 'sort'), sort?.column],
     [`${prefix}page`, page > 1 ? String(page) : undefined],
+    [`${prefix}summaries`, hasSummaries ? 'on' : undefined],
   ];
 }
 
@@ -90,7 +93,7 @@ export function onPlace(listener: (place: Place) => void): void {
   listeners.push(listener);
 }
 
-interface Manner {
+export interface Manner {
   /** It corrects the address, and adds no step for Back. */
   readonly replace?: boolean;
   /** The name of the box that is being typed in. A run of changes from one box is one step for Back. */

@@ -4,6 +4,7 @@ import { call, Latest } from './api.ts';
 import { button, failure, html, part, quiet } from './dom.ts';
 import { Grid } from './grid.ts';
 import type { Inspector } from './inspector.ts';
+import { currentPlace, go, UNARRANGED } from './place.ts';
 import { figure } from './words.ts';
 
 /** The box for read-only queries. */
@@ -13,6 +14,9 @@ export class QueryBox {
   private readonly stopButton = part('stop');
   private readonly results = part('results');
   private readonly latest = new Latest();
+  /** The text whose results are shown, or are on their way. */
+  private ran = '';
+  private grids: Grid[] = [];
 
   constructor(private readonly inspector: Inspector) {
     part('run').addEventListener('click', () => this.run());
@@ -31,9 +35,33 @@ export class QueryBox {
     this.input.focus();
   }
 
+  /** Shows the query and the grids that the address has. A text that was never run stays until the query changes. */
+  follow(): void {
+    const { query, results } = currentPlace();
+    if (query === this.ran) {
+      for (const [position, grid] of this.grids.entries()) grid.arrange(results[position] ?? UNARRANGED);
+    } else if (query === '') {
+      this.start('');
+      this.ended('');
+      this.results.replaceChildren();
+    } else {
+      this.input.value = query;
+      this.mark([]);
+      this.run();
+    }
+  }
+
+  private start(text: string): void {
+    this.ran = text;
+    this.inspector.close();
+    this.latest.cancel();
+    for (const grid of this.grids.splice(0)) grid.close();
+  }
+
   private run(): void {
     const text = this.input.value;
-    this.inspector.close();
+    this.start(text);
+    go({ query: text });
     this.progress.textContent = 'Running…';
     this.stopButton.hidden = false;
     this.latest.load({
@@ -63,11 +91,18 @@ export class QueryBox {
     this.results.replaceChildren(
       ...(parts.length > 0 ? parts : [html('p', { class: 'quiet' }, 'Nothing was printed.')]),
     );
+    if (currentPlace().query === text) this.follow();
   }
 
   private viewOf(result: Result): HTMLElement {
     if (result.kind === 'text') return html('pre', {}, result.text);
-    const grid = new Grid(result.node, 'query', this.inspector);
+    const position = this.grids.length;
+    const query = this.ran;
+    const grid = new Grid(result.node, 'query', this.inspector, (arrangement, manner) => {
+      const place = currentPlace();
+      if (place.query === query) go({ results: { ...place.results, [position]: arrangement } }, manner);
+    });
+    this.grids.push(grid);
     grid.show(result.page);
     return grid.element;
   }

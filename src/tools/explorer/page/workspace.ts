@@ -6,7 +6,7 @@ import { failure, html, listKeys, note, onKeys, part, quiet } from './dom.ts';
 import { Grid } from './grid.ts';
 import type { Inspector } from './inspector.ts';
 import { homeOf } from './level.ts';
-import { currentPlace, linkTo, TABS, type Tab } from './place.ts';
+import { currentPlace, go, linkTo, TABS, type Tab } from './place.ts';
 import { QueryBox } from './query.ts';
 import { byteCount, caption, rowCount } from './words.ts';
 
@@ -52,12 +52,13 @@ export class Workspace {
       part(`tab-${tab}`).tabIndex = tab === this.tab ? 0 : -1;
     }
     if (node && this.tab === 'rows' && !this.grid) {
-      this.grid = new Grid(node.id, node.name, this.inspector);
-      this.grid.load(0);
+      this.grid = new Grid(node.id, node.name, this.inspector, (rows, manner) => go({ rows }, manner));
       part('rows').replaceChildren(this.grid.element);
     }
     if (node && this.tab === 'chart') this.showChart(node);
     else this.chart?.pause();
+    if (this.tab === 'rows') this.grid?.arrange(currentPlace().rows);
+    if (this.tab === 'query') this.query.follow();
     if (node && this.tab === 'details') this.loadDetails(graph, node);
   }
 

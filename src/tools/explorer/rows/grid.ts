@@ -1,26 +1,43 @@
+import { showCell } from '../../../core/conversions/show.ts';
 import type { Expr } from '../../../core/typed/expr.ts';
 import { isCollection, type Type } from '../../../core/typed/type.ts';
-import { tick } from '../../../core/values/limits.ts';
+import { hashValue } from '../../../core/values/hash.ts';
+import { reserveElements, reserveMemory, tick } from '../../../core/values/limits.ts';
 import { compare, type Value } from '../../../core/values/value.ts';
+import type { Exported } from '../../../io/writers/writer.ts';
 import type { Column, Filter, Page, RowsRequest } from '../protocol.ts';
 import { Recent } from '../recent.ts';
 import { Refused } from '../refused.ts';
-import { conditionOf, containing } from './conditions.ts';
+import type { CellsRequest, Summaries, WholeCells } from './calls.ts';
+import { containing, readingOf } from './conditions.ts';
+import { type Applied, hintsOn } from './hints.ts';
 import { columnsOf, columnTypes, elementType, hasToken, keyOf, shownRow } from './layout.ts';
 import { Order } from './order.ts';
 import { elementAt, type Sheet } from './sheet.ts';
+import { summaryOf } from './summary.ts';
 
 const DEFAULT_PAGE_ROWS = 100;
 /** A computed bag up to this size is shown ascending, as it is printed. */
 const MOST_ROWS_PRESORTED = 20_000;
 const SELECTIONS_KEPT = 2;
 
+type Choice = Pick<RowsRequest, 'search' | 'filters' | 'sort'>;
+
+/** The rows that pass a search and some filters, with what has been worked out about them so far. */
+interface Selection {
+  readonly key: string;
+  readonly rows: Int32Array;
+  readonly filters: readonly Applied[];
+  hints?: readonly string[];
+  summaries?: Summaries;
+}
+
 /** The rows of an expression at one moment, with the latest ways in which they were filtered and sorted. */
 export class Grid {
   readonly element: Type;
   readonly columns: readonly Column[];
   private readonly key: readonly number[] | null;
-  private readonly selections = new Recent<Int32Array>(SELECTIONS_KEPT);
+  private readonly selections = new Recent<Selection>(SELECTIONS_KEPT);
   private readonly orders = new Recent<Order>(SELECTIONS_KEPT);
 
   constructor(
@@ -38,26 +55,86 @@ export class Grid {
   }
 
   page(request: Omit<RowsRequest, 'node'>): Omit<Page, 'version'> {
-    const { offset = 0, limit = DEFAULT_PAGE_ROWS, sort, search = '', filters = [] } = request;
+    const { offset = 0, limit = DEFAULT_PAGE_ROWS, sort } = request;
     const { sheet, element, columns } = this;
-    for (const { column } of sort ? [sort] : []) checkColumn(columns, column);
-    const selection = JSON.stringify([search, filters]);
-    const selected = this.selection(request);
+    const selection = this.chosen(request);
+    const selected = selection.rows;
     const total = selected.length;
-    const order =
-      sort && this.orders.obtain(`${sort.column}${selection}`, () => new Order(selected, sheet.readers[sort.column]));
+    const order = sort && this.order(selection, sort.column);
     const rows = Array.from({ length: Math.max(0, Math.min(limit, total - offset)) }, (_, i) => {
       const rank = sort?.descending ? total - 1 - offset - i : offset + i;
       tick();
       return shownRow(elementAt(sheet, element, order ? order.rowAt(rank) : selected[rank]), element, this.key);
     });
-    return { columns, isCollection: isCollection(this.expr.type), offset, rows, total, unfiltered: sheet.size };
+    selection.hints ??= hintsOn(selection.filters, selected, sheet.size);
+    const { hints } = selection;
+    return { columns, isCollection: isCollection(this.expr.type), offset, rows, total, unfiltered: sheet.size, hints };
+  }
+
+  summaries(choice: Choice): Summaries {
+    const selection = this.chosen(choice);
+    const { rows } = selection;
+    selection.summaries ??= {
+      total: rows.length,
+      columns: columnTypes(this.element).map((type, i) => summaryOf(rows, this.sheet.readers[i], type)),
+    };
+    return selection.summaries;
+  }
+
+  /** All the chosen rows in their order. They stay as they are now, even if the sheet reads a table in place. */
+  exported(choice: Choice): Exported {
+    const { sort } = choice;
+    const selection = this.chosen(choice);
+    const rows = sort ? this.order(selection, sort.column).all() : selection.rows;
+    if (sort?.descending) rows.reverse();
+    const cells = this.sheet.readers.map((read) => {
+      reserveElements(rows.length);
+      return Array.from(rows, (row) => {
+        tick();
+        return read(row);
+      });
+    });
+    const rowAt = (rank: number) => cells.map((column) => column[rank]);
+    return {
+      columns: columnTypes(this.element).map((type, i) => ({ name: this.columns[i].name, type })),
+      rows: {
+        length: rows.length,
+        some: (test) => rows.some((_, rank) => test(rowAt(rank))),
+        *[Symbol.iterator]() {
+          for (let rank = 0; rank < rows.length; rank++) yield rowAt(rank);
+        },
+      },
+    };
+  }
+
+  /** Finds all the rows in one pass. */
+  wholeCells({ tokens, columns }: Omit<CellsRequest, 'node'>): WholeCells {
+    const { sheet, element } = this;
+    for (const column of columns) checkColumn(this.columns, column);
+    const hashes = new Set(tokens.map((token) => Number.parseInt(token, 10)));
+    const missing = new Set(tokens);
+    const found = new Map<string, number>();
+    for (let row = 0; row < sheet.size && missing.size > 0; row++) {
+      tick();
+      const value = elementAt(sheet, element, row);
+      const token = hashes.has(hashValue(value)) ? shownRow(value, element, this.key).token : '';
+      if (missing.delete(token)) found.set(token, row);
+    }
+    if (missing.size > 0) throw new Refused(410, 'a row has changed or gone since it was shown');
+    const types = columnTypes(element);
+    return tokens.map((token) =>
+      columns.map((column) => {
+        const cell = sheet.readers[column](found.get(token) as number);
+        const text = cell === null ? null : showCell(cell, types[column]);
+        reserveMemory(text?.length ?? 1);
+        return text;
+      }),
+    );
   }
 
   /** The positions of the rows that pass. */
-  selection({ search = '', filters = [] }: Pick<RowsRequest, 'search' | 'filters'>): Int32Array {
-    for (const { column } of filters) checkColumn(this.columns, column);
-    return this.selections.obtain(JSON.stringify([search, filters]), () => this.select(search, filters));
+  selection(choice: Choice): Int32Array {
+    return this.chosen(choice).rows;
   }
 
   /** The element that has the token, if it is still there. */
@@ -71,12 +148,29 @@ export class Grid {
     return undefined;
   }
 
-  private select(search: string, filters: readonly Filter[]): Int32Array {
+  private chosen({ search = '', filters = [] }: Choice): Selection {
+    const key = JSON.stringify([search, filters]);
+    return this.selections.obtain(key, () => {
+      const applied = filters.filter(({ text }) => text.trim() !== '').map((filter) => this.applied(filter));
+      return { key, filters: applied, rows: this.select(search, applied) };
+    });
+  }
+
+  private applied(filter: Filter): Applied {
+    const { column } = filter;
+    checkColumn(this.columns, column);
+    const type = columnTypes(this.element)[column];
+    return { ...readingOf(filter, type), name: this.columns[column].name, type, read: this.sheet.readers[column] };
+  }
+
+  private order({ key, rows }: Selection, column: number): Order {
+    checkColumn(this.columns, column);
+    return this.orders.obtain(`${column}${key}`, () => new Order(rows, this.sheet.readers[column]));
+  }
+
+  private select(search: string, conditions: readonly Applied[]): Int32Array {
     const { sheet, element, expr } = this;
     const types = columnTypes(element);
-    const conditions = filters
-      .filter(({ text }) => text.trim() !== '')
-      .map((filter) => ({ read: sheet.readers[filter.column], test: conditionOf(filter, types[filter.column]) }));
     const searched = sheet.readers.flatMap((read, i) => {
       const test = containing(search, types[i]);
       return test ? [{ read, test }] : [];
@@ -84,7 +178,7 @@ export class Grid {
     const rows = new Int32Array(sheet.size);
     let found = 0;
     let row = 0;
-    const passes = ({ read, test }: (typeof conditions)[number]) => test(read(row));
+    const passes = ({ read, test }: Pick<Applied, 'read' | 'test'>) => test(read(row));
     for (; row < sheet.size; row++) {
       tick();
       if (conditions.every(passes) && (search === '' || searched.some(passes))) rows[found++] = row;

@@ -54,7 +54,7 @@ export function shownRow(value: Value, element: Type, key: readonly number[] | n
   return { cells: columnTypes(element).map((type, i) => cellOf(values[i], type)), token };
 }
 
-function cellOf(value: Value, type: Type): Cell {
+export function cellOf(value: Value, type: Type): Cell {
   if (value === null) return null;
   // Every element takes at least a character, so later ones would be cut anyway.
   const text = showCell(isCollection(type) ? (value as readonly Value[]).slice(0, MAX_CELL_LENGTH) : value, type);

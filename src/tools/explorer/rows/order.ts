@@ -39,6 +39,19 @@ export class Order {
     return this.rows[this.places[rank]];
   }
 
+  /** Every row, ascending. It sorts a copy, so an interruption leaves nothing wrong. */
+  all(): Int32Array {
+    const { rows, keys } = this;
+    const order = (a: number, b: number) => {
+      tick();
+      return compare(keys[a], keys[b]) || a - b;
+    };
+    return rows
+      .map((_, i) => i)
+      .sort(order)
+      .map((place) => rows[place]);
+  }
+
   /** Picks a pivot just past the rank, seen from the nearer end, so that one pass leaves few rows to sort. */
   private pivotNear(rank: number, low: number, high: number): number {
     const anywhere = () => low + Math.floor(Math.random() * (high - low));
