@@ -134,7 +134,7 @@ export class Explorer {
       (warehouse) =>
         [
           this.grid(node, this.turnTo(warehouse)).exported(request),
-          node.startsWith(RESULT) ? 'query' : this.catalogGraphOf(warehouse).at(node).node.name,
+          this.catalogGraphOf(warehouse).places.get(node)?.node.name ?? (isLevel(node) ? 'derivation' : 'query'),
         ] as const,
     );
     return this.downloads.prepare(rows, name, format);
