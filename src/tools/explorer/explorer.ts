@@ -17,7 +17,7 @@ import { Downloads } from './downloads.ts';
 import { Events } from './events.ts';
 import { MAX_RESULT_ROWS, MAX_RESULTS } from './limits.ts';
 import { originsOf } from './lineage.ts';
-import type { Answer, Calls, Graph, NodeId, Result } from './protocol.ts';
+import type { Answer, Calls, Graph, NodeId, ReadCall, Result } from './protocol.ts';
 import { printedBy, runQuery } from './query.ts';
 import { Recent } from './recent.ts';
 import { Refused } from './refused.ts';
@@ -42,11 +42,8 @@ const RESULT = 'result:';
  */
 const MAY_BE_SLOW: ReadonlySet<keyof Calls> = new Set(['query', 'trace', 'chart', 'summaries']);
 
-/** The calls that are answered within one read of the warehouse. */
-type Read = Exclude<keyof Calls, 'download'>;
-
 type Handlers = {
-  [Name in Read]: (
+  [Name in ReadCall]: (
     request: Calls[Name]['request'],
     warehouse: Warehouse,
   ) => Calls[Name]['response'] | Promise<Calls[Name]['response']>;
@@ -110,7 +107,7 @@ export class Explorer {
   }
 
   /** `signal` says that nobody waits for the answer any more. */
-  answer<Name extends Read>(
+  answer<Name extends ReadCall>(
     name: Name,
     request: Calls[Name]['request'],
     signal?: AbortSignal,
@@ -124,7 +121,7 @@ export class Explorer {
       carried: (warehouse) => this.carried(request, this.turnTo(warehouse)),
       adopt: (results, warehouse) => this.adopt(results, this.turnTo(warehouse)),
     };
-    return this.slowCalls.answer<Name>(name, request, caller, signal);
+    return this.slowCalls.answer(name, request, caller, signal);
   }
 
   /** Only taking the rows holds the warehouse. Other requests are answered while the file is written. */
@@ -145,7 +142,7 @@ export class Explorer {
     this.serversVersion = version;
     try {
       await this.live.read((warehouse) => this.adopt(results, this.turnTo(warehouse)));
-      const response = await this.answer(name as Read, request);
+      const response = await this.answer(name, request);
       for (const { node } of results) this.results.delete(node);
       return { response, results: Array.from(this.results.values(), ({ carried }) => carried) };
     } finally {

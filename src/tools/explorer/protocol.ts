@@ -20,6 +20,9 @@ export interface Calls extends GridCalls {
   query: { request: { readonly text: string }; response: Answer };
 }
 
+/** The calls that are answered within one read of the warehouse. */
+export type ReadCall = Exclude<keyof Calls, 'download'>;
+
 /** 400: a bad request or filter. 404: the node is gone. 410: the row or result is gone. 422: stopped, or past a limit. */
 export interface Refusal {
   readonly error: string;

@@ -56,10 +56,6 @@ function remembering(test: Test): Test {
   };
 }
 
-export function conditionOf(filter: Filter, type: Type): Test {
-  return readingOf(filter, type).test;
-}
-
 export function readingOf({ column, text }: Filter, type: Type): Reading {
   const syntax = parseFilter(text, isText(type));
   return 'bare' in syntax ? bareReading(syntax.bare, type, column) : allOf(syntax.comparisons, type, column);

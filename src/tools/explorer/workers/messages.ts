@@ -1,6 +1,6 @@
 import type { Exact, Value } from '../../../core/values/value.ts';
 import type { Snapshot } from '../../../warehouse/storage/snapshot.ts';
-import type { Calls, NodeId, Refusal } from '../protocol.ts';
+import type { Calls, NodeId, ReadCall, Refusal } from '../protocol.ts';
 import type { CopiedRows } from '../rows/sheet.ts';
 
 /** A query's result on its way to or from a worker. The other side checks the query again to have its expression. */
@@ -13,8 +13,8 @@ export interface CarriedResult {
 }
 
 export interface Call {
-  readonly name: keyof Calls;
-  readonly request: Calls[keyof Calls]['request'];
+  readonly name: ReadCall;
+  readonly request: Calls[ReadCall]['request'];
   /** The result that the request is about, if it is about one. */
   readonly results: readonly CarriedResult[];
 }
@@ -33,7 +33,7 @@ export interface Job extends Call {
 
 export interface Answered {
   readonly kind: 'answered';
-  readonly response: Calls[keyof Calls]['response'];
+  readonly response: Calls[ReadCall]['response'];
   /** The results that the call has made. */
   readonly results: readonly CarriedResult[];
 }

@@ -8,7 +8,7 @@ import { snapshotOf } from '../../../warehouse/storage/snapshot.ts';
 import type { Warehouse } from '../../../warehouse/warehouse.ts';
 import type { LiveWarehouse } from '../../watch/live-warehouse.ts';
 import { MAX_MILLISECONDS_IN_PLACE } from '../limits.ts';
-import type { Calls } from '../protocol.ts';
+import type { ReadCall } from '../protocol.ts';
 import { Refused } from '../refused.ts';
 import type { Answered, Call, CarriedResult, Job } from './messages.ts';
 import type { Worker, WorkerPool } from './pool.ts';
@@ -37,7 +37,7 @@ export class SlowCalls {
     private readonly millisecondsInPlace = MAX_MILLISECONDS_IN_PLACE,
   ) {}
 
-  async answer(name: keyof Calls, request: Call['request'], caller: Caller, signal?: AbortSignal): Promise<Response> {
+  async answer(name: ReadCall, request: Call['request'], caller: Caller, signal?: AbortSignal): Promise<Response> {
     const response = await this.live.read((warehouse) => this.briefly(() => caller.inPlace(warehouse)));
     if (response !== OVERDUE) return response;
     return this.pool.lend(signal, (worker) => this.inWorker(worker, { name, request }, caller));
