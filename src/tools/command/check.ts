@@ -7,6 +7,7 @@ import { Observations } from '../../language/checker/context/observations.ts';
 import { type Binding, checkRun, type ScriptFile } from '../../language/checker/script.ts';
 import { joinWarnings } from '../../language/checker/unjoined.ts';
 import { openWarehouse } from '../../warehouse/open.ts';
+import { checkHostOf } from '../../warehouse/runs/check-host.ts';
 import { readScript } from '../../warehouse/script-files.ts';
 import { warehouseOf } from '../../warehouse/script-folders.ts';
 import { Warehouse } from '../../warehouse/warehouse.ts';
@@ -62,7 +63,7 @@ export async function diagnose(
   warehouse = new Warehouse(),
 ): Promise<Diagnostic[]> {
   const observations = new Observations();
-  const run = await checkRun([file], warehouse.catalog, { ...warehouse.checkHost(), observations }, bindings);
+  const run = await checkRun([file], warehouse.catalog, { ...checkHostOf(warehouse), observations }, bindings);
   return [
     ...run.diagnostics,
     ...joinWarnings(observations).map(placeAtApplication),

@@ -11,7 +11,7 @@ export async function compact({ db, now }: { db: string; now?: TimeSource }): Pr
   const before = megabytes();
   const warehouse = await openWarehouse(db, { now });
   try {
-    await warehouse.compact();
+    await warehouse.locks.compact();
   } finally {
     warehouse.close();
   }

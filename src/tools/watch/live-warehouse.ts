@@ -60,7 +60,7 @@ export class LiveWarehouse {
     const second = Math.floor(Date.now() / 1000);
     const readsClock = second !== this.second;
     this.second = second;
-    const reader = warehouse.beginReading({ ...IDLE, afterCatchingUp: this.observe() }, readsClock);
+    const reader = warehouse.readers.begin({ ...IDLE, afterCatchingUp: this.observe() }, readsClock);
     const deadline = this.stopwatch() + 1000 * seconds;
     const former = setInterruptCheck(() => {
       former();
@@ -70,7 +70,7 @@ export class LiveWarehouse {
       return await work(reader);
     } finally {
       setInterruptCheck(former);
-      warehouse.endReading(reader);
+      warehouse.readers.end(reader);
     }
   }
 

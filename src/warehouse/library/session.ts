@@ -56,7 +56,7 @@ export class LibrarySession implements Session {
 
   /** Within `work`, `warehouse` shows the last commit, or the changes of the transaction that it is in. */
   reading<T>(work: () => T): T {
-    return this.warehouse.atLastCommit((reader) => {
+    return this.warehouse.readers.atLastCommit((reader) => {
       const former = this.reader;
       this.reader = reader;
       try {
@@ -94,7 +94,7 @@ export class LibrarySession implements Session {
         warehouse.subscriptions.deliver();
         return printed;
       };
-      const ahead = async () => ((await warehouse.query(file, options)) ? { value: printed } : null);
+      const ahead = async () => ((await warehouse.readers.query(file, options)) ? { value: printed } : null);
       const ended = this.pending();
       return await this.turns.takeOrGoAhead(inTurn, ahead).finally(ended);
     } catch (error) {
@@ -141,7 +141,7 @@ export class LibrarySession implements Session {
   async compact(): Promise<void> {
     try {
       this.refuseInTransaction('a compaction');
-      await this.turns.take(() => this.warehouse.compact(LOCK_SECONDS));
+      await this.turns.take(() => this.warehouse.locks.compact(LOCK_SECONDS));
     } catch (error) {
       throw publicError(error, 'compact');
     }

@@ -115,9 +115,13 @@ export class Publisher {
     return this.error === null && outlets.every(({ error, views }) => error === null || views.length === 0);
   }
 
-  /** Flushes, unless that goes on in the background anyway. */
+  /** Whether only a `survey` can tell how the publications stand, since nothing is published in the background. */
+  get needsSurvey(): boolean {
+    return !this.isEager && this.host.catalog().publications.length > 0;
+  }
+
+  /** Flushes, even if nothing has been written. No run may hold the warehouse. */
   async survey(): Promise<void> {
-    if (this.isEager) return;
     this.activate();
     await this.flush();
   }

@@ -254,3 +254,12 @@ test('the command: an outage, a dry run, a dump, and a project that stops publis
   expect(iql('run', 'p').stderr).toMatch(/stopped publishing `by_city`.*no longer declares/);
   expect(sqlOn(file, 'select * from revenue')).toHaveLength(2);
 });
+
+test('a new process asks the destinations if a statement reads `system.publications`, however it is written', () => {
+  const states = '[p.state | p <- system.publications]';
+  const folder = projectWith({ 'ask/a.iql': states, 'spaced.iql': states.replace('.pub', ' . pub') });
+  const run = (...args) => execute(folder, ['iql', 'run', '--db', 'w.iqldb', '--format', 'json', ...args]);
+  run('-e', `view v = [1]; publish v to 'out/m.sqlite'; let states = ${states};`);
+  for (const args of [['ask'], ['-e', "include 'ask/a.iql'"], ['-e', 'states'], ['spaced.iql']])
+    expect(JSON.parse(run(...args).stdout), args.join(' ')).toEqual(['failing']);
+});

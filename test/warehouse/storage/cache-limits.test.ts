@@ -68,7 +68,7 @@ test('a warehouse far larger than the cache is filled in pieces, changed, scanne
   expect(scan.bytes).toBeLessThanOrEqual(3 * LIMIT);
 
   limit(CACHE_LIMITS, { whole: 64 * LIMIT });
-  await warehouse.compact();
+  await warehouse.locks.compact();
   expect((await run(query)).printed).toEqual(scan.printed);
   expect(await runOn(file, 'count amounts; verify;')).toEqual([ROWS + 1]);
 });

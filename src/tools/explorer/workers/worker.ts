@@ -43,7 +43,7 @@ class JobRunner {
   private async answer(job: Job): Promise<Outcome> {
     if (job.warehouse) await this.open(job.warehouse);
     // A reader alone would read the clock only once a second, and might keep the `now` of the job before.
-    await this.live.write(async (warehouse) => warehouse.endReading(warehouse.beginReading(undefined, true)));
+    await this.live.write(async (warehouse) => warehouse.readers.end(warehouse.readers.begin(undefined, true)));
     this.start = performance.now();
     this.tellTimeLeft(1000 * job.seconds);
     return { kind: 'answered', ...(await this.explorer.answerForServer(job, job.version)) };
