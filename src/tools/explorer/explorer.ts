@@ -17,6 +17,7 @@ import { Downloads } from './downloads.ts';
 import { Events } from './events.ts';
 import { MAX_RESULT_ROWS, MAX_RESULTS } from './limits.ts';
 import { originsOf } from './lineage.ts';
+import { whyMissing } from './missing.ts';
 import type { Answer, Calls, Graph, NodeId, ReadCall, Result } from './protocol.ts';
 import { printedBy, runQuery } from './query.ts';
 import { Recent } from './recent.ts';
@@ -40,7 +41,7 @@ const RESULT = 'result:';
  * The calls whose work can outgrow the rows that they show. One that takes long is stopped, and its handler is called
  * again by a worker's explorer. So it may use only the warehouse and its request's `node`, and must give plain data.
  */
-const MAY_BE_SLOW: ReadonlySet<keyof Calls> = new Set(['query', 'trace', 'chart', 'summaries']);
+const MAY_BE_SLOW: ReadonlySet<keyof Calls> = new Set(['query', 'missing', 'trace', 'chart', 'summaries']);
 
 type Handlers = {
   [Name in ReadCall]: (
@@ -88,6 +89,10 @@ export class Explorer {
     details: ({ node }, warehouse) => {
       const catalogGraph = this.catalogGraphOf(warehouse);
       return detailsOf(catalogGraph.at(node), catalogGraph, warehouse.database);
+    },
+    missing: ({ node, filters }, warehouse) => {
+      const subject = node.startsWith(RESULT) ? 'the query' : this.catalogGraphOf(warehouse).at(node).node.name;
+      return whyMissing(warehouse.database, this.expr(node, warehouse), subject, filters);
     },
     query: ({ text }, warehouse) => this.query(text, warehouse),
   };

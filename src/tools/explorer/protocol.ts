@@ -16,12 +16,19 @@ export interface Calls extends GridCalls {
   trace: { request: TraceRequest; response: TraceResponse };
   chart: { request: ChartRequest; response: Chart };
   origins: { request: OriginsRequest; response: Origins };
+  missing: { request: { readonly node: NodeId; readonly filters: readonly Filter[] }; response: Missing };
   details: { request: { readonly node: NodeId }; response: Details };
   query: { request: { readonly text: string }; response: Answer };
 }
 
 /** The calls that are answered within one read of the warehouse. */
 export type ReadCall = Exclude<keyof Calls, 'download'>;
+
+/** What `explain missing` prints for the filters' values. `leftOut` are the columns whose filters name no one value. */
+export interface Missing {
+  readonly text: string;
+  readonly leftOut: readonly string[];
+}
 
 /** 400: a bad request or filter. 404: the node is gone. 410: the row or result is gone. 422: stopped, or past a limit. */
 export interface Refusal {

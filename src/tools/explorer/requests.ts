@@ -73,6 +73,7 @@ export const REQUESTS: { [Name in keyof Calls]: Reader<Calls[Name]['request']> }
     aggregate: optional(oneOf(AGGREGATES)),
   }),
   origins: object({ node: text, column: count }),
+  missing: object({ node: text, filters: listOf(object({ column: count, text })) }),
   details: object({ node: text }),
   query: object({ text }),
 };

@@ -11,6 +11,7 @@ test.each([
   'pathway P: main -> D { add <<t,m>> [{r.n, r.id} | r <- t]; } view v = D.t;',
   'pathway P: main -> D { add <<t,m>> [{r.n, r.id} | r <- t]; } count D.t;',
   'explain trace t;',
+  'explain missing t (n: 1);',
   'system.adaptations;',
   '[s | s <- system.tables; r <- t; s.rows = r.n];',
   'view v = expand (lambda n. [max [r.id | r <- t; r.id < n]]) t.n;',

@@ -7,6 +7,7 @@ import { lastOffset, PAGE_SIZE, Pager } from './grid-pager.ts';
 import { SummaryRow } from './grid-summaries.ts';
 import { GridTools } from './grid-tools.ts';
 import type { Inspector } from './inspector.ts';
+import { MissingOffer } from './missing.ts';
 import { type Arrangement, type Manner, UNARRANGED } from './place.ts';
 
 const TYPING_PAUSE_MS = 150;
@@ -22,6 +23,7 @@ export class Grid {
   private readonly hints = html('div', { class: 'filter-hints', role: 'status' });
   private readonly table: HTMLElement;
   private readonly message = html('div', {}, note('Loading…'));
+  private readonly missing = new MissingOffer();
   private readonly scroller: HTMLElement;
   private readonly latest = new Latest();
   private typing: ReturnType<typeof setTimeout> | undefined;
@@ -67,7 +69,7 @@ export class Grid {
     );
     const attributes = { class: 'grid', role: 'grid', 'aria-label': `Rows of ${name}` };
     this.table = html('table', attributes, this.head.element, this.body.element);
-    this.scroller = html('div', { class: 'scroller' }, this.table, this.message);
+    this.scroller = html('div', { class: 'scroller' }, this.table, this.message, this.missing.element);
     this.pager.element.hidden = true;
     this.tools.element.hidden = true;
     this.element = html('div', { class: 'sheet' }, this.tools.element, this.scroller, this.hints, this.pager.element);
@@ -89,6 +91,7 @@ export class Grid {
   close(): void {
     clearTimeout(this.typing);
     this.latest.cancel();
+    this.missing.offer(null);
     this.summaries.hide();
   }
 
@@ -122,6 +125,7 @@ export class Grid {
         this.page = undefined;
         this.summaries.hide();
         this.hints.replaceChildren();
+        this.missing.offer(null);
         this.body.clear();
         this.pager.element.hidden = true;
       },
@@ -144,6 +148,8 @@ export class Grid {
     this.showSummaries();
     const reason = page.unfiltered === 0 ? 'No rows.' : 'No row passes the filters.';
     this.message.replaceChildren(page.total === 0 ? note(reason) : '');
+    const { node, head } = this;
+    this.missing.offer(page.total === 0 && head.filters.length > 0 ? { node, filters: head.filters } : null);
     if (!isRefresh) this.scroller.scrollTop = 0;
     if (this.wantsFocus) this.focus();
     // The address may name a page past the last.
