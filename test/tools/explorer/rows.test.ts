@@ -141,6 +141,7 @@ test.for([
   ['text', ['nor*'], "but there is 'North'"],
   ['text', ['north or south'], 'without wildcards or lists'],
   ['text', ['<b>'], "read as < 'b>'"],
+  ['text', ['!= north, south'], "no value is 'north, south', so no row is left out"],
   ['int', ['10..5'], 'the lower bound, 10, is above the upper, 5'],
   ['int', ['5'], 'write = 5 for it alone'],
   ['int', ['> 1.234'], 'read as a decimal point'],
@@ -154,7 +155,14 @@ test.for([
 });
 
 test('a filter that does what it says gets no hint', () => {
-  const plain = { text: '= north', int: '10', timestamp: '2024-01-31 10..2024-01', date: '2024', bool: 't' };
+  const plain = {
+    text: '= north',
+    int: '10',
+    money: '!= 9.5',
+    timestamp: '2024-01-31 10..2024-01',
+    date: '2024',
+    bool: 't',
+  };
   for (const [name, text] of Object.entries(plain)) expect(pageOf(grids[name], text).hints).toEqual([]);
 });
 

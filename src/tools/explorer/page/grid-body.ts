@@ -80,7 +80,7 @@ export class GridBody {
       if (isCopying || this.selection.claims(event)) return;
       this.trace(row, line, columns[(event.target as Element).closest('td')?.cellIndex ?? -1]?.name);
     });
-    onKeys(line, { Enter: () => this.trace(row, line) });
+    onKeys(line, { Enter: () => this.trace(row, line, columns[this.selection.column ?? -1]?.name) });
     return line;
   }
 }

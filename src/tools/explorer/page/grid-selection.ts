@@ -45,6 +45,11 @@ export class CellSelection {
     body.addEventListener('keydown', (event) => this.key(event));
   }
 
+  /** The column of the corner that moves. */
+  get column(): number | undefined {
+    return this.corners?.[1].column;
+  }
+
   /** Whether the click that ends a press of the mouse was for selecting, and so must not trace. */
   claims({ shiftKey }: MouseEvent): boolean {
     return shiftKey || this.body.classList.contains('dragged');

@@ -20,6 +20,8 @@ export interface Reading {
   readonly surprise?: { readonly test: Test; readonly note: string };
   /** The text that it looks for. If nothing is found, something like it may be there. */
   readonly sought?: string;
+  /** The value that it is meant to leave out. If every row passes, that was probably mistyped. */
+  readonly unwanted?: string;
 }
 
 /** What each operator accepts of the order of a cell against its operand. */
@@ -106,6 +108,7 @@ function allOf(comparisons: readonly Comparison[], type: Type, column: number): 
     test,
     note: noteOn(comparisons, meanings, type),
     sought: isText(type) && first.operator === '=' ? first.operand.text : undefined,
+    unwanted: first.operator === '!=' && !isNull(first.operand) ? first.operand.text : undefined,
   };
 }
 

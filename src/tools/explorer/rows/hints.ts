@@ -19,7 +19,7 @@ export function hintsOn(filters: readonly Applied[], selected: Int32Array, size:
   const isEmpty = selected.length === 0 && size > 0;
   const reasons = filters.map((filter) => (isEmpty ? reasonForNone(filter, size) : undefined));
   const hints = filters.flatMap((filter, i) => {
-    const said = [filter.note, surpriseIn(filter, selected), reasons[i]].filter(Boolean);
+    const said = [filter.note, surpriseIn(filter, selected), idlenessOf(filter, size), reasons[i]].filter(Boolean);
     return said.length > 0 ? [`${filter.name}: ${said.join('; ')}`] : [];
   });
   const clash = isEmpty && filters.length > 1 && reasons.every((reason) => reason === undefined);
@@ -32,6 +32,15 @@ function surpriseIn({ surprise, read }: Applied, selected: Int32Array): string |
     return surprise?.test(read(row));
   };
   return surprise && selected.some(isSurprising) ? surprise.note : undefined;
+}
+
+function idlenessOf({ unwanted, test, read }: Applied, size: number): string | undefined {
+  if (unwanted === undefined || size === 0) return undefined;
+  for (let row = 0; row < size; row++) {
+    tick();
+    if (!test(read(row))) return undefined;
+  }
+  return `no value is '${unwanted}', so no row is left out`;
 }
 
 /** Undefined if the filter alone would keep a row. */
