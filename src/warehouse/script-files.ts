@@ -1,4 +1,4 @@
-import { closeSync, openSync, readSync, realpathSync, statSync } from 'node:fs';
+import { closeSync, openSync, readFileSync, readSync, realpathSync, statSync } from 'node:fs';
 import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { isInUse } from '../io/sqlite/locks.ts';
 import type { ScriptFile } from '../language/checker/script.ts';
@@ -13,9 +13,6 @@ import {
 } from './script-folders.ts';
 
 const BYTES_PER_READ = 65_536;
-
-/** All the files of a folder are read through one buffer and one decoder. */
-let shared: { readonly piece: Buffer; readonly decoder: InstanceType<typeof TextDecoder> } | undefined;
 
 /** Reads a file, or all the scripts of a folder. `-` is standard input. */
 export function readScript(path: string): ScriptFile {
@@ -35,11 +32,14 @@ function readFile({ path, folder, real }: FoundScript): ScriptFile {
     if (isInUse(path, stats.size)) throw new Error('it belongs to a SQLite database');
     // It tells whether two paths name one script. A pipe has no lasting name.
     const identity = stats.isFile() ? (real ?? realpathSync.native(path)) : null;
+    // Node reads a whole file in one call, but does not refuse what is not UTF-8, nor take off a byte order mark.
+    const whole = stats.isFile() && stats.size > 0 && stats.size < BYTES_PER_READ ? readFileSync(path, 'utf8') : null;
+    if (whole !== null && !/^\ufeff|\ufffd/.test(whole)) return { name: path, text: whole, folder, identity };
     const descriptor = openSync(path, 'r');
     try {
       return {
         name: path,
-        text: readText(descriptor, stats.isFile() ? stats.size : undefined),
+        text: readText(descriptor),
         folder,
         identity,
       };
@@ -62,19 +62,16 @@ export function inlineScript(name: string, text: string): ScriptFile {
 }
 
 /** It reads in pieces, since a pipe or a device does not say how long it is, and may never end. */
-function readText(descriptor: number, size?: number): string {
-  shared ??= { piece: Buffer.allocUnsafe(BYTES_PER_READ), decoder: new TextDecoder('utf-8', { fatal: true }) };
-  const { piece, decoder } = shared;
+function readText(descriptor: number): string {
+  const piece = Buffer.allocUnsafe(BYTES_PER_READ);
   const pieces: Buffer[] = [];
   let length = 0;
   for (let read = readSync(descriptor, piece); read > 0; read = readSync(descriptor, piece)) {
-    // Most scripts come whole with the first read.
-    if (length === 0 && read === size && read < BYTES_PER_READ) return decoder.decode(piece.subarray(0, read));
     length += read;
     if (length > MAX_SCRIPT_LENGTH) throw new Error(`a script may have at most ${MAX_SCRIPT_LENGTH / 2 ** 20} MB`);
     pieces.push(Buffer.from(piece.subarray(0, read)));
   }
-  return decoder.decode(Buffer.concat(pieces));
+  return new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(pieces));
 }
 
 function projectNameAbove(path: string): string | null {

@@ -63,9 +63,11 @@ export function assumptionsOf(query: Expr): { guards: readonly Constraint[]; own
   return { guards: [...new Set(views.flatMap(guardsUnder))], own: assumed };
 }
 
-const viewsWithGuards = memoized(
-  (views: Declarations['views']) => new Map([...views.values()].flatMap(withGuards).map((view) => [view.name, view])),
-);
+const viewsWithGuards = memoized((views: Declarations['views']) => {
+  const kept = new Map<string, ViewSchema>();
+  for (const view of views.values()) for (const it of withGuards(view)) kept.set(it.name, it);
+  return kept;
+});
 
 const withDifferences = memoized(
   (declarations: Declarations) =>

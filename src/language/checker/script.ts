@@ -122,10 +122,11 @@ async function checkStatements(run: Run, scripts: Scripts): Promise<boolean> {
   for (const [position, item] of run.script.entries()) {
     run.position = position;
     const reportedBefore = diagnostics.length;
-    diagnostics.push(...item.mistakes, ...misusedGroupValues(item.statement));
+    diagnostics.push(...item.mistakes);
     checker.namesAreMissing ||= !!item.lacksNames;
     names.check(run, item);
     if (passOverKnownView(run)) continue;
+    diagnostics.push(...misusedGroupValues(item.statement));
     const before = run.catalog;
     if (!(await checkWithinLimits(run, rerun, histories))) return false;
     await projects.after(before);

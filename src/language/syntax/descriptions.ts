@@ -8,7 +8,7 @@ import { binding, labelOf } from './mentions.ts';
 
 /** The text of the `///` lines straight above the line on which the span starts, if the span comes first there. */
 export function descriptionAbove({ file, start }: Span): string | undefined {
-  return descriptionsIn(file).get(start);
+  return start === 0 ? undefined : descriptionsIn(file).get(start);
 }
 
 /** The comment that `descriptionAbove` reads as this text, with a line end and the indent after each line. */

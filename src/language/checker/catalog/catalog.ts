@@ -138,6 +138,7 @@ export function viewHeading({ name, traceable, test }: ViewDefinition): Omit<Vie
 /** The relations that a statement names, itself or through `let`s, each with a place in it that leads there. */
 export function relationsRead(globals: Globals): Map<string, Span> {
   const found = new Map(globals.relations);
+  if (globals.lets.size === 0) return found;
   const lets = new Map(globals.lets);
   for (const [definition, span] of lets) {
     for (const name of definition.globals.relations.keys()) if (!found.has(name)) found.set(name, span);

@@ -95,7 +95,8 @@ class Names {
       const library: string[] = [];
       for (const need of needsOf(item.statement)) {
         const { text, span } = need.name;
-        const found = this.find(text, unit) ?? this.find(text.split('.')[0], unit);
+        const found = this.find(text, unit) ?? (text.includes('.') ? this.find(text.split('.')[0], unit) : undefined);
+        if (!found && !need.member && !this.given.has(text)) continue;
         const isOwn = found?.statement === item.statement;
         if (found && isLibraryName(text) && (isOwn || (need.isCalled && !mayBeFunction(found.statement)))) {
           library.push(text);

@@ -109,7 +109,7 @@ export class Scripts {
     this.host.observations?.files.add(file);
     const waiting = diagnostics.toReversed();
     const mistakesBefore = (end: number): Diagnostic[] =>
-      waiting.splice(waiting.findLastIndex(({ span }) => span.start >= end) + 1).reverse();
+      waiting.length === 0 ? [] : waiting.splice(waiting.findLastIndex(({ span }) => span.start >= end) + 1).reverse();
     const addEmpty = (start: number, mistakes: readonly Diagnostic[], lacksNames = false) => {
       const statement = { kind: 'error', declares: null, span: { file, start, end: start } } as const;
       if (mistakes.length > 0) this.statements.push({ statement, file, mistakes, lacksNames, key: '', once: null });

@@ -44,6 +44,9 @@ import { parseDefinitions, parseQueries, placeDefinitions } from './statements.t
 import { restoreType, restoreValue } from './values.ts';
 import { checkLetsOf, withSchemas } from './views.ts';
 
+/** Checking a stored definition finds only the names that it has captured, so nothing is ever added to this. */
+const NOTHING = new Map<never, never>();
+
 const withNames = getterNamed('names');
 const withValue = getterNamed('value');
 
@@ -65,7 +68,7 @@ export function catalogOf(saved: SavedCatalog, relocate: Relocate, facts?: Saved
       names.set(definition.name, definition);
   }
   const schemas = saved.schemas ? schemasOf(saved.schemas, lets, relocate) : NO_SCHEMAS;
-  const tables = OrderedMap(saved.tables.map((table) => [table.name, restoreTable(table, relocate)] as const));
+  const tables = deferredOrderedMap(new Map(saved.tables.map((table) => [table.name, restoreTable(table, relocate)])));
   for (const name of relationNames(tables.keys(), schemas)) names.set(name, relationNamed(name));
   const spans = placeDefinitions(saved.views.filter((_, i) => facts?.views[i]));
   const views = saved.views.map((entry, i) => {
@@ -97,7 +100,13 @@ export function catalogOf(saved: SavedCatalog, relocate: Relocate, facts?: Saved
   const terms = restoreTerms(facts?.terms ?? []);
   const known = new Map<string, ViewFacts>();
   for (const it of facts?.views ?? [])
-    if (it) known.set(it.name[0], { ...it, partsOfTime: it.time.map((i) => terms[i]) });
+    if (it)
+      known.set(it.name[0], {
+        tables: it.tables,
+        inputs: it.inputs,
+        nodes: it.nodes,
+        partsOfTime: it.time.map((i) => terms[i]),
+      });
   const early = withSchemas(
     unchecked,
     views.filter((view) => !isLate(view)),
@@ -114,7 +123,7 @@ function viewOf(saved: SavedCatalog['views'][number], statement: ViewStatement, 
     declared: name,
     statement: span,
     globals: globalsOf(saved, name.text, span, lets),
-    reads: new Map<string, Span>(),
+    reads: NOTHING as ViewDefinition['reads'],
     epoch: saved.epoch ?? 0,
     failure: null,
     traceable,
@@ -172,9 +181,9 @@ function globalsOf(saved: SavedCaptures, defines: string | null, span: Span, let
   let names: Globals['names'] | undefined;
   const captured = {
     defines,
-    lets: new Map(used.map((definition) => [definition, span])),
+    lets: used.length > 0 ? new Map(used.map((definition) => [definition, span])) : NOTHING,
     relations,
-    values: new Map(values),
+    values: values.length > 0 ? new Map(values) : NOTHING,
     library: new Set(saved.library),
   };
   // Only checking needs the names, and most stored views are never checked.

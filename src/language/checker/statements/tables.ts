@@ -124,12 +124,12 @@ export function putTable(run: Run, described: Omit<TableSchema, 'id'>, declared:
   const inPlace = old && inPlaceOf(old, fresh);
 
   const table = inPlace ?? fresh;
-  if (old && !(mayReplace(run, old, table, name) && keepsReferencesTo(run.checker, table, name))) return;
-  if (old && !old.source) return;
-  if (old && run.keepsUnchanged && sameTable(old, table)) {
+  if (old?.source && run.keepsUnchanged && sameTable(old, table)) {
     run.emit({ kind: 'declare', table: old, views: [] }, span);
     return;
   }
+  if (old && !(mayReplace(run, old, table, name) && keepsReferencesTo(run.checker, table, name))) return;
+  if (old && !old.source) return;
 
   if (splitName(schemas, name.text)[0] === MAIN) run.setName(name.text, { kind: 'relation', declared: name });
   run.change({
