@@ -3,13 +3,14 @@ import path from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Explorer } from '../../../src/tools/explorer/explorer.ts';
 import { MAX_WAITING_CALLS } from '../../../src/tools/explorer/limits.ts';
+import { asRefused } from '../../../src/tools/explorer/refused.ts';
 import { Worker, WorkerPool } from '../../../src/tools/explorer/workers/pool.ts';
 import { SlowCalls } from '../../../src/tools/explorer/workers/slow-calls.ts';
 import { LiveWarehouse } from '../../../src/tools/watch/live-warehouse.ts';
 import { openWarehouse } from '../../../src/warehouse/open.ts';
 import { inlineScript } from '../../../src/warehouse/script-files.ts';
 import { builtCommand } from '../../support/command.ts';
-import { folderWith } from '../../support/folder.ts';
+import { folderWith, projectRoot } from '../../support/folder.ts';
 
 const ENDLESS = 'count [1 | a <- t; b <- t; c <- t; a.n * b.n > c.n * c.n]';
 /** Has enough turns for the time to be looked at. */
@@ -99,6 +100,38 @@ describe.each(['memory', 'stored'])('in %s', (place) => {
     expect(firstCell(await query(`${WARM_UP} notes`))).toBe('new');
   });
 });
+
+test.each(['auxiliary/university.iql', 'migration.iql', 'promising.iql'])(
+  'a snapshot of the example %s has the same rows and derivations',
+  async (example) => {
+    const live = new LiveWarehouse(await openWarehouse(undefined), 100);
+    const pool = new WorkerPool([builtCommand, 'worker']);
+    onTestFinished(() => {
+      pool.close();
+      return live.close();
+    });
+    const script = inlineScript('test', `include '${path.join(projectRoot, 'examples', example)}';`);
+    await live.write((warehouse) => warehouse.run([script], { print() {} }));
+    const slowCalls = new SlowCalls(live, pool, undefined);
+    const explorer = new Explorer(live, '');
+    const caller = { version: () => explorer.version, carried: () => [], async adopt() {} };
+    const refusal = (error) => asRefused(error).message;
+    const both = async (name, request) => {
+      const here = await explorer.answer(name, request).catch(refusal);
+      const there = pool.lend(undefined, (worker) => slowCalls.inWorker(worker, { name, request }, caller));
+      expect(await there.catch(refusal), JSON.stringify(request)).toEqual(here);
+      return here;
+    };
+    let compared = 0;
+    for (const { id: node } of (await explorer.answer('graph', {})).nodes) {
+      const [row] = (await both('rows', { node })).rows ?? [];
+      if (!row) continue;
+      await both('trace', { node, token: row.token });
+      compared++;
+    }
+    expect(compared).toBeGreaterThan(0);
+  },
+);
 
 test('a worker stops at the time limit, names the place, and takes the next query', async () => {
   const { query, workers } = await explorers({ seconds: 0.5 });

@@ -78,9 +78,17 @@ export class SlowCalls {
         const { error, ...more } = outcome.refusal;
         throw new Refused(outcome.status, error, more);
       }
-      if (outcome.kind === 'lacking') for (const table of outcome.tables) tables.add(table);
-      else if (await this.live.read((warehouse) => adopted(outcome, catalog, warehouse, caller)))
-        return outcome.response;
+      if (outcome.kind === 'lacking') {
+        for (const table of outcome.tables) tables.add(table);
+        continue;
+      }
+      // A result's rows fit only the declarations that its query was checked with, so after others the call starts again.
+      const isDone = await this.live.read(async (warehouse) => {
+        if (job.results.length + outcome.results.length > 0 && !areSame(catalog, warehouse.catalog)) return false;
+        await caller.adopt(outcome.results, warehouse);
+        return true;
+      });
+      if (isDone) return outcome.response;
     }
   }
 
@@ -106,11 +114,7 @@ export class SlowCalls {
   }
 }
 
-/** A result's rows fit only the declarations that its query was checked with. If those have changed, it must run again. */
-async function adopted({ results }: Answered, former: Catalog, warehouse: Warehouse, caller: Caller): Promise<boolean> {
-  if (results.length === 0) return true;
+function areSame(a: Catalog, b: Catalog): boolean {
   const saved = (catalog: Catalog) => saveCatalog(catalog, (source) => source);
-  if (warehouse.catalog !== former && saved(warehouse.catalog) !== saved(former)) return false;
-  await caller.adopt(results, warehouse);
-  return true;
+  return a === b || saved(a) === saved(b);
 }
