@@ -147,20 +147,21 @@ async function buildRuntime() {
 /** The explorer's page, which fetches nothing from elsewhere. Its worker, and what it loads with `import()`, are files apart. */
 async function buildPage() {
   const [source, folder] = ['src/tools/explorer/page', path.join('dist', 'page')];
-  const result = await build({
+  const options = {
     absWorkingDir: root,
-    entryPoints: ['main.ts', 'stream-worker.ts', 'style.css', 'index.html'].map((name) => `${source}/${name}`),
     loader: { '.html': 'copy' },
     outdir: folder,
     bundle: true,
-    format: 'esm',
-    splitting: true,
     minify: true,
     write: false,
     metafile: true,
     logLevel: 'warning',
-  });
-  replaceFolder(folder, filesOf(result));
+  };
+  const entryPoints = ['main.ts', 'style.css', 'index.html'].map((name) => `${source}/${name}`);
+  const page = await build({ ...options, entryPoints, format: 'esm', splitting: true });
+  // The worker is a classic script, which cannot import a part that it shares with the page.
+  const worker = await build({ ...options, entryPoints: [`${source}/stream-worker.ts`], format: 'iife' });
+  replaceFolder(folder, [...filesOf(page), ...filesOf(worker)]);
 }
 
 process.chdir(root);
