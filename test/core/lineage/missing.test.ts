@@ -30,6 +30,11 @@ test.each([
   ['a computed field alone', 'view v = [(o.id, total: o.total * 2) | o <- paid];', 'v (total: 5)'],
   ['a table', '', "orders (id: 14, status: 'paid')"],
   ['a dangling reference', JOINED, 'v (id: 20)'],
+  [
+    'a join that is written before a condition',
+    'view v = [o | o <- orders; c <- customers; o.customer = c.id; o.total > 3];',
+    'v (id: 20)',
+  ],
   ['a null reference', JOINED, 'v (id: 21)'],
   ['two tables that lack a row', JOINED, "v (id: 99, region: 'Mars')"],
   [

@@ -182,9 +182,10 @@ export class ComprehensionSearch {
     return false;
   }
 
+  /** A condition waits for those that are written before it, so that a row is reported at the first that it fails. */
   private test(reasons: Reason[]): boolean {
-    const due = this.conditions.filter(({ test }) => this.isKnown(test));
-    this.conditions = this.conditions.filter((it) => !due.includes(it));
+    const waiting = this.conditions.findIndex(({ test }) => !this.isKnown(test));
+    const due = this.conditions.splice(0, waiting < 0 ? this.conditions.length : waiting);
     return due.every((condition) => this.pass(condition, reasons));
   }
 
