@@ -102,9 +102,9 @@ export class CatalogGraph {
     return found;
   }
 
-  /** The nodes that have rows, here or at a remote source, and the pathways and unions that give them. */
+  /** All that has or gives rows, here or elsewhere: every node but the sources. */
   holdingRows(): NodeId[] {
-    return [...this.places].flatMap(([id, { expr, derived }]) => (expr || derived ? [id] : []));
+    return [...this.places.keys()].filter((id) => !this.sources.has(id));
   }
 
   /** The nodes whose rows depend on the tables with these ids. A pathway's other tables do not, though edges lead there. */
@@ -116,7 +116,9 @@ export class CatalogGraph {
       for (const { id, history } of historiesAmong(this.catalog.declarations.tables))
         if (depends(this.places.get(relationId(history.of))?.expr)) ids.add(id);
     }
-    const found = [...this.places.values()].filter(({ expr }) => ids.size > 0 && depends(expr));
+    const found = [...this.places.values()].filter(({ expr, publication, inputs }) =>
+      publication ? [...inputs].some((id) => depends(this.at(id).expr)) : depends(expr),
+    );
     return [...new Set(found.flatMap(({ node: { id, parent } }) => (parent ? [parent, id] : [id])))];
   }
 

@@ -60,7 +60,7 @@ view size = count towns;
 pathway tidy: main -> Tidy { rename <<prices,price>> cost; }
 view places = Tidy.towns;
 history totals of total;
-view changes = count totals;
+view changes = count totals; publish total to 'out.sqlite';
 `;
 const shop = () => projectWith({ 'main.iql': SHOP, 'prices.csv': PRICES, 'towns.csv': 'name\nOslo\n' });
 
@@ -68,7 +68,16 @@ test('a bad file or script gives a notice, and marks what it makes old until it 
   const server = await serve(shop());
   const page = await open(server, 'total');
   await choose(page, 'total');
-  const fromPrices = ['prices', 'total', 'tidy', 'Tidy.prices', 'totals', 'Tidy.totals', 'changes'];
+  const fromPrices = [
+    'prices',
+    'total',
+    'tidy',
+    'Tidy.prices',
+    'totals',
+    'Tidy.totals',
+    'changes',
+    'total in out.sqlite',
+  ];
 
   server.write('prices.csv', 'id,price\n1,5\n2,n/a\n');
   await text(page, '#notices').toMatch(/The source prices\.csv fails.*prices\.csv:3.*n\/a/);
@@ -76,6 +85,9 @@ test('a bad file or script gives a notice, and marks what it makes old until it 
   await expectOld(page, fromPrices);
   expect(await page.textContent('#work.old #about')).toContain('Old figures. The source prices.csv fails.');
   expect(await cellsOf(page)).toEqual([['12']]);
+  await page.locator('#rows tbody tr').click();
+  const style = (it) => getComputedStyle(it).fontStyle;
+  expect(await page.locator('#inspected tbody').first().evaluate(style)).toBe('italic');
   await choose(page, 'size');
   expect(await page.locator('#work.old').count()).toBe(0);
   await choose(page, 'total');
@@ -92,8 +104,8 @@ test('a bad file or script gives a notice, and marks what it makes old until it 
   server.write('towns.csv', 'name\nOslo\nRome\n');
   await expectLive(page);
 
-  server.write('main.iql', `${SHOP}view <b>broken = ;\n`);
-  await text(page, '#notices').toMatch(/The saved script does not run.*main\.iql:9:6: /);
+  server.write('main.iql', `${SHOP}view broken = ;\n`);
+  await text(page, '#notices').toMatch(/The saved script does not run.*main\.iql:9:15: expected an expression/);
   await expectOld(page, [...fromPrices, 'towns', 'size', 'Tidy.towns', 'places']);
   server.write('main.iql', `${SHOP}table t from 'postgres://me:${PASSWORD}@localhost/db';\n`);
   await text(page, '#notices').toMatch(/main\.iql:9:14: .*password/);
@@ -184,14 +196,22 @@ test('the graph has an edge for all that is read, and marks what is materialised
       table rates (id: Int key); table unread (id: Int key);
       let rated n = count rates + n; let twice n = 2 * rated n;
       view figure = twice 1;
-      test few = [r | r <- roster; r.id > rated 0];`,
+      schema S { table own (id: Int key); table extra (id: Int key); }
+      pathway P: S -> T {} materialize T; view late = T.own;
+      test few = [r | r <- roster; r.id > rated 0];
+      evolve main { rename <<rates>> tariffs; }`,
   });
   expect(await arrowsOf(await serve(folder))).toEqual([
+    'P > T.extra',
+    'P > T.own',
+    'S.extra > P',
+    'S.own > P',
+    'T.own > late',
     'lockers > roster',
     'members > roster',
-    'rates > few',
-    'rates > figure',
     'roster > few',
+    'tariffs > few',
+    'tariffs > figure',
   ]);
   const page = await open(await serve(folder, [`${EXAMPLES}/university`]));
   expect(await sorted(page, '.node.materialised .label')).toEqual(['University.courses', 'University.marks']);

@@ -11,12 +11,12 @@ type Child = Node | string;
 export const badge = ({ text, tone }: Badge) => html('span', { class: `badge ${tone}` }, text);
 
 /**
- * Fills the strip above a node's rows with what a reader should know first. While they are old, the work area and the
- * panel have the class `old`. Without a node it is about a query, which may read anything.
+ * Fills the strip above a node's rows with what a reader should know first. While they are old, the work area has
+ * the class `old`. Without a node it is about a query, which may read anything.
  */
 export function showAbout(graph: Graph, node: GraphNode | undefined, conditions: Conditions): void {
   const isOld = node ? conditions.isOld(node.id) : conditions.isAnyOld;
-  for (const area of ['work', 'inspector']) part(area).classList.toggle('old', isOld);
+  part('work').classList.toggle('old', isOld);
   const lines = isOld ? [oldLine(node, conditions)] : [];
   if (node?.description?.text) lines.push(html('p', { class: 'description' }, node.description.text));
   const standing = node && conditions.standingOf(node.id);

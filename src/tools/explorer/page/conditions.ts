@@ -57,7 +57,7 @@ export class Conditions {
     const state = this.standingOf(node.id)?.state;
     const failing = this.testsOf(node.id).filter(({ failures }) => failures).length;
     const badges: Badge[] = isOld ? [{ text: 'old', tone: 'warning' }] : [];
-    if (!isOld && state === 'failing') badges.push({ text: state, tone: 'bad' });
+    if (!this.isLost && state === 'failing') badges.push({ text: state, tone: 'bad' });
     if (!isOld && state === 'behind') badges.push({ text: state, tone: 'warning' });
     if (node.failures !== undefined) badges.push(verdictOf(node, isOld));
     if (failing > 0) badges.push({ text: failing === 1 ? 'test fails' : `${figure(failing)} tests fail`, tone: 'bad' });
