@@ -141,7 +141,12 @@ test('eight tabs follow over plain HTTP, lose the server, and find it again', SL
   }
 
   const [page, alone] = pages;
-  await alone.addInitScript(() => delete window.SharedWorker);
+  // A worker that says nothing leaves the tab to ask by itself.
+  await alone.addInitScript(() => {
+    window.SharedWorker = class {
+      port = new MessageChannel().port1;
+    };
+  });
   await alone.reload();
   await expectLive(alone);
   again.write('prices.csv', `${PRICES}3,9\n`);
