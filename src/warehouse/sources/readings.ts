@@ -35,6 +35,12 @@ export interface FiledLedger {
   readonly ledger: Ledger;
 }
 
+/** The numbers of the rows that one file of a glob or folder has given. */
+export interface FileRows {
+  readonly name: string;
+  readonly pieces: readonly Runs[];
+}
+
 export const UNREAD: Reading = { digest: null, description: null, pieces: { stamps: null, types: null, rows: null } };
 
 /** Reads a table's rows. With a fingerprint it may write a ledger, and says whether it has read what was hashed. */
@@ -129,8 +135,8 @@ export class Readings {
     return this.fingerprints.get(JSON.stringify(source))?.contents.reduce((sum, { file }) => sum + file.size, 0);
   }
 
-  /** For a glob or folder, the numbers of the rows that each file has given. Null unless a committed reading noted them. */
-  rowsByFile({ id }: TableSchema): { name: string; pieces: Runs[] }[] | null {
+  /** Null unless the source is a glob or folder, and a committed reading has noted its rows. */
+  rowsByFile({ id }: TableSchema): FileRows[] | null {
     const stamps = this.changes.has(id) ? null : this.piecesOf(id, 'stamps');
     const files = stamps?.[0]?.[0] ? this.piecesOf(id, 'rows')?.ledger.files : null;
     if (!stamps || files?.length !== stamps.length) return null;

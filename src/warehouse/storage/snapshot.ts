@@ -5,11 +5,13 @@ import { invariant } from '../../core/values/invariant.ts';
 import type { Value } from '../../core/values/value.ts';
 import { type Column, codeIn, NULL_CELL } from '../../engine/state/column.ts';
 import type { NumberArray } from '../../engine/state/numbers.ts';
+import type { Runs } from '../../io/runs.ts';
 import { restoreCatalog, saveCatalog } from '../../language/checker/saved.ts';
 import type { Catalog } from '../../language/checker/script.ts';
 import type { Database } from '../database/database.ts';
 import type { LatestAdaptation } from '../database/history.ts';
 import { LazyCopy } from '../database/lazy-copy.ts';
+import type { FileRows } from '../sources/readings.ts';
 import type { Row } from '../tables/stored-table.ts';
 import { MetadataParts } from './metadata-parts.ts';
 
@@ -28,6 +30,7 @@ interface CopiedTable {
   readonly id: number;
   readonly weights: NumberArray;
   readonly columns: readonly NumberArray[];
+  readonly files: readonly FileRows[] | null;
 }
 
 /** The database must be as its last commit left it. */
@@ -42,7 +45,12 @@ export function snapshotOf(database: Database, catalog: Catalog, wants: (table: 
   const tables = loaded.map(({ weights, byId, end }, i) => {
     const columns = wanted[i].columns.map(({ id }) => byId[id]);
     for (const column of columns) markCodes(column, end, isUsed);
-    return { id: wanted[i].id, weights: weights.all.slice(0, end), columns: columns.map((it) => it.all.slice(0, end)) };
+    return {
+      id: wanted[i].id,
+      weights: weights.all.slice(0, end),
+      columns: columns.map((it) => it.all.slice(0, end)),
+      files: rowsByFile(database, wanted[i]),
+    };
   });
   const codes: number[] = [];
   for (let code = 0; code < isUsed.length; code++) if (isUsed[code]) codes.push(code);
@@ -54,6 +62,12 @@ export function snapshotOf(database: Database, catalog: Catalog, wants: (table: 
     codes: Int32Array.from(codes),
     values: codes.map((code) => dictionary.value(code)),
   };
+}
+
+/** Which rows of a table each of its files has given. A mirror numbers its rows in its own way, and so cannot tell. */
+export function rowsByFile(database: Database, table: TableSchema): readonly FileRows[] | null {
+  if (database.persistence instanceof OpenSnapshot) return database.persistence.rowsByFile(table);
+  return database.original === database && !table.remote ? database.sources.files.readings.rowsByFile(table) : null;
 }
 
 function markCodes(column: Column, end: number, isUsed: Uint8Array): void {
@@ -94,6 +108,16 @@ export class OpenSnapshot extends LazyCopy {
     database.history.reset(database.history.adaptations.merge(snapshot.adaptations));
     this.startEmpty();
     return this.catalog;
+  }
+
+  /** Rows are copied in their order, but without the gaps between them. */
+  rowsByFile({ id }: TableSchema): FileRows[] | null {
+    const { weights, files } = this.tables.get(id) ?? {};
+    if (!weights || !files) return null;
+    const numbers = new Int32Array(weights.length);
+    for (let row = 1, next = 1; row < weights.length; next += weights[row++]) numbers[row] = next;
+    const renumbered = (runs: Runs) => runs.map((it, i) => (i % 2 === 0 ? numbers[it] : it));
+    return files.map(({ name, pieces }) => ({ name, pieces: pieces.map(renumbered) }));
   }
 
   override load(id: number): void {

@@ -71,7 +71,8 @@ test('many times are binned into lines, a null time is shown apart, and Enter tr
 
 test('choices are kept in the address, the filters hold, and small categories share a bar', async () => {
   const page = await open(shop, 'visits');
-  await page.goto(`${page.url()}&where.id=<+100`);
+  await page.getByLabel('Filter id').fill('< 100');
+  await eventually(() => page.textContent('#rows .range')).toContain('100 rows, filtered');
   await chart(page);
   await box(page, 'X').selectOption('path');
   await box(page, 'Series').selectOption('');
@@ -89,4 +90,19 @@ test('choices are kept in the address, the filters hold, and small categories sh
 
   await page.locator('#names').getByText('single').click();
   await eventually(() => page.textContent('#chart')).toContain('there is nothing to chart');
+});
+
+test("a query's result has a chart, which a reload keeps", async () => {
+  const page = await open(shop, 'visits');
+  await page.keyboard.press('q');
+  await page.fill('#text', '[(v.path, v.channel, price: 2 * v.id) | v <- visits; member [0, 1, 50, 51] v.id]');
+  await page.press('#text', 'Control+Enter');
+  await page.locator('#results').getByRole('tab', { name: 'Chart' }).click();
+  await page.reload();
+  await eventually(() => labelsOf(page)).toEqual([
+    'p0, web: avg of price 50 (2 rows)',
+    'p1, app: avg of price 52 (2 rows)',
+  ]);
+  await page.getByRole('button', { name: /^p1/ }).click();
+  await eventually(() => page.locator('.total').allTextContents()).toEqual(['104']);
 });

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { cellsOf, eventually, explorerOn, useChromium } from './page-driver.ts';
 
@@ -41,7 +42,7 @@ test('the columns that feed a figure come first, with a total only where it acco
   await textsOf(page, 'sales', '.sample th.feeds').toEqual(['region']);
 });
 
-test('a level opens in the grid, where it sorts, filters and survives a reload', async () => {
+test('a level opens in the grid, where it sorts, filters, downloads and survives a reload', async () => {
   const page = await open(shop, 'units');
   await cell(page, '500').click();
   await page.getByRole('link', { name: 'Open all 250 rows in the grid' }).click();
@@ -51,6 +52,11 @@ test('a level opens in the grid, where it sorts, filters and survives a reload',
   await page.getByLabel('Filter id').fill('< 15');
   await page.getByRole('button', { name: 'Sort by id' }).click({ clickCount: 2 });
   await eventually(async () => (await cellsOf(page)).map(([id]) => id)).toEqual(['14', '13']);
+  const [file] = await Promise.all([
+    page.waitForEvent('download'),
+    page.getByRole('button', { name: 'Download CSV' }).click(),
+  ]);
+  expect(readFileSync(await file.path(), 'utf8')).toBe('id,region,qty,price\n14,south,2,0.10\n13,south,2,0.10\n');
   await cell(page, '14').click();
   await eventually(() => cellsOf(page, '.tree')).toEqual([['14', 'south', '2', '0.10']]);
 });
@@ -67,6 +73,7 @@ test('a group is followed by its key, and rows from "more" are renewed though th
   await quantities().toBe('922222222213');
   await textsOf(page, 'sales', '.sample .total').toEqual(['31']);
   expect(await page.textContent('.picker b')).toBe('31');
+  await eventually(() => page.textContent('#rows tr[aria-selected=true]')).toBe('north31');
 });
 
 test('of a glob, the files that hold the rows are named', async () => {

@@ -1,4 +1,5 @@
 import type { Page, Row } from '../protocol.ts';
+import { KEY_MARK } from '../trace/protocol.ts';
 import { cellsOf, html, listKeys, onKeys } from './dom.ts';
 import { filler } from './grid-head.ts';
 import { CellSelection, type Copying } from './grid-selection.ts';
@@ -14,6 +15,8 @@ export class GridBody {
 
   constructor(
     private readonly trace: (row: Row, line: HTMLElement, column?: string) => void,
+    /** Is given the line that takes the place of the traced one. */
+    private readonly succeed: (line: HTMLElement) => void,
     copying: Omit<Copying, 'rowOf'>,
   ) {
     onKeys(
@@ -58,6 +61,10 @@ export class GridBody {
       if (line === next) next = line.nextElementSibling;
       else this.element.insertBefore(line, next);
     }
+    const keyOf = (line?: HTMLElement) => line && this.rows.get(line)?.token.split(KEY_MARK)[1];
+    const tracedKey = keyOf([...former.values()].find((gone) => gone.ariaSelected === 'true'));
+    const heir = tracedKey && lines.find((line) => keyOf(line) === tracedKey);
+    if (heir) this.succeed(heir);
     if (!this.current?.isConnected)
       this.stopAt(lines[marksChanges ? Math.max(0, Math.min(position, lines.length - 1)) : 0]);
     if (hadFocus) this.current?.focus({ preventScroll: true });

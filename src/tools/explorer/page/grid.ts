@@ -61,6 +61,7 @@ export class Grid {
     });
     this.body = new GridBody(
       ({ token }, line, figure) => inspector.showDerivation({ node, token, figure }, name, line),
+      (line) => inspector.succeed(line),
       {
         columns: () => this.head.columns,
         fetchWhole: (tokens, columns) => call('cells', { node, tokens, columns }),

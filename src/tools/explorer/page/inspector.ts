@@ -117,9 +117,11 @@ export class Inspector {
     let shown = '';
     this.latest.load({
       ask,
-      show: (answer) => {
+      show: (answer, isRefresh) => {
         const text = JSON.stringify(answer);
         if (text !== shown) this.fill(draw(answer));
+        // On a narrow page the panel lies under the rows.
+        if (!isRefresh) this.panel.scrollIntoView({ block: 'nearest' });
         shown = text;
       },
       fail: (error) => {

@@ -4,7 +4,8 @@ import { call, Latest } from './api.ts';
 import { button, failure, html, part, quiet } from './dom.ts';
 import { Grid } from './grid.ts';
 import type { Inspector } from './inspector.ts';
-import { currentPlace, go, UNARRANGED } from './place.ts';
+import { currentPlace, go } from './place.ts';
+import { ResultView } from './result.ts';
 import { figure } from './words.ts';
 
 /** The box for read-only queries. */
@@ -16,7 +17,7 @@ export class QueryBox {
   private readonly latest = new Latest();
   /** The text whose results are shown, or are on their way. */
   private ran = '';
-  private grids: Grid[] = [];
+  private views: ResultView[] = [];
 
   constructor(private readonly inspector: Inspector) {
     part('run').addEventListener('click', () => this.run());
@@ -37,9 +38,9 @@ export class QueryBox {
 
   /** Shows the query and the grids that the address has. A text that was never run stays until the query changes. */
   follow(): void {
-    const { query, results } = currentPlace();
+    const { query } = currentPlace();
     if (query === this.ran) {
-      for (const [position, grid] of this.grids.entries()) grid.arrange(results[position] ?? UNARRANGED);
+      for (const view of this.views) view.follow();
     } else if (query === '') {
       this.start('');
       this.ended('');
@@ -55,7 +56,7 @@ export class QueryBox {
     this.ran = text;
     this.inspector.close();
     this.latest.cancel();
-    for (const grid of this.grids.splice(0)) grid.close();
+    for (const view of this.views.splice(0)) view.close();
   }
 
   private run(): void {
@@ -96,15 +97,16 @@ export class QueryBox {
 
   private viewOf(result: Result): HTMLElement {
     if (result.kind === 'text') return html('pre', {}, result.text);
-    const position = this.grids.length;
+    const position = this.views.length;
     const query = this.ran;
     const grid = new Grid(result.node, 'query', this.inspector, (arrangement, manner) => {
       const place = currentPlace();
       if (place.query === query) go({ results: { ...place.results, [position]: arrangement } }, manner);
     });
-    this.grids.push(grid);
+    const view = new ResultView(position, grid, result.page.isCollection, this.inspector);
+    this.views.push(view);
     grid.show(result.page);
-    return grid.element;
+    return view.element;
   }
 
   private reportOf(problem: LocatedDiagnostic): HTMLElement {

@@ -10,8 +10,7 @@ import { substring } from '../../../core/values/text.ts';
 import type { Value } from '../../../core/values/value.ts';
 import { MAX_CELL_LENGTH } from '../limits.ts';
 import type { Cell, Column, Row } from '../protocol.ts';
-
-const KEY_MARK = '~';
+import { KEY_MARK } from '../trace/protocol.ts';
 
 /** The type of a row: a value that is no collection is its own one row. */
 export function elementType(type: Type): Type {

@@ -4,14 +4,14 @@ import { tick } from '../../../core/values/limits.ts';
 import { same, type Value } from '../../../core/values/value.ts';
 import { rowsIn } from '../../../io/runs.ts';
 import type { Database } from '../../../warehouse/database/database.ts';
+import { rowsByFile } from '../../../warehouse/storage/snapshot.ts';
 import type { DerivationLevel } from './protocol.ts';
 
 const FILES_NAMED = 20;
 
 /** Which of the files of a glob or folder hold these rows of a table, if the latest reading has recorded that. */
 export function filesHolding(database: Database, table: TableSchema, rows: readonly Value[]): DerivationLevel['files'] {
-  // A mirror numbers its rows in its own way.
-  const files = database.original === database && !table.remote && database.sources.files.readings.rowsByFile(table);
+  const files = rowsByFile(database, table);
   if (!files) return undefined;
   const stored = database.table(table);
   const { primary } = stored;

@@ -66,6 +66,9 @@ export interface LevelName {
   readonly path: readonly NodeId[];
 }
 
+/** In a row's token, what follows this names its key. */
+export const KEY_MARK = '~';
+
 const LEVEL = 'level:';
 
 export function levelId({ subject: { node, token, filters, parts }, path }: LevelName): NodeId {
