@@ -80,6 +80,18 @@ test.for([
   expect((await explorer.answer('chart', { node: (await query(text)).node })).choices).toMatchObject(choices);
 });
 
+test("a mark of a query's result is traced as it is now, once some of its rows have changed", async () => {
+  const { live, explorer, query } = await explore();
+  const request = { node: (await query('c')).node, figure: 'credit', isSummed: true };
+  expect(await explorer.answer('trace', request)).toMatchObject({
+    isNewer: false,
+    root: { totals: [{ text: '130' }] },
+  });
+  const change = inlineScript('test', 'update c x set credit = 1 where x.id = 2');
+  await live.write((warehouse) => warehouse.run([change], { print() {} }));
+  expect(await explorer.answer('trace', request)).toMatchObject({ isNewer: true, root: { totals: [{ text: '101' }] } });
+});
+
 test('a level that an address spoils is refused', async () => {
   const { explorer } = await explore();
   for (const node of ['level:{', 'level:{"subject":{"node":"relation:o"},"path":[1]}'])

@@ -1,16 +1,5 @@
 // This file alone imports Plot, and is loaded when the first chart is drawn.
-import {
-  barX,
-  dot,
-  gridX,
-  gridY,
-  line,
-  type PlotOptions,
-  plot,
-  type RenderFunction,
-  ruleX,
-  ruleY,
-} from '@observablehq/plot';
+import { barX, dot, line, type PlotOptions, plot, type RenderFunction, ruleX, ruleY } from '@observablehq/plot';
 import type { Chart, Mark } from '../chart/protocol.ts';
 
 const BAR_HEIGHT = 24;
@@ -47,7 +36,13 @@ const COMPACT = new Intl.NumberFormat('en', { notation: 'compact', maximumSignif
 
 function measureScale({ choices: { y, aggregate } }: Chart) {
   const tickFormat = (value: number) => (Math.abs(value) < 10_000 ? GROUPED : COMPACT).format(value);
-  return { label: y ? `${aggregate} of ${y}` : 'rows', labelArrow: 'none', tickFormat, nice: true } as const;
+  return {
+    label: y ? `${aggregate} of ${y}` : 'rows',
+    labelArrow: 'none',
+    tickFormat,
+    nice: true,
+    grid: true,
+  } as const;
 }
 
 function lines({ chart, marks, width, height, colourOf }: Drawing, render: RenderFunction): PlotOptions {
@@ -60,7 +55,6 @@ function lines({ chart, marks, width, height, colourOf }: Drawing, render: Rende
     x: { type: 'utc', label: chart.choices.x, labelArrow: 'none', ticks: width / 110, inset: 8 },
     y: measureScale(chart),
     marks: [
-      gridY(),
       ruleY([0]),
       line(marks as Mark[], { ...place, z: 'series', stroke: colourOf }),
       dot(marks as Mark[], { ...place, fill: colourOf, r: chart.xs.length > 60 ? 2 : 3.5, render }),
@@ -89,10 +83,6 @@ function bars({ chart, marks, width, colourOf }: Drawing, render: RenderFunction
     ...(isStacked
       ? { y: categories }
       : { fy: { ...categories, axis: 'left' }, y: { axis: null, domain: [...series.keys()] } }),
-    marks: [
-      gridX(),
-      ruleX([0]),
-      barX(marks as Mark[], { ...place, x: 'value', fill: colourOf, stroke: colourOf, render }),
-    ],
+    marks: [ruleX([0]), barX(marks as Mark[], { ...place, x: 'value', fill: colourOf, stroke: colourOf, render })],
   };
 }

@@ -115,9 +115,8 @@ export class Tracer {
       const rows = rowsOf(subject, grid);
       let root = derivationOf(rows, expr, scene);
       // A query's rows stay as they were when it ran, but only those that it gives now have a derivation.
-      const isNewer =
-        root.kind === 'query' &&
-        (subject.token ? !same(root.rows[0] ?? [], rows[0] ?? []) : !same(root.rows, sortBag(rows)));
+      const found = subject.token ? root.rows.slice(0, 1) : sortBag([...root.rows]);
+      const isNewer = !same(found, sortBag(rows));
       if (isNewer) root = derivationOf(rowsOf(subject, new Grid(expr, sheetOf(scene.database, expr))), expr, scene);
       if (root.rows.length > 0) return { root, isNewer, files: new Map() };
       const gone = subject.token
