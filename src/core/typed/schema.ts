@@ -44,7 +44,10 @@ export interface SourceOptions {
   /** The first of the hundred years that a year of two digits names. */
   readonly century?: number;
   readonly nulls?: ByColumn<readonly string[]>;
-  /** Text that a spreadsheet would run gets no apostrophe when it is written, and loses none when it is read. */
+  /**
+   * Text that a spreadsheet would run gets no apostrophe when it is written, and loses none when it is read.
+   * In a workbook, the stored results of formulas are trusted.
+   */
   readonly formulas?: 'keep';
   /** The name of a column that holds each row's file. */
   readonly file?: string;
@@ -53,6 +56,8 @@ export interface SourceOptions {
   /** An export may replace what the warehouse reads, or a SQLite table of another shape. */
   readonly overwrite?: boolean;
   readonly sheet?: string;
+  /** Whether a number that is merged over several rows of a sheet is in each of them, or only in the first. */
+  readonly merged?: 'fill' | 'once';
   /** In JSON, the keys that lead to the array of rows, with dots between them. */
   readonly rows?: string;
   readonly table?: string;

@@ -9,7 +9,7 @@ import { execute, selectAll } from '../sqlite/access.ts';
 import { openDatabase, quotedName, using } from '../sqlite/connection.ts';
 import { fitsDouble, flatText, refusingBrokenText } from './cells.ts';
 import { extremeRows } from './extremes.ts';
-import { unwritable } from './target.ts';
+import { exportedTwice, unwritable } from './target.ts';
 import type { Guard, Merger, Writer } from './writer.ts';
 
 const REHEARSAL_WAIT_MS = 5000;
@@ -83,10 +83,14 @@ const PARTS = `WITH t AS (SELECT name FROM sqlite_schema WHERE type = 'table' AN
   UNION ALL SELECT s.type, s.name FROM t, sqlite_schema s WHERE s.type != 'table' AND s.tbl_name = t.name COLLATE NOCASE`;
 
 /** The exported table is bare columns, so it must not replace one that has anything more. */
-export const guard: Guard = async ({ name, written, file, replaced }, { options, columns }) => {
-  if (!replaced || options.overwrite) return;
+export const guard: Guard = async ({ name, written, file, replaced }, { options, columns, earlier }) => {
+  if (options.overwrite) return;
+  const table = tableName(written, options);
+  if (earlier.some((other) => tableName(written, other).toLowerCase() === table.toLowerCase()))
+    throw exportedTwice(name, `its table ${showText(table)}`);
+  if (!replaced) return;
   const kept = new Set(columns.map((column) => column.name.toLowerCase()));
-  const parts = (await selectAll(file, PARTS, tableName(written, options))).rows as string[][];
+  const parts = (await selectAll(file, PARTS, table)).rows as string[][];
   const lost = parts.find(([kind, part]) => kind !== 'column' || !kept.has(part.toLowerCase()));
   if (!lost) return;
   const hint = 'name another `table`, or add `overwrite: true` if you mean it';

@@ -12,7 +12,15 @@ import { orNull } from '../errors.ts';
 import { DraftFolder } from './draft-folder.ts';
 import { formatOf } from './formats.ts';
 import { tabulate } from './tabular.ts';
-import { explained, exportPathOf, findTarget, refuseReaders, type Target, unwritable } from './target.ts';
+import {
+  explained,
+  exportedTwice,
+  exportPathOf,
+  findTarget,
+  refuseReaders,
+  type Target,
+  unwritable,
+} from './target.ts';
 import type { Destination, Merger } from './writer.ts';
 
 interface Draft {
@@ -49,6 +57,7 @@ export class StagedExports {
       await refuseReaders(found, readers, options.overwrite === true);
       const { columns, rows, cellsOf } = tabulate(value, type);
       await guard?.(found, { options, columns, earlier: earlier.map((draft) => draft.options) });
+      if (!merger && earlier.length > 0 && !options.overwrite) throw exportedTwice(name, 'it');
       file = this.folderBeside(found.file).next();
       await write({ columns, rows: mapped(rows, cellsOf) }, { ...place, draft: file, gzip, options, note });
       sync(file, 'r+');

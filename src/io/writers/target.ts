@@ -52,6 +52,12 @@ export function unwritable(name: string, reason: string, hint?: string): Failure
   return new Failure('unwritable-file', `cannot write ${name}: ${reason}`, hint);
 }
 
+/** `what` is the part of the file that an earlier export of the run has written. */
+export function exportedTwice(name: string, what: string): Failure {
+  const hint = 'join the rows with `++` in one export, or add `overwrite: true` to keep only these';
+  return unwritable(name, `this run has already exported to ${what}, and those rows would be lost`, hint);
+}
+
 /** The failure for an error of the operating system or of SQLite. Any other error comes back as it is. */
 export function explained(name: string, error: unknown): unknown {
   const { code, message } = error as NodeJS.ErrnoException;

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { DATE, decimal, INT } from '../../../src/core/typed/type.ts';
-import { column, failureOf, load, refusal } from './folder.ts';
+import { column, failureOf, load, notesOf, refusal } from './folder.ts';
 
 test.each([
   '31/01/2024',
@@ -36,7 +36,25 @@ test.each([
 
 test('a year of two digits is 1969 to 2068', async () => {
   expect(await column(['69-02-01', '24-02-01'], { dates: 'YMD' })).toEqual(['Date', '1969-02-01', '2024-02-01']);
-  expect(await column(['55-02-01', '68-02-01'], { dates: 'YMD' })).toEqual(['Date', '2055-02-01', '2068-02-01']);
+  expect(await notesOf('x\n1 Feb 24\n1 Feb 35\n1 Feb 45\n')).toEqual([
+    "t.csv:4: read '1 Feb 45' as a date in 2045 (the option `century` changes this)",
+  ]);
+});
+
+test('years that would all be far in the future are refused', async () => {
+  const cells = ['1 Feb 68', '1 Feb 55'];
+  expect(await failureOf(column(cells))).toMatch(
+    /^t.csv:3: .* may be in 1955 or in 2055\n.*`century: 1940`.*`century: 1969`/,
+  );
+  expect(await column(cells, { century: 1940 })).toEqual(['Date', '1968-02-01', '1955-02-01']);
+  expect(await column(cells, { century: 1969 })).toEqual(['Date', '2068-02-01', '2055-02-01']);
+});
+
+test.each([
+  ['t.csv', 'x\n1e3\ninf\nNaN\n-inf\n', "t.csv:3: 'inf'"],
+  ['t.jsonl', '{"x": 1e3}\n{"x": Infinity}\n{"x": NaN}\n{"x": -Infinity}', "t.jsonl:2: 'Infinity'"],
+])('the infinities of %s are counted', async (from, text, first) => {
+  expect(await notesOf(text, { from })).toEqual([`${first} is infinite; read 2 such numbers as null`]);
 });
 
 test('`century` is the first of the hundred years', async () => {

@@ -47,6 +47,15 @@ export async function load(files, { columns = {}, rest = Object.keys(columns).le
   };
 }
 
+/** What a later reading of the files, with inferred columns, tells the user. */
+export async function notesOf(files, options) {
+  const source = sourceOf(files, options);
+  const notes = [];
+  const note = (line) => notes.push(line.replace(/^.*\[1\]-\w+\//, ''));
+  await readSource(source, await describeSource(source, [], true), () => {}, { note });
+  return notes;
+}
+
 /** The message and hint of the Failure that the work must end in, without the folder. */
 export async function failureOf(work) {
   const error = await work.then(

@@ -3,7 +3,7 @@ import { INT, list, nullable, record, STRING } from '../../../src/core/typed/typ
 import { JsonRows } from '../../../src/io/readers/json/rows.ts';
 import { jsonText } from '../../../src/io/readers/nested/datum.ts';
 import { MAX_ROW_BYTES } from '../../../src/io/readers/text-stream.ts';
-import { load, refusal } from './folder.ts';
+import { load, notesOf, refusal } from './folder.ts';
 
 const from = 't.json';
 const ids = async (files, settings) => (await load(files, { from, ...settings })).rows.map(([id]) => id);
@@ -26,6 +26,21 @@ test.each([
   ['a position', '[{"page": 1}, [{"id": 1}, {"id": 2}]]', '1', [1, 2]],
 ])('finds the rows of %s', async (_, text, rows, expected) => {
   expect(await ids(text, { rows })).toEqual(expected);
+});
+
+test('answers that lack the path are counted, and empty ones are not', async () => {
+  const pages = [
+    '{"data": {"items": [{"id": 1}]}}',
+    '{"data": {}}',
+    '{"data": {"items": null}}',
+    '{"error": "busy"}',
+    '{"data": null}',
+  ];
+  const options = { from: 't.jsonl', rows: 'data.items' };
+  expect(await notesOf(pages.slice(0, 3).join('\n'), options)).toEqual([]);
+  expect(await notesOf(pages.join('\n'), options)).toEqual([
+    "t.jsonl:4: there is no 'data.items' here; took no rows from 2 such values",
+  ]);
 });
 
 test('an empty page has no rows', async () => {

@@ -42,7 +42,7 @@ test.each([
 
 test('nothing changes before publishing, and then the last export that is kept wins', async () => {
   const { stage, staged, text, listing } = exporter({ 't.csv': 'old' });
-  for (const value of [1, 2, 3]) await stage('t.csv', value);
+  for (const value of [1, 2, 3]) await stage('t.csv', value, INT, { overwrite: true });
   await stage('u.csv');
   staged.discard(2);
   expect([staged.count, text('t.csv')]).toEqual([2, 'old']);
@@ -59,9 +59,9 @@ test('a workbook is replaced only if no other sheet goes with it', async () => {
   });
   const toSheet = (name, sheet) => stage(name, 1, INT, { sheet });
   await expect(toSheet('two.xlsx', 'Sales')).rejects.toThrow("cannot write two.xlsx: its sheet 'Notes' would be lost");
-  for (const name of ['one.xlsx', 'one.xlsx', 'text.xlsx', 'empty.xlsx']) await toSheet(name, 'New');
+  for (const name of ['one.xlsx', 'text.xlsx', 'empty.xlsx']) await toSheet(name, 'New');
   await expect(stage('one.xlsx')).rejects.toThrow("its sheet 'New' would be lost");
-  expect(staged.count).toBe(4);
+  expect(staged.count).toBe(3);
 });
 
 test('links stay links, and a replaced file keeps its mode', async () => {
@@ -101,7 +101,7 @@ test.each(['WAL', 'DELETE'])('one table is replaced in an open database in %s mo
 
 test('several tables go into one new database', async () => {
   const { stage, staged, connect, listing } = exporter();
-  for (const [value, table] of ['a', 'b', 'a'].entries()) await stage('t.db', value, INT, { table });
+  for (const [value, table] of ['a', 'b', 'a'].entries()) await stage('t.db', value, INT, { table, overwrite: value === 2 });
   await staged.publish();
   expect(listing()).toEqual(['t.db']);
   expect(connect('t.db').prepare('SELECT * FROM a, b').raw().all()).toEqual([[2, 1]]);
@@ -144,4 +144,18 @@ test.each(
   expect(error).toBeInstanceOf(Failure);
   expect([error.message.replace(folder, 'FOLDER').replace(/n{300}/, 'n…'), error.hint]).toMatchSnapshot();
   expect([staged.count, listing()]).toEqual([0, before]);
+});
+
+test.each([
+  ['t.csv', {}, 'it'],
+  ['t.xlsx', {}, 'it'],
+  ['t.db', { table: 'T' }, "its table 'T'"],
+])('a second export to %s in one run takes `overwrite`', async (name, options, what) => {
+  const { stage, staged } = exporter();
+  await stage(name, 1);
+  await expect(stage(name, 2, INT, options)).rejects.toThrow(`this run has already exported to ${what},`);
+  await stage(name, 2, INT, { ...options, overwrite: true });
+  await staged.publish();
+  await stage(name, 3);
+  staged.discard();
 });

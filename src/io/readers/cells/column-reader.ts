@@ -23,7 +23,7 @@ import {
 import { type Convention, DATES, DECIMAL, isSettled, openChoices, showChoices } from './convention.ts';
 import { misfit, missingValue } from './misfit.ts';
 import { readMoment } from './moment.ts';
-import { isNotFinite, isUsualMark, NullWords, nullsOption, takesMarks } from './nulls.ts';
+import { isInfinite, isNotFinite, isUsualMark, NullWords, nullsOption, takesMarks } from './nulls.ts';
 import { numberAs, readNumeral, whyNoNumber } from './numeral.ts';
 import { type ColumnTally, type Count, newColumnTally } from './tally.ts';
 
@@ -88,6 +88,7 @@ export class ColumnReader {
     if (!isMark && !(this.kind === 'float' && isNotFinite(text))) return undefined;
     this.missing(cells);
     if (isMark) this.count(this.tally.marks, cells);
+    else if (isInfinite(text)) this.count(this.tally.infinities, cells);
     return null;
   }
 

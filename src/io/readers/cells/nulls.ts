@@ -24,6 +24,10 @@ export function isNotFinite(text: string): boolean {
   return NOT_FINITE.test(text.trim());
 }
 
+export function isInfinite(text: string): boolean {
+  return isNotFinite(text) && !/nan/i.test(text);
+}
+
 /** What the option lists for a column. Undefined if it says nothing of that column. */
 export function listedNulls({ nulls }: SourceOptions, column: string): readonly string[] | undefined {
   if (nulls === undefined || Array.isArray(nulls)) return nulls;

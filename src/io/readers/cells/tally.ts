@@ -17,6 +17,8 @@ export interface Count {
 export interface ColumnTally {
   /** The usual marks for nothing that were read as null. */
   readonly marks: Count;
+  /** The infinite numbers that were read as null. */
+  readonly infinities: Count;
   /** The cells that lost the apostrophe before a formula. */
   readonly formulas: Count;
   /** The first cell with each year that was written in two digits, by the year that the usual rule made of it. */
@@ -28,19 +30,32 @@ export interface ColumnTally {
 
 export function newColumnTally(): ColumnTally {
   const none = () => ({ count: 0, first: null });
-  return { marks: none(), formulas: none(), shortYears: {}, oddSign: null, hasThousands: false };
+  return { marks: none(), infinities: none(), formulas: none(), shortYears: {}, oddSign: null, hasThousands: false };
 }
 
+/** Words a note from a function that puts the count before a noun, and from the first such text. */
+type Wording = (amount: (noun: string) => string, first: string) => string;
+
+/** What every reading tells of, whatever its column. */
+const FINDINGS = {
+  header: (amount) => `this row repeats the header; left out ${amount('such row')}`,
+  withoutRows: (amount, first) => `there is no ${first} here; took no rows from ${amount('such value')}`,
+  staleResult: (amount) =>
+    `the workbook says that its formulas have not been computed; read ${amount('stored result')} that may be out of date (\`formulas: 'keep'\` turns this note off)`,
+} satisfies Record<string, Wording>;
+
+type Finding = keyof typeof FINDINGS;
+
 export class Tally {
-  /** The rows that were left out for repeating the header. */
-  private readonly headers: Count = { count: 0, first: null };
+  private readonly findings = new Map<Finding, Count>();
   /** Those since the last `endFile`, and the sums of those before. */
   private readonly latest = new Map<string, ColumnTally>();
   private readonly columns = new Map<string, ColumnTally>();
 
-  addHeader(place: Sighting): void {
-    this.headers.count++;
-    this.headers.first ??= place;
+  add(finding: Finding, place: Sighting): void {
+    const counted = this.findings.get(finding) ?? { count: 0, first: place };
+    this.findings.set(finding, counted);
+    counted.count++;
   }
 
   of({ name }: SourceColumn): ColumnTally {
@@ -56,7 +71,8 @@ export class Tally {
 
   /** Within a file, it rises with each row or cell that every reading tells of. */
   notes(): number {
-    let count = this.headers.count;
+    let count = 0;
+    for (const counted of this.findings.values()) count += counted.count;
     for (const { formulas } of this.latest.values()) count += formulas.count;
     return count;
   }
@@ -65,7 +81,7 @@ export class Tally {
     for (const [name, own] of this.latest) {
       const all = this.columns.get(name) ?? newColumnTally();
       this.columns.set(name, all);
-      for (const kind of ['marks', 'formulas'] as const) {
+      for (const kind of ['marks', 'infinities', 'formulas'] as const) {
         all[kind].count += own[kind].count;
         all[kind].first ??= own[kind].first;
       }
@@ -81,16 +97,29 @@ export class Tally {
     this.endFile();
     for (const [name, tally] of this.columns) {
       refuseTornYears(name, tally);
+      refuseDistantYears(name, tally);
       refuseOddSign(name, tally);
     }
-    const tell = (counts: readonly Count[], say: (amount: (noun: string) => string, first: string) => string) => {
+    const tell = (counts: readonly Count[], say: Wording) => {
       const first = counts.find(({ first }) => first)?.first;
       const sum = counts.reduce((all, { count }) => all + count, 0);
       const amount = (noun: string) => `${sum} ${noun}${sum === 1 ? '' : 's'}`;
       if (first) note?.(`${first.file}:${first.line}: ${say(amount, showText(first.text.trim()))}`);
     };
     const columns = [...this.columns.values()];
-    tell([this.headers], (amount) => `this row repeats the header; left out ${amount('such row')}`);
+    for (const [finding, counted] of this.findings) tell([counted], FINDINGS[finding]);
+    for (const { shortYears } of columns) {
+      const latest = Math.max(...Object.keys(shortYears).map(Number));
+      if (latest > LATEST_LIKELY_YEAR)
+        tell(
+          [{ count: 1, first: shortYears[latest] }],
+          (_, first) => `read ${first} as a date in ${latest} (the option \`century\` changes this)`,
+        );
+    }
+    tell(
+      columns.map(({ infinities }) => infinities),
+      (amount, first) => `${first} is infinite; read ${amount('such number')} as null`,
+    );
     tell(
       isFirstLoad ? columns.map(({ marks }) => marks) : [],
       (amount, first) =>
@@ -124,6 +153,18 @@ function refuseTornYears(column: string, { shortYears }: ColumnTally): void {
     'ambiguous-century',
     `${late.file}:${late.line}: ${showText(late.text)} in column ${showText(column)} would be in ${latest}, but ${showText(early.text)} in ${earliest}`,
     `name the first of the hundred years that the dates lie in: \`century: ${first}\` reads them as ${first} to ${first + 99}, and \`century: ${USUAL_CENTURY}\` as here`,
+  );
+}
+
+/** With no date near the present, a column is more likely one of births than of plans. */
+function refuseDistantYears(column: string, { shortYears }: ColumnTally): void {
+  const [earliest] = Object.keys(shortYears).map(Number);
+  if (earliest === undefined || earliest <= LATEST_LIKELY_YEAR) return;
+  const { file, line, text } = shortYears[earliest];
+  throw new Failure(
+    'ambiguous-century',
+    `${file}:${line}: ${showText(text)} in column ${showText(column)} may be in ${earliest - 100} or in ${earliest}`,
+    `name the first of the hundred years that the dates lie in: \`century: ${LATEST_LIKELY_YEAR - 99}\` reads it as ${earliest - 100}, and \`century: ${USUAL_CENTURY}\` as ${earliest}`,
   );
 }
 

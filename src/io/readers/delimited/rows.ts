@@ -194,7 +194,7 @@ export class DataRows {
     const isMixed = quoting.includes('"') && quoting.includes('-') && !cellText(cells, 0).startsWith('\ufeff"');
     if (isMixed && quoting !== this.headerQuoting) return false;
     this.repeated = 1;
-    this.input.tally?.addHeader(sighting(cells, 0));
+    this.input.tally?.add('header', sighting(cells, 0));
     return true;
   }
 

@@ -112,6 +112,7 @@ async function loadGrid(
     const cell = cells[positions[i]];
     const { name, type } = columns[i];
     if (!cell && grid.isDatabase && !type.nullable) throw missingValue(columns[i], { file, line, text: 'NULL' });
+    if (cell?.mayBeStale) tally?.add('staleResult', { file, line, text: cell.text });
     if (cell && spellings[i]?.merges(cell)) {
       const reason = `${showText(cell.text)} in column ${showText(name)} is another text than an earlier cell, but the same number`;
       throw new Failure(

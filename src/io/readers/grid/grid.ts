@@ -5,7 +5,12 @@ import { type Cells, QUOTED, UNQUOTED } from '../cells/cells.ts';
 import type { Input } from '../format.ts';
 import type { Heading } from '../headers.ts';
 
-export type Cell =
+export type Cell = Content & {
+  /** It is the stored result of a formula, in a workbook that says it has yet to be computed. */
+  readonly mayBeStale?: true;
+};
+
+type Content =
   /** Read as it would be in a CSV file. */
   | { readonly kind: 'text'; readonly text: string }
   /**

@@ -12,7 +12,7 @@ import { BrokenText, MAX_ROW_BYTES, utf8Chunks } from '../text-stream.ts';
 import { FieldProfile, type Inference } from './infer.ts';
 import { arraysIn, JsonRows } from './rows.ts';
 import { withTwins } from './twins.ts';
-import { offerRows } from './walk.ts';
+import { offerRows, type PathWalker } from './walk.ts';
 
 type Visit = (fields: Fields, line: number, isInArray: boolean) => void;
 
@@ -54,7 +54,9 @@ export const json: Format = {
           }
           projection.row(convert(fields));
         };
-        await eachRow(file, input, visit, badLine, () => null);
+        const deadEnd: PathWalker['deadEnd'] = (line, text) =>
+          isNew() && input.tally?.add('withoutRows', { file: file.name, line, text });
+        await eachRow(file, input, visit, badLine, () => null, deadEnd);
       }
     });
   },
@@ -104,6 +106,7 @@ async function eachRow(
   visit: Visit,
   badLine: Input['reject'] = passingOver(input.options),
   knowledge?: () => unknown,
+  deadEnd?: PathWalker['deadEnd'],
 ): Promise<void> {
   const renames = (input.files.length > 1 || (input.recorder && file.member !== undefined)) && input.assembly.renames;
   const names = renames ? new FieldNames() : undefined;
@@ -115,6 +118,7 @@ async function eachRow(
       setAside(Fault.at(error, `${file.name}:${line}`), input.reject);
     }
   });
+  rows.walker.deadEnd = deadEnd;
   if (file.format === 'jsonl') rows.badLine = badLine;
   const { sample } = input;
   const isOfLines = file.format === 'jsonl' && !input.options.rows;

@@ -13,6 +13,8 @@ const MOST_OFFERED = 3;
 /** An object or array that is open, and is not part of a row. */
 interface Container {
   readonly close: number;
+  /** The line on which it opens. */
+  readonly line: number;
   /** The steps that lead here from the top of the file, each with a dot after it. */
   readonly path: string;
   /** The steps that lead on to the rows, written likewise. Null if the rows are not in here. */
@@ -30,6 +32,8 @@ export class PathWalker {
   private readonly met = { other: false, path: false };
   /** For each array of objects beside the path, the keys of those objects. */
   readonly arrays = new Map<string, Set<string>>();
+  /** Is told of each value on the path that has no way on, with the steps that are left. An empty object is only empty. */
+  deadEnd?: (line: number, rest: string) => void;
   private readonly open: Container[] = [];
   private readonly start: string | null;
   private awaitsComma = false;
@@ -59,6 +63,8 @@ export class PathWalker {
     if (byte === around?.close) {
       if (!this.awaitsComma && around.count > 0) throw parser.trailingComma(this.commaLine);
       open.pop();
+      if (byte === CLOSE_OBJECT && around.rest && around.count > 0 && !around.followed)
+        this.deadEnd?.(around.line, around.rest.slice(0, -1));
       this.awaitsComma = open.length > 0;
     } else if (!around || !this.awaitsComma) return this.member(around);
     else if (byte === COMMA) {
@@ -107,14 +113,14 @@ export class PathWalker {
     const isSetApart = around && byte === OPEN_ARRAY && around.firstByte === OPEN_OBJECT;
     const step = key ?? (isSetApart ? String(around.count) : undefined);
     const path = (around?.path ?? '') + (step === undefined ? '' : `${step}.`);
-    open.push({ close: byte === OPEN_ARRAY ? CLOSE_ARRAY : CLOSE_OBJECT, path, rest, count: 0 });
+    open.push({ close: byte === OPEN_ARRAY ? CLOSE_ARRAY : CLOSE_OBJECT, line: parser.line, path, rest, count: 0 });
     this.met.other ||= byte === OPEN_OBJECT;
     parser.at++;
   }
 
   private passScalar(around: Container | undefined, rest: string | null, isElement: boolean): void {
     const { parser } = this;
-    const { at } = parser;
+    const { at, line } = parser;
     if (!around && parser.next() === COMMA)
       throw new Malformed(
         parser.line,
@@ -126,6 +132,7 @@ export class PathWalker {
     if (parser.row() !== null && rest === '') throw parser.expected('an array of objects', at);
     // The end of a chunk may have cut a number short.
     if (parser.next() === END) throw parser.expected(`',' or '${String.fromCharCode(around.close)}'`);
+    if (rest) this.deadEnd?.(line, rest.slice(0, -1));
   }
 
   private noteKey(object: Container, key: string, rest: string | null): void {

@@ -4,7 +4,7 @@ import { type CollectionType, isCollection, nullable, type StructType, showType 
 import { compare, type Value } from '../../../core/values/value.ts';
 import { showText } from '../../messages.ts';
 import { INFER_AGAIN } from '../cells/misfit.ts';
-import { isNotFinite, optionsFor } from '../cells/nulls.ts';
+import { isInfinite, isNotFinite, optionsFor } from '../cells/nulls.ts';
 import type { Tally } from '../cells/tally.ts';
 import { type Census, pathTo } from '../census.ts';
 import type { SourceColumn } from '../format.ts';
@@ -85,6 +85,11 @@ function converter(target: PartTarget): Convert {
 
   return (datum) => {
     if (!isNull(datum)) return present(datum);
+    const text = datum instanceof Infinite ? datum.text : datum;
+    if (tally && typeof text === 'string' && isInfinite(text) && !meansNull(text, options)) {
+      tally.infinities.count++;
+      tally.infinities.first ??= placeOf(text);
+    }
     if (type.nullable) return null;
     const what = datum === null ? 'has no value' : `is ${showDatum(datum)}, which means null`;
     throw new Fault(

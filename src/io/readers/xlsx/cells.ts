@@ -22,14 +22,26 @@ export interface Stored {
   content: string | undefined;
 }
 
+const COMPUTE = 'open the workbook in a spreadsheet, and save it';
+
 /** `place` names the cell, if a message needs that. */
 export function cellOf(stored: Stored, workbook: Workbook, place: () => string): Cell | undefined {
+  const cell = storedCell(stored, workbook, place);
+  if (!stored.isFormula || !workbook.hasStaleResults || !cell || cell.kind === 'fault') return cell;
+  if (stored.content !== '0') return { ...cell, mayBeStale: true };
+  // A program that computes nothing stores 0 in place of each result.
+  const problem = `cell ${place()} is a formula with the result 0, and the workbook says that it has not been computed`;
+  const hint = `${COMPUTE}; if the stored results are right, add \`formulas: 'keep'\``;
+  return { kind: 'fault', text: cell.text, problem, hint };
+}
+
+function storedCell(stored: Stored, workbook: Workbook, place: () => string): Cell | undefined {
   const { type, style, isFormula, content } = stored;
   const fault = (text: string, problem: string, hint?: string): Cell => {
     return { kind: 'fault', text, problem: `cell ${place()} ${problem}`, hint };
   };
   if (isFormula && (content === undefined || (content === '' && type !== 'str'))) {
-    return fault('=', 'is a formula without a stored result', 'open the workbook in a spreadsheet, and save it');
+    return fault('=', 'is a formula without a stored result', COMPUTE);
   }
   if (type === 'str' || type === 'inlineStr') return textCell(unescaped(content ?? ''), style);
   if (!content) return undefined;

@@ -6,23 +6,27 @@ import type { Grid, Row } from '../grid/grid.ts';
 import { FIRST_ROWS, type SampledTable } from '../layout/sample.ts';
 import { strayRowsBehind } from '../layout/stray-rows.ts';
 import { Archive } from './archive.ts';
-import { mergedTexts, sheetRows } from './sheet.ts';
+import { filledDown, mergedTexts, readMerges } from './merges.ts';
+import { sheetRows } from './sheet.ts';
 import { bodyOf, chosenRows, sampledTable } from './table.ts';
 import { readWorkbook, type Workbook } from './workbook.ts';
 
 async function openSheet(file: DataFile, input: Input, columns: readonly SourceColumn[]): Promise<SampledTable & Grid> {
   const archive = await Archive.open(file);
   try {
-    const workbook = await readWorkbook(archive);
-    const { options } = input;
+    const { options, sample } = input;
+    const stored = await readWorkbook(archive);
+    const workbook = options.formulas === 'keep' ? { ...stored, hasStaleResults: false } : stored;
     const names = options.sheet === undefined ? await filledSheets(archive, workbook) : [...workbook.sheets.keys()];
     const name = chooseName(file, 'sheet', names, options.sheet);
     const first = await firstRows(chosenRows(sheetRows(archive, workbook, name), options), FIRST_ROWS);
+    const allMerges = () => readMerges(archive, workbook.sheets.get(name) as string);
+    const merges = sample && file.size > sample.bytes ? null : await allMerges();
     const sheet = await sampledTable(file, input, columns, first, {
       rows: () => reread(file, { ...input, progress: undefined }, workbook, name),
       async mergedTexts(line, width) {
         const above = await firstRows(sheetRows(archive, workbook, name), line);
-        return mergedTexts(archive, workbook.sheets.get(name) as string, above, line, width);
+        return mergedTexts(merges ?? (await allMerges()), above, line, width);
       },
     });
     return {
@@ -30,7 +34,11 @@ async function openSheet(file: DataFile, input: Input, columns: readonly SourceC
       isDatabase: false,
       advice: 'see the options `sheet`, `skip` and `header`',
       rows: ({ reject = passingOver(options), tally } = {}) =>
-        bodyOf(sheet, { ...input, reject, tally }, reread(file, input, workbook, name)),
+        filledDown(
+          bodyOf(sheet, { ...input, reject, tally }, reread(file, input, workbook, name)),
+          merges ?? [],
+          options,
+        ),
     };
   } finally {
     archive.close();

@@ -89,7 +89,7 @@ export async function* bodyOf(sheet: SampledTable, input: Input, batches: AsyncI
       if (options.comment && commentsOf(options).some((start) => openingOf(row).startsWith(start))) continue;
       const mayRepeat = repeated > 0 || (probe >= 0 && cells[probe]?.text === headerRows[0].texts[probe]);
       repeated = mayRepeat && repeats(textsOf(row, width), headerRows[repeated]) ? repeated + 1 : 0;
-      if (repeated === 1) tally?.addHeader({ file: header.file, line, text: openingOf(row) });
+      if (repeated === 1) tally?.add('header', { file: header.file, line, text: openingOf(row) });
       if (repeated > 0) continue;
       if (cells.length > width && extentOf(cells) > width) setAside(beyondHeader(sheet, row), reject);
       else kept.push(row);

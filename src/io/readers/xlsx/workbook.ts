@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { reserveMemory } from '../../../core/values/limits.ts';
 import { type Archive, damaged } from './archive.ts';
 import { readStyles, type Style } from './styles.ts';
-import { isStringPiece, isTrue, unescaped, visit } from './xml.ts';
+import { type Attributes, isStringPiece, isTrue, unescaped, visit } from './xml.ts';
 
 const MAX_STRINGS_BYTES = 512 * 2 ** 20;
 
@@ -13,6 +13,8 @@ export interface Workbook {
   readonly strings: readonly string[];
   readonly styles: readonly Style[];
   readonly startsIn1904: boolean;
+  /** The workbook says that its formulas have yet to be computed. */
+  readonly hasStaleResults: boolean;
 }
 
 interface Relation {
@@ -26,9 +28,11 @@ export async function readWorkbook(archive: Archive): Promise<Workbook> {
   const relations = await relationsOf(archive, main);
   const sheets = new Map<string, string>();
   let startsIn1904 = false;
+  let hasStaleResults = false;
   await visit(archive, main, {
     open(name, attributes) {
       if (name === 'workbookPr') startsIn1904 ||= isTrue(attributes.date1904);
+      if (name === 'calcPr') hasStaleResults = awaitsCalculation(attributes);
       if (name !== 'sheet') return;
       const [, id = ''] = Object.entries(attributes).find(([key]) => key.endsWith(':id')) ?? [];
       const relation = relations.get(id);
@@ -41,7 +45,13 @@ export async function readWorkbook(archive: Archive): Promise<Workbook> {
     strings: strings && archive.has(strings) ? await readStrings(archive, strings) : [],
     styles: styles ? await readStyles(archive, styles) : [],
     startsIn1904,
+    hasStaleResults,
   };
+}
+
+/** Programs that write a workbook without computing it ask the spreadsheet to do so. Manual mode computes on saving, unless that is off. */
+function awaitsCalculation({ fullCalcOnLoad, calcMode, calcOnSave = '1', calcCompleted = '1' }: Attributes): boolean {
+  return isTrue(fullCalcOnLoad) || !isTrue(calcCompleted) || (calcMode === 'manual' && !isTrue(calcOnSave));
 }
 
 async function relationsOf(archive: Archive, part: string): Promise<Map<string, Relation>> {

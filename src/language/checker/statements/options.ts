@@ -122,6 +122,7 @@ const OPTIONS = new Map<string, Option>(
     rejects: TRUTH,
     overwrite: TRUTH,
     sheet: text("the name of a sheet, such as 'Sheet1'"),
+    merged: oneOf('fill', 'once'),
     table: text("the name of a table in the database, or an XML tag, such as 'orders'"),
     tables: { wanted: "a list of names, such as ['orders', 'customers']", read: readTexts },
     rows: text("the keys that lead to a JSON file's array of rows, such as 'data.items'"),

@@ -34,6 +34,7 @@ const SUPPORT: { readonly [Name in keyof SourceOptions]-?: Support<NonNullable<S
   rows: never,
   file: never,
   sheet: never,
+  merged: never,
   table: never,
   children: never,
   tables: never,

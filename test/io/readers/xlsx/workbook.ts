@@ -23,12 +23,12 @@ export function sheetXml(rows) {
 }
 
 /** Each sheet is its rows, or its XML. */
-export function workbook(sheets, { properties = '', strings = '', level = 6 } = {}) {
+export function workbook(sheets, { properties = '', strings = '', calculation = '', level = 6 } = {}) {
   const names = Object.keys(sheets);
   const relation = (id, kind, target) => `<Relationship Id="${id}" Type="${KIND}/${kind}" Target="${target}"/>`;
   const parts = {
     '_rels/.rels': `<Relationships>${relation('w', 'officeDocument', '/xl/workbook.xml')}</Relationships>`,
-    'xl/workbook.xml': `<x:workbook><x:workbookPr ${properties}/>${names.map((name, i) => `<x:sheet name="${name}" r:id="${i}"/>`).join('')}</x:workbook>`,
+    'xl/workbook.xml': `<x:workbook><x:workbookPr ${properties}/>${names.map((name, i) => `<x:sheet name="${name}" r:id="${i}"/>`).join('')}<x:calcPr ${calculation}/></x:workbook>`,
     'xl/_rels/workbook.xml.rels': `<Relationships>${names.map((_, i) => relation(i, 'worksheet', `${i}.xml`)).join('')}
       ${relation('a', 'styles', 'styles.xml')}${relation('b', 'sharedStrings', 'strings.xml')}</Relationships>`,
     'xl/styles.xml': STYLES,

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import writeXlsxFile from 'write-excel-file/node';
 import { decimal, INT, nullable, STRING } from '../../../../src/core/typed/type.ts';
-import { failureOf, load, schemaOf, sourceOf } from '../folder.ts';
+import { failureOf, load, notesOf, schemaOf, sourceOf } from '../folder.ts';
 import { CLOCK, DATE, DAYS, MONEY, raw, STAMP, sheetXml, stored, workbook, ZIP } from './workbook.ts';
 
 const read = (bytes, settings = {}) => load(bytes, { from: 't.xlsx', ...settings });
@@ -94,11 +94,60 @@ test('titles, margins and empty rows make no difference', async () => {
   expect((await sheet(table, { header: false, skip: 1, columns })).rows).toEqual(expected.rows);
 });
 
+function merged(rows, ranges, settings = {}) {
+  const merges = ranges.map((range) => `<mergeCell ref="${range}"/>`).join('');
+  return sheet(sheetXml(rows).replace('</worksheet>', `<mergeCells>${merges}</mergeCells>$&`), settings);
+}
+
+describe('cells that are merged down the rows', () => {
+  const rows = (first) => [['x', 'n'], [first, 1], [null, 2], [], [null, 4], [null, 8]];
+  const filled = async (first, settings) => (await merged(rows(first), ['A2:A5'], settings)).rows.map(([x]) => x);
+
+  test('a label or a date is in each row of its range, and an empty row stays out', async () => {
+    expect(await filled('North')).toEqual(['North', 'North', 'North', null]);
+    expect(await filled(stored(45322, DATE))).toEqual(['2024-01-31', '2024-01-31', '2024-01-31', null]);
+  });
+
+  test('a number is refused if its column is read, until the option says what it is', async () => {
+    expect(await failureOf(filled(70))).toMatch(/^t.xlsx:3: .*'70' is merged over the rows of A2:A5\n`merged: 'fill'`/);
+    expect(await filled(70, { merged: 'fill' })).toEqual([70, 70, 70, null]);
+    expect(await filled(70, { merged: 'once' })).toEqual([70, null, null, null]);
+    expect(await filled(70, { columns: { n: INT } })).toEqual([1, 2, 4, 8]);
+  });
+
+  test('ranges may follow one another, and rows that are only tall count once', async () => {
+    const table = [['x', 'n'], ['a', 1], [null, 2], ['b', 5], [], ['c', 7]];
+    expect((await merged(table, ['A4:A5', 'B4:B5', 'A2:A3'])).rows.join(' ')).toBe('a,1 a,2 b,5 c,7');
+  });
+});
+
+describe.each(['fullCalcOnLoad="1"', 'calcMode="manual" calcOnSave="0"', 'calcCompleted="0"'])(
+  'with %s',
+  (calculation) => {
+    const book = { calculation };
+
+    test('a formula whose result is 0 is refused, unless the results are to be kept', async () => {
+      expect(await failureOf(column([formula(0)], { book }))).toMatch(
+        /cell B2 .* not been computed\n.*`formulas: 'keep'`/,
+      );
+      expect(await column([formula(0)], { book, formulas: 'keep' })).toEqual(['Int', 0]);
+      expect(await column([0], { book })).toEqual(['Int', 0]);
+    });
+
+    test('other results are read with a note', async () => {
+      const bytes = workbook({ Data: [['x'], [1], [formula(5)], [formula(9)]] }, book);
+      expect(await notesOf(bytes, { from: 't.xlsx' })).toEqual([
+        expect.stringMatching(/^t.xlsx:3: .* 2 stored results/),
+      ]);
+    });
+  },
+);
+
+test('manual calculation alone leaves results as they were saved', async () => {
+  expect(await column([formula(0)], { book: { calculation: 'calcMode="manual"' } })).toEqual(['Int', 0]);
+});
+
 describe('merged cells in a header', () => {
-  const merged = (rows, ranges, settings = {}) => {
-    const merges = ranges.map((range) => `<mergeCell ref="${range}"/>`).join('');
-    return sheet(sheetXml(rows).replace('</worksheet>', `<mergeCells>${merges}</mergeCells>$&`), settings);
-  };
   const body = [
     ['North', 1, 2],
     ['South', 7, 4],
