@@ -518,3 +518,43 @@ describe('a project that is run again', () => {
     }
   });
 });
+
+describe('a stored view that differs from what the run would declare anew', () => {
+  async function stale(running) {
+    const { notes, errors } = await running;
+    expect(errors).toEqual([]);
+    return notes.filter((line) => line.includes(' still '));
+  }
+  const TABLE = 'table t (id: Int key, a: Int); once { insert into t {1, 2}; }';
+
+  test('is named at every run, if a step that stands before it bears on it', async () => {
+    const views = 'view total = sum t.a; view ids = t.id;';
+    const it = shop({ 'a.iql': `${TABLE} ${views}`, 'b.iql': 'view whole = t; view n = count t;' });
+    await it.values();
+    it.edit({ 'a.iql': `${TABLE} rename <<t,a>> euros; add <<t,a>> lambda r. r.euros * 100; ${views}` });
+    const note = expect.stringMatching(/^`total` and `whole` still read the shape from before a step/);
+    for (let i = 0; i < 2; i++) expect(await stale(it.run())).toEqual([note]);
+    await it.values('drop total; drop whole;', []);
+    expect(await it.values('total')).toEqual([200]);
+    expect(await stale(it.run())).toEqual([]);
+  });
+
+  test('is not named for a step that follows it, or that comes from outside', async () => {
+    const it = shop({ 'a.iql': `${TABLE} view whole = t;` });
+    await it.values();
+    it.edit({ 'a.iql': `${TABLE} view whole = t; rename <<t,a>> b;` });
+    for (const text of ['', 'extend <<t,c>> : Int;', '']) expect(await stale(it.run(text))).toEqual([]);
+  });
+
+  test('is named when a `let` that it uses gets another value', async () => {
+    const it = shop({});
+    const script = 'let rate = 1; let twice = 2 * rate; view v = twice; view w = 5; let rate = 2;';
+    for (let i = 0; i < 2; i++) expect(await stale(it.run(script, []))).toEqual([]);
+    expect(await stale(it.run('let rate = 1;', []))).toEqual([]);
+    const note = '`twice` and `v` still use the former `rate`; declare them again to take the new value';
+    expect(await stale(it.run('let rate = 3;', []))).toEqual([note]);
+    const bindings = [{ name: 'rate', expression: { name: '--set', text: '4' } }];
+    expect(await stale(it.run('v', [], { bindings }))).toEqual([note]);
+    expect(await stale(it.run('let rate = 5; let twice = 2 * rate; view v = twice;', []))).toEqual([]);
+  });
+});

@@ -149,6 +149,8 @@ export interface RestoreCheck {
 /** A view or table that a `contract` may have reached. It has lost data if `before` and `after` differ. */
 export interface PossibleLoss {
   readonly subject: string;
+  /** What is said of the subject if the two differ, in place of "lost data". */
+  readonly finding?: string;
   readonly before: Expr;
   readonly after: Expr;
 }

@@ -9,6 +9,7 @@ import { parseExpression } from '../syntax/parse.ts';
 import { withoutPasswords } from '../syntax/passwords.ts';
 import { ProjectUpkeep } from './again/projects.ts';
 import { Rerun } from './again/rerun.ts';
+import { StaleViews } from './again/stale-views.ts';
 import type { Catalog } from './catalog/catalog.ts';
 import { nameOutsideScripts } from './catalog/definitions.ts';
 import { misusedGroupValues } from './context/group-values.ts';
@@ -119,17 +120,22 @@ async function checkStatements(run: Run, scripts: Scripts): Promise<boolean> {
   const [rerun, names] = [new Rerun(run), new DeclaredNames(scripts)];
   const projects = new ProjectUpkeep(run);
   const histories = new HistoryUpkeep(run);
+  const stale = new StaleViews(run);
   for (const [position, item] of run.script.entries()) {
     run.position = position;
     const reportedBefore = diagnostics.length;
     diagnostics.push(...item.mistakes);
     checker.namesAreMissing ||= !!item.lacksNames;
     names.check(run, item);
-    if (passOverKnownView(run)) continue;
+    if (passOverKnownView(run)) {
+      stale.afterStatement();
+      continue;
+    }
     diagnostics.push(...misusedGroupValues(item.statement));
     const before = run.catalog;
     if (!(await checkWithinLimits(run, rerun, histories))) return false;
     await projects.after(before);
+    stale.afterStatement();
     invariant(checker.nesting === 0 && !checker.step, 'checking a statement leaves no expression or step half done');
     if (diagnostics.length > reportedBefore) {
       const isOwn = (name: string) => run.catalog.names.has(name);
@@ -144,6 +150,7 @@ async function checkStatements(run: Run, scripts: Scripts): Promise<boolean> {
     }
   }
   rerun.finish();
+  stale.finish();
   if (run.script.length > 0 && run.catalog.publications.length > 0) settlePublications(run, run.current.statement.span);
   return true;
 }

@@ -9,10 +9,11 @@ import { completions, TRIGGERS } from './completion.ts';
 import { connectionOn } from './connection.ts';
 import { Publisher, quickFixes } from './diagnostics.ts';
 import { hover } from './hover.ts';
-import { definitions, references, type Usage, usagesOf } from './navigation.ts';
+import { includersOf } from './includers.ts';
+import { declarationsOf, definitions, references, type Usage, usagesOf } from './navigation.ts';
 import { documentSymbols, inlayHints } from './outline.ts';
 import { checkRenamable, rename } from './rename.ts';
-import { LONGEST_SCRIPT, pathOf, rangeOf, type Script } from './scripts.ts';
+import { LONGEST_SCRIPT, pathOf, rangeOf, type Script, scriptOf } from './scripts.ts';
 import { LEGEND, semanticTokens } from './semantic-tokens.ts';
 import { outdated, Workspace } from './workspace.ts';
 
@@ -37,7 +38,10 @@ export function serve(input: NodeJS.ReadableStream, output: NodeJS.WritableStrea
   let client: lsp.ClientCapabilities = {};
   connection.onInitialize(({ capabilities, workspaceFolders, rootUri }) => {
     client = capabilities;
-    workspace.folder = pathOf(workspaceFolders?.[0]?.uri ?? rootUri ?? '') ?? workspace.folder;
+    workspace.roots = (workspaceFolders?.length ? workspaceFolders : [{ uri: rootUri ?? '' }]).flatMap(
+      ({ uri }) => pathOf(uri) ?? [],
+    );
+    workspace.folder = workspace.roots[0] ?? workspace.folder;
     return { capabilities: CAPABILITIES, serverInfo: { name: 'iql', version } };
   });
   connection.onInitialized(() => {
@@ -133,7 +137,20 @@ function answerRequests(connection: lsp.Connection, workspace: Workspace, publis
     }),
   );
   connection.onRenameRequest(
-    aboutName((name, usages, { newName }) => rename(name, usages, newName, workspace), 'disk'),
+    about(async ({ analysis, analyses, script, offset }, { newName }) => {
+      const name = analysis.nameAt(script, offset);
+      if (!name) return null;
+      const shared = declarationsOf(name).filter(({ declares }) => declares !== 'local');
+      const closed =
+        shared.length > 0
+          ? await includersOf(
+              shared.map((it) => scriptOf(it.name.span)),
+              analyses,
+              workspace,
+            )
+          : [];
+      return rename(name, usagesOf(name, [...analyses, ...closed]), newName, workspace);
+    }, 'disk'),
   );
   connection.onCompletion(
     about(({ analysis, script, offset }, { context }) => {

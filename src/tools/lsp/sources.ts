@@ -26,6 +26,12 @@ export class Sources {
     return script;
   };
 
+  /** The script's project, or else the script itself. */
+  rootOf(script: Script): Script {
+    const project = script.path && this.disk.projectOf(script.path);
+    return project ? this.folder(project) : script;
+  }
+
   /** The root of an earlier check, with the texts that these sources have. */
   again(root: Script): Script {
     return root.members ? this.folder(root.folder) : (this.buffers.get(root.identity) ?? root);

@@ -18,6 +18,8 @@ export function outdated(): ResponseError {
 export class Workspace {
   /** The folder for the paths in documents that have no file. */
   folder = process.cwd();
+  /** The folders that the editor has open. */
+  roots: readonly string[] = [];
   /** By URI. */
   readonly open = new Map<string, Script>();
   private readonly sampler = new Sampler();

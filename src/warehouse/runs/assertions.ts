@@ -65,8 +65,8 @@ export function checkRestorable(queries: Queries, checks: readonly RestoreCheck[
 
 /** Gives a line for each thing whose value an evolution has changed. */
 export function lossesAmong(queries: Queries, possibleLosses: readonly PossibleLoss[]): string[] {
-  return possibleLosses.flatMap(({ subject, before, after }) =>
-    same(queries.value(before), queries.value(after)) ? [] : [`${subject} lost data`],
+  return possibleLosses.flatMap(({ subject, finding = 'lost data', before, after }) =>
+    same(queries.value(before), queries.value(after)) ? [] : [`${subject} ${finding}`],
   );
 }
 

@@ -21,7 +21,7 @@ import type { LockOptions } from './locks.ts';
 import type { Observers } from './observers.ts';
 import { needsLock } from './queries.ts';
 import type { RunHost } from './run-host.ts';
-import { type TestResult, testResults } from './test-results.ts';
+import { checkRemoteTests, type TestResult, testResults } from './test-results.ts';
 
 export interface RunOptions extends Observers, LockOptions {
   readonly bindings?: readonly Binding[];
@@ -130,7 +130,7 @@ async function execute(warehouse: RunHost, run: CheckedRun, options: RunOptions,
     } else if (options.dryRun) {
       const described = describeCatalog(warehouse.catalog, catalog);
       changes = [...describeAndRollBack(database, statements, () => warehouse.rollBack()), ...described];
-    }
+    } else if (database.interprets && !block && !database.isAsCommitted) await checkRemoteTests(database, lastPlace);
   };
   const undo = () => {
     const isIntact = database.persistence?.isIntact ?? true;

@@ -101,7 +101,8 @@ test.each(['WAL', 'DELETE'])('one table is replaced in an open database in %s mo
 
 test('several tables go into one new database', async () => {
   const { stage, staged, connect, listing } = exporter();
-  for (const [value, table] of ['a', 'b', 'a'].entries()) await stage('t.db', value, INT, { table, overwrite: value === 2 });
+  for (const [value, table] of ['a', 'b', 'a'].entries())
+    await stage('t.db', value, INT, { table, overwrite: value === 2 });
   await staged.publish();
   expect(listing()).toEqual(['t.db']);
   expect(connect('t.db').prepare('SELECT * FROM a, b').raw().all()).toEqual([[2, 1]]);

@@ -1,4 +1,6 @@
 import { expect, test } from 'vitest';
+import { inlineScript } from '../../../src/warehouse/script-files.ts';
+import { Warehouse } from '../../../src/warehouse/warehouse.ts';
 import { iql } from '../../support/command.ts';
 import { PEOPLE } from './examples.ts';
 
@@ -21,4 +23,12 @@ test.each([
   const { status, stdout, stderr } = iql(['run', 'script.iql'], { files: { 'script.iql': SETUP + evolution } });
   expect({ status, stdout }).toEqual({ status: 0, stdout: '' });
   expect(stderr).toMatchSnapshot();
+});
+
+test('a declared key that the rows repeat is reported, under the name that its table ends with', async () => {
+  const script = `table o (id: Int key, c: Int); insert into o [{1, 7}, {2, 7}];
+    pathway P: main -> T { add table a (c: Int key) = o.c; rename <<a>> b; add table d (c: Int key) = distinct o.c; }`;
+  const lines = [];
+  await new Warehouse().run([inlineScript('-e', script)], { print() {}, report: (line) => lines.push(line) });
+  expect(lines).toEqual([expect.stringMatching(/^the table `T.b` has several rows with one key/)]);
 });

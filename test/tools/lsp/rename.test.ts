@@ -74,3 +74,23 @@ test('a rename reaches an included file, and every open script that includes it'
     'part.iql': 'let z = 1;\r\nz;',
   });
 });
+
+test('a rename reaches the closed scripts and projects that include its file, and no namesake', async () => {
+  const editor = await editing('let ‸x = 1;', {
+    'a.iql': "include 'main.iql'; x + y;",
+    'jobs/night.iql': "let y = 2; include '../a.iql'; include 'uses.iql';",
+    'jobs/uses.iql': 'x * 2;',
+    'p/iql.json': '{"name": "p"}',
+    'p/first.iql': "include '../main.iql';",
+    'p/second.iql': 'view v = x;',
+    'other.iql': "include 'own.iql'; x;",
+    'own.iql': 'let x = 3;',
+  });
+  expect(editor.edited(await editor.ask('rename', { newName: 'z' }))).toEqual({
+    'main.iql': 'let z = 1;',
+    'a.iql': "include 'main.iql'; z + y;",
+    'uses.iql': 'z * 2;',
+    'second.iql': 'view v = z;',
+  });
+  await expect(editor.ask('rename', { newName: 'y' })).rejects.toThrow('already a let');
+});

@@ -1,5 +1,7 @@
 import { rmSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { inlineScript } from '../../../src/warehouse/script-files.ts';
+import { Warehouse } from '../../../src/warehouse/warehouse.ts';
 import { deleted, from, inserted, REGIONS, SALES, SHOPS, shop, TABLES, together, truncated, updated } from './shop.ts';
 
 const VIEW =
@@ -77,4 +79,17 @@ test.each(['count sales;', 'view w = sales.note;', 'trace v;', 'verify;'])(
 test('a remote table takes no writes', async () => {
   const { refusal } = await shop('');
   expect(await refusal('delete from sales;')).toMatchSnapshot();
+});
+
+test('the interpreter asks the source for a blocking test, when that is declared and at a poll', async () => {
+  const { log, append } = await shop('');
+  const warehouse = new Warehouse({ interpret: true });
+  onTestFinished(() => warehouse.close());
+  const run = (text) => warehouse.run([inlineScript('-e', text)], { print() {} });
+  await run(`remote table sales (id: Int key, amount: Int) ${from('', log)};`);
+  const below = (most) => `blocking test small = [s | s <- sales; s.amount > ${most}];`;
+  await expect(run(below(100))).rejects.toThrow('`small` fails: found 2 rows');
+  await run(below(200));
+  append(inserted('sales', { ...SALE, amount: 500 }));
+  await expect(run('poll;')).rejects.toThrow('`small` fails: found 1 row');
 });

@@ -125,7 +125,7 @@ export function readsLostData(run: Run, epoch: number): boolean {
 }
 
 /** The number of mistakes in the expression, and its type, which changes if it passes on a hidden column. */
-function outcomeOf(catalog: Catalog, epoch: number, value: Expression, globals: Globals): string {
+export function outcomeOf(catalog: Catalog, epoch: number, value: Expression, globals: Globals): string {
   const checker = new Checker(catalog);
   checker.epoch = epoch;
   checker.allowInliningFor(value.span);

@@ -24,6 +24,7 @@ import { keyWithOptions, refuseRemote } from '../../checker/statements/sources.t
 import { declareTableAlone } from '../../checker/statements/tables.ts';
 import { refuseRepeats } from '../../checker/statements/types.ts';
 import type { Name, Statement } from '../../syntax/ast.ts';
+import { keyComparisons } from '../declared-keys.ts';
 import { type Derived, derive, withDerivedSchema } from '../derive.ts';
 import { declareFromSource, putBase, putDefinition } from './from-source.ts';
 import { stepsOfPathway } from './redeclared-pathways.ts';
@@ -214,6 +215,8 @@ function define(run: Run, name: Name, written: Derived, key: string, epoch: numb
   if (derivedSchema.checks.length > 0) run.emit({ kind: 'restorable', checks: derivedSchema.checks }, definition.span);
   run.change(withDerivedSchema(run.catalog, name.text, derivedSchema));
   emitViews(run, name, definition.span, redefined);
+  const possibleLosses = keyComparisons(name.text, derivedSchema);
+  if (possibleLosses.length > 0) run.emit({ kind: 'report', lines: [], possibleLosses }, definition.span);
 }
 
 /** The names of the views that store a schema and those derived from it. */

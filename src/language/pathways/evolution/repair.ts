@@ -11,7 +11,7 @@
 import type { Catalog } from '../../checker/catalog/catalog.ts';
 import { childrenOf, type Pathway } from '../../checker/catalog/schema-graph.ts';
 import { type Evolution, isAddition, isRemoval, type Schemas, type Step } from '../../checker/catalog/schemas.ts';
-import { quoted } from '../../checker/context/wording.ts';
+import { listedNames, quoted } from '../../checker/context/wording.ts';
 import { textOf } from '../../syntax/source-text.ts';
 import { showConstruct } from '../shapes/show.ts';
 import { constructsOf } from '../shapes/tables.ts';
@@ -47,6 +47,11 @@ export class Repair {
       if (count > 0)
         this.lines.push(
           `repaired the pathway ${quoted(child.pathway)}: ${count} reverse ${count === 1 ? 'step stands' : 'steps stand'} in front of it`,
+        );
+      const hidden = front.filter(({ verb, attribute }) => verb === 'delete' && attribute === null);
+      if (hidden.length > 0 && front.some(({ verb, attribute }) => verb === 'add' && attribute === null))
+        this.lines.push(
+          `${quoted(child.pathway)} will miss the rows of ${listedNames(hidden.map(({ table }) => table))} that the former tables cannot hold, until you edit it`,
         );
       for (const [step, marker] of marks) {
         for (const gain of constructsIn(step)) this.through(child.name, gain, marker);

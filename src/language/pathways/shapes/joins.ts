@@ -165,7 +165,7 @@ export function oneValueForEachKey(
   return { ...about, definition: comprehension([loop, hasSeveral, value], struct([shownKey, value.variable])) };
 }
 
-function sizeOf(source: Collection): Expr {
+export function sizeOf(source: Collection): Expr {
   const [element, accumulator] = [newVariable('x', source.type.element), newVariable('rest', INT)];
   const step = call('addExact', INT, int(1), accumulator);
   return { kind: 'fold', type: INT, source, element, accumulator, step, seed: int(0) };
