@@ -47,12 +47,12 @@ export async function load(files, { columns = {}, rest = Object.keys(columns).le
   };
 }
 
-/** What a later reading of the files, with inferred columns, tells the user. */
+/** What a first reading of the files, with inferred columns, tells the user. */
 export async function notesOf(files, options) {
   const source = sourceOf(files, options);
   const notes = [];
   const note = (line) => notes.push(line.replace(/^.*\[1\]-\w+\//, ''));
-  await readSource(source, await describeSource(source, [], true), () => {}, { note });
+  await readSource(source, await describeSource(source, [], true), () => {}, { note, isFirstLoad: true });
   return notes;
 }
 

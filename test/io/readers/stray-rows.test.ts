@@ -1,7 +1,7 @@
 import { parse } from 'csv-parse/sync';
 import { describe, expect, test } from 'vitest';
 import { DATE, decimal, INT, nullable, STRING } from '../../../src/core/typed/type.ts';
-import { load, refusal } from './folder.ts';
+import { load, notesOf, refusal } from './folder.ts';
 import { workbook } from './xlsx/workbook.ts';
 
 const cellsOf = (csv) => parse(csv, { relax_column_count: true });
@@ -310,4 +310,15 @@ test('sections in two workbooks stay apart', async () => {
 test('sections that differ by two zeros stay apart', async () => {
   const { rows } = await load(workbook({ Data: [['section'], ['1.1'], ['1.100']] }), { from: 't.xlsx' });
   expect(rows).toEqual([['1.1'], ['1.100']]);
+});
+
+test.each([
+  ['2020,Men,20\n2020,Women,11\n2020,Total,31\n2021,Men,4\n2021,Women,5\n2021,Total,9\n2022,Men,7\n', 4],
+  ['2020,Total,31\n2020,Men,20\n2020,Women,11\n2021,Total,9\n2021,Men,4\n2021,Women,5\n', 2],
+  ['2020,Shell,20\n2020,Eni,11\n2020,Total,14\n2021,Shell,4\n2021,Eni,5\n', null],
+])('a total that is a category gets a note, if it is a sum: %j', async (rows, line) => {
+  const text = `year,group,n\n${rows}`;
+  const notes = line ? [expect.stringContaining(`t.csv:${line}: the row under 'Total' sums up its neighbours`)] : [];
+  expect(await notesOf(text)).toEqual(notes);
+  expect(await notesOf(text, { footer: 0 })).toEqual([]);
 });

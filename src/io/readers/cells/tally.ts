@@ -48,6 +48,7 @@ type Finding = keyof typeof FINDINGS;
 
 export class Tally {
   private readonly findings = new Map<Finding, Count>();
+  private total: Sighting | null = null;
   /** Those since the last `endFile`, and the sums of those before. */
   private readonly latest = new Map<string, ColumnTally>();
   private readonly columns = new Map<string, ColumnTally>();
@@ -56,6 +57,11 @@ export class Tally {
     const counted = this.findings.get(finding) ?? { count: 0, first: place };
     this.findings.set(finding, counted);
     counted.count++;
+  }
+
+  /** For a row that is kept, although it sums up its neighbours. */
+  noteTotal(place: Sighting): void {
+    this.total ??= place;
   }
 
   of({ name }: SourceColumn): ColumnTally {
@@ -108,6 +114,11 @@ export class Tally {
     };
     const columns = [...this.columns.values()];
     for (const [finding, counted] of this.findings) tell([counted], FINDINGS[finding]);
+    tell(
+      [{ count: 1, first: this.total }],
+      (_, first) =>
+        `the row under ${first} sums up its neighbours, and is read as data; leave such rows out of a sum (\`footer: 0\` turns this note off)`,
+    );
     for (const { shortYears } of columns) {
       const latest = Math.max(...Object.keys(shortYears).map(Number));
       if (latest > LATEST_LIKELY_YEAR)

@@ -13,7 +13,7 @@ import { repeats, tellingCell } from './heading.ts';
 import { commentOption, endOfHeaderOption, footerOption, headerOptions } from './hints.ts';
 import { FIRST_ROWS, isBlankAt, isValue, isYear, LAST_ROWS, type SampledTable, type SampleRow } from './sample.ts';
 import { namesTypedColumn } from './titles.ts';
-import { findTotals, hasTotalLabel, isTotalLabel, type Totals } from './totals.ts';
+import { findCategoryTotal, findTotals, hasTotalLabel, isTotalLabel, type Totals } from './totals.ts';
 
 /** The failures that a row which is no data can cause. */
 const SYMPTOMS = /^(?:ragged-row|bad-value|missing-value|missing-column|repeated-|duplicate-|ambiguous-d)/;
@@ -26,6 +26,9 @@ export async function refuseStrayRows(
   kept: readonly SampleRow[],
   suspectLines: readonly number[] = [],
 ): Promise<void> {
+  const total = input.tally && input.isFirstLoad && input.options.footer !== 0 && findCategoryTotal(table.firstRows);
+  if (total)
+    input.tally?.noteTotal({ file: table.header.file, line: total.line, text: total.texts.find(isTotalLabel) ?? '' });
   const others = [...kept];
   for (const line of suspectLines) others.push(...(await rowsAround(table, line)).rows);
   const failure = await new LayoutCheck(table, input, excerptOf(table, others, !input.sample?.isPartial)).failure();

@@ -87,6 +87,21 @@ export async function findTotals(
   return mayHaveSubtotals ? { subtotals } : null;
 }
 
+/** A row such as `2020,Total,3` that sums up the rows next to it, up to the next such row. It is data, but doubles a sum. */
+export function findCategoryTotal(rows: readonly SampleRow[]): SampleRow | undefined {
+  const ends = [-1, ...rows.flatMap((row, i) => (hasTotalLabel(row) ? i : [])), rows.length];
+  const sumsUp = (row: SampleRow, group: readonly SampleRow[]) => {
+    const sums = new Sums(summedPositions(row, rows));
+    for (const member of group) sums.add(member);
+    return group.length > 1 && sums.areIn(row, rows);
+  };
+  for (let i = 1; i < ends.length - 1; i++) {
+    const row = rows[ends[i]];
+    const groups = [rows.slice(ends[i - 1] + 1, ends[i]), rows.slice(ends[i] + 1, ends[i + 1])];
+    if (saysOnlyTotal(row) && groups.some((group) => sumsUp(row, group))) return row;
+  }
+}
+
 /** The rows at the end that have a word for total or no label, if only other summaries follow them. */
 function lastCandidates(body: readonly SampleRow[]): SampleRow[] {
   const last = body.slice(1).slice(-MOST_SUMMARIES);
