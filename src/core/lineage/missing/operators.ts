@@ -1,4 +1,5 @@
 // For each operator, how the search for an element of its result goes on in its operands.
+// A comprehension's generators are bound one at a time.
 import { appendedPiece } from '../../interpreter/shortcuts.ts';
 import {
   comprehension,

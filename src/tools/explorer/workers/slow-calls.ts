@@ -1,5 +1,6 @@
 // A call that may take long is first tried in place, where most end. Past a short time it is stopped, and a worker
 // starts it again on the last commit: it opens a stored warehouse's file, or is sent a snapshot of one in memory.
+// A result's rows return to the server, which checks the query again to page and trace them.
 import { Failure } from '../../../core/values/failure.ts';
 import { setInterruptCheck } from '../../../core/values/limits.ts';
 import { saveCatalog } from '../../../language/checker/saved.ts';
