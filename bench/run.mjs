@@ -18,6 +18,7 @@ import { spark } from './sections/spark.mjs';
 import { sql } from './sections/sql.mjs';
 import { startup } from './sections/startup.mjs';
 import { files, storage } from './sections/storage.mjs';
+import { stream } from './sections/stream.mjs';
 import { tpch } from './sections/tpch.mjs';
 import { yardstick } from './sections/yardstick.mjs';
 import { NUMBERS } from './tpch/scripts.mjs';
@@ -25,6 +26,7 @@ import { NUMBERS } from './tpch/scripts.mjs';
 const SECTIONS = {
   yardstick,
   tpch,
+  stream,
   scaling,
   ordered,
   sharing,
@@ -60,10 +62,11 @@ await program
   .option('--sql-orders <n>', 'the size of the table in the sql and spark sections', atLeast(100_000), 10_000_000)
   .option('--rows <n>', 'the size of each project in the scheduled section', atLeast(10_000), 1_000_000)
   .addOption(new Option('--project <name>', 'in the scheduled section, only this one').choices(Object.keys(PROJECTS)))
+  .option('--baseline <folder>', 'in the stream section, a built checkout of d52a844 to compare with')
   .option('--gigabyte', 'in the files section, also stream a CSV file of 1 GB')
   .option('--edit <text>', 'in the adaptation section, only the edits with this text in their name')
   .option('--shape <text>', 'in the ordered section, only the views with this text in their name')
-  .addOption(new Option('--question <n...>', 'in the tpch section, only these questions').choices(NUMBERS))
+  .addOption(new Option('--question <n...>', 'in the tpch and stream sections, only these questions').choices(NUMBERS))
   .action(async (chosen, options) => {
     console.log(`Node ${process.version} on ${os.type()} ${os.arch()}, ${os.availableParallelism()} cores`);
     for (const name of chosen.length > 0 ? chosen : Object.keys(SECTIONS)) await ALL[name](options);

@@ -4,12 +4,14 @@ import { DuckDBInstance } from '@duckdb/node-api';
 import { postgresPrograms, startCluster } from '../../test/support/cluster.mjs';
 import { figure, judged, printTable } from '../report.mjs';
 import { scratchFile } from '../scratch.mjs';
-import { changing, compile, loading, medianOf, recomputing } from '../sql/workload.mjs';
+import { changing, compile, DIFFERENCE, loading, medianOf, VIEWS } from '../sql/workload.mjs';
 
 const ROUNDS = 5;
 
+let databases = 0;
+
 async function duckdb(threads) {
-  const instance = await DuckDBInstance.create(scratchFile(`shop${threads}.duckdb`), { threads: `${threads}` });
+  const instance = await DuckDBInstance.create(scratchFile(`shop${databases++}.duckdb`), { threads: `${threads}` });
   const connection = await instance.connect();
   return {
     range: (count) => `select range as id from range(${count})`,
@@ -44,42 +46,52 @@ const ENGINES = [
   { title: 'PostgreSQL', target: 'postgres', open: postgres, wanted: 50 },
 ];
 
-export async function sql({ sqlOrders: size }) {
+export async function sql({ sqlOrders }) {
   if (!postgresPrograms) throw new Error("the sql section needs Debian's postgresql package");
   const rows = [];
-  for (const { title, target, open, wanted } of ENGINES) {
-    const engine = await open();
-    const { load, refresh, recompute } = await measure(engine, compile(target), size).finally(engine.close);
-    rows.push([
-      title,
-      figure(load / 1000, 1),
-      figure(refresh, 1),
-      figure(recompute),
-      ...judged(recompute / refresh, 'at least', wanted, 1),
-    ]);
+  for (const view of VIEWS) {
+    const size = Math.round(sqlOrders * view.share);
+    for (const { title, target, open, wanted } of ENGINES) {
+      const engine = await open();
+      const { load, refresh, recompute } = await measure(engine, view, target, size).finally(engine.close);
+      const ratio = recompute / refresh;
+      const verdict = view.name === 'V2' ? judged(ratio, 'at least', wanted, 1) : [figure(ratio, 1), '', ''];
+      rows.push([
+        view.name,
+        title,
+        figure(size),
+        figure(load / 1000, 1),
+        figure(refresh),
+        figure(recompute),
+        ...verdict,
+      ]);
+    }
   }
   printTable(
-    `V2 at ${figure(size)} orders after 1,000 changes, in the median of ${ROUNDS} rounds; both ways give the same rows`,
-    ['Engine', 'First refresh, s', 'Refresh, ms', 'Recompute, ms', 'Ratio', 'Target', 'Result'],
+    `After 1,000 changes, in the median of ${ROUNDS} rounds; both ways give the same rows`,
+    ['View', 'Engine', 'Orders', 'First refresh, s', 'Refresh, ms', 'Recompute, ms', 'Ratio', 'Target', 'Result'],
     rows,
   );
 }
 
-async function measure({ range, run, rows, settle }, { setup, refresh }, size) {
+async function measure({ range, run, rows, settle }, { script, recomputing }, target, size) {
+  const { setup, refresh } = compile(script, target);
   const timed = async (sql) => {
     const start = performance.now();
     await run(sql);
     return performance.now() - start;
   };
-  const sorted = async (table) => (await rows(`select * from ${table} order by 1, 2`)).map(String);
   for (const statement of [setup, ...loading(range, size)]) await run(statement);
   const load = await timed(refresh);
   await run(settle);
   const rounds = [];
   for (let round = 0; round < ROUNDS; round++) {
     await run(`${changing(range, size, round)}; drop table if exists plain_v`);
-    rounds.push({ refresh: await timed(refresh), recompute: await timed(`create table plain_v as ${recomputing()}`) });
-    deepStrictEqual(await sorted('v'), await sorted('plain_v'));
+    rounds.push({
+      refresh: await timed(refresh),
+      recompute: await timed(`create table plain_v as ${recomputing('')}`),
+    });
   }
+  deepStrictEqual(await rows(DIFFERENCE), []);
   return { load, refresh: medianOf(rounds, 'refresh'), recompute: medianOf(rounds, 'recompute') };
 }

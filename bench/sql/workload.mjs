@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { scriptOf } from '../engines/iql-subject.mjs';
+import { scriptOf, TABLES } from '../engines/iql-subject.mjs';
 import { median } from '../sample.mjs';
 import { scratchFile } from '../scratch.mjs';
 
@@ -54,16 +54,34 @@ export function afterChanges(range, size, rounds) {
   return `${orders(ids(`not (${isTouched})`), 0, 1)} union all ${orders(ids(`${isTouched} and id % ${step} % 2 = 1`), 1, 1)}`;
 }
 
-/** V2 as one would write it, over the tables whose names begin with `prefix`. */
-export const recomputing = (prefix = '') =>
-  `select c.region, p.category, sum(o.qty * o.price) as net, count(*) as orders
-  from ${prefix}orders as o join ${prefix}customers as c on o.customer = c.id join ${prefix}products as p on o.product = p.id
-  group by c.region, p.category`;
+/** Each view has the same question in SQL, over the tables whose names begin with a prefix, and a share of `--sql-orders`. */
+export const VIEWS = [
+  {
+    name: 'V2',
+    script: scriptOf('V2'),
+    share: 1,
+    recomputing: (prefix) => `select c.region, p.category, sum(o.qty * o.price) as net, count(*) as orders
+      from ${prefix}orders as o join ${prefix}customers as c on o.customer = c.id
+      join ${prefix}products as p on o.product = p.id group by c.region, p.category`,
+  },
+  {
+    name: 'Previous order',
+    script: `${TABLES} view v = [(x.id, rise: x.price - p.price) | o <- orders; group by o.customer
+      ; {p, x} <- withPrevious [r | r <- o; order by r.day, r.id]];`,
+    share: 0.2,
+    recomputing: (prefix) =>
+      `select id, price - lag(price) over (partition by customer order by day, id) as rise from ${prefix}orders`,
+  },
+];
+
+/** A query for the rows that only one of the tables `v` and `plain_v` has. */
+export const DIFFERENCE = `(select * from v except all select * from plain_v)
+  union all (select * from plain_v except all select * from v)`;
 
 /** The texts of the two scripts. */
-export function compile(target) {
+export function compile(text, target) {
   const [script, folder] = [scratchFile('shop.iql'), scratchFile(target)];
-  writeFileSync(script, scriptOf('V2'));
+  writeFileSync(script, text);
   const iql = fileURLToPath(new URL('../../dist/iql.cjs', import.meta.url));
   execFileSync(process.execPath, [iql, 'compile', script, '--target', target, '-o', folder]);
   const [setup, refresh] = ['setup', 'refresh'].map((name) => readFileSync(`${folder}/${name}.sql`, 'utf8'));
