@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { type Database, open } from '../../src/index.ts';
@@ -10,7 +10,7 @@ import { drawRules } from './seeds.ts';
 import { Subject, TestClock } from './subject.ts';
 
 export const ERASURES: readonly string[] = ['sweep', 'compact', 'sweep elsewhere', 'compact elsewhere'];
-const REOPENINGS = ['reopen', 'reopen', 'reopen', 'checkpoint', 'drop cache', 'take turns'];
+const REOPENINGS = ['reopen', 'reopen', 'reopen', 'checkpoint', 'drop cache', 'take turns', 'kill'];
 const INTERRUPTIONS = [...REOPENINGS, ...REOPENINGS, ...ERASURES] as Step['interruption'][];
 
 /** Handles take these in turn: room for three pages and no whole array, for a few small arrays too, and for everything. */
@@ -67,10 +67,19 @@ export class StoredSubject extends Subject {
       return true;
     }
     if (interruption === 'checkpoint') await this.db.run(`let checkpoints = ${this.checkpoints++};`);
-    await this.db.close();
+    await (interruption === 'kill' ? this.kill() : this.db.close());
     if (interruption === 'drop cache') sql(this.file, 'delete from cache');
     this.db = await open(this.file, { now: this.clock.now });
     return true;
+  }
+
+  /** Leaves the files as they are now, without whatever closing does to them. */
+  private async kill(): Promise<void> {
+    const left = [this.file, `${this.file}-wal`].filter(existsSync).map((file) => [file, readFileSync(file)] as const);
+    await this.db.close();
+    await this.resting?.close();
+    this.resting = undefined;
+    for (const [file, bytes] of left) writeFileSync(file, bytes);
   }
 
   /** What was cached under some rules must be right, or be ignored, under others. */

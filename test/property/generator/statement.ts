@@ -28,7 +28,7 @@ export interface Step {
   /** Transactions that reach the logs before it. */
   readonly appended?: readonly (readonly Event[])[];
   /** What happens to a stored warehouse after it. */
-  readonly interruption?: 'reopen' | 'checkpoint' | 'drop cache' | 'take turns' | Erasure;
+  readonly interruption?: 'reopen' | 'checkpoint' | 'drop cache' | 'take turns' | 'kill' | Erasure;
   /** Reading loads everything, and the next step must also work on state that is not loaded yet. */
   readonly isUnread?: boolean;
 }

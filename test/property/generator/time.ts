@@ -25,14 +25,13 @@ export function partOfTime(random: Random, wanted: Type): Expression | undefined
   return fits(type, wanted) ? typed(type)`${source}` : undefined;
 }
 
+export const anyTime = (random: Random) => datum(random, random.pick([TIMESTAMP, DATE])).js as string;
+
 /** The same programs, but they may name `now`, and between their steps the clock jumps in either direction. */
 export function overTime(generate: (random: Random) => Program) {
   return (random: Random): Program => {
     random.readsTime = true;
-    const jump = (): Step => {
-      const time = datum(random, random.pick([TIMESTAMP, DATE])).js as string;
-      return { through: 'script', block: null, statements: [], time };
-    };
+    const jump = (): Step => ({ through: 'script', block: null, statements: [], time: anyTime(random) });
     return generate(random).flatMap((step) => (random.chance(0.5) ? [step, jump()] : [step]));
   };
 }

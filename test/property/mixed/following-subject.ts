@@ -1,12 +1,15 @@
 import { appendFileSync } from 'node:fs';
 import path from 'node:path';
+import Sqlite from 'better-sqlite3';
+import { expect } from 'vitest';
 import { type Database, open } from '../../../src/index.ts';
 import { MAIN_LOG, OTHER_LOG } from '../../warehouse/remote/generator/tables.ts';
 import { render } from '../generator/code.ts';
 import type { Statement, Step } from '../generator/statement.ts';
 import { newFile, StoredSubject } from '../stored-subject.ts';
-import { isUndone, type Outcome } from '../subject.ts';
+import { isUndone, type Outcome, TestClock } from '../subject.ts';
 import type { Meetings } from './meetings.ts';
+import { DESTINATION } from './programs.ts';
 
 /**
  * A warehouse with logs of its own beside it. Asking a source also applies its new events, and only remote tables ask.
@@ -14,21 +17,23 @@ import type { Meetings } from './meetings.ts';
  */
 export class FollowingSubject extends StoredSubject {
   readonly remote = new Set<string>();
+  readonly published = new Set<string>();
   private isBehind = false;
   private hasPolicy = false;
 
   protected constructor(
     db: Database,
     file: string,
+    clock: TestClock,
     private readonly meetings?: Meetings,
   ) {
-    super(db, file);
+    super(db, file, clock);
     for (const log of [MAIN_LOG, OTHER_LOG]) appendFileSync(this.beside(log), '');
   }
 
   static async observedBy(meetings?: Meetings): Promise<FollowingSubject> {
-    const file = newFile();
-    return new FollowingSubject(await open(file), file, meetings);
+    const [file, clock] = [newFile(), new TestClock()];
+    return new FollowingSubject(await open(file, { now: clock.now }), file, clock, meetings);
   }
 
   override get isSettled(): boolean {
@@ -49,9 +54,20 @@ export class FollowingSubject extends StoredSubject {
       const text = render(code);
       if (catchesUp(text)) this.isBehind = false;
       if (text.startsWith('policy')) this.hasPolicy = true;
+      if (text.startsWith('publish')) this.published.add(text.split(' ')[1]);
       if (declares) this.remote[text.startsWith('remote') ? 'add' : 'delete'](declares.name);
     }
     return printsBehind && 'printed' in outcome ? { printed: '' } : outcome;
+  }
+
+  /** Closing waits for the destination, so after it the published tables have to be current. */
+  override async interrupt(step: Step): Promise<boolean> {
+    const checks = step.interruption === 'reopen' && !step.isUnread && this.isSettled;
+    const names = checks ? [...this.published] : [];
+    const values = checks ? await this.db.run(names.map((name) => `${name};`).join(' ')) : [];
+    const isReplaced = await super.interrupt(step);
+    for (const [i, name] of names.entries()) expectPublished(this.beside(DESTINATION), name, values[i]);
+    return isReplaced;
   }
 
   /** To read a remote table is to ask its source, which could mend what is kept for the views. */
@@ -65,7 +81,7 @@ export class FollowingSubject extends StoredSubject {
   }
 
   protected override scriptOf(step: Step): string {
-    return super.scriptOf(step).replace(/\w+\.jsonl/g, (log) => this.beside(log));
+    return super.scriptOf(step).replace(/\w+\.(jsonl|sqlite)/g, (file) => this.beside(file));
   }
 
   private beside(name: string): string {
@@ -76,12 +92,24 @@ export class FollowingSubject extends StoredSubject {
 /** The interpreter, in memory and with a copy of every table. */
 export class MirroringSubject extends FollowingSubject {
   static override async create(): Promise<MirroringSubject> {
-    return new MirroringSubject(await open({ interpret: true }), newFile());
+    const clock = new TestClock();
+    return new MirroringSubject(await open({ interpret: true, now: clock.now }), newFile(), clock);
   }
 
   protected override scriptOf(step: Step): string {
     return super.scriptOf(step).replace(/^remote /gm, '');
   }
+}
+
+/** Compares the rows by their fields that hold only numbers, which SQLite gives back as they were. */
+function expectPublished(file: string, name: string, value): void {
+  const database = new Sqlite(file);
+  const rows = database.prepare(`select * from ${name}`).all();
+  database.close();
+  const wanted = [value].flat();
+  const fields = Object.keys(rows[0] ?? {}).filter((it) => wanted.every((row) => typeof row?.[it] === 'number'));
+  const numbersOf = (rows) => rows.map((row) => fields.map((it) => Number(row[it])).join()).sort();
+  expect(numbersOf(rows), `the published ${name}`).toEqual(numbersOf(wanted));
 }
 
 function outsideRollback(statements: readonly Statement[]): Statement[] {

@@ -7,13 +7,17 @@ import { column, declaration, localTable, randomTables, type Table } from '../..
 import { textOf, Views } from '../../warehouse/remote/generator/views.ts';
 import { Catalog } from '../generator/catalog.ts';
 import { atom, type Code, render, text } from '../generator/code.ts';
+import { comprehension } from '../generator/comprehensions.ts';
+import { condition } from '../generator/conditions.ts';
 import { script } from '../generator/programs.ts';
 import type { Random } from '../generator/random.ts';
 import type { Program, Statement, Step } from '../generator/statement.ts';
 import type { Table as Writable } from '../generator/tables.ts';
+import { anyTime } from '../generator/time.ts';
 import { addition, computedWrite, literalWrite } from '../generator/writes.ts';
 
 export const LOCAL_TABLES = ['t7', 't8'];
+export const DESTINATION = 'marts.sqlite';
 /** Keeps the names of the two generators of views apart. */
 const FIRST_FREE_VIEW = 1000;
 
@@ -22,6 +26,7 @@ const declaring = (name: string, code: string): Statement => ({ ...plain(code), 
 const [POLL, REFRESH] = [plain('poll'), plain('refresh')];
 
 export function mixedProgram(random: Random): Program {
+  random.readsTime = random.chance(0.4);
   return new Story(random).whole();
 }
 
@@ -53,6 +58,8 @@ class Story {
       { ...script([...tables, ...rows()]), appended: followed.filling() },
       script([...random.several(1, 3, () => views.declare()).flat(), free.declareView()]),
       ...(random.chance(0.3) ? [this.pathway()] : []),
+      ...(random.chance(0.4) ? [this.histories()] : []),
+      ...(random.chance(0.4) ? [this.publications()] : []),
       ...random.several(8, 12, () => this.episode()).flat(),
       script([REFRESH, plain('verify')]),
       {
@@ -85,6 +92,31 @@ class Story {
     ]);
   }
 
+  /** They are of local rows only, since the two sides may apply the same events in different runs. */
+  private histories(): Step {
+    const { name } = this.random.pick(this.local);
+    const view = (name: string, body: string): Statement => ({
+      code: text`view ${name} = ${atom(bag(INT), body)}`,
+      declares: { kind: 'view', name },
+    });
+    return script([
+      declaring('past', `history past of ${name}`),
+      view('recent', `[r.a | r <- ${name}; r.a < month now]`),
+      declaring('recent_past', 'history recent_past of recent'),
+      view('ended', '[(value, many: size h) | h <- recent_past; h.until <> null; group by h.value]'),
+    ]);
+  }
+
+  private publications(): Step {
+    const names = [this.random.pick(this.local).name, 'outgoing'];
+    const { name } = this.random.pick(this.withFollowed());
+    const body = atom(bag(INT), `[(a, many: size r, today: day now) | r <- ${name}; group by r.a]`);
+    return script([
+      { code: text`view outgoing = ${body}`, declares: { kind: 'view', name: 'outgoing' } },
+      ...names.map((it) => plain(`publish ${it} to '${DESTINATION}'`)),
+    ]);
+  }
+
   private episode(): Step[] {
     return this.random.produce<Step[]>([
       [3, () => this.lagging(() => [])],
@@ -92,6 +124,7 @@ class Story {
       [2, () => this.lagging(() => [this.step([REFRESH])])],
       [10, () => [this.step()]],
       [4, () => this.upheaval()],
+      [this.random.readsTime ? 5 : 1, () => [{ ...script([plain('now')]), time: anyTime(this.random) }]],
       [this.hasJoinedAttribute ? 2 : 0, () => [this.secondValue()]],
     ]);
   }
@@ -158,6 +191,7 @@ class Story {
       [20, () => views.edit()],
       [6, () => one(free.redefineView())],
       [free.views.length < 2 ? 4 : 0, () => [free.declareView()]],
+      [2, () => [this.test()]],
       [10, () => [write(random, this.writable(random.pick(this.local)))]],
       [6, () => this.evolution(table)],
       [4, () => this.evolution(random.pick(this.local))],
@@ -168,6 +202,14 @@ class Story {
       [1, () => [plain(`reload ${table.name}`)]],
       [1, () => [plain(followed.policy(table))]],
     ]);
+  }
+
+  /** Nothing reads a test, so another of any type may take its name. */
+  private test(): Statement {
+    const { random, free } = this;
+    const name = `check${random.between(0, 1)}`;
+    const body = random.pick([comprehension, condition])(free.scope(2, []));
+    return { code: text`test ${name} = ${body}`, declares: { kind: 'view', name } };
   }
 
   /** Stored rows also allow the steps that compute a column, and so copy the table. */
