@@ -8,6 +8,9 @@ const SAFE = 9_007_199_254_740_991;
 const SAFE_BIGINT = 9_007_199_254_740_991n;
 const MAX_SIGNED_BITS = Math.ceil(MAX_DIGITS * Math.log2(10)) + 1;
 const SAFE_POWERS_OF_TEN = [1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
+const MINUS = 45;
+const POINT = 46;
+const ZERO = 48;
 
 export function withinDigitLimit(x: bigint): bigint {
   if (BigInt.asIntN(MAX_SIGNED_BITS, x) !== x) throw tooManyDigits();
@@ -127,14 +130,33 @@ export function exactToFloat(x: Exact, scale: number): number {
 /** Exact, its scale → String with that many places. */
 export function exactToString(x: Exact, scale: number): string {
   if (scale === 0) return String(x);
-  if (typeof x === 'number' && scale < SAFE_POWERS_OF_TEN.length) {
-    // Both parts are usually small integers, which V8 prints much faster than one large double.
-    const unit = SAFE_POWERS_OF_TEN[scale];
-    const fraction = Math.abs(x) % unit;
-    return `${x < 0 ? '-' : ''}${(Math.abs(x) - fraction) / unit}.${String(fraction).padStart(scale, '0')}`;
-  }
+  if (typeof x === 'number' && scale < SAFE_POWERS_OF_TEN.length) return safeToString(x, scale);
   const digits = String(absExact(x)).padStart(scale + 1, '0');
   return `${x < 0 ? '-' : ''}${digits.slice(0, -scale)}.${digits.slice(-scale)}`;
+}
+
+/** For each length, room for the characters of a number. */
+const characters: number[][] = [];
+
+/** It makes one string, where printing the parts and joining them would make five. */
+function safeToString(x: number, scale: number): string {
+  const size = Math.abs(x);
+  let digits = scale + 1;
+  while (digits < SAFE_POWERS_OF_TEN.length && size >= SAFE_POWERS_OF_TEN[digits]) digits++;
+  let at = x < 0 ? digits + 1 : digits;
+  characters[at] ??= Array(at + 1).fill(0);
+  const codes = characters[at];
+  // Each half is a small integer, which is quick to divide.
+  const high = (size / 1e8) | 0;
+  let rest = (size - high * 1e8) | 0;
+  codes[0] = MINUS;
+  for (let i = 0; i < digits; i++) {
+    if (i === scale) codes[at--] = POINT;
+    if (i === 8) rest = high;
+    codes[at--] = ZERO + (rest % 10);
+    rest = (rest / 10) | 0;
+  }
+  return String.fromCharCode(...codes);
 }
 
 /** String → Int; null unless it is digits after an optional sign. */

@@ -88,6 +88,8 @@ export class Database extends Store implements Base, Queries {
   publications: () => Value = () => [];
   private readonly unstored = new UnstoredViews(this.metadata, this.plans, this.network);
   private viewsOverTime: readonly ViewSchema[] = [];
+  /** The committed declarations, if they are in memory and have no constraint, test, history or use of the time. */
+  private plain: Declarations | null = null;
   /** Every commit asks for the constraints, mostly of the same declarations as the one before. */
   private asked = { declarations: this.declarations, all: constraintsKept(this.declarations) };
 
@@ -342,11 +344,21 @@ export class Database extends Store implements Base, Queries {
     this.sources.files.readings.changes.clear();
   }
 
+  override prepare(): void {
+    if (this.isPlain) {
+      this.references.checkChanges(this.written);
+      this.state.settle();
+    } else super.prepare();
+  }
+
   override commit(): void {
     const { readings } = this.sources.files;
+    const { isPlain } = this;
     // A stored warehouse has written the changes by now.
-    if (readings.changes.size > 0 || this.declaresAnything) readings.commit(this.declarations.tables.values());
-    super.commit();
+    if (readings.changes.size > 0 || (!isPlain && this.declaresAnything))
+      readings.commit(this.declarations.tables.values());
+    if (isPlain) this.commitRows();
+    else super.commit();
   }
 
   override checkRows(): void {
@@ -367,6 +379,8 @@ export class Database extends Store implements Base, Queries {
     super.commitDeclarations();
     this.serveTime();
     this.history.reset();
+    const isChecked = [...keptViews(this.committed).values()].some((view) => isConstraint(view) || isCounter(view));
+    this.plain = this.persistence || this.clock.isUsed || isChecked ? null : this.committed;
   }
 
   protected override removeView(view: ViewSchema): void {
@@ -389,6 +403,11 @@ export class Database extends Store implements Base, Queries {
 
   protected constraintsOverTime(): readonly Constraint[] {
     return this.viewsOverTime.filter(isConstraint).filter((it) => this.canAsk(it));
+  }
+
+  /** Whether a commit has only to check references, settle the views and empty the journals. */
+  private get isPlain(): boolean {
+    return this.declarations === this.plain && this.made.length === 0 && !this.metadata.isChanged;
   }
 
   /** Whether the run has done more than write rows and make tables and views. */

@@ -8,9 +8,10 @@ import { Feed } from '../../engine/state/feed.ts';
 import { type ChangeReader, READER_LIMITS } from '../feed/change-reader.ts';
 import { CommitFeed, type ReaderOptions } from '../feed/commit-feed.ts';
 import { type CommitId, newLocalId } from '../feed/commit-ids.ts';
+import { converterOf } from '../feed/converter.ts';
 import { filterOf } from '../feed/filter.ts';
 import type { Weighted } from '../feed/value-map.ts';
-import { converterOf, type Delta, type Rows } from '../feed/view-commit.ts';
+import type { Delta, Rows } from '../feed/view-commit.ts';
 import { type Following, type Move, type Topic, Topics } from '../transactions/topics.ts';
 import type { Database } from './database.ts';
 import { viewOrMirror } from './mirrors.ts';
@@ -147,7 +148,11 @@ export class Subscriptions extends Topics<Database> {
       return view ? { view, follower: this.database.follow(view), convert: unchanged, toHost: unchanged } : null;
     }
     const converting = super.follow(name);
-    const following = converting && { ...converting, convert: unchanged, toHost: converting.convert };
+    const following = converting && {
+      ...converting,
+      convert: unchanged,
+      toHost: converterOf(rowTypeOf(converting.view)),
+    };
     const { loader } = this.database;
     if (!following || !loader) return following;
     const { follower } = following;

@@ -1,9 +1,8 @@
-import { toHost } from '../../core/conversions/to-host.ts';
 import type { Type } from '../../core/typed/type.ts';
 import { checkSize, push } from '../../core/values/limits.ts';
-import { memoized } from '../../core/values/memoized.ts';
 import { unchanged, type Value } from '../../core/values/value.ts';
 import type { CommitId } from './commit-ids.ts';
+import { converterOf } from './converter.ts';
 import type { Weighted } from './value-map.ts';
 
 /** `type` is that of one row. A view that is no collection has its value as its one row, and a dropped one has `never`. */
@@ -29,8 +28,6 @@ export interface ViewCommit extends Delta {
 export function addedBy({ changes }: Delta): Value[] {
   return repeated(changes, 1, unchanged);
 }
-
-export const converterOf = memoized(toHost);
 
 /** The form in which the library gives a commit. */
 export function hostCommit(it: ViewCommit): { commit: CommitId; whole: boolean; added: unknown[]; removed: unknown[] } {

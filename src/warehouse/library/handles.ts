@@ -47,8 +47,17 @@ function isArrow(input: unknown): boolean {
 
 /** The calls that the library and compiled modules have in common. */
 export function handlesOf(session: Session): Handles {
+  // A program may ask for a table anew for each row that it writes.
+  const tables = new Map<string, Table<unknown>>();
   return {
-    table: (name) => reporting('table', () => tableHandle(session, name)),
+    table: <R>(name: string) =>
+      reporting('table', () => {
+        // Another process may have declared it since the last call, and reading catches up with that.
+        if (!session.warehouse.database.committed.tables.has(name))
+          session.reading(() => declared('table', session.warehouse.database.declarations.tables, name));
+        if (!tables.has(name)) tables.set(name, tableHandle(session, name));
+        return tables.get(name) as Table<R>;
+      }),
     view: (name) => reporting('view', () => viewHandle(session, name)),
     // It does without `reporting`, whose closure would be made for every transaction.
     transaction(work) {
@@ -129,9 +138,6 @@ function tableHandle<R>(session: Session, name: string): Table<R> {
     if (table.rows.primary) return table;
     throw new Failure('no-key', `${showName(name)} has no key, which upsert needs`, 'use insert');
   };
-  // Another process may have declared it since the last call, and reading catches up with that.
-  if (!session.warehouse.database.committed.tables.has(name))
-    session.reading(() => declared('table', session.warehouse.database.declarations.tables, name));
   return {
     insert: method(
       'insert',

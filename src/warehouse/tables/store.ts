@@ -250,16 +250,20 @@ export abstract class Store {
   }
 
   commit(): void {
-    const { written } = this;
     this.constraints.commit();
     this.tests?.commit();
+    this.commitRows();
+    if (this.declaresAnything || this.made.length > 0) this.commitDeclarations();
+    this.metadata.committed = this.metadata.current;
+  }
+
+  protected commitRows(): void {
+    const { written } = this;
     while (written.length > 0) {
       const table = written.pop() as StoredTable;
       table.rows.commit();
       table.logged = null;
     }
-    if (this.declaresAnything || this.made.length > 0) this.commitDeclarations();
-    this.metadata.committed = this.metadata.current;
   }
 
   protected removeView(view: ViewSchema): void {

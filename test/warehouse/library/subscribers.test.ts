@@ -20,6 +20,38 @@ inBothModes((opened) => {
     expect([total(), db.view('total').value()]).toEqual([[], 12]);
   });
 
+  test('subscribers get each row in its JavaScript form, whatever they did to the rows before it', async () => {
+    const db = await opened(
+      'table t (id: Int key, __proto__: Decimal(2)?, day: Date, parts: {Decimal(1), Int}); view v = t; view w = [{r.day, r.id} | r <- t]',
+    );
+    const [heard, pairs] = [[], listen(db, 'w')];
+    db.view('v').subscribe((row, weight) => {
+      heard.push(JSON.stringify([row, weight]));
+      row.day = row.parts[0] = 'changed';
+    });
+    const amounts = [null, '-0.05', '42949672.96', '0.00', '900719925474099312.34'];
+    const rows = Array.from({ length: 200 }, (_, id) => ({
+      id,
+      ['__proto__']: id < amounts.length ? amounts[id] : `${id}.50`,
+      day: `${1900 + id}-02-03`,
+      parts: [`${id}.5`, id],
+    }));
+    for (const row of rows) db.table('t').insert(row);
+    for (const row of rows) db.table('t').delete(row);
+    const changes = [1, -1].flatMap((weight) => rows.map((row) => [row, weight]));
+    expect(heard).toEqual(changes.map((change) => JSON.stringify(change)));
+    expect(pairs()).toEqual(expect.arrayContaining(changes.map(([{ day, id }, weight]) => [[day, id], weight])));
+  });
+
+  test('a commit is checked again once a blocking test has been declared', async () => {
+    const db = await opened(NUMBERS);
+    const heard = listen(db, 'v');
+    db.table('t').insert({ n: 3 });
+    await db.run('blocking test small = [r | r <- t; r.n > 9]');
+    expect(() => db.table('t').insert({ n: 10 })).toThrow('the blocking test `small` fails');
+    expect(heard()).toEqual([[3, 1]]);
+  });
+
   test.each([new Error('mine'), Object.create(null)])(
     'a subscriber that throws undoes and stops nothing',
     async (thrown) => {
