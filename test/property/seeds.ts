@@ -32,8 +32,8 @@ export function randomFrom(seed: number): Random {
 export const EAGER_TUNING = { free: 0, price: 0, groups: Infinity, idleness: 2, loss: Infinity };
 /** Under these, views are loaded anew after any batch at all. */
 const RELOADING = { leastBatch: 1, batchShare: 0 };
-/** Under these, texts are left pending wherever they may be. */
-export const DEFERRING = { textSample: 1, newShare: 0, readShare: 1 };
+/** Under these, texts are left pending wherever they may be, and tables compile their stores at once. */
+export const DEFERRING = { textSample: 1, newShare: 0, readShare: 1, rowsBeforeCompiling: 2 };
 const USUAL_TUNING = { ...tuning };
 const USUAL_SAMPLING = { ...sampling };
 

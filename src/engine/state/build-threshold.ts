@@ -22,6 +22,8 @@ export const tuning = {
   textSample: 128,
   newShare: 0.75,
   readShare: 0.5,
+  /** A table's store is compiled after so many rows. Before that, the loop that all tables share is quicker, being warm. */
+  rowsBeforeCompiling: 20_000,
 };
 
 /**

@@ -85,6 +85,15 @@ export class HashIndex implements Imaged {
     return this.place(row);
   }
 
+  /** As `add`, for a key of several plain columns whose hash is known. The slots must be in memory. */
+  addWithHash(row: number, hash: number): number {
+    const slots = this.slots.flat;
+    let slot = (hash >>> this.shift) << 1;
+    while (slots[slot + 1] !== 0 && !(slots[slot] === hash && agree(this.columns, row, slots[slot + 1])))
+      slot = (slot + 2) & (slots.length - 1);
+    return this.occupy(slot, hash, row);
+  }
+
   remove(row: number): void {
     const { links, unique } = this;
     const next = unique ? 0 : links.at(2 * row);

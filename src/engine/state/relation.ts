@@ -143,7 +143,7 @@ export class Relation implements Imaged {
   reserve(rows: number): void {
     const needed = this.end + rows - this.unused.size;
     if (needed <= this.capacity) return;
-    this.grow(Math.max(needed + (needed >> 4), this.capacity + (this.capacity >> 1)));
+    this.grow(Math.max(needed + (needed >> 4), grown(this.capacity)));
   }
 
   /** The index of that name, built now if nobody uses it yet. */
@@ -337,7 +337,7 @@ export class Relation implements Imaged {
   protected allocateAtEnd(): number {
     // Undoing or deleting these rows will list their numbers as free, when nothing may fail. So check for room now.
     if ((this.end & 0xffff) === 0) checkMemory('state', 12 * this.end);
-    if (this.end === this.capacity) this.grow(this.end + (this.end >> 1));
+    if (this.end === this.capacity) this.grow(grown(this.end));
     return this.end++;
   }
 
@@ -404,6 +404,11 @@ export class Relation implements Imaged {
     });
     return new HashIndex(name, columns, reads, unique, computed);
   }
+}
+
+/** Growing copies every column, and the copies that it leaves bring on collections. So it goes by large steps while room is cheap. */
+function grown(capacity: number): number {
+  return capacity + (capacity < 2 ** 19 ? capacity : capacity >> 1);
 }
 
 /** The ids in the name of an index on plain columns, or null for any other name. */

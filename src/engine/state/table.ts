@@ -11,6 +11,9 @@ const JOURNAL_AT_REST = 8192;
 const SPARES_AT_REST = 1024;
 const SLACK_AT_REST = 65_536;
 
+/** Writes values to the `columns` of a row that holds nothing. */
+export type RowStore = (row: number, values: readonly Value[]) => void;
+
 export interface Layout {
   /** The ids of the columns that rows are written to and read from, in order. */
   readonly ids: readonly number[];
@@ -34,6 +37,12 @@ export class Table extends Relation {
   mark = 0;
   /** `end` before this run's first write. A stored warehouse may have rows up to there. */
   formerEnd = 1;
+  /** The store that fits any columns. `store` may be one that is made for the present ones. */
+  usualStore: RowStore = (row, values) => {
+    const { columns } = this;
+    for (let i = 0; i < columns.length; i++) columns[i].fill(row, values[i]);
+  };
+  store = this.usualStore;
   /** Spare rows are kept apart from other free ones, so that they stay close together, and in the cache. */
   private spares: number[] = [];
   private sparesMade = 0;
@@ -62,6 +71,7 @@ export class Table extends Relation {
   set layout({ ids, key, retired }: Layout) {
     [this.ids, this.key, this.retired] = [ids, key, retired];
     this.columns = ids.map((id) => this.byId[id]);
+    this.store = this.usualStore;
     this.listFetched();
     this.version++;
   }
@@ -85,7 +95,8 @@ export class Table extends Relation {
 
   /** Gives the new row; or 0, changing nothing, if the key is taken. */
   insert(values: readonly Value[]): number {
-    const row = this.write(this.open(), values);
+    const row = this.open();
+    this.store(row, values);
     if (this.admit(row)) return row;
     this.free(row);
     return 0;
@@ -98,9 +109,9 @@ export class Table extends Relation {
   }
 
   /** Makes an open row part of the contents. It gives false, changing nothing, if the key is taken. */
-  admit(row: number): boolean {
+  admit(row: number, hash?: number): boolean {
     this.state.damaged = true;
-    if (this.primary?.add(row)) {
+    if (hash === undefined ? this.primary?.add(row) : this.primary?.addWithHash(row, hash)) {
       this.state.damaged = false;
       return false;
     }
@@ -119,7 +130,8 @@ export class Table extends Relation {
   /** `values` must have the row's key. */
   update(row: number, values: readonly Value[]): void {
     this.state.beforeChange(this);
-    const spare = this.write(this.blanked(this.allocateSpare()), values);
+    const spare = this.blanked(this.allocateSpare());
+    this.store(spare, values);
     const changed = this.differences(row, spare);
     if (changed === 0) this.freeSpare(spare);
     else {
@@ -251,12 +263,6 @@ export class Table extends Relation {
   private listFetched(): void {
     const { columns, ids, watched } = this;
     this.toFetch = { mask: watched, arrays: [...columns.filter((_, i) => watched & columnBit(ids[i])), this.weights] };
-  }
-
-  private write(row: number, values: readonly Value[]): number {
-    const { columns } = this;
-    for (let i = 0; i < columns.length; i++) columns[i].fill(row, values[i]);
-    return row;
   }
 
   private blanked(row: number): number {

@@ -13,13 +13,19 @@ const SAMPLE_EVERY = 16;
 /** A run stays in memory as long as any of its texts is pending, so it is short. */
 export const TEXTS_IN_RUN = 1024;
 
-/** Where a text is remembered. It goes by what is quick to read, and differs between most short texts. */
-function placeOf(length: number, first: number, last: number): number {
-  return (length * 23 + first * 7 + last) & (RECENT - 1);
+/** Where a text is remembered. It goes by what is quick to read, and differs between most short texts: the length and three units. */
+function placeOf(length: number, first: number, lastButOne: number, last: number): number {
+  return (length * 23 + first * 7 + lastButOne * 10 + last) & (RECENT - 1);
 }
 
-/** For each place, the position of the latest text of a run that was there, plus 1, and its code. */
-const latest = new Int32Array(2 * RECENT);
+function placeOfBytes(bytes: Buffer, start: number, end: number): number {
+  return start === end
+    ? 0
+    : 3 * placeOf(end - start, bytes[start], bytes[end > start + 1 ? end - 2 : start], bytes[end - 1]);
+}
+
+/** For each place, the latest text of a run that was there: its start, its length plus 1, and its code. */
+const latest = new Int32Array(3 * RECENT);
 /** Most tables of a large project are never written, and these share it. */
 const NONE_RECENT = new Int32Array(RECENT);
 const utf8 = new Utf8Text();
@@ -60,7 +66,15 @@ export class TextIntake implements Intake {
     if (this.recent === NONE_RECENT) this.recent = new Int32Array(RECENT);
     const { column, recent } = this;
     const { length } = text;
-    const place = length === 0 ? 0 : placeOf(length, text.charCodeAt(0), text.charCodeAt(length - 1));
+    const place =
+      length === 0
+        ? 0
+        : placeOf(
+            length,
+            text.charCodeAt(0),
+            text.charCodeAt(length > 1 ? length - 2 : 0),
+            text.charCodeAt(length - 1),
+          );
     if (this.areMostlyNew || column.dictionary.peek(recent[place]) !== text) recent[place] = this.intern(row, text);
     else {
       column.setCell(row, recent[place]);
@@ -70,35 +84,45 @@ export class TextIntake implements Intake {
 
   /** Gives the text at each position of the run to the row at that position, unless that is 0. It keeps nothing of the run's arrays. */
   addRun(rows: Int32Array, run: TextRun): void {
-    const { column } = this;
-    const { bytes, offsets, origin } = run;
     let copy: TextRun | undefined;
     latest.fill(0);
     for (let i = 0; i < rows.length; i++) {
-      const row = rows[i];
-      if (row === 0) continue;
+      if (this.toDefer === 0 && !this.areMostlyNew) i = this.addRepeats(rows, run, i);
+      if (i === rows.length || rows[i] === 0) continue;
       if (this.toDefer > 0) {
         this.toDefer--;
-        copy ??= { bytes: unpooled(bytes), offsets: offsets.slice(), origin };
-        this.pending.add(row, copy, i);
+        copy ??= { bytes: unpooled(run.bytes), offsets: run.offsets.slice(), origin: run.origin };
+        this.pending.add(rows[i], copy, i);
         continue;
       }
-      const start = offsets[i] - origin;
-      const end = offsets[i + 1] - origin;
-      const place = start === end ? 0 : 2 * placeOf(end - start, bytes[start], bytes[end - 1]);
-      const former = latest[place];
-      if (former !== 0 && repeats(bytes, start, end, offsets[former - 1] - origin, offsets[former] - origin)) {
-        column.setCell(row, latest[place + 1]);
-        this.interned++;
-      } else {
-        latest[place + 1] = this.intern(row, utf8.moveTo(bytes, start, end).asValue() as string);
-        latest[place] = i + 1;
-      }
+      const [start, end] = [run.offsets[i] - run.origin, run.offsets[i + 1] - run.origin];
+      const place = placeOfBytes(run.bytes, start, end);
+      latest[place + 2] = this.intern(rows[i], utf8.moveTo(run.bytes, start, end).asValue() as string);
+      latest[place] = start;
+      latest[place + 1] = end - start + 1;
     }
   }
 
   settle(): void {
     if (this.column.backing === this.pending) this.pending.load();
+  }
+
+  /** Goes on for as long as the texts are among the `latest`, and gives the position of the first that is not. */
+  private addRepeats(rows: Int32Array, { bytes, offsets, origin }: TextRun, from: number): number {
+    const { column } = this;
+    let i = from;
+    for (; i < rows.length && rows[i] !== 0; i++) {
+      const start = offsets[i] - origin;
+      const end = offsets[i + 1] - origin;
+      const place = placeOfBytes(bytes, start, end);
+      if (latest[place + 1] !== end - start + 1) break;
+      let at = start;
+      for (let former = latest[place]; at < end && bytes[at] === bytes[former]; former++) at++;
+      if (at < end) break;
+      column.setCell(rows[i], latest[place + 2]);
+    }
+    this.interned += i - from;
+    return i;
   }
 
   private intern(row: number, text: string): number {
@@ -117,12 +141,6 @@ export class TextIntake implements Intake {
     if (this.areMostlyNew) this.toDefer = SAMPLE_EVERY - 1;
     return code;
   }
-}
-
-function repeats(bytes: Buffer, start: number, end: number, formerStart: number, formerEnd: number): boolean {
-  if (end - start !== formerEnd - formerStart) return false;
-  for (let at = start, former = formerStart; at < end; at++, former++) if (bytes[at] !== bytes[former]) return false;
-  return true;
 }
 
 function unpooled(bytes: Buffer): Buffer {

@@ -66,7 +66,25 @@ function integers(chunk: Chunk, bitWidth: number, least: number, most: number): 
   const place = Number.isInteger(width) && width > 0 ? placeOf(chunk, 4 * width, 4) : null;
   if (!place) return null;
   const words = new Int32Array(...place, chunk.length * width);
-  return (column, rows, start) => copyIntegers(column, rows, words, start, width, least, most);
+  return (column, rows, start) =>
+    (most === SAFE && copySmall(column, rows, words, start * width, width)) ||
+    copyIntegers(column, rows, words, start, width, least, most);
+}
+
+/** The usual case: a column in memory, and numbers that fit 32 bits. Otherwise it leaves cells that mean nothing. */
+function copySmall({ flat, backing }: Column, rows: Int32Array, words: Int32Array, from: number, width: number) {
+  if (backing !== null || !(flat instanceof Int32Array) || width > 4 || rows.includes(0)) return false;
+  // The places of the words above the first. Where there are fewer than three, one is looked at again.
+  const [second, third, fourth] = [1, Math.min(2, width - 1), width - 1];
+  let stray = 0;
+  for (let i = 0, at = from; i < rows.length; i++, at += width) {
+    const low = words[at];
+    const sign = low >> 31;
+    flat[rows[i]] = low;
+    if (width > 1) stray |= (words[at + second] ^ sign) | (words[at + third] ^ sign) | (words[at + fourth] ^ sign);
+  }
+  if (stray === 0) rows.fill(0);
+  return stray === 0;
 }
 
 function copyIntegers(

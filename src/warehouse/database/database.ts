@@ -24,6 +24,7 @@ import type { EntryOrder, Sorter } from '../../core/values/sorting.ts';
 import type { Value } from '../../core/values/value.ts';
 import type { Adaptation, Declared } from '../../engine/adaptation.ts';
 import { isBetterReloaded } from '../../engine/batches.ts';
+import { compileStoreWhenDue } from '../../engine/codegen/row-store.ts';
 import { Engine } from '../../engine/engine.ts';
 import type { Base, Emit, Evaluator, Follower } from '../../engine/evaluator.ts';
 import { Explanation } from '../../engine/explain/explain.ts';
@@ -113,6 +114,7 @@ export class Database extends Store implements Base, Queries {
   protected override newTable(schema: TableSchema): StoredTable {
     const table = super.newTable(schema);
     for (const [i, { type }] of schema.columns.entries()) if (type.kind === 'string') addIntake(table.rows, i);
+    compileStoreWhenDue(table.rows);
     return table;
   }
 

@@ -5,11 +5,15 @@ import type { Declarations } from '../../core/typed/statement.ts';
 import { showName, type Type } from '../../core/typed/type.ts';
 import { atIndex, Failure } from '../../core/values/failure.ts';
 import type { Value } from '../../core/values/value.ts';
+import type { insertRows } from '../tables/bulk.ts';
 import type { StoredTable } from '../tables/stored-table.ts';
 import type { Transactions } from '../transactions/transactions.ts';
 import type { Database, Table, View } from './api.ts';
 import { callError, reporting } from './error.ts';
 import type { RowReader } from './row-reader.ts';
+
+/** Up to so many rows are inserted one at a time. */
+const FEW_ROWS = 32;
 
 type CommonView<Row, Whole> = Pick<View<Row, Whole>, 'value' | 'toArrow' | 'subscribe'>;
 
@@ -24,8 +28,9 @@ export interface Session {
   readonly writer: Transactions;
   reading<T>(work: () => T): T;
   readerOf(schema: TableSchema): RowReader;
-  /** A compiled module has none. */
+  /** A compiled module has neither. */
   readonly arrow?: ArrowCalls;
+  readonly insertRows?: typeof insertRows;
 }
 
 export interface ArrowCalls {
@@ -145,6 +150,7 @@ function tableHandle<R>(session: Session, name: string): Table<R> {
       (inputs) => {
         const table = writing();
         table.beforeBatch(inputs.length);
+        if (session.insertRows && inputs.length > FEW_ROWS) return session.insertRows(table, inputs, reader.row);
         table.rows.reserve(inputs.length);
         forEach(inputs, (input) => table.insert(reader.row(input)));
       },

@@ -10,6 +10,7 @@ import { whenFree } from '../../io/waiting.ts';
 import type { Binding } from '../../language/checker/script.ts';
 import { Turns } from '../runs/turns.ts';
 import { inlineScript } from '../script-files.ts';
+import { insertRows } from '../tables/bulk.ts';
 import type { RunOptions, Warehouse } from '../warehouse.ts';
 import { arrowCalls } from './arrow.ts';
 import { publicError } from './error.ts';
@@ -37,6 +38,7 @@ export class LibrarySession implements Session {
   }
 
   readonly arrow = arrowCalls;
+  readonly insertRows = insertRows;
 
   readonly readerOf = memoized((schema: TableSchema) => {
     const { row, key } = hostRowSources(schema);
