@@ -253,11 +253,11 @@ describe('units', () => {
   });
 });
 
-test.each(['', 'null\n'])('`refresh` sees an edit that a poll does not reach (%j)', async (growth) => {
+test('`refresh` sees an edit that keeps the size and the time of the file', async () => {
   const { run, file } = session(Array.from({ length: 35 }, (_, id) => insert(row(id, 'x'.repeat(100_000)))));
   utimesSync(file, 1, 1);
   await run(keyed());
-  writeFileSync(file, readFileSync(file, 'utf8').replace('"id":30', '"id":40') + growth);
+  writeFileSync(file, readFileSync(file, 'utf8').replace('"id":30', '"id":40'));
   utimesSync(file, 1, 1);
   expect(await run('poll;')).toBe('');
   expect(await run('refresh;')).toContain('the file was rewritten');

@@ -47,12 +47,13 @@ export function following(
       position = JSON.stringify(snapshot.position);
       return rows;
     },
-    /** The new transactions, as a new process reads them. */
-    async poll(extent = {}) {
+    open,
+    /** The new transactions, as a new process reads them, or a watch that keeps its `log`. */
+    async poll(extent = {}, log = open()) {
       const transactions = [];
       const take = (changes) =>
         transactions.push(changes.map(({ kind, before, after }) => [kind, ...(after ?? before ?? [])].join(' ')));
-      position = JSON.stringify((await open().read([table], JSON.parse(position), extent, take)).position);
+      position = JSON.stringify((await log.read([table], JSON.parse(position), extent, take)).position);
       return transactions;
     },
   };

@@ -141,24 +141,44 @@ describe('a poll', () => {
     );
   });
 
-  test('compares a large file that keeps growing a part at a time', async () => {
+  /** A watch has taken some new lines of a large file. Then the file has grown again, with an edit in its middle. */
+  async function editedUnderWatch() {
     const log = following(Array.from({ length: 35 }, (_, id) => insert(row(id, 'x'.repeat(100_000)))));
+    const watched = log.open();
     const grow = (text = readFileSync(log.file, 'utf8')) => {
       writeFileSync(log.file, `${text}null\n`);
       utimesSync(log.file, 1, 1);
     };
     grow();
     await log.rows();
-    for (let poll = 0; poll < 4; poll++) {
+    for (let poll = 0; poll < 5; poll++) {
       grow();
-      await log.poll();
+      await log.poll({}, watched);
     }
     grow(readFileSync(log.file, 'utf8').replace('"id":20', '"id":21'));
+    return { log, watched, grow };
+  }
+
+  test('a poll compares all of a large file that has grown', async () => {
+    const { log } = await editedUnderWatch();
+    expect(await failureOf(log.poll())).toContain('the file was rewritten');
+  });
+
+  test('a watch compares a large file that keeps growing a part at a time', async () => {
+    const { log, watched, grow } = await editedUnderWatch();
     for (let poll = 0; poll < 3; poll++) {
-      await log.poll();
+      await log.poll({}, watched);
       grow();
     }
+    expect(await failureOf(log.poll({}, watched))).toContain('the file was rewritten');
+  });
+
+  test('what a watch has left is compared by the next process, or once the file rests', async () => {
+    const { log, watched } = await editedUnderWatch();
+    await log.poll({}, watched);
     expect(await failureOf(log.poll())).toContain('the file was rewritten');
+    await watched.waitForChanges(new AbortController().signal);
+    expect(await failureOf(log.poll({}, watched))).toContain('the file was rewritten');
   });
 });
 

@@ -1,14 +1,19 @@
-// Noticing that bytes which have been read are no longer the same, without reading a large file again at each poll.
+// Noticing that bytes which have been read are no longer the same.
 //
-// A poll compares all of a file that was replaced, or that changed without growing. Of one that has grown, it compares
-// 64 KiB at each end and a further 1 MiB, plus 64 MiB for each second between the two versions of the file, up to 256
-// MiB. If that is not all, the next polls of new lines go on from there, round and round.
+// A poll compares all of a file that has changed, with one exception, since that would be too slow for each new line.
+// Of a file that has grown, a watch and a poll that soon follows another compare 64 KiB at each end and a further 1 MiB,
+// plus 64 MiB for each second between the two versions of the file, up to 256 MiB. If that is not all, the next polls go
+// on from there, round and round, until the file rests.
 
 import type { Cursor, LogFile, Stamp } from './file.ts';
 
 const EDGE_BYTES = 64 * 1024;
 /** What a poll of a grown file compares besides its edges: a few percent of the time since the last, within these bounds. */
 const SWEPT_BYTES = { least: 2 ** 20, most: 2 ** 28, perMillisecond: 2 ** 16 };
+const LEAST_REST_MILLISECONDS = 1000;
+
+/** When all of a grown file is compared: `always`, `after a pause` in proportion to its size, or only if that is `cheap`. */
+export type Thoroughness = 'always' | 'after a pause' | 'cheap';
 
 /** A place, with what it takes to notice that the bytes before it have changed. */
 export interface Bookmark extends Cursor {
@@ -16,6 +21,7 @@ export interface Bookmark extends Cursor {
   readonly whole: number;
   readonly edges: number;
   readonly stamp: Stamp;
+  /** Set for as long as the file has changed since all those bytes were compared. */
   readonly sweep?: Sweep;
 }
 
@@ -33,14 +39,16 @@ export function bookmarkAt(file: LogFile, { offset, line }: Cursor, former: Book
   return { offset, line, whole, edges: edgesOf(file, offset), stamp: file.stamp, sweep: former?.sweep };
 }
 
-/**
- * How the bytes before the bookmark have changed, if at all. It reads them all if `isThorough`, or if the file has
- * changed otherwise than by growing.
- */
+/** How long the file must rest before a watch compares all of it. Null if it has been compared since it changed. */
+export function restBeforeComparing({ offset, sweep }: Bookmark): number | null {
+  return sweep ? Math.ceil(Math.max(LEAST_REST_MILLISECONDS, offset / SWEPT_BYTES.perMillisecond)) : null;
+}
+
+/** How the bytes before the bookmark have changed, if at all. */
 export function compared(
   file: LogFile,
   bookmark: Bookmark,
-  isThorough: boolean,
+  thoroughness: Thoroughness,
 ): { damage?: 'cut' | 'rewritten'; sweep?: Sweep } {
   const { offset, whole, edges, stamp } = bookmark;
   const { inode, size, modified } = file.stamp;
@@ -49,16 +57,22 @@ export function compared(
   const hasGrown = inode === stamp.inode && size > stamp.size;
   const { least, most, perMillisecond } = SWEPT_BYTES;
   const budget = Math.min(most, least + Math.ceil(Math.abs(modified - stamp.modified)) * perMillisecond);
-  if (isThorough || (!isUntouched && (!hasGrown || offset <= budget)))
+  const hasPaused =
+    thoroughness === 'after a pause' && Math.abs(Date.now() - stamp.modified) * perMillisecond >= offset;
+  const isDue = thoroughness === 'always' || (hasPaused && (!isUntouched || !!bookmark.sweep));
+  if (isDue || (!isUntouched && (!hasGrown || offset <= budget)))
     return file.checksum(0, offset, 0) === whole ? {} : { damage: 'rewritten' };
   if (edgesOf(file, offset) !== edges) return { damage: 'rewritten' };
   if (isUntouched) return { sweep: bookmark.sweep };
-  const sweep = bookmark.sweep ?? { at: 0, sum: 0, end: offset, whole };
+  const round = { at: 0, sum: 0, end: offset, whole };
+  const sweep = bookmark.sweep ?? round;
   const at = Math.min(sweep.end, sweep.at + budget);
   const sum = file.checksum(sweep.at, at, sweep.sum);
   if (at < sweep.end) return { sweep: { ...sweep, at, sum } };
+  // An edit may have come behind the sweep, so another round begins.
+  if (sum === sweep.whole) return { sweep: round };
   // The bytes may have been put back since they were summed.
-  return sum === sweep.whole || file.checksum(0, offset, 0) === whole ? {} : { damage: 'rewritten' };
+  return file.checksum(0, offset, 0) === whole ? {} : { damage: 'rewritten' };
 }
 
 function edgesOf(file: LogFile, offset: number): number {

@@ -7,6 +7,7 @@
 import type { Source, TableSchema } from '../../../core/typed/schema.ts';
 import { Failure } from '../../../core/values/failure.ts';
 import type { ChangeLog, LogOptions, Position, Reached, ReadBounds, Request, Snapshot, Take } from '../log.ts';
+import { restBeforeComparing } from './bookmark.ts';
 import { namesOf, PartialOldRow, showTable } from './changes.ts';
 import { changesOf, NeedsHistory } from './effects.ts';
 import { fileChanges, LogFile } from './file.ts';
@@ -22,6 +23,9 @@ export class DebeziumLog implements ChangeLog {
   /** The file as it was at the last reading that counts. */
   private seen: LogFile | null = null;
   private isBehind = false;
+  /** Set if the last reading left bytes uncompared: how long the file must rest before a watch compares them. */
+  private restMilliseconds: number | null = null;
+  private hasRested = false;
   /** Kept while the log is in a replay, which may span many polls. */
   private sentEvents = new SentEvents();
 
@@ -33,10 +37,10 @@ export class DebeziumLog implements ChangeLog {
   async snapshot(tables: readonly TableSchema[], former: Position | null, continues: boolean): Promise<Snapshot> {
     const file = await LogFile.open(this.source);
     try {
-      const from = continues && former ? verified(file, former as FilePosition, tables) : null;
+      const from = continues && former ? verified(file, former as FilePosition, tables, 'after a pause') : null;
       if (!from) this.sentEvents = new SentEvents();
       const position = await endPosition(file, from);
-      [this.seen, this.isBehind] = [file, false];
+      [this.seen, this.isBehind, this.restMilliseconds] = [file, false, null];
       const read = (requests: readonly Request[]) =>
         readRows(file, position, requests, new TableNames(file, tables, this.report));
       return { position, read, close: async () => file.close() };
@@ -49,7 +53,10 @@ export class DebeziumLog implements ChangeLog {
   async read(tables: readonly TableSchema[], position: Position, bounds: ReadBounds, take: Take): Promise<Reached> {
     const file = await LogFile.open(this.source);
     try {
-      const former = verified(file, position as FilePosition, tables, bounds.isThorough);
+      // Only a watch keeps a log from one run to the next.
+      const thoroughness = bounds.isThorough ? 'always' : this.seen && !this.hasRested ? 'cheap' : 'after a pause';
+      const former = verified(file, position as FilePosition, tables, thoroughness);
+      [this.restMilliseconds, this.hasRested] = [restBeforeComparing(former), false];
       return await this.follow(file, tables, former, bounds, take);
     } catch (error) {
       // A transaction may have been applied in part, so every table is read anew.
@@ -66,7 +73,13 @@ export class DebeziumLog implements ChangeLog {
   }
 
   async waitForChanges(signal: AbortSignal): Promise<void> {
-    if (!this.isBehind) await fileChanges(this.seen, signal);
+    if (this.isBehind) return;
+    if (this.restMilliseconds === null) return fileChanges(this.seen, signal);
+    const rested = new AbortController();
+    const timer = setTimeout(() => rested.abort(), this.restMilliseconds);
+    await fileChanges(this.seen, AbortSignal.any([signal, rested.signal]));
+    clearTimeout(timer);
+    this.hasRested = rested.signal.aborted;
   }
 
   private async follow(

@@ -2,7 +2,7 @@
 import type { TableSchema } from '../../../core/typed/schema.ts';
 import { failureAt } from '../../messages.ts';
 import type { Position } from '../log.ts';
-import { type Bookmark, bookmarkAt, compared } from './bookmark.ts';
+import { type Bookmark, bookmarkAt, compared, type Thoroughness } from './bookmark.ts';
 import { showTable } from './changes.ts';
 import { type LogFile, START } from './file.ts';
 import { NO_PROGRESS } from './replays.ts';
@@ -16,9 +16,9 @@ export function verified(
   file: LogFile,
   position: FilePosition,
   [table]: readonly TableSchema[],
-  isThorough = false,
+  thoroughness: Thoroughness = 'cheap',
 ): FilePosition {
-  const { damage, sweep } = compared(file, position, isThorough);
+  const { damage, sweep } = compared(file, position, thoroughness);
   if (!damage) return { ...position, sweep };
   const hint = `\`reload ${table ? showTable(table) : 't'};\` reads it from the start`;
   throw failureAt(
