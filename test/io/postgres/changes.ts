@@ -24,6 +24,17 @@ export function changeTests(cluster) {
     for (const table of ['again1', 'again4']) await shop.agrees(table, 'SELECT * FROM orders', '');
   });
 
+  test('a poll takes a commit that has returned, but is not flushed yet', async () => {
+    const shop = await shopIn(cluster);
+    await shop.run(FOLLOW);
+    for (const amount of [501, 502, 503]) {
+      await shop.sql(
+        `BEGIN; SET LOCAL synchronous_commit = off; UPDATE orders SET amount = ${amount} WHERE id = 1; COMMIT`,
+      );
+      expect(await shop.run('poll; max shop.orders.amount')).toEqual([amount]);
+    }
+  });
+
   test('a commit that starts where the last one read has ended is not skipped', async () => {
     const shop = await shopIn(cluster);
     await shop.run(FOLLOW);

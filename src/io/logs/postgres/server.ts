@@ -25,6 +25,13 @@ export async function endOfLog(connection: Connection): Promise<bigint> {
   return readLsn(await connection.value(query));
 }
 
+/** Every commit that has returned lies before this. With `synchronous_commit = off`, it may not be flushed yet. */
+export async function endOfCommits(connection: Connection): Promise<bigint> {
+  const query =
+    'SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_insert_lsn() END';
+  return readLsn(await connection.value(query));
+}
+
 /** The log may be flushed up to the middle of a record. A commit, even of nothing, makes a primary flush the rest. */
 export async function flushLog(connection: Connection): Promise<void> {
   await connection.rows('SELECT txid_current() WHERE NOT pg_is_in_recovery()');

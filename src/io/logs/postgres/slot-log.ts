@@ -26,7 +26,7 @@ import { checkReady } from './readiness.ts';
 import { ReplicationSlots, removal } from './replication-slots.ts';
 import { asLogGap, confirmedOf, LogGap, resume } from './resume.ts';
 import { type Review, review } from './review.ts';
-import { endOfLog, flushLog, serverOf } from './server.ts';
+import { endOfCommits, endOfLog, flushLog, serverOf } from './server.ts';
 import { SlotSnapshot } from './slot-snapshot.ts';
 import { familyOf, released } from './slots.ts';
 import { formsOf } from './text-forms.ts';
@@ -235,8 +235,10 @@ export class SlotLog implements ChangeLog {
     invariant(taken || !end, 'the snapshot that a reading goes up to is still open');
     const control = await this.slots.control();
     const standing = this.readerAt(from);
+    // A watch, which gives a limit, is woken by whatever is flushed later. Any other poll must wait for it.
+    const present = () => (limit === undefined ? endOfCommits(control) : standing ? null : endOfLog(control));
     const goal = {
-      lsn: end ? readLsn(end.lsn) : standing && limit !== undefined ? null : await endOfLog(control),
+      lsn: end ? readLsn(end.lsn) : await present(),
       isExact: end !== undefined,
       limit: (end ? undefined : limit) ?? Number.POSITIVE_INFINITY,
       onStall: () => flushLog(control),
