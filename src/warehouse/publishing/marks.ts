@@ -1,4 +1,3 @@
-import { basename } from 'node:path';
 import { toJson } from '../../core/conversions/json.ts';
 import { interpretFunction } from '../../core/interpreter/interpret.ts';
 import { struct } from '../../core/typed/build.ts';
@@ -8,6 +7,8 @@ import { newVariable } from '../../core/typed/traverse.ts';
 import { TIMESTAMP } from '../../core/typed/type.ts';
 import { memoized } from '../../core/values/memoized.ts';
 import type { Exact } from '../../core/values/value.ts';
+import { fileOf, ownershipOf } from '../../io/logs/postgres/ownership.ts';
+import type { Persistence } from '../database/persistence.ts';
 import type { Host } from './host.ts';
 
 /**
@@ -16,12 +17,29 @@ import type { Host } from './host.ts';
  */
 export function markOf({ database: { persistence, clock } }: Host, view: ViewSchema, state: string): string {
   if (!persistence) return `memory ${state}`;
-  return `${basename(persistence.owner)} commit ${persistence.commitId}${timeSeenBy(view)(clock.shown)}`;
+  return `${writerOf(persistence)} commit ${persistence.commitId}${timeSeenBy(view)(clock.shown)}`;
 }
 
-/** The file of the stored warehouse that a mark names. */
-export function warehouseOf(mark: string | null): string | undefined {
-  return /^(.*?) commit \d+(?: at |$)/s.exec(mark ?? '')?.[1];
+/** Whether two marks name one commit, which a warehouse keeps when it is moved or its host gets another name. */
+export function isSameCommit(a: string | null, b: string | null): boolean {
+  const commit = partsOf(a)?.commit;
+  return commit !== undefined && commit === partsOf(b)?.commit;
+}
+
+/**
+ * The host and path of the stored warehouse that wrote the mark, if that is another than this one. A warehouse that was
+ * moved, or that was restored or built anew in the same place, is no other.
+ */
+export function rivalIn({ database: { persistence } }: Host, mark: string | null): string | undefined {
+  const former = partsOf(mark);
+  return former && (!persistence || ownershipOf(persistence.owner, former) === 'copy') ? former.owner : undefined;
+}
+
+const writerOf = memoized(({ owner }: Persistence) => `${owner} (file ${fileOf(owner)})`);
+
+function partsOf(mark: string | null): { owner: string; file: string; commit: string } | undefined {
+  const parts = /^(.*?) \(file ([^()]*)\) commit (\d+(?: at .*)?)$/s.exec(mark ?? '');
+  return parts ? { owner: parts[1], file: parts[2], commit: parts[3] } : undefined;
 }
 
 const timeSeenBy = memoized((view: ViewSchema): ((time: Exact) => string) => {

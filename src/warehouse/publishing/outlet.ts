@@ -8,7 +8,7 @@ import { showText } from '../../io/messages.ts';
 import { readersIn } from '../../language/checker/statements/options.ts';
 import { errorText } from '../notices.ts';
 import type { Host } from './host.ts';
-import { warehouseOf } from './marks.ts';
+import { rivalIn } from './marks.ts';
 import type { PublishedView } from './published-view.ts';
 
 export const PUBLISHING_LIMITS = {
@@ -152,6 +152,7 @@ export class Outlet {
       const stale = await this.destination.write(writes, note);
       if (stale.length > 0) {
         const byName = new Map(stale.map((table) => [table.name, table]));
+        for (const view of views) this.refuseRival(view, byName.get(view.tableName)?.mark ?? null);
         for (const [i, view] of views.entries()) view.refused(writes[i], byName.get(view.tableName));
         for (const { name, wasChanged } of stale) if (wasChanged) repaired.add(name);
         continue;
@@ -159,17 +160,25 @@ export class Outlet {
       for (const [i, view] of views.entries()) view.written(writes[i], isLulled ? view.position : commit);
       this.pace(writes);
       for (const { table, from, to } of writes) {
-        const former = warehouseOf(from);
-        if (former !== undefined && former !== warehouseOf(to))
-          note(
-            `took over the table ${showText(table.name)} from ${showText(former)}; let only one warehouse publish to it`,
-          );
+        const rival = from !== to && rivalIn(host, from);
+        if (rival) note(`took over the table ${showText(table.name)} from the warehouse at ${showText(rival)}`);
       }
       for (const name of repaired) note(`repaired the table ${showText(name)}, which somebody else had changed`);
       return;
     }
     const message = `cannot publish to ${showTarget(this.target)}: others keep writing the same tables`;
     throw new Failure('unpublishable', message, 'let only one warehouse publish to a table');
+  }
+
+  /** A copy for development, or a run in memory, must not replace the rows that the real warehouse has published. */
+  private refuseRival({ overwrite, tableName }: PublishedView, mark: string | null): void {
+    const rival = !overwrite && rivalIn(this.host, mark);
+    if (!rival) return;
+    throw new Failure(
+      'unpublishable',
+      `cannot publish to ${showTarget(this.target)}: the table ${showText(tableName)} is published by another warehouse, at ${showText(rival)}`,
+      'publish elsewhere; or, if this warehouse replaces that one, add `overwrite: true` for one run',
+    );
   }
 
   /**

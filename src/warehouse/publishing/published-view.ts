@@ -14,7 +14,7 @@ import { viewOrMirror } from '../database/mirrors.ts';
 import { type ChangeReader, READER_LIMITS } from '../feed/change-reader.ts';
 import { Tally } from '../feed/value-map.ts';
 import type { Host } from './host.ts';
-import { markOf } from './marks.ts';
+import { isSameCommit, markOf } from './marks.ts';
 
 export class PublishedView {
   overwrite = false;
@@ -97,7 +97,9 @@ export class PublishedView {
 
   /** Nothing was written, because this table was `stale` or another was. */
   refused({ from, isWhole }: TableWrite, stale: StaleTable | undefined): void {
-    if (stale) this.found = { mark: stale.mark, isAmiss: !!stale.wasChanged || stale.mark === from };
+    const isOnlyRenamed = !!stale && !stale.wasChanged && stale.mark !== from && isSameCommit(stale.mark, from);
+    if (isOnlyRenamed && !isWhole && this.from === from) this.from = stale.mark as string;
+    else if (stale) this.found = { mark: stale.mark, isAmiss: !!stale.wasChanged || stale.mark === from };
     else if (isWhole) this.found = { mark: from, isAmiss: true };
   }
 

@@ -123,7 +123,7 @@ withPostgres('publishing to the database that is followed', (cluster) => {
     expect(marks).not.toContain(await mark());
   });
 
-  test("a source is never overwritten, and another warehouse's table only with a note", async () => {
+  test("a source is never overwritten, and another warehouse's table only on request", async () => {
     const shop = await shopIn(cluster, BANK);
     const { db, told } = await opened();
     await db.run(
@@ -133,7 +133,9 @@ withPostgres('publishing to the database that is followed', (cluster) => {
     expect(await shop.sql('SELECT * FROM probe')).toEqual([{ id: 1, n: 0 }]);
     await shop.run(PUBLISH);
     await db.run("publish v to env 'SHOP_URL' with (table: 'latest');");
-    await eventually(told).toMatch(/took over the table 'latest' from 'w.iqldb'/);
+    await eventually(told).toMatch(/'latest' is published by another warehouse/);
+    await db.run("publish v to env 'SHOP_URL' with (table: 'latest', overwrite: true);");
+    await eventually(told).toMatch(/took over the table 'latest' from .*w.iqldb/);
   });
 
   test('each table ends equal to its view, and no reader sees half a commit', timeFor(30), () =>

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import path from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
@@ -142,6 +142,40 @@ test('only its own tables are written, unless `overwrite` says so, and never a s
   expect((await runOn(stored, `table back from '${file}' with (table: 'by_city');`))[0]).toMatch(/`back` reads it/);
   const onItself = await runOn(stored, `publish by_city to '${stored}' with (overwrite: true);`);
   expect(onItself.join()).toMatch(/belongs to a stored warehouse/);
+});
+
+test("a copy, or a run in memory, takes over a warehouse's table only with `overwrite`", async () => {
+  const { file, stored, sql } = place();
+  const script = `${SALES} publish by_city to '${file}';`;
+  const copy = path.join(folderWith(), 'w.iqldb');
+  const refused = [expect.stringMatching(/by another warehouse, at .*w\.iqldb.*overwrite: true/s)];
+  await runOn(stored, script);
+  copyFileSync(stored, copy);
+  expect(await runOn(copy, 'delete from sales s where s.id = 1')).toEqual(refused);
+  expect(await runOn(undefined, `${script} delete from sales`)).toEqual(refused);
+  expect(sql('select * from by_city')).toHaveLength(2);
+  expect(await runOn(copy, `publish by_city to '${file}' with (overwrite: true)`)).toEqual([]);
+  expect(await runOn(copy, `publish by_city to '${file}'`)).toEqual([]);
+  expect(await runOn(stored, "insert into sales {3, 'Bodø', 1}")).toEqual(refused);
+  expect(sql('select city from by_city')).toEqual([['Bergen']]);
+});
+
+test('a warehouse that is rebuilt, restored or moved goes on publishing, the last by changes alone', async () => {
+  const { folder, file, stored, sql } = place();
+  const [backup, moved] = ['backup', 'moved'].map((name) => path.join(folder, name));
+  const script = `${SALES} publish by_city to '${file}';`;
+  await runOn(stored, script);
+  renameSync(stored, backup);
+  expect(await runOn(stored, `${script} delete from sales`)).toEqual([]);
+  rmSync(stored);
+  copyFileSync(backup, stored);
+  expect(await runOn(stored, "insert into sales {3, 'Bodø', 1}")).toEqual([]);
+  renameSync(stored, moved);
+  const write = vi.spyOn(SqliteDestination.prototype, 'write');
+  onTestFinished(() => write.mockRestore());
+  expect(await runOn(moved, "insert into sales {4, 'Molde', 1}")).toEqual([]);
+  expect(write.mock.calls.flatMap(([writes]) => writes.filter((it) => it.isWhole))).toEqual([]);
+  expect(sql('select * from by_city')).toHaveLength(4);
 });
 
 test("a run that publishes onto a source's file is refused, and commits nothing", async () => {
