@@ -41,6 +41,7 @@ import { openDatabase } from '../../io/sqlite/connection.ts';
 import { isInUse, isWarehouse, WAREHOUSE_APPLICATION_ID } from '../../io/sqlite/locks.ts';
 import { pack, unpack } from './blob.ts';
 import { aboutFile, changedMeanwhile, FileProblem, foreign, gone, readOnly } from './errors.ts';
+import { refuseNetworkDisk } from './network-disks.ts';
 import { Presence } from './presence.ts';
 import { isReadOnly, StillFile } from './read-only.ts';
 
@@ -118,6 +119,7 @@ export class WarehouseFile {
   /** Starts a transaction that sees the last commit. Without a file to read, there is none, and every query is empty. A writer never waits: it is `busy`. */
   begin(writing: boolean): void {
     this.end();
+    if (writing && !this.isWalSet && !isReadOnly(this.path)) refuseNetworkDisk(this.path);
     this.waitFor(writing ? 0 : READER_WAIT_MS);
     if (this.still && (this.still.hasLog || this.still.hasChanged || (writing && !isReadOnly(this.path)))) {
       this.checkPresent();
