@@ -87,7 +87,7 @@ class FileExtent implements Extent {
 
   private async judge(): Promise<boolean> {
     const { history, waitUntil } = this;
-    while (waitUntil && this.isUnchanged() && !history.isFinished) await pause(waitUntil);
+    while (waitUntil && this.isUnchanged() && !history.isFinished && !history.seemsFinished) await pause(waitUntil);
     if (this.isUnchanged() && history.isFinished) return true;
     this.isCut = true;
     history.cutAt = this.stamp;

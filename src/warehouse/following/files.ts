@@ -1,7 +1,7 @@
 // Files are checked by their sizes and times ten times a second, or less often if there are very many. A reading is
 // thrown away if its file changed meanwhile, other than by growing. A file that ends within a row is read with that row
-// once it has rested. Until then it is read without it or, if it was written anew, not at all, and a run of the script
-// waits.
+// once it has rested, and nobody has it open for writing. Until then it is read without it or, if it was written anew,
+// not at all, and a run of the script waits for the rest.
 
 import { resolve } from 'node:path';
 import { isLive, type Source, type TableSchema } from '../../core/typed/schema.ts';

@@ -4,11 +4,15 @@ import { closeSync, openSync, readSync, statSync } from 'node:fs';
 import { orNull } from '../../io/errors.ts';
 import type { DataFile } from '../../io/files.ts';
 import { QUIET_MILLISECONDS, stampOfStats } from './stamps.ts';
+import { isOpenForWriting } from './writers.ts';
 
 /** How long a file must stay as it is if it has shrunk, or before a last row without a line break counts. */
 export const LONG_MILLISECONDS = 3000;
 /** A file that was written anew and never rests that long, such as a log after its rotation, is read after this time. */
 const LONGEST_MILLISECONDS = 6000;
+/** A writer that has been found is looked for again after this long, or `WRITER_REST` times the search's time. */
+const WRITER_MILLISECONDS = 500;
+const WRITER_REST = 50;
 /** A file has only grown if it is longer, and so many bytes before its former end are the same. */
 const COMPARED_BYTES = 4096;
 /** The formats that can be read while they grow. The others show by themselves that they are cut short. */
@@ -25,6 +29,8 @@ export class FileHistory {
   /** The stamp with which a reading last met an unfinished row. */
   cutAt: string | null = null;
   private finishedAt: string | null = null;
+  /** Until then, the file counts as open for writing. */
+  private heldUntil = 0;
   private inode: bigint | undefined;
   private ending = '';
   private changedAt = 0;
@@ -80,8 +86,13 @@ export class FileHistory {
 
   /** Whether a last row without a line break counts. */
   get isFinished(): boolean {
-    if (this.hasRested(LONG_MILLISECONDS) || (this.isOverdue && !this.hasGrown)) this.finishedAt = this.stamp;
+    if (this.finishedAt !== this.stamp && this.seemsFinished && !this.hasWriter()) this.finishedAt = this.stamp;
     return this.finishedAt === this.stamp;
+  }
+
+  /** It has been waited for long enough. If it is not finished, its writer has paused, for who knows how long. */
+  get seemsFinished(): boolean {
+    return this.hasRested(LONG_MILLISECONDS) || (this.isOverdue && !this.hasGrown);
   }
 
   /** Like `stamp`, but it also changes when a last row without a line break has rested long enough to count. */
@@ -97,6 +108,14 @@ export class FileHistory {
 
   private get isOverdue(): boolean {
     return this.rewrite !== null && this.observedAt - this.rewrite.at >= LONGEST_MILLISECONDS;
+  }
+
+  private hasWriter(): boolean {
+    const began = performance.now();
+    if (began < this.heldUntil) return true;
+    if (!isOpenForWriting(this.file.path)) return false;
+    this.heldUntil = began + Math.max(WRITER_MILLISECONDS, WRITER_REST * (performance.now() - began));
+    return true;
   }
 
   private hasRested(milliseconds: number): boolean {

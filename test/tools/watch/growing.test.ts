@@ -1,4 +1,4 @@
-import { appendFileSync } from 'node:fs';
+import { appendFileSync, closeSync, openSync, utimesSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
@@ -95,4 +95,18 @@ test('a bad row in a file that keeps growing is reported, once', async () => {
   await delay(1000);
   expect(watch.times('error:')).toBe(1);
   expect(arrivals(watch, 'v')).toEqual([1]);
+});
+
+test.runIf(process.platform === 'linux')('a last row waits for as long as its writer has the file open', async () => {
+  const folder = projectWith({ 'main.iql': "table t (n: Int) from 't.csv'; view v = t.n;", 't.csv': 'n\n1\n5' });
+  const file = join(folder, 't.csv');
+  const writer = openSync(file, 'a');
+  // By its time, the file has rested for long already.
+  utimesSync(file, 1, 1);
+  const watch = await watching(folder);
+  await watch.holds('v', [1]);
+  writeSync(writer, '000');
+  closeSync(writer);
+  await watch.holds('v', [1, 5000]);
+  expect(arrivals(watch, 'v')).toEqual([1, 5000]);
 });
