@@ -485,6 +485,17 @@ describe('a project that is run again', () => {
     expect(await values('count log', ['r'])).toEqual([1]);
   });
 
+  test('polls a live source that it has kept, or says that it cannot', async () => {
+    const events = (...ids) => ids.map((id) => `{"op":"c","source":{"table":"t"},"after":{"id":${id}}}\n`).join('');
+    const declaration = "table t (id: Int key) from 't.jsonl' with (format: 'debezium');";
+    const { edit, run, values } = shop({ 'a.iql': declaration, 't.jsonl': events(1) });
+    await values();
+    edit({ 'a.iql': 'sum t.id;', 't.jsonl': events(1, 2) });
+    expect(await values()).toEqual([3]);
+    edit({ 't.jsonl': null });
+    expect(await run()).toEqual({ values: [3], errors: [], notes: [expect.stringContaining('keeps its old rows')] });
+  });
+
   test('reads the files of a table that it has kept, or says that it cannot', async () => {
     const { edit, run, values } = shop({ 'a.iql': ORDERS });
     await values('view total = sum orders.amount');

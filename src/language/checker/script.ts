@@ -10,6 +10,7 @@ import { withoutPasswords } from '../syntax/passwords.ts';
 import { ProjectUpkeep } from './again/projects.ts';
 import { Rerun } from './again/rerun.ts';
 import { StaleViews } from './again/stale-views.ts';
+import { WatchedWrites } from './again/watched-writes.ts';
 import type { Catalog } from './catalog/catalog.ts';
 import { nameOutsideScripts } from './catalog/definitions.ts';
 import { misusedGroupValues } from './context/group-values.ts';
@@ -60,7 +61,8 @@ export async function checkRun(
   const run = new Run(catalog, host, [...lets, ...(host.select?.(scripts.statements) ?? scripts.statements)]);
   run.block = block ?? null;
   for (const binding of bindings) if (!('expression' in binding)) bindValue(run, binding);
-  const isWhole = await checkStatements(run, scripts);
+  const watched = host.watch && new WatchedWrites(run, [...lets, ...scripts.statements]);
+  const isWhole = await checkStatements(run, scripts, new Rerun(run, watched));
   if (isWhole) {
     if (run.block && block === undefined) {
       const hint = 'end it with `commit;` or `rollback;`';
@@ -114,10 +116,10 @@ function statementOfLet(name: string, expression: SourceFile): ScriptStatement {
 }
 
 /** Checks the statements in order. Gives false if a limit stopped it before the end. */
-async function checkStatements(run: Run, scripts: Scripts): Promise<boolean> {
+async function checkStatements(run: Run, scripts: Scripts, rerun: Rerun): Promise<boolean> {
   const { checker } = run;
   const { diagnostics } = checker.reporter;
-  const [rerun, names] = [new Rerun(run), new DeclaredNames(scripts)];
+  const names = new DeclaredNames(scripts);
   const projects = new ProjectUpkeep(run);
   const histories = new HistoryUpkeep(run);
   const stale = new StaleViews(run);

@@ -33,7 +33,7 @@ export class FollowedScript {
 
   /** Throws what the run throws. */
   async start(): Promise<void> {
-    await this.run(this.host.print);
+    await this.run('starts', this.host.print);
   }
 
   /** Gives a function that runs the script again if that is needed, and otherwise null. */
@@ -67,7 +67,7 @@ export class FollowedScript {
     const { host } = this;
     const outputs: Output[] = [];
     try {
-      await this.run((output) => void (prints && outputs.push(output)));
+      await this.run('edit', (output) => void (prints && outputs.push(output)));
       this.backoff = null;
       host.ranAgain?.(null);
     } catch (error) {
@@ -83,20 +83,22 @@ export class FollowedScript {
     for (const output of outputs) await host.print(output);
   }
 
-  private async run(print: (output: Output) => void | Promise<void>): Promise<void> {
+  private async run(watch: 'starts' | 'edit', print: (output: Output) => void | Promise<void>): Promise<void> {
     const { host, bindings } = this;
     // Each file is stamped before it is read, so that no edit is missed. A pipe can be read only once.
     const stamps = new Map<string, string>();
     const note = (path: string) => void stamps.set(path, stamps.get(path) ?? stampOfScript(path));
     let { committed } = this;
+    let notes: string[] = [];
     const scripts: RunOptions['scripts'] = {
+      watch,
       include(path, folder) {
         note(resolve(folder, path));
         return includedScript(path, folder);
       },
       select: (all) => {
         const next = remaining(all, this.committed);
-        committed = next.committed;
+        ({ committed, notes } = next);
         return next.script;
       },
     };
@@ -109,6 +111,7 @@ export class FollowedScript {
         warehouse.run([script], { bindings, scripts, print, report: host.report, watcher: this.watcher() }),
       );
       this.committed = committed;
+      for (const line of notes) host.report(line);
     } finally {
       if (isPipe) stamps.clear();
       this.paths = [...stamps.keys()];

@@ -22,6 +22,7 @@ export function checkHostOf(warehouse: RunHost, progress?: Progress): CheckHost 
       isLive({ source: request[0] })
         ? (await import('../../io/readers/index.ts')).describeSource(...request, progress)
         : describeFiles(...request),
+    findLog: async (source) => (await import('../../io/files.ts')).findFiles(source),
     describeSchema: async (source, isRemote) => {
       const { describeSchema } = await import('../../io/readers/index.ts');
       return describeSchema(source, progress, { isStored, isRemote }, (file) => describeFiles(file, [], true));

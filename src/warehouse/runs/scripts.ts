@@ -29,7 +29,7 @@ export interface RunOptions extends Observers, LockOptions {
   /** Makes a dry run end by giving this every test, in place of describing its changes. No test refuses it, and it shows and exports nothing. */
   readonly takeTests?: (results: readonly TestResult[]) => void;
   /** For a caller that follows the script's files, and runs only what is new in them. */
-  readonly scripts?: Pick<CheckHost, 'include' | 'select'>;
+  readonly scripts?: Pick<CheckHost, 'include' | 'select' | 'watch'>;
   /**
    * The files may end inside a block. They are then a part of a run that later calls continue: nothing is committed
    * until one ends outside a block, and a failure undoes only the part that failed.

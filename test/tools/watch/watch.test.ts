@@ -121,6 +121,14 @@ test("other processes write to a watched warehouse, and their views' changes are
   expect(await watch.stop()).toBe(0);
 });
 
+test('a watch that is killed and started again repeats no write', async () => {
+  const folder = projectWith({ 'main.iql': 'table t (n: Int); insert into t 1; count t;' });
+  await (await watching(folder, ['--db', 'w.iqldb'])).stop('SIGKILL');
+  const watch = await watching(folder, ['--db', 'w.iqldb']);
+  await watch.says('skipped 1 write');
+  await eventually(() => expect(watch.lines()).toEqual(['1']));
+});
+
 test('people get counts and some rows', async () => {
   const folder = projectWith({ 'main.iql': `view v = [(n: n, s: 'a\\nb') | n <- range 1 22]; view same = [1, 1];` });
   const watch = started(folder, ['watch', 'main.iql']);

@@ -50,7 +50,7 @@ export class ProjectUpkeep {
       for (const table of this.unruled.filter((it) => declarations.tables.has(it) && !policies.has(it)))
         this.notes.push(`dropped the policy of ${quoted(table)}, which the project no longer declares`);
       this.mendReaders();
-      await this.readKeptFiles(outline);
+      await this.readKeptSources(outline);
       for (const schema of dematerialize(run, outline))
         this.notes.push(`stopped storing the schema ${quoted(schema)}, which the project no longer materialises`);
     } else {
@@ -120,17 +120,19 @@ export class ProjectUpkeep {
     }
   }
 
-  /** A table from files that stays without its declaration follows them still, or every run says that it does not. */
-  private async readKeptFiles(outline: ProjectOutline): Promise<void> {
+  /** A table that stays without its declaration follows its source still, or every run says that it does not. */
+  private async readKeptSources(outline: ProjectOutline): Promise<void> {
     const { run } = this;
     const { declarations, schemas } = run.catalog;
     const kept = new Set(undeclaredIn(run.catalog, outline));
+    const tables: TableSchema[] = [];
     for (const table of kept.size > 0 ? declarations.tables.values() : []) {
       const { name, source, columns } = table;
-      if (!source || isLive(table) || !(kept.has(name) || kept.has(splitName(schemas, name)[0]))) continue;
+      if (!source || !(kept.has(name) || kept.has(splitName(schemas, name)[0]))) continue;
       try {
-        await run.host.describeSource(source, columns, false);
-        run.emit({ kind: 'poll', tables: [table] }, run.current.statement.span);
+        if (source.options.format === 'debezium') await run.host.findLog?.(source);
+        else await run.host.describeSource(source, columns, false);
+        tables.push(table);
       } catch (error) {
         if (!(error instanceof Failure)) throw error;
         this.notes.push(
@@ -138,6 +140,7 @@ export class ProjectUpkeep {
         );
       }
     }
+    if (tables.length > 0) run.emit({ kind: 'poll', tables }, run.current.statement.span);
   }
 
   /** Notes what the project has declared, and tells once of each thing that stays without its declaration. */

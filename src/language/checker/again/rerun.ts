@@ -23,13 +23,17 @@ import { recordDescriptions } from '../statements/descriptions.ts';
 import { readAfterSteps } from '../statements/evolved-tables.ts';
 import { FormerTable } from '../statements/former-table.ts';
 import { epochOf, epochOfPlace, mistakesAt, readsLostData } from './former-shapes.ts';
+import type { WatchedWrites } from './watched-writes.ts';
 
 export class Rerun {
   private readonly skipped = { steps: 0, blocks: new Set<string>(), outdated: 0 };
   private readonly migrations: MigrationFollower;
   private outdatedWrites?: ReadonlySet<ScriptStatement>;
 
-  constructor(private readonly run: Run) {
+  constructor(
+    private readonly run: Run,
+    private readonly watched?: WatchedWrites,
+  ) {
     this.migrations = new MigrationFollower(run);
   }
 
@@ -40,7 +44,7 @@ export class Rerun {
     if (statement.kind === 'evolve') return this.evolve();
     const isOnce = once !== null && !hasTrait(statement, 'bracket');
     if (isOnce && hasRunOnce(run, run.current) && !redefinesEarlier(run)) return void skipped.blocks.add(once);
-    if (isDroppedForGood(run)) return;
+    if (isDroppedForGood(run) || this.watched?.skips()) return;
     await this.migrations.beforeStatement();
     if (this.isOutdatedWrite()) return void skipped.outdated++;
     const epoch = epochOf(run);
@@ -48,6 +52,7 @@ export class Rerun {
     if (readsLostData(run, epoch)) return this.passOverLoss();
     await checkStatement(run, statement, file.folder);
     recordDescriptions(run, statement);
+    if (isWrite(statement)) this.watched?.noteWrite(subjectOf(run, epoch));
 
     if (isOnce && !hasRunOnce(run, run.current))
       remember(run, onceKey(run.catalog.history, run.current), {
@@ -63,6 +68,7 @@ export class Rerun {
   finish(): void {
     const { run } = this;
     const { steps, blocks, outdated } = this.skipped;
+    this.watched?.finish();
     const done = [
       ...(steps > 0 ? [counted(steps, 'step')] : []),
       ...(blocks.size > 0 ? [counted(blocks.size, '`once` block')] : []),

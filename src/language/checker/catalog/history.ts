@@ -14,7 +14,7 @@ export interface HistoryEntry {
     | 'schema'
     | 'template'
     | 'policy'
-    | /** A write that has run before one of its script's steps. */ 'write'
+    | /** A write that has run before one of its script's steps, or a watch's writes to a table. */ 'write'
     | /** A statement of a `once` block. */ 'once'
     | /** A `drop` in a script file. */ 'drop'
     | 'evolve'
@@ -34,6 +34,8 @@ export interface HistoryEntry {
   readonly names?: readonly string[];
   /** For an entry of the kind `left out`, the reason. */
   readonly reason?: string;
+  /** For a watch's writes to a table, the digest of all its script's writes. */
+  readonly digest?: string;
   /** For a statement of a `once` block in a project's own files, that project. */
   readonly project?: ProjectMark;
 }

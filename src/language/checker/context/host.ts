@@ -116,10 +116,14 @@ export interface CheckHost {
   include(path: string, folder: string): ScriptFile;
   /** Gives all the table's columns, the declared ones first. Extra properties of a column must be kept. */
   describeSource(source: Source, declared: readonly NamedType[], inferRest: boolean): Promise<NamedType[]>;
+  /** Fails if the source's file is not there. Describing a log whose columns are declared does not look at it. */
+  readonly findLog?: (source: Source) => Promise<unknown>;
   /** Takes the place of `parseScript`, so that an editor can keep what it has parsed. */
   readonly parse?: typeof parseScript;
   /** Chooses the statements that are to run. Without it, all are. */
   readonly select?: (script: readonly ScriptStatement[]) => readonly ScriptStatement[];
+  /** The run is that with which a watch `starts`, or one after an `edit`. The script's writes are then remembered. */
+  readonly watch?: 'starts' | 'edit';
   /** Filled in as the run is checked. */
   readonly observations?: Observations;
   /** Lets an editor skip unchanged views. The run must start from the empty catalog, and is only for diagnostics. */

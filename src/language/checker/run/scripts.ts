@@ -184,6 +184,17 @@ export class Scripts {
 
 export { namesDeclaredBy } from '../folders/units.ts';
 
+/** The statements between a `begin` and its `rollback`. */
+export function rolledBack(script: readonly ScriptStatement[]): Set<ScriptStatement> {
+  const undone = new Set<ScriptStatement>();
+  let begun = 0;
+  for (const [at, { statement }] of script.entries()) {
+    if (statement.kind === 'begin') begun = at;
+    if (statement.kind === 'rollback') for (const item of script.slice(begun, at)) undone.add(item);
+  }
+  return undone;
+}
+
 const namesInDefinition = memoized((definition: Definition) => namesIn(statementText(definition)));
 
 /**
