@@ -24,6 +24,6 @@ export { Numbers } from './state/numbers.ts';
 export { Found, useOrdering } from './state/ordering.ts';
 export { RangeJoin } from './state/range-join.ts';
 export { Reached } from './state/reached.ts';
-export { scanRows, scanWithin } from './state/scan.ts';
+export { scanRows, scanWithin, totalWeight } from './state/scan.ts';
 export { Top } from './state/top.ts';
 export { Window } from './state/window.ts';

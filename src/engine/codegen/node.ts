@@ -5,7 +5,7 @@ import { writeSearches } from './operators/expand.ts';
 import { operatorOf } from './operators/index.ts';
 import { type Program, ProgramBuilder } from './program.ts';
 import { Scope } from './scope.ts';
-import { type Consume, writeOutermost } from './steps.ts';
+import { type Consume, writeOutermost, writeTotal } from './steps.ts';
 import { attachListener, writeListener } from './trigger.ts';
 
 /**
@@ -37,11 +37,20 @@ export function compileNode(
   program.listens = false;
   scope.block('function load()', (body) => {
     const bulk = triggers.length > 0 && !startsEmpty ? operator.bulk : undefined;
-    for (const load of loads) body.block('', (inner) => writeOutermost(inner, load.steps, '1', into(load, bulk)));
+    const writeLoad = (load: Maintenance['loads'][number]) =>
+      triggers.length === 0 && onlyCounts(load) ? writeTotal : writeOutermost;
+    for (const load of loads) body.block('', (inner) => writeLoad(load)(inner, load.steps, '1', into(load, bulk)));
     bulk?.writeEnd(body, node, (name) => parts[name]);
   });
   const fields = Object.entries(parts).map(([name, variable]) => `${name}: ${variable}`);
   return program.build([...scope.lines, `return { parts: { ${fields} }, load, routes: [${routes}] };`]);
+}
+
+/** Whether a load gives the same result for every row of one table or bag, as that of `size` does. */
+function onlyCounts({ block, steps }: Maintenance['loads'][number]): boolean {
+  const [step] = steps;
+  const kind = steps.length === 1 && step.kind === 'each' && step.atom.variable.relation?.kind;
+  return (kind === 'table' || kind === 'bag') && block.outputs.every(({ op }) => op === 'constant');
 }
 
 /** A program that gives a listener for the trigger, which adds to the `parts` of its unit. */

@@ -59,6 +59,16 @@ export function writeOutermost(scope: Scope, steps: readonly JoinStep[], weight:
   });
 }
 
+/** As `writeSteps`, for one scan whose body does not read the row. The body runs once, for all the rows. */
+export function writeTotal(scope: Scope, [step]: readonly JoinStep[], weight: string, consume: Consume): void {
+  const { program } = scope;
+  const node = (step as JoinStep & { kind: 'each' }).atom.variable.relation as Node;
+  const relation = program.relation(node);
+  const rows = hasUnitWeights(node) ? `${relation}.size` : `${program.support('totalWeight')}(${relation})`;
+  const total = scope.define('w', `${weight} * ${rows}`);
+  scope.block(`if (${total} !== 0)`, (inner) => consume(inner, total));
+}
+
 export function weightOf({ program }: Scope, node: Node, row: string): string {
   return numberAt(program.declare('weights', `${program.relation(node)}.weights`), row);
 }

@@ -12,6 +12,24 @@ export function scanRows({ end, weights }: Relation, visit: (row: number) => voi
   }
 }
 
+/** The sum of the rows' weights. */
+export function totalWeight({ end, weights }: Relation): number {
+  let total = 0;
+  for (let start = 0; start < end; start += PAGE_LENGTH) {
+    tick();
+    const page = weights.flat.length === 0 && weights.backing?.pageAt(start);
+    const [from, length] = [start === 0 ? 1 : 0, Math.min(PAGE_LENGTH, end - start)];
+    total += page ? sumOf(page, from, length) : sumOf(weights.flat, start + from, start + length);
+  }
+  return total;
+}
+
+function sumOf(numbers: NumberArray, from: number, to: number): number {
+  let sum = 0;
+  for (let i = from; i < to; i++) sum += numbers[i];
+  return sum;
+}
+
 /** As `scanRows`, but it may skip rows whose cell in `column` is not from `low` to `high`. */
 export function scanWithin(
   { end, weights }: Relation,
