@@ -4,6 +4,8 @@ import type { ViewSchema } from '../core/typed/schema.ts';
 export interface Declared {
   readonly view: ViewSchema;
   readonly former: ViewSchema | null;
+  /** Whether the former view may give up its state. Reading it, or undoing the run, then computes it anew. */
+  readonly replaces?: boolean;
   /** For a new view, these are views that read the same tables and views as it does. */
   readonly relatives: readonly ViewSchema[];
 }

@@ -13,7 +13,7 @@ export interface Built {
 /** A running node. All plan nodes with the same name share one, and `users` counts who holds it. */
 export interface Instance extends Built {
   readonly id: number;
-  readonly name: string;
+  name: string;
   readonly unit: Unit;
   readonly inputs: readonly Instance[];
   users: number;
@@ -24,7 +24,7 @@ export interface Instance extends Built {
  * program. This class knows nothing of plans, so compiled modules use it too.
  */
 export abstract class Circuit<Node extends { readonly kind: string }, Started extends Built = Built> {
-  private readonly byName = new Map<string, Instance & Started>();
+  protected readonly byName = new Map<string, Instance & Started>();
   private readonly byNode = new WeakMap<Node, Instance & Started>();
   private lastId = 0;
 

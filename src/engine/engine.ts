@@ -10,6 +10,7 @@ import type { Node } from '../plan/algebra/node.ts';
 import type { Plan } from '../plan/plan.ts';
 import { declareViews } from './adapt/adapter.ts';
 import type { Adaptation, Declared } from './adaptation.ts';
+import type { Instance } from './circuit.ts';
 import type { Program } from './codegen/program.ts';
 import { compileEach, compileEntries, compileValue, rowsScanned } from './codegen/reader.ts';
 import type { Emit, Evaluator } from './evaluator.ts';
@@ -25,6 +26,9 @@ import { settlingBy } from './tracing.ts';
 const BYTES_KEPT_OF_A_STREAM = 2 ** 22;
 
 export class Engine extends Keeper<Node> implements Evaluator {
+  /** The former views that have given up their state in this run, with the nodes that they held. */
+  private readonly displaced = new Map<ViewSchema, readonly Node[]>();
+
   constructor(
     private readonly plans: Plans,
     private readonly network: Network,
@@ -34,6 +38,31 @@ export class Engine extends Keeper<Node> implements Evaluator {
 
   declareViews(views: readonly Declared[]): (Adaptation | null)[] {
     return declareViews(views, this.plans, this.network, this);
+  }
+
+  instancesOf(view: ViewSchema): readonly Instance[] {
+    return this.holds.get(view)?.instances ?? [];
+  }
+
+  displace(view: ViewSchema): void {
+    const nodes = this.holds.get(view)?.nodes ?? [];
+    this.removeView(view);
+    this.displaced.set(view, nodes);
+  }
+
+  /** Keeps the chosen ones of the displaced views again. They are loaded when the state next settles. */
+  reinstate(isChosen: (view: ViewSchema) => boolean): void {
+    for (const [view, nodes] of this.displaced) {
+      if (!isChosen(view)) continue;
+      this.displaced.delete(view);
+      if (!this.holds.has(view)) this.holds.set(view, { nodes, instances: [] });
+      this.network.state.reload = () => this.reload();
+    }
+  }
+
+  override removeView(view: ViewSchema): void {
+    this.displaced.delete(view);
+    super.removeView(view);
   }
 
   /**

@@ -112,6 +112,12 @@ export class Network extends Circuit<Node, Planned> implements Statistics {
     }
   }
 
+  /** Keeps any node that is acquired from now on from sharing this one. */
+  withdraw(instance: Instance): void {
+    this.byName.delete(instance.name);
+    instance.name = '';
+  }
+
   /** The queries that `work` runs are planned as if many like them will follow, and the indexes that they build stay. */
   investing(work: () => void): void {
     const { invests } = this;

@@ -4,15 +4,16 @@
 // their baselines, the corrections are published, and reach the nodes above through their listeners, as any change does.
 // If `v` loses ten rows and `w` sums `v`, then `w` copies its totals and subtracts those ten.
 //
-// On large inputs each recipe, and a plain load, is tried on a sample. The former nodes never change, so undoing a
-// redefinition is letting go of the new ones. A copy of a stored array borrows its pages, and takes them over at the
-// checkpoint unless they are still needed.
+// On large inputs each recipe, and a plain load, is tried on a sample. In memory, a large former node that nothing else
+// holds hands its arrays over in place of a copy, and is loaded anew if the run is undone. A copy of a stored array
+// borrows its pages, and takes them over at the checkpoint unless they are still needed.
 
 import type { ViewSchema } from '../../core/typed/schema.ts';
+import { descendants } from '../../core/typed/traverse.ts';
 import { methodOf, rulesBetween, rulesByPlans } from '../../plan/adapt/method.ts';
 import { changesContents, columnMapOf, keepsEveryColumn, type NodeChange } from '../../plan/adapt/node-change.ts';
 import { OwnNodes, pairNodes } from '../../plan/adapt/pairing.ts';
-import { describeRecipe, loading, type Recipe } from '../../plan/adapt/recipes.ts';
+import { describeRecipe, loading, type Recipe, readByRecipe } from '../../plan/adapt/recipes.ts';
 import { augment, join, project, recipesFor, rulesFor } from '../../plan/adapt/rules.ts';
 import { nodesUnder, readByBlocks, readByForm } from '../../plan/algebra/dependencies.ts';
 import type { DerivedNode, Node } from '../../plan/algebra/node.ts';
@@ -28,37 +29,50 @@ import type { Network, Planned } from '../network.ts';
 import type { Plans } from '../plans.ts';
 import { outputOf } from '../state/parts.ts';
 import { copyState, looksAlike, moveCuts, showFormerRows } from './copy.ts';
-import { cheapest, costs } from './cost.ts';
+import { cheapest, costs, heldBy } from './cost.ts';
 import { Counterparts } from './counterparts.ts';
+import { Departures, type FormerViews } from './departures.ts';
 import { countOf, Filling, type Reading } from './filling.ts';
+import { Handover } from './handover.ts';
 
 /** A change costs several times what a loaded row does, so past this share of an input, loading is cheaper. */
 const MAX_CHANGING_SHARE = 0.15;
 /** Comparing a loaded node with the former one is worth it if that has at most this share of the rows of its inputs. */
 const MAX_COMPARED_SHARE = 0.05;
 
-/** The former views stay as they are, so undoing it all is letting go of the new ones. */
 export function declareViews(
   views: readonly Declared[],
   plans: Plans,
   network: Network,
-  keeper: ViewKeeper,
+  keeper: ViewKeeper & FormerViews,
 ): (Adaptation | null)[] {
   const counterparts = new Counterparts(network);
+  const departures = new Departures(leavingAmong(views), keeper, network);
   const built: { adapter: ViewAdapter; report: Omit<Adaptation, 'read'> | null }[] = [];
   try {
     for (const declared of views) {
-      const adapter = new ViewAdapter(declared, plans, network, counterparts, declared !== views.at(-1));
+      const adapter = new ViewAdapter(declared, plans, network, counterparts, departures, declared !== views.at(-1));
       built.push({ adapter, report: adapter.build(() => keeper.addView(declared.view)) });
     }
     counterparts.publish();
+    return built.map(({ adapter, report }) => report && { ...report, read: adapter.rowsRead() });
   } catch (error) {
     for (const { view } of views.slice(0, built.length).reverse()) keeper.removeView(view);
     throw error;
   } finally {
     counterparts.close();
+    departures.close();
   }
-  return built.map(({ adapter, report }) => report && { ...report, read: adapter.rowsRead() });
+}
+
+/** The former views that may give up their state, since no new view reads them or starts from them as a relative. */
+function leavingAmong(views: readonly Declared[]): ViewSchema[] {
+  const leaving = new Set(views.flatMap(({ former, replaces }) => (former && replaces ? former : [])));
+  for (const { view, relatives } of leaving.size > 0 ? views : []) {
+    for (const relative of relatives) leaving.delete(relative);
+    for (const part of descendants(view.definition)) if (part.kind === 'view') leaving.delete(part.view);
+  }
+  return [...leaving];
 }
 
 /** Builds one view's nodes, each from the former node that is most like it. */
@@ -81,6 +95,7 @@ class ViewAdapter {
     private readonly plans: Plans,
     private readonly network: Network,
     private readonly counterparts: Counterparts,
+    private readonly departures: Departures,
     private readonly hasReaders: boolean,
   ) {
     const { view, former, relatives } = declared;
@@ -127,7 +142,8 @@ class ViewAdapter {
       const isChanging = this.isLarge(node) && counterparts.shareUnder(node) > MAX_CHANGING_SHARE;
       if (isChanging || node.kind === 'expand') counterparts.publish();
       const change = this.changes.get(node) ?? null;
-      const usable = change && counterparts.inputsMirror(change.former, node) ? change : null;
+      const usable =
+        change && this.isWhole(change.former) && counterparts.inputsMirror(change.former, node) ? change : null;
       instances.push(network.acquireBy(node, (built) => this.fill(node, usable, built)));
       const places = change && columnMapOf(change);
       const mirrors = this.recipes.get(node)?.mirrors || (usable !== null && !changesContents(usable));
@@ -148,16 +164,21 @@ class ViewAdapter {
     const shown = mirrors && keepsEveryColumn(change) ? undefined : this.comparable(node);
     const recipe = adapted && !(shown && adapted.copy) ? adapted : loading(node);
     this.recipes.set(node, recipe);
-    if (shown) {
-      this.compared.set(node, shown);
-      showFormerRows(built, partsOf(shown), counterparts.isOpen);
-    } else if (change && recipe.copy) copyState(change, built, partsOf(change.former), counterparts.isOpen);
-    filling.run(recipe.baseline);
-    // A bag finds its rows by all their columns.
-    if (recipe.baseline[0]?.purpose === 'extend') outputOf(built).reindex();
-    if (!shown && recipe.mirrors) network.state.settle();
-    if (change && recipe.copy) moveCuts(change, built);
-    filling.run(recipe.corrections);
+    const handover = !shown && change && recipe.copy && this.claims(change, recipe) ? new Handover() : null;
+    try {
+      if (shown) {
+        this.compared.set(node, shown);
+        showFormerRows(built, partsOf(shown), counterparts.isOpen);
+      } else if (change && recipe.copy) copyState(change, built, partsOf(change.former), counterparts.isOpen, handover);
+      filling.run(recipe.baseline, recipe.copy);
+      // A bag finds its rows by all their columns.
+      if (recipe.baseline[0]?.purpose === 'extend') outputOf(built).reindex();
+      if (!shown && recipe.mirrors) network.state.settle();
+      if (change && recipe.copy) moveCuts(change, built);
+      filling.run(recipe.corrections, recipe.copy);
+    } finally {
+      handover?.finish();
+    }
     if (!shown && !recipe.mirrors) network.state.settle();
     counterparts.withhold(node, outputOf(built));
     // The corrections of a changed input will reach this node later. The rows that they join count as read.
@@ -165,9 +186,27 @@ class ViewAdapter {
     if (this.own.scansOutside(node)) filling.watch(built.maintenance.triggers.filter(isChanged));
   }
 
+  /**
+   * Whether the node gets the former one's arrays. A small one is as quickly copied, and then need not be loaded anew.
+   * A column that goes may yet be read for the nodes above.
+   * Only a bag can be read while it is corrected, since that changes neither its cells nor its weights.
+   */
+  private claims(change: NodeChange, { corrections }: Recipe): boolean {
+    const { former, node } = change;
+    if (!keepsEveryColumn(change)) return false;
+    if (node.kind !== 'bag' && corrections.some(({ fromStored }) => fromStored)) return false;
+    const instance = this.network.instanceOf(former) as Instance;
+    return heldBy(instance) >= costs.handsOverFrom && this.departures.claim(instance);
+  }
+
+  private isWhole(former: Node): boolean {
+    return !this.departures.isSpent(this.network.instanceOf(former));
+  }
+
   /** Gives null if the node is best loaded from its inputs. */
   private choose(change: NodeChange, filling: Filling): Recipe | null {
-    const recipes = recipesFor(change);
+    // A pass reads a former node below this one for what the new inputs lack.
+    const recipes = recipesFor(change).filter((recipe) => readByRecipe(recipe).every((it) => this.isWhole(it)));
     const [first] = recipes;
     const isPlainCopy = first?.copy && first.baseline.length + first.corrections.length === 0;
     if (!first || isPlainCopy || first.baseline[0]?.purpose === 'extend' || !this.isLarge(change.node))
@@ -189,7 +228,7 @@ class ViewAdapter {
     if (!before || !this.hasReaders || wholeRecursion(node)) return undefined;
     const place = readByForm(this.own.plan.form).indexOf(node);
     const former = before.nodes.find((old) => old === readByForm(before.plan.form)[place]);
-    if (!former || !looksAlike(former, node)) return undefined;
+    if (!former || !this.isWhole(former) || !looksAlike(former, node)) return undefined;
     const most = Math.max(MAX_COMPARED_SHARE * this.inputRows(node), costs.largeFrom);
     return this.network.rows(former) <= most ? former : undefined;
   }

@@ -6,17 +6,49 @@ import type { Forest } from '../state/forest.ts';
 import type { Groups, Tally } from '../state/groups.ts';
 import type { HashIndex } from '../state/hash-index.ts';
 import { outputOf, partsOf } from '../state/parts.ts';
+import { arraysOfIndex, arraysOfNode, Handover } from './handover.ts';
 
-/** Gives a new node the state of a former one, row for row. Its indexes may be copied too, for as long as `isOpen`. */
+/** Gives an empty index the contents of a former one, and says whether it did. */
+type TakeIndex = (index: HashIndex, twin: HashIndex) => boolean;
+
+/**
+ * Gives a new node the state of a former one, row for row, and with a `handover` its very arrays. Its indexes may follow
+ * too, for as long as `isOpen`.
+ */
 export function copyState(
-  { former, node, row, fields, measures }: NodeChange,
+  change: NodeChange,
   to: Built,
   from: Built,
   isOpen: () => boolean,
+  handover: Handover | null,
 ): void {
+  if (handover)
+    handover.share(arraysOfNode(from.parts), () => copyParts(change, to, from, movingIndex(outputOf(from), isOpen)));
+  else copyParts(change, to, from, copyingIndex(isOpen));
+}
+
+function copyingIndex(isOpen: () => boolean): TakeIndex {
+  return (index, twin) => {
+    if (isOpen()) index.copy(twin);
+    return isOpen();
+  };
+}
+
+function movingIndex({ indexes }: Tally, isOpen: () => boolean): TakeIndex {
+  return (index, twin) => {
+    if (!isOpen()) return false;
+    const handover = new Handover();
+    handover.share(arraysOfIndex(twin), () => index.copy(twin));
+    handover.finish();
+    indexes.splice(indexes.indexOf(twin), 1);
+    return true;
+  };
+}
+
+function copyParts({ former, node, row, fields, measures }: NodeChange, to: Built, from: Built, take: TakeIndex): void {
   const [self, formerSelf] = [outputOf(to), outputOf(from)];
   if (node.kind === 'window') {
-    imitate(self, formerSelf, [...self.columns.keys()], isOpen);
+    imitate(self, formerSelf, [...self.columns.keys()], take);
     copyOrdered(partsOf<'window'>(to), partsOf<'window'>(from));
     return;
   }
@@ -28,7 +60,7 @@ export function copyState(
   for (const [i, old] of measures.entries()) {
     if (old !== undefined) (self as Groups).measures[i].copy((formerSelf as Groups).measures[old]);
   }
-  imitate(self, formerSelf, origins, isOpen);
+  imitate(self, formerSelf, origins, take);
   if (measures.includes(undefined)) self.touchAll();
   if (node.kind === 'top') copyOrdered(partsOf<'top'>(to), partsOf<'top'>(from));
 }
@@ -59,20 +91,19 @@ export function looksAlike(former: DerivedNode, node: DerivedNode): boolean {
 /** Shows the former rows with counts of zero, so that readers get only the difference once the node is loaded. */
 export function showFormerRows(to: Built, from: Built, isOpen: () => boolean): void {
   const self = outputOf(to);
-  imitate(self, outputOf(from), [...self.columns.keys()], isOpen);
+  imitate(self, outputOf(from), [...self.columns.keys()], copyingIndex(isOpen));
   self.touchAll();
 }
 
 /** Copies rows, each column from the one that `origins` names. An index built later is copied too, if it can be. */
-function imitate(self: Tally, other: Tally, origins: readonly (number | undefined)[], isOpen: () => boolean): void {
+function imitate(self: Tally, other: Tally, origins: readonly (number | undefined)[], take: TakeIndex): void {
   const { version } = self;
   self.recall = (index) => {
     const columns = index.columns.map((column) => other.columns[origins[self.columns.indexOf(column)] ?? -1]);
     const isTwin = (candidate: HashIndex) =>
       candidate.columns.length === columns.length && candidate.columns.every((column, i) => column === columns[i]);
-    const twin = isOpen() && self.version === version && other.indexes.find(isTwin);
-    if (twin) index.copy(twin);
-    return Boolean(twin);
+    const twin = self.version === version && other.indexes.find(isTwin);
+    return !!twin && take(index, twin);
   };
   self.copyRows(other, origins);
 }

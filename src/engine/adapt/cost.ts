@@ -16,8 +16,12 @@ import { outputOf, partsOf } from '../state/parts.ts';
 import type { Relation } from '../state/relation.ts';
 import type { Unit } from '../state/unit.ts';
 
-/** With fewer rows than this in a node's inputs, the recipe that reads least is taken, whatever it costs. */
-export const costs = { largeFrom: 20_000 };
+export const costs = {
+  /** With fewer rows than this in a node's inputs, the recipe that reads least is taken, whatever it costs. */
+  largeFrom: 20_000,
+  /** A former node with fewer rows and entries than this is copied, even if it could hand its state over. */
+  handsOverFrom: 50_000,
+};
 
 /** Estimates are rough, so a recipe that costs slightly more than loading is still preferred to it. */
 const LOADING_PENALTY = 1.05;
@@ -105,13 +109,22 @@ function orderedParts(node: DerivedNode): number {
   return node.kind === 'top' || node.kind === 'window' ? 1 : ordered.length;
 }
 
-function sizeOf({ former }: NodeChange, network: Network): Size {
-  const built = network.instanceOf(former) as Built;
+/** How many rows and entries a running node has. */
+export function heldBy(built: Built): number {
+  const { tally, entries } = contentsOf(built);
+  return Math.max(tally.size, entries);
+}
+
+function contentsOf(built: Built) {
   const tally = 'groups' in built.parts ? built.parts.groups : outputOf(built);
   const forests = [...Object.values(built.parts), ...(tally instanceof Groups ? tally.measures : [])].filter(
     (part) => part instanceof Forest,
   );
-  const entries = forests.reduce((sum, forest) => sum + forest.entries, 0);
+  return { tally, entries: forests.reduce((sum, forest) => sum + forest.entries, 0) };
+}
+
+function sizeOf({ former }: NodeChange, network: Network): Size {
+  const { tally, entries } = contentsOf(network.instanceOf(former) as Built);
   // Where the rows are many, their number will do: each was counted at least once.
   const counted =
     tally.size > MAX_SUMMED_GROUPS ? tally.size : [...tally.rows()].reduce((sum, row) => sum + tally.counts.at(row), 0);

@@ -57,10 +57,11 @@ export class Filling extends Unit {
     if (triggers.length > 0) this.network.start(compileMarkers(triggers), this);
   }
 
-  run(passes: readonly Pass[]): void {
+  /** With `isCopy`, each former row has the same number in the node. */
+  run(passes: readonly Pass[], isCopy: boolean): void {
     if (passes.length === 0) return;
     const { network, node, change } = this;
     const ordered = passes.map((pass) => orderPass(pass, change?.row.variable ?? null, network));
-    for (const pass of network.start<(() => void)[]>(compilePasses(node, change, ordered), this)) pass();
+    for (const pass of network.start<(() => void)[]>(compilePasses(node, change, ordered, isCopy), this)) pass();
   }
 }

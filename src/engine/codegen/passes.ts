@@ -15,17 +15,25 @@ import { type Consume, weighRow, writeOutermost, writeSteps } from './steps.ts';
 
 /**
  * A program that gives a function for each pass, a join that fills `node` when its view is redefined. Its unit has the
- * `parts` of that node, and the `formerParts` of the node that it starts from.
+ * `parts` of that node, and the `formerParts` of the node that it starts from. With `isCopy`, the two
+ * have their rows under the same numbers.
  */
-export function compilePasses(node: DerivedNode, change: NodeChange | null, passes: readonly OrderedPass[]): Program {
+export function compilePasses(
+  node: DerivedNode,
+  change: NodeChange | null,
+  passes: readonly OrderedPass[],
+  isCopy: boolean,
+): Program {
   const program = new ProgramBuilder();
   const scope = new Scope(program);
   const names = passes.map((pass) => {
     const name = program.name('pass');
     scope.block(`function ${name}()`, (body) => {
       const sign = pass.purpose === 'leave' ? '-1' : '1';
-      const loops = (outer: Scope, weight: string) =>
-        writeLoops(outer, pass, weight, outer === body, (inner, product) => take(inner, node, change, pass, product));
+      const isInPlace = isCopy && node.kind === 'bag' && pass.fromStored && pass.purpose !== 'extend';
+      const consume: Consume = (inner, product) =>
+        change && isInPlace ? recount(inner, change.row.variable, product) : take(inner, node, change, pass, product);
+      const loops = (outer: Scope, weight: string) => writeLoops(outer, pass, weight, outer === body, consume);
       if (pass.fromStored && change?.former.kind === 'top')
         eachEntry(body, change.former, change.row.variable, sign, loops);
       else loops(body, sign);
@@ -82,6 +90,12 @@ function eachEntry(scope: Scope, top: TopNode, variable: Variable, sign: string,
     });
     inner.line(`unit.formerParts.entries.forEachEntry(${row}, ${entry}, ${top.keyCount}, ${visit});`);
   });
+}
+
+/** Counts a former row of a bag in its copy, which need not look for it. */
+function recount(scope: Scope, stored: Variable, weight: string): void {
+  const [self, row] = [scope.program.declare('self', 'unit.parts.output'), scope.nameOf(stored)];
+  scope.line(`${self}.count(${row}, ${weight}); ${self}.touch(${row});`);
 }
 
 function take(

@@ -1,5 +1,6 @@
+import { readByBlocks } from '../algebra/dependencies.ts';
 import { restricted, UNIT } from '../algebra/form.ts';
-import { type Block, type DerivedNode, type Join, measuresOf, scalarsOf } from '../algebra/node.ts';
+import { type Block, type DerivedNode, type Join, measuresOf, type Node, scalarsOf } from '../algebra/node.ts';
 import { outputsOf } from '../algebra/outputs.ts';
 import { type Scalar, TRUE } from '../algebra/scalar.ts';
 import { type BlockChange, type FormerBlock, restated } from './block-change.ts';
@@ -27,6 +28,12 @@ export function loading({ blocks }: DerivedNode): Recipe {
 /** Turns a recipe that carries each row of a bag over into one that copies the rows, and computes only their new columns. */
 export function extending({ baseline: [carry] }: Recipe): Recipe {
   return { copy: true, baseline: [{ ...carry, purpose: 'extend' }], corrections: [], mirrors: true };
+}
+
+export function readByRecipe({ baseline, corrections }: Recipe): Node[] {
+  const passes = [...baseline, ...corrections];
+  const partners = passes.flatMap(({ recount }) => (recount ? [recount.added, recount.dropped] : []));
+  return readByBlocks([...passes.map(({ block }) => block), ...partners.map((join) => ({ ...join, outputs: [] }))]);
 }
 
 /** What a recipe does, for `explain`. */

@@ -50,7 +50,7 @@ import { BrokenConstraint } from '../tables/constraints.ts';
 import { TEXT_ROOM } from '../tables/memory.ts';
 import { HiddenTables, type MetadataRecord } from '../tables/metadata.ts';
 import { References } from '../tables/references.ts';
-import { type Savepoint, Store } from '../tables/store.ts';
+import { type Made, type Savepoint, Store } from '../tables/store.ts';
 import type { StoredTable } from '../tables/stored-table.ts';
 import { firstOffenders, HIDDEN, type Offenders, Tests } from '../tables/tests.ts';
 import { Histories } from './histories.ts';
@@ -270,7 +270,8 @@ export class Database extends Store implements Base, Queries {
       const latest = history.latest(view.name);
       const relatives = latest || view.guards || view.feeds ? [] : history.relativesOf(view, before.views);
       const former = latest && remote.isFilled(latest) ? latest : null;
-      return { view, former, relatives: relatives.filter((other) => remote.isFilled(other)) };
+      const replaces = !!former && this.canSpare(former);
+      return { view, former, replaces, relatives: relatives.filter((other) => remote.isFilled(other)) };
     });
     const note = (adaptations: readonly (Adaptation | null)[]) => {
       const names = new Set(redefined);
@@ -379,10 +380,17 @@ export class Database extends Store implements Base, Queries {
     // The indexes that queries have left may be on columns that are about to go.
     if (this.declaresAnything) this.network.keptIndexes.release();
     super.commitDeclarations();
+    if (this.keeper instanceof Engine) this.keeper.reinstate(() => true);
     this.serveTime();
     this.history.reset();
     const isChecked = [...keptViews(this.committed).values()].some((view) => isConstraint(view) || isCounter(view));
     this.plain = this.persistence || this.clock.isUsed || isChecked ? null : this.committed;
+  }
+
+  /** A view that gave its state to a new one is needed again once that is undone. */
+  protected override remove(things: readonly Made[]): void {
+    super.remove(things);
+    if (this.keeper instanceof Engine) this.keeper.reinstate((view) => this.history.latest(view.name) === view);
   }
 
   protected override removeView(view: ViewSchema): void {
@@ -434,6 +442,12 @@ export class Database extends Store implements Base, Queries {
     keeper.suspend(
       (view, nodes) => remoteUnder(view.definition).length === 0 && isBetterReloaded(network, nodes, table, rows),
     );
+  }
+
+  /** Whether a replaced view could be loaded anew, as a suspended one can. A stored one lends its pages instead. */
+  private canSpare(former: ViewSchema): boolean {
+    if (this.loader || this.made.some((thing) => thing instanceof Alteration)) return false;
+    return keptViews(this.declarations).get(former.name) !== former && remoteUnder(former.definition).length === 0;
   }
 
   /** To all but a reader, time that has passed is a change like any other, which the tests over it must follow. */

@@ -1,4 +1,6 @@
-import { expect, test } from 'vitest';
+import { afterAll, expect, test, vi } from 'vitest';
+import { costs } from '../../../src/engine/adapt/cost.ts';
+import { Engine } from '../../../src/engine/engine.ts';
 import { open } from '../../../src/index.ts';
 import { testAgainstInterpreter } from '../../property/check.ts';
 import { hasUsualSeeds } from '../../property/seeds.ts';
@@ -8,6 +10,13 @@ import { editingProgram } from './generator/programs.ts';
 import { chooseSize } from './sizes.ts';
 
 const methodsSeen = new Set<string>();
+
+let reinstated = 0;
+const { reinstate } = Engine.prototype;
+const spy = vi.spyOn(Engine.prototype, 'reinstate').mockImplementation(function (this: Engine, isChosen) {
+  reinstate.call(this, (view) => isChosen(view) && ++reinstated > 0);
+});
+afterAll(() => spy.mockRestore());
 
 class NotingSubject extends Subject {
   static async create(): Promise<Subject> {
@@ -35,6 +44,18 @@ test.runIf(hasUsualSeeds)('every rule fired in those programs, alone and with ot
   const alone = ['unchanged', 'project', 'augment', 'narrow', 'widen', 'join', 'unjoin', 'recompute'];
   const together = ['narrow+widen', 'augment+join', 'project+unjoin'];
   expect([...alone, ...together].filter((method) => !methodsSeen.has(method))).toEqual([]);
+});
+
+async function handingOver(seed: number): Promise<Subject> {
+  chooseSize(seed);
+  costs.handsOverFrom = 0;
+  return Object.assign(await Subject.open(false), { hasSubscribers: false });
+}
+
+testAgainstInterpreter('edited views that hand their state over equal the interpreter', 8, handingOver, edits);
+
+test.runIf(hasUsualSeeds)('views gave their state away in those programs, and were needed again', () => {
+  expect(reinstated).toBeGreaterThan(0);
 });
 
 testAgainstInterpreter(
