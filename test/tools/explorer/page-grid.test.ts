@@ -111,8 +111,9 @@ test('a download has all the filtered rows in their order, exactly, and its text
   const script = `
     table a ${columns} from '${await download(page, 'xlsx')}';
     table b ${columns} from '${await download(page, 'Parquet')}';
+    table c ${columns} from '${csv}';
     let rows = [{1, '=1+1', -1.50}, {2, '-1-1', 99999999999999999999.01}, {3, '\tx', 0.00}, {4, null, 2.00}];
-    ${['a', 'b'].map((name) => `assert [{r.id, r.\`=text\`, r.amount} | r <- ${name}; order by r.id] = rows;`).join('\n')}`;
+    ${['a', 'b', 'c'].map((name) => `assert [{r.id, r.\`=text\`, r.amount} | r <- ${name}; order by r.id] = rows;`).join('\n')}`;
   expect(iql(['run', '-e', script])).toMatchObject({ status: 0 });
 });
 

@@ -2,7 +2,7 @@
 
 import type { SourceOptions } from '../../../core/typed/schema.ts';
 import { showName, showType, type Type } from '../../../core/typed/type.ts';
-import { OPENS_FORMULA, SIGNED_NUMBER } from '../../../io/formulas.ts';
+import { GUARDED } from '../../../io/formulas.ts';
 import { OTHER_BOOLS } from '../../../io/readers/cells/cells.ts';
 import { listedNulls, NOT_FINITE, takesMarks, USUAL_MARKS, ZERO_DATE } from '../../../io/readers/cells/nulls.ts';
 import type { NamedType } from '../../../language/checker/context/host.ts';
@@ -51,7 +51,7 @@ export function isNothing(
 /** SQL for the text without the apostrophe that keeps a spreadsheet from running it as a formula. */
 function unescaped(text: string): string {
   const bare = `trim(leading ${literal("'")} from ${text})`;
-  const isEscaped = `startswith(${text}, ${literal("'")}) and ${passes(bare, OPENS_FORMULA)} and not ${passes(bare, SIGNED_NUMBER)}`;
+  const isEscaped = `startswith(${text}, ${literal("'")}) and ${passes(bare, GUARDED)}`;
   return `if(${isEscaped}, substring(${text}, 2), ${text})`;
 }
 
