@@ -146,3 +146,13 @@ test('a question costs the rows that it concerns', async () => {
   };
   expect(await turnsWith(8000)).toBeLessThan(2 * (await turnsWith(1000)));
 });
+
+test.each(['visits', 'copied'])('equal rows of %s count apart, however many partners each has', async (source) => {
+  const script = `table visits (town: String, n: Int); table tags (town: String, tag: String);
+    insert into visits [{'Oslo', 1}, {'Oslo', 1}, {'Oslo', 1}, {'Oslo', 2}];
+    insert into tags [{'Oslo', 'a'}, {'Oslo', 'b'}, {'Oslo', 'b'}];
+    view copied = [v | v <- visits];
+    view big = [(t.town, v.n) | t <- tags; v <- ${source}; v.town = t.town; v.n > 5];
+    explain missing big (town: 'Oslo');`;
+  expect(await run(script)).toContain(`4 rows of ${source} were turned away`);
+});

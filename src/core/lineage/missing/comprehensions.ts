@@ -214,9 +214,10 @@ export class ComprehensionSearch {
         return isAmbiguous ? { ...column, name: `${loop.variable.name}.${column.name}` } : column;
       }),
     );
-    // Equal rows count apart only where no join can have repeated them.
+    const all = withValues(columns, values);
+    // A join, or several cases, may bind one row many times.
     const mayRepeat = this.bound.length > 1 || this.sought.parts.length === 0;
-    const rows = this.search.sample(context, withValues(columns, values), mayRepeat);
+    const rows = mayRepeat ? this.search.sampleOnce(context, all, loops) : this.search.sample(context, all, false);
     return { sources: loops.map((loop) => this.nameOf(loop)), rows };
   }
 

@@ -83,6 +83,20 @@ export class Search {
     };
   }
 
+  /** Each row of `loops` that `context` binds, as often as its source has it, however often it is bound. */
+  sampleOnce(context: Context, columns: readonly Column[], loops: readonly Generator[]): Sample {
+    const repeating = loops.filter(({ source }) => mayHaveCopies(source));
+    if (repeating.length === 0) return this.sample(context, columns);
+    const head = struct([...columns.map(({ value }) => value), ...repeating.map(({ variable }) => variable)]);
+    const found = generator('found', constant(bag(head.type), this.values(context, head)) as Collection);
+    const copies = repeating.flatMap(({ source }, i) => {
+      const copy = generator('copy', orEmpty(source));
+      return [copy, ...sameness(leafPairs(copy.variable, field(found.variable, columns.length + i)))];
+    });
+    const again = columns.map((column, i) => ({ ...column, value: field(found.variable, i) }));
+    return this.sample([found, ...copies], again, false);
+  }
+
   /** The cases for which `context` has a binding, and the others. An anti-join would count all the rows of its table. */
   split(sought: Sought, context: Context): [met: Sought | null, unmet: Sought | null] {
     const { cases } = sought;
@@ -124,6 +138,12 @@ export class Search {
       key,
     };
   }
+}
+
+/** A source that depends on other rows has no one number of copies, so its equal rows count once. */
+function mayHaveCopies(source: Expr): boolean {
+  if (source.kind === 'table') return source.table.key.length === 0;
+  return source.kind !== 'expand' && !isGroup(source) && freeVariables(source).length === 0;
 }
 
 /** A tuple or record is sought field by field, since each may come from another source. */
