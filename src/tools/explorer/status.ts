@@ -10,14 +10,17 @@ import type { Problem, Standing, Status } from './status-protocol.ts';
 const MOST_CAUSES = 5;
 
 /** Like the health, it reads no rows and so never waits for a run. */
-export function statusOf({ warehouse, hasStarted, failures }: Health): Status {
+export function statusOf({ warehouse, hasStarted, failures, isScriptEdited }: Health): Status {
   const { catalog, database, publisher } = warehouse;
   const graph = catalogGraphOf(catalog);
   const problems: Problem[] = [];
   const standings: Standing[] = [];
-  // A script runs whole or not at all, so any figure may differ from what the saved text would give.
-  for (const [kind, error] of failures)
-    problems.push({ kind, failing: [], causes: causesOf(error), old: graph.holdingRows() });
+  // A script runs whole or not at all, so any figure may differ from what an edited text would give. If only a schema's
+  // files have changed, the declarations still hold, and the tables whose files are gone fail as sources.
+  for (const [kind, error] of failures) {
+    const old = kind === 'script' && !isScriptEdited ? [] : graph.holdingRows();
+    problems.push({ kind, failing: [], causes: causesOf(error), old });
+  }
 
   // One cause is one problem, however many tables or publications it stops.
   const stopped = new Map<string, { kind: Problem['kind']; cause: string; nodes: Set<NodeId>; tables: number[] }>();

@@ -15,6 +15,8 @@ export class Health {
   hasStarted = false;
   /** The errors for which the saved script does not run, and the warehouse cannot be read. */
   readonly failures = new Map<'script' | 'warehouse', unknown>();
+  /** Whether the script that does not run differs from the one that last did. */
+  isScriptEdited = false;
 
   constructor(readonly warehouse: Warehouse) {}
 
@@ -23,6 +25,7 @@ export class Health {
     return {
       ...host,
       ranAgain: (failure) => {
+        this.isScriptEdited = failure?.isEdited ?? false;
         if (failure) this.failures.set('script', failure.error);
         else this.failures.delete('script');
       },

@@ -11,7 +11,13 @@ export interface FollowHost {
   /** Reports an error after which following goes on. */
   complain(error: unknown): void;
   /** Called after each run of the script but the first, with the error if it has failed. */
-  ranAgain?(failure: { readonly error: unknown } | null): void;
+  ranAgain?(failure: ScriptFailure | null): void;
   /** Called when this or another process may have committed. Nothing more is read until it returns. */
   afterCommits(): Promise<void>;
+}
+
+export interface ScriptFailure {
+  readonly error: unknown;
+  /** False if its text is the one that last ran, so that only the list of a schema's files has changed. */
+  readonly isEdited: boolean;
 }

@@ -19,6 +19,8 @@ export class FollowedScript {
   private committed: Committed = new Map();
   private paths: string[] = [];
   private readonly text = new Debounce(null);
+  /** The stamp of the text that last ran without failing. */
+  private goodText: string | null = null;
   private readonly members = new Debounce(null);
   /** The last run failed. It is tried again if the cause may pass. */
   private backoff: Backoff | null = null;
@@ -71,7 +73,7 @@ export class FollowedScript {
       this.backoff = null;
       host.ranAgain?.(null);
     } catch (error) {
-      host.ranAgain?.({ error });
+      host.ranAgain?.({ error, isEdited: this.text.taken !== this.goodText });
       this.backoff ??= new Backoff();
       this.retries = hasCode(error, PASSING);
       if (this.backoff.failed(error)) host.complain(error);
@@ -117,6 +119,7 @@ export class FollowedScript {
       this.paths = [...stamps.keys()];
       this.text.taken = [...stamps.values()].join('\0');
     }
+    this.goodText = this.text.taken;
   }
 }
 

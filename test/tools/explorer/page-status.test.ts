@@ -114,6 +114,20 @@ test('a bad file or script gives a notice, and marks what it makes old until it 
   await expectLive(page);
 });
 
+test("losing one file of a folder's schema marks only what is computed from it", SLOW, async () => {
+  const script = "schema S from 'data'; view of_a = sum S.a.n; view of_b = sum S.b.n;";
+  const server = await serve(projectWith({ 'main.iql': script, 'data/a.csv': 'n\n1\n', 'data/b.csv': 'n\n2\n' }));
+  const page = await open(server);
+  rmSync(server.at('data/a.csv'));
+  await text(page, '#notices').toMatch(/The saved script does not run/);
+  await expectOld(page, ['S.a', 'of_a']);
+  await choose(page, 'of_b');
+  server.write('data/b.csv', 'n\n30\n');
+  await eventually(() => cellsOf(page)).toEqual([['30']]);
+  server.write('data/a.csv', 'n\n4\n');
+  await expectLive(page);
+});
+
 test('eight tabs follow over plain HTTP, lose the server, and find it again', SLOW, async () => {
   const [folder, IQL_KEY] = [shop(), 'a-key-for-these-tests'];
   const args = ['main.iql', '--allow-host', OTHER_HOST];

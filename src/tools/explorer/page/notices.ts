@@ -7,7 +7,7 @@ import { figure } from './words.ts';
 const MOST_NAMES = 3;
 
 /** Shows in the header whether the page can be trusted, and under it why not. `refusal` is why there is no new graph. */
-export function showNotices({ status, isLost, isAnyOld }: Conditions, refusal: Error | undefined): void {
+export function showNotices({ status, isLost }: Conditions, refusal: Error | undefined): void {
   const problems = isLost ? [] : (status?.problems ?? []);
   const notices = problems.map((problem) => notice(headlineOf(problem), problem.causes));
   if (isLost && (status || !refusal))
@@ -15,9 +15,10 @@ export function showNotices({ status, isLost, isAnyOld }: Conditions, refusal: E
   else if (refusal) notices.push(notice(['The warehouse cannot be shown.'], [refusal.message]));
   fill(part('notices'), notices);
 
+  const isOnlyPublishing = !refusal && problems.every(({ kind }) => kind === 'publication');
   const stateOf = () => {
     if (isLost) return ['lost', 'Disconnected'];
-    if (notices.length > 0) return ['failing', isAnyOld || refusal ? 'Not up to date' : 'Not publishing'];
+    if (notices.length > 0) return ['failing', isOnlyPublishing ? 'Not publishing' : 'Not up to date'];
     if (!status || status.isStarting) return ['', status ? 'Starting…' : 'Connecting…'];
     const isBehind = status.standings.some(({ state, behindBytes }) => state === 'behind' && behindBytes);
     return isBehind ? ['behind', 'Catching up'] : ['live', 'Live'];
