@@ -26,6 +26,7 @@ import { levelNamed } from './requests.ts';
 import type { Download, DownloadRequest } from './rows/calls.ts';
 import { Grid } from './rows/grid.ts';
 import { copiedRows, sheetOf, sheetOver } from './rows/sheet.ts';
+import { inSlices } from './rows/slices.ts';
 import { statusOf } from './status.ts';
 import { isLevel } from './trace/protocol.ts';
 import { type Scene, Tracer } from './trace/tracer.ts';
@@ -40,8 +41,9 @@ const RESULT = 'result:';
 /**
  * The calls whose work can outgrow the rows that they show. One that takes long is stopped, and its handler is called
  * again by a worker's explorer. So it may use only the warehouse and its request's `node`, and must give plain data.
+ * Of `rows`, this goes only for a derivation's levels.
  */
-const MAY_BE_SLOW: ReadonlySet<keyof Calls> = new Set(['query', 'missing', 'trace', 'chart', 'summaries']);
+const MAY_BE_SLOW: ReadonlySet<keyof Calls> = new Set(['query', 'rows', 'missing', 'trace', 'chart', 'summaries']);
 
 type Handlers = {
   [Name in ReadCall]: (
@@ -118,8 +120,10 @@ export class Explorer {
     signal?: AbortSignal,
   ): Promise<Calls[Name]['response']> {
     const inPlace = (warehouse: Warehouse) => this.handlers[name](request, this.turnTo(warehouse));
-    const isOfLevel = name === 'rows' && isLevel((request as { node: NodeId }).node);
-    if (!this.slowCalls || !(MAY_BE_SLOW.has(name) || isOfLevel)) return this.live.read(inPlace);
+    const { node } = request as { node: NodeId };
+    if (name === 'rows' && !isLevel(node))
+      return this.inSlices(node, () => () => inPlace(this.lastRead as Warehouse), signal);
+    if (!this.slowCalls || !MAY_BE_SLOW.has(name)) return this.live.read(inPlace);
     const caller: Caller = {
       inPlace,
       version: () => this.version,
@@ -129,17 +133,19 @@ export class Explorer {
     return this.slowCalls.answer(name, request, caller, signal);
   }
 
-  /** Only taking the rows holds the warehouse. Other requests are answered while the file is written. */
-  async download(request: DownloadRequest): Promise<Download> {
+  async download(request: DownloadRequest, signal?: AbortSignal): Promise<Download> {
     const { node, format } = request;
-    const [rows, name] = await this.live.read(
-      (warehouse) =>
-        [
-          this.grid(node, this.turnTo(warehouse)).exported(request),
-          this.catalogGraphOf(warehouse).places.get(node)?.node.name ?? (isLevel(node) ? 'derivation' : 'query'),
-        ] as const,
+    const rows = await this.inSlices(node, (grid) => grid.exporting(request), signal);
+    const name = await this.live.read(
+      (warehouse) => this.catalogGraphOf(this.turnTo(warehouse)).places.get(node)?.node.name,
     );
-    return this.downloads.prepare(rows, name, format);
+    return this.downloads.prepare(rows, name ?? (isLevel(node) ? 'derivation' : 'query'), format);
+  }
+
+  private inSlices<T>(node: NodeId, start: (grid: Grid) => () => T, signal?: AbortSignal): Promise<T> {
+    const read = <R>(use: (grid: Grid) => R) =>
+      this.live.read((warehouse) => use(this.grid(node, this.turnTo(warehouse))));
+    return inSlices(read, start, signal);
   }
 
   /** The worker's side of a slow call. It keeps no result, since the server does. */

@@ -8,6 +8,7 @@ export const MAX_RESULTS = 20;
 export const MAX_RESULT_ROWS = 5_000_000;
 export const MAX_STREAMS = 100;
 export const MAX_MILLISECONDS_IN_PLACE = 200;
+export const SLICE_MILLISECONDS = 50;
 export const MAX_WORKERS = 4;
 export const MAX_WAITING_CALLS = 32;
 export const MAX_CHART_CATEGORIES = 30;

@@ -91,7 +91,7 @@ export class ExplorerServer {
     response.on('close', () => abandoned.abort());
     const body = await jsonBody(request);
     const answer = await (name === 'download'
-      ? this.explorer.download(REQUESTS[name](body, 'request'))
+      ? this.explorer.download(REQUESTS[name](body, 'request'), abandoned.signal)
       : this.explorer.answer(name, REQUESTS[name](body, 'request'), abandoned.signal));
     send(response, 200, 'application/json', JSON.stringify(answer));
   }

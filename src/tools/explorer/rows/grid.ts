@@ -14,6 +14,7 @@ import { type Applied, hintsOn } from './hints.ts';
 import { columnsOf, columnTypes, elementType, hasToken, keyOf, shownRow } from './layout.ts';
 import { Order } from './order.ts';
 import { elementAt, type Sheet } from './sheet.ts';
+import { mayPause } from './slices.ts';
 import { summaryOf } from './summary.ts';
 
 const DEFAULT_PAGE_ROWS = 100;
@@ -26,7 +27,10 @@ type Choice = Pick<RowsRequest, 'search' | 'filters' | 'sort'>;
 /** The rows that pass a search and some filters, with what has been worked out about them so far. */
 interface Selection {
   readonly key: string;
-  readonly rows: Int32Array;
+  /** Until all the sheet's rows are tested, only the first `found` count. */
+  rows: Int32Array;
+  tested: number;
+  found: number;
   readonly filters: readonly Applied[];
   hints?: readonly string[];
   summaries?: Summaries;
@@ -81,27 +85,46 @@ export class Grid {
     return selection.summaries;
   }
 
-  /** All the chosen rows in their order. They stay as they are now, even if the sheet reads a table in place. */
-  exported(choice: Choice): Exported {
+  /**
+   * Work for `inSlices`, which gives all the chosen rows in their order. They stay as they are then, even if the sheet
+   * reads a table in place.
+   */
+  exporting(choice: Choice): () => Exported {
     const { sort } = choice;
-    const selection = this.chosen(choice);
-    const rows = sort ? this.order(selection, sort.column).all() : selection.rows;
-    if (sort?.descending) rows.reverse();
-    const cells = this.sheet.readers.map((read) => {
-      reserveElements(rows.length);
-      return Array.from(rows, (row) => {
-        tick();
-        return read(row);
-      });
-    });
+    const { readers } = this.sheet;
+    const cells = readers.map((): Value[] => []);
+    let rows: Int32Array | undefined;
+    let order: Order | undefined;
+    let rank = 0;
+    return () => {
+      if (!rows) {
+        const selection = this.chosen(choice);
+        reserveElements(selection.found * readers.length);
+        order = sort && this.order(selection, sort.column);
+        rows = selection.rows;
+      }
+      order?.settle();
+      for (; rank < rows.length; rank++) {
+        mayPause();
+        const row = order ? order.rowAt(sort?.descending ? rows.length - 1 - rank : rank) : rows[rank];
+        for (let i = 0; i < readers.length; i++) cells[i].push(readers[i](row));
+      }
+      return this.exported(cells, rows.length);
+    };
+  }
+
+  private exported(cells: readonly (readonly Value[])[], length: number): Exported {
     const rowAt = (rank: number) => cells.map((column) => column[rank]);
     return {
       columns: columnTypes(this.element).map((type, i) => ({ name: this.columns[i].name, type })),
       rows: {
-        length: rows.length,
-        some: (test) => rows.some((_, rank) => test(rowAt(rank))),
+        length,
+        some(test) {
+          for (let rank = 0; rank < length; rank++) if (test(rowAt(rank))) return true;
+          return false;
+        },
         *[Symbol.iterator]() {
-          for (let rank = 0; rank < rows.length; rank++) yield rowAt(rank);
+          for (let rank = 0; rank < length; rank++) yield rowAt(rank);
         },
       },
     };
@@ -150,10 +173,12 @@ export class Grid {
 
   private chosen({ search = '', filters = [] }: Choice): Selection {
     const key = JSON.stringify([search, filters]);
-    return this.selections.obtain(key, () => {
+    const selection = this.selections.obtain(key, () => {
       const applied = filters.filter(({ text }) => text.trim() !== '').map((filter) => this.applied(filter));
-      return { key, filters: applied, rows: this.select(search, applied) };
+      return { key, filters: applied, rows: new Int32Array(this.sheet.size), tested: 0, found: 0 };
     });
+    if (selection.tested < this.sheet.size) this.select(search, selection);
+    return selection;
   }
 
   private applied(filter: Filter): Applied {
@@ -168,24 +193,22 @@ export class Grid {
     return this.orders.obtain(`${column}${key}`, () => new Order(rows, this.sheet.readers[column]));
   }
 
-  private select(search: string, conditions: readonly Applied[]): Int32Array {
+  private select(search: string, selection: Selection): void {
     const { sheet, element, expr } = this;
     const types = columnTypes(element);
     const searched = sheet.readers.flatMap((read, i) => {
       const test = containing(search, types[i]);
       return test ? [{ read, test }] : [];
     });
-    const rows = new Int32Array(sheet.size);
-    let found = 0;
-    let row = 0;
-    const passes = ({ read, test }: Pick<Applied, 'read' | 'test'>) => test(read(row));
-    for (; row < sheet.size; row++) {
-      tick();
-      if (conditions.every(passes) && (search === '' || searched.some(passes))) rows[found++] = row;
+    const { rows, filters } = selection;
+    const passes = ({ read, test }: Pick<Applied, 'read' | 'test'>) => test(read(selection.tested));
+    for (; selection.tested < sheet.size; selection.tested++) {
+      mayPause();
+      if (filters.every(passes) && (search === '' || searched.some(passes))) rows[selection.found++] = selection.tested;
     }
-    const selected = rows.slice(0, found);
-    if (expr.type.kind !== 'bag' || expr.kind === 'table' || sheet.size > MOST_ROWS_PRESORTED) return selected;
-    return selected.sort((a, b) => compare(elementAt(sheet, element, a), elementAt(sheet, element, b)));
+    selection.rows = rows.slice(0, selection.found);
+    if (expr.type.kind === 'bag' && expr.kind !== 'table' && sheet.size <= MOST_ROWS_PRESORTED)
+      selection.rows.sort((a, b) => compare(elementAt(sheet, element, a), elementAt(sheet, element, b)));
   }
 }
 

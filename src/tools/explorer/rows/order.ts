@@ -1,7 +1,14 @@
-import { tick } from '../../../core/values/limits.ts';
 import { compare, type Value } from '../../../core/values/value.ts';
+import { mayPause } from './slices.ts';
 
 const SAMPLE = 48;
+
+/** A partition whose pivot is at `last`. The places before `at` are compared, and those before `boundary` are less. */
+interface Partition {
+  readonly last: number;
+  at: number;
+  boundary: number;
+}
 
 /**
  * Rows in the order of one column, ties by position. It is a quicksort that partitions only around the places that are
@@ -12,26 +19,31 @@ export class Order {
   private readonly places: Int32Array;
   /** Holds 1 for each rank whose place is final, with all lesser rows before it. */
   private readonly settled: Uint8Array;
-  private readonly keys: Value[];
+  private readonly keys: Value[] = [];
+  /** A pause or an interruption has cut it short. It is finished before another begins. */
+  private unfinished: Partition | null = null;
+  /** What `settle` has yet to do. */
+  private stretches: [low: number, high: number][] | undefined;
 
   constructor(
     private readonly rows: Int32Array,
-    read: (row: number) => Value,
+    private readonly read: (row: number) => Value,
   ) {
-    this.places = rows.map((_, i) => i);
+    this.places = new Int32Array(rows.length);
     this.settled = new Uint8Array(rows.length);
-    this.keys = new Array(rows.length);
-    for (let i = 0; i < rows.length; i++) this.keys[i] = read(rows[i]);
   }
 
   rowAt(rank: number): number {
     const { settled } = this;
     if (!settled[rank]) {
+      this.readKeys();
+      if (this.unfinished) this.partition(this.unfinished);
       let low = settled.lastIndexOf(1, rank) + 1;
       let high = settled.indexOf(1, rank);
       if (high < 0) high = settled.length;
       while (!settled[rank]) {
-        const pivot = this.partition(low, high, this.pivotNear(rank, low, high));
+        this.swap(this.pivotNear(rank, low, high), high - 1);
+        const pivot = this.partition({ last: high - 1, at: low, boundary: low });
         if (pivot < rank) low = pivot + 1;
         else high = pivot;
       }
@@ -39,17 +51,26 @@ export class Order {
     return this.rows[this.places[rank]];
   }
 
-  /** Every row, ascending. It sorts a copy, so an interruption leaves nothing wrong. */
-  all(): Int32Array {
-    const { rows, keys } = this;
-    const order = (a: number, b: number) => {
-      tick();
-      return compare(keys[a], keys[b]) || a - b;
-    };
-    return rows
-      .map((_, i) => i)
-      .sort(order)
-      .map((place) => rows[place]);
+  /** Settles every rank, halving the stretches. Asked for from one end, each would take a pass over all that is left. */
+  settle(): void {
+    const { length } = this.rows;
+    for (this.stretches ??= [[0, length]]; this.stretches.length > 0; ) {
+      const [low, high] = this.stretches.at(-1) as [number, number];
+      const middle = (low + high) >>> 1;
+      if (high - low > SAMPLE * SAMPLE) this.rowAt(middle);
+      else for (let rank = low; rank < high; rank++) this.rowAt(rank);
+      this.stretches.pop();
+      if (high - low > SAMPLE * SAMPLE) this.stretches.push([middle + 1, high], [low, middle]);
+    }
+  }
+
+  private readKeys(): void {
+    const { rows, keys, places } = this;
+    for (let i = keys.length; i < rows.length; i++) {
+      mayPause();
+      places[i] = i;
+      keys.push(this.read(rows[i]));
+    }
   }
 
   /** Picks a pivot just past the rank, seen from the nearer end, so that one pass leaves few rows to sort. */
@@ -66,17 +87,17 @@ export class Order {
     return compare(keys[places[a]], keys[places[b]]) || places[a] - places[b];
   }
 
-  /** It only swaps, so an interruption leaves nothing wrong. */
-  private partition(low: number, high: number, pivot: number): number {
-    this.swap(pivot, high - 1);
-    let boundary = low;
-    for (let at = low; at < high - 1; at++) {
-      tick();
-      if (this.compareAt(at, high - 1) < 0) this.swap(at, boundary++);
+  /** Gives the pivot's rank. */
+  private partition(partition: Partition): number {
+    this.unfinished = partition;
+    for (; partition.at < partition.last; partition.at++) {
+      mayPause();
+      if (this.compareAt(partition.at, partition.last) < 0) this.swap(partition.at, partition.boundary++);
     }
-    this.swap(boundary, high - 1);
-    this.settled[boundary] = 1;
-    return boundary;
+    this.swap(partition.boundary, partition.last);
+    this.settled[partition.boundary] = 1;
+    this.unfinished = null;
+    return partition.boundary;
   }
 
   private swap(a: number, b: number): void {
