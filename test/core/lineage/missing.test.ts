@@ -156,3 +156,13 @@ test.each(['visits', 'copied'])('equal rows of %s count apart, however many part
     explain missing big (town: 'Oslo');`;
   expect(await run(script)).toContain(`4 rows of ${source} were turned away`);
 });
+
+test.each([
+  ['orders; o.customer = c.id', '1 row of customers has no partner with that status in orders'],
+  ['orNull [o | o <- orders; o.customer = c.id]', "orders has no row with customer = 1 and status = 'pending'"],
+])('a row whose partners in %s have other values is not said to have none', async (source, words) => {
+  const view = `view v = [(c.id, o.status) | c <- customers; o <- ${source}];`;
+  const answer = await run(`${SHOP} ${view} explain missing v (id: 1, status: 'pending');`);
+  expect(answer).toContain(words);
+  expect(answer).not.toContain('no partner in');
+});

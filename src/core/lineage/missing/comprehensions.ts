@@ -156,11 +156,15 @@ export class ComprehensionSearch {
     if (this.bound.length === 0 || (below.length > 0 && below.every(isRejection))) return below;
     // A binding whose partners only have other values than the sought ones could not have given the row.
     if (targets.length > 0 && (othersGoOn || below.some(isRejection))) return below.filter(isRejection);
-    if (targets.length > 0 && below.every(({ kind }) => kind === 'value')) return below;
+    const differ = below.filter(({ kind }) => kind === 'value').length;
+    // A left join's source gives every binding a partner, whatever the table in it lacks.
+    const isExplained = differ === below.length || (differ > 0 && loop.source.kind !== 'expand');
+    if (targets.length > 0 && isExplained) return below;
     const failing = [...this.context, unmet.cases, ...holds(key, unmet.cases.variable)];
     const used = [loop.source, ...links.map(({ part }) => part.value)];
     const place = { view: this.site.view, span: links[0]?.condition.span ?? loop.written?.span };
-    return [{ kind: 'join', ...this.shown(failing, used), partner: this.nameOf(loop), place, below }];
+    const sought = targets.map(({ own, part }) => fieldName(own) ?? part.name);
+    return [{ kind: 'join', ...this.shown(failing, used), partner: this.nameOf(loop), sought, place, below }];
   }
 
   /** Keeps the bindings that give the sought values which no single generator decides. */
@@ -224,7 +228,9 @@ export class ComprehensionSearch {
   private nameOf({ source, written }: Generator): string {
     if (isGroup(source)) return 'the groups';
     if (source.kind === 'expand') return 'the recursion';
-    return sourceName(source, written ? `\`${excerpt(written.span)}\`` : this.site.name);
+    if (!written) return sourceName(source, this.site.name);
+    const text = excerpt(written.span);
+    return sourceName(source, /^[\p{L}\p{N}_.]+$/u.test(text) ? text : `\`${text}\``);
   }
 
   private siteOf(loop: Generator): Site {

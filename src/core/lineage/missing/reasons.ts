@@ -37,6 +37,8 @@ export type Reason =
       readonly kind: 'join';
       readonly sources: readonly string[];
       readonly partner: string;
+      /** The fields in which the question wants values of a partner. The rows may have partners with others. */
+      readonly sought: readonly string[];
       readonly place: Place;
       readonly rows: Sample;
       readonly below: readonly Reason[];

@@ -43,9 +43,10 @@ function entryOf(reason: Reason): Entry {
       return { title, rows };
     }
     case 'join': {
-      const { sources, rows, place, partner, below } = reason;
+      const { sources, rows, place, partner, sought, below } = reason;
       const by = place.span && !isAt(partner, place) ? ` for ${placed(place, '')}` : located(place);
-      return { title: `${counted(rows, sources, 'has', 'have')} no partner in ${partner}${by}`, rows, below };
+      const kind = sought.length > 0 ? ` with that ${sought.join(' and ')}` : '';
+      return { title: `${counted(rows, sources, 'has', 'have')} no partner${kind} in ${partner}${by}`, rows, below };
     }
     case 'cut': {
       const { rows, place, operator } = reason;
