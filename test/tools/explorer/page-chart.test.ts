@@ -52,15 +52,15 @@ test('categories get exact bars, which are live and are traced by a click', asyn
   await eventually(() => page.locator('.unplaced .mark').allTextContents()).toEqual([
     'west: max of amount null (1 row)',
   ]);
-  expect(await page.isVisible('#inspector')).toBe(false);
+  await eventually(() => page.isVisible('#inspector')).toBe(false);
 });
 
 test('many times are binned into lines, a null time is shown apart, and Enter traces a point', async () => {
   const page = await open(shop, 'visits');
   await chart(page);
   await eventually(() => page.textContent('.notes')).toBe('701 rows. day is binned by week.');
-  expect(await page.locator('.legend li').allTextContents()).toEqual(['app', 'web']);
-  expect(await page.locator('circle.mark').count()).toBe(200);
+  await eventually(() => page.locator('.legend li').allTextContents()).toEqual(['app', 'web']);
+  await eventually(() => page.locator('circle.mark').count()).toBe(200);
   expect(await page.textContent('.unplaced')).toBe('(null), web: sum of seconds 5 (1 row)');
   await page.locator('.mark[tabindex="0"]').focus();
   await page.keyboard.press('ArrowRight');

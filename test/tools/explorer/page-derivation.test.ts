@@ -47,7 +47,7 @@ test('a level opens in the grid, where it sorts, filters, downloads and survives
   await cell(page, '500').click();
   await page.getByRole('link', { name: 'Open all 250 rows in the grid' }).click();
   await eventually(() => page.textContent('#rows .range')).toBe('1–100 of 250 rows');
-  expect(await page.textContent('#title')).toBe('sales behind a row of units');
+  await eventually(() => page.textContent('#title')).toBe('sales behind a row of units');
   await page.reload();
   await page.getByLabel('Filter id').fill('< 15');
   await page.getByRole('button', { name: 'Sort by id' }).click({ clickCount: 2 });
@@ -122,7 +122,7 @@ test("a query's row is followed as the data changes, and the panel closes at ano
   expect(await page.textContent('.picker b')).toBe('303');
 
   await run('[t.who | t <- tips]');
-  expect(await page.isVisible('#inspector')).toBe(false);
+  await eventually(() => page.isVisible('#inspector')).toBe(false);
   await page.locator('#results').getByRole('gridcell', { name: 'Bo' }).click();
   await page.getByRole('tree').waitFor();
   await page.goBack();

@@ -13,9 +13,35 @@ import { chromiumPath as executablePath } from '../../support/programs.ts';
 /** It leads to loopback, but the browser does not know that, and treats its pages as it does any over plain HTTP. */
 export const OTHER_HOST = 'explorer.test';
 
+/**
+ * The first three cost a third of the time of opening a page. This list replaces Playwright's own, so the others repeat
+ * those of its entries that would reach the network, or change how a page loads.
+ */
+const UNUSED_FEATURES = [
+  'WebUIOmniboxPopup',
+  'WebUIOmniboxAimPopup',
+  'SpareRendererForSitePerProcess',
+  'AimEnabled',
+  'AvoidUnnecessaryBeforeUnloadCheckSync',
+  'DestroyProfileOnBrowserClose',
+  'HttpsFirstBalancedModeAutoEnable',
+  'HttpsUpgrades',
+  'LensOverlay',
+  'MediaRouter',
+  'NetworkTimeServiceQuerying',
+  'OptimizationHints',
+  'PaintHolding',
+  'PreconnectToSearch',
+  'AvoidCorsURLLoaderRestartOnRedirect',
+  'ThirdPartyStoragePartitioning',
+];
+
 const BROWSER_REMARKS = /^Failed to load|^The Cross-Origin-Opener-Policy header has been ignored/;
 
-export const eventually = (read) => expect.poll(read, { interval: 20, timeout: 20_000 });
+/** Only a test that is about to fail waits this long, so it can suit the busiest machine. */
+const PATIENCE = 60_000;
+
+export const eventually = (read) => expect.poll(read, { interval: 50, timeout: PATIENCE });
 
 export const cellsOf = (page, within = '#rows') =>
   page
@@ -67,11 +93,17 @@ export function useChromium() {
   return async ({ address }, name?: string) => {
     launch ??= chromium.launch({
       executablePath,
-      args: ['--disable-gpu', '--disable-quic', `--host-resolver-rules=MAP ${OTHER_HOST} 127.0.0.1`],
+      args: [
+        '--disable-gpu',
+        '--disable-quic',
+        `--disable-features=${UNUSED_FEATURES}`,
+        `--host-resolver-rules=MAP ${OTHER_HOST} 127.0.0.1`,
+      ],
     });
     const browser = await launch;
     const context = browser.contexts()[0] ?? (await browser.newContext());
     const page = await context.newPage();
+    page.setDefaultTimeout(PATIENCE);
     const complaints = [];
     const origins = new Set();
     page.on('pageerror', (error) => complaints.push(error.message));
@@ -85,7 +117,10 @@ export function useChromium() {
     });
     await page.goto(address);
     await eventually(() => page.textContent('#connection')).toBe('Live');
-    if (name) await page.locator('#names .name').getByText(name).first().click();
+    if (name) {
+      await page.locator('#names .name').getByText(name).first().click();
+      await eventually(() => page.textContent('#title')).toContain(name);
+    }
     await eventually(() => page.locator('.grid[aria-busy="false"]').count()).toBe(1);
     return page;
   };

@@ -91,6 +91,7 @@ test('the address keeps a query and the filters of its results, which can be dow
 test('a download has all the filtered rows in their order, exactly, and its text stays text', async () => {
   const page = await open(shop, 'sales');
   await page.getByLabel('Filter id').fill('> 20');
+  await range(page).toBe('1–100 of 230 rows, filtered from 250');
   await page.getByRole('button', { name: 'Sort by at' }).click({ clickCount: 2 });
   await firstId(page).toBe('250');
   const lines = readFileSync(await download(page, 'CSV'), 'utf8')

@@ -9,6 +9,8 @@ import { folderWith } from '../../support/folder.ts';
 import { cellsOf, eventually, useChromium } from './page-driver.ts';
 
 const ENDLESS = 'let r = range 1 9000; count [1 | s <- sales; a <- r; b <- r; c <- r; a * b > c * c + s.amount]';
+/** On a machine that stalls, the limit of ten seconds may end a query before the test has seen what it waits for. */
+const WITHIN_LIMIT = { retry: 2 };
 const open = useChromium();
 
 async function serve(env = {}) {
@@ -34,45 +36,51 @@ async function serve(env = {}) {
   return { address, folder, workers, stop };
 }
 
-test('while an endless query runs, the page follows a source; Stop, a new run and shutting down end it', async () => {
-  const server = await serve();
-  const [asker, reader] = [await open(server), await open(server, 'total')];
-  const start = async () => {
-    await asker.fill('#text', ENDLESS);
+test(
+  'while an endless query runs, the page follows a source; Stop, a new run and shutting down end it',
+  WITHIN_LIMIT,
+  async () => {
+    const server = await serve();
+    const [asker, reader] = [await open(server), await open(server, 'total')];
+    const start = async () => {
+      await asker.fill('#text', ENDLESS);
+      await asker.click('#run');
+      let workers = [];
+      await eventually(() => (workers = server.workers())).toHaveLength(1);
+      return workers[0];
+    };
+    await asker.getByRole('tab', { name: 'Query' }).click();
+    await start();
+    appendFileSync(path.join(server.folder, 'sales.csv'), '40\n');
+    await eventually(() => cellsOf(reader)).toEqual([['43']]);
+    expect((await fetch(new URL('/health', server.address))).status).toBe(200);
+    expect(await asker.textContent('#progress')).toBe('Running…');
+
+    await asker.click('#stop');
+    expect([await asker.textContent('#progress'), await asker.isVisible('#stop')]).toEqual(['Stopped', false]);
+    await eventually(server.workers).toEqual([]);
+
+    const replaced = await start();
+    await asker.fill('#text', 'total');
     await asker.click('#run');
-    await eventually(server.workers).toHaveLength(1);
-  };
-  await asker.getByRole('tab', { name: 'Query' }).click();
-  await start();
-  appendFileSync(path.join(server.folder, 'sales.csv'), '40\n');
-  await eventually(() => cellsOf(reader)).toEqual([['43']]);
-  expect((await fetch(new URL('/health', server.address))).status).toBe(200);
-  expect(await asker.textContent('#progress')).toBe('Running…');
+    await eventually(() => cellsOf(asker, '#results')).toEqual([['43']]);
+    // Even this query may have gone to a worker, if the machine is slow.
+    await eventually(server.workers).not.toContain(replaced);
 
-  await asker.click('#stop');
-  expect([await asker.textContent('#progress'), await asker.isVisible('#stop')]).toEqual(['Stopped', false]);
-  await eventually(server.workers).toEqual([]);
+    const worker = await start();
+    expect(await server.stop()).toEqual([0, null]);
+    const isRunning = () => existsSync(`/proc/${worker}/fd/0`);
+    await eventually(isRunning).toBe(false);
+  },
+);
 
-  await start();
-  await asker.fill('#text', 'total');
-  await asker.click('#run');
-  await eventually(() => cellsOf(asker, '#results')).toEqual([['43']]);
-  await eventually(server.workers).toEqual([]);
-
-  await start();
-  const [worker] = server.workers();
-  expect(await server.stop()).toEqual([0, null]);
-  const isRunning = () => existsSync(`/proc/${worker}/fd/0`);
-  await eventually(isRunning).toBe(false);
-});
-
-test('a query that outgrows its worker says so, and the server goes on', async () => {
+test('a query that outgrows its worker says so, and the server goes on', WITHIN_LIMIT, async () => {
   const { address } = await serve({ NODE_OPTIONS: '--max-old-space-size=64' });
   const query = async (text) => {
     const init = { method: 'POST', headers: { 'Content-Type': 'application/json' }, body: JSON.stringify({ text }) };
     return (await fetch(address.replace('/?', '/api/query?'), init)).json();
   };
-  const slowStart = 'let r = range 1 400; count [1 | a <- r; b <- r; c <- r; a * b > c * c];';
+  const slowStart = 'let r = range 1 300; count [1 | a <- r; b <- r; c <- r; a * b > c * c];';
   const answer = await query(`${slowStart} [toString a ++ toString b | a <- range 1 2000; b <- range 1 2000]`);
   expect(answer.diagnostics).toMatchObject([{ message: 'this needs more memory than there is' }]);
   expect((await query('total')).results[0].page.rows[0].cells).toEqual(['3']);

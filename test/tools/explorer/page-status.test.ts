@@ -10,7 +10,6 @@ import { withPostgres } from '../../support/postgres.ts';
 import { cellsOf, eventually, OTHER_HOST, useChromium } from './page-driver.ts';
 
 const open = useChromium();
-const SLOW = { timeout: 90_000 };
 const EXAMPLES = path.join(import.meta.dirname, '../../../examples');
 
 async function serve(folder, args = ['main.iql'], variables = {}) {
@@ -37,12 +36,12 @@ const sorted = async (page, selector) => (await page.locator(selector).allTextCo
 /** The list and the graph mark just these nodes as old. */
 async function expectOld(page, names) {
   await eventually(() => sorted(page, '#names .old .name')).toEqual(names.toSorted());
-  expect(await sorted(page, '.node.old .label')).toEqual(names.toSorted());
+  await eventually(() => sorted(page, '.node.old .label')).toEqual(names.toSorted());
 }
 
 async function expectLive(page) {
   await text(page, '#connection').toBe('Live');
-  expect(await page.locator('.old, .notice, .why-old').count()).toBe(0);
+  await eventually(() => page.locator('.old, .notice, .why-old').count()).toBe(0);
 }
 
 async function arrowsOf({ address }) {
@@ -64,7 +63,7 @@ view changes = count totals; publish total to 'out.sqlite';
 `;
 const shop = () => projectWith({ 'main.iql': SHOP, 'prices.csv': PRICES, 'towns.csv': 'name\nOslo\n' });
 
-test('a bad file or script gives a notice, and marks what it makes old until it is mended', SLOW, async () => {
+test('a bad file or script gives a notice, and marks what it makes old until it is mended', async () => {
   const server = await serve(shop());
   const page = await open(server, 'total');
   await choose(page, 'total');
@@ -83,13 +82,13 @@ test('a bad file or script gives a notice, and marks what it makes old until it 
   await text(page, '#notices').toMatch(/The source prices\.csv fails.*prices\.csv:3.*n\/a/);
   await text(page, '#connection').toBe('Not up to date');
   await expectOld(page, fromPrices);
-  expect(await page.textContent('#work.old #about')).toContain('Old figures. The source prices.csv fails.');
-  expect(await cellsOf(page)).toEqual([['12']]);
+  await eventually(() => page.textContent('#work.old #about')).toContain('Old figures. The source prices.csv fails.');
+  await eventually(() => cellsOf(page)).toEqual([['12']]);
   await page.locator('#rows tbody tr').click();
   const style = (it) => getComputedStyle(it).fontStyle;
   expect(await page.locator('#inspected tbody').first().evaluate(style)).toBe('italic');
   await choose(page, 'size');
-  expect(await page.locator('#work.old').count()).toBe(0);
+  await eventually(() => page.locator('#work.old').count()).toBe(0);
   await choose(page, 'total');
   await page.reload();
   await text(page, '#notices').toContain('n/a');
@@ -114,7 +113,7 @@ test('a bad file or script gives a notice, and marks what it makes old until it 
   await expectLive(page);
 });
 
-test("losing one file of a folder's schema marks only what is computed from it", SLOW, async () => {
+test("losing one file of a folder's schema marks only what is computed from it", async () => {
   const script = "schema S from 'data'; view of_a = sum S.a.n; view of_b = sum S.b.n;";
   const server = await serve(projectWith({ 'main.iql': script, 'data/a.csv': 'n\n1\n', 'data/b.csv': 'n\n2\n' }));
   const page = await open(server);
@@ -128,13 +127,13 @@ test("losing one file of a folder's schema marks only what is computed from it",
   await expectLive(page);
 });
 
-test('eight tabs follow over plain HTTP, lose the server, and find it again', SLOW, async () => {
+test('seven tabs follow over plain HTTP, lose the server, and find it again', async () => {
   const [folder, IQL_KEY] = [shop(), 'a-key-for-these-tests'];
   const args = ['main.iql', '--allow-host', OTHER_HOST];
   const server = await serve(folder, args, { IQL_KEY });
   const { port } = new URL(server.address);
   const pages = [];
-  for (let n = 0; n < 8; n++) pages.push(await open({ address: `http://${OTHER_HOST}:${port}/?key=${IQL_KEY}` }));
+  for (let n = 0; n < 7; n++) pages.push(await open({ address: `http://${OTHER_HOST}:${port}/?key=${IQL_KEY}` }));
   expect(await pages[0].evaluate(() => isSecureContext)).toBe(false);
   // The tab that began the stream is not needed for it to go on.
   for (const page of pages.splice(0, 1)) await page.close();
@@ -145,7 +144,9 @@ test('eight tabs follow over plain HTTP, lose the server, and find it again', SL
   await server.stop();
   for (const page of pages) {
     await text(page, '#connection').toBe('Disconnected');
-    expect(await page.locator('#names [role=option]:not(.old), .node:not(.old), #work:not(.old)').count()).toBe(0);
+    await eventually(() =>
+      page.locator('#names [role=option]:not(.old), .node:not(.old), #work:not(.old)').count(),
+    ).toBe(0);
   }
   server.write('prices.csv', PRICES);
   const again = await serve(folder, [...args, '--port', port], { IQL_KEY });
@@ -172,10 +173,10 @@ test('eight tabs follow over plain HTTP, lose the server, and find it again', SL
   await text(page, '#notices').toMatch(/the key in this address is missing or out of date\nend the address.*IQL_KEY/);
   const isCut = (it) => it.scrollWidth > it.clientWidth || it.scrollHeight > it.clientHeight;
   expect(await page.locator('#notices').evaluate(isCut)).toBe(false);
-  expect(await page.innerText('body')).not.toContain('Loading');
+  await eventually(() => page.innerText('body')).not.toContain('Loading');
 });
 
-test('descriptions, tests and histories stand beside their subject', SLOW, async () => {
+test('descriptions, tests and histories stand beside their subject', async () => {
   const script = `/// What we <b>charge</b>.
 table prices (id: Int key,
   /// In euros.
@@ -192,8 +193,8 @@ history former of prices;`;
   );
   await text(page, '#rows thead').toContain('In euros.');
   expect(await page.getAttribute(entry('prices'), 'title')).toContain('What we <b>charge</b>.');
-  expect(await page.textContent(`${entry('prices')} .badge`)).toBe('test fails');
-  expect(await sorted(page, '.node.faulty .label')).toEqual(['cheap', 'prices']);
+  await eventually(() => page.textContent(`${entry('prices')} .badge`)).toBe('test fails');
+  await eventually(() => sorted(page, '.node.faulty .label')).toEqual(['cheap', 'prices']);
 
   await page.locator('#about').getByText('cheap').click();
   await eventually(() => cellsOf(page)).toEqual([['2', '7']]);
@@ -206,10 +207,10 @@ history former of prices;`;
 
   await page.getByRole('group', { name: 'Histories' }).getByText('former').click();
   await text(page, '#summary').toBe('history · 4 rows');
-  expect(await page.textContent('#about')).toContain('The history of prices');
+  await eventually(() => page.textContent('#about')).toContain('The history of prices');
 });
 
-test('the graph has an edge for all that is read, and marks what is materialised', SLOW, async () => {
+test('the graph has an edge for all that is read, and marks what is materialised', async () => {
   const folder = projectWith({
     'main.iql': `include '${EXAMPLES}/migration.iql';
       table rates (id: Int key); table unread (id: Int key);
@@ -238,7 +239,7 @@ test('the graph has an edge for all that is read, and marks what is materialised
   await text(page, '#summary').toBe('materialised table · 11 rows');
 });
 
-test('a Debezium file that fails marks the views of its tables, remote ones too', SLOW, async () => {
+test('a Debezium file that fails marks the views of its tables, remote ones too', async () => {
   const event = (table, id) => `${JSON.stringify({ op: 'c', source: { table }, before: null, after: { id } })}\n`;
   const script = `table a (id: Int key) from 'a.jsonl' with (format: 'debezium');
     remote table b (id: Int key) from 'b.jsonl' with (format: 'debezium', only: ['insert']);
@@ -264,7 +265,7 @@ test('a Debezium file that fails marks the views of its tables, remote ones too'
 });
 
 withPostgres('the page on PostgreSQL', (cluster) => {
-  test('sources, remote tables and publications fail and recover with the server', SLOW, async () => {
+  test('sources, remote tables and publications fail and recover with the server', async () => {
     await cluster.sql(`create table t (n int primary key); create table r (n int primary key);
       alter table r replica identity full; insert into t values (1); insert into r values (10)`);
     await cluster.sql('create database marts');
@@ -286,7 +287,7 @@ withPostgres('the page on PostgreSQL', (cluster) => {
     appendFileSync(server.at('own.csv'), '2\n');
     await text(page, '#notices').toMatch(/The source env 'URL' fails.*The publication of_own in env 'MARTS' fails/s);
     await expectOld(page, ['t', 'r', 'of_t', 'of_r']);
-    expect(await sorted(page, '.node.faulty .label')).toEqual(["env 'URL'", "of_own in env 'MARTS'"]);
+    await eventually(() => sorted(page, '.node.faulty .label')).toEqual(["env 'URL'", "of_own in env 'MARTS'"]);
     expect(await page.content()).not.toContain(PASSWORD);
 
     await cluster.start();

@@ -188,11 +188,15 @@ describe('while another process writes', () => {
     await eventually(() => page.getAttribute('.grid', 'aria-busy')).toBe('false');
     const scroller = page.locator('.scroller');
     await scroller.evaluate((element) => element.scrollTo(0, 300));
-    const changed = page.waitForFunction(() =>
-      [...document.querySelectorAll('.changed')].map((row) => row.textContent).join(),
-    );
+    // The mark fades, so it is noted as it appears.
+    await scroller.evaluate((element) => {
+      const note = () => {
+        window.marked ||= [...element.querySelectorAll('.changed')].map((row) => row.textContent).join();
+      };
+      new MutationObserver(note).observe(element, { childList: true, subtree: true });
+    });
     stock.run('update stock s set qty = 77 where s.id = 60;');
-    expect(await (await changed).jsonValue()).toBe('6077');
+    await eventually(() => page.evaluate(() => window.marked)).toBe('6077');
     expect(await page.inputValue('input:focus')).toBe('> 1');
     expect(await scroller.evaluate((element) => element.scrollTop)).toBe(300);
 

@@ -46,7 +46,7 @@ async function explorers({ place = 'memory', seconds = 100, size = 2 } = {}) {
   const query = (text, signal?) => explorer.answer('query', { text }, signal);
   const workers = () => [...new Set(asked.mock.contexts)];
   const untilWorkers = (count) => expect.poll(() => workers().length, { timeout: 60_000 }).toBe(count);
-  return { explorer, inPlace, pool, asked, clock, run, query, workers, untilWorkers };
+  return { live, explorer, inPlace, pool, asked, clock, run, query, workers, untilWorkers };
 }
 
 const shown = ({ results, diagnostics }) => ({
@@ -134,10 +134,11 @@ test.each(['auxiliary/university.iql', 'migration.iql', 'promising.iql'])(
 );
 
 test('a worker stops at the time limit, names the place, and takes the next query', async () => {
-  const { query, workers } = await explorers({ seconds: 0.5 });
+  const { live, query, workers } = await explorers({ seconds: 0.5 });
   expect((await query(`1;\n${ENDLESS}`)).diagnostics).toMatchObject([
     { line: 2, message: 'stopped after 0.5 seconds' },
   ]);
+  live.seconds = 100;
   expect(firstCell(await query(`${WARM_UP} 7`))).toBe('7');
   expect(workers()).toHaveLength(1);
 });
