@@ -34,7 +34,10 @@ export class MissingOffer {
     answer.replaceChildren(note('Looking…'));
     this.latest.load({
       ask: (signal) => call('missing', request, signal),
-      show: (found) => this.show(found),
+      show: (found, isRefresh) => {
+        this.show(found);
+        if (!isRefresh) answer.scrollIntoView({ block: 'nearest' });
+      },
       fail: (error) => answer.replaceChildren(failure(error)),
     });
   }
