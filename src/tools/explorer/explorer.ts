@@ -114,7 +114,7 @@ export class Explorer {
   }
 
   /** `signal` says that nobody waits for the answer any more. */
-  answer<Name extends ReadCall>(
+  async answer<Name extends ReadCall>(
     name: Name,
     request: Calls[Name]['request'],
     signal?: AbortSignal,
@@ -122,7 +122,7 @@ export class Explorer {
     const inPlace = (warehouse: Warehouse) => this.handlers[name](request, this.turnTo(warehouse));
     const { node } = request as { node: NodeId };
     if (name === 'rows' && !isLevel(node))
-      return this.inSlices(node, () => () => inPlace(this.lastRead as Warehouse), signal);
+      return await this.inSlices(node, () => () => inPlace(this.lastRead as Warehouse), signal);
     if (!this.slowCalls || !MAY_BE_SLOW.has(name)) return this.live.read(inPlace);
     const caller: Caller = {
       inPlace,
