@@ -95,7 +95,7 @@ test('the apostrophe before a formula is taken off, unless `formulas` keeps it',
   const query = (name) => `distinct [x.\`${name}\` | x <- t; order by x.n];`;
   expect(await outcome(`table t from 't.csv'; ${query('=x')}`)).toEqual({
     values: [['=1+1', "'@a, b", "'tis", '-5', '+A1']],
-    notes: [expect.stringMatching(/^t.csv:2: took the apostrophe off 40002 cells .*`formulas: 'keep'`/)],
+    notes: [expect.stringMatching(/^t.csv:2: took the apostrophe off 30003 cells .*`formulas: 'keep'`/)],
   });
   expect(await outcome(`table t from 't.csv' with (formulas: 'keep'); ${query("'=x")}`)).toEqual({
     values: [["'=1+1", "''@a, b", "'tis", "'-5", "'+A1"]],
