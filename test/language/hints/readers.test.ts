@@ -2,7 +2,7 @@
 import Database from 'better-sqlite3';
 import { expect, onTestFinished, test } from 'vitest';
 import { insert, linesOf, remove } from '../../io/debezium/debezium-log.ts';
-import { raw, workbook } from '../../io/readers/xlsx/workbook.ts';
+import { raw, sheetXml, workbook } from '../../io/readers/xlsx/workbook.ts';
 import { project } from '../../support/project.ts';
 import { adviceInReaders, clausesOf } from './reader-hints.ts';
 
@@ -27,6 +27,8 @@ const AB = [
 const WORD = 'shop,n\nA,1\nB,2\nC,none yet\n';
 const TWO_TABLES = 'shop,n\nA,1\nB,2\n\ntown,size\nOslo,7\nBodø,5\n';
 const sheet = (...rows) => workbook({ Data: rows });
+const uncomputed = (result: number) =>
+  workbook({ Data: [['x'], [raw('', `<f>1+1</f><v>${result}</v>`)]] }, { calculation: 'fullCalcOnLoad="1"' });
 
 const debezium = (events, columns: string[], follow, ...options: string[]): Case => ({
   file: linesOf(events),
@@ -72,6 +74,29 @@ const CASES: Record<string, Case> = {
   'a century': {
     file: 'd\n1 Feb 68\n1 Feb 69\n',
     follow: { 'century: 1910': [['1968-02-01'], ['1969-02-01']], 'century: 1969': [['1969-02-01'], ['2068-02-01']] },
+  },
+  'a distant century': {
+    file: 'd\n1 Feb 55\n',
+    follow: { 'century: 1940': [['1955-02-01']], 'century: 1969': [['2055-02-01']] },
+  },
+  'totals among the categories': {
+    file: 'year,group,n\n1,a,20\n1,b,11\n1,Total,31\n2,a,4\n2,b,5\n2,Total,9\n3,a,7\n',
+    query: 'count t',
+    follow: { 'footer: 0': 7 },
+  },
+  'a formula that was never computed': { file: uncomputed(0), from: 't.xlsx', follow: { "formulas: 'keep'": [[0]] } },
+  'a result that may be old': { file: uncomputed(5), from: 't.xlsx', follow: { "formulas: 'keep'": [[5]] } },
+  'a merged number': {
+    file: workbook({
+      Data: sheetXml([
+        ['x', 'n'],
+        [70, 1],
+        [null, 2],
+      ]).replace('</worksheet>', '<mergeCells><mergeCell ref="A2:A3"/></mergeCells>$&'),
+    }),
+    from: 't.xlsx',
+    query: 'sum t.x',
+    follow: { "merged: 'fill'": 140, "merged: 'once'": 70 },
   },
   'an empty cell': { file: 's,n\na,\n', columns: ['n: Int'], follow: { 'n: Int?': [[null]] } },
   'an infinity': { file: 'n\n1.5\nInf\n', columns: ['n: Decimal(1)'], follow: { 'n: Float?': [[null], [1.5]] } },
