@@ -3,10 +3,14 @@
 import { readdir, realpath, stat } from 'node:fs/promises';
 import path from 'node:path';
 import picomatch from 'picomatch';
+import { Failure } from '../core/values/failure.ts';
 import { isMissing } from './errors.ts';
 import { WILDCARD } from './files.ts';
 
 const EXTENSION = /\.[a-z][a-z\d]*$/i;
+const MAX_LENGTH = 10_000;
+const MAX_WILDCARDS = 100;
+const MAX_RANGE = 10_000;
 
 export interface Matches {
   /** The folder that the pattern names before its first wildcard. */
@@ -25,6 +29,11 @@ export async function matchGlob(
   signal?: AbortSignal,
   planned?: string,
 ): Promise<Matches> {
+  if (pattern.length > MAX_LENGTH || pattern.split(WILDCARD).length - 1 > MAX_WILDCARDS)
+    throw new Failure(
+      'limit',
+      `a glob may have ${MAX_LENGTH.toLocaleString('en-US')} characters and ${MAX_WILDCARDS} wildcards`,
+    );
   // A slash inside braces does not end a step.
   const all = path.posix.normalize(pattern).split(/\/(?![^{]*\})/);
   const fixed = all.findIndex((step) => WILDCARD.test(step));
@@ -57,9 +66,23 @@ export async function matchGlob(
   return { base, members: members.sort() };
 }
 
-/** Parentheses and a leading `!` mean only themselves. */
+/** Parentheses, `+`, `"` and a leading `!` mean only themselves. */
 function matcherOf(pattern: string): (text: string) => boolean {
-  return picomatch(pattern.replace(/[()]|^!/g, '\\$&'), { posix: true });
+  const escaped = pattern.replace(/\\.|[()+"]|^!/gs, (text) => (text.length > 1 ? text : `\\${text}`));
+  return picomatch(escaped, { posix: true, expandRange: (...parts: unknown[]) => rangeExpression(parts.slice(0, -1)) });
+}
+
+/** The regular expression for `{1..12}`, `{01..12}` or `{a..f}`. The library would take the ends for single characters. */
+function rangeExpression(ends: readonly unknown[]): string {
+  const written = ends.join('..');
+  if (/^([a-z]\.\.[a-z]|[A-Z]\.\.[A-Z])$/.test(written)) return `[${ends.toSorted().join('-')}]`;
+  const [low, high] = ends.map(Number).sort((a, b) => a - b);
+  if (!/^\d{1,15}\.\.\d{1,15}$/.test(written) || high - low >= MAX_RANGE) {
+    const message = `a range in a glob must be of letters, or of at most ${MAX_RANGE.toLocaleString('en-US')} whole numbers`;
+    throw new Failure('bad-glob', message, 'write it as {a..f}, {1..12} or {01..12}');
+  }
+  const width = /\b0\d/.test(written) ? Math.max(...ends.map((end) => String(end).length)) : 0;
+  return `(?:${Array.from({ length: high - low + 1 }, (_, i) => String(low + i).padStart(width, '0')).join('|')})`;
 }
 
 /** Tells whether a folder is worth searching. Below a `**` it says yes to every folder that is not hidden. */

@@ -50,6 +50,8 @@ export const CODES: Readonly<Record<string, Code>> = {
   '%z': { of: () => 0, width: 4 },
 };
 
+export const MAX_PATTERN_LENGTH = 1000;
+
 /** The directives of a pattern, and each character between them. */
 export function tokensOf(pattern: string): string[] {
   return pattern.match(/%.?|./gsu) ?? [];
@@ -94,7 +96,7 @@ export function expressionOf(tokens: readonly string[]): string {
     const endsClearly = next === '%z' || !(hasDigits(next) || /^\d/.test(next));
     if (token === '%z')
       return `([Zz]|[+-](?:[01][0-9]|2[0-3])(?::?[0-5][0-9])${endsClearly && next !== ':' ? '?' : ''})`;
-    if (token === '%f') return endsClearly ? '([0-9]{1,6})[0-9]*' : '([0-9]{6})';
+    if (token === '%f') return endsClearly ? '([0-9]+)' : '([0-9]{6})';
     const mayBeShort = token !== '%Y' && token !== '%y' && endsClearly && !hasDigits(tokens[i - 1]);
     return `([0-9]{${mayBeShort ? '1,' : ''}${CODES[token].width}})`;
   });
@@ -151,7 +153,7 @@ function numberIn(code: string, text: string): number {
   const { names } = CODES[code];
   if (names) return 1 + names.findIndex((name) => name.toLowerCase().startsWith(text.toLowerCase()));
   if (code === '%z') return text.length === 1 ? 0 : Number(text.replace(':', '').padEnd(5, '0'));
-  return Number(code === '%f' ? text.padEnd(6, '0') : text);
+  return Number(code === '%f' ? text.slice(0, 6).padEnd(6, '0') : text);
 }
 
 /** A valid pattern, String → Timestamp; null if the text does not match, names no moment, or contradicts itself. */

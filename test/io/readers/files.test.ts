@@ -3,6 +3,7 @@ import path from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { INT } from '../../../src/core/typed/type.ts';
+import { matchGlob } from '../../../src/io/glob.ts';
 import { readSource } from '../../../src/io/readers/index.ts';
 import { failureOf, load, refusal, rowsOf, sourceOf } from './folder.ts';
 
@@ -25,6 +26,30 @@ test('a glob reads its files in order, each with its own layout, and infers from
       [3, null],
     ],
   });
+});
+
+test.each([
+  ['{1..10}.csv', ['1', '10', '2']],
+  ['{11..01}.csv', ['01', '10', '11']],
+  ['{2023..2025}.csv', ['2024']],
+  ['{a..c}.csv', ['b']],
+  ['{1,2}+.csv', ['1+']],
+  ['[1]+.csv', ['1+']],
+])('the glob %s matches %j', async (from, names) => {
+  const files = Object.fromEntries(
+    ['0', '01', '1', '1+', '10', '11', '2', '2024', 'b'].map((it) => [`${it}.csv`, 'n\n1\n']),
+  );
+  const { rows } = await load(files, { from, file: 'name' });
+  expect(rows.map(([, name]) => name).sort()).toEqual(names.map((name) => `${name}.csv`).sort());
+});
+
+test('a glob past its limits, or with a range of another kind, is refused', async () => {
+  for (const from of [`*${'/a'.repeat(40_000)}`, `${'{a,'.repeat(1000)}${'}'.repeat(1000)}`])
+    await expect(matchGlob(sourceOf({}).folder, from)).rejects.toThrow(
+      'a glob may have 10,000 characters and 100 wildcards',
+    );
+  for (const from of ['{1..9..2}.csv', '{0..10000}.csv', '{ab..cd}.csv'])
+    expect(await refusal({}, { from })).toContain('a range in a glob must be');
 });
 
 test('a path is tried as it is before it is a pattern', async () => {

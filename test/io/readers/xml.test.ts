@@ -169,3 +169,9 @@ test.each([
 ])('refuses defaults that are %s', async (_, subset) => {
   expect(await refused(`<!DOCTYPE r [${subset}]><r>${'<e/>'.repeat(100)}</r>`)).toMatchSnapshot();
 });
+
+test('an element costs nothing for the declared attributes that it lacks', async () => {
+  const declared = Array.from({ length: 100_000 }, (_, i) => `n${i} ID #IMPLIED`).join(' ');
+  const text = `<!DOCTYPE r [<!ATTLIST a ${declared}>]><r>${'<a/>'.repeat(50_000)}<a n7=" x  y "/></r>`;
+  expect((await tables(text))[1].rows.at(-1).at(-1)).toBe('x y');
+});

@@ -143,7 +143,10 @@ function tooLarge(file: DataFile, problem: string): Failure {
 }
 
 export function damaged(place: string, error: unknown): Failure {
-  const reason = escapeControls(String((error as Error).message).slice(0, 200));
+  const { message } = error as Error;
+  // The decoder believes what it reads, so JavaScript itself may be the first to object.
+  const isStumble = error instanceof TypeError || error instanceof RangeError || /\bundefined\b/.test(message);
+  const reason = isStumble ? 'a part of it cannot be decoded' : escapeControls(String(message).slice(0, 200));
   return new Failure('damaged-parquet', `${place}: this is not a sound Parquet file (${reason})`);
 }
 

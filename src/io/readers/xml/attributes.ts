@@ -5,16 +5,21 @@ import type { Entities } from './entities.ts';
 const TOKEN = /<!--[\s\S]*?(?:-->|$)|<\?[\s\S]*?(?:\?>|$)|"[^"]*"|'[^']*'|<!\w+|>|\([^()<>]*\)|[^\s"'<>()[\]]+/g;
 const QUOTED = /^["']/;
 
-interface Declared {
-  /** The default, as it is written. */
-  readonly literal: string | undefined;
-  /** Any type but CDATA is of words, with one space between them and none around them. */
-  readonly isWords: boolean;
+interface Default {
+  readonly name: string;
+  /** As it is written. */
+  readonly literal: string;
   text?: string;
 }
 
+interface Declared {
+  /** For each attribute. Any type but CDATA is of words, with one space between them and none around them. */
+  readonly isWords: Map<string, boolean>;
+  readonly defaults: Default[];
+}
+
 export class DeclaredAttributes {
-  private readonly byTag = new Map<string, Map<string, Declared>>();
+  private readonly byTag = new Map<string, Declared>();
 
   constructor(
     private readonly entities: Entities,
@@ -39,14 +44,16 @@ export class DeclaredAttributes {
 
   /** Adds the defaults that an element of this tag lacks, and normalises words. */
   complete(tag: string, attributes: Record<string, string>): void {
-    for (const [name, declared] of this.byTag.get(tag) ?? []) {
-      if (!Object.hasOwn(attributes, name)) {
-        if (declared.literal === undefined) continue;
-        declared.text ??= this.entities.resolve(declared.literal, true);
-        this.entities.count(declared.text.length + 1);
-        attributes[name] = declared.text;
-      }
-      if (declared.isWords) attributes[name] = attributes[name].split(' ').filter(Boolean).join(' ');
+    const declared = this.byTag.get(tag);
+    if (!declared) return;
+    for (const given of declared.defaults) {
+      if (Object.hasOwn(attributes, given.name)) continue;
+      given.text ??= this.entities.resolve(given.literal, true);
+      this.entities.count(given.text.length + 1);
+      attributes[given.name] = given.text;
+    }
+    for (const name in attributes) {
+      if (declared.isWords.get(name)) attributes[name] = attributes[name].split(' ').filter(Boolean).join(' ');
     }
   }
 
@@ -61,12 +68,13 @@ export class DeclaredAttributes {
         const hint = 'give each attribute a name, a type and a default, with no parameter entity';
         this.refuse('bad-xml', 'the defaults in an ATTLIST declaration cannot be read', hint);
       }
-      const list = this.byTag.get(tag) ?? new Map<string, Declared>();
+      const declared: Declared = this.byTag.get(tag) ?? { isWords: new Map(), defaults: [] };
+      this.byTag.set(tag, declared);
       // The first declaration of an attribute holds, even if it gives no default.
-      if (list.has(name)) continue;
-      const literal = QUOTED.test(value) ? value.slice(1, -1) : undefined;
+      if (declared.isWords.has(name)) continue;
+      if (QUOTED.test(value)) declared.defaults.push({ name, literal: value.slice(1, -1) });
       // A parameter entity is not expanded, and may stand for CDATA.
-      this.byTag.set(tag, list.set(name, { literal, isWords: type !== 'CDATA' && !type.startsWith('%') }));
+      declared.isWords.set(name, type !== 'CDATA' && !type.startsWith('%'));
     }
   }
 }

@@ -27,7 +27,7 @@ const SPELLINGS: Record<string, Operator> = {
 };
 
 const OPERATOR = /^(?:[<>!=]=|<>|=[<>]|[<>=≠≤≥])/;
-const QUOTED = /^(?:'((?:[^']|'')*)'|"((?:[^"]|"")*)"|[‘“]([^’”]*)[’”])/;
+const QUOTED = /^(?:'((?:[^']|'')*)'|"((?:[^"]|"")*)"|[‘“]([^‘“’”]*)[’”])/;
 const NULL_TEST = /^(?:is\s+)?(not\s+)?null$/i;
 const BETWEEN = /^between\s/i;
 const AND = /\sand\s/i;

@@ -80,7 +80,7 @@ function numberHint(text: string): string | undefined {
   return /\d/.test(text) ? 'write one number without a unit, or a range such as 5..10 or > 5 < 10' : undefined;
 }
 
-const CALENDAR = /^(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?)(?:(?:t|\s+)(.+))?)?)?$/i;
+const CALENDAR = /^(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?)(?:(?:t|\s+)(.+))?)?)?$/is;
 const CLOCK = /^(\d\d?)(?::(\d\d)(?::(\d\d)(?:[.,](\d{1,6}))?)?)?\s?(z|[-+]\d\d(?::?\d\d)?)?$/i;
 
 /** The first and the last microsecond of a time that is given to any precision. */

@@ -13,10 +13,11 @@ import type { PrimitiveName } from '../../../../core/typed/primitives.ts';
 import { NOW } from '../../../../core/typed/time.ts';
 import { DATE, INT, list, nullable, STRING, TIMESTAMP, type Type } from '../../../../core/typed/type.ts';
 import { DATE_UNITS, TIME_UNITS } from '../../../../core/values/time.ts';
-import { CODES, hasTimePart, unknownDirective } from '../../../../core/values/time-pattern.ts';
+import { CODES, hasTimePart, MAX_PATTERN_LENGTH, unknownDirective } from '../../../../core/values/time-pattern.ts';
 import type { Argument, Implementation } from '../../context/meaning.ts';
 import type { Operation } from '../../context/operation.ts';
 import { listed, mismatchHint, snippet, stringLiteral } from '../../context/wording.ts';
+import { showLimit } from '../../limits.ts';
 
 /** Checks for a Date or a Timestamp. A bottom type counts as a Date. */
 function moment(it: Operation, arg: Argument, wanted = 'a Date or Timestamp'): Expr {
@@ -54,6 +55,8 @@ function conversion(type: Type, fromText: PrimitiveName, fromMoment: typeof date
 
 function pattern(it: Operation, arg: Argument): string {
   const text = it.literal(arg, STRING, 'a pattern') as string;
+  if (text.length > MAX_PATTERN_LENGTH)
+    return it.refuse('limit', `takes a pattern of at most ${showLimit(MAX_PATTERN_LENGTH)} characters`, [arg]);
   const unknown = unknownDirective(text);
   if (unknown === null) return text;
   const hint = `a pattern may have ${listed([...Object.keys(CODES), '%%'].map(snippet))}`;
