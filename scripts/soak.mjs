@@ -54,6 +54,10 @@ const SUITES = [
   { file: 'fuzz/many-files', runs: 3000 },
   { file: 'fuzz/json', runs: 3000 },
   { file: 'fuzz/debezium', runs: 150 },
+  { file: 'fuzz/texts', runs: 1000 },
+  { file: 'fuzz/databases', runs: 500 },
+  { file: 'fuzz/requests', runs: 500 },
+  { file: 'fuzz/files', runs: 60 },
   { file: 'fuzz/debezium-connector', runs: 300 },
 ];
 
@@ -87,12 +91,15 @@ function runSlice({ file, seconds, runs }, secondsLeft) {
       ...chosen,
       ...timed,
       IQL_COMPILED_RUNS: runs,
+      IQL_GROWTH: '1',
       IQL_KILLS: runs,
       IQL_FLIPS: runs,
       NO_COLOR: '1',
     },
     encoding: 'utf8',
     timeout: MAX_SLICE_SECONDS * 1000,
+    // Vitest would answer a gentler signal by waiting for the thread that hangs.
+    killSignal: 'SIGKILL',
     maxBuffer: Infinity,
   });
   const begun = [...readFileSync(progress, 'utf8').matchAll(/^(\d+) (.*)$/gm)];

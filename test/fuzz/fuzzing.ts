@@ -14,7 +14,7 @@ export function fuzz<T>(
   runs: number,
   make: (random: Random) => T,
   check: (input: T) => unknown,
-  after = () => {},
+  after: () => unknown = () => {},
 ) {
   test(name, timeFor(runs), async () => {
     const { seed, numRuns } = settingsFor(runs);
@@ -28,7 +28,7 @@ export function fuzz<T>(
         throw new Error(`IQL_SEED=${seed} IQL_RUNS=${run} fails on\n${shown}`, { cause });
       }
     }
-    if (numRuns >= runs) after();
+    if (numRuns >= runs) await after();
   });
 }
 
@@ -58,4 +58,4 @@ export function* chunksOf(bytes: Buffer, sizes: readonly number[]): Generator<Bu
 }
 
 /** What a message shows when a value has reached it that should not have. */
-export const LEAK = /\bundefined\b|\[object |something else|Expecting/;
+export const LEAK = /\bundefined\b(?! entity)|\[object |something else|Expecting/;

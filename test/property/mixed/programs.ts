@@ -124,9 +124,14 @@ class Story {
       [2, () => this.lagging(() => [this.step([REFRESH])])],
       [10, () => [this.step()]],
       [4, () => this.upheaval()],
-      [this.random.readsTime ? 5 : 1, () => [{ ...script([plain('now')]), time: anyTime(this.random) }]],
+      [this.random.readsTime ? 5 : 1, () => [this.jump()]],
       [this.hasJoinedAttribute ? 2 : 0, () => [this.secondValue()]],
     ]);
+  }
+
+  /** It writes, since otherwise a clock that went back would reach the histories only with the first run that does. */
+  private jump(): Step {
+    return { ...script([plain(`delete from ${this.local[0].name} r where false`)]), time: anyTime(this.random) };
   }
 
   /** The commit is refused, unless the assertion has failed before it. */
