@@ -16,7 +16,7 @@ import type { Groups } from './state/groups.ts';
 import type { Image } from './state/image.ts';
 import { PAGE_LENGTH } from './state/numbers.ts';
 import { outputOf, partsOf } from './state/parts.ts';
-import { type Companion, EVERYTHING, type Listener, type Relation } from './state/relation.ts';
+import { type Companion, EVERYTHING, imageWithIndexes, type Listener, type Relation } from './state/relation.ts';
 import type { Deferred } from './state/state.ts';
 import { type Filter, Unit } from './state/unit.ts';
 
@@ -114,7 +114,7 @@ class PartialAggregator extends Unit implements Deferred, Companion {
     const { walks, turnsWalked, loss, failedAt } = this;
     [this.walks, this.turnsWalked, this.loss, this.failedAt] = image.value([walks, turnsWalked, loss, failedAt]);
     if (!image.value(this.partial !== null)) return;
-    if (this.partial) outputOf(this.partial).imageWithIndexes(image);
+    if (this.partial) imageWithIndexes(outputOf(this.partial), image);
     else this.begin(image);
   }
 
@@ -170,7 +170,7 @@ class PartialAggregator extends Unit implements Deferred, Companion {
     const built = network.startProgram(partial.node, planMaintenance(partial.node, network, false), this);
     const sums = partsOf<'aggregate'>(built).output;
     this.partial = built;
-    if (stored) sums.imageWithIndexes(stored);
+    if (stored) imageWithIndexes(sums, stored);
     else if (!loadsWithin(built, tuning.groups * facts.size)) {
       this.fail();
       return;

@@ -45,8 +45,11 @@ export class Warehouse extends Transactions<Database> implements RunHost {
     this,
     () => this.cycle.committedCatalog,
     // It keeps this warehouse's time, and leaves the notices to it.
-    (persist) =>
-      new Warehouse({ interpret: this.database.interprets, now: () => this.database.clock.now, persist, notify() {} }),
+    (persist) => {
+      const { interprets, clock } = this.database;
+      this.isPlain = false;
+      return new Warehouse({ interpret: interprets, now: () => clock.now, persist, notify() {} });
+    },
   );
   readonly readers: Readers<Warehouse> = new Readers<Warehouse>(this, this.mirror);
   private readonly polls: Polls = new Polls(this);
@@ -100,6 +103,7 @@ export class Warehouse extends Transactions<Database> implements RunHost {
   /** Unless `readsClock` says otherwise, the clock is read only if some view needs it. */
   override begin(writing: boolean, watcher?: Watcher, readsClock?: boolean): void {
     const { clock } = this.database;
+    this.isPlain = false;
     const catalog = this.database.persistence?.begin(
       writing,
       this.subscriptions,
@@ -111,6 +115,14 @@ export class Warehouse extends Transactions<Database> implements RunHost {
     }
     if (clock.isUsed || readsClock) this.keepTime(readsClock ?? this.needsTime, watcher);
     if (writing) this.publisher.beforeChanges();
+  }
+
+  override commit(): void {
+    if (this.isPlain) {
+      this.database.prepareRows();
+      this.subscriptions.collect();
+      this.database.commitRows();
+    } else super.commit();
   }
 
   override end(report?: Observers['report']): void {
@@ -153,6 +165,13 @@ export class Warehouse extends Transactions<Database> implements RunHost {
     this.subscriptions.closeFeeds();
     this.mirror.close();
     this.database.persistence?.close();
+  }
+
+  /** All that could involve another part comes after a `begin`, or opens the mirror. */
+  protected override afterWrite(): void {
+    this.end();
+    const isAtRest = this.locks.hold === 'nothing' && !this.inBlock;
+    this.isPlain = this.database.isPlain && isAtRest && !this.mirror.isOpen && this.publisher.isIdle;
   }
 
   protected override persist(): void {

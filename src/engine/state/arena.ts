@@ -66,8 +66,7 @@ export class Arena extends Numbers {
 
   /** With methods of its own, V8 sees only arenas here. */
   override at(index: number): number {
-    const { flat } = this;
-    return index < flat.length ? flat[index] : (this.backing?.at(index) ?? 0);
+    return this.flat[index] ?? this.beyondFlat(index);
   }
 
   override put(index: number, number: number): void {

@@ -47,6 +47,12 @@ export class Column extends Numbers {
     super();
   }
 
+  /** A column with pending texts has no `flat`. Once V8 has seen a read past the end here, it would box every double. */
+  override at(row: number): number {
+    const { flat } = this;
+    return row < flat.length ? flat[row] : this.beyondFlat(row);
+  }
+
   get(row: number): Value {
     const cell = this.at(row);
     if (this.kind === 'coded') return this.dictionary.value(cell);
@@ -74,27 +80,11 @@ export class Column extends Numbers {
     } else this.setAnyCell(row, cell);
   }
 
-  /**
-   * For each `i` below `count`, gives the row `rows[i]` the cell that `source` has at `places[i]`. The rows must
-   * hold no codes. The cache misses of these tight loops overlap, unlike those of a row at a time.
-   */
-  fillFrom(source: Column, rows: Int32Array, places: Int32Array, count: number): void {
-    const { flat, dictionary } = this;
-    const cells = source.flat;
-    const isInMemory = this.backing === null && source.backing === null;
-    if (isInMemory && flat instanceof Int32Array && cells instanceof Int32Array) {
-      for (let i = 0; i < count; i++) flat[rows[i]] = cells[places[i]];
-      if (this.kind === 'coded') for (let i = 0; i < count; i++) dictionary.retain(cells[places[i]]);
-    } else if (isInMemory && flat instanceof Float64Array && this.kind === 'number') {
-      for (let i = 0; i < count; i++) flat[rows[i]] = cells[places[i]];
-    } else for (let i = 0; i < count; i++) this.setCell(rows[i], source.at(places[i]));
-  }
-
   private setAnyCell(row: number, cell: number): void {
     // Where there are no codes, the old cell is not read, which spares waiting for memory.
     const old = this.mayHoldCodes() ? this.at(row) : 0;
     this.put(row, cell);
-    if (!this.mayHoldCodes()) return;
+    if (this.kind !== 'coded' && !this.holdsBig(cell) && !this.holdsBig(old)) return;
     this.dictionary.retain(codeIn(cell, this.kind));
     this.dictionary.release(codeIn(old, this.kind));
   }
@@ -175,4 +165,20 @@ export class Column extends Numbers {
   mayHoldCodes(): boolean {
     return this.kind === 'coded' || (this.kind === 'exact' && !this.narrow);
   }
+}
+
+/**
+ * For each `i` below `count`, gives the row `rows[i]` of `target` the cell that `source` has at `places[i]`. The rows must
+ * hold no codes. The cache misses of these tight loops overlap, unlike those of a row at a time.
+ */
+export function fillFrom(target: Column, source: Column, rows: Int32Array, places: Int32Array, count: number): void {
+  const { flat, dictionary } = target;
+  const cells = source.flat;
+  const isInMemory = target.backing === null && source.backing === null;
+  if (isInMemory && flat instanceof Int32Array && cells instanceof Int32Array) {
+    for (let i = 0; i < count; i++) flat[rows[i]] = cells[places[i]];
+    if (target.kind === 'coded') for (let i = 0; i < count; i++) dictionary.retain(cells[places[i]]);
+  } else if (isInMemory && flat instanceof Float64Array && target.kind === 'number') {
+    for (let i = 0; i < count; i++) flat[rows[i]] = cells[places[i]];
+  } else for (let i = 0; i < count; i++) target.setCell(rows[i], source.at(places[i]));
 }

@@ -10,14 +10,20 @@ const FIRST_NETTING = 1 << 22;
 export class Feed {
   /** Called when an empty feed gets a change, so that a commit need not look at the feeds that have none. */
   onChange = () => {};
-  /** Elements and weights in turn. While they are few, each element is there once. */
+  /** Elements and weights in turn. While they are few, each element is there once; it never is twice in a row. */
   private changes: Value[] | null = null;
   private nextNetting = FIRST_NETTING;
+  /** The version of `source` at the first change. */
+  private since: number | undefined;
+
+  /** Each row of `source` gives an element that no other row does, and changes at most once in a version. */
+  constructor(private readonly source?: { readonly version: number }) {}
 
   add(element: Value, weight: number): void {
     const { changes } = this;
     if (changes === null) {
       this.changes = [element, weight];
+      this.since = this.source?.version;
       this.onChange();
       return;
     }
@@ -26,14 +32,13 @@ export class Feed {
       this.changes = [changes[0], changes[1], element, weight];
       return;
     }
-    if (changes.length <= FEW) {
-      for (let at = 0; at < changes.length; at += 2) {
-        if (!same(changes[at], element)) continue;
-        (changes[at + 1] as number) += weight;
-        return;
-      }
+    for (let at = changes.length > FEW ? changes.length - 2 : 0; at < changes.length; at += 2) {
+      if (!same(changes[at], element)) continue;
+      (changes[at + 1] as number) += weight;
+      return;
     }
     if (changes.push(element, weight) < this.nextNetting) return;
+    checkMemory();
     net(changes);
     compact(changes, (kept) => kept);
     this.nextNetting = Math.max(2 * changes.length, FIRST_NETTING);
@@ -44,7 +49,8 @@ export class Feed {
     const { changes } = this;
     if (changes === null) return [];
     this.changes = null;
-    if (changes.length > FEW) net(changes);
+    if (changes.length > MANY) checkMemory();
+    if (changes.length > FEW && !(this.source && this.source.version === this.since)) net(changes);
     compact(changes, convert);
     return changes;
   }
@@ -57,7 +63,6 @@ export class Feed {
 /** Adds up the weights of equal elements at the first of them, and leaves the others with the weight 0. */
 function net(changes: Value[]): void {
   const { length } = changes;
-  if (length > MANY) checkMemory();
   const shift = Math.clz32(length - (length >> 2));
   // Pairs of a hash and the position of a weight, by linear probing.
   const slots = new Int32Array(2 << (32 - shift));

@@ -65,9 +65,9 @@ export class Numbers {
     this.bits = numbers instanceof Uint8Array ? BYTE_BITS : ALL_BITS;
   }
 
+  /** It is so short that V8 inlines it everywhere. */
   at(index: number): number {
-    const { flat } = this;
-    return index < flat.length ? flat[index] : (this.backing?.at(index) ?? 0);
+    return this.flat[index] ?? this.beyondFlat(index);
   }
 
   /** The usual case has a store of its own, where V8 sees one kind of array, and is small enough to inline. */
@@ -107,6 +107,10 @@ export class Numbers {
     return this.length * (this.narrow ? this.flat.BYTES_PER_ELEMENT : 8);
   }
 
+  protected beyondFlat(index: number): number {
+    return this.backing?.at(index) ?? 0;
+  }
+
   private putAny(index: number, number: number): void {
     if (this.narrow && (number | 0) !== number) this.widen();
     else this.unpack();
@@ -123,8 +127,11 @@ export class Integers extends Numbers {
   }
 
   override at(index: number): number {
-    const { flat } = this;
-    return index < flat.length ? flat[index] : (this.backing?.at(index) ?? 0) | 0;
+    return this.flat[index] ?? this.beyondFlat(index);
+  }
+
+  protected override beyondFlat(index: number): number {
+    return super.beyondFlat(index) | 0;
   }
 
   override put(index: number, number: number): void {

@@ -219,17 +219,6 @@ export class Relation implements Imaged {
     this.imageOfDerived(image);
   }
 
-  /** For a relation that has no stored indexes of its own: as `image`, with the indexes on plain columns. */
-  imageWithIndexes(image: Image): void {
-    const names = image.value(this.indexes.map(({ name }) => name).filter(columnsNamedBy));
-    const indexes = names.map((name) => this.useIndexOn(columnsNamedBy(name) as number[]));
-    this.image(image);
-    for (const index of indexes) {
-      index.image(image);
-      this.releaseIndex(index);
-    }
-  }
-
   /** `numbers` is for a table, whose stored format has its weights and its columns in a fixed order. */
   imageOfRows(image: Image, numbers: readonly Numbers[] = this.perRow): void {
     for (const array of numbers) image.array(array);
@@ -353,10 +342,8 @@ export class Relation implements Imaged {
 
   protected notify(row: number, sign: number, changed: number): void {
     const { listeners } = this;
-    if (listeners.length > FEW_LISTENERS) {
-      this.router ??= new Router(listeners);
-      this.router.notify(row, sign, changed);
-    } else for (let i = 0; i < listeners.length; i++) if (listeners[i].reads & changed) listeners[i].run(row, sign);
+    if (listeners.length > FEW_LISTENERS) this.route(row, sign, changed);
+    else for (let i = 0; i < listeners.length; i++) if (listeners[i].reads & changed) listeners[i].run(row, sign);
   }
 
   protected link(row: number, changed: number): void {
@@ -369,6 +356,11 @@ export class Relation implements Imaged {
     const { indexes, followers } = this;
     for (let i = 0; i < followers.length; i++) if (followers[i].reads & changed) followers[i].remove(row);
     for (let i = 0; i < indexes.length; i++) if (indexes[i].reads & changed) indexes[i].remove(row);
+  }
+
+  private route(row: number, sign: number, changed: number): void {
+    this.router ??= new Router(this.listeners);
+    this.router.notify(row, sign, changed);
   }
 
   private dropIndex(index: HashIndex): void {
@@ -409,6 +401,17 @@ export class Relation implements Imaged {
 /** Growing copies every column, and the copies that it leaves bring on collections. So it goes by large steps while room is cheap. */
 function grown(capacity: number): number {
   return capacity + (capacity < 2 ** 19 ? capacity : capacity >> 1);
+}
+
+/** For a relation that has no stored indexes of its own: as `image`, with the indexes on plain columns. */
+export function imageWithIndexes(relation: Relation, image: Image): void {
+  const names = image.value(relation.indexes.map(({ name }) => name).filter(columnsNamedBy));
+  const indexes = names.map((name) => relation.useIndexOn(columnsNamedBy(name) as number[]));
+  relation.image(image);
+  for (const index of indexes) {
+    index.image(image);
+    relation.releaseIndex(index);
+  }
 }
 
 /** The ids in the name of an index on plain columns, or null for any other name. */

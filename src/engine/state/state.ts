@@ -64,8 +64,12 @@ export class State {
 
   /** A change that is held must be joined with the other relations as they were, so this comes before any of them changes. */
   beforeChange(relation: Relation | null): void {
+    if (this.holders.length > 0) this.releaseUnless(relation);
+  }
+
+  private releaseUnless(relation: Relation | null): void {
     const { holders, damaged } = this;
-    if (holders.length === 0 || holders[0].relation === relation) return;
+    if (holders[0].relation === relation) return;
     this.damaged = true;
     for (let holder = holders.pop(); holder; holder = holders.pop()) {
       holder.isHolding = false;
@@ -93,10 +97,7 @@ export class State {
     this.beforeChange(null);
     if (this.waiting.length > 0) {
       this.damaged = true;
-      while (this.waiting.length > 0) {
-        this.takeFirst().publish();
-        this.beforeChange(null);
-      }
+      this.settleBelow(Number.POSITIVE_INFINITY);
       this.damaged = false;
     }
     this.isInBatch = false;

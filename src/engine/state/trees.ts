@@ -48,9 +48,11 @@ export abstract class Trees implements Imaged {
   fetch(group: number): number {
     const heads = this.heads.flat;
     const cells = this.arena.flat;
-    const root = 2 * group < heads.length ? heads[2 * group] | 0 : 0;
-    if (root + 3 * LINE >= cells.length) return 0;
-    return cells[root] ^ cells[root + LINE] ^ cells[root + 2 * LINE] ^ cells[root + 3 * LINE];
+    if (2 * group >= heads.length) return 0;
+    const root = heads[2 * group] | 0;
+    const step = Math.min(LINE, (heads[2 * group + 1] * (this.width + 1)) / 3 + 1) | 0;
+    if (root + 3 * step >= cells.length) return 0;
+    return cells[root] ^ cells[root + step] ^ cells[root + 2 * step] ^ cells[root + 3 * step];
   }
 
   /** Fills an empty group with the batch's entries at `order[from]` up to `order[to]`, which ascend. */

@@ -9,7 +9,7 @@ import { invariant } from '../../core/values/invariant.ts';
 import { checkSize, tick } from '../../core/values/limits.ts';
 import { same, type Value } from '../../core/values/value.ts';
 import { Batch } from './batch.ts';
-import type { CellKind } from './column.ts';
+import { type CellKind, fillFrom } from './column.ts';
 import { Cursor } from './cursor.ts';
 import { Forest } from './forest.ts';
 import type { Groups } from './groups.ts';
@@ -235,10 +235,10 @@ export class Window extends Relation implements Deferred {
     const { columns, groups, batch } = this;
     const { fromKey, fromEntry } = this.layout;
     for (let i = 0; i < fromEntry.length; i++)
-      columns[fromEntry[i][0]].fillFrom(batch.columns[fromEntry[i][1]], NEW_ROWS, PLACES, count);
+      fillFrom(columns[fromEntry[i][0]], batch.columns[fromEntry[i][1]], NEW_ROWS, PLACES, count);
     for (let i = 0; i < count; i++) PLACES[i] = group;
     for (let i = 0; i < fromKey.length; i++)
-      columns[fromKey[i][0]].fillFrom(groups.columns[fromKey[i][1]], NEW_ROWS, PLACES, count);
+      fillFrom(columns[fromKey[i][0]], groups.columns[fromKey[i][1]], NEW_ROWS, PLACES, count);
   }
 
   private showNewRows(group: number): void {

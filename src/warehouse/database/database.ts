@@ -87,10 +87,10 @@ export class Database extends Store implements Base, Queries {
   original: Database = this;
   /** Gives the rows of `system.publications`, which only the warehouse knows. */
   publications: () => Value = () => [];
+  /** It is in memory, and the committed declarations have no constraint, test, history or use of the time. */
+  isPlain = false;
   private readonly unstored = new UnstoredViews(this.metadata, this.plans, this.network);
   private viewsOverTime: readonly ViewSchema[] = [];
-  /** The committed declarations, if they are in memory and have no constraint, test, history or use of the time. */
-  private plain: Declarations | null = null;
   /** Every commit asks for the constraints, mostly of the same declarations as the one before. */
   private asked = { declarations: this.declarations, all: constraintsKept(this.declarations) };
 
@@ -347,21 +347,17 @@ export class Database extends Store implements Base, Queries {
     this.sources.files.readings.changes.clear();
   }
 
-  override prepare(): void {
-    if (this.isPlain) {
-      this.references.checkChanges(this.written);
-      this.state.settle();
-    } else super.prepare();
-  }
-
   override commit(): void {
     const { readings } = this.sources.files;
-    const { isPlain } = this;
     // A stored warehouse has written the changes by now.
-    if (readings.changes.size > 0 || (!isPlain && this.declaresAnything))
-      readings.commit(this.declarations.tables.values());
-    if (isPlain) this.commitRows();
-    else super.commit();
+    if (readings.changes.size > 0 || this.declaresAnything) readings.commit(this.declarations.tables.values());
+    super.commit();
+  }
+
+  /** All that `prepare` has to do where it `isPlain`, and only rows have changed. */
+  prepareRows(): void {
+    this.references.checkChanges(this.written);
+    this.state.settle();
   }
 
   override checkRows(): void {
@@ -384,7 +380,7 @@ export class Database extends Store implements Base, Queries {
     this.serveTime();
     this.history.reset();
     const isChecked = [...keptViews(this.committed).values()].some((view) => isConstraint(view) || isCounter(view));
-    this.plain = this.persistence || this.clock.isUsed || isChecked ? null : this.committed;
+    this.isPlain = !this.persistence && !this.clock.isUsed && !isChecked;
   }
 
   /** A view that gave its state to a new one is needed again once that is undone. */
@@ -413,11 +409,6 @@ export class Database extends Store implements Base, Queries {
 
   protected constraintsOverTime(): readonly Constraint[] {
     return this.viewsOverTime.filter(isConstraint).filter((it) => this.canAsk(it));
-  }
-
-  /** Whether a commit has only to check references, settle the views and empty the journals. */
-  private get isPlain(): boolean {
-    return this.declarations === this.plain && this.made.length === 0 && !this.metadata.isChanged;
   }
 
   /** Whether the run has done more than write rows and make tables and views. */

@@ -194,7 +194,11 @@ export class Subscriptions extends Topics<Database> {
   /** Feeds hear of a commit at once, so that a reader that starts before the subscribers are told does not get it twice. */
   private publish(): void {
     this.localId = 0;
-    if (this.staged.length > 0) for (const [feed, delta] of this.staged.splice(0)) feed.publish(delta);
+    if (this.staged.length > 0) this.publishStaged();
+  }
+
+  private publishStaged(): void {
+    for (const [feed, delta] of this.staged.splice(0)) feed.publish(delta);
   }
 
   private feedOf(name: string): CommitFeed | undefined {

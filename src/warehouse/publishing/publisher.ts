@@ -52,9 +52,13 @@ export class Publisher {
     private readonly isEager: boolean,
   ) {}
 
+  /** Whether nothing is published, and nothing is left of what was. */
+  get isIdle(): boolean {
+    return this.host.catalog().publications.length === 0 && this.outlets.size === 0;
+  }
+
   get isOutdated(): boolean {
-    const catalog = this.host.catalog();
-    return this.planned !== catalog && (catalog.publications.length > 0 || this.outlets.size > 0);
+    return !this.isIdle && this.planned !== this.host.catalog();
   }
 
   /** Comes before a transaction's first change. A view that cannot be followed fails when it is written, and holds up no commit. */

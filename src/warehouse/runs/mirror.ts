@@ -33,6 +33,10 @@ export class Mirror<W extends Reflected> {
     private readonly create: (persist: (database: Database) => Persistence) => W,
   ) {}
 
+  get isOpen(): boolean {
+    return this.warehouse !== null;
+  }
+
   /** The caller begins and ends a transaction on it, and must not keep it. */
   open(): W {
     const { database, subscriptions } = this.original;

@@ -42,7 +42,7 @@ export class Writes {
       given,
       (change) => [(change as Row)[0] as number, fitRow((change as Row)[1])] as const,
     );
-    this.writing(schema, span).updateAll(changes);
+    updateAll(this.writing(schema, span), changes);
   }
 
   delete(schema: TableSchema, given: Expr, span: Span): void {
@@ -127,4 +127,18 @@ function rowFitter({ name, columns }: TableSchema, type: Type): (row: Value) => 
       }
     });
   };
+}
+
+/** Rows whose key changes all leave before any enters, so keys may be shifted or swapped. */
+function updateAll(table: StoredTable, changes: readonly (readonly [number, Row])[]): void {
+  const { rows, schema } = table;
+  const moved: Row[] = [];
+  for (const [row, values] of changes) {
+    if (schema.key.every((i) => rows.columns[i].find(values[i]) === rows.columns[i].at(row))) rows.update(row, values);
+    else {
+      rows.remove(row);
+      moved.push(values);
+    }
+  }
+  for (const values of moved) table.insert(values);
 }

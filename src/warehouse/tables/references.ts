@@ -119,11 +119,12 @@ export class References {
 
   /** `written` must have every table that has changed. */
   checkChanges(written: readonly StoredTable[]): void {
-    if (this.all.length === 0) return;
-    for (const table of written) {
-      if (table.rows.mark === 0) continue;
-      for (const link of this.at(table)) if (link.child === table || link.child.rows.mark === 0) link.checkChanges();
-    }
+    if (this.all.length > 0) for (let i = 0; i < written.length; i++) this.checkAt(written[i]);
+  }
+
+  private checkAt(table: StoredTable): void {
+    if (table.rows.mark === 0) return;
+    for (const link of this.at(table)) if (link.child === table || link.child.rows.mark === 0) link.checkChanges();
   }
 
   /** For a run that has changed the declarations: a reference that is not among the `former` is checked for all rows. */

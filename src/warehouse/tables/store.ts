@@ -257,7 +257,7 @@ export abstract class Store {
     this.metadata.committed = this.metadata.current;
   }
 
-  protected commitRows(): void {
+  commitRows(): void {
     const { written } = this;
     while (written.length > 0) {
       const table = written.pop() as StoredTable;

@@ -82,21 +82,6 @@ export class StoredTable {
     };
   }
 
-  /** Rows whose key changes all leave before any enters, so keys may be shifted or swapped. */
-  updateAll(changes: readonly (readonly [number, Row])[]): void {
-    const { rows, schema } = this;
-    const moved: Row[] = [];
-    for (const [row, values] of changes) {
-      if (schema.key.every((i) => rows.columns[i].find(values[i]) === rows.columns[i].at(row)))
-        rows.update(row, values);
-      else {
-        rows.remove(row);
-        moved.push(values);
-      }
-    }
-    for (const values of moved) this.insert(values);
-  }
-
   /** Removes the row with this key; in a table without one, a row with these values. False if there is none. */
   removeByKey(key: Row): boolean {
     const row = (this.rows.primary ?? this.indexOn(this.schema.columns.map((_, i) => i))).findValues(key);

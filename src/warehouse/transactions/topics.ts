@@ -79,6 +79,11 @@ export class Topics<S extends Store = Store> {
 
   /** Takes the changes of a run that is about to commit, while the views that it replaces still exist. If `confirm` throws, nobody is told. */
   collect(confirm?: () => void, moves?: ReadonlyMap<Topic, Move>): void {
+    if (this.due.length > 0 || moves) this.collectDue(confirm, moves);
+    else confirm?.();
+  }
+
+  private collectDue(confirm?: () => void, moves?: ReadonlyMap<Topic, Move>): void {
     const { due } = this;
     const earlier = this.deliveries.length;
     try {
@@ -114,7 +119,10 @@ export class Topics<S extends Store = Store> {
 
   /** A subscriber may write. What that changes is delivered after the changes before it. */
   deliver(): void {
-    if (this.delivering) return;
+    if (this.deliveries.length > 0 && !this.delivering) this.deliverAll();
+  }
+
+  private deliverAll(): void {
     this.delivering = true;
     const { deliveries } = this;
     while (deliveries.length > 0) {

@@ -12,6 +12,8 @@ export class Transactions<S extends Store = Store> {
   private depth = 0;
   /** A failure that left the views half changed. The open transaction can then only be undone, whoever catches it. */
   private fatal: unknown = null;
+  /** The next `atomically` concerns only tables, views and subscribers, and so needs no `begin` or `end`. */
+  protected isPlain = false;
 
   constructor(
     readonly database: S,
@@ -61,7 +63,7 @@ export class Transactions<S extends Store = Store> {
   atomically<T, A>(work: (argument: A) => T, argument: A): T {
     const savepoint = this.depth === 0 ? undefined : this.savepoint();
     let result: T;
-    if (!savepoint) this.begin(true);
+    if (!savepoint && !this.isPlain) this.begin(true);
     this.depth++;
     try {
       result = work(argument);
@@ -73,7 +75,7 @@ export class Transactions<S extends Store = Store> {
       throw error;
     } finally {
       this.depth--;
-      if (!savepoint) this.end();
+      if (!savepoint && !this.isPlain) this.afterWrite();
     }
     if (!savepoint) this.subscriptions.deliver();
     return result;
@@ -127,6 +129,10 @@ export class Transactions<S extends Store = Store> {
 
   /** The last part of a commit that can fail. A stored warehouse writes its file here. */
   protected persist(): void {}
+
+  protected afterWrite(): void {
+    this.end();
+  }
 
   private readonly confirm = () => this.persist();
 

@@ -43,6 +43,31 @@ inBothModes((opened) => {
     expect(pairs()).toEqual(expect.arrayContaining(changes.map(([{ day, id }, weight]) => [[day, id], weight])));
   });
 
+  test.each([
+    '[{k, count r} | r <- t; group by r.k]',
+    '[count r | r <- t; group by r.k]',
+    '[{r.k, r.k mod 2} | r <- t]',
+    '[best | r <- t; group by r.k; best <- take 2 [{x.k, x.id} | x <- r; order by x.id]]',
+  ])('a commit that changes many rows of %s tells of each element once', async (definition) => {
+    const db = await opened(`table t (id: Int key, k: Int); view v = ${definition}`);
+    const [t, view, heard] = [db.table('t'), db.view('v'), listen(db, 'v')];
+    const weighted = (rows, weight) => rows.map((row) => [row, weight]);
+    for (const [round, reads] of [false, false, true, true].entries()) {
+      const before = view.value();
+      db.transaction(() => {
+        for (let i = 0; i < 90; i++) {
+          t.insert({ id: -90 * round - i, k: i % 30 });
+          if (reads) view.value();
+        }
+      });
+      const net = new Map();
+      for (const [row, weight] of [...weighted(before, -1), ...weighted(view.value(), 1)])
+        net.set(JSON.stringify(row), (net.get(JSON.stringify(row)) ?? 0) + weight);
+      const told = heard().map(([row, weight]) => [JSON.stringify(row), weight]);
+      expect(told.sort()).toEqual([...net].filter(([, weight]) => weight !== 0).sort());
+    }
+  });
+
   test('a commit is checked again once a blocking test has been declared', async () => {
     const db = await opened(NUMBERS);
     const heard = listen(db, 'v');
