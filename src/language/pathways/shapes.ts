@@ -10,6 +10,7 @@ import { evolutionsSince } from '../checker/catalog/evolutions.ts';
 import { splitName } from '../checker/catalog/schema-graph.ts';
 import { type Evolution, MAIN, type SchemaShape, type TableShape } from '../checker/catalog/schemas.ts';
 import { Checker } from '../checker/context/checker.ts';
+import { beforeColumnEdits, editsColumns } from './column-edits.ts';
 import { ofRecords, ofStored } from './shapes/tables.ts';
 import { applySteps } from './steps.ts';
 
@@ -51,29 +52,49 @@ export function readsSchema({ views, schemas }: Catalog, view: string): boolean 
   return [...reached].some((name) => schemas.definitions.has(name));
 }
 
-const earlierShapes = new WeakMap<Evolution, { after: SchemaShape; before: SchemaShape }>();
+/** Under the first of some evolutions in a row, the schema before them. */
+const earlierShapes = new WeakMap<Evolution, { stretch: Stretch; after: SchemaShape; before: SchemaShape }>();
+
+type Stretch = readonly Evolution[];
 
 /** The schema through the reverse of each evolution since the checker's epoch. `site` is blamed if that fails. */
 export function shapeSeenBy(checker: Checker, schema: string, site: Span): SchemaShape {
   const { catalog } = checker;
-  return evolutionsSince(catalog.schemas, schema, checker.epoch).reduceRight(
-    (after, evolution) => {
-      const known = earlierShapes.get(evolution);
-      if (known?.after === after) return known.before;
-      const inner = new Checker(catalog);
-      const before = applySteps(inner, after, evolution.reverse).shape;
-      const [cause] = inner.reporter.diagnostics;
-      if (cause)
-        checker.reporter.report({
-          code: cause.code,
-          span: site,
-          message: `it is read through the reverse of earlier steps, where ${cause.message}`,
-        });
-      else earlierShapes.set(evolution, { after, before });
-      return before;
-    },
+  const undo = (after: SchemaShape, stretch: Stretch): SchemaShape => {
+    const known = earlierShapes.get(stretch[0]);
+    const isSame = known?.stretch.length === stretch.length && known.stretch.every((it, i) => it === stretch[i]);
+    if (isSame && known.after === after) return known.before;
+    const edited = editsColumns(stretch[0]) ? beforeColumnEdits(after, stretch) : null;
+    if (!edited && stretch.length > 1) return stretch.reduceRight((shape, one) => undo(shape, [one]), after);
+    const inner = new Checker(catalog);
+    const before = edited ?? applySteps(inner, after, stretch[0].reverse).shape;
+    const [cause] = inner.reporter.diagnostics;
+    if (cause)
+      checker.reporter.report({
+        code: cause.code,
+        span: site,
+        message: `it is read through the reverse of earlier steps, where ${cause.message}`,
+      });
+    else earlierShapes.set(stretch[0], { stretch, after, before });
+    return before;
+  };
+  return stretchesOf(evolutionsSince(catalog.schemas, schema, checker.epoch)).reduceRight(
+    undo,
     shapeNow(catalog, schema),
   );
+}
+
+/** Evolutions in a row that only edit columns are undone together, and any other on its own. */
+function stretchesOf(evolutions: readonly Evolution[]): Stretch[] {
+  const stretches: Evolution[][] = [];
+  let isOpen = false;
+  for (const evolution of evolutions) {
+    const joins = editsColumns(evolution);
+    if (joins && isOpen) stretches[stretches.length - 1].push(evolution);
+    else stretches.push([evolution]);
+    isOpen = joins;
+  }
+  return stretches;
 }
 
 /** The relations that a view reads. If `main` has evolved since the view's epoch, that schema counts as one. */

@@ -2,6 +2,7 @@
 
 import type { Span } from '../../../core/diagnostics/diagnostic.ts';
 import { isDatabase } from '../../../core/typed/schema.ts';
+import { memoized } from '../../../core/values/memoized.ts';
 import { textOf } from '../../syntax/source-text.ts';
 import { followTable, withoutStepsOn } from '../catalog/evolutions.ts';
 import {
@@ -167,8 +168,21 @@ export function recordOf(run: Run, evolve: ScriptStatement): HistoryEntry[] {
 
 /** The later steps of the script that happened in an earlier run. The current statement was written before them. */
 export function stepsAhead(run: Run): HistoryEntry[] {
-  return run.evolvesAhead().flatMap((item) => recordOf(run, item).filter(({ names }) => names));
+  const known = recordedSteps(run.catalog.history);
+  const steps: HistoryEntry[] = [];
+  for (const item of run.evolvesAhead()) {
+    if (!known.has(item))
+      known.set(
+        item,
+        recordOf(run, item).filter(({ names }) => names),
+      );
+    for (const step of known.get(item) ?? []) steps.push(step);
+  }
+  return steps;
 }
+
+/** Every statement of a script that is run again asks about the same later steps. */
+const recordedSteps = memoized((_history: object) => new WeakMap<ScriptStatement, HistoryEntry[]>());
 
 /** The epoch just before the first of `stepsAhead` that passes the test. If none does, it is the present. */
 export function epochBefore(run: Run, matters: (step: HistoryEntry) => boolean): number {

@@ -2,7 +2,8 @@ import { widen } from '../../../core/typed/build.ts';
 import { type Expr, readView } from '../../../core/typed/expr.ts';
 import { join } from '../../../core/typed/join.ts';
 import type { ViewSchema } from '../../../core/typed/schema.ts';
-import type { PossibleLoss } from '../../../core/typed/statement.ts';
+import type { Declarations, PossibleLoss } from '../../../core/typed/statement.ts';
+import { descendants } from '../../../core/typed/traverse.ts';
 import type { Catalog } from '../../checker/catalog/catalog.ts';
 import { evolvedDescriptions } from '../../checker/catalog/descriptions.ts';
 import { evolutionsSince } from '../../checker/catalog/evolutions.ts';
@@ -60,13 +61,29 @@ export async function evolve(run: Run, statement: Evolve, folder: string): Promi
   if (hasFailed()) return run.change(start);
   const isExtended = steps.some(({ verb }) => verb === 'extend');
   const read = isExtended || statement.source ? [] : reshaping.successors;
-  run.emit({ kind: 'reshape', tables: reshaping.filled, altered: reshaping.altered, read, views }, span);
   const losesData = steps.some(({ verb }) => verb === 'contract');
+  if (!losesData) skipFormerViews(run, views, reshaping);
+  run.emit({ kind: 'reshape', tables: reshaping.filled, altered: reshaping.altered, read, views }, span);
   run.emit(
     { kind: 'report', lines, possibleLosses: losesData ? possibleLossesOf(start, run.catalog, name.text, views) : [] },
     span,
   );
   if (happensOnce(run.current)) rememberSteps(run, name.text, all, taken);
+}
+
+/**
+ * If the last statement was an evolution whose views this one replaces before anything reads them, they are not built.
+ * What is kept of a remote table depends on each definition in turn.
+ */
+function skipFormerViews({ statements, catalog }: Run, views: readonly ViewSchema[], { filled }: Reshaping): void {
+  const [last, report] = statements.slice(-2);
+  if (last?.kind !== 'reshape' || report?.kind !== 'report' || report.possibleLosses.length > 0) return;
+  const names = new Set(views.map(({ name }) => name));
+  const isRemote = ({ tables }: Declarations) => [...tables.values()].some(({ remote }) => remote);
+  if (!last.views.every(({ name }) => names.has(name)) || [last, catalog].some((it) => isRemote(it.declarations)))
+    return;
+  if (filled.some(({ rows }) => rows && [...descendants(rows)].some(({ kind }) => kind === 'view'))) return;
+  statements[statements.length - 2] = { ...last, views: [] };
 }
 
 /** Records an evolution whose steps have been applied, and repairs what depends on the schema. `start` is as before it. */
