@@ -2,6 +2,8 @@ import { figure, judged, printTable } from '../report.mjs';
 import { child, medians } from '../storage/children.mjs';
 
 const FEW_ROWS = 1000;
+const EVOLUTIONS = [20, 200];
+const WAYS = { script: 'one script', again: 'that script again', runs: 'a run for each' };
 const LENGTHS = [125, 250, 500];
 
 export function pathways({ orders: rows, repeat }) {
@@ -37,6 +39,24 @@ export function pathways({ orders: rows, repeat }) {
       figure(many[step], 2),
       ...judged(many[step] / few[step], 'at most', 2),
     ]),
+  );
+
+  printTable(
+    'Many evolutions of a table with three views',
+    ['Warehouse', 'As', ...EVOLUTIONS.map((steps) => `ms for ${steps}`), 'Ratio', 'Target', 'Result'],
+    ['memory', 'stored'].flatMap((place) => {
+      const [short, long] = measure(
+        'many',
+        EVOLUTIONS.map((steps) => [steps, place]),
+      );
+      return Object.entries(WAYS).map(([way, label]) => [
+        place,
+        label,
+        figure(short[way], 1),
+        figure(long[way], 1),
+        ...judged(long[way] / short[way], 'at most', 12),
+      ]);
+    }),
   );
 
   const times = measure(
