@@ -3,7 +3,7 @@ import { appendFileSync, readFileSync, utimesSync, writeFileSync } from 'node:fs
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { folderWith } from '../../support/folder.ts';
-import { insert, linesOf, remove, runnerIn, update } from './debezium-log.ts';
+import { following, insert, linesOf, remove, runnerIn, update } from './debezium-log.ts';
 
 const UNCHANGED = '__debezium_unavailable_value';
 const row = (id, v = 'a') => ({ id, v });
@@ -83,6 +83,32 @@ describe('a second snapshot', () => {
     expect(await result(table(), events.toSpliced(3, 0, read(row(2), 'true', at(20))))).toBe('1b 2a 3a');
   });
 
+  describe('that has no row of the table', () => {
+    const other = (mark, lsn, table = 'u') => read(row(9), mark, { table, ...at(lsn) });
+    const own = (lsn) => read(row(1), 'first', { table: 't', ...at(lsn) });
+    const events = [own(10), other('last', 10), other('first', 20), other('last', 20)];
+
+    test.each([keyed, keyless, remote])('fails until it is known to be empty or left out (%#)', async (table) => {
+      const error = await result(table(), events);
+      expect(error).toContain('e.jsonl:4: a second snapshot has ended here without any row of t');
+      const line = /put the line (\S+) before/.exec(error)[1];
+      expect(await result(table(), events.toSpliced(3, 0, line))).toBe('');
+      expect(await result(table("snapshots: 'partial'"), events)).toBe('1a');
+    });
+
+    test('gives a note where snapshots are whole', async () => {
+      const log = following(events, { snapshots: 'whole' });
+      expect(await log.rows()).toEqual([[1, 'a']]);
+      expect(log.reports).toEqual([expect.stringMatching(/^t.jsonl:4: .* It keeps its rows/)]);
+    });
+
+    test('is not seen in the snapshot of a new table, or where later events bear the rows out', async () => {
+      expect(await result(keyed(), [...events.slice(0, 2), other('last', 20, 'fresh')])).toBe('1a');
+      for (const later of [own(20), update(null, row(1), { table: 't', ...at(30) })])
+        expect(await session([...events, later]).run(`${keyed()} count t;`)).toBe('1');
+    });
+  });
+
   test('goes on once the option is added', async () => {
     const { run, append } = session(first);
     await run(`${keyless()} view n = count t;`);
@@ -117,6 +143,18 @@ describe('a second snapshot', () => {
       expect(await result(table(), [...events, ...events])).toBe('1b 2a 3a');
     expect(await result(keyed(), [events[1], events[2], events[0], events[3]])).toBe('1b 2a 3a');
   });
+});
+
+test('a nullable column with a default gets a note, since its nulls may be lost', async () => {
+  const reportsFor = async (v) => {
+    const schema = { fields: [{ field: 'after', fields: [{ field: 'v', type: 'string', ...v }] }] };
+    const log = following([{ schema, payload: insert(row(1)) }]);
+    await log.rows({ isFirst: true });
+    return log.reports;
+  };
+  expect(await reportsFor({ optional: true, default: 'a' })).toEqual([expect.stringContaining("a null in 'v' of t")]);
+  expect(await reportsFor({ optional: false, default: 'a' })).toEqual([]);
+  expect(await reportsFor({ optional: true })).toEqual([]);
 });
 
 describe('a restart', () => {

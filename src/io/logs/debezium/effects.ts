@@ -22,16 +22,20 @@ export interface StandIn {
   readonly given: PartialRow | null;
 }
 
-/** A later snapshot of an origin `begins` or `ends`, or the origin's rows are `cleared` while those of others may stay. */
+/**
+ * A later snapshot of an origin `begins` or `ends`, or the origin's rows are `cleared` while those of others may stay.
+ * Or a snapshot has ended that had no row of the origin: it is `omitted` if that one took other tables again, and
+ * otherwise `unseen`. Only a reading from the file's start can tell those two apart.
+ */
 export interface Boundary {
   readonly table: TableSchema;
-  readonly kind: 'begins' | 'ends' | 'cleared';
+  readonly kind: 'begins' | 'ends' | 'cleared' | 'omitted' | 'unseen';
   readonly origin: string;
   readonly place: string;
 }
 
 export function isBoundary(effect: Effect): effect is Boundary {
-  return effect.kind === 'begins' || effect.kind === 'ends' || effect.kind === 'cleared';
+  return !('before' in effect);
 }
 
 /** Ends a poll at an effect that depends on more than the stored rows. The tables are then read anew. */

@@ -13,6 +13,7 @@ import { needsWholeRows, showTable, WHOLE_ROWS } from './changes.ts';
 import { agrees, type Boundary, type Effect, isBoundary, type RowEffect, type StandIn } from './effects.ts';
 import type { LogFile } from './file.ts';
 import type { TableNames } from './names.ts';
+import { truncationOf } from './origins.ts';
 import { completePosition, type FilePosition, startFor, verified } from './position.ts';
 import { walk } from './walk.ts';
 
@@ -38,6 +39,8 @@ class Fold {
   /** When each row was last written. */
   private written: Period[] = [];
   private readonly periods = new Map<string, Period>();
+  /** By origin, the snapshot that had none of its rows, until an event shows that an older row is still there. */
+  private readonly omissions = new Map<string, Boundary>();
   private removed = 0;
   /** A row that fails the request can be forgotten only if no later event relies on its values. */
   private readonly remembers: Request['keeps'];
@@ -56,6 +59,13 @@ class Fold {
     if (this.mayForget && this.removed > Math.max(FEWEST_SWEPT, this.rows.length / 2)) this.sweep();
   }
 
+  /** The end of a snapshot that lacked an origin, if rows from before it are left. */
+  get omission(): Boundary | undefined {
+    return [...this.omissions.values()].find(({ origin }) =>
+      this.written.some((_, at) => this.isOlder(at, this.periodOf(origin))),
+    );
+  }
+
   finish(): void {
     const { request, rows, copies } = this;
     for (const [at, row] of rows.entries()) {
@@ -68,6 +78,12 @@ class Fold {
     const { kind, before, after, table, standIn, mayRepeat } = effect;
     const period = this.periodOf(effect.origin);
     if (standIn) this.checkKey(effect, standIn);
+    if (
+      this.omissions.size > 0 &&
+      kind !== 'insert' &&
+      this.isOlder(this.find((before ?? after) as Row, period), period)
+    )
+      this.omissions.delete(effect.origin);
     const row = after && this.completed(effect, after);
     if (before && !this.remove(before, period) && table.key.length === 0 && before.some(isUnfitNull))
       throw partialOldRow(effect);
@@ -95,7 +111,10 @@ class Fold {
   private cross(boundary: Boundary): void {
     const { kind, table } = boundary;
     const period = this.periodOf(boundary.origin);
-    if (kind === 'begins') {
+    if (kind === 'unseen') return;
+    if (kind === 'omitted') this.omissions.set(boundary.origin, boundary);
+    else this.omissions.delete(boundary.origin);
+    if (kind === 'begins' || kind === 'omitted') {
       this.periods.set(boundary.origin, { ...period });
       return;
     }
@@ -104,6 +123,11 @@ class Fold {
     );
     if (kind === 'ends' && gone.length > 0 && table.source?.options.snapshots !== 'whole') throw rowsLeftOut(boundary);
     this.removeAll(gone);
+  }
+
+  /** Whether this is a row of the period's origin that was last written before the period. */
+  private isOlder(at: number, period: Period): boolean {
+    return this.copies[at] > 0 && this.written[at].origin === period.origin && this.written[at] !== period;
   }
 
   private periodOf(origin: string): Period {
@@ -222,6 +246,19 @@ function rowsLeftOut({ place, table }: Boundary): Failure {
   );
 }
 
+/** A snapshot can be of some tables only, so even `snapshots: 'whole'` does not show that the table is empty. */
+function tellOfOmission({ place, table, origin }: Boundary, report: (line: string) => void): void {
+  const message = `${place}: a second snapshot has ended here without any row of ${showTable(table)}, and the events do not say whether that was empty or left out`;
+  const ifEmpty = `if it was empty, put the line ${truncationOf(origin)} before this one`;
+  if (table.source?.options.snapshots !== 'whole')
+    throw new Failure(
+      'second-snapshot',
+      message,
+      `${ifEmpty}; to keep its rows, add the option \`snapshots: 'partial'\``,
+    );
+  report(`${message}. It keeps its rows; ${ifEmpty}, and \`reload ${showTable(table)};\``);
+}
+
 /** Gives each request its rows, as of the position. */
 export async function readRows(
   file: LogFile,
@@ -244,6 +281,8 @@ export async function readRows(
     if (isFirst) names.introduce(table);
     else names.check(table);
   }
+  for (const omission of new Set(folds.map((fold) => fold.omission)))
+    if (omission) tellOfOmission(omission, names.report);
   for (const fold of folds) fold.finish();
 }
 

@@ -38,7 +38,7 @@ export class TableFollower {
   follow(event: ChangeEvent, tracker: ProgressTracker, repeats: () => boolean): void {
     const { decoder, origins } = this;
     if (!decoder.takes(event)) {
-      origins?.pass(event);
+      origins?.pass(event, tracker.position);
       return;
     }
     if (this.isDropped(event, tracker, repeats)) return;

@@ -1,8 +1,8 @@
 // A file of Debezium's change events as a `ChangeLog`. A poll walks the new lines, and a snapshot folds all of them.
 //
 // A poll reads the tables from the start if an event cannot be settled from the stored rows: at the end of a second
-// snapshot (for a remote table, at any of its rows), or where a change of key began in the last poll and leaves a value
-// out.
+// snapshot (for a remote table, at any of its rows) or of one without the table, or where a change of key began in the
+// last poll and leaves a value out.
 
 import type { Source, TableSchema } from '../../../core/typed/schema.ts';
 import { Failure } from '../../../core/values/failure.ts';

@@ -2,11 +2,12 @@
 
 import type { TableSchema } from '../../../core/typed/schema.ts';
 import { Failure } from '../../../core/values/failure.ts';
-import { showText } from '../../messages.ts';
+import { showNames, showText } from '../../messages.ts';
 import { looseName } from '../../readers/headers.ts';
 import { namesOf, showTable, takes } from './changes.ts';
 import { type ChangeEvent, eventsIn } from './events.ts';
 import type { LogFile } from './file.ts';
+import { fieldsOf } from './schemas.ts';
 
 const MOST_NAMES = 10_000;
 const MOST_LISTED = 10;
@@ -21,7 +22,7 @@ export class TableNames {
   constructor(
     private readonly file: LogFile,
     private readonly tables: readonly TableSchema[],
-    private readonly report: (line: string) => void,
+    readonly report: (line: string) => void,
   ) {}
 
   add(event: ChangeEvent): void {
@@ -61,10 +62,23 @@ export class TableNames {
     const all = [...this.events.values()];
     const own = all.filter((event) => takes(table, event));
     if (own.length === 0 && all.length > 0 && all.length < MOST_NAMES) this.reportAbsent(table, all);
+    if (own.length > 0) this.reportDefaults(table, own[0]);
     const qualified = own.filter(({ table, qualifier }) => table !== null && qualifier !== null);
     if (qualified.length < 2) return;
     const choice = `the option \`table: ${showText(qualified[0].fullName)}\` would take one`;
     this.report(`${showTable(table)} takes the events of ${listed(qualified)} from ${this.file.name}; ${choice}`);
+  }
+
+  /** No event shows whether the connector is set to keep nulls. */
+  private reportDefaults(table: TableSchema, event: ChangeEvent): void {
+    const columns = new Set(table.columns.map(({ name }) => looseName(name)));
+    const doubted = [...fieldsOf(fieldsOf(event.schema).get('after'))].flatMap(([name, field]) =>
+      field.optional === true && field.default != null && columns.has(looseName(name)) ? name : [],
+    );
+    if (doubted.length === 0) return;
+    this.report(
+      `${event.place}: a null in ${showNames(doubted)} of ${showTable(table)} arrives as the column's default, unless the connector has \`value.converter.replace.null.with.default=false\``,
+    );
   }
 
   private reportAbsent(table: TableSchema, others: readonly ChangeEvent[]): void {

@@ -14,6 +14,7 @@ import { Failure } from '../../../core/values/failure.ts';
 import { showTable } from './changes.ts';
 import type { Boundary, Effect } from './effects.ts';
 import { type ChangeEvent, scalarText } from './events.ts';
+import { Omissions } from './omissions.ts';
 import type { SourcePosition } from './replays.ts';
 
 interface Origin {
@@ -44,6 +45,7 @@ export class Origins {
   private named: ChangeEvent | undefined;
   /** The origins in a snapshot whose end only another table's event may show. */
   private unmarked: string[];
+  private readonly omissions = new Omissions();
 
   /** Boundaries go to `emit`. */
   constructor(
@@ -52,11 +54,14 @@ export class Origins {
     private readonly emit: (effect: Effect) => void,
   ) {
     this.unmarked = unmarkedIn(stages);
+    for (const [name, { position }] of Object.entries(stages)) this.omissions.cover(name, position);
   }
 
   /** Call it for an event of another table, which may show that a snapshot has ended. */
-  pass(event: ChangeEvent): void {
+  pass(event: ChangeEvent, position: SourcePosition | null): void {
     const isLast = event.source.snapshot === 'last';
+    if (event.op === 'r' && !event.isIncremental) this.omissions.pass(event);
+    if (isLast) this.markOmitted(event, position?.join());
     if (this.unmarked.length === 0 || (event.op === 'r' && !isLast)) return;
     for (const name of this.unmarked) {
       const origin = this.stages[name];
@@ -85,6 +90,7 @@ export class Origins {
     if (event.op !== 'r' || !CLOSING_MARKS.includes(event.source.snapshot)) return;
     this.stages = { ...this.stages, [this.name]: { ...this.stages[this.name], time: timeOf(event) } };
     this.close(this.name, event);
+    if (event.source.snapshot === 'last') this.omissions.endSnapshot();
   }
 
   /** True if the truncation is of every origin. Otherwise it clears those that it is of. */
@@ -100,6 +106,16 @@ export class Origins {
     return isOfAll;
   }
 
+  /** `event` is the last row of a snapshot. */
+  private markOmitted(event: ChangeEvent, position: string | undefined): void {
+    const { omissions, table } = this;
+    for (const name of table.source?.options.snapshots === 'partial' ? [] : Object.keys(this.stages)) {
+      if (JSON.parse(name)[0] === partsOf(event)[0] && omissions.lacks(name, position))
+        this.mark(omissions.isRepeat ? 'omitted' : 'unseen', name, event);
+    }
+    omissions.endSnapshot();
+  }
+
   private takeIncremental(origin: Origin | undefined, event: ChangeEvent): boolean {
     if (!origin) this.set(this.name, { stage: 'filling' });
     else if (origin.stage !== 'filling' && this.table.key.length === 0) throw this.wouldDouble(event);
@@ -108,11 +124,15 @@ export class Origins {
 
   private takeRead(origin: Origin | undefined, event: ChangeEvent, position: string | undefined): boolean {
     const { name, table } = this;
+    this.omissions.take(name);
     const mark = event.source.snapshot;
     const isMarked = OPENING_MARKS.includes(mark);
     const hasKey = table.key.length > 0;
     const began = position ? undefined : scalarText(event.source.ts_ms);
-    const start = (stage: Origin['stage']) => this.set(name, { stage, position, began, isMarked, time: timeOf(event) });
+    const start = (stage: Origin['stage']) => {
+      this.omissions.cover(name, position);
+      this.set(name, { stage, position, began, isMarked, time: timeOf(event) });
+    };
     if (!origin) {
       start('first');
       return false;
@@ -165,10 +185,7 @@ export class Origins {
   private wouldDouble(event: ChangeEvent): Failure {
     const { isIncremental } = event;
     const what = isIncremental ? 'an incremental' : 'a second';
-    const line = JSON.stringify({
-      op: 't',
-      source: { schema: event.qualifier ?? undefined, table: event.table ?? undefined },
-    });
+    const line = truncationOf(this.nameOf(event));
     return new Failure(
       'second-snapshot',
       `${event.place}: ${what} snapshot begins here, which would double the rows of ${showTable(this.table)}, since it has no key`,
@@ -177,6 +194,12 @@ export class Origins {
         : `if it has all the rows, add the option \`snapshots: 'whole'\`, or put the line ${line} before this one`,
     );
   }
+}
+
+/** The line that empties an origin. */
+export function truncationOf(origin: string): string {
+  const [, schema, table] = JSON.parse(origin);
+  return JSON.stringify({ op: 't', source: { schema: schema ?? undefined, table: table ?? undefined } });
 }
 
 function partsOf({ source: { db }, qualifier, table }: ChangeEvent): (string | null)[] {
