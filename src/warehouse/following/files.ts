@@ -133,7 +133,7 @@ export class FollowedFiles {
 
   private historyOf(file: DataFile): FileHistory {
     const key = `${file.format} ${file.path}`;
-    const history = this.histories.get(key) ?? new FileHistory(file);
+    const history = this.histories.get(key) ?? new FileHistory(file, this.host.report);
     this.histories.set(key, history);
     return history;
   }

@@ -4,19 +4,28 @@ import { closeSync, openSync, readSync, statSync } from 'node:fs';
 import { orNull } from '../../io/errors.ts';
 import type { DataFile } from '../../io/files.ts';
 import { QUIET_MILLISECONDS, stampOfStats } from './stamps.ts';
-import { isOpenForWriting } from './writers.ts';
+import { type Writer, writerOf } from './writers.ts';
 
 /** How long a file must stay as it is if it has shrunk, or before a last row without a line break counts. */
 export const LONG_MILLISECONDS = 3000;
 /** A file that was written anew and never rests that long, such as a log after its rotation, is read after this time. */
 const LONGEST_MILLISECONDS = 6000;
-/** A writer that has been found is looked for again after this long, or `WRITER_REST` times the search's time. */
-const WRITER_MILLISECONDS = 500;
-const WRITER_REST = 50;
+/** A writer that overwrites a file is waited for this long. After that it is taken to be writing a log. */
+const OVERWRITING_MILLISECONDS = 60_000;
 /** A file has only grown if it is longer, and so many bytes before its former end are the same. */
 const COMPARED_BYTES = 4096;
 /** The formats that can be read while they grow. The others show by themselves that they are cut short. */
 const OF_LINES = ['csv', 'tsv', 'jsonl'];
+
+/** A change other than growth, with all that has followed it. */
+interface Rewrite {
+  /** When it began, or when its writer was last seen overwriting the file. */
+  at: number;
+  hasShrunk: boolean;
+  /** When the file's lines were first seen to be replaced. It is null if the file may only have been touched. */
+  replacedAt: number | null;
+  isAnnounced: boolean;
+}
 
 export class FileHistory {
   readonly isOfLines: boolean;
@@ -29,41 +38,66 @@ export class FileHistory {
   /** The stamp with which a reading last met an unfinished row. */
   cutAt: string | null = null;
   private finishedAt: string | null = null;
-  /** Until then, the file counts as open for writing. */
-  private heldUntil = 0;
+  /** When the present stamp was first seen. */
+  private stampedAt = 0;
+  /** As of the last `observe`, the writer that has replaced its lines still has it open. */
+  private isOverwritten = false;
   private inode: bigint | undefined;
   private ending = '';
   private changedAt = 0;
   private hasGrown = true;
   /** Set from when the file is written anew until it has been read, or has had a long rest. */
-  private rewrite: { readonly at: number; hasShrunk: boolean } | null = null;
+  private rewrite: Rewrite | null = null;
 
-  constructor(private readonly file: DataFile) {
+  constructor(
+    private readonly file: DataFile,
+    private readonly report: (line: string) => void,
+  ) {
     this.isOfLines = !file.gzip && OF_LINES.includes(file.format);
   }
 
   observe(): this {
+    this.observeStamp();
+    this.observeWriter();
+    return this;
+  }
+
+  private observeStamp(): void {
     const stats = orNull(() => statSync(this.file.path, { bigint: true }));
     const stamp = stampOfStats(this.file.path, stats);
     const now = performance.now();
     this.observedAt = now;
-    if (stamp === this.stamp) return this;
+    if (stamp === this.stamp) return;
     const size = Number(stats?.size ?? 0);
     if (this.stamp === '') this.changedAt = now - Math.max(0, Date.now() - Number(stats?.mtimeMs ?? 0));
     else {
-      if (this.hasRested(LONG_MILLISECONDS)) this.rewrite = null;
-      this.hasGrown =
-        this.isOfLines && stats?.ino === this.inode && size > this.size && this.bytesBefore(this.size) === this.ending;
+      if (this.hasRested(LONG_MILLISECONDS) && !this.isOverwritten) this.rewrite = null;
+      const hasSameEnding =
+        this.isOfLines && stats?.ino === this.inode && size >= this.size && this.bytesBefore(this.size) === this.ending;
+      this.hasGrown = hasSameEnding && size > this.size;
       if (!this.hasGrown) {
         this.rewrites++;
-        this.rewrite ??= { at: now, hasShrunk: false };
+        this.rewrite ??= { at: now, hasShrunk: false, replacedAt: null, isAnnounced: false };
         this.rewrite.hasShrunk ||= size < this.size;
+        if (this.isOfLines && !hasSameEnding) this.rewrite.replacedAt ??= now;
       }
       this.changedAt = now;
     }
-    [this.stamp, this.size, this.inode] = [stamp, size, stats?.ino];
+    [this.stamp, this.size, this.inode, this.stampedAt] = [stamp, size, stats?.ino, now];
     if (this.isOfLines) this.ending = this.bytesBefore(size);
-    return this;
+  }
+
+  private observeWriter(): void {
+    const { rewrite, observedAt } = this;
+    const waited = observedAt - (rewrite?.replacedAt ?? -Infinity);
+    // A file that would not be read yet anyway is not worth a search.
+    const isWorthSearch = this.isOverwritten || this.isQuiet || waited >= LONG_MILLISECONDS;
+    this.isOverwritten = waited < OVERWRITING_MILLISECONDS && isWorthSearch && this.writer === 'overwrites';
+    if (!rewrite || !this.isOverwritten) return;
+    rewrite.at = observedAt;
+    if (waited < LONGEST_MILLISECONDS || rewrite.isAnnounced) return;
+    rewrite.isAnnounced = true;
+    this.report(`${this.file.name} is being written anew. Its former rows stay until it is closed, or for a minute.`);
   }
 
   get isQuiet(): boolean {
@@ -72,6 +106,7 @@ export class FileHistory {
 
   /** It is being written anew, so what it holds may be only the start. */
   get isBeingRewritten(): boolean {
+    if (this.isOverwritten) return true;
     return !this.mayBeCut && !this.hasRested(this.rewrite?.hasShrunk ? LONG_MILLISECONDS : QUIET_MILLISECONDS);
   }
 
@@ -86,7 +121,7 @@ export class FileHistory {
 
   /** Whether a last row without a line break counts. */
   get isFinished(): boolean {
-    if (this.finishedAt !== this.stamp && this.seemsFinished && !this.hasWriter()) this.finishedAt = this.stamp;
+    if (this.finishedAt !== this.stamp && this.seemsFinished && !this.writer) this.finishedAt = this.stamp;
     return this.finishedAt === this.stamp;
   }
 
@@ -102,6 +137,9 @@ export class FileHistory {
 
   /** A reading has been committed. If it took in all of the file, `whole` is the stamp that the file had. */
   accept(whole: string | null): void {
+    const isStillGrowing = this.isOverdue && this.hasGrown && !this.hasRested(LONG_MILLISECONDS);
+    if (this.rewrite?.replacedAt != null && (isStillGrowing || this.writer))
+      this.report(`${this.file.name} was written anew and is not finished. It is read as far as it goes, as a log is.`);
     this.rewrite = null;
     this.finishedAt = whole ?? this.finishedAt;
   }
@@ -110,12 +148,9 @@ export class FileHistory {
     return this.rewrite !== null && this.observedAt - this.rewrite.at >= LONGEST_MILLISECONDS;
   }
 
-  private hasWriter(): boolean {
-    const began = performance.now();
-    if (began < this.heldUntil) return true;
-    if (!isOpenForWriting(this.file.path)) return false;
-    this.heldUntil = began + Math.max(WRITER_MILLISECONDS, WRITER_REST * (performance.now() - began));
-    return true;
+  /** A writer that is known already spares a search. */
+  private get writer(): Writer | null {
+    return writerOf(this.file.path, 0) ?? writerOf(this.file.path, this.stampedAt);
   }
 
   private hasRested(milliseconds: number): boolean {

@@ -1,7 +1,8 @@
 import { appendFileSync, closeSync, openSync, utimesSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { FileHistory } from '../../../src/warehouse/following/history.ts';
 import { execute, projectWith } from '../../support/command.ts';
 import { eventually, watching } from './watching.ts';
 
@@ -109,4 +110,46 @@ test.runIf(process.platform === 'linux')('a last row waits for as long as its wr
   closeSync(writer);
   await watch.holds('v', [1, 5000]);
   expect(arrivals(watch, 'v')).toEqual([1, 5000]);
+});
+
+/** It never goes back, since searches for writers are shared by their times. */
+let now = 0;
+
+/** A file that is emptied and then held open with these flags, under a clock that only `after` moves. */
+function rewritten(flags) {
+  const path = join(projectWith({ 't.csv': 'n\n1\n2\n3\n' }), 't.csv');
+  now = Math.max(now, Math.ceil(performance.now()));
+  const clock = vi.spyOn(performance, 'now').mockImplementation(() => now);
+  onTestFinished(() => clock.mockRestore());
+  const notes = [];
+  const history = new FileHistory({ path, name: 't.csv', format: 'csv' }, (line) => notes.push(line)).observe();
+  closeSync(openSync(path, 'w'));
+  const writer = openSync(path, flags);
+  function after(seconds, text = '') {
+    now += 1000 * seconds;
+    if (text) writeSync(writer, text);
+    return history.observe().isReadable;
+  }
+  after(1, 'n\n');
+  return { history, notes, after, close: () => closeSync(writer) };
+}
+
+test.runIf(process.platform === 'linux')('a slow rewrite is read only once its writer has closed the file', () => {
+  const { history, notes, after, close } = rewritten('w');
+  expect([after(4), after(4, '1\n'), after(20), after(1, '2\n'), after(4)]).not.toContain(true);
+  close();
+  expect(after(1)).toBe(true);
+  history.accept(history.stamp);
+  expect(notes).toEqual([expect.stringContaining('t.csv is being written anew')]);
+});
+
+test.runIf(process.platform === 'linux').each([
+  ['a', 6],
+  ['w', 65],
+])('a log that is emptied and held open with %s is followed after %i s, with a note', (flags, seconds) => {
+  const { history, notes, after, close } = rewritten(flags);
+  onTestFinished(close);
+  expect(Array.from({ length: 70 }, () => after(1, '1\n')).indexOf(true) + 1).toBe(seconds);
+  history.accept(history.stamp);
+  expect(notes.at(-1)).toContain('t.csv was written anew and is not finished');
 });
