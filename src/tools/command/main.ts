@@ -93,6 +93,7 @@ function commandLine(): Command {
     .addOption(setOption())
     .addOption(dbOption())
     .addOption(nowOption())
+    .option('--all', 'begin with all the rows of every view, also of those that are stored')
     .action((file, options) => untilSignal(async (stop) => (await import('./watch.ts')).watch(file, options, stop)));
 
   program

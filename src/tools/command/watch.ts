@@ -1,6 +1,7 @@
 import { toJson } from '../../core/conversions/json.ts';
 import { rowCount, showLiteral } from '../../core/conversions/show.ts';
 import { escapeControls, paint } from '../../core/diagnostics/display.ts';
+import { readsTime } from '../../core/typed/time.ts';
 import { showName } from '../../core/typed/type.ts';
 import type { Binding } from '../../language/checker/script.ts';
 import { openWarehouse } from '../../warehouse/open.ts';
@@ -12,6 +13,7 @@ import { type Appearance, appearanceOf, cutToWidth } from '../output/terminal.ts
 import { type ViewChange, ViewFeed } from '../watch/feed.ts';
 import { watchHost } from '../watch/host.ts';
 import { LiveWarehouse } from '../watch/live-warehouse.ts';
+import { PrintedMark } from '../watch/printed.ts';
 import { watch as follow } from '../watch/watch.ts';
 
 interface WatchOptions {
@@ -19,39 +21,62 @@ interface WatchOptions {
   readonly set?: Binding[];
   readonly db?: string;
   readonly now?: TimeSource;
+  readonly all?: boolean;
 }
 
 export async function watch(
   script: string,
-  { format, set: bindings, db, now }: WatchOptions,
+  { format, set: bindings, db, now, all = false }: WatchOptions,
   stop: AbortController,
 ): Promise<number> {
   const stdout = new StandardOutput(stop.signal);
-  const warehouse = await openWarehouse(db ?? warehouseOf(script), { now, notify: note });
+  const path = db ?? warehouseOf(script);
+  const warehouse = await openWarehouse(path, { now, notify: note });
   const feed = new ViewFeed(warehouse, format === 'json' ? toJson : showLiteral);
   const live = new LiveWarehouse(warehouse, Infinity);
+  // Only a program adds the changes up, and a person's watch must not move its mark.
+  const mark = path && format === 'json' ? new PrintedMark(path) : null;
+  const lastCommit = () => warehouse.database.persistence?.commitId ?? 0;
 
   async function afterCommits(): Promise<void> {
     if (feed.lacksViews) await live.read(() => feed.followViews(true));
+    const commit = lastCommit();
     for (const change of feed.take()) {
       await stdout.write(
         format === 'json' ? jsonChanges(change) : readableChanges(change, appearanceOf(stdout.terminal)),
       );
     }
     if (stdout.isClosed) stop.abort();
+    else mark?.set(commit);
+  }
+
+  function begin(): void {
+    feed.followViews(all);
+    if (!all && mark?.former != null && lastCommit() !== 0) {
+      const isTimed = [...warehouse.database.declarations.views.values()].some(readsTime);
+      if (mark.former !== lastCommit()) tell(missedChanges('the warehouse has commits that no watch has printed'));
+      else if (isTimed) tell(missedChanges('time has passed since the last watch, and views name `now`'));
+    }
+    // A gap stays on record until this watch has started.
+    if (mark?.former === null) mark.set(lastCommit());
   }
 
   try {
-    await live.read(() => feed.followViews(false));
+    await live.read(begin);
     const started = async () => tell(`Watching ${escapeControls(script)}. Ctrl-C stops.`);
     await follow(
       { ...watchHost(live, stdout, format), afterCommits },
       { script, bindings, stop: stop.signal, isAlone: true, started },
     );
   } finally {
+    mark?.close(lastCommit());
     await live.close();
   }
   return SUCCESS;
+}
+
+function missedChanges(cause: string): string {
+  return `A reader of the earlier output may have missed changes: ${cause}. Start it afresh with \`--all\`.`;
 }
 
 const MOST_ROWS_SHOWN = 20;

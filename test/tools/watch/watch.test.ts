@@ -129,6 +129,26 @@ test('a watch that is killed and started again repeats no write', async () => {
   await eventually(() => expect(watch.lines()).toEqual(['1']));
 });
 
+test('a watch that starts after commits that nobody printed says so, and `--all` gives every row', async () => {
+  const script = 'table t (n: Int); once { insert into t 1; } view v = t.n; view w = range 1 (20000 * (count t - 1));';
+  const folder = projectWith({ 'main.iql': script });
+  const restarted = (...args) => watching(folder, ['--db', 'w.iqldb', ...args]);
+  await (await restarted()).stop();
+  const crashing = await restarted();
+  expect(crashing.times('missed changes')).toBe(0);
+  // The change is larger than a pipe holds, so the watch is killed after the commit and before all is printed.
+  crashing.child.stdout.pause();
+  crashing.write({ 'main.iql': `${script} once { insert into t 2; }` });
+  await crashing.says('Ran main.iql again');
+  crashing.child.kill('SIGKILL');
+  crashing.child.stdout.destroy();
+  await crashing.exited;
+  const warned = await restarted();
+  expect(warned.times('commits that no watch has printed')).toBe(1);
+  await warned.stop();
+  await (await restarted('--all')).holds('v', [1, 2]);
+});
+
 test('people get counts and some rows', async () => {
   const folder = projectWith({ 'main.iql': `view v = [(n: n, s: 'a\\nb') | n <- range 1 22]; view same = [1, 1];` });
   const watch = started(folder, ['watch', 'main.iql']);
