@@ -4,7 +4,7 @@
 import { inspect } from 'node:util';
 import { nullable } from '../../core/typed/type.ts';
 import { Failure } from '../../core/values/failure.ts';
-import type { Value } from '../../core/values/value.ts';
+import { same, type Value } from '../../core/values/value.ts';
 import type { DataFile } from '../files.ts';
 import { showText } from '../messages.ts';
 import type { InferredType } from './cells/profile.ts';
@@ -29,6 +29,8 @@ export class Assembly {
   readonly paths: PathColumns;
   readonly renames = new Renames();
   private readonly pathValues = new Map<SourceColumn, ReadonlyMap<DataFile, Value | Failure>>();
+  /** The columns in which a file has been seen to differ from its folder. */
+  private readonly disputed = new Set<string>();
   private observe: Observer | undefined;
   private place = '';
 
@@ -99,7 +101,9 @@ export class Assembly {
       ? this.columnsIn(file, heading, columns)
       : columns.filter(({ name }) => name !== this.input.options.file);
     if (heading?.present) this.count({ ...heading.header, names: heading.present }, columns);
-    else if (heading?.hasHeader && file.member !== undefined) this.count(heading.header, columns);
+    else if (heading?.hasHeader && (file.member !== undefined || columns.some(({ inferred }) => inferred)))
+      this.count(heading.header, columns);
+    row = this.comparingWithFolders(file, columns, own, row);
     const needsPath = (column: SourceColumn) => this.pathValues.has(column) && !(heading && own.includes(column));
     const fromPath = [...columns.keys()].filter((i) => needsPath(columns[i]));
     if (own.length === columns.length && fromPath.length === 0) return { columns, row };
@@ -119,6 +123,30 @@ export class Assembly {
         }
         row(values);
       },
+    };
+  }
+
+  /** A file's own value wins over its folder's, though other programs take the folder's. */
+  private comparingWithFolders(
+    file: DataFile,
+    columns: readonly SourceColumn[],
+    own: readonly SourceColumn[],
+    row: Projection['row'],
+  ): Projection['row'] {
+    const { note } = this.input;
+    const compared = own.flatMap((column) => {
+      const value = this.pathValues.get(column)?.get(file) ?? null;
+      return value === null || value instanceof Failure ? [] : { at: columns.indexOf(column), value };
+    });
+    if (!note || compared.length === 0) return row;
+    return (values) => {
+      for (const { at, value } of compared) {
+        const { name } = columns[at];
+        if (values[at] === null || same(values[at], value) || this.disputed.has(name)) continue;
+        this.disputed.add(name);
+        note(`${file.name} and its folder differ in the column ${showText(name)}; the file's values are taken`);
+      }
+      row(values);
     };
   }
 

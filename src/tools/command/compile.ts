@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { escapeControls } from '../../core/diagnostics/display.ts';
+import { showName } from '../../core/typed/type.ts';
 import { Failure } from '../../core/values/failure.ts';
 import type { Binding } from '../../language/checker/script.ts';
 import { type Declared, declaredBy } from '../../targets/module/declarations.ts';
@@ -28,6 +29,8 @@ export async function compile(file: string, { output, target, set }: CompileOpti
   const declared = await declaredBy(readScript(file), set);
   writeOutputs(await (target === 'js' ? moduleFiles(declared, output) : sqlFiles(declared, target, output)));
   for (const note of declared.notes) tell(escapeControls(note));
+  for (const { name, test } of target === 'js' ? [] : declared.declarations.views.values())
+    if (test) tell(escapeControls(`note: the test ${showName(name)} becomes a view, and nothing reports its failures`));
   return SUCCESS;
 }
 

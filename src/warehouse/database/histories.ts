@@ -4,6 +4,7 @@ import { readView } from '../../core/typed/expr.ts';
 import { differencesOf } from '../../core/typed/histories.ts';
 import type { TableSchema, ViewSchema } from '../../core/typed/schema.ts';
 import { readsTime } from '../../core/typed/time.ts';
+import { showName } from '../../core/typed/type.ts';
 import { invariant } from '../../core/values/invariant.ts';
 import { push, tick } from '../../core/values/limits.ts';
 import { stringToTimestamp, timestampToString } from '../../core/values/time-text.ts';
@@ -15,9 +16,14 @@ import type { Database } from './database.ts';
 
 type Change = readonly [row: Row, copies: number];
 
+/** Machines' clocks differ by a little, which is not worth a word. */
+const SKEW_MICROSECONDS = 60e6;
+
 export class Histories {
   /** The run has no write lock, so it must record nothing. */
   arePaused = false;
+  /** The last time that was said to stand in, so that a watch does not say so at each commit. */
+  private readonly told = new Map<string, Exact>();
   /** The latest time in each history, by its name. */
   private readonly times: Slot<readonly (readonly [history: string, time: string])[]>;
 
@@ -75,6 +81,13 @@ export class Histories {
 
   private apply(schema: TableSchema, changes: readonly Change[]): void {
     const time = this.timeFor(schema.name);
+    const { clock, notices } = this.database;
+    if (Number(time) - Number(clock.now) > SKEW_MICROSECONDS && this.told.get(schema.name) !== time) {
+      this.told.set(schema.name, time);
+      notices.tell(
+        `the history ${showName(schema.name)} already reaches ${timestampToString(time)}, so its changes get that time, and not that of \`now\``,
+      );
+    }
     this.times.value = [
       ...this.times.value.filter(([name]) => name !== schema.name),
       [schema.name, timestampToString(time)],

@@ -5,10 +5,11 @@ import { Failure } from '../../core/values/failure.ts';
 import { hashValue } from '../../core/values/hash.ts';
 import type { Value } from '../../core/values/value.ts';
 import type { Table } from '../../engine/state/table.ts';
-import { showText } from '../../io/messages.ts';
+import { showNames, showText } from '../../io/messages.ts';
 import { type Census, MOST_UNDECLARED, pathTo } from '../../io/readers/census.ts';
 import type { Fingerprint } from '../../io/readers/fingerprint.ts';
 import type { Input } from '../../io/readers/format.ts';
+import { looseName } from '../../io/readers/headers.ts';
 import type { Ledger } from '../../io/readers/pieces/ledger.ts';
 import { type Runs, rowsIn } from '../../io/runs.ts';
 import { type Merge, mergeInto, TableMerge } from '../tables/merge.ts';
@@ -53,7 +54,7 @@ export class Files {
       const all = { ...listeners, reject: this.rejectAnew(table), isFirstLoad: merge.isFirstLoad };
       this.undeclared.set(
         table.id,
-        check.judge(await readSource(table.source as Source, table.columns, merge.add, all)),
+        check.judge(await readSource(table.source as Source, table.columns, merge.add, all), listeners.note),
       );
       merge.finish();
       return { ledger: null, isCurrent: (await print?.stillHolds()) ?? false };
@@ -83,7 +84,7 @@ export class Files {
         reject: this.rejectAnew(table),
         isFirstLoad: merge.isFirstLoad,
       });
-      if (census) this.undeclared.set(table.id, check.judge(census));
+      if (census) this.undeclared.set(table.id, check.judge(census, note));
       for (const line of notes) note?.(line);
       merge.finish();
       return result;
@@ -124,11 +125,11 @@ export class Files {
   private renameCheck(table: TableSchema, anew: boolean) {
     const former = anew ? predecessor(this.tables, table) : table;
     const filled = new Set<string>();
-    const note = (rows: (held: Table) => Iterable<number>) =>
+    const noteFilled = (rows: (held: Table) => Iterable<number>) =>
       former && addFilledFields(filled, this.tables, former, rows);
     const earlier = former ? this.undeclaredFields(former.id) : [];
     const known = new Set(former && [...earlier, ...former.columns.map(({ name }) => hashValue(showName(name)))]);
-    const judge = ({ records }: Census) => {
+    const judge = ({ records }: Census, note: Input['note']) => {
       const hashes: number[] = [];
       for (const [within, { absent, undeclared }] of records) {
         const lost = Array.from(absent.keys(), (name) => pathTo(within, name)).find((path) => filled.has(path));
@@ -144,14 +145,30 @@ export class Files {
           );
         }
       }
+      if (!anew) noteNewColumns(table, records.get('')?.undeclared ?? new Map(), known, note);
       return [...new Set([...hashes, ...earlier])].slice(0, MOST_UNDECLARED);
     };
     return {
       judge,
-      noteAllRows: () => note((held) => held.rows()),
-      noteRows: (runs: Runs) => note(() => rowsIn(runs)),
+      noteAllRows: () => noteFilled((held) => held.rows()),
+      noteRows: (runs: Runs) => noteFilled(() => rowsIn(runs)),
     };
   }
+}
+
+/** Whoever has had the columns inferred expects them all. `fields` has the place of each, and `known` their hashes. */
+function noteNewColumns(
+  { name, columns }: TableSchema,
+  fields: ReadonlyMap<string, string>,
+  known: ReadonlySet<number>,
+  note: Input['note'],
+): void {
+  if (!columns.some(({ inferred }) => inferred) || known.size >= MOST_UNDECLARED) return;
+  const held = new Set(columns.map((column) => looseName(column.name)));
+  const added = [...fields.keys()].filter((it) => !known.has(hashValue(showName(it))) && !held.has(looseName(it)));
+  if (added.length === 0) return;
+  const what = added.length === 1 ? 'the new column is' : 'the new columns are';
+  note?.(`${fields.get(added[0])}: ${what} left out until ${showName(name)} is declared again: ${showNames(added)}`);
 }
 
 function rowCount({ files }: Ledger): number {

@@ -16,11 +16,16 @@ export class Elements {
   readonly attributes = new Map<string, number>();
   readonly children = new Set<string>();
   hasText = false;
+  /** The document has a DTD in another file, which may give attributes their defaults. */
+  hasOuterDtd = false;
+  /** The fewest attributes that an element has. */
+  private fewest = Infinity;
   private readonly packed: Buffer[] = [];
   private recent: Element[] = [];
   private characters = 0;
 
   add(element: Element): void {
+    this.fewest = Math.min(this.fewest, element[4].length / 2);
     this.hasText ||= element[3] !== '';
     this.characters += element[3].length;
     for (const value of element[4]) if (typeof value === 'string') this.characters += value.length;
@@ -28,6 +33,10 @@ export class Elements {
     this.packed.push(Buffer.from(JSON.stringify(this.recent)));
     this.recent = [];
     this.characters = 0;
+  }
+
+  get mayLackDefaults(): boolean {
+    return this.hasOuterDtd && this.fewest < this.attributes.size;
   }
 
   *batches(): Iterable<readonly Element[]> {

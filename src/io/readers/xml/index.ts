@@ -1,5 +1,6 @@
 import { INT, nullable } from '../../../core/typed/type.ts';
 import type { DataFile } from '../../files.ts';
+import { showText } from '../../messages.ts';
 import { digestOf } from '../fingerprint.ts';
 import type { FileTable, Format, Input, SourceColumn } from '../format.ts';
 import { chooseName, gridFormat } from '../grid/format.ts';
@@ -56,10 +57,20 @@ export const xml: Format = {
 
   read(input, columns, row) {
     const { table } = input.options;
+    let tellsOfDtd = input.isFirstLoad;
     const open = async (file: DataFile) => {
       const document = await documentOf(file, input);
       const isAbsent = table !== undefined && ![...document.keys()].some((tag) => looseName(tag) === looseName(table));
-      return isAbsent ? new Elements() : chosen(file, document, table);
+      if (isAbsent && file.member === undefined)
+        input.note?.(`${file.name} has no element ${showText(table)}, so it gives no rows`);
+      const elements = isAbsent ? new Elements() : chosen(file, document, table);
+      if (tellsOfDtd && elements.mayLackDefaults) {
+        tellsOfDtd = false;
+        input.note?.(
+          `${file.name} names a DTD, which is not read; an attribute that is left out is null, whatever its default there`,
+        );
+      }
+      return elements;
     };
     const expected = columns.filter(({ name }) => !input.assembly.paths.has(name));
     return elementFormat(open, expected).read(input, columns, row);

@@ -15,6 +15,7 @@ const LONGEST_TEXT = 2 ** 26;
 const LONGER_SAMPLE = 8;
 
 const DECLARED_ENCODING = /^<\?xml\s[^>]*?encoding\s*=\s*["']([\w.:-]+)["']/;
+const OUTER_DTD = /^\s*[^\s[]+\s+(?:SYSTEM|PUBLIC)\s/;
 
 interface OpenElement {
   readonly tag: string;
@@ -70,6 +71,7 @@ class DocumentReader {
   private charactersAtTag = 0;
   private mayBeInEntity = false;
   private isInTag = false;
+  private hasOuterDtd = false;
   private lastClosed?: OpenElement;
 
   constructor(private readonly file: string) {
@@ -79,6 +81,7 @@ class DocumentReader {
     parser.ENTITIES = new Proxy({}, { get: (_, name: string) => this.entityText(entities, name) });
     const declared = new DeclaredAttributes(entities, this.refuse.bind(this));
     parser.on('doctype', (doctype) => {
+      this.hasOuterDtd = OUTER_DTD.test(doctype) && parser.xmlDecl.standalone !== 'yes';
       entities.declare(doctype);
       declared.declare(doctype);
     });
@@ -140,6 +143,7 @@ class DocumentReader {
     if (!elements) {
       if (this.tags.size === MOST_TAGS) this.refuse('limit', `there are more than ${MOST_TAGS} different tags`);
       elements = new Elements();
+      elements.hasOuterDtd = this.hasOuterDtd;
       this.tags.set(tag, elements);
     }
     const positions = elements.attributes;

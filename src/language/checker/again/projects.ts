@@ -143,6 +143,18 @@ export class ProjectUpkeep {
     if (tables.length > 0) run.emit({ kind: 'poll', tables }, run.current.statement.span);
   }
 
+  /** A project that shares names with a new one may be that one under its former name, and then never runs again. */
+  private tellOfFormerNames({ kinds }: ProjectOutline): void {
+    const { catalog } = this.run;
+    for (const [project, names] of catalog.projects) {
+      const left = [...names.keys()].filter((name) => !kinds.has(name) && kindOf(catalog, name)).sort();
+      if (left.length === 0 || !names.some((_, name) => kinds.has(name))) continue;
+      this.notes.push(
+        `the project ${quoted(project)} has declared some of the same names; if this is it under a new name, \`drop\` what only it declares, or that goes stale: ${left.map(quoted).join(', ')}`,
+      );
+    }
+  }
+
   /** Notes what the project has declared, and tells once of each thing that stays without its declaration. */
   private record(outline: ProjectOutline, needed: ReadonlyMap<string, string>): void {
     const { catalog } = this.run;
@@ -167,6 +179,7 @@ export class ProjectUpkeep {
       const reason = `the project ${quoted(other)} has declared it too`;
       this.notes.push(`kept ${described(catalog, name)}, which the project no longer declares: ${reason}`);
     }
+    if (!before) this.tellOfFormerNames(outline);
     const after = PersistentMap([
       ...declared.map((it) => [it, true] as const),
       ...kept.map((it) => [it, false] as const),
