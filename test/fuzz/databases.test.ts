@@ -1,7 +1,7 @@
 // The parsers of what databases send, and of the settings for reaching them. Nothing here connects.
 import { writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { expect } from 'vitest';
+import { expect, test } from 'vitest';
 import { decimal, FLOAT, INT, list, nullable, STRING, TIMESTAMP } from '../../src/core/typed/type.ts';
 import { filedPassword, serviceValues } from '../../src/io/logs/postgres/connect/files.ts';
 import { Problem } from '../../src/io/logs/postgres/connect/problem.ts';
@@ -69,6 +69,10 @@ fuzz(
     expect(filedPassword(fileWith(`${line}\n`), fields.slice(0, 4))).toBe(fields[4]);
   },
 );
+
+test('a password file with a long run of carriage returns takes linear time', () => {
+  expect(filedPassword(fileWith(`#${'\r'.repeat(2_000_000)}!\n*:*:*:*:word\r\r\n`), [...'abcd'])).toBe('word');
+});
 
 const readerOf = (type) => cellReader({ table: { columns: [{ type }] }, attributes: [{ base: 'text' }] }, 0);
 const READERS = [INT, decimal(2), decimal(null), FLOAT, TIMESTAMP, STRING]

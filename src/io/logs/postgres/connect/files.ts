@@ -54,7 +54,7 @@ export function filedPassword(file: string, key: readonly string[]): string {
     throw new Problem('the server wants a password, and others may read the password file', 'run `chmod 600` on it');
   const unescaped = (field: string) => field.replace(/\\(.)/g, '$1');
   const entry = (text ?? '')
-    .split(/\r*\n/)
+    .split(/(?<!\r)\r*\n/)
     .map((line) => (line.startsWith('#') ? undefined : PASSWORD_LINE.exec(line)?.slice(1)))
     .find((fields) => fields && key.every((part, i) => fields[i] === '*' || unescaped(fields[i]) === part));
   if (!entry?.[4]) throw new Problem('the server wants a password');
