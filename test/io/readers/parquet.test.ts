@@ -19,6 +19,16 @@ function fileOf(element, data) {
   return Buffer.from(parquetWriteBuffer({ schema, columnData: [{ name: schema[1].name, data }], statistics: false }));
 }
 
+/** The file with other facts about its first column, and about that column's first chunk. */
+function withFooter(file, element, chunk) {
+  const metadata = parquetMetadata(file);
+  Object.assign(metadata.schema[1], element);
+  Object.assign(metadata.row_groups[0].columns[0].meta_data, chunk);
+  const footer = new ByteWriter();
+  writeMetadata(footer, metadata);
+  return Buffer.concat([file.subarray(0, -8 - metadata.metadata_length), footer.getBytes(), Buffer.from('PAR1')]);
+}
+
 test.each(['snappy', 'gzip', 'zstd'])('reads what DuckDB writes with %s', async (codec) => {
   const expected = {
     'tiny: Int': [1, -1],
@@ -86,16 +96,7 @@ test('reads INT96 timestamps', async () => {
   stored.writeInt32LE(5_373_484, 8);
   // The writer has no INT96, which is laid out as twelve fixed bytes.
   const file = fileOf({ type: 'FIXED_LEN_BYTE_ARRAY', type_length: 12 }, [stored]);
-  const metadata = parquetMetadata(file);
-  metadata.schema[1].type = 'INT96';
-  metadata.row_groups[0].columns[0].meta_data.type = 'INT96';
-  const footer = new ByteWriter();
-  writeMetadata(footer, metadata);
-  const changed = Buffer.concat([
-    file.subarray(0, -8 - metadata.metadata_length),
-    footer.getBytes(),
-    Buffer.from('PAR1'),
-  ]);
+  const changed = withFooter(file, { type: 'INT96' }, { type: 'INT96' });
   expect(await load(changed, { from })).toEqual({ columns: 'x: Timestamp', rows: [['9999-12-31T23:59:59.999999']] });
 });
 
@@ -145,6 +146,15 @@ test.each(['checksums1', 'checksums2'])('%s: a changed value fails the checksum 
       `t.parquet: this is not a sound Parquet file (a page of column '${column}' fails its checksum)`,
     );
   }
+});
+
+test.each([
+  ['a field has no name', { name: undefined }, {}],
+  ['a column has no place in it', {}, { num_values: undefined, total_compressed_size: undefined }],
+  ['a column has no place in it', {}, { data_page_offset: undefined, dictionary_page_offset: undefined }],
+])('a damaged footer is refused: %s', async (reason, element, chunk) => {
+  const message = await refusal(withFooter(whole, element, chunk), { from });
+  expect(message).toBe(`t.parquet: this is not a sound Parquet file (${reason})`);
 });
 
 test('a damaged byte gives rows or a Failure', async () => {

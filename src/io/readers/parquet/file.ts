@@ -74,6 +74,7 @@ export class ParquetFile {
     private readonly bytes: AsyncBuffer,
     metadata: FileMetaData,
   ) {
+    if (metadata.schema.slice(1).some(({ name }) => typeof name !== 'string')) throw new Error('a field has no name');
     const root = parquetSchema(metadata);
     this.columns = root.children;
     const names = this.columns.map(({ element }) => element.name);
@@ -86,6 +87,9 @@ export class ParquetFile {
     for (const { columns } of metadata.row_groups) {
       for (const [i, path] of leaves.entries()) {
         const chunk = columns[i].meta_data as ColumnMetaData;
+        // The decoder would start a read that fails and never await it, which ends the process.
+        if (!(Number.isInteger(startOf(chunk)) && chunk.total_compressed_size >= 0))
+          throw new Error('a column has no place in it');
         chunk.path_in_schema = path.map(keyAt);
         this.chunks[path[0]].push(chunk);
       }
@@ -176,9 +180,11 @@ function leafPaths({ children }: SchemaTree, path: readonly number[]): (readonly
   return children.length === 0 ? [path] : children.flatMap((child, i) => leafPaths(child, [...path, i]));
 }
 
+const startOf = (chunk: ColumnMetaData) => Number(chunk.dictionary_page_offset || chunk.data_page_offset);
+
 /** Whether every page of a column chunk has no CRC-32 in its header, or the right one. The decoder does not test them. */
 async function hasSoundPages(file: AsyncBuffer, chunk: ColumnMetaData): Promise<boolean> {
-  const start = Number(chunk.dictionary_page_offset || chunk.data_page_offset);
+  const start = startOf(chunk);
   const bytes = await file.slice(start, start + Number(chunk.total_compressed_size));
   const reader = { view: new DataView(bytes), offset: 0 };
   while (reader.offset < bytes.byteLength - 1) {
