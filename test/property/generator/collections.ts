@@ -181,7 +181,7 @@ function grouped(scope: Scope): Expression {
   const { pairs, first, second } = pairsOf(scope, scalarType(random), scalarType(random));
   if (random.chance(0.3)) return groups(pairs, first, (members) => members, second)`group ${pairs}`;
   const { name, result } = aggregator(scope, second);
-  return groups(pairs, first, () => result, second)`gc ${name} ${pairs}`;
+  return groups(pairs, first, () => result, second)`gc (${name}) ${pairs}`;
 }
 
 export function pairsOf(scope: Scope, a: Type, b: Type) {
