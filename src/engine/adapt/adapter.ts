@@ -32,7 +32,7 @@ import { copyState, looksAlike, moveCuts, showFormerRows } from './copy.ts';
 import { cheapest, costs, heldBy } from './cost.ts';
 import { Counterparts } from './counterparts.ts';
 import { Departures, type FormerViews } from './departures.ts';
-import { countOf, Filling, type Reading } from './filling.ts';
+import { Filling, type Reading } from './filling.ts';
 import { Handover } from './handover.ts';
 
 /** A change costs several times what a loaded row does, so past this share of an input, loading is cheaper. */
@@ -274,7 +274,7 @@ class ViewAdapter {
     for (const node of nodesUnder(roots)) {
       const storage = this.network.storageOf(node);
       const reading = this.readings.get(storage);
-      const rows = reading && !made.has(storage) ? countOf(reading) : 0;
+      const rows = reading && !made.has(storage) ? reading.count : 0;
       const name = node.kind === 'table' ? node.table.name : (this.plans.ownerOf(node) as ViewSchema).name;
       if (rows > 0) counts.set(name, Math.max(rows, counts.get(name) ?? 0));
     }

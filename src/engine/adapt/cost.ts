@@ -11,7 +11,7 @@ import { compileTrials, outermost } from '../codegen/passes.ts';
 import type { Network } from '../network.ts';
 import { spread } from '../samples.ts';
 import { Forest } from '../state/forest.ts';
-import { Groups } from '../state/groups.ts';
+import { Groups, type Tally } from '../state/groups.ts';
 import { outputOf, partsOf } from '../state/parts.ts';
 import type { Relation } from '../state/relation.ts';
 import type { Unit } from '../state/unit.ts';
@@ -60,12 +60,13 @@ type Trial = (row: Value, work: Work, most: number) => void;
 
 /** The cheapest of the recipes, or null if loading is cheaper still. */
 export function cheapest(recipes: readonly Recipe[], change: NodeChange, network: Network, unit: Unit): Recipe | null {
-  const size = sizeOf(change, network);
+  const { tally, entries } = contentsOf(network.instanceOf(change.former) as Built);
   const [first, ...others] = recipes;
   const load = loading(change.node);
   const largestInput = Math.max(...readByBlocks(change.node.blocks).map((input) => network.rows(input)));
   const readsOnlyStored = [...first.baseline, ...first.corrections].every(({ fromStored }) => fromStored);
-  if (readsOnlyStored && size.rows + size.entries <= FEW * largestInput) return first;
+  if (readsOnlyStored && tally.size + entries <= FEW * largestInput) return first;
+  const size = sizeOf(tally, entries);
   const [own] = estimate([first], change, size, network, unit);
   // A copy with few corrections beats loading, which would scan the same rows and count nearly all of them again.
   if (first.copy && own.results <= FEW * size.counted && own.scanned <= 4 * size.counted) return first;
@@ -123,8 +124,7 @@ function contentsOf(built: Built) {
   return { tally, entries: forests.reduce((sum, forest) => sum + forest.entries, 0) };
 }
 
-function sizeOf({ former }: NodeChange, network: Network): Size {
-  const { tally, entries } = contentsOf(network.instanceOf(former) as Built);
+function sizeOf(tally: Tally, entries: number): Size {
   // Where the rows are many, their number will do: each was counted at least once.
   const counted =
     tally.size > MAX_SUMMED_GROUPS ? tally.size : [...tally.rows()].reduce((sum, row) => sum + tally.counts.at(row), 0);

@@ -12,19 +12,9 @@ import { Unit } from '../state/unit.ts';
 
 /** The rows of one relation that have been used. */
 export interface Reading {
-  /** Entries read from a top-k node. They have no row numbers, so they are counted here and not in `marks`. */
-  entries: number;
-  /** A bit for each row number, which is set once that row is read. */
+  count: number;
+  /** A bit for each row number, so that a row counts once. The entries of a top have no numbers. */
   marks: Int32Array;
-}
-
-export function countOf({ entries, marks }: Reading): number {
-  let count = entries;
-  for (let i = 0; i < marks.length; i++) {
-    if (marks[i] === -1) count += 32;
-    else for (let word = marks[i]; word !== 0; word &= word - 1) count++;
-  }
-  return count;
 }
 
 /** Runs the passes that fill one new node. Their generated code reads `parts` and `formerParts`, and calls `reading`. */
@@ -45,7 +35,7 @@ export class Filling extends Unit {
   }
 
   reading(relation: Relation): Reading {
-    const reading = this.readings.get(relation) ?? { entries: 0, marks: new Int32Array(0) };
+    const reading = this.readings.get(relation) ?? { count: 0, marks: new Int32Array(0) };
     const words = (relation.end >> 5) + 1;
     if (reading.marks.length < words) reading.marks = resized(reading.marks, words);
     this.readings.set(relation, reading);

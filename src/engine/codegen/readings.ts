@@ -30,6 +30,6 @@ export function markSteps(scope: Scope, steps: readonly JoinStep[]): void {
 export function markRead(scope: Scope, node: Node, row: string | null): void {
   const { program } = scope;
   const reading = program.declare('reading', `unit.reading(${program.relation(node)})`);
-  if (row) scope.line(`${program.declare('marks', `${reading}.marks`)}[${row} >> 5] |= 1 << ${row};`);
-  else scope.line(`${reading}.entries++;`);
+  const word = row && `${program.declare('marks', `${reading}.marks`)}[${row} >> 5]`;
+  scope.line(word ? `${reading}.count += (~${word} >> ${row}) & 1; ${word} |= 1 << ${row};` : `${reading}.count++;`);
 }
