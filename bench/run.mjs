@@ -4,6 +4,7 @@ import { adaptation } from './sections/adaptation.mjs';
 import { capacity } from './sections/capacity.mjs';
 import { critical } from './sections/critical.mjs';
 import { editor } from './sections/editor.mjs';
+import { firstEdit } from './sections/first-edit.mjs';
 import { lineage } from './sections/lineage.mjs';
 import { ordered } from './sections/ordered.mjs';
 import { pathways } from './sections/pathways.mjs';
@@ -39,6 +40,7 @@ const SECTIONS = {
   files,
   pathways,
   adaptation,
+  'first-edit': firstEdit,
   lineage,
   postgres,
   service,
