@@ -65,7 +65,7 @@ export function partialAggregatorsOf(
  * the plan instead, so it is there from the start, stored, and in compiled modules.
  */
 class PartialAggregator extends Unit implements Deferred, Companion {
-  readonly rank = Number.POSITIVE_INFINITY;
+  readonly rank = Number.MAX_SAFE_INTEGER;
   readonly reads = 0;
   private readonly walk: Route['run'];
   private readonly far: FarSide;

@@ -1,11 +1,12 @@
-import { hashValue, mix } from '../core/values/hash.ts';
+import { hashValue, mix, numberBits } from '../core/values/hash.ts';
 import type { Value } from '../core/values/value.ts';
 import type { Node, Variable } from '../plan/algebra/node.ts';
 import type { Scalar } from '../plan/algebra/scalar.ts';
 import type { Tie } from '../plan/maintain/estimates.ts';
-import { compileParts, compileSampler } from './codegen/row-functions.ts';
+import { compileSampler, compileValue } from './codegen/row-functions.ts';
 import type { Network } from './network.ts';
 import { tuning } from './state/build-threshold.ts';
+import { NULL_CELL } from './state/column.ts';
 import { Relation } from './state/relation.ts';
 import { Unit } from './state/unit.ts';
 
@@ -62,23 +63,41 @@ export class Samples {
   }
 
   private sampleFanOut(relation: Relation, variable: Variable, ties: readonly Tie[]): number {
-    const unit = new Unit(this.network.state);
-    const parts = ties.map(({ part }) => part);
-    const keyOf = this.network.start<(row: number) => Value[]>(compileParts(variable, parts), unit);
     const rows = randomRowsOf(relation, ROWS_PER_ROOT * Math.sqrt(relation.size));
-    const counts = new Map<number, number>();
+    const hashes = new Int32Array(rows.length);
+    const isNull = new Uint8Array(rows.length);
+    for (const { part, equality } of ties) {
+      const bits = this.bitsOf(relation, variable, part, rows);
+      for (let i = 0; i < rows.length; i++) {
+        const own = bits[i];
+        if (own !== null) hashes[i] = mix(hashes[i], own);
+        else if (equality.strict) isNull[i] = 1;
+      }
+    }
+    const sorted = (isNull.includes(1) ? hashes.filter((_, i) => isNull[i] === 0) : hashes).sort();
     let agreeing = 0;
-    for (const row of rows) {
-      const key = keyOf(row);
-      if (ties.some(({ equality }, i) => equality.strict && key[i] === null)) continue;
-      const hash = hashValue(key);
-      const earlier = counts.get(hash) ?? 0;
-      counts.set(hash, earlier + 1);
+    for (let i = 1, earlier = 0; i < sorted.length; i++) {
+      earlier = sorted[i] === sorted[i - 1] ? earlier + 1 : 0;
       agreeing += earlier;
     }
-    unit.release();
-    const pairs = Math.max((rows.size * (rows.size - 1)) / 2, 1);
+    const pairs = Math.max((rows.length * (rows.length - 1)) / 2, 1);
     return 1 + ((relation.size - 1) * agreeing) / pairs;
+  }
+
+  /** For each row, a hash of the part or null. A stored column needs no generated code, and its texts are not read. */
+  private bitsOf(relation: Relation, variable: Variable, part: Scalar, rows: readonly number[]): (number | null)[] {
+    if (part.op === 'column' && !part.hasLookup) {
+      const column = relation.byId[part.index];
+      const nullCell = column.kind === 'coded' ? 0 : NULL_CELL;
+      return rows.map((row) => {
+        const cell = column.at(row);
+        return cell === nullCell ? null : numberBits(cell);
+      });
+    }
+    const unit = new Unit(this.network.state);
+    const values = rows.map(this.network.start<(row: number) => Value>(compileValue(variable, part), unit));
+    unit.release();
+    return values.map((value) => (value === null ? null : hashValue(value)));
   }
 }
 
@@ -90,11 +109,13 @@ function someRowsOf(relation: Relation): number[] {
 }
 
 /** Rows with one key often lie together, and an even spread would never draw two of them. */
-function randomRowsOf({ end, size, weights }: Relation, wanted: number): Set<number> {
-  const rows = new Set<number>();
-  for (let i = 0; i < (wanted * end) / size; i++) {
-    const row = 1 + Math.floor(((mix(mix(end, i), 0) >>> 0) / 2 ** 32) * (end - 1));
-    if (weights.at(row) !== 0) rows.add(row);
-  }
+function randomRowsOf({ end, size, weights }: Relation, wanted: number): number[] {
+  const drawn = new Int32Array(Math.ceil((wanted * end) / size));
+  const scale = (end - 1) / 2 ** 32;
+  for (let i = 0; i < drawn.length; i++) drawn[i] = 1 + (mix(mix(end, i), 0) >>> 0) * scale;
+  drawn.sort();
+  const rows: number[] = [];
+  for (let i = 0; i < drawn.length; i++)
+    if (drawn[i] !== drawn[i + 1] && weights.at(drawn[i]) !== 0) rows.push(drawn[i]);
   return rows;
 }

@@ -1,5 +1,6 @@
 // The numbers of the rows that a piece of a file has given to a table.
 import type { Value } from '../core/values/value.ts';
+import type { TextPool } from '../engine/state/utf8-text.ts';
 
 /** Pairs of a first row and a count. */
 export type Runs = Int32Array;
@@ -8,6 +9,8 @@ export type Runs = Int32Array;
 export interface PieceMerge {
   /** Gives the row's number. A `Utf8Text` may stand for a string among the values. */
   add(values: readonly Value[]): number;
+  /** Hears of the texts of the rows that are about to be added. It bears only on speed. */
+  expect?(texts: TextPool): void;
   /** These rows stay as they are. False, changing nothing, if a row that was added has taken the key of one. */
   keep(rows: Runs): boolean;
   /** These rows go, unless they are added again. */

@@ -34,6 +34,8 @@ export const EAGER_TUNING = { free: 0, price: 0, groups: Infinity, idleness: 2, 
 const RELOADING = { leastBatch: 1, batchShare: 0 };
 /** Under these, texts are left pending wherever they may be, and tables compile their stores at once. */
 export const DEFERRING = { textSample: 1, newShare: 0, readShare: 1, rowsBeforeCompiling: 2 };
+/** Under these, every load counts as large, and some triggers wake because their inputs have grown. */
+const LOADING_IN_BULK = { leastLoad: 0, mostDormant: 24 };
 const USUAL_TUNING = { ...tuning };
 const USUAL_SAMPLING = { ...sampling };
 
@@ -55,6 +57,7 @@ export async function forEachSeed(runs: number, check: (random: Random, seed: nu
     Object.assign(tuning, seed % 2 === 0 ? EAGER_TUNING : USUAL_TUNING);
     if (seed % 3 === 0) Object.assign(tuning, RELOADING);
     if (seed % 7 < 4) Object.assign(tuning, DEFERRING);
+    if (seed % 11 < 8) Object.assign(tuning, LOADING_IN_BULK);
     if (seed % 4 < 2) sampling.leastRows = 0;
     currentSeed = seed;
     drawRules();

@@ -5,40 +5,46 @@ import { writeSearches } from './operators/expand.ts';
 import { operatorOf } from './operators/index.ts';
 import { type Program, ProgramBuilder } from './program.ts';
 import { Scope } from './scope.ts';
-import { type Consume, writeOutermost, writeTotal } from './steps.ts';
+import { type Consume, type Sink, writeOutermost, writeTotal } from './steps.ts';
+import { canTabulate, startTabulation } from './tabulation.ts';
 import { attachListener, writeListener } from './trigger.ts';
+
+export interface NodeOptions {
+  /** The tables start empty, so the code for loading many rows at once is left out. */
+  readonly startsEmpty?: boolean;
+  /** The load is worth code that costs more to set up. */
+  readonly isLarge?: boolean;
+  /** The node has triggers besides those that are given, which `compileTrigger` will write. */
+  readonly hasDormant?: boolean;
+}
 
 /**
  * A program that makes the node's state, listens to its inputs, and gives `{ parts, load, routes }`. `load` adds all
  * that the inputs now give. A trigger whose listener may be replaced while the node runs has a route, in its place.
- * Where the tables start empty, the code for loading many rows at once is left out.
  */
 export function compileNode(
   node: DerivedNode,
   { loads, triggers, searches = [] }: Maintenance,
-  startsEmpty = false,
+  { startsEmpty, isLarge, hasDormant }: NodeOptions = {},
 ): Program {
   const program = new ProgramBuilder();
   const scope = new Scope(program);
   const operator = operatorOf(node);
-  const parts = operator.declare(program, node, triggers.length === 0);
+  const onlyGrows = triggers.length === 0 && !hasDormant;
+  const parts = operator.declare(program, node, onlyGrows);
   const into =
     ({ block }: { block: Block }, { writeAdd }: Pick<typeof operator, 'writeAdd'> = operator): Consume =>
     (inner, weight) =>
       writeAdd(inner, node, (name) => parts[name], block.outputs, weight);
   program.listens = true;
-  const routes = triggers.map((trigger) => {
-    const listener = writeListener(scope, trigger, into);
-    const route = (trigger.far || hasChoice(trigger)) && scope.define('route', `{ run: ${listener} }`);
-    attachListener(scope, trigger, route ? `(row, sign) => ${route}.run(row, sign)` : listener);
-    return route || 'null';
-  });
+  const routes = triggers.map((trigger) => writeTrigger(scope, trigger, into));
   if (node.kind === 'expand') writeSearches(scope, node, searches);
   program.listens = false;
   scope.block('function load()', (body) => {
-    const bulk = triggers.length > 0 && !startsEmpty ? operator.bulk : undefined;
+    const usual = onlyGrows || startsEmpty ? undefined : operator.bulk;
+    const bulk = isLarge && canTabulate(node) ? startTabulation(body, node, parts.output) : usual;
     const writeLoad = (load: Maintenance['loads'][number]) =>
-      triggers.length === 0 && onlyCounts(load) ? writeTotal : writeOutermost;
+      onlyGrows && onlyCounts(load) ? writeTotal : writeOutermost;
     for (const load of loads) body.block('', (inner) => writeLoad(load)(inner, load.steps, '1', into(load, bulk)));
     bulk?.writeEnd(body, node, (name) => parts[name]);
   });
@@ -53,13 +59,26 @@ function onlyCounts({ block, steps }: Maintenance['loads'][number]): boolean {
   return (kind === 'table' || kind === 'bag') && block.outputs.every(({ op }) => op === 'constant');
 }
 
+/** Writes a listener and attaches it. Gives the code of its route. */
+function writeTrigger(scope: Scope, trigger: OrderedTrigger, into: Sink): string {
+  const listener = writeListener(scope, trigger, into);
+  const route = (trigger.far || hasChoice(trigger)) && scope.define('route', `{ run: ${listener} }`);
+  attachListener(scope, trigger, route ? `(row, sign) => ${route}.run(row, sign)` : listener);
+  return route || 'null';
+}
+
+/** A program that starts a trigger, which adds to the `parts` of its unit, and gives its route or null. */
+export function compileTrigger(node: DerivedNode, trigger: OrderedTrigger): Program {
+  return compileListener(node, trigger, writeTrigger);
+}
+
 /** A program that gives a listener for the trigger, which adds to the `parts` of its unit. */
-export function compileListener(node: DerivedNode, trigger: OrderedTrigger): Program {
+export function compileListener(node: DerivedNode, trigger: OrderedTrigger, write = writeListener): Program {
   const program = new ProgramBuilder();
   const scope = new Scope(program);
   program.listens = true;
   const part = (name: string) => program.declare('self', `unit.parts.${name}`);
-  const listener = writeListener(scope, trigger, ({ block }) => (inner, weight) => {
+  const listener = write(scope, trigger, ({ block }) => (inner, weight) => {
     operatorOf(node).writeAdd(inner, node, part, block.outputs, weight);
   });
   return program.build([...scope.lines, `return ${listener};`]);

@@ -28,14 +28,8 @@ export function compileSampler(variable: Variable, conditions: readonly Scalar[]
   return program.build([`return ${rowFunction(program, variable, (scope) => bits(scope).join(' | '))};`]);
 }
 
-/** A program that gives a function of a stored row, which gives for each part a value that tells its values apart. */
-export function compileParts(variable: Variable, parts: readonly Scalar[]): Program {
+/** A program that gives a function of a stored row, which gives the scalar's value. */
+export function compileValue(variable: Variable, scalar: Scalar): Program {
   const program = new ProgramBuilder();
-  // A code will do for a text, which then need not be read. That of null is 0.
-  const write = (scope: Scope, part: Scalar) =>
-    part.op === 'column' && cellKind(part.type) === 'coded'
-      ? `(${scope.cell(part, '', 'coded', 'find')} || null)`
-      : scope.value(part);
-  const all = (scope: Scope) => `[${parts.map((part) => write(scope, part))}]`;
-  return program.build([`return ${rowFunction(program, variable, all)};`]);
+  return program.build([`return ${rowFunction(program, variable, (scope) => scope.value(scalar))};`]);
 }

@@ -12,6 +12,8 @@ const LEAST_TO_ARRANGE = 4096;
 /** Changes to a forest that wait in columns, so that many of them can be sorted once and built into whole trees. */
 export class Batch {
   size = 0;
+  /** Nothing reads a change once a tree is built from it, so the tree takes over its codes without counting them again. */
+  givesCodes = false;
   readonly groups = new Numbers();
   readonly weights = new Numbers();
   readonly columns: readonly Column[];
@@ -132,6 +134,8 @@ export const LOAD_LIMITS = { waiting: 2 ** 21 };
 
 /** The entries of a forest's first load. */
 export class ForestLoad extends Batch {
+  override givesCodes = true;
+
   constructor(
     unit: Unit,
     private readonly forest: Forest,

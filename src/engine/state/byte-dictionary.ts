@@ -10,10 +10,13 @@ import { ABSENT } from './dictionary.ts';
 import type { State } from './state.ts';
 import { StorableDictionary } from './storable-dictionary.ts';
 import { TextSlabs } from './text-slabs.ts';
-import { Utf8Text } from './utf8-text.ts';
+import { type TextPool, Utf8Text } from './utf8-text.ts';
 
 /** What a string and its place in a run take beyond its characters. */
 const STRING_BYTES = 24;
+
+/** A hash table with fewer numbers than this stays in the processor's cache. */
+const CACHED_SLOTS = 2 ** 16;
 
 export interface TextRoom {
   /** Whether so many bytes of the heap may go to strings that could be decoded again. */
@@ -26,6 +29,8 @@ export class ByteDictionary extends StorableDictionary {
   texts = new TextSlabs();
   /** The heap that strings have taken since those of `texts` were last dropped. */
   private decodedBytes = 0;
+  /** Nothing reads this. Writing it keeps the compiler from dropping reads that only bring memory into the cache. */
+  fetched = 0;
   private readonly held = new Utf8Text();
   private readonly other = new Utf8Text();
 
@@ -40,6 +45,17 @@ export class ByteDictionary extends StorableDictionary {
 
   override intern(value: Value): number {
     return typeof value !== 'string' && value instanceof Utf8Text ? this.internBytes(value) : super.intern(value);
+  }
+
+  /** Reads the memory that looking up these texts will need, in one tight loop, so that the cache misses overlap. */
+  fetch({ texts, size }: TextPool): void {
+    const { slots, shift } = this;
+    const { flat } = slots;
+    if (flat.length < CACHED_SLOTS) return;
+    for (let i = 0; i < size; i++) texts[i].hash();
+    let bits = 0;
+    for (let i = 0; i < size; i++) bits ^= flat[(texts[i].hash() >>> shift) << 1];
+    this.fetched = bits & 1;
   }
 
   override hasBytes(code: number): boolean {

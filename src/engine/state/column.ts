@@ -178,7 +178,11 @@ export function fillFrom(target: Column, source: Column, rows: Int32Array, place
   if (isInMemory && flat instanceof Int32Array && cells instanceof Int32Array) {
     for (let i = 0; i < count; i++) flat[rows[i]] = cells[places[i]];
     if (target.kind === 'coded') for (let i = 0; i < count; i++) dictionary.retain(cells[places[i]]);
-  } else if (isInMemory && flat instanceof Float64Array && target.kind === 'number') {
-    for (let i = 0; i < count; i++) flat[rows[i]] = cells[places[i]];
+  } else if (isInMemory && flat instanceof Float64Array && target.kind !== 'coded') {
+    for (let i = 0; i < count; i++) {
+      const cell = cells[places[i]];
+      flat[rows[i]] = cell;
+      if (target.holdsBig(cell)) dictionary.retain(bigCode(cell));
+    }
   } else for (let i = 0; i < count; i++) target.setCell(rows[i], source.at(places[i]));
 }

@@ -3,12 +3,12 @@ import type { Value } from '../../core/values/value.ts';
 import type { Column } from './column.ts';
 import { fillSlot, vacateSlot } from './dictionary.ts';
 import type { Image, Imaged } from './image.ts';
-import { Integers, type NumberArray } from './numbers.ts';
+import { Integers } from './numbers.ts';
 
 /** The first slots are few enough to lie on the heap, so that `clear` cannot fail in the middle of a commit. */
-const FIRST_SHIFT = 29;
+export const FIRST_SHIFT = 29;
 /** `direct` grows to take a key that is below this many times the number of keys. */
-const MAX_SPARSENESS = 5;
+export const MAX_SPARSENESS = 5;
 
 /** A part of a key that is an expression of the row. The index stores its values. */
 export interface ComputedKey {
@@ -124,15 +124,6 @@ export class HashIndex implements Imaged {
     if (!this.unique && 2 * rows < this.links.length) this.links.resize(2 * rows);
   }
 
-  /** For an empty index: adds the rows below `end` that have a weight, of which there are `count`. */
-  fill(weights: NumberArray, end: number, count: number): void {
-    if (this.computed.length > 0) for (let row = 1; row < end; row++) if (weights[row] !== 0) this.compute(row);
-    const bound = this.columns.length === 1 ? boundOf(this.columns[0].all, weights, end) : Number.POSITIVE_INFINITY;
-    if (bound <= (this.unique ? MAX_SPARSENESS : 2) * count + 16) this.fillDirect(weights, end, bound);
-    else if (this.columns.length !== 1) this.fillHashed(weights, end, count);
-    else for (let row = 1; row < end; row++) if (weights[row] !== 0) this.place(row);
-  }
-
   clear(): void {
     for (const { column } of this.computed) column.clear();
     this.direct.data = new Int32Array(0);
@@ -166,7 +157,8 @@ export class HashIndex implements Imaged {
     return this.computed.reduce((sum, { column }) => sum + column.bytes(), own);
   }
 
-  private compute(row: number): void {
+  /** Stores the computed parts of the row's key. */
+  compute(row: number): void {
     for (const { column, compute } of this.computed) {
       if (row >= column.length) column.resize(2 * row);
       column.set(row, compute(row));
@@ -179,33 +171,6 @@ export class HashIndex implements Imaged {
     const first = this.direct.at(place);
     if (this.chain(row, first)) this.direct.put(place, row);
     return first;
-  }
-
-  private fillDirect(weights: NumberArray, end: number, bound: number): void {
-    const direct = new Int32Array(bound + (bound >> 4));
-    const cells = this.columns[0].all;
-    this.direct.data = direct;
-    for (let row = 1; row < end; row++) {
-      if (weights[row] !== 0 && this.chain(row, direct[cells[row] | 0])) direct[cells[row] | 0] = row;
-    }
-  }
-
-  /** With the hashes made ahead, column by column, the loop is short enough for its cache misses to overlap. */
-  private fillHashed(weights: NumberArray, end: number, count: number): void {
-    const { columns } = this;
-    const hashes = new Int32Array(end);
-    for (const column of columns) mixInto(hashes, column);
-    const keys = this.unique ? count : distinctAmong(hashes, weights, count);
-    this.rehash(Math.min(Math.clz32(Math.ceil(keys / this.maxLoad)), FIRST_SHIFT));
-    for (let row = 1; row < end; row++) {
-      if (weights[row] === 0) continue;
-      const slots = this.slots.all;
-      const hash = hashes[row];
-      let slot = (hash >>> this.shift) << 1;
-      while (slots[slot + 1] !== 0 && !(slots[slot] === hash && agree(columns, row, slots[slot + 1])))
-        slot = (slot + 2) & (slots.length - 1);
-      this.occupy(slot, hash, row);
-    }
   }
 
   /** Where the row's key stands in `direct`, or -1. */
@@ -319,39 +284,6 @@ export class HashIndex implements Imaged {
     this.slots.data = slots;
     this.shift = shift;
   }
-}
-
-/** The least number above all the cells, if they are whole and not negative. */
-function boundOf(cells: NumberArray, weights: NumberArray, end: number): number {
-  let greatest = -1;
-  for (let row = 1; row < end; row++) {
-    if (weights[row] === 0) continue;
-    if (!isSmall(cells[row], 2 ** 30)) return Number.POSITIVE_INFINITY;
-    if (cells[row] > greatest) greatest = cells[row];
-  }
-  return greatest + 1;
-}
-
-function mixInto(hashes: Int32Array, column: Column): void {
-  const { all } = column;
-  const end = Math.min(hashes.length, all.length);
-  for (let row = 1; row < end; row++) hashes[row] = mix(hashes[row], numberBits(all[row]));
-}
-
-/** A little under the number of different hashes among the `count` rows with a weight, by linear counting. */
-function distinctAmong(hashes: Int32Array, weights: NumberArray, count: number): number {
-  const shift = Math.min(Math.clz32(count), 27);
-  const bits = 2 ** (32 - shift);
-  const seen = new Int32Array(bits / 32);
-  let taken = 0;
-  for (let row = 1; row < hashes.length; row++) {
-    if (weights[row] === 0) continue;
-    // Consecutive keys have evenly spread hashes, and the estimate needs random ones.
-    const bit = Math.imul(hashes[row] ^ (hashes[row] >>> 15), 0x85ebca6b) >>> shift;
-    taken += 1 - ((seen[bit >> 5] >> bit) & 1);
-    seen[bit >> 5] |= 1 << bit;
-  }
-  return Math.min(count, -0.98 * bits * Math.log(1 - taken / bits));
 }
 
 function agree(columns: readonly Column[], a: number, b: number): boolean {

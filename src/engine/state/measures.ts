@@ -37,7 +37,7 @@ export interface Accumulator {
 
 export class Count implements Accumulator {
   /** `counts` may be the group's own, which then need no `add`. */
-  constructor(protected readonly counts: Numbers) {}
+  constructor(readonly counts: Numbers) {}
 
   add(row: number, weight: number): void {
     this.counts.put(row, this.counts.at(row) + weight);
@@ -67,7 +67,7 @@ export class Exists extends Count {
 
 /** A double for each group, and a bigint for the part of a total that has outgrown it. */
 export class ExactSum implements Accumulator {
-  private readonly totals: Numbers;
+  readonly totals: Numbers;
   private readonly excess: ObjectColumn<bigint>;
 
   constructor(groups: Relation) {

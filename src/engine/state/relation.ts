@@ -292,7 +292,7 @@ export class Relation implements Imaged {
 
   reindex(): void {
     this.primary?.clear();
-    this.primary?.fill(this.weights.all, this.end, this.size);
+    if (this.primary) this.state.fillIndex(this.primary, this.weights.all, this.end, this.size);
     this.refillIndexes();
   }
 
@@ -376,13 +376,14 @@ export class Relation implements Imaged {
   private fill(index: HashIndex): void {
     if (this.recall(index) || this.state.restoreIndex(this, index)) return;
     index.reserve(this.capacity);
-    index.fill(this.weights.all, this.end, this.size);
+    this.state.fillIndex(index, this.weights.all, this.end, this.size);
   }
 
   protected grow(capacity: number): void {
     for (const numbers of this.perRow) if (numbers.length !== capacity) numbers.resize(capacity);
     for (const index of this.indexes) index.reserve(capacity);
     this.capacity = capacity;
+    this.state.onGrowth(capacity);
   }
 
   private newIndex(name: string, parts: readonly KeyPart[], reads: number, unique: boolean): HashIndex {

@@ -1,5 +1,7 @@
 import { Dictionary } from './dictionary.ts';
+import type { HashIndex } from './hash-index.ts';
 import type { NamedImage } from './image.ts';
+import type { NumberArray } from './numbers.ts';
 import type { Relation } from './relation.ts';
 
 /** Something that gathers changes, and passes them on to its listeners when it is told to publish. */
@@ -24,6 +26,12 @@ export class State {
   viewOver = (_relation: Relation): string | undefined => undefined;
   /** Hears that a large batch, of about this many rows, is going to be added to a table, and may suspend views over it. */
   beforeBatch = (_table: Relation, _rows: number): void => {};
+  /** Hears that a relation has been given room for this many rows. */
+  onGrowth = (_capacity: number): void => {};
+  /** For an empty index: adds the rows below `end` that have a weight, of which there are `count`. A warehouse has a quicker way. */
+  fillIndex = (index: HashIndex, weights: NumberArray, end: number, _count: number): void => {
+    for (let row = 1; row < end; row++) if (weights[row] !== 0) index.add(row);
+  };
   /** A large batch has come since the state last settled, so sorting changes before they are made is worth its set-up. */
   isInBatch = false;
   /** While any view is suspended, this loads them all again. */

@@ -48,14 +48,21 @@ export class TextSlabs {
     return this.part(code, 2) - this.part(code, 1);
   }
 
-  /** Whether the code has bytes, and they come straight after those of the code before it, which must have some. */
-  follows(code: number): boolean {
-    return this.part(code, 0) === this.part(code - 1, 0) && this.part(code, 1) === this.part(code - 1, 2);
-  }
-
-  /** The bytes of the codes from `first` to `last`, of which each `follows` the one before. */
-  bytesOf(first: number, last: number): Buffer {
-    return (this.slabs[this.part(first, 0)] as Slab).bytes.subarray(this.part(first, 1), this.part(last, 2));
+  /**
+   * The bytes of a code that has some, and of those after it and below `end` whose bytes follow straight on. The length of
+   * each is added to `lengths`.
+   */
+  stretch(code: number, end: number, lengths: number[]): Buffer {
+    const block = this.blocks[code >> BLOCK_BITS] as Int32Array;
+    let at = PLACE * (code & IN_BLOCK);
+    const limit = Math.min(at + PLACE * (end - code), block.length);
+    const [slab, start] = [block[at], block[at + 1]];
+    let reached = start;
+    for (; at < limit && block[at] === slab && block[at + 1] === reached; at += PLACE) {
+      lengths.push(block[at + 2] - reached);
+      reached = block[at + 2];
+    }
+    return (this.slabs[slab] as Slab).bytes.subarray(start, reached);
   }
 
   fits(length: number): boolean {

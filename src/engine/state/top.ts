@@ -1,8 +1,9 @@
+import { checkSize } from '../../core/values/limits.ts';
 import { Batch, LOAD_LIMITS } from './batch.ts';
 import type { CellKind } from './column.ts';
 import { Cursor } from './cursor.ts';
 import { Forest } from './forest.ts';
-import type { Groups } from './groups.ts';
+import type { Groups, Tally } from './groups.ts';
 import { Numbers } from './numbers.ts';
 import type { Unit } from './unit.ts';
 
@@ -40,11 +41,12 @@ export class Top extends Forest {
     descending: readonly boolean[],
     private readonly cuts: Cuts,
     onlyGrows: boolean,
-    private readonly emit: (row: number, cells: Float64Array, weight: number) => void,
+    private emit: (row: number, cells: Float64Array, weight: number) => void,
   ) {
     super(unit, kinds, descending, onlyGrows && !cuts.ties ? cuts.count : Number.POSITIVE_INFINITY);
     this.crossing = new Float64Array(kinds.length);
     this.batch = new Batch(unit, kinds, descending);
+    this.batch.givesCodes = true;
     if (cuts.ties) groups.attach(this.shown);
     groups.readsNext = this;
     groups.beforePublish = () => {
@@ -69,6 +71,28 @@ export class Top extends Forest {
       if (rank < count) this.pass(row, rank, weight, count, 1);
       if (rank < skip) this.pass(row, rank, weight, skip, -1);
     }
+  }
+
+  /** As `load`, for a new node. All the rows that it emits differ, so they enter `output` unsought, and are indexed together. */
+  loadInto(output: Tally): void {
+    if (output.end > 1) {
+      this.load();
+      return;
+    }
+    const { emit, groups, cuts } = this;
+    const { columns } = output;
+    const keys = groups.columns;
+    output.reserve(Math.min(this.batch.size, groups.primary.size * (cuts.count - cuts.skip)));
+    this.emit = (group, cells, weight) => {
+      checkSize(output.end);
+      const row = output.open();
+      for (let i = 0; i < keys.length; i++) columns[i].setCell(row, keys[i].at(group));
+      for (let i = 0; i < cells.length; i++) columns[keys.length + i].setCell(row, cells[i]);
+      output.count(row, weight);
+    };
+    this.load();
+    this.emit = emit;
+    output.state.fillIndex(output.primary, output.counts.all, output.end, output.end - 1);
   }
 
   /** Fills the groups of the batch, which must be empty. */

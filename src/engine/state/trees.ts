@@ -2,7 +2,7 @@ import { checkMemory } from '../../core/values/limits.ts';
 import type { Value } from '../../core/values/value.ts';
 import { Arena, HEADER } from './arena.ts';
 import type { Batch } from './batch.ts';
-import type { CellKind } from './column.ts';
+import { bigCode, type CellKind } from './column.ts';
 import type { Image, Imaged } from './image.ts';
 import { type NumberArray, Numbers } from './numbers.ts';
 import type { Unit } from './unit.ts';
@@ -156,22 +156,26 @@ export abstract class Trees implements Imaged {
   }
 
   /** Writes the slots from `start` up to `end`, with the batch's entries from `order[first]` on. */
-  private fillLeaf(start: number, end: number, { columns, weights }: Batch, order: Int32Array, first: number): void {
+  private fillLeaf(start: number, end: number, batch: Batch, order: Int32Array, first: number): void {
     const { arena, width } = this;
+    const { dictionary, kinds } = arena;
+    const last = first + (end - start) / (width + 1);
     for (let part = 0; part <= width; part++) {
-      const cells = (part < width ? columns[part] : weights).flat;
-      if (arena.narrow && arena.backing === null) {
-        spread(cells, order, first, arena.flat, start + part, end, width + 1);
-        continue;
-      }
-      const mayBeBig = !arena.narrow && part < width && arena.kinds[part] === 'exact';
-      for (let at = start + part, i = first; at < end; at += width + 1) {
-        const cell = cells[order[i++]];
-        arena.put(at, cell);
-        if (mayBeBig && cell > Number.MAX_SAFE_INTEGER) arena.holdsBig = true;
+      const { flat: cells, narrow } = part < width ? batch.columns[part] : batch.weights;
+      if (arena.backing === null) spread(cells, order, first, arena.flat, start + part, end, width + 1);
+      else for (let at = start + part, i = first; at < end; at += width + 1) arena.put(at, cells[order[i++]]);
+      if (part === width) return;
+      if (kinds[part] === 'coded') {
+        if (batch.givesCodes) for (let i = first; i < last; i++) cells[order[i]] = 0;
+        else for (let i = first; i < last; i++) dictionary.retain(cells[order[i]] | 0);
+      } else if (kinds[part] === 'exact' && !narrow) {
+        for (let i = first; i < last; i++) {
+          if (cells[order[i]] <= Number.MAX_SAFE_INTEGER) continue;
+          arena.holdsBig = true;
+          dictionary.retain(bigCode(cells[order[i]]));
+        }
       }
     }
-    arena.countCodes(start, end, true);
   }
 
   /** Builds a tree of several levels from the leaves up, and gives its root. */

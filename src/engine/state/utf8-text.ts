@@ -16,6 +16,8 @@ export class Utf8Text {
   private words = wordsOf(NO_BYTES);
   private start = 0;
   length = 0;
+  private isHashed = false;
+  private knownHash = 0;
 
   moveTo(bytes: Buffer, start: number, end: number, words?: DataView): this {
     if (bytes !== this.bytes) {
@@ -24,6 +26,7 @@ export class Utf8Text {
     }
     this.start = start;
     this.length = end - start;
+    this.isHashed = false;
     return this;
   }
 
@@ -36,8 +39,15 @@ export class Utf8Text {
     return this.bytes.toString('utf8', this.start, this.start + this.length);
   }
 
-  /** What `hashValue` gives for the string. Only in ASCII are the bytes its units, so any other is decoded for that. */
+  /** What `hashValue` gives for the string. */
   hash(): number {
+    if (!this.isHashed) this.knownHash = this.hashOfBytes();
+    this.isHashed = true;
+    return this.knownHash;
+  }
+
+  /** Only in ASCII are the bytes the string's units, so any other is decoded for this. */
+  private hashOfBytes(): number {
     const { bytes, words, start, length } = this;
     const end = start + length;
     let hash = mix(0, length);
@@ -82,6 +92,24 @@ export class Utf8Text {
     let i = 0;
     for (; i + 4 <= length; i += 4) targetWords.setInt32(at + i, words.getInt32(start + i, true), true);
     for (; i < length; i++) target[at + i] = bytes[start + i];
+  }
+}
+
+/** Gives each text an object of its own, until `size` is set to 0. */
+export class TextPool {
+  readonly texts: Utf8Text[] = [];
+  size = 0;
+  private bytes = NO_BYTES;
+  private words = wordsOf(NO_BYTES);
+
+  add(bytes: Buffer, start: number, end: number): Utf8Text {
+    const { texts } = this;
+    if (bytes !== this.bytes) {
+      this.bytes = bytes;
+      this.words = wordsOf(bytes);
+    }
+    if (this.size === texts.length) texts.push(new Utf8Text());
+    return texts[this.size++].moveTo(bytes, start, end, this.words);
   }
 }
 

@@ -61,6 +61,7 @@ export class Window extends Relation implements Deferred {
     this.rowPart = kinds.length - 1;
     this.entries = new Forest(unit, kinds, descending);
     this.batch = new Batch(unit, kinds, descending);
+    this.batch.givesCodes = true;
     this.cursor = new Cursor(this.entries);
     this.walks = walksFor(unit, this);
   }

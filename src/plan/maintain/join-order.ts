@@ -14,7 +14,7 @@ import { isWalk, type JoinStep } from './join-steps.ts';
 import { isFixedLimit, limitsOn, seekBy, sidesOf } from './seek.ts';
 
 /** Costs for each row, where passing it in a scan costs 1. Following an index's links mostly misses the cache. */
-const COST = { key: 3, hashedKey: 8, link: 8, indexing: 6, seek: 40 };
+const COST = { key: 3, hashedKey: 8, link: 8, indexing: 6, indexingMany: 2, seek: 40 };
 /** How many queries an index that is kept is taken to serve. */
 const EXPECTED_USES = 1000;
 /** Beyond this many atoms, the choice at each step is not checked against the whole order that it leads to. */
@@ -155,13 +155,19 @@ class JoinOrder {
           : COST.key;
     const passing = step.seek ? COST.link : step.kind === 'each' ? 1 : step.key.primary ? 0 : COST.link;
     this.cost += this.rows * (finding + Math.max(fanOut, 1) * passing) + setUp;
-    this.rows = Math.max(this.rows * fanOut * this.estimates.selectivity(step.atom.variable), 1);
+    const reached = this.rows * fanOut;
+    this.rows = Math.max(reached * this.estimates.selectivity(step.atom.variable), 1);
     this.choices.push({ atom: step.atom, rivals });
     this.steps.push(step);
     if (step.kind === 'probe') for (const part of step.key.parts) this.checked.add(part);
     this.bound.add(step.atom.variable);
     this.open = this.open.filter((atom) => atom !== step.atom);
+    const place = this.steps.length;
     this.addFilters();
+    // Every row meets the first test. If that searches a text or looks a group up, it outweighs finding the row.
+    const first = this.steps[place];
+    const testing = first?.kind === 'filter' ? costOfTest(first.condition) : 0;
+    if (testing > COST.link && this.given.length === 0 && reached >= SAMPLING_COST) this.cost += reached * testing;
   }
 
   private addFilters(): void {
@@ -251,10 +257,13 @@ class JoinOrder {
     const size = this.estimates.size(relation);
     const isLookup = values.every(isFixed) && statistics.wouldLast(relation, key.name);
     const isFree = isLookup || this.isFree(relation, key.name);
+    // Loops that are made for many rows index one stored column.
+    const isQuick = size >= SAMPLING_COST && parts.length === 1 && parts[0].op === 'column';
+    const indexing = isQuick ? COST.indexingMany : COST.indexing;
     return {
       step,
       fanOut: 1 + this.estimates.fanOut(atom.variable, key.name, ordered, this.given),
-      setUp: isFree ? 0 : (COST.indexing * size) / (statistics.invests ? EXPECTED_USES : 1),
+      setUp: isFree ? 0 : (indexing * size) / (statistics.invests ? EXPECTED_USES : 1),
     };
   }
 }

@@ -90,7 +90,7 @@ export class ModuleSource {
     if (!this.derivations.has(id)) {
       const head = `kind: '${node.kind === 'feed' ? 'feed' : 'stored'}', name: '${id}'`;
       const needs = this.nodes(readByBlocks(node.blocks).filter(({ kind }) => kind !== 'table'));
-      const program = this.program(compileNode(node, maintenance, true));
+      const program = this.program(compileNode(node, maintenance, { startsEmpty: true }));
       const choices = maintenance.triggers.flatMap((trigger, route) => {
         const orders = hasChoice(trigger) ? rivalOrders(trigger) : [];
         if (orders.length < 2) return [];

@@ -23,6 +23,9 @@ interface RunOptions {
   readonly interpret?: boolean;
 }
 
+/** Once a flag has changed, V8 ignores the saved bytecode of what is loaded later, which a short run would notice. */
+const LONG_RUN_MS = 500;
+
 export async function run(paths: string[], options: RunOptions): Promise<number> {
   const { eval: texts = [], format, set: bindings, dryRun } = options;
   const files = [...paths.map((path) => readScript(path)), ...texts.map((text) => inlineScript('-e', text))];
@@ -36,6 +39,7 @@ export async function run(paths: string[], options: RunOptions): Promise<number>
     return stdout.write(piecesOf(output));
   };
 
+  const timer = setTimeout(collectLessOften, LONG_RUN_MS).unref();
   const runner = await runnerFor(paths, options, report);
   let isPublished = true;
   const changes = await runner
@@ -48,6 +52,7 @@ export async function run(paths: string[], options: RunOptions): Promise<number>
       printPending: print,
     })
     .finally(async () => {
+      clearTimeout(timer);
       bar?.clear();
       isPublished = await runner.flushAndClose();
     });
@@ -58,6 +63,14 @@ export async function run(paths: string[], options: RunOptions): Promise<number>
   }
   if (!isPublished) tell('The run is committed, but not published. The next run catches up.', 'error');
   return isPublished ? SUCCESS : FAILURE;
+}
+
+/**
+ * A load fills typed arrays and keeps the heap small. V8 counts those towards the heap's next limit, and would mark the
+ * whole heap again for every 25 MB of them. This fixes the limit's growth at the most that V8 chooses by itself.
+ */
+function collectLessOften(): void {
+  process.getBuiltinModule('node:v8').setFlagsFromString('--heap-growing-percent=300');
 }
 
 async function runnerFor(

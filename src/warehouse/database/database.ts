@@ -32,6 +32,7 @@ import { Network, type NodeStore } from '../../engine/network.ts';
 import { Plans } from '../../engine/plans.ts';
 import { Reference } from '../../engine/reference.ts';
 import { ByteDictionary } from '../../engine/state/byte-dictionary.ts';
+import { fillIndex } from '../../engine/state/index-fill.ts';
 import type { Relation } from '../../engine/state/relation.ts';
 import { addIntake } from '../../engine/state/text-intake.ts';
 import { settlingBy } from '../../engine/tracing.ts';
@@ -99,6 +100,7 @@ export class Database extends Store implements Base, Queries {
     persist?: (database: Database) => Persistence,
   ) {
     super();
+    this.state.fillIndex = fillIndex;
     this.keeper = interprets ? new Reference(this) : new Engine(this.plans, this.network);
     this.persistence = persist?.(this) ?? null;
     this.loader = this.persistence?.loader ?? null;

@@ -61,7 +61,11 @@ export function newEncoder(codec: typeof CODEC) {
   const FARTHEST = 2 ** 51;
   /** A period is judged by numbers that are this far apart. It is a prime, so that they fall in all the lanes. */
   const SAMPLE_STEP = 23;
-  const scratch = Buffer.alloc(BODY_AT + 8 * PAGE_LENGTH);
+  /** Stands for a token that is not small. */
+  const LARGE = -1;
+  // A token is written as a whole word, which may reach past its end.
+  const scratch = Buffer.alloc(BODY_AT + 8 * PAGE_LENGTH + 4);
+  const words = new DataView(scratch.buffer, scratch.byteOffset);
   const lanes = new Float64Array(LONGEST_PERIOD);
   return encode;
 
@@ -103,49 +107,61 @@ export function newEncoder(codec: typeof CODEC) {
 
   /** Gives where the bytes end, or 0 if some number is not whole, or lies too far away. */
   function writeDifferences(page: NumberArray, base: number, period: number): number {
+    if (!Number.isSafeInteger(base)) return 0;
     let { length } = page;
     while (length > 0 && page[length - 1] === 0) length--;
     lanes.fill(base, 0, period);
     let at = BODY_AT;
-    let last = -1;
+    let last = LARGE;
+    let lastDifference = 0;
     let copies = 0;
     for (let i = 0, lane = 0; i < length; i++, lane = lane + 1 === period ? 0 : lane + 1) {
       const number = page[i];
       let token = number === 0 ? ZERO : NULL;
+      let difference = 0;
       if (number !== 0 && number !== NULL_CELL) {
-        const difference = number - lanes[lane];
-        const distance = Math.abs(difference);
-        if (!Number.isSafeInteger(number) || distance >= FARTHEST) return 0;
-        token = FIRST_DIFFERENCE + 2 * distance - Number(difference < 0);
+        const earlier = lanes[lane];
+        // Most differences have at most 27 bits, and need only integer arithmetic.
+        const small = ((number - earlier) << 5) >> 5;
         lanes[lane] = number;
+        if (earlier + small === number) token = FIRST_DIFFERENCE + ((small << 1) ^ (small >> 31));
+        else {
+          token = LARGE;
+          difference = number - earlier;
+          if (!Number.isSafeInteger(number) || Math.abs(difference) >= FARTHEST) return 0;
+        }
       }
-      if (token === last) {
+      if (token === last && difference === lastDifference) {
         copies++;
         continue;
       }
       if (copies > 0) at = writeCopies(at, last, copies);
       copies = 0;
       last = token;
-      // Telling the compiler that a token is a small integer spares boxing it for the call.
-      if (token < 2 ** 28) at = writeSmall(at, token | 0);
+      lastDifference = difference;
+      if (token !== LARGE) at = writeSmall(at, token);
       else {
-        const high = Math.floor(token / 2 ** 28);
-        at = writeLarge(at, (token - high * 2 ** 28) | 0, high | 0);
+        const large = FIRST_DIFFERENCE + 2 * Math.abs(difference) - Number(difference < 0);
+        const high = Math.floor(large / 2 ** 28);
+        // Telling the compiler that these are small integers spares boxing them for the call.
+        at = high === 0 ? writeSmall(at, large | 0) : writeLarge(at, (large - high * 2 ** 28) | 0, high | 0);
       }
     }
     return copies > 0 ? writeCopies(at, last, copies) : at;
   }
 
   function writeCopies(at: number, token: number, copies: number): number {
-    return copies === 1 && token < 128 ? writeSmall(at, token | 0) : writeSmall(writeSmall(at, AGAIN), copies);
+    const isShort = copies === 1 && token !== LARGE && token < 128;
+    return isShort ? writeSmall(at, token) : writeSmall(writeSmall(at, AGAIN), copies);
   }
 
-  function writeSmall(from: number, number: number): number {
-    let at = from;
-    let rest = number;
-    for (; rest > 127; rest >>= 7) scratch[at++] = rest | 128;
-    scratch[at] = rest;
-    return at + 1;
+  /** For a number below 2^28. It has no branch, since the lengths of tokens follow no pattern. */
+  function writeSmall(at: number, number: number): number {
+    const length = ((38 - Math.clz32(number | 1)) * 37) >> 8;
+    const low = (number & 0x7f) | ((number << 1) & 0x7f00);
+    const high = ((number << 2) & 0x7f0000) | ((number << 3) & 0x7f000000);
+    words.setInt32(at, low | high | (0x808080 >> (32 - 8 * length)), true);
+    return at + length;
   }
 
   /** `low` is the number's first 28 bits. */

@@ -125,13 +125,11 @@ export class StoredValues implements EncodedValues, Resident {
     const former = run < this.extent ? this.pageOf(run) : null;
     const items: (string | Buffer)[] = [];
     const lengths: number[] = [];
-    for (let first = run * RUN_LENGTH, end = first + RUN_LENGTH, code = first; code < end; first = code) {
-      if (texts.has(code)) {
-        do lengths.push(texts.lengthOf(code++));
-        while (code < end && texts.follows(code));
-        items.push(texts.bytesOf(first, code - 1));
-      } else {
-        const item = this.itemOf(code++, former);
+    for (const first = run * RUN_LENGTH; lengths.length < RUN_LENGTH; ) {
+      const code = first + lengths.length;
+      if (texts.has(code)) items.push(texts.stretch(code, first + RUN_LENGTH, lengths));
+      else {
+        const item = this.itemOf(code, former);
         items.push(item);
         lengths.push(Buffer.byteLength(item));
       }

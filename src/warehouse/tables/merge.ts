@@ -2,7 +2,8 @@ import { hashValue } from '../../core/values/hash.ts';
 import { tick } from '../../core/values/limits.ts';
 import { same } from '../../core/values/value.ts';
 import { tuning } from '../../engine/state/build-threshold.ts';
-import { withStrings } from '../../engine/state/utf8-text.ts';
+import { ByteDictionary } from '../../engine/state/byte-dictionary.ts';
+import { type TextPool, withStrings } from '../../engine/state/utf8-text.ts';
 import { addToRuns, type PieceMerge, type Runs, rowsIn } from '../../io/runs.ts';
 import { RowSet } from './row-set.ts';
 import type { Row, StoredTable } from './stored-table.ts';
@@ -56,6 +57,11 @@ export class TableMerge implements Merge, PieceMerge {
       }
       return add(row);
     };
+  }
+
+  expect(texts: TextPool): void {
+    const { dictionary } = this.table.rows.state;
+    if (dictionary instanceof ByteDictionary) dictionary.fetch(texts);
   }
 
   keep(runs: Runs): boolean {

@@ -37,6 +37,6 @@ export const TOP: Operator<TopNode> = {
       const types = node.columns.slice(node.keyCount);
       writeToBatch(scope, batch, `${batch}.open(${group}, ${weight})`, outputs.slice(node.keyCount), types);
     },
-    writeEnd: (scope, _, part) => scope.line(`${part('entries')}.load();`),
+    writeEnd: (scope, _, part) => scope.line(`${part('entries')}.loadInto(${part('output')});`),
   },
 };

@@ -5,7 +5,7 @@ import { Failure } from '../../../core/values/failure.ts';
 import { agreedDay, readCompactDay, toTimestamp } from '../../../core/values/moment.ts';
 import { BARE_EXPONENT, GROUPED, LOSSY, type Numeral, ODD_SIGN, scaleWith } from '../../../core/values/numeral.ts';
 import type { Value } from '../../../core/values/value.ts';
-import type { Utf8Text } from '../../../engine/state/utf8-text.ts';
+import type { TextPool } from '../../../engine/state/utf8-text.ts';
 import { unescapeFormula } from '../../formulas.ts';
 import type { SourceColumn } from '../format.ts';
 import {
@@ -48,8 +48,8 @@ export class ColumnReader {
     readonly cell: number,
     private readonly options: SourceOptions,
     private readonly tally: ColumnTally = newColumnTally(),
-    /** If given, it stands for each text that is just as it is written. */
-    private readonly undecoded?: Utf8Text,
+    /** If given, it takes each text that is just as it is written. */
+    private readonly undecoded?: TextPool,
   ) {
     this.kind = column.type.kind;
     this.convention = this.kind === 'date' || this.kind === 'timestamp' ? DATES : DECIMAL;
@@ -77,7 +77,7 @@ export class ColumnReader {
 
   /** For a cell of text that has no escapes. */
   plainText(bytes: Buffer, start: number, end: number): Value {
-    return this.undecoded ? this.undecoded.moveTo(bytes, start, end).asValue() : this.texts.decode(bytes, start, end);
+    return this.undecoded ? this.undecoded.add(bytes, start, end).asValue() : this.texts.decode(bytes, start, end);
   }
 
   /** For a cell that holds no value of the column's type: null if its text stands for null, and otherwise `undefined`. */

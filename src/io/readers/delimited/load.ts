@@ -1,7 +1,7 @@
 import { fixedScale } from '../../../core/typed/type.ts';
 import { POINT } from '../../../core/values/numeral.ts';
 import type { Value } from '../../../core/values/value.ts';
-import { Utf8Text } from '../../../engine/state/utf8-text.ts';
+import { TextPool } from '../../../engine/state/utf8-text.ts';
 import { atRow, setAside } from '../../rejects.ts';
 import type { Projection } from '../assembly.ts';
 import { sighting } from '../cells/cells.ts';
@@ -9,6 +9,7 @@ import { ColumnReader } from '../cells/column-reader.ts';
 import { unsettled } from '../cells/convention.ts';
 import type { Input } from '../format.ts';
 import { positionsOf } from '../headers.ts';
+import { HeldRows } from './held-rows.ts';
 import type { Layout } from './layout.ts';
 import { loadingCode } from './plain-cells.ts';
 import { compilePlainRows, type PlainRows } from './plain-rows.ts';
@@ -21,6 +22,7 @@ export class Loader {
   private readonly row: Projection['row'];
   private readonly readers: readonly ColumnReader[];
   private readonly values: Value[];
+  private readonly texts = new TextPool();
   private readonly plainRows: PlainRows | null;
 
   constructor(
@@ -32,17 +34,21 @@ export class Loader {
     this.rows = new DataRows(layout, input, input.reject);
     this.readers = positionsOf(layout, columns).map((cell, i) => {
       // A recorder's rows go straight into a table, which takes texts as bytes.
-      const undecoded = input.recorder && new Utf8Text();
+      const undecoded = input.recorder && this.texts;
       return new ColumnReader(columns[i], cell, input.options, input.tally?.of(columns[i]), undecoded);
     });
     this.values = columns.map(() => null);
-    const { readers, values } = this;
+    const { readers } = this;
     const code = () => loadingCode(readers, layout.header.names.length);
-    this.plainRows = compilePlainRows(layout, input, code, {
-      readers,
-      values,
-      emit: (line: number) => this.emit(line),
-    });
+    const held = new HeldRows(columns.length, this.texts, input.recorder, (values, line) => this.emit(values, line));
+    const takeRows = compilePlainRows(layout, input, code, { readers, held });
+    this.plainRows =
+      takeRows &&
+      ((cells) => {
+        const count = takeRows(cells);
+        held.flush();
+        return count;
+      });
   }
 
   /** One pass suffices unless a cell can be read in two ways before its column has shown which. */
@@ -71,6 +77,7 @@ export class Loader {
   private loadRow(): ColumnReader | null {
     const { readers, values } = this;
     const { cells } = this.rows;
+    this.texts.size = 0;
     try {
       for (let i = 0; i < readers.length; i++) {
         const value = readers[i].read(cells);
@@ -81,7 +88,7 @@ export class Loader {
       setAside(error, this.input.reject);
       return null;
     }
-    this.emit(cells.line);
+    this.emit(values, cells.line);
     return null;
   }
 
@@ -91,13 +98,13 @@ export class Loader {
     const { missingAbove, cells } = this.rows;
     for (let line = cells.line - missingAbove; line < cells.line; line++) {
       this.values[0] = null;
-      this.emit(line);
+      this.emit(this.values, line);
     }
   }
 
-  private emit(line: number): void {
+  private emit(values: Value[], line: number): void {
     try {
-      this.row(this.values);
+      this.row(values);
     } catch (error) {
       setAside(atRow(`${this.layout.file.name}:${line}`, error), this.input.reject);
     }

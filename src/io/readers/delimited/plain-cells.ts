@@ -27,7 +27,7 @@ export function profilingCode(columns: readonly Profile[]): RowCode {
   return { forms, setup, body: statements.join('\n') };
 }
 
-/** Fills `values` and calls `emit` with the line. The context is `{ readers, values, emit }`. */
+/** Gives each row to `held`. The context is `{ readers, held }`. */
 export function loadingCode(readers: readonly ColumnReader[], cellCount: number): RowCode {
   const forms = new Array<CellForm>(cellCount).fill('any');
   const statements = readers.map((reader, i) => {
@@ -40,7 +40,8 @@ export function loadingCode(readers: readonly ColumnReader[], cellCount: number)
     return `if (${cut.applies}) values[${i}] = ${cut.value}; else ${general}`;
   });
   const setup = readers.map((_, i) => `const reader${i} = context.readers[${i}];`).join('');
-  return { forms, setup: `const { values, emit } = context; ${setup}`, body: `${statements.join('\n')} emit(line);` };
+  const body = `const { values } = held; ${statements.join('\n')} held.add(line);`;
+  return { forms, setup: `const { held } = context; ${setup}`, body };
 }
 
 interface ShortCut {

@@ -7,7 +7,7 @@
 //       read digits into digits0 and scale0;          if (byte !== ',') break;
 //       look up ten bytes in the cache, into day1;    if (byte !== ',') break;
 //       skip to the line end, keeping start2, end2;
-//       values[0] = digits0; values[1] = day1; values[2] = decode(start2, end2); emit(line);
+//       values[0] = digits0; values[1] = day1; values[2] = decode(start2, end2); held.add(line);
 //     }
 //
 // The loop decides nothing. A cell such as `1 200` or `NA` goes to its general reader. At a row with a blank first cell,

@@ -1,6 +1,7 @@
 // One pass over some of a source's files. It follows the formats from file to file, and writes the next ledger.
 import type { SourceOptions } from '../../../core/typed/schema.ts';
 import type { Value } from '../../../core/values/value.ts';
+import type { TextPool } from '../../../engine/state/utf8-text.ts';
 import type { DataFile } from '../../files.ts';
 import type { PieceMerge } from '../../runs.ts';
 import type { Content } from '../fingerprint.ts';
@@ -64,6 +65,10 @@ export class Recorder {
 
   /** Takes each row of the file that was last begun. */
   readonly add = (values: Value[]): void => (this.current as FilePass).add(values);
+
+  expect(texts: TextPool): void {
+    this.around.merge.expect?.(texts);
+  }
 
   countReject(): void {
     this.rejected++;

@@ -1,0 +1,177 @@
+// Fills an index from all the rows of a relation at once. A compiled module starts with empty tables, and goes without this.
+//
+// Each loop here takes a block of rows and touches only typed arrays, so V8 optimises it within a millisecond or two. A loop
+// stops at a row that it has no room for, which `HashIndex.add` then takes.
+import { mix, numberBits } from '../../core/values/hash.ts';
+import type { Column } from './column.ts';
+import { FIRST_SHIFT, type HashIndex, MAX_SPARSENESS } from './hash-index.ts';
+import type { NumberArray } from './numbers.ts';
+
+const BLOCK_ROWS = 512;
+const SAMPLED_ROWS = 128;
+const NO_LINKS = new Int32Array(0);
+
+/** How many new keys the loops have met. */
+let keys = 0;
+/** Writing here keeps the compiler from dropping reads that only bring memory into the cache. */
+const fetched = new Int32Array(1);
+
+/** For an empty index: adds the rows below `end` that have a weight, of which there are `count`. */
+export function fillIndex(index: HashIndex, weights: NumberArray, end: number, count: number): void {
+  if (index.computed.length > 0) for (let row = 1; row < end; row++) if (weights[row] !== 0) index.compute(row);
+  const columns = index.columns.map(({ all }) => all);
+  const bound = columns.length === 1 ? likelyBound(columns[0], weights, end, MAX_SPARSENESS * count + 16) : 0;
+  if (bound > 0) index.direct.data = new Int32Array(bound + (bound >> 4));
+  const hashes = bound > 0 ? NO_LINKS : makeSlots(index, weights, end, count);
+  index.reserve(end);
+  for (let row = 1; row < end; ) {
+    const to = Math.min(row + BLOCK_ROWS, end);
+    const links = index.unique ? NO_LINKS : index.links.flat;
+    keys = 0;
+    if (index.direct.length > 0) row = chainDirect(index.direct.flat, links, columns[0], weights, row, to);
+    else {
+      const { slots, shift, maxLoad, hashed } = index;
+      const room = Math.floor(maxLoad * (slots.length >> 1)) - hashed;
+      fetchSlots(slots.flat, shift, hashes, row, to);
+      row = chainHashed(slots.flat, shift, room, links, columns, hashes, weights, row, to);
+      index.hashed += keys;
+    }
+    index.size += keys;
+    if (row < to) index.add(row++);
+  }
+}
+
+/** A number above most cells, by a sample, or 0 unless most are whole, not negative and below `limit`. */
+function likelyBound(cells: NumberArray, weights: NumberArray, end: number, limit: number): number {
+  let [greatest, lead] = [0, 0];
+  for (let row = end - 1, step = Math.ceil(end / SAMPLED_ROWS); row > 0; row -= step) {
+    if (weights[row] === 0) continue;
+    const cell = cells[row];
+    const isSmall = cell >= 0 && cell < limit && (cell | 0) === cell;
+    if (isSmall && cell > greatest) greatest = cell;
+    // Nulls, however many, take only one slot.
+    if (cell !== Number.NEGATIVE_INFINITY) lead += isSmall ? 1 : -1;
+  }
+  return lead > 0 ? greatest + 1 : 0;
+}
+
+function chainDirect(
+  direct: NumberArray,
+  links: NumberArray,
+  cells: NumberArray,
+  weights: NumberArray,
+  from: number,
+  to: number,
+): number {
+  let found = 0;
+  let row = from;
+  for (; row < to; row++) {
+    if (weights[row] === 0) continue;
+    const cell = cells[row];
+    const place = cell | 0;
+    if (place !== cell || place >>> 0 >= direct.length) break;
+    const first = direct[place];
+    // This is 1 if there is no first row, without a branch that the processor could not predict.
+    found += (first - 1) >>> 31;
+    if (links.length > 0) {
+      links[2 * row] = first;
+      links[2 * row + 1] = 0;
+      links[2 * first + 1] = row;
+    } else if (first !== 0) continue;
+    direct[place] = row;
+  }
+  keys = found;
+  return row;
+}
+
+/** Gives the index about as many slots as it will need, and gives the hash of each row. */
+function makeSlots(index: HashIndex, weights: NumberArray, end: number, count: number): Int32Array {
+  const hashes = new Int32Array(end);
+  for (const column of index.columns) mixColumn(hashes, column);
+  const expected = index.unique ? count : distinctAmong(hashes, weights, count);
+  index.shift = Math.min(Math.clz32(Math.ceil(expected / index.maxLoad)), FIRST_SHIFT);
+  index.slots.data = new Int32Array(2 << (32 - index.shift));
+  return hashes;
+}
+
+function mixColumn(hashes: Int32Array, { all }: Column): void {
+  const end = Math.min(hashes.length, all.length);
+  for (let row = 1; row < end; row += BLOCK_ROWS) mixCells(hashes, all, row, Math.min(row + BLOCK_ROWS, end));
+}
+
+function mixCells(hashes: Int32Array, cells: NumberArray, from: number, to: number): void {
+  for (let row = from; row < to; row++) hashes[row] = mix(hashes[row], numberBits(cells[row]));
+}
+
+/** A little under the number of different hashes among the `count` rows with a weight, by linear counting. */
+function distinctAmong(hashes: Int32Array, weights: NumberArray, count: number): number {
+  const shift = Math.min(Math.clz32(count), 27);
+  const bits = 2 ** (32 - shift);
+  const seen = new Int32Array(bits / 32);
+  let taken = 0;
+  for (let row = 1; row < hashes.length; row += BLOCK_ROWS)
+    taken += markBits(seen, shift, hashes, weights, row, Math.min(row + BLOCK_ROWS, hashes.length));
+  return Math.min(count, -0.98 * bits * Math.log(1 - taken / bits));
+}
+
+function markBits(seen: Int32Array, shift: number, hashes: Int32Array, weights: NumberArray, from: number, to: number) {
+  let taken = 0;
+  for (let row = from; row < to; row++) {
+    if (weights[row] === 0) continue;
+    // Consecutive keys have evenly spread hashes, and the estimate needs random ones.
+    const bit = Math.imul(hashes[row] ^ (hashes[row] >>> 15), 0x85ebca6b) >>> shift;
+    taken += 1 - ((seen[bit >> 5] >> bit) & 1);
+    seen[bit >> 5] |= 1 << bit;
+  }
+  return taken;
+}
+
+/** The cache misses of this loop overlap, since no branch depends on what it reads. */
+function fetchSlots(slots: NumberArray, shift: number, hashes: Int32Array, from: number, to: number): void {
+  let bits = 0;
+  for (let row = from; row < to; row++) bits ^= slots[(hashes[row] >>> shift) << 1];
+  fetched[0] = bits;
+}
+
+/** It takes at most `room` new keys. */
+function chainHashed(
+  slots: NumberArray,
+  shift: number,
+  room: number,
+  links: NumberArray,
+  columns: readonly NumberArray[],
+  hashes: Int32Array,
+  weights: NumberArray,
+  from: number,
+  to: number,
+): number {
+  const mask = slots.length - 1;
+  let found = 0;
+  let row = from;
+  for (; row < to; row++) {
+    if (weights[row] === 0) continue;
+    const hash = hashes[row];
+    let slot = (hash >>> shift) << 1;
+    while (slots[slot + 1] !== 0 && !(slots[slot] === hash && agree(columns, row, slots[slot + 1])))
+      slot = (slot + 2) & mask;
+    const first = slots[slot + 1];
+    if (first === 0) {
+      if (found >= room) break;
+      found++;
+    }
+    if (links.length > 0) {
+      links[2 * row] = first;
+      links[2 * row + 1] = 0;
+      links[2 * first + 1] = row;
+    } else if (first !== 0) continue;
+    slots[slot] = hash;
+    slots[slot + 1] = row;
+  }
+  keys = found;
+  return row;
+}
+
+function agree(columns: readonly NumberArray[], a: number, b: number): boolean {
+  for (let i = 0; i < columns.length; i++) if (columns[i][a] !== columns[i][b]) return false;
+  return true;
+}
