@@ -65,7 +65,7 @@ function questions(page) {
   const loads = rows.map(([load, duckdb]) => load / duckdb);
   const rates = rows.map(([, duckdb, rate]) => (rate * duckdb) / 1000);
   return svg('Each question against DuckDB', 380, [
-    ...againstAim(8, "First load, over DuckDB's time. Lower is better; red is the aim", loads, 4, [1, 2, 4, 8, 16]),
+    ...againstAim(8, "First load, over DuckDB's time. Lower is better; red is the aim", loads, 3, [1, 2, 4, 8, 16]),
     ...againstAim(
       196,
       "Changes, over DuckDB's recomputations. Higher is better",

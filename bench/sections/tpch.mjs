@@ -26,9 +26,11 @@ function measure(number) {
 function summary(results) {
   const failed = results.find(({ failure }) => failure);
   if (failed) return failed;
-  const [cold, load, duckdb, changes, dimensions] = [
+  const [cold, load, first, slowest, duckdb, changes, dimensions] = [
     'coldMs',
     'firstLoadMs',
+    'firstChangesMs',
+    'slowestChangeMs',
     'duckdbMs',
     'changesPerSecond',
     'dimensionChangesPerSecond',
@@ -39,6 +41,8 @@ function summary(results) {
     duckdb,
     loadRatio: load / duckdb,
     coldRatio: (cold + load) / duckdb,
+    startedRatio: (load + first) / duckdb,
+    slowest,
     changes,
     recomputations,
     changeRatio: changes / recomputations,
@@ -58,6 +62,7 @@ export function tpch({ question: numbers = NUMBERS, repeat }) {
       'First load, ms',
       'DuckDB, ms',
       'Times as long',
+      'Slowest first change, ms',
       'Changes/s',
       'DuckDB/s',
       'Times as many',
@@ -68,6 +73,7 @@ export function tpch({ question: numbers = NUMBERS, repeat }) {
       figure(result.load),
       figure(result.duckdb, 1),
       figure(result.loadRatio, 1),
+      figure(result.slowest),
       figure(result.changes),
       figure(result.recomputations),
       figure(result.changeRatio),
@@ -80,7 +86,8 @@ export function tpch({ question: numbers = NUMBERS, repeat }) {
     'The geometric means',
     ['Against DuckDB', 'Ratio', 'Target', 'Result'],
     [
-      ['first load', ...judged(mean('loadRatio'), 'at most', 4)],
+      ['first load', ...judged(mean('loadRatio'), 'at most', 3)],
+      ['first load, and the first changes', figure(mean('startedRatio'), 2), '', ''],
       ['first load, and a cold start', figure(mean('coldRatio'), 2), '', ''],
       ['single changes', ...judged(mean('changeRatio'), 'at least', 1000, 0)],
     ],
