@@ -6,7 +6,7 @@ const OPENS_FORMULA = /^\s*[-+=@－＋＝＠]./su;
 const SIGNED_NUMBER = /^\s*[-+]\p{Sc}?[-\d\s.,'’()/]*(?:(?<=\d)[eE][-+]?\d+|[%\p{Sc}]\s*)?$/u;
 
 /** The texts before which an apostrophe is a guard, and no part of the text. Every formula is among them. */
-export const GUARDED = /^(?:[-+=@\t\r]|\s*[-+=@－＋＝＠].)/su;
+export const GUARDED = /^(?:[\t\r]|\s*[-+=@－＋＝＠].)/su;
 
 const isGuarded = (text: string) => GUARDED.test(text.replace(/^'+/, ''));
 
