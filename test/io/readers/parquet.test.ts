@@ -149,7 +149,8 @@ test.each(['checksums1', 'checksums2'])('%s: a changed value fails the checksum 
 });
 
 test.each([
-  ['a field has no name', { name: undefined }, {}],
+  ['a field is not described as it must be', { name: undefined }, {}],
+  ['a field is not described as it must be', { logical_type: { type: 'DECIMAL' } }, {}],
   ['a column has no place in it', {}, { num_values: undefined, total_compressed_size: undefined }],
   ['a column has no place in it', {}, { data_page_offset: undefined, dictionary_page_offset: undefined }],
 ])('a damaged footer is refused: %s', async (reason, element, chunk) => {

@@ -74,7 +74,7 @@ export class ParquetFile {
     private readonly bytes: AsyncBuffer,
     metadata: FileMetaData,
   ) {
-    if (metadata.schema.slice(1).some(({ name }) => typeof name !== 'string')) throw new Error('a field has no name');
+    if (!metadata.schema.slice(1).every(isWellFormed)) throw new Error('a field is not described as it must be');
     const root = parquetSchema(metadata);
     this.columns = root.children;
     const names = this.columns.map(({ element }) => element.name);
@@ -178,6 +178,12 @@ function holdsFloats({ element, children }: SchemaTree): boolean {
 
 function leafPaths({ children }: SchemaTree, path: readonly number[]): (readonly number[])[] {
   return children.length === 0 ? [path] : children.flatMap((child, i) => leafPaths(child, [...path, i]));
+}
+
+/** In a damaged footer any part may be missing, or be of another kind. */
+function isWellFormed({ name, logical_type: logical, scale }: SchemaElement): boolean {
+  if (typeof name !== 'string' || (logical !== undefined && typeof logical !== 'object')) return false;
+  return Number.isInteger(logical?.type === 'DECIMAL' ? logical.scale : (scale ?? 0));
 }
 
 const startOf = (chunk: ColumnMetaData) => Number(chunk.dictionary_page_offset || chunk.data_page_offset);
