@@ -87,7 +87,9 @@ export class Views {
 
   /** `mended` knows only the columns of generators, so a query is given up if a subquery may have lost one. */
   private sound(stock: Stock, query: Query): Query {
-    const inSubqueries = textOf(query).matchAll(/\b(?:y|t\d|far)\.(\w+)/g);
+    // Between them these shapes show every part, also those that only a later edit brings into the text.
+    const texts = (['top', 'top groups', 'scalar'] as const).map((shape) => textOf({ ...query, shape }));
+    const inSubqueries = [textOf(query), ...texts].join().matchAll(/\b(?:y|t\d|far)\.(\w+)/g);
     return [...inSubqueries].some(([, name]) => this.lostNames.has(name)) ? newQuery(stock) : mended(stock, query);
   }
 
