@@ -1,4 +1,4 @@
-import type { Block, DerivedNode } from '../../plan/algebra/node.ts';
+import type { Block, DerivedNode, Node } from '../../plan/algebra/node.ts';
 import type { Maintenance, OrderedTrigger } from '../../plan/maintain/maintenance.ts';
 import { hasChoice } from '../../plan/maintain/reorder.ts';
 import { writeSearches } from './operators/expand.ts';
@@ -43,6 +43,10 @@ export function compileNode(
   scope.block('function load()', (body) => {
     const usual = onlyGrows || startsEmpty ? undefined : operator.bulk;
     const bulk = isLarge && canTabulate(node) ? startTabulation(body, node, parts.output) : usual;
+    const batch = isLarge && !onlyGrows && operator.batchOf?.((name) => parts[name]);
+    const whole = loads.flatMap((load) => scannedWhole(load) ?? []);
+    if (batch && whole.length > 0)
+      body.line(`${batch}.reserve(${whole.map((it) => `${program.relation(it)}.size`).join(' + ')});`);
     const writeLoad = (load: Maintenance['loads'][number]) =>
       onlyGrows && onlyCounts(load) ? writeTotal : writeOutermost;
     for (const load of loads) body.block('', (inner) => writeLoad(load)(inner, load.steps, '1', into(load, bulk)));
@@ -52,11 +56,16 @@ export function compileNode(
   return program.build([...scope.lines, `return { parts: { ${fields} }, load, routes: [${routes}] };`]);
 }
 
-/** Whether a load gives the same result for every row of one table or bag, as that of `size` does. */
-function onlyCounts({ block, steps }: Maintenance['loads'][number]): boolean {
+/** The relation of which a load takes every row, and nothing else. */
+function scannedWhole({ steps }: Maintenance['loads'][number]): Node | undefined {
   const [step] = steps;
-  const kind = steps.length === 1 && step.kind === 'each' && step.atom.variable.relation?.kind;
-  return (kind === 'table' || kind === 'bag') && block.outputs.every(({ op }) => op === 'constant');
+  return (steps.length === 1 && step.kind === 'each' && step.atom.variable.relation) || undefined;
+}
+
+/** Whether a load gives the same result for every row of one table or bag, as that of `size` does. */
+function onlyCounts(load: Maintenance['loads'][number]): boolean {
+  const kind = scannedWhole(load)?.kind;
+  return (kind === 'table' || kind === 'bag') && load.block.outputs.every(({ op }) => op === 'constant');
 }
 
 /** Writes a listener and attaches it. Gives the code of its route. */

@@ -35,6 +35,11 @@ export class Batch {
     return this.size++;
   }
 
+  /** Makes room for so many further changes. Growing by steps would touch twice the memory. */
+  reserve(count: number): void {
+    if (this.size + count > this.groups.length) this.resize(this.size + count);
+  }
+
   /**
    * The positions by group and then by entry. Equal entries become one, and those that cancel out are left out.
    * Changes may move, so the positions that `open` gave no longer hold.

@@ -22,6 +22,9 @@ export interface Operator<N extends DerivedNode> {
    */
   writeAdd(scope: Scope, node: N, part: Part<N>, outputs: readonly Scalar[], weight: string): void;
 
+  /** The code of the `Batch` in which all the rows of a large load wait, if there is one. */
+  batchOf?(part: Part<N>): string;
+
   /** A quicker way to take all the rows of a new node that is maintained. `writeEnd` writes what follows them. */
   readonly bulk?: Pick<Operator<N>, 'writeAdd'> & { writeEnd(scope: Scope, node: N, part: Part<N>): void };
 }

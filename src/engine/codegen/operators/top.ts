@@ -30,6 +30,8 @@ export const TOP: Operator<TopNode> = {
     scope.line(`${part('entries')}.adjust(${group}, ${weight});`);
   },
 
+  batchOf: (part) => `${part('entries')}.batch`,
+
   bulk: {
     writeAdd(scope, node, part, outputs, weight) {
       const group = countRow(scope, node, part('groups'), outputs.slice(0, node.keyCount), weight);

@@ -27,6 +27,8 @@ export const WINDOW: Operator<WindowNode> = {
     return { output, groups, entries: program.declare('entries', `${output}.entries`) };
   },
 
+  batchOf: (part) => `${part('output')}.batch`,
+
   writeAdd(scope, node, part, outputs, weight) {
     const group = countRow(scope, node, part('groups'), outputs.slice(0, node.keyCount), weight);
     const wholes = wholeGroupMeasures(node);
