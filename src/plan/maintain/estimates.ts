@@ -115,7 +115,11 @@ export class Estimates {
     const relation = variable.relation as Node;
     const isJoining = ties.some(({ equality }) => !equality.members.some(isFixed));
     const isWorthIt = isJoining && join.atoms.length > 1 && (this.isSampled || given.length > 0);
-    const sampled = isWorthIt ? statistics.fanOut?.(variable, index, ties) : undefined;
+    // A load that comes from the key to which the rows refer meets each of them at most once, however they are spread.
+    const refersToKey = ({ part, equality: { members } }: Tie) =>
+      members.length === 2 && isWholeKey(members[members[0] === part ? 1 : 0]);
+    const isAverage = given.length === 0 && ties.length === 1 && refersToKey(ties[0]);
+    const sampled = isWorthIt && !isAverage ? statistics.fanOut?.(variable, index, ties) : undefined;
     const keys = statistics.keys(relation, index);
     if (keys) return Math.max(this.size(relation) / keys, sampled ?? 0);
     return sampled ?? Math.min(...ties.map(({ equality }) => this.guessedFanOut(relation, equality, given)));
@@ -124,10 +128,7 @@ export class Estimates {
   /** Guesses how many rows have one value. If the equality holds a table's key, they spread evenly over its rows. */
   private guessedFanOut(relation: Node, { members }: Equality, given: readonly Variable[]): number {
     const size = this.size(relation);
-    const owner = members.find((member) => {
-      const key = member.op === 'column' && keyOf(relationOf(member.args[0]) as Node);
-      return key && key.length === 1 && key[0] === member.index;
-    });
+    const owner = members.find(isWholeKey);
     if (!owner) return Math.sqrt(size);
     const ownerRows = this.statistics.rows(relationOf(owner.args[0]) as Node);
     if (ownerRows > 0 && this.statistics.rows(relation) > 0) return size / ownerRows;
@@ -167,6 +168,11 @@ export class Estimates {
     const passing = Math.max(rows.filter((bits) => (bits & mask) === mask).length, 0.5);
     return Math.max(guess, 0.01) * (mask === 0 ? 1 : passing / rows.length);
   }
+}
+
+function isWholeKey(scalar: Scalar): boolean {
+  const key = scalar.op === 'column' && keyOf(relationOf(scalar.args[0]) as Node);
+  return !!key && key.length === 1 && key[0] === scalar.index;
 }
 
 /** `(a and b) or (c and d)` implies `a or c`, which can be tested before the join if those two are about one row. */
