@@ -6,11 +6,11 @@
 // hold the event loop while it waits.
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { createRequire } from 'node:module';
 import { text } from 'node:stream/consumers';
 import { deserialize } from 'node:v8';
-import Database from 'better-sqlite3';
+import type Database from 'better-sqlite3';
 import { openDatabase, unloadable, using } from './connection.ts';
+import { SQLITE_PATH, Sqlite } from './library.ts';
 import { isOpenHere } from './locks.ts';
 
 const BATCH_ROWS = 1000;
@@ -193,7 +193,7 @@ function ask<T>(child: ChildProcess, request: object | false): Promise<T> {
 }
 
 function argumentsFor(program: string): string[] {
-  return ['--eval', program, createRequire(import.meta.url).resolve('better-sqlite3')];
+  return ['--eval', program, SQLITE_PATH];
 }
 
 /** The child loads nothing of the host's, and under Electron it is plain Node. */
@@ -207,7 +207,7 @@ interface Problem {
 }
 
 function sqliteError({ message, code = 'SQLITE_ERROR' }: Problem): Error {
-  return unloadable({ message, code }) ?? new Database.SqliteError(message, code);
+  return unloadable({ message, code }) ?? new Sqlite.SqliteError(message, code);
 }
 
 function childFailed(): Error {

@@ -1,6 +1,7 @@
 // Opening SQLite, whose native code may be missing or built for another Node.
-import Sqlite, { type Database, type Options } from 'better-sqlite3';
+import type { Database, Options } from 'better-sqlite3';
 import { Failure } from '../../core/values/failure.ts';
+import { Sqlite } from './library.ts';
 
 /** The first call loads SQLite's native code, which asks the environment just then whether a name may be a `file:` URI. */
 export function openDatabase(path: string | Buffer, options?: Options): Database {

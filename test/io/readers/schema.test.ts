@@ -1,9 +1,9 @@
 import path from 'node:path';
-import Database from 'better-sqlite3';
 import { expect, test } from 'vitest';
 import { fingerprint } from '../../../src/io/readers/fingerprint.ts';
 import { describeSchema } from '../../../src/io/readers/index.ts';
 import { Sampler } from '../../../src/io/readers/sampler.ts';
+import { Sqlite as Database } from '../../../src/io/sqlite/library.ts';
 import { failureOf, schemaOf, sourceOf } from './folder.ts';
 
 const headsOf = async (source) => (await schemaOf(source)).map(({ head }) => head);

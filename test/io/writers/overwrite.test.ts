@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
-import Database from 'better-sqlite3';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { Sqlite as Database } from '../../../src/io/sqlite/library.ts';
 import { openWarehouse } from '../../../src/warehouse/open.ts';
 import { folderWith } from '../../support/folder.ts';
 

@@ -1,10 +1,10 @@
 import { chmodSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import { mkdir, rm } from 'node:fs/promises';
 import path from 'node:path';
-import Database from 'better-sqlite3';
 import { expect, onTestFinished, test } from 'vitest';
 import { INT, list, nullable, record, STRING, tuple } from '../../../src/core/typed/type.ts';
 import { Failure } from '../../../src/core/values/failure.ts';
+import { Sqlite as Database } from '../../../src/io/sqlite/library.ts';
 import { StagedExports } from '../../../src/io/writers/staging.ts';
 import { folderWith } from '../../support/folder.ts';
 import { workbook } from '../readers/xlsx/workbook.ts';

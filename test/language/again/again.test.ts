@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import path from 'node:path';
-import Sqlite from 'better-sqlite3';
 import { describe, expect, test } from 'vitest';
+import { Sqlite } from '../../../src/io/sqlite/library.ts';
 import { dumpCatalog } from '../../../src/language/checker/dump.ts';
 import { restoreCatalog, saveCatalog } from '../../../src/language/checker/saved.ts';
 import { accepted } from '../checker/harness.ts';

@@ -1,6 +1,7 @@
 // Follows each option and declaration that a reader of files can offer, and checks the values that come of it.
-import Database from 'better-sqlite3';
+
 import { expect, onTestFinished, test } from 'vitest';
+import { Sqlite as Database } from '../../../src/io/sqlite/library.ts';
 import { insert, linesOf, remove } from '../../io/debezium/debezium-log.ts';
 import { raw, sheetXml, workbook } from '../../io/readers/xlsx/workbook.ts';
 import { project } from '../../support/project.ts';

@@ -1,8 +1,8 @@
 import { appendFileSync } from 'node:fs';
 import path from 'node:path';
-import Sqlite from 'better-sqlite3';
 import { expect } from 'vitest';
 import { type Database, open } from '../../../src/index.ts';
+import { Sqlite } from '../../../src/io/sqlite/library.ts';
 import { MAIN_LOG, OTHER_LOG } from '../../warehouse/remote/generator/tables.ts';
 import { render } from '../generator/code.ts';
 import type { Statement, Step } from '../generator/statement.ts';

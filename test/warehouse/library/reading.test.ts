@@ -1,4 +1,5 @@
 // Reading sees the last commit whatever is under way, and waiting for a lock leaves the event loop free.
+
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { appendFileSync, writeFileSync } from 'node:fs';
@@ -6,6 +7,7 @@ import path from 'node:path';
 import { setTimeout as delay, setImmediate as nextTurn } from 'node:timers/promises';
 import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { open } from '../../../src/index.ts';
+import { SQLITE_PATH } from '../../../src/io/sqlite/library.ts';
 import { LiveWarehouse } from '../../../src/tools/watch/live-warehouse.ts';
 import { openWarehouse } from '../../../src/warehouse/open.ts';
 import { inlineScript } from '../../../src/warehouse/script-files.ts';
@@ -189,7 +191,7 @@ test.each(PLACES)('%s, a served warehouse is read during a run', async (place) =
   expect([seen[0], seen.includes(1), await read()]).toEqual([0, false, 2]);
 });
 
-const HOLDER = `const db = new (require('better-sqlite3'))(process.argv[1]);
+const HOLDER = `const db = new (require(${JSON.stringify(SQLITE_PATH)}))(process.argv[1]);
   db.exec('begin exclusive');
   console.log('held');
   process.stdin.resume().on('end', () => db.close());`;

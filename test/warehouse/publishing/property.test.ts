@@ -1,7 +1,7 @@
 import { copyFileSync, existsSync, renameSync } from 'node:fs';
 import path from 'node:path';
-import Sqlite from 'better-sqlite3';
 import { expect, test } from 'vitest';
+import { Sqlite } from '../../../src/io/sqlite/library.ts';
 import { openWarehouse } from '../../../src/warehouse/open.ts';
 import { inlineScript } from '../../../src/warehouse/script-files.ts';
 import { forEachSeed, timeFor } from '../../property/seeds.ts';

@@ -1,9 +1,9 @@
 import { copyFileSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import path from 'node:path';
-import Sqlite from 'better-sqlite3';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { open } from '../../../src/index.ts';
 import { SqliteDestination } from '../../../src/io/destinations/sqlite/index.ts';
+import { Sqlite } from '../../../src/io/sqlite/library.ts';
 import { execute, projectWith } from '../../support/command.ts';
 import { folderWith, writeFiles } from '../../support/folder.ts';
 import { inBothModes, refusal } from '../../support/library.ts';

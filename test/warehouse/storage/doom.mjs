@@ -1,4 +1,7 @@
-import Sqlite from 'better-sqlite3';
+// A child process loads this file as it is, so it cannot ask the source which release that uses.
+const { default: Sqlite } = await import(
+  `better-sqlite3${Number.parseInt(process.versions.node, 10) >= 22 ? '-13' : ''}`
+);
 
 /** Calls `step` before and after each SQL statement that may write, with its text, and whether it has run. */
 export function watchStatements(step) {

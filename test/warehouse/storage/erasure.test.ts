@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import path from 'node:path';
-import Sqlite from 'better-sqlite3';
 import { describe, expect, test, vi } from 'vitest';
 import { open } from '../../../src/index.ts';
+import { Sqlite } from '../../../src/io/sqlite/library.ts';
 import { LOG_LIMITS } from '../../../src/warehouse/storage/checkpoint.ts';
 import { SWEEP_LIMITS } from '../../../src/warehouse/storage/garbage.ts';
 import { CACHE_LIMITS } from '../../../src/warehouse/storage/page-cache.ts';

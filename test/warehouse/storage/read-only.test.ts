@@ -1,6 +1,7 @@
 import { chmodSync, copyFileSync, readdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { SQLITE_PATH } from '../../../src/io/sqlite/library.ts';
 import { builtCommand, execute } from '../../support/command.ts';
 import { projectRoot } from '../../support/folder.ts';
 import { FILE, fingerprint, handleOn, runOn, SHOP, site } from './support.ts';
@@ -73,7 +74,7 @@ test("a reader that may not write sees the commits of a writer's -wal", async ()
 
 test.each([
   ['', ''],
-  [' in a program that has loaded SQLite itself', `new (require('better-sqlite3'))().close();`],
+  [' in a program that has loaded SQLite itself', `new (require(${JSON.stringify(SQLITE_PATH)}))().close();`],
 ])('a handle on a read-only file follows a writer that comes and goes%s', async (_, preamble) => {
   const place = site();
   await runOn(place.file, SHOP);

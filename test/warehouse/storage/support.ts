@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
-import Sqlite from 'better-sqlite3';
 import { expect, onTestFinished } from 'vitest';
 import { PAGE_LENGTH } from '../../../src/engine/state/numbers.ts';
 import { open } from '../../../src/index.ts';
+import { Sqlite } from '../../../src/io/sqlite/library.ts';
 import { unpack } from '../../../src/warehouse/storage/blob.ts';
 import { arraysOf } from '../../../src/warehouse/storage/images.ts';
 import { decodePage } from '../../../src/warehouse/storage/page-codec.ts';

@@ -1,9 +1,10 @@
 // The keys and references that a database declares, as far as its data bears them out.
-import Database from 'better-sqlite3';
+
 import { sameType } from '../../../core/typed/join.ts';
 import type { Reference } from '../../../core/typed/schema.ts';
 import { nullable } from '../../../core/typed/type.ts';
 import { selectAll, selectValues } from '../../sqlite/access.ts';
+import { Sqlite } from '../../sqlite/library.ts';
 import type { FileTable, SourceColumn } from '../format.ts';
 
 interface ForeignKeyPart {
@@ -75,7 +76,7 @@ async function foreignKeys(path: string, table: string, checksRows: boolean): Pr
       const broken = await selectValues<bigint>(path, 'SELECT DISTINCT fkid FROM pragma_foreign_key_check(?)', table);
       for (const id of broken) ids.delete(id);
     } catch (error) {
-      if (error instanceof Database.SqliteError && error.message.includes('foreign key mismatch')) return [];
+      if (error instanceof Sqlite.SqliteError && error.message.includes('foreign key mismatch')) return [];
       throw error;
     }
   }

@@ -1,8 +1,9 @@
-import Database from 'better-sqlite3';
+import type Database from 'better-sqlite3';
 import { Failure } from '../../../core/values/failure.ts';
 import type { DataFile } from '../../files.ts';
 import { select, selectAll, selectValues } from '../../sqlite/access.ts';
 import { quotedName } from '../../sqlite/connection.ts';
+import { Sqlite } from '../../sqlite/library.ts';
 import type { FileTable, Format, Input } from '../format.ts';
 import { chooseName, gridFormat } from '../grid/format.ts';
 import type { Grid, Row } from '../grid/grid.ts';
@@ -86,7 +87,7 @@ async function* rowsOf(
 }
 
 function explained(file: DataFile, error: unknown): unknown {
-  if (!(error instanceof Database.SqliteError)) return error;
+  if (!(error instanceof Sqlite.SqliteError)) return error;
   const reason = error.code === 'SQLITE_NOTADB' ? 'it is not a SQLite database, or is encrypted' : error.message;
   return new Failure('unreadable-file', `cannot read ${file.name}: ${reason}`);
 }

@@ -1,7 +1,9 @@
 // A program that embeds iql and has a SQLite database of its own open. Whatever iql does, the program keeps its locks.
-import { cpSync, symlinkSync } from 'node:fs';
+
+import { cpSync, existsSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
+import { SQLITE_PATH } from '../../../../src/io/sqlite/library.ts';
 import { execute, projectWith } from '../../../support/command.ts';
 import { projectRoot } from '../../../support/folder.ts';
 
@@ -62,13 +64,14 @@ const ACTS = [
   [{ open: 'data/app.db' }, expect.stringContaining('is not an iql warehouse')],
 ];
 
-const SHARED = path.join(projectRoot, 'node_modules/better-sqlite3');
+const SHARED = path.dirname(path.dirname(SQLITE_PATH));
 
 /** A second file of the native module is a second SQLite, with locks of its own to keep track of. */
 function ownCopy(folder) {
   const copy = path.join(folder, 'node_modules/own-sqlite');
-  for (const part of ['package.json', 'lib', 'build/Release/better_sqlite3.node'])
-    cpSync(path.join(SHARED, part), path.join(copy, part), { recursive: true });
+  for (const part of ['package.json', 'lib', 'build/Release/better_sqlite3.node', 'prebuilds'])
+    if (existsSync(path.join(SHARED, part)))
+      cpSync(path.join(SHARED, part), path.join(copy, part), { recursive: true });
   symlinkSync(path.join(projectRoot, 'node_modules/bindings'), path.join(folder, 'node_modules/bindings'));
   return copy;
 }

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
-import Database from 'better-sqlite3';
 import { expect, onTestFinished, test } from 'vitest';
 import { decimal, INT, STRING } from '../../../../src/core/typed/type.ts';
+import { Sqlite as Database } from '../../../../src/io/sqlite/library.ts';
 import { failureOf, load, rowsOf, sourceOf } from '../folder.ts';
 
 const read = (sql, settings = {}) => load(new Database().exec(sql).serialize(), { from: 't.db', ...settings });
