@@ -1,12 +1,11 @@
 // Takes the built command through an empty run and the runs of a small stored project, and saves the bytecode of all that they call.
 // Each run starts from the bytecode of those before it, and adds its own.
 
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { appendFileSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
-import Sqlite from 'better-sqlite3';
 
 const SAVE_BYTECODE = fileURLToPath(new URL('save-bytecode.cjs', import.meta.url));
 
@@ -29,13 +28,9 @@ view days = [(town, day, net: sum s.net, most: max s.net ?? 0) | s <- paid; b <-
 const sale = (id) => `${id},p${id % 2},2025-01-0${id} 10:00:00,${id}.50,paid\n`;
 
 /** Its native code is missing after an install that ran no scripts. */
-function hasSqlite() {
-  try {
-    new Sqlite(':memory:').close();
-    return true;
-  } catch {
-    return false;
-  }
+function hasSqlite(folder) {
+  const probe = [path.resolve('dist/iql.cjs'), 'run', '--db', 'probe.iqldb', '-e', 'table t (n: Int)'];
+  return !spawnSync(process.execPath, probe, { cwd: folder }).stderr.includes('the native module');
 }
 
 export function warmUp() {
@@ -49,7 +44,7 @@ export function warmUp() {
   const stored = (...args) => iql('--db', 'shop.iqldb', ...args);
   try {
     iql('-e', '1');
-    if (!hasSqlite())
+    if (!hasSqlite(folder))
       return console.error('better-sqlite3 cannot be loaded, so runs with --db will start more slowly.');
     mkdirSync(at('sales'));
     writeFileSync(at('people.csv'), 'id,name,town\np0,Ada,Oslo\np1,Bo,Lima\n');
