@@ -26,11 +26,9 @@ function measure(number) {
 function summary(results) {
   const failed = results.find(({ failure }) => failure);
   if (failed) return failed;
-  const [cold, load, first, slowest, duckdb, changes, dimensions] = [
+  const [cold, load, duckdb, changes, dimensions] = [
     'coldMs',
     'firstLoadMs',
-    'firstChangesMs',
-    'slowestChangeMs',
     'duckdbMs',
     'changesPerSecond',
     'dimensionChangesPerSecond',
@@ -41,8 +39,6 @@ function summary(results) {
     duckdb,
     loadRatio: load / duckdb,
     coldRatio: (cold + load) / duckdb,
-    startedRatio: (load + first) / duckdb,
-    slowest,
     changes,
     recomputations,
     changeRatio: changes / recomputations,
@@ -62,7 +58,6 @@ export function tpch({ question: numbers = NUMBERS, repeat }) {
       'First load, ms',
       'DuckDB, ms',
       'Times as long',
-      'Slowest first change, ms',
       'Changes/s',
       'DuckDB/s',
       'Times as many',
@@ -73,7 +68,6 @@ export function tpch({ question: numbers = NUMBERS, repeat }) {
       figure(result.load),
       figure(result.duckdb, 1),
       figure(result.loadRatio, 1),
-      figure(result.slowest),
       figure(result.changes),
       figure(result.recomputations),
       figure(result.changeRatio),
@@ -87,7 +81,6 @@ export function tpch({ question: numbers = NUMBERS, repeat }) {
     ['Against DuckDB', 'Ratio', 'Target', 'Result'],
     [
       ['first load', ...judged(mean('loadRatio'), 'at most', 3)],
-      ['first load, and the first changes', figure(mean('startedRatio'), 2), '', ''],
       ['first load, and a cold start', figure(mean('coldRatio'), 2), '', ''],
       ['single changes', ...judged(mean('changeRatio'), 'at least', 1000, 0)],
     ],

@@ -13,9 +13,6 @@ const MEASURED_MS = 700;
 /** Changes are made ahead, off the clock, in batches that grow until they take this long. */
 const BATCH_MS = 2;
 
-/** So many of the mixed changes are likely to reach each large table. */
-const FIRST_CHANGES = 50;
-
 /** A table with a source cannot be written to, so each is filled from a second one that reads the file. */
 async function load(tables, scale) {
   const db = await open();
@@ -46,18 +43,6 @@ function rate(tables, next, ms) {
   return (1000 * applied) / spent;
 }
 
-/** The first change to a table starts its triggers, and builds the indexes that they need. */
-function firstChanges(tables, streams) {
-  const times = streams
-    .flatMap((next) => next())
-    .map(({ table, method, record }) => {
-      const start = performance.now();
-      tables.get(table)[method](record);
-      return performance.now() - start;
-    });
-  return { firstChangesMs: times.reduce((sum, ms) => sum + ms), slowestChangeMs: Math.max(...times) };
-}
-
 /** The streams share the measured time equally. */
 function warmRates(tables, streams) {
   return streams.map((next) => {
@@ -71,11 +56,9 @@ function measureChanges(db, question, rows, scale) {
   const { mixed, dimensions } = changesOf(question, rows, scale);
   let rowsHeard = 0;
   db.view(question.view).subscribe(() => rowsHeard++);
-  const first = firstChanges(tables, [...Array(FIRST_CHANGES).fill(mixed), ...dimensions.values()]);
   const [changesPerSecond] = warmRates(tables, [mixed]);
   const rates = warmRates(tables, [...dimensions.values()]);
   return {
-    ...first,
     changesPerSecond,
     // As if the columns were updated in turn. Some questions read no such column.
     dimensionChangesPerSecond: rates.length > 0 ? rates.length / rates.reduce((sum, r) => sum + 1 / r, 0) : null,

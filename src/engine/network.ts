@@ -5,18 +5,16 @@ import type { DerivedNode, Node, Variable } from '../plan/algebra/node.ts';
 import { wholeRecursion } from '../plan/algebra/recursion.ts';
 import type { Scalar } from '../plan/algebra/scalar.ts';
 import type { Statistics, Tie } from '../plan/maintain/estimates.ts';
-import { type Maintenance, orderTrigger, planMaintenance, triggersOf } from '../plan/maintain/maintenance.ts';
+import { type Maintenance, planMaintenance } from '../plan/maintain/maintenance.ts';
 import { hasChoice, joinedBy, reordered } from '../plan/maintain/reorder.ts';
 import { type Built, Circuit, type Instance } from './circuit.ts';
-import { compileListener, compileNode, compileTrigger, type NodeOptions } from './codegen/node.ts';
+import { compileListener, compileNode, type NodeOptions } from './codegen/node.ts';
 import type { Program } from './codegen/program.ts';
-import { readsOf } from './codegen/trigger.ts';
-import { DormantTrigger, DormantTriggers } from './dormant-triggers.ts';
 import type { Base } from './evaluator.ts';
 import { KeptIndexes } from './kept-indexes.ts';
 import { partialAggregatorsOf } from './partial-aggregates.ts';
 import { recording, type SampleRecord } from './recorded-samples.ts';
-import { type Route, type Routed, reorderWhenSlow } from './reordering.ts';
+import { type Routed, reorderWhenSlow } from './reordering.ts';
 import { Samples } from './samples.ts';
 import { tuning } from './state/build-threshold.ts';
 import { outputOf } from './state/parts.ts';
@@ -24,9 +22,6 @@ import type { Relation } from './state/relation.ts';
 import type { State } from './state/state.ts';
 import type { Unit } from './state/unit.ts';
 import * as support from './support.ts';
-
-/** A change to one relation starts the dormant triggers of at most this many nodes. */
-const MOST_WOKEN_TOGETHER = 4;
 
 export interface Started extends Built {
   /** The memory that the node takes, with any partial aggregates that it has. */
@@ -59,7 +54,6 @@ export class Network extends Circuit<Node, Planned> implements Statistics {
   readonly partials = new WeakMap<Node, Relation>();
   invests = false;
   private readonly samples = new Samples(this);
-  private readonly dormant = new DormantTriggers(this.state);
   private fill = (built: Planned) => built.load();
 
   constructor(
@@ -151,9 +145,10 @@ export class Network extends Circuit<Node, Planned> implements Statistics {
   /** Starts a node's program, without loading the node or sharing it. */
   startProgram(node: DerivedNode, maintenance: Maintenance, unit: Unit, options?: NodeOptions): Started {
     const built = this.start<Routed>(compileNode(node, maintenance, options), unit);
+    this.followData(node, maintenance, built, unit);
     const parts = node.kind === 'reached' ? [] : Object.values(built.parts);
-    const holders = [...parts, ...this.tend(node, maintenance, built, unit)];
-    return { ...built, bytes: () => bytesOf(holders) };
+    const holders = [...parts, ...partialAggregatorsOf(this, node, maintenance, built, unit)];
+    return { ...built, bytes: () => holders.reduce((sum, holder) => sum + holder.bytes(), 0) };
   }
 
   protected inputsOf(node: DerivedNode): Node[] {
@@ -175,8 +170,6 @@ export class Network extends Circuit<Node, Planned> implements Statistics {
     const standsAlone = store?.standsAlone(node);
     const rows = standsAlone ? 0 : this.inputRows(node);
     const isLarge = !standsAlone && rows >= tuning.leastLoad && node.kind !== 'feed' && !wholeRecursion(node);
-    // A stored warehouse builds its indexes now, so that they are saved and no later process has to.
-    if (isLarge && !once && !store && this.wouldWakeQuickly(node)) return this.startDormant(node, unit);
     const maintenance = standsAlone
       ? { loads: [], triggers: [] }
       : planMaintenance(node, once ? this : this.statisticsFor(node, true), once);
@@ -185,53 +178,9 @@ export class Network extends Circuit<Node, Planned> implements Statistics {
     return { ...built, load, node, maintenance };
   }
 
-  /** The node is loaded as a query would be. Each of its triggers is planned when it is first needed, or asked for. */
-  private startDormant(node: DerivedNode, unit: Unit): Planned {
-    const { loads } = planMaintenance(node, this, true);
-    const started = this.startProgram(node, { loads, triggers: [] }, unit, { isLarge: true, hasDormant: true });
-    const holders: Pick<Started, 'bytes'>[] = [started];
-    const dormant = node.blocks.flatMap((block) =>
-      triggersOf(block, (input) => this.storageOf(input)).map((trigger) => {
-        const own = new DormantTrigger(this.dormant, started.parts, this.relationOf(trigger.relation) as Relation, {
-          reads: readsOf(trigger),
-          inputRows: () => this.inputRows(node),
-          order: () => orderTrigger(trigger, node, block, this),
-          start: (triggers) => {
-            const routes = [this.start<Route>(compileTrigger(node, triggers[0]), own)];
-            holders.push(...this.tend(node, { loads, triggers }, { ...started, routes }, own));
-          },
-        });
-        unit.atRelease(() => own.release());
-        return own;
-      }),
-    );
-    const maintenance = {
-      loads,
-      get triggers() {
-        return dormant.flatMap(({ triggers }) => triggers);
-      },
-    };
-    const built = { ...started, node, maintenance, bytes: () => bytesOf(holders) };
-    return { ...built, load: () => this.fill(built) };
-  }
-
-  private wouldWakeQuickly(node: DerivedNode): boolean {
-    const areFew = this.relationsUnder(node).every(({ listeners }) => listeners.length < MOST_WOKEN_TOGETHER);
-    return areFew && this.inputRows(node) <= tuning.mostDormant;
-  }
-
-  private inputRows(node: DerivedNode): number {
-    return this.relationsUnder(node).reduce((sum, { size }) => sum + size, 0);
-  }
-
-  private relationsUnder({ blocks }: DerivedNode): Relation[] {
-    return [...new Set(readByBlocks(blocks).flatMap((input) => this.relationOf(input) ?? []))];
-  }
-
-  /** Lets running triggers adapt to the data. Gives their aggregators. */
-  private tend(node: DerivedNode, maintenance: Maintenance, built: Routed, unit: Unit) {
-    this.followData(node, maintenance, built, unit);
-    return partialAggregatorsOf(this, node, maintenance, built, unit);
+  private inputRows({ blocks }: DerivedNode): number {
+    const relations = new Set(readByBlocks(blocks).flatMap((input) => this.relationOf(input) ?? []));
+    return [...relations].reduce((sum, { size }) => sum + size, 0);
   }
 
   /** Has each trigger ordered again, by the data as they are then, when its walks have become costly. */
@@ -260,8 +209,4 @@ export class Network extends Circuit<Node, Planned> implements Statistics {
     const instance = this.instanceOf(node);
     return instance ? outputOf(instance) : this.partials.get(node);
   }
-}
-
-function bytesOf(holders: readonly Pick<Started, 'bytes'>[]): number {
-  return holders.reduce((sum, holder) => sum + holder.bytes(), 0);
 }

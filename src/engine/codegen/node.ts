@@ -14,8 +14,6 @@ export interface NodeOptions {
   readonly startsEmpty?: boolean;
   /** The load is worth code that costs more to set up. */
   readonly isLarge?: boolean;
-  /** The node has triggers besides those that are given, which `compileTrigger` will write. */
-  readonly hasDormant?: boolean;
 }
 
 /**
@@ -25,12 +23,12 @@ export interface NodeOptions {
 export function compileNode(
   node: DerivedNode,
   { loads, triggers, searches = [] }: Maintenance,
-  { startsEmpty, isLarge, hasDormant }: NodeOptions = {},
+  { startsEmpty, isLarge }: NodeOptions = {},
 ): Program {
   const program = new ProgramBuilder();
   const scope = new Scope(program);
   const operator = operatorOf(node);
-  const onlyGrows = triggers.length === 0 && !hasDormant;
+  const onlyGrows = triggers.length === 0;
   const parts = operator.declare(program, node, onlyGrows);
   const into =
     ({ block }: { block: Block }, { writeAdd }: Pick<typeof operator, 'writeAdd'> = operator): Consume =>
@@ -76,18 +74,13 @@ function writeTrigger(scope: Scope, trigger: OrderedTrigger, into: Sink): string
   return route || 'null';
 }
 
-/** A program that starts a trigger, which adds to the `parts` of its unit, and gives its route or null. */
-export function compileTrigger(node: DerivedNode, trigger: OrderedTrigger): Program {
-  return compileListener(node, trigger, writeTrigger);
-}
-
 /** A program that gives a listener for the trigger, which adds to the `parts` of its unit. */
-export function compileListener(node: DerivedNode, trigger: OrderedTrigger, write = writeListener): Program {
+export function compileListener(node: DerivedNode, trigger: OrderedTrigger): Program {
   const program = new ProgramBuilder();
   const scope = new Scope(program);
   program.listens = true;
   const part = (name: string) => program.declare('self', `unit.parts.${name}`);
-  const listener = write(scope, trigger, ({ block }) => (inner, weight) => {
+  const listener = writeListener(scope, trigger, ({ block }) => (inner, weight) => {
     operatorOf(node).writeAdd(inner, node, part, block.outputs, weight);
   });
   return program.build([...scope.lines, `return ${listener};`]);

@@ -1,6 +1,6 @@
 import { usesJust } from '../../plan/algebra/scalar.ts';
 import { rangeOf } from '../../plan/maintain/join-steps.ts';
-import type { OrderedTrigger, Trigger } from '../../plan/maintain/maintenance.ts';
+import type { OrderedTrigger } from '../../plan/maintain/maintenance.ts';
 import { maskOf, WEIGHT_BIT } from '../state/relation.ts';
 import { writeGatedListener } from './gate.ts';
 import type { ProgramBuilder } from './program.ts';
@@ -30,14 +30,10 @@ export function writeListener(scope: Scope, { relation, deltas, gate }: OrderedT
 
 /** Writes the line that attaches the listener `code` to the trigger's relation. */
 export function attachListener(scope: Scope, trigger: OrderedTrigger, code: string): void {
+  const { relation, deltas, columns } = trigger;
+  const reads = maskOf(columns) | (deltas.some((delta) => delta.weighted) ? WEIGHT_BIT : 0);
   const { program } = scope;
-  const relation = program.relation(trigger.relation);
-  scope.line(`unit.listen(${relation}, ${readsOf(trigger)}, ${code}, ${filtersOf(program, trigger)});`);
-}
-
-/** The change mask of what the trigger must hear of. */
-export function readsOf({ deltas, columns }: Trigger): number {
-  return maskOf(columns) | (deltas.some((delta) => delta.weighted) ? WEIGHT_BIT : 0);
+  scope.line(`unit.listen(${program.relation(relation)}, ${reads}, ${code}, ${filtersOf(program, trigger)});`);
 }
 
 /** Code for the `Filter`s that a changed row must pass for the trigger to have any result. */

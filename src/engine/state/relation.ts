@@ -383,7 +383,6 @@ export class Relation implements Imaged {
     for (const numbers of this.perRow) if (numbers.length !== capacity) numbers.resize(capacity);
     for (const index of this.indexes) index.reserve(capacity);
     this.capacity = capacity;
-    this.state.onGrowth(capacity);
   }
 
   private newIndex(name: string, parts: readonly KeyPart[], reads: number, unique: boolean): HashIndex {

@@ -26,8 +26,6 @@ export class State {
   viewOver = (_relation: Relation): string | undefined => undefined;
   /** Hears that a large batch, of about this many rows, is going to be added to a table, and may suspend views over it. */
   beforeBatch = (_table: Relation, _rows: number): void => {};
-  /** Hears that a relation has been given room for this many rows. */
-  onGrowth = (_capacity: number): void => {};
   /** For an empty index: adds the rows below `end` that have a weight, of which there are `count`. A warehouse has a quicker way. */
   fillIndex = (index: HashIndex, weights: NumberArray, end: number, _count: number): void => {
     for (let row = 1; row < end; row++) if (weights[row] !== 0) index.add(row);

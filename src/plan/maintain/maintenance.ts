@@ -70,23 +70,15 @@ export function planMaintenance(node: DerivedNode, statistics: Statistics, once:
 }
 
 export function orderedTriggers(node: DerivedNode, block: Block, statistics: Statistics): OrderedTrigger[] {
-  const triggers = triggersOf(block, (relation) => statistics.storageOf(relation));
-  return triggers.map((trigger) => orderTrigger(trigger, node, block, statistics));
-}
-
-export function orderTrigger(
-  unordered: Trigger,
-  node: DerivedNode,
-  block: Block,
-  statistics: Statistics,
-): OrderedTrigger {
   const ordered = (delta: Delta) => ({ ...delta, steps: orderForChange(delta.block, [delta.driver], statistics) });
-  const trigger = { ...unordered, deltas: unordered.deltas.map(ordered), gate: null, far: null };
-  const walks = trigger.deltas.some(({ steps }) => steps.some(isWalk));
-  // The values of a recursion only come and go, so there is no change to one that a rule could spare.
-  return walks && trigger.relation.kind !== 'reached'
-    ? trigger.rules.inTurn('walk', trigger, statistics, block, node)
-    : trigger;
+  return triggersOf(block, (relation) => statistics.storageOf(relation)).map((unordered) => {
+    const trigger = { ...unordered, deltas: unordered.deltas.map(ordered), gate: null, far: null };
+    const walks = trigger.deltas.some(({ steps }) => steps.some(isWalk));
+    // The values of a recursion only come and go, so there is no change to one that a rule could spare.
+    return walks && trigger.relation.kind !== 'reached'
+      ? trigger.rules.inTurn('walk', trigger, statistics, block, node)
+      : trigger;
+  });
 }
 
 /** Gives one trigger for each relation that the block reads. Nodes with the same `storageOf` are one relation. */
