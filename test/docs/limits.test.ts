@@ -28,6 +28,7 @@ const CONSTANTS = {
   'Templates that apply one another': 'language/checker/limits.ts MAX_TEMPLATE_DEPTH',
   'Characters in a regular expression, and its parts once repeats are written out':
     'core/values/regex-program.ts MAX_PATTERN_SIZE',
+  'Characters in a pattern for dates': 'core/values/time-pattern.ts MAX_PATTERN_LENGTH',
   'Fields and elements in a type, at all depths': 'language/checker/limits.ts MAX_TYPE_SIZE',
   'Depth of a type': 'language/checker/limits.ts MAX_TYPE_DEPTH',
   'The `s` of `Decimal(s)`': 'language/checker/limits.ts MAX_SCALE',

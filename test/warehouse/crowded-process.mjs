@@ -27,7 +27,7 @@ const WAYS = {
   // An export is streamed, but this is one row group.
   export: (db) => db.run("export [padLeft 2000 'x' (toString n) | n <- range 1 30000] to 'numbers.parquet'"),
   // The text fits in the heap, but not together with its JSON.
-  commit: (db) => db.table('notes').insert({ id: 0, text: Buffer.alloc(6_300_000, 'x').toString() }),
+  commit: (db) => db.table('notes').insert({ id: 0, text: Buffer.alloc(7_500_000, 'x').toString() }),
 };
 
 const db = await open('w.iqldb');

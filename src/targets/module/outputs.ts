@@ -11,6 +11,7 @@ export function writeOutputs(outputs: ReadonlyMap<string, string>): void {
     for (const [path, text] of outputs) {
       writing(path, () => {
         if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) throw new Error('it is a folder');
+        if (statSync(dirname(path), { throwIfNoEntry: false })?.isFile()) throw new Error('not a directory');
         mkdirSync(dirname(path), { recursive: true });
         const draft = join(dirname(path), `.iql-${randomUUID()}`);
         drafts.set(path, draft);

@@ -44,6 +44,7 @@ const read = (id: number, snapshot: string, lsn: number) => ({
   before: null,
   after: { id },
 });
+const inTable = (table: string, event) => ({ ...event, source: { ...event.source, table } });
 const TWO_SNAPSHOTS = [read(1, 'first', 10), read(2, 'last', 10), read(1, 'last', 20)];
 
 const CASES: Record<string, Case> = {
@@ -350,6 +351,11 @@ const CASES: Record<string, Case> = {
     "snapshots: 'whole'": [[1]],
     "snapshots: 'partial'": [[1], [2]],
   }),
+  'a second snapshot without the table': debezium(
+    [inTable('t', read(1, 'first', 10)), ...[10, 20].map((lsn) => inTable('u', read(9, 'last', lsn)))],
+    ['id: Int key'],
+    { "snapshots: 'partial'": [[1]] },
+  ),
   'a second snapshot without a key': debezium(TWO_SNAPSHOTS, ['id: Int'], { "snapshots: 'whole'": [[1]] }),
   'an old row that may be partial': debezium(
     [insert({ id: 1 }), insert({ id: 2 }), remove({ id: 1 }, { connector: 'postgresql' })],

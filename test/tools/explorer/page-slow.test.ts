@@ -82,6 +82,7 @@ test('a query that outgrows its worker says so, and the server goes on', WITHIN_
   };
   const slowStart = 'let r = range 1 300; count [1 | a <- r; b <- r; c <- r; a * b > c * c];';
   const answer = await query(`${slowStart} [toString a ++ toString b | a <- range 1 2000; b <- range 1 2000]`);
-  expect(answer.diagnostics).toMatchObject([{ message: 'this needs more memory than there is' }]);
+  // The worker's own guard stops the query, unless V8 ends the worker first.
+  expect(answer.error ?? answer.diagnostics[0].message).toBe('this needs more memory than there is');
   expect((await query('total')).results[0].page.rows[0].cells).toEqual(['3']);
 });
