@@ -8,7 +8,7 @@ import { render } from '../generator/code.ts';
 import type { Statement, Step } from '../generator/statement.ts';
 import { newFile, StoredSubject } from '../stored-subject.ts';
 import { isUndone, type Outcome, TestClock } from '../subject.ts';
-import type { Meetings } from './meetings.ts';
+import { firstWordsOf, type Meetings } from './meetings.ts';
 import { DESTINATION } from './programs.ts';
 
 /**
@@ -46,7 +46,7 @@ export class FollowingSubject extends StoredSubject {
       this.isBehind = this.tables.size + this.views.size > 0;
     }
     const catchesUp = (text: string) => text.startsWith('refresh') || (text === 'poll' && !this.hasPolicy);
-    const printsBehind = this.isBehind && !catchesUp(render(step.statements[0].code));
+    const printsBehind = this.isBehind && !catchesUp(firstWordsOf(step));
     const outcome = await super.perform(step);
     const kept = isUndone(step, outcome) ? [] : outsideRollback(step.statements);
     await this.meetings?.note(step, kept, this);

@@ -19,6 +19,9 @@ export const MEETINGS = {
 
 export type Counts = Map<string, number>;
 
+/** Reducing a failure may leave a step that only moves the clock. */
+export const firstWordsOf = ({ statements: [first] }: Step) => (first ? render(first.code) : '');
+
 const evolvedBy = (text: string) => /^(?:rename|extend|contract|evolve main \{ add) <<(\w+)/.exec(text)?.[1];
 
 /** Counts, from what one warehouse is given, the times that capabilities act on the same tables and views. */
@@ -37,7 +40,7 @@ export class Meetings {
     const isRemote = (table: string) => subject.remote.has(table);
     const underViews = [...subject.views.keys()].flatMap((view) => tablesUnder(view, subject));
     const isEvolvedRemote = (table: string) => isRemote(table) && this.evolved.has(table);
-    const waits = !subject.isSettled && render(step.statements[0].code) !== 'refresh';
+    const waits = !subject.isSettled && firstWordsOf(step) !== 'refresh';
     for (const statement of step.statements) {
       const text = render(statement.code);
       const table = evolvedBy(text);
