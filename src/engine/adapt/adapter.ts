@@ -199,8 +199,10 @@ class ViewAdapter {
     return heldBy(instance) >= costs.handsOverFrom && this.departures.claim(instance);
   }
 
+  /** A view that was read from the cache while its twin ran shares that one's result, and its own inner nodes never start. */
   private isWhole(former: Node): boolean {
-    return !this.departures.isSpent(this.network.instanceOf(former));
+    const instance = this.network.instanceOf(former);
+    return former.kind === 'table' || (instance !== undefined && !this.departures.isSpent(instance));
   }
 
   /** Gives null if the node is best loaded from its inputs. */
