@@ -13,7 +13,7 @@ import { ArrowType } from './format.ts';
 export const ROWS_AT_ONCE = TEXTS_IN_RUN;
 
 /**
- * Gives the chunk's values from `start` on to the `rows`, and sets each row that it has served to 0. It says whether that
+ * Gives the chunk's values from `start` on to the `rows`, but for those that are 0, and sets each row that it has served to 0. It says whether that
  * was all of them. The rows must hold no codes.
  */
 export type Copy = (column: Column, rows: Int32Array, start: number) => boolean;
@@ -25,12 +25,15 @@ const SAFE = Number.MAX_SAFE_INTEGER;
 export function copierOf(chunk: Chunk, type: Type): Copy | null {
   const copy = presentCopier(chunk, type);
   if (!copy || !chunk.nullCount) return copy;
+  if (!type.nullable) return null;
   const isValid = validity(chunk);
   return (column, rows, start) => {
-    const present = rows.map((row, i) => (isValid(start + i) ? row : 0));
-    copy(column, present, start);
-    for (let i = 0; i < rows.length; i++) if (isValid(start + i)) rows[i] = present[i];
-    return false;
+    for (let i = 0; i < rows.length; i++) {
+      if (isValid(start + i)) continue;
+      column.set(rows[i], null);
+      rows[i] = 0;
+    }
+    return copy(column, rows, start);
   };
 }
 
@@ -125,7 +128,8 @@ function floats(chunk: Chunk): Copy | null {
     for (let i = 0; i < rows.length; i++) {
       // Adding 0 turns -0 into 0.
       const number = numbers[start + i] + 0;
-      if (rows[i] !== 0 && Number.isFinite(number)) {
+      if (rows[i] === 0) continue;
+      if (Number.isFinite(number)) {
         column.put(rows[i], number);
         rows[i] = 0;
       } else isWhole = false;
