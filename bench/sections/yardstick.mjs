@@ -51,7 +51,7 @@ function targets(results) {
       `changes/s ${MODES[mode]}, over the fastest peer, geometric mean`,
       ...judged(meanLead(mode), 'at least', 5),
     ]),
-    ...['V2', 'V3'].flatMap((view) => speed(view, ['limit'], 0.6)),
+    ...['V2', 'V3'].flatMap((view) => speed(view, ['limit'], 0.9)),
     ['V2', 'load time, over triggers', ...judged(loadMs / of('V2', 'triggers').loadMs, 'under', 0.5)],
     ['V2', 'bytes an order', ...judged(bytesPerOrder, 'at most', 100, 0)],
     ...Object.keys(MODES).map((mode) => [
