@@ -100,7 +100,7 @@ function traceElements(expr: Expr, want: Want, follow: Follow): boolean {
   }
 }
 
-function elementOf(collection: Expr): Type {
+export function elementOf(collection: Expr): Type {
   return orEmpty(collection).type.element;
 }
 

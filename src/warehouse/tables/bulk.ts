@@ -5,6 +5,7 @@ import { mix, numberBits } from '../../core/values/hash.ts';
 import { tick } from '../../core/values/limits.ts';
 import type { Column } from '../../engine/state/column.ts';
 import type { HashIndex } from '../../engine/state/hash-index.ts';
+import { fetchSlots } from '../../engine/state/index-fill.ts';
 import type { Row, StoredTable } from './stored-table.ts';
 
 const OBJECTS_AT_ONCE = 256;
@@ -77,7 +78,10 @@ class Block {
     const table = stored.rows;
     const { primary } = table;
     const isHashed = primary !== null && primary.columns.length > 1 && primary.slots.backing === null;
-    if (isHashed) table.fetched = fetchSlots(primary, rows, count, hashes);
+    if (isHashed) {
+      hashKeys(primary, rows, count, hashes);
+      fetchSlots(primary.slots.flat, primary.shift, hashes, 0, count);
+    }
     try {
       for (let i = 0; i < count; i++) {
         tick();
@@ -97,13 +101,8 @@ class Block {
   }
 }
 
-/** Hashes the rows' keys, and reads the slots that they will take in one tight loop. */
-function fetchSlots({ columns, slots, shift }: HashIndex, rows: Int32Array, count: number, hashes: Int32Array): number {
+function hashKeys({ columns }: HashIndex, rows: Int32Array, count: number, hashes: Int32Array): void {
   hashes.fill(0);
   for (const column of columns)
     for (let i = 0; i < count; i++) hashes[i] = mix(hashes[i], numberBits(column.flat[rows[i]] ?? column.at(rows[i])));
-  const { flat } = slots;
-  let bits = 0;
-  for (let i = 0; i < count; i++) bits ^= flat[(hashes[i] >>> shift) << 1];
-  return bits & 1;
 }

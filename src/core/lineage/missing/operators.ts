@@ -1,5 +1,6 @@
 // For each operator, how the search for an element of its result goes on in its operands.
 // A comprehension's generators are bound one at a time.
+
 import { appendedPiece } from '../../interpreter/shortcuts.ts';
 import {
   comprehension,
@@ -19,6 +20,7 @@ import { freeVariables, newVariable, readsTables } from '../../typed/traverse.ts
 import type { StructType } from '../../typed/type.ts';
 import { Numbering } from '../../values/numbering.ts';
 import type { Value } from '../../values/value.ts';
+import { elementOf } from '../operators.ts';
 import { isEmpty } from '../pool.ts';
 import { columnsOf, leading, leavesOf, partName, pathOf, sourceName, withValues } from './columns.ts';
 import { ComprehensionSearch } from './comprehensions.ts';
@@ -299,10 +301,6 @@ export class Explainer {
 
 function isOrdering(expr: Expr): expr is Call {
   return expr.kind === 'call' && expr.primitive === 'orderBy';
-}
-
-function elementOf(collection: Expr) {
-  return orEmpty(collection).type.element;
 }
 
 function changed(sought: Sought, make: (element: Expr) => Expr): Sought {
