@@ -62,6 +62,7 @@ describe('a second snapshot', () => {
     ['without marks', [...unmarked, read(row(1))], 4],
     ['without marks, at another position', [10, 10, 20].map((lsn, id) => read(row(id), undefined, at(lsn))), 3],
     ['without marks or positions', [5, 5, 6].map((ts_ms, i) => read(row(i % 2), undefined, { ts_ms })), 3],
+    ['without marks, positions or times', [1, 2, 1, 2].map((id) => read(row(id))), 3],
     ['without marks, of one row', [10, 20].map((lsn) => read(row(1), undefined, at(lsn))), 2],
     [
       "after another table's last row",
@@ -92,14 +93,9 @@ describe('a second snapshot', () => {
       const error = await result(table(), events);
       expect(error).toContain('e.jsonl:4: a second snapshot has ended here without any row of t');
       const line = /put the line (\S+) before/.exec(error)[1];
+      expect(await result(table("snapshots: 'whole'"), events)).toBe(error);
       expect(await result(table(), events.toSpliced(3, 0, line))).toBe('');
       expect(await result(table("snapshots: 'partial'"), events)).toBe('1a');
-    });
-
-    test('gives a note where snapshots are whole', async () => {
-      const log = following(events, { snapshots: 'whole' });
-      expect(await log.rows()).toEqual([[1, 'a']]);
-      expect(log.reports).toEqual([expect.stringMatching(/^t.jsonl:4: .* It keeps its rows/)]);
     });
 
     test('is not seen in the snapshot of a new table, or where later events bear the rows out', async () => {
@@ -107,6 +103,12 @@ describe('a second snapshot', () => {
       for (const later of [own(20), update(null, row(1), { table: 't', ...at(30) })])
         expect(await session([...events, later]).run(`${keyed()} count t;`)).toBe('1');
     });
+  });
+
+  test('is not seen in the equal rows of a first one that has a mark, a position or a time', async () => {
+    for (const source of [at(10), { ts_ms: 5 }])
+      expect(await result(keyless(), Array(2).fill(read(row(1), undefined, source)))).toBe('1a 1a');
+    expect(await result(keyless(), [read(row(1), 'first'), read(row(1))])).toBe('1a 1a');
   });
 
   test('goes on once the option is added', async () => {
@@ -176,12 +178,42 @@ describe('a restart', () => {
     expect(await twice({ ts_ms: 1000 }, { ts_ms: 9000 })).toBe('1a');
     expect(await twice(numbered(1), numbered(2))).toBe('1a 1a');
     expect(await twice(numbered(1), numbered(1))).toBe('1a');
+    expect(await twice({ ...numbered(1), ts_ms: 1000 }, { ...numbered(2), ts_ms: 9000 })).toBe('1a 1a');
+    expect(await twice({ ts_ms: 1, ts_us: 1001 }, { ts_ms: 1, ts_us: 1002 })).toBe('1a 1a');
+    expect(await twice({ ts_ms: 1, ts_us: 1001 }, { ts_ms: 1, ts_us: 1001 })).toBe('1a');
+    for (const envelope of [{}, { ts_ms: 1 }, { ts_ms: 1, ts_us: 1000 }])
+      expect(await twice(envelope, envelope)).toMatch(/^e.jsonl:2: .* may be a repeat or another row/);
     expect(await result(remote(), Array(2).fill(insert(row(1), at(10, 5))))).toBe('1a');
+  });
+
+  test("of the file's writer, in the midst of a COPY, repeats no row", async () => {
+    for (const envelope of [(id) => ({ ts_us: 1000 + id }), (id) => ({ transaction: { total_order: `${id}` } })]) {
+      const events = [1, 2, 3, 2, 3, 4].map((id) => ({ ...insert(row(id), at(10, 5)), ...envelope(id) }));
+      expect(await result(keyless(), events)).toBe('1a 2a 3a 4a');
+    }
   });
 
   test('does not take a copy back in time', async () => {
     const events = [insert(row(1), at(10)), update(null, row(1, 'b'), at(20))];
     expect(await result(keyed(), [...events, events[0]])).toBe('1b');
+  });
+});
+
+describe.each([keyed, waiting])('a truncation that the connector has skipped (%#)', (table) => {
+  const sent = (lsn, more = {}) => ({ connector: 'postgresql', table: 't', ts_ms: lsn, ...at(lsn, 5, lsn), ...more });
+  const before = [insert(row(1), sent(10)), insert(row(2), sent(20))];
+
+  test.each(['a', 'b'])('fails at the first key that comes again', async (v) => {
+    const events = [...before, insert(row(1, v), sent(30))];
+    const error = await result(table(), events);
+    expect(error).toMatch(/^e.jsonl:3: this new event inserts a key that t has already/);
+    expect(await result(table(), events.toSpliced(2, 0, /the line (\S+)/.exec(error)[1]))).toBe(`1${v}`);
+  });
+
+  test('is not seen in a repeat, a change that a snapshot has, or a key that was deleted', async () => {
+    expect(await result(table(), [...before, before[1], ...before])).toBe('1a 2a');
+    expect(await result(table(), [read(row(1), 'last', sent(15)), ...before])).toBe('1a 2a');
+    expect(await result(table(), [...before, remove(row(1), sent(30)), insert(row(1, 'b'), sent(40))])).toBe('1b 2a');
   });
 });
 
@@ -291,13 +323,12 @@ describe('units', () => {
   });
 });
 
-test('`refresh` sees an edit that keeps the size and the time of the file', async () => {
+test('a poll sees an edit that keeps the size and the time of the file', async () => {
   const { run, file } = session(Array.from({ length: 35 }, (_, id) => insert(row(id, 'x'.repeat(100_000)))));
   utimesSync(file, 1, 1);
   await run(keyed());
   writeFileSync(file, readFileSync(file, 'utf8').replace('"id":30', '"id":40'));
   utimesSync(file, 1, 1);
-  expect(await run('poll;')).toBe('');
-  expect(await run('refresh;')).toContain('the file was rewritten');
+  expect(await run('poll;')).toContain('the file was rewritten');
   expect(await run('reload t; max t.id;')).toBe('40');
 });

@@ -268,7 +268,7 @@ describe.each([
     ['2a 3b 1a 1a 2c', 'abaac'],
     ['1a 3b 1a 2x 3b', 'abx'],
   ])('%s leaves %s, whole and poll by poll', async (history, left) => {
-    const events = history.split(' ').map(([at, v]) => insert(row(1, v), sourceAt(Number(at))));
+    const events = history.split(' ').map(([at, v], ts_ms) => ({ ...insert(row(1, v), sourceAt(Number(at))), ts_ms }));
     const log = await started(KEYLESS);
     let polled = '';
     for (const event of events) {

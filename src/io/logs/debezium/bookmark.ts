@@ -51,9 +51,13 @@ export function compared(
   thoroughness: Thoroughness,
 ): { damage?: 'cut' | 'rewritten'; sweep?: Sweep } {
   const { offset, whole, edges, stamp } = bookmark;
-  const { inode, size, modified } = file.stamp;
+  const { inode, size, modified, changed } = file.stamp;
   if (size < offset) return { damage: 'cut' };
-  const isUntouched = inode === stamp.inode && size === stamp.size && modified === stamp.modified;
+  const isUntouched =
+    inode === stamp.inode &&
+    size === stamp.size &&
+    modified === stamp.modified &&
+    changed === (stamp.changed ?? changed);
   const hasGrown = inode === stamp.inode && size > stamp.size;
   const { least, most, perMillisecond } = SWEPT_BYTES;
   const budget = Math.min(most, least + Math.ceil(Math.abs(modified - stamp.modified)) * perMillisecond);

@@ -10,6 +10,8 @@ export interface RowEffect extends Change {
   origin: string;
   /** The table may hold the new row already, though the event is no replay. */
   mayRepeat: boolean;
+  /** Of an insert into a copy: the source had no row with its key, so one that is held was removed without an event. */
+  isKeyFree?: boolean;
   /** Of an insert that leaves values as they were: the delete before it, which is the first half of a change of key. */
   moved?: RowEffect;
   /** Set if a part of the old row's key may have been made up by the connector. */
@@ -60,7 +62,8 @@ export function changesOf(effects: readonly Effect[]): Change[] {
       const at = changes.findLastIndex(({ table }) => table === effect.table);
       if (at < 0 || effect.moved.standIn || effect.table.source?.options.only) throw new NeedsHistory();
       changes[at] = withCheck({ ...effect, kind: 'update', before: effect.moved.before });
-    } else changes.push(effect.standIn || effect.after?.includes(undefined) ? withCheck(effect) : effect);
+    } else if (effect.isKeyFree) changes.push(withFreeKey(effect));
+    else changes.push(effect.standIn || effect.after?.includes(undefined) ? withCheck(effect) : effect);
   }
   return changes;
 }
@@ -74,4 +77,11 @@ function withCheck(effect: RowEffect): Change {
       throw new NeedsHistory();
   };
   return { ...effect, check };
+}
+
+function withFreeKey(effect: RowEffect): Change {
+  const check: Change['check'] = (rowAt) => {
+    if (rowAt(effect.after as PartialRow)) throw new NeedsHistory();
+  };
+  return Object.assign(effect, { check });
 }

@@ -31,10 +31,12 @@ export interface Stamp {
   readonly inode: number;
   readonly size: number;
   readonly modified: number;
+  /** A program can set the time of modification back, but not this one. Positions of earlier releases lack it. */
+  readonly changed?: number;
 }
 
-export function stampOf({ ino, size, mtimeMs }: Stats): Stamp {
-  return { inode: ino, size, modified: mtimeMs };
+export function stampOf({ ino, size, mtimeMs, ctimeMs }: Stats): Stamp {
+  return { inode: ino, size, modified: mtimeMs, changed: ctimeMs };
 }
 
 /** An open file of events, which ends where it did when it was opened. */

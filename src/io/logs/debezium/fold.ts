@@ -98,6 +98,7 @@ class Fold {
     const at = this.keys.add(this.keyOf(row, period));
     const old = this.held(at);
     if (old && mayRepeat && table.key.length === 0) throw repeatedRow(effect);
+    if (old && effect.isKeyFree && this.written[at].origin === period.origin) throw missedRemoval(effect);
     if (old && kind === 'insert' && !same(old, row)) {
       if (this.request.isFirst) checkPromise(effect, 'update');
       if (this.request.checksKeys && !mayRepeat) throw repeatedKey(effect);
@@ -234,7 +235,7 @@ function repeatedRow({ place, table }: RowEffect): Failure {
   return new Failure(
     'second-snapshot',
     `${place}: this row of a snapshot equals one that ${showTable(table)} has, and without a key it may be the same row or another`,
-    "declare the key that the source's table has, or start the file with one whole snapshot",
+    `declare the key that the source's table has, or start the file with one whole snapshot, whose first row has "source":{"snapshot":"first"}`,
   );
 }
 
@@ -247,16 +248,20 @@ function rowsLeftOut({ place, table }: Boundary): Failure {
 }
 
 /** A snapshot can be of some tables only, so even `snapshots: 'whole'` does not show that the table is empty. */
-function tellOfOmission({ place, table, origin }: Boundary, report: (line: string) => void): void {
-  const message = `${place}: a second snapshot has ended here without any row of ${showTable(table)}, and the events do not say whether that was empty or left out`;
-  const ifEmpty = `if it was empty, put the line ${truncationOf(origin)} before this one`;
-  if (table.source?.options.snapshots !== 'whole')
-    throw new Failure(
-      'second-snapshot',
-      message,
-      `${ifEmpty}; to keep its rows, add the option \`snapshots: 'partial'\``,
-    );
-  report(`${message}. It keeps its rows; ${ifEmpty}, and \`reload ${showTable(table)};\``);
+function tableLeftOut({ place, table, origin }: Boundary): Failure {
+  return new Failure(
+    'second-snapshot',
+    `${place}: a second snapshot has ended here without any row of ${showTable(table)}, and the events do not say whether that was empty or left out`,
+    `if it was empty, put the line ${truncationOf(origin)} before this one; to keep its rows, give the option \`snapshots: 'partial'\``,
+  );
+}
+
+function missedRemoval({ place, table, origin }: RowEffect): Failure {
+  return new Failure(
+    'missed-removal',
+    `${place}: this new event inserts a key that ${showTable(table)} has already, so the source has removed rows without an event, as in a TRUNCATE`,
+    `set the connector's \`skipped.operations=none\`, put the line ${truncationOf(origin)} where the table was emptied, and \`reload ${showTable(table)};\`; or declare the key that the source's table has`,
+  );
 }
 
 /** Gives each request its rows, as of the position. */
@@ -281,8 +286,7 @@ export async function readRows(
     if (isFirst) names.introduce(table);
     else names.check(table);
   }
-  for (const omission of new Set(folds.map((fold) => fold.omission)))
-    if (omission) tellOfOmission(omission, names.report);
+  for (const { omission } of folds) if (omission) throw tableLeftOut(omission);
   for (const fold of folds) fold.finish();
 }
 

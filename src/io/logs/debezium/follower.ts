@@ -1,11 +1,13 @@
 // Turns the events of one reading into the effects on one table, and drops those that the connector has sent before.
 
 import type { TableSchema } from '../../../core/typed/schema.ts';
+import { Failure } from '../../../core/values/failure.ts';
 import { showText } from '../../messages.ts';
 import { pathTo } from '../../readers/census.ts';
 import { Fault } from '../../readers/nested/datum.ts';
 import type { IsTwin } from '../../readers/nested/matcher.ts';
-import { ChangeDecoder } from './changes.ts';
+import { isUnfit } from '../../rejects.ts';
+import { ChangeDecoder, showTable } from './changes.ts';
 import { type Effect, NeedsHistory, type RowEffect } from './effects.ts';
 import type { ChangeEvent } from './events.ts';
 import { Origins, type Stages } from './origins.ts';
@@ -42,12 +44,14 @@ export class TableFollower {
       return;
     }
     if (this.isDropped(event, tracker, repeats)) return;
+    if (tracker.isDoubtful && this.table.key.length === 0) throw doubtfulRepeat(event, this.table);
     if (!origins && (event.op === 'r' || event.op === 't')) throw new NeedsHistory();
     if (event.op === 't' && !origins?.truncate(event)) return;
     const mayRepeat = event.op !== 't' && !!origins?.take(event, tracker.position);
     const effect = this.withMove(decoder.change(event), event);
     effect.origin = origins?.name ?? '';
     effect.mayRepeat = mayRepeat || (tracker.progress.replay === 'perhaps' && this.table.key.length > 0);
+    if (event.op === 'c' && this.isKeyFree(effect, event, tracker)) effect.isKeyFree = true;
     this.deletion = event.op === 'd' ? { effect, transaction: event.transaction } : null;
     this.emit(effect);
     origins?.finish(event);
@@ -72,6 +76,13 @@ export class TableFollower {
     return false;
   }
 
+  /** Only a connector's own positions show that an insert is no repeat. Partial snapshots may leave rows that are gone. */
+  private isKeyFree({ mayRepeat, after }: RowEffect, { source }: ChangeEvent, tracker: ProgressTracker): boolean {
+    if (this.decoder.needsWholeRows || this.table.source?.options.snapshots === 'partial') return false;
+    if (mayRepeat || !this.origins || !source.connector || !tracker.position || tracker.progress.replay) return false;
+    return !after?.some((value) => value === undefined || isUnfit(value));
+  }
+
   /** A change of key comes as a delete and an insert, and only such an insert can leave a value as it was. */
   private withMove(effect: RowEffect, event: ChangeEvent): RowEffect {
     const { deletion } = this;
@@ -80,6 +91,14 @@ export class TableFollower {
     const after = effect.after.map((value, i) => (value === undefined ? deletion.effect.before?.[i] : value));
     return { ...effect, after, moved: deletion.effect };
   }
+}
+
+function doubtfulRepeat({ place }: ChangeEvent, table: TableSchema): Failure {
+  return new Failure(
+    'repeated-event',
+    `${place}: this insert equals an earlier one in its row, position and time, and since ${showTable(table)} has no key it may be a repeat or another row`,
+    "remove the line if it is a repeat, or else give it a `ts_ms` that is 1 later; with the connector's `provide.transaction.metadata=true`, the events say which",
+  );
 }
 
 /** For the path of each nearly equal name that a table's events have had, whether it is a field of its own. */

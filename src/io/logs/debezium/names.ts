@@ -22,7 +22,7 @@ export class TableNames {
   constructor(
     private readonly file: LogFile,
     private readonly tables: readonly TableSchema[],
-    readonly report: (line: string) => void,
+    private readonly report: (line: string) => void,
   ) {}
 
   add(event: ChangeEvent): void {

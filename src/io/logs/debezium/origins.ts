@@ -141,7 +141,8 @@ export class Origins {
     const hasMoved = position !== origin.position;
     if (isOpen && !isMarked && !(hasMoved && origin.isSteady)) {
       if (position && !hasMoved && !origin.isSteady) this.set(name, { ...origin, isSteady: true });
-      return origin.stage === 'later' || (!origin.isMarked && (hasKey || hasMoved || began !== origin.began));
+      const isSame = !hasMoved && began === origin.began && !!(position ?? began);
+      return origin.stage === 'later' || (!origin.isMarked && (hasKey || !isSame));
     }
     // At one position the source has one set of rows, so this is the same snapshot, repeated or out of order.
     if (hasKey && position && !hasMoved) return true;

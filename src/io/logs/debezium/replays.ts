@@ -9,9 +9,9 @@
 // does `SentEvents` read the earlier lines and compare contents: lines 4 and 5 are repeats if they equal lines 2 and 3.
 //
 // The position is `sequence` or `lsn` (PostgreSQL), `file`, `pos` and `row` (MySQL), or `commit_lsn`, `change_lsn` and
-// `event_serial_no` (SQL Server). PostgreSQL's `COPY` gives many rows one position. In a table without a key, equal
-// inserts in a row at one position are therefore separate rows, unless a second passes between their `ts_ms`, or they
-// have one `transaction.total_order`.
+// `event_serial_no` (SQL Server). PostgreSQL's `COPY` gives many rows one position. Equal inserts at one position are
+// therefore told apart by `transaction.total_order`, or else by when the connector made them: a copy of a line has the
+// same microsecond, and a restart takes over a second. Those of one millisecond, with nothing finer, are doubtful.
 
 import { createHash } from 'node:crypto';
 import { Numbering } from '../../../core/values/numbering.ts';
@@ -92,6 +92,8 @@ export class ProgressTracker {
   isBehind = false;
   /** The last event began another sending of the events at the furthest position. */
   isResent = false;
+  /** Nothing shows whether the last event is such a sending, or an insert of an equal row. */
+  isDoubtful = false;
   private first: ChangeEvent | undefined;
   private latest: ChangeEvent | undefined;
 
@@ -107,7 +109,7 @@ export class ProgressTracker {
     const order = position ? this.orderOf(position, event.transaction) : 0;
     this.position = position;
     this.isBehind = order < 0;
-    this.isResent = false;
+    this.isResent = this.isDoubtful = false;
     if (!position || event.op === 'r') {
       const mayBeOld = !position || (order >= 0 && !event.isIncremental);
       if (mayBeOld && !progress.isMixed) this.progress = { ...progress, isMixed: true };
@@ -122,7 +124,9 @@ export class ProgressTracker {
       };
       this.first = this.latest = event;
     } else if (order === 0) {
-      const found = this.replayAt(position, event);
+      const verdict = this.replayAt(position, event);
+      const found = verdict === 'doubtful' ? 'perhaps' : verdict;
+      this.isDoubtful = verdict === 'doubtful';
       this.isResent = found === 'resent';
       const replay = progress.replay === 'perhaps' ? (found ?? 'perhaps') : (progress.replay ?? found);
       this.progress = { ...progress, furthest: position, latest: offset, replay };
@@ -145,19 +149,19 @@ export class ProgressTracker {
    * Events share a position if they are the halves of a change of key, or rows that PostgreSQL's COPY wrote together.
    * Such rows may be equal, so an insert that equals the first is a repeat only if its envelope bears that out.
    */
-  private replayAt(position: SourcePosition, event: ChangeEvent): Progress['replay'] {
+  private replayAt(position: SourcePosition, event: ChangeEvent): Progress['replay'] | 'doubtful' {
     const { furthest } = this.progress;
     this.first ??= this.eventAt(this.progress.first);
     this.latest ??= this.eventAt(this.progress.latest);
     const { first, latest } = this;
     if (first.op === 'd' && event.op === 'c') return isEqual(event, latest) ? 'resent' : undefined;
+    if (isNoLater(event, latest)) return 'resent';
     if (!isEqual(event, first)) return undefined;
     if (!isOfPostgres(position) || event.op !== 'c' || position[0] !== furthest[0]) return 'resent';
-    const [number, firstNumber] = [event, first].map(({ payload: { transaction } }) =>
-      isObject(transaction) ? transaction.total_order : undefined,
-    );
-    if (number != null && number === firstNumber) return 'resent';
-    const pause = Number(scalarText(event.payload.ts_ms)) - Number(scalarText(latest.payload.ts_ms));
+    if (numberOf(event) > numberOf(latest)) return 'perhaps';
+    const { ts_ms, ts_us } = event.payload;
+    if (ts_ms === first.payload.ts_ms && ts_us === first.payload.ts_us) return 'doubtful';
+    const pause = Number(scalarText(ts_ms)) - Number(scalarText(latest.payload.ts_ms ?? ts_ms));
     return pause >= RESTART_MS ? 'resent' : 'perhaps';
   }
 
@@ -165,6 +169,17 @@ export class ProgressTracker {
     const [[event]] = eventsIn(this.file, { offset, line: 0 });
     return event;
   }
+}
+
+/** The event's number in its transaction, or NaN. */
+function numberOf({ payload: { transaction } }: ChangeEvent): number {
+  return Number.parseInt(scalarText(isObject(transaction) ? transaction.total_order : null), 10);
+}
+
+/** Whether the envelopes show that `a` was not made after `b`. A clock of milliseconds gives round microseconds. */
+function isNoLater(a: ChangeEvent, b: ChangeEvent): boolean {
+  const [made, other] = [a, b].map(({ payload }) => Number.parseInt(scalarText(payload.ts_us), 10));
+  return numberOf(a) <= numberOf(b) || (made % 1000 > 0 && made <= other);
 }
 
 function isEqual(a: ChangeEvent, b: ChangeEvent): boolean {
