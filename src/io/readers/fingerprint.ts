@@ -8,6 +8,7 @@ import { ignoreFailure, orNull, unreadable } from '../errors.ts';
 import { type DataFile, findFiles, pauseAfterFiles, readAt, smallFileBytes, stampIn } from '../files.ts';
 import { optionsText } from '../location.ts';
 import { borrow, committedFrames } from '../sqlite/locks.ts';
+import { isUnchanged, Trust, trusted } from '../trust.ts';
 import { CHUNK_BYTES, chainFrom, firstLink, type Hashed, type Link, leadsTo } from './chain.ts';
 import type { Guesses } from './guesses.ts';
 
@@ -26,7 +27,7 @@ export interface Fingerprint {
   stillHolds(): Promise<boolean>;
 }
 
-/** What a file held when it was last hashed. The stamp is empty if a further edit might not have changed it. */
+/** What a file held when it was last hashed. The stamp is as `trusted` gives it, and empty if an edit might not change it. */
 export type Stamped = readonly [name: string, stamp: string, size: number, digest: string, link?: Link];
 
 /** One of a source's files, as it was hashed. */
@@ -60,11 +61,13 @@ export async function fingerprint(
   const whole = createHash('sha256').update(optionsText(source));
   const [contents, stamps, hashed]: [Content[], Stamped[], HashedFile[]] = [[], [], []];
   const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
-  for (const file of await findFiles(source)) {
+  const files = await findFiles(source);
+  const trust = new Trust();
+  for (const file of files) {
     const name = file.member ?? '';
     const before = known.get(name);
-    const isKnown = before?.[1] === file.stamp;
-    const stamp = isKnown || isAtRest(file.stamp) ? file.stamp : '';
+    const isKnown = !!before && isUnchanged(file, before[1]);
+    const stamp = isKnown ? before[1] : isAtRest(file.stamp) ? trusted(file.stamp, trust.until(file)) : '';
     const { size, digest, prefix, link }: Hashed = isKnown
       ? { size: before[2], digest: before[3], link: before[4] }
       : await hashOf(file, buffer, before, key, guesses);

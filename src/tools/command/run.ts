@@ -46,6 +46,7 @@ export async function run(paths: string[], options: RunOptions): Promise<number>
     .run(files, {
       bindings,
       dryRun,
+      notesStaleness: true,
       progress: bar?.update,
       report,
       print,

@@ -35,7 +35,7 @@ export async function watch(
   const feed = new ViewFeed(warehouse, format === 'json' ? toJson : showLiteral);
   const live = new LiveWarehouse(warehouse, Infinity);
   // Only a program adds the changes up, and a person's watch must not move its mark.
-  const mark = path && format === 'json' ? new PrintedMark(path) : null;
+  const mark = path && format === 'json' ? new PrintedMark(path, script) : null;
   const lastCommit = () => warehouse.database.persistence?.commitId ?? 0;
 
   async function afterCommits(): Promise<void> {
@@ -52,13 +52,16 @@ export async function watch(
 
   function begin(): void {
     feed.followViews(all);
-    if (!all && mark?.former != null && lastCommit() !== 0) {
+    if (!all && mark?.former.length && lastCommit() !== 0) {
       const isTimed = [...warehouse.database.declarations.views.values()].some(readsTime);
-      if (mark.former !== lastCommit()) tell(missedChanges('the warehouse has commits that no watch has printed'));
+      if (mark.former.some((commit) => commit !== lastCommit()))
+        tell(missedChanges('the warehouse has commits that its watch has not printed'));
       else if (isTimed) tell(missedChanges('time has passed since the last watch, and views name `now`'));
+      if (mark.former.length > 1 && mark.former[0] !== lastCommit())
+        note(`Several watches have ended. If one has for good, remove ${mark.folder} while none runs.`);
     }
     // A gap stays on record until this watch has started.
-    if (mark?.former === null) mark.set(lastCommit());
+    if (mark && !mark.isInherited) mark.set(lastCommit());
   }
 
   try {

@@ -68,6 +68,7 @@ export class Shell {
       .during(() =>
         this.warehouse.run([script], {
           mayLeaveBlockOpen: true,
+          notesStaleness: true,
           watcher: this.views,
           report: (line) => tell(escapeControls(line)),
           progress: (...position) => {

@@ -1,5 +1,6 @@
 // Fixes how far one run of a watch reads each file: up to where the file ended when the run first met it.
 import { setTimeout as delay } from 'node:timers/promises';
+import { Failure } from '../../core/values/failure.ts';
 import { changedWhileRead, type DataFile, type Extent, measuring } from '../../io/files.ts';
 import type { FileHistory } from './history.ts';
 
@@ -88,12 +89,21 @@ class FileExtent implements Extent {
   private async judge(): Promise<boolean> {
     const { history, waitUntil } = this;
     while (waitUntil && this.isUnchanged() && !history.isFinished && !history.seemsFinished) await pause(waitUntil);
+    if (this.isUnchanged() && history.isBrokenOff && history.seemsFinished) throw brokenOff(this.name);
     if (this.isUnchanged() && history.isFinished) return true;
     this.isCut = true;
     history.cutAt = this.stamp;
     if (this.stillHolds() && (history.mayBeCut || waitUntil)) return false;
     throw changedWhileRead(this.name);
   }
+}
+
+function brokenOff(name: string): Failure {
+  return new Failure(
+    'unfinished-file',
+    `${name} was written anew, is shorter than before and ends within a row, so its writer seems to have paused or died`,
+    'if the file is finished, end it with a line break',
+  );
 }
 
 function pause(signal: AbortSignal): Promise<void> {

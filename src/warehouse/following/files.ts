@@ -8,6 +8,7 @@ import { isLive, type Source, type TableSchema } from '../../core/typed/schema.t
 import type { Declarations } from '../../core/typed/statement.ts';
 import { showName } from '../../core/typed/type.ts';
 import { changedWhileRead, type DataFile, findFiles } from '../../io/files.ts';
+import { Trust } from '../../io/trust.ts';
 import { IDLE } from '../runs/observers.ts';
 import type { SourceStatuses } from '../sources/status.ts';
 import type { Watcher } from '../warehouse.ts';
@@ -20,6 +21,9 @@ import { Debounce, stampOf, stampOfLog } from './stamps.ts';
 /** Growing files are read again after this long, or after `GROWING_REST` times the last reading's time if longer. */
 const GROWING_MILLISECONDS = 300;
 const GROWING_REST = 2;
+/** Likewise for files that a process has mapped. */
+const MAPPED_MILLISECONDS = 1000;
+const MAPPED_REST = 10;
 /** A script whose files were written anew while it read them is run again, for at most this long. */
 const SCRIPT_MILLISECONDS = 10_000;
 /** A file that was gone for less than this, as while an editor saves it, is still the same file. */
@@ -29,6 +33,8 @@ interface Followed {
   readonly debounce: Debounce;
   /** When its files are read even if they have not come to rest. Null while it is up to date. */
   dueAt: number | null;
+  /** When its files are compared although their stamps are the same, by `Date.now`. Null until it is known. */
+  recheckAt: number | null;
   /** How long its last reading took. */
   milliseconds: number;
   /** Since when its readings have failed while a writer was at work. */
@@ -41,6 +47,7 @@ interface Followed {
 interface TableFiles {
   readonly table: TableSchema;
   readonly followed: Followed;
+  readonly files: readonly DataFile[];
   readonly histories: readonly FileHistory[];
   readonly stamp: string;
   /** How often the files have changed other than by growing. */
@@ -104,7 +111,8 @@ export class FollowedFiles {
     const seen = await Promise.all(own.map((table) => this.filesOf(table)));
     for (const [key, { observedAt }] of this.histories)
       if (performance.now() - observedAt > MEMORY_MILLISECONDS) this.histories.delete(key);
-    const ready = seen.filter((files) => isReady(files, due));
+    const trust = new Trust();
+    const ready = seen.filter((files) => isReady(files, due) || isDoubted(files, trust));
     if (ready.length === 0) return null;
     // A change to one table may mend the reference that another has broken.
     const refused = seen.filter(
@@ -123,6 +131,7 @@ export class FollowedFiles {
     return {
       table,
       followed: this.followed.get(keyOf(table)) as Followed,
+      files,
       histories,
       stamp: histories.map(({ state }) => state).join('\0') + logs.join(''),
       rewrites: rewritesOf(histories),
@@ -176,6 +185,7 @@ export class FollowedFiles {
       }
       followed.debounce.taken = stamp;
       followed.failure = null;
+      followed.recheckAt = null;
       followed.doubtedSince = null;
     }
     return null;
@@ -199,7 +209,14 @@ export class FollowedFiles {
 }
 
 function unread(stamp: string | null): Followed {
-  return { debounce: new Debounce(stamp), dueAt: null, milliseconds: 0, doubtedSince: null, failure: null };
+  return {
+    debounce: new Debounce(stamp),
+    dueAt: null,
+    recheckAt: null,
+    milliseconds: 0,
+    doubtedSince: null,
+    failure: null,
+  };
 }
 
 function keyOf({ id, source }: TableSchema): string {
@@ -218,6 +235,16 @@ function isReady(
   const now = performance.now();
   followed.dueAt ??= now + Math.max(GROWING_MILLISECONDS, GROWING_REST * followed.milliseconds);
   return (isAtRest || (now >= followed.dueAt && histories.length > 0)) && histories.every((it) => it.isReadable);
+}
+
+/** Whether files that seem as they were read may have been written through a memory map. */
+function isDoubted({ followed, files, stamp, isQuiet }: TableFiles, trust: Trust): boolean {
+  if (stamp !== followed.debounce.taken || followed.failure || !isQuiet) return false;
+  followed.recheckAt ??= Math.max(
+    Date.now() + Math.max(MAPPED_MILLISECONDS, MAPPED_REST * followed.milliseconds),
+    files.reduce((soonest, file) => Math.min(soonest, trust.until(file)), Infinity),
+  );
+  return Date.now() >= followed.recheckAt;
 }
 
 function rewritesOf(histories: readonly FileHistory[]): number {

@@ -46,6 +46,8 @@ export class FileHistory {
   private ending = '';
   private changedAt = 0;
   private hasGrown = true;
+  /** As it was before it was overwritten in place, if it then ended with a line break. Null again once it has been read. */
+  private former: { readonly size: number; readonly ending: string } | null = null;
   /** Set from when the file is written anew until it has been read, or has had a long rest. */
   private rewrite: Rewrite | null = null;
 
@@ -77,6 +79,8 @@ export class FileHistory {
       this.hasGrown = hasSameEnding && size > this.size;
       if (!this.hasGrown) {
         this.rewrites++;
+        if (stats?.ino !== this.inode) this.former = null;
+        else if (this.ending.endsWith('\n')) this.former ??= { size: this.size, ending: this.ending };
         this.rewrite ??= { at: now, hasShrunk: false, replacedAt: null, isAnnounced: false };
         this.rewrite.hasShrunk ||= size < this.size;
         if (this.isOfLines && !hasSameEnding) this.rewrite.replacedAt ??= now;
@@ -119,6 +123,16 @@ export class FileHistory {
     return this.rewrite === null || this.isOverdue;
   }
 
+  /**
+   * For a file that ends within a row: it did not before, and it has shrunk. A file that fits in a writer's buffer is
+   * more likely edited by hand, unless it is its former self up to the middle of a row.
+   */
+  get isBrokenOff(): boolean {
+    const { former, size, ending } = this;
+    if (!former || size >= former.size) return false;
+    return former.size > COMPARED_BYTES || (former.ending.startsWith(ending) && !/[\r\n]/.test(former.ending[size]));
+  }
+
   /** Whether a last row without a line break counts. */
   get isFinished(): boolean {
     if (this.finishedAt !== this.stamp && this.seemsFinished && !this.writer) this.finishedAt = this.stamp;
@@ -141,6 +155,7 @@ export class FileHistory {
     if (this.rewrite?.replacedAt != null && (isStillGrowing || this.writer))
       this.report(`${this.file.name} was written anew and is not finished. It is read as far as it goes, as a log is.`);
     this.rewrite = null;
+    if (whole) this.former = null;
     this.finishedAt = whole ?? this.finishedAt;
   }
 

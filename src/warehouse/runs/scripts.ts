@@ -14,6 +14,7 @@ import {
 import { placed } from '../failures.ts';
 import { refuseOntoSources } from '../publishing/refusals.ts';
 import { queriesOf } from '../remote/reads.ts';
+import { staleness } from '../sources/staleness.ts';
 import { checkHostOf } from './check-host.ts';
 import { describeAndRollBack, describeCatalog } from './dry-run.ts';
 import { Execution, undoPoint } from './execution.ts';
@@ -26,6 +27,8 @@ import { checkRemoteTests, type TestResult, testResults } from './test-results.t
 export interface RunOptions extends Observers, LockOptions {
   readonly bindings?: readonly Binding[];
   readonly dryRun?: boolean;
+  /** Reports the tables under the run's queries whose files have changed since an earlier run read them. */
+  readonly notesStaleness?: boolean;
   /** Makes a dry run end by giving this every test, in place of describing its changes. No test refuses it, and it shows and exports nothing. */
   readonly takeTests?: (results: readonly TestResult[]) => void;
   /** For a caller that follows the script's files, and runs only what is new in them. */
@@ -122,6 +125,10 @@ async function execute(warehouse: RunHost, run: CheckedRun, options: RunOptions,
       if (waiting) await waiting;
     }
     await execution.finish();
+    if (options.notesStaleness && database.persistence) {
+      const stale = await staleness(database.sources, statements.flatMap(queriesOf), execution.tablesRead);
+      for (const line of stale) options.report?.(line, 'stale');
+    }
     if (!block) await database.declareDifferences();
     if (options.takeTests) {
       database.checkRows();

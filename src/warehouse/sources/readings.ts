@@ -135,6 +135,14 @@ export class Readings {
     return this.fingerprints.get(JSON.stringify(source))?.contents.reduce((sum, { file }) => sum + file.size, 0);
   }
 
+  /** The stamps of the table's files when they were last read, and the digest of their `Fingerprint`. */
+  lastRead({ id }: TableSchema): { stamps: readonly Stamped[] | null; contents?: string } {
+    const { digest } = this.readingOf(id);
+    return digest === null
+      ? { stamps: null }
+      : { stamps: this.piecesOf(id, 'stamps'), contents: JSON.parse(digest)[0] };
+  }
+
   /** Null unless the source is a glob or folder, and a committed reading has noted its rows. */
   rowsByFile({ id }: TableSchema): FileRows[] | null {
     const stamps = this.changes.has(id) ? null : this.piecesOf(id, 'stamps');

@@ -88,6 +88,22 @@ test('a file that has shrunk waits for its writer, but not for ever', async () =
   await watch.holds('w', [1]);
 });
 
+test('a rewrite that breaks off within a row is refused, and the former rows stay', async () => {
+  const folder = projectWith({
+    'main.iql': "table a (n: Int) from 'a.csv'; table b (n: Int) from 'b.csv'; view v = sum a.n; view w = sum b.n;",
+    'a.csv': 'n\n10\n20\n30\n',
+    'b.csv': `n\n${'10\n'.repeat(2000)}`,
+  });
+  const watch = await watching(folder);
+  watch.write({ 'a.csv': 'n\n10\n2', 'b.csv': 'n\n5' });
+  for (const name of 'ab')
+    await watch.says(`${name}.csv was written anew, is shorter than before and ends within a row`);
+  for (const name of 'ab') appendFileSync(join(folder, `${name}.csv`), '1\n30\n');
+  await watch.holds('v', [61]);
+  await watch.holds('w', [81]);
+  expect([...arrivals(watch, 'v'), ...arrivals(watch, 'w')]).toEqual([60, 61, 20_000, 81]);
+});
+
 test('a bad row in a file that keeps growing is reported, once', async () => {
   const folder = projectWith({ 'main.iql': "table a (n: Int) from 'a.csv'; view v = sum a.n;", 'a.csv': 'n\n1\n' });
   const watch = await watching(folder);

@@ -144,9 +144,23 @@ test('a watch that starts after commits that nobody printed says so, and `--all`
   crashing.child.stdout.destroy();
   await crashing.exited;
   const warned = await restarted();
-  expect(warned.times('commits that no watch has printed')).toBe(1);
+  expect(warned.times('commits that its watch has not printed')).toBe(1);
   await warned.stop();
   await (await restarted('--all')).holds('v', [1, 2]);
+});
+
+test('a watch that goes on printing does not hide what another has missed', async () => {
+  const folder = projectWith({ 'main.iql': 'table t (n: Int); view v = t.n;' });
+  const start = () => watching(folder, ['--db', 'w.iqldb']);
+  const [steady, stopped] = [await start(), await start()];
+  await stopped.stop();
+  execute(folder, ['iql', 'run', '--db', 'w.iqldb', '-e', 'insert into t 1']);
+  await steady.holds('v', [1]);
+  await steady.stop();
+  const both = [await start(), await start()];
+  expect(both.map((watch) => watch.times('missed changes'))).toEqual([1, 1]);
+  for (const watch of both) await watch.stop();
+  expect((await start()).times('missed changes')).toBe(0);
 });
 
 test('people get counts and some rows', async () => {

@@ -55,7 +55,7 @@ test('a script runs again on a read-only file, unless it or its source has chang
   expect(run(model('max'))).toMatchObject(refusal);
   writeFileSync(source, 'id,amount\n1,10\n2,21\n');
   expect(run(model())).toMatchObject(refusal);
-  expect(run('total')).toEqual(answer);
+  expect(run('total')).toEqual({ ...answer, stderr: expect.stringContaining("the files of 'sales' have changed") });
 });
 
 test('a read-only file of an earlier format can be queried', () => {
