@@ -114,8 +114,9 @@ describe('a redefinition', () => {
     await db.close();
   });
 
-  test('leaves a stored view stored', async () => {
-    expect(await isUnstored(`${LARGE} view v = ${JOINED}; view v = [o | o <- orders];`)).toBe(false);
+  test('leaves a stored view stored only if another reads it', async () => {
+    const edit = (reader: string) => `${LARGE} view v = ${JOINED}; ${reader} view v = [o | o <- orders];`;
+    expect([await isUnstored(edit('view n = size v;')), await isUnstored(edit(''))]).toEqual([false, true]);
   });
 });
 

@@ -85,6 +85,8 @@ export function fixedScale(type: Type): number | null {
 
 /** A name as it is written in a script. */
 export function showName(name: string): string {
+  // The second pattern takes a millisecond to compile.
+  if (/^[A-Za-z_]\w*$/.test(name)) return name;
   return /^[\p{L}_][\p{L}\p{M}\p{N}_]*$/u.test(name) ? name : `\`${name.replaceAll('`', '``')}\``;
 }
 

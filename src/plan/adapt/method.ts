@@ -31,9 +31,9 @@ export function rulesBetween(change: ViewChange): Rule[] | null {
   const top = resultChange(change);
   const readsAnew = !top && fresh.some((node) => isResultFromOutside(after, node));
   if (readsAnew && [...unused].some((node) => isResultFromOutside(before, node))) return null;
-  const sameType = showType(before.plan.type) === showType(after.plan.type);
-  if (sameType && fresh.length + below.length === 0 && (!top || rulesFor(top).length === 0)) {
-    if (sameForm(before.plan.form, after.plan.form, matchColumns)) return [];
+  if (fresh.length + below.length === 0 && (!top || rulesFor(top).length === 0)) {
+    const sameType = showType(before.plan.type) === showType(after.plan.type);
+    if (sameType && sameForm(before.plan.form, after.plan.form, matchColumns)) return [];
   }
   if (!top && changes.size + kept.size === 0 && !readsTheSame(change)) return null;
 

@@ -3,10 +3,11 @@
 //
 // A view with a filter, without its input's key, or with quick functions of text is unstored if its input has 20,000
 // rows, and a sample shows that it has a distinct row for at least half of them. A cheap field is unstored if a table
-// or view under it has 20,000 rows. A redefinition leaves a stored view stored. An unstored one comes to be stored if
-// it is no longer cheap or keeps less than a quarter of its input, and the views above it are then computed again.
+// or view under it has 20,000 rows. A redefinition leaves a stored view stored if other views read it. An unstored one
+// comes to be stored if it is no longer cheap or keeps less than a quarter of its input, and those are then computed again.
 
 import type { ViewSchema } from '../../core/typed/schema.ts';
+import { directReads } from '../../core/typed/view-facts.ts';
 import type { Plans } from '../../engine/plans.ts';
 import { nodesUnder, scannedBy } from '../../plan/algebra/dependencies.ts';
 import type { Branch } from '../../plan/algebra/form.ts';
@@ -23,7 +24,7 @@ export const sampling = { leastRows: 20_000 };
 
 /**
  * A view is not stored if it would have at least this share of its input's rows. The views above one that comes to be
- * stored, or ceases to be, are computed again. So a redefinition leaves a stored view so, and an unstored one if it can.
+ * stored, or ceases to be, are computed again. So a redefinition leaves a view that has readers as it was, if it can.
  */
 const LEAST_SHARE = { new: 0.5, unstored: 0.25 };
 
@@ -53,7 +54,11 @@ export class UnstoredViews {
 
   /** Calls `build`, which plans the views with their inputs in memory. */
   deciding<T>(views: readonly { view: ViewSchema; former: ViewSchema | null }[], build: () => T): T {
-    for (const { view, former } of views) this.building.set(view, this.pastOf(former));
+    const readers = views.length > 1 && views.some(({ former }) => former) ? views : [];
+    const read = new Set(
+      readers.flatMap(({ view }) => directReads(view).flatMap((it) => (it.kind === 'view' ? it.view : []))),
+    );
+    for (const { view, former } of views) this.building.set(view, this.pastOf(former, read.has(view)));
     try {
       return build();
     } finally {
@@ -79,9 +84,9 @@ export class UnstoredViews {
     return this.declared.get(view) ?? this.slot.committed.find(([name]) => name === view.name)?.[1] ?? [];
   }
 
-  private pastOf(former: ViewSchema | null): Past {
+  private pastOf(former: ViewSchema | null, hasReaders: boolean): Past {
     const plan = former && this.plans.ofView(former);
-    if (plan && this.plans.ownNodes(plan, former).length > 0) return 'stored';
+    if (plan && this.plans.ownNodes(plan, former).length > 0) return hasReaders ? 'stored' : 'new';
     return plan && isUnstored(plan) ? 'unstored' : 'new';
   }
 
