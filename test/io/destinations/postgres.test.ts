@@ -252,6 +252,27 @@ withPostgres('PostgreSQL as a destination', (cluster) => {
     expect(await change(table, once([5, 6]))).toMatchObject([{ wasChanged: true }]);
   });
 
+  test.each([
+    ['is new', null, { id: INT, n: INT }, [1, 5]],
+    ['has a column of another type', { id: INT, n: INT }, { id: INT, n: STRING }, [1, '5']],
+    ['has a wider column', { id: INT, n: INT }, { id: INT, n: INT }, [1, 10n ** 30n]],
+    ['has a new column', { id: INT, m: INT }, { id: INT, n: INT, m: INT }, [1, 5, 6]],
+  ])('a transaction that began earlier sees all of a table that %s', async (name, former, types, row) => {
+    const [reader, { whole }] = [await session(), await writer()];
+    if (former) await whole(tableOf(name, former, [0]), once([1, 4]));
+    await reader('begin isolation level repeatable read; select 1');
+    await whole(tableOf(name, types, [0]), once(row));
+    expect(await reader(`select ${Object.keys(types)} from "${name}"`)).toEqual([row.map(String)]);
+  });
+
+  test('a table that a foreign key refers to gains a column', async () => {
+    const [sql, { whole }] = [await session(), await writer()];
+    await whole(tableOf('parent', { id: INT }, [0]), once([1]));
+    await sql('create table child (id bigint references parent); insert into child values (1)');
+    await whole(tableOf('parent', { id: INT, n: INT }, [0]), once([1, 5]));
+    expect(await sql('select n from child join parent using (id)')).toEqual([['5']]);
+  });
+
   test("only iql's own tables are written to, unless it may overwrite, and none is taken in as a source", async () => {
     await cluster.sql('create database both_ways');
     const [sql, { whole }] = [await session('both_ways'), await writer(cluster.url('both_ways'))];

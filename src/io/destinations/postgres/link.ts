@@ -58,8 +58,9 @@ export class Link {
     return (await this.run(...statements)).at(-1) as Answer;
   }
 
-  async copy(into: string, text: AsyncIterable<string>): Promise<void> {
-    await this.watched(pipeline(text, this.session.client.query(copyStreams.from(`COPY ${into} FROM STDIN`))));
+  async copy(into: string, text: AsyncIterable<string>, options = ''): Promise<void> {
+    const statement = `COPY ${into} FROM STDIN ${options}`;
+    await this.watched(pipeline(text, this.session.client.query(copyStreams.from(statement))));
   }
 
   /** The server undoes any open transaction. */

@@ -17,6 +17,15 @@ export interface Reshaping {
   readonly keepsKey: boolean;
 }
 
+/**
+ * Whether the table must be altered in a way that snapshots do not follow. A transaction that began earlier sees the new
+ * columns with its own old rows, so it would find a new column null, and a rewritten table empty.
+ */
+export function outdatesRows({ columns }: PublishedTable, { types }: Layout, present: Definition): boolean {
+  const held = new Map(present.columns.filter((it) => !it.isGenerated).map(({ name, type }) => [name, type]));
+  return !present.isLogged || columns.some(({ name }, i) => held.get(name) !== types[i]);
+}
+
 export function reshaping(place: Place, table: PublishedTable, layout: Layout, present: Definition | null): Reshaping {
   const { types, primaryKey } = layout;
   const [before, after]: string[][] = [[], []];

@@ -44,9 +44,10 @@ export async function send(link: Link, write: TableWrite, layout: Layout, needs:
   return `SELECT ${names.map((it, i) => `column${i + 1}::${types[i]} AS ${it}`)} FROM (VALUES ${values}) listed`;
 }
 
-/** Fills a table that has just been made. */
+/** Fills a table that this transaction has made or truncated. Frozen rows are seen by earlier snapshots too. */
 export function load(link: Link, into: string, write: TableWrite): Promise<void> {
-  return link.copy(into, lines(write, false));
+  const names = write.table.columns.map(({ name }) => quotedName(name));
+  return link.copy(names.length > 0 ? `${into} (${names})` : into, lines(write, false), '(FREEZE)');
 }
 
 async function* lines({ rows, table }: TableWrite, isCounted: boolean): AsyncGenerator<string> {

@@ -22,7 +22,7 @@ import {
   writeRecord,
 } from './records.ts';
 import { stateOf, unpublishable } from './refusals.ts';
-import { comments, reshaping } from './reshape.ts';
+import { comments, outdatesRows, reshaping } from './reshape.ts';
 import { applyChange, applyWhole, isBulk, load, send } from './rows.ts';
 
 const PATIENT = "SET LOCAL lock_timeout = '3s'";
@@ -165,13 +165,15 @@ export class Transaction {
     for (const [i, table] of tables.entries()) {
       const { write, place, needs, present } = table;
       const layout = await this.layoutFor(table);
-      const rows = present && (await send(link, write, layout, needs, `iql_whole_${i}`));
+      const keepsRows = present && (!outdatesRows(write.table, layout, present) || (await this.isReferredTo(present)));
+      const rows = keepsRows ? await send(link, write, layout, needs, `iql_whole_${i}`) : null;
       plans.push({ ...table, layout, rows, ...reshaping(place, write.table, layout, present) });
     }
     const altered = plans.filter(({ present, before, after }) => present && before.length + after.length > 0);
     await this.lockOutReaders(altered.map(({ place }) => `ONLY ${place.table}`));
-    for (const { write, place, record, layout, rows, before, after, keepsKey } of plans) {
+    for (const { write, place, present, record, layout, rows, before, after, keepsKey } of plans) {
       const { table } = write;
+      if (present && rows === null) await link.run(`TRUNCATE ONLY ${place.table}`);
       await link.run(...before);
       if (rows === null) await load(link, place.table, write);
       else await link.run(...applyWhole({ into: place.table, table, layout, rows }, keepsKey));
@@ -206,6 +208,11 @@ export class Transaction {
     if (usualKey(table) && !needs.primaryKey && (!present || present.primaryKey))
       this.notes.push(`${showText(table.name)} has no primary key: a key is too long for PostgreSQL's index`);
     return { types, primaryKey: needs.primaryKey };
+  }
+
+  /** A table that a foreign key refers to cannot be truncated. */
+  private async isReferredTo({ oid }: Definition): Promise<boolean> {
+    return (await this.link.last(`SELECT FROM pg_constraint WHERE confrelid = ${oid}`)).rows.length > 0;
   }
 
   private async hasViews(oid: string, column: string): Promise<boolean> {
