@@ -40,13 +40,15 @@ async function milliseconds(db, scripts) {
 async function measure(count) {
   const all = Array.from({ length: count }, (_, i) => stepAt(i));
   const script = [START, ...all].join('\n');
-  const [whole, stepwise] = [await started(), await started()];
+  const additions = all.map((_, i) => `add <<t,a${i}>> lambda r. r.id + ${i};`);
+  const [whole, stepwise, widened] = [await started(), await started(), await started()];
   const figures = {
     script: await milliseconds(whole, [script]),
     again: await milliseconds(whole, [script]),
     runs: await milliseconds(stepwise, all),
+    adds: await milliseconds(widened, additions),
   };
-  for (const db of [whole, stepwise]) await db.close();
+  for (const db of [whole, stepwise, widened]) await db.close();
   return figures;
 }
 

@@ -3,7 +3,7 @@ import { child, medians } from '../storage/children.mjs';
 
 const FEW_ROWS = 1000;
 const EVOLUTIONS = [20, 200];
-const WAYS = { script: 'one script', again: 'that script again', runs: 'a run for each' };
+const WAYS = { script: 'one script', again: 'that script again', runs: 'a run for each', adds: 'an `add` in each' };
 const LENGTHS = [125, 250, 500];
 
 export function pathways({ orders: rows, repeat }) {

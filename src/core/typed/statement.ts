@@ -59,7 +59,7 @@ export type Action =
   | {
       readonly kind: 'reshape';
       readonly tables: readonly { readonly table: TableSchema; readonly rows: Expr | null }[];
-      readonly altered: readonly { readonly former: TableSchema; readonly table: TableSchema }[];
+      readonly altered: readonly AlteredTable[];
       /** Changed tables that still hold all that their files last gave, and so need not be read again. */
       readonly read: readonly { readonly former: TableSchema; readonly table: TableSchema }[];
       readonly views: readonly ViewSchema[];
@@ -160,3 +160,11 @@ export type Evidence =
   | { readonly kind: 'sides'; readonly left: Expr; readonly right: Expr }
   /** The collection that was to be empty. */
   | { readonly kind: 'rows'; readonly rows: Expr };
+
+/** A table that keeps its storage, but loses columns or gains some at its end. */
+export interface AlteredTable {
+  readonly former: TableSchema;
+  readonly table: TableSchema;
+  /** For each row, a tuple of its number and its values in the new columns. Without this they are null. */
+  readonly cells?: Expr;
+}

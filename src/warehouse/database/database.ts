@@ -43,7 +43,6 @@ import { Notices } from '../notices.ts';
 import { remoteUnder, selectionsToTrace, withKeptRows } from '../remote/reads.ts';
 import { StandIns } from '../remote/stand-ins.ts';
 import { RemoteViews, unfilledFailure, viewsReadBy } from '../remote/views.ts';
-import { UNREAD } from '../sources/readings.ts';
 import { Sources } from '../sources/sources.ts';
 import { Alteration } from '../tables/alteration.ts';
 import type { PartsAt } from '../tables/clock.ts';
@@ -332,8 +331,6 @@ export class Database extends Store implements Base, Queries {
   alterTable(former: TableSchema, schema: TableSchema): void {
     this.state.resume();
     this.made.push(new Alteration(this.forWriting(former), schema));
-    // A column that is contracted and extended again leaves the same declaration, but not the file's rows.
-    if (schema.source) this.sources.files.readings.changes.set(schema.id, UNREAD);
   }
 
   override returnTo(savepoint: Savepoint): boolean {

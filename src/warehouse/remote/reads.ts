@@ -200,7 +200,10 @@ export function queriesOf(statement: Statement): Expr[] {
     case 'restorable':
       return statement.checks.flatMap(({ extent, restored }) => [extent, restored]);
     case 'reshape':
-      return statement.tables.flatMap(({ table, rows }) => (table.remote || !rows ? [] : [rows]));
+      return [
+        ...statement.tables.flatMap(({ table, rows }) => (table.remote || !rows ? [] : [rows])),
+        ...statement.altered.flatMap(({ cells }) => cells ?? []),
+      ];
     case 'declare':
     case 'unchanged':
     case 'drop':

@@ -13,6 +13,7 @@ import { placed } from '../failures.ts';
 import { remoteReadOf, withRemoteRows } from '../remote/reads.ts';
 import { logKey } from '../sources/connections.ts';
 import type { ReadMode } from '../sources/log-reader.ts';
+import { UNREAD } from '../sources/readings.ts';
 import { assert, checkRestorable, lossesAmong, verify } from './assertions.ts';
 import type { Exports } from './exports.ts';
 import type { Observers } from './observers.ts';
@@ -170,8 +171,12 @@ export class Execution {
           database.addTable(table);
           if (rows && !table.remote) writes.insert(table, rows, statement.span);
         }
-        for (const { former, table } of statement.altered) database.alterTable(former, table);
-        for (const { former, table } of statement.read) sources.files.carryOver(former, table);
+        const carried = statement.read.filter(({ former, table }) => sources.files.carryOver(former, table));
+        writes.alter(statement.altered, statement.span);
+        // A column that is contracted and extended again leaves the same declaration, but not the file's rows.
+        for (const { table } of statement.altered)
+          if (table.source && !carried.some((it) => it.table.id === table.id))
+            sources.files.readings.changes.set(table.id, UNREAD);
         const unread = statement.tables.flatMap(({ table, rows }) => (rows ? [] : [table]));
         const addViews = () => database.declareViews(statement.views, before);
         if (statement.altered.length > 0) database.standIns.followContraction();

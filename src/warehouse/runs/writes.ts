@@ -2,9 +2,9 @@ import { fitter } from '../../core/conversions/fit.ts';
 import type { Span } from '../../core/diagnostics/diagnostic.ts';
 import type { Expr } from '../../core/typed/expr.ts';
 import type { TableSchema } from '../../core/typed/schema.ts';
-import type { Statement } from '../../core/typed/statement.ts';
+import type { AlteredTable, Statement } from '../../core/typed/statement.ts';
 import { tablesUnder } from '../../core/typed/traverse.ts';
-import { type CollectionType, type StructType, showName, type Type } from '../../core/typed/type.ts';
+import { type CollectionType, type StructType, showName, type Type, tuple } from '../../core/typed/type.ts';
 import { Failure } from '../../core/values/failure.ts';
 import { push, tick } from '../../core/values/limits.ts';
 import type { Value } from '../../core/values/value.ts';
@@ -51,6 +51,23 @@ export class Writes {
     writeEach(doomed, (row) => rows.remove(row));
   }
 
+  /** New cells need no journal: nothing reads their columns yet, and an undo discards those whole. */
+  alter(tables: readonly AlteredTable[], span: Span): void {
+    const fillings = tables.map(({ table, cells }) => {
+      if (!cells) return [];
+      const types = (elementOf(cells) as StructType).fields.slice(1);
+      const fitRow = rowFitter({ ...table, columns: table.columns.slice(-types.length) }, tuple(types));
+      return this.elements(cells, (row) => [(row as Row)[0] as number, fitRow((row as Row).slice(1))] as const);
+    });
+    for (const [i, { former, table }] of tables.entries()) {
+      this.database.alterTable(former, table);
+      const { columns } = this.writing(table, span).rows;
+      writeEach(fillings[i], ([row, values]) => {
+        for (let at = 0; at < values.length; at++) columns[columns.length - values.length + at].set(row, values[at]);
+      });
+    }
+  }
+
   /** Notes a table that the statement fills from its source. */
   note(schema: TableSchema, span: Span): void {
     this.lastWrites.set(this.database.stored(schema), span);
@@ -93,7 +110,7 @@ export class Writes {
 }
 
 function tablesChangedBy(statement: Statement): readonly TableSchema[] {
-  if (statement.kind === 'reshape') return statement.tables.map(({ table }) => table);
+  if (statement.kind === 'reshape') return [...statement.tables, ...statement.altered].map(({ table }) => table);
   if ('tables' in statement) return statement.tables;
   return 'table' in statement && statement.table ? [statement.table] : [];
 }

@@ -97,11 +97,11 @@ export class Files {
     return table.source?.options.rejects ? (row) => this.rejects.add(table, row) : undefined;
   }
 
-  /** Lets a table that an evolution has made of `former` count as read from the same files. */
-  carryOver(former: TableSchema, table: TableSchema): void {
+  /** Lets a table that an evolution has made of `former` count as read from the same files, and says if it does. */
+  carryOver(former: TableSchema, table: TableSchema): boolean {
     this.undeclared.set(table.id, this.undeclaredFields(former.id));
-    this.readings.carryOver(former, table);
     this.statuses.carryOver(former, table);
+    return this.readings.carryOver(former, table);
   }
 
   /** Goes back to the `undeclaredFields` that are stored. */

@@ -152,11 +152,12 @@ export class Readings {
   }
 
   /** An evolution has made `table` from the rows of `former`. The files need not have the new columns until they change. */
-  carryOver(former: TableSchema, table: TableSchema): void {
+  carryOver(former: TableSchema, table: TableSchema): boolean {
     const { digest } = this.readingOf(former.id);
-    if (digest === null || !table.source || !this.storage) return;
+    if (digest === null || !table.source || !this.storage) return false;
     const pieces = { ...UNREAD.pieces, stamps: this.piecesOf(former.id, 'stamps') };
     this.changes.set(table.id, { digest: carried(JSON.parse(digest)[0], table.columns), description: null, pieces });
+    return true;
   }
 
   /** Calls `read` unless the table has the rows of its files already. A poll also trusts what `carryOver` has noted. */

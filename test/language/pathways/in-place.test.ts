@@ -38,6 +38,20 @@ test('only the views that read a contracted column are built again', async () =>
   expect(table.byId.filter(Boolean)).toHaveLength(5);
 });
 
+test.each(['lambda i. i.qty * 2', '[{i.id, 2 * i.qty} | i <- items; s <- shelves; s.code = i.shelf]'])(
+  'adding `%s` copies no row, and builds no view again',
+  async (query) => {
+    const warehouse = new Warehouse();
+    const run = (text) => warehouse.run([inlineScript('-e', text)], { print() {} });
+    const rows = () => warehouse.database.table(warehouse.catalog.declarations.tables.get('items'));
+    await run(SHOP);
+    const [table, listeners] = [rows(), [...rows().listeners]];
+    await run(`add <<items,twice>> ${query}; assert <<items,twice>> = [{1, 4}, {2, 6}, {3, 8}];`);
+    expect(rows()).toBe(table);
+    expect(table.listeners).toEqual(listeners);
+  },
+);
+
 describe.each([
   ['in memory', false, {}],
   ['interpreted', false, { interpret: true }],
@@ -80,6 +94,32 @@ describe.each([
     await expect(run(`${changes} assert false;`)).rejects.toThrow('assertion');
     expect(await run(EVERYTHING)).toEqual(before);
     expect(await run("insert into items {'w', 5, 1.00, [], 'a', 1}; verify; count notes")).toEqual([4]);
+  });
+
+  test('added columns are computed from the rows as they were, and undone with the writes around them', async () => {
+    const run = await shop();
+    await run('history past of items;');
+    const before = await run(EVERYTHING);
+    const changes = `update items i set qty = 9 where i.id = 1; delete from items i where i.id = 2;
+      evolve main {
+        add <<items,loud>> lambda i. upper i.note; add <<items,huge>> lambda i. i.qty * 100000000000000000000;
+        add <<shelves,held>> gc sum [{i.shelf, i.qty} | i <- items]; contract <<items,qty>>;
+      }
+      update items i set loud = 'Z' where i.id = 3;`;
+    expect(await run(`begin; ${changes} rollback; ${EVERYTHING}`)).toEqual(before);
+    await run(changes);
+    const added = '[{i.id, i.loud, i.huge} | i <- items]; [{s.code, s.held} | s <- shelves]';
+    expect(await run(`verify; ${added}; [p.loud | p <- past; p.until = null]`)).toEqual([
+      [
+        [1, 'X', 9n * 10n ** 20n],
+        [3, 'Z', 4n * 10n ** 20n],
+      ],
+      [
+        ['a', 13],
+        ['b', null],
+      ],
+      ['X', 'Z'],
+    ]);
   });
 
   test('a column that takes the name of a contracted one starts empty', async () => {

@@ -75,14 +75,19 @@ export async function evolve(run: Run, statement: Evolve, folder: string): Promi
  * If the last statement was an evolution whose views this one replaces before anything reads them, they are not built.
  * What is kept of a remote table depends on each definition in turn.
  */
-function skipFormerViews({ statements, catalog }: Run, views: readonly ViewSchema[], { filled }: Reshaping): void {
+function skipFormerViews(
+  { statements, catalog }: Run,
+  views: readonly ViewSchema[],
+  { filled, altered }: Reshaping,
+): void {
   const [last, report] = statements.slice(-2);
   if (last?.kind !== 'reshape' || report?.kind !== 'report' || report.possibleLosses.length > 0) return;
   const names = new Set(views.map(({ name }) => name));
   const isRemote = ({ tables }: Declarations) => [...tables.values()].some(({ remote }) => remote);
   if (!last.views.every(({ name }) => names.has(name)) || [last, catalog].some((it) => isRemote(it.declarations)))
     return;
-  if (filled.some(({ rows }) => rows && [...descendants(rows)].some(({ kind }) => kind === 'view'))) return;
+  const queries = [...filled.map(({ rows }) => rows), ...altered.map(({ cells }) => cells)];
+  if (queries.some((query) => query && [...descendants(query)].some(({ kind }) => kind === 'view'))) return;
   statements[statements.length - 2] = { ...last, views: [] };
 }
 

@@ -4,6 +4,7 @@ import type { Span } from '../../../core/diagnostics/diagnostic.ts';
 import { struct } from '../../../core/typed/build.ts';
 import type { Expr } from '../../../core/typed/expr.ts';
 import { type Column, isLive, type Source, type TableSchema } from '../../../core/typed/schema.ts';
+import type { AlteredTable } from '../../../core/typed/statement.ts';
 import { tablesUnder } from '../../../core/typed/traverse.ts';
 import { nullable } from '../../../core/typed/type.ts';
 import { qualified } from '../../checker/catalog/schema-graph.ts';
@@ -14,13 +15,13 @@ import { carryPolicies, type Successor } from '../../checker/run/policy-upkeep.t
 import type { Run } from '../../checker/run/run.ts';
 import { refuseRemote } from '../../checker/statements/sources.ts';
 import { spellName } from '../../syntax/source-text.ts';
-import { ofStored, select } from '../shapes/tables.ts';
+import { select } from '../shapes/tables.ts';
+import { inPlace } from './in-place.ts';
 
 export interface Reshaping {
   /** The tables that need new storage, each with a query for its rows. */
   readonly filled: { table: TableSchema; rows: Expr }[];
-  /** Those that keep their storage, but gain null columns or lose some. */
-  readonly altered: { former: TableSchema; table: TableSchema }[];
+  readonly altered: AlteredTable[];
   /** Each table that there was before and has changed, with what it is now. */
   readonly successors: { former: TableSchema; table: TableSchema }[];
   /** The former names of the tables that changed or went. */
@@ -33,6 +34,7 @@ interface Remade extends Successor {
   readonly former: TableSchema | undefined;
   /** A query for its rows, or null if it keeps its storage. */
   readonly rows: Expr | null;
+  readonly cells: AlteredTable['cells'];
 }
 
 /** Puts the tables of `after` into the catalog in place of those of `before`. */
@@ -60,11 +62,11 @@ export function reshape(
     if (table.references.some((reference) => changed.includes(reference.table)))
       tables = tables.set(table.name, { ...table, references: carried(table) });
   }
-  for (const { table: bare, former, rows } of made) {
+  for (const { table: bare, former, rows, cells } of made) {
     const table = former ? { ...bare, references: carried(former) } : bare;
     tables = tables.set(table.name, table);
     if (rows) filled.push({ table, rows });
-    else if (former && columnIds(former) !== columnIds(table)) altered.push({ former, table });
+    else if (former && columnIds(former) !== columnIds(table)) altered.push({ former, table, cells });
   }
   run.change({ declarations: { ...run.catalog.declarations, tables } });
   carryPolicies(run, start, changed, successors, span);
@@ -90,9 +92,9 @@ function remade(
     refuseUnnamed(run, name, shape, key.indexOf(-1), span);
     return null;
   }
-  const keptIds = origin && idsInPlace(shape, attributes, origin);
+  const { keptIds, cells } = (origin && inPlace({ ...shape, attributes }, origin, source)) ?? {};
   // The id of a column that goes is never given again, since views are shared by the ids that they read.
-  let lastTableId = Math.max(run.catalog.lastTableId, ...(keptIds ? origin.columns.map(({ id }) => id) : []));
+  let lastTableId = Math.max(run.catalog.lastTableId, ...(origin && keptIds ? origin.columns.map(({ id }) => id) : []));
   const columns = attributes.map(({ name: label, value, stored, column }, i) => ({
     id: keptIds ? (keptIds[i] ?? ++lastTableId) : i,
     name: label,
@@ -104,7 +106,7 @@ function remade(
   const isRemote = origin ? origin.remote : definition?.kind === 'base' && definition.remote && !run.host.keepsCopies;
   const newNames = new Map(attributes.flatMap(({ name: label, column }) => (column ? [[column.name, label]] : [])));
   const table = {
-    id: keptIds ? origin.id : ++lastTableId,
+    id: origin && keptIds ? origin.id : ++lastTableId,
     name: qualified(schema, name),
     columns,
     key,
@@ -120,7 +122,7 @@ function remade(
   if (unkept) refuseComputing(run, table, unkept, span);
   else if (origin?.remote && !table.remote) refuseRemote(run, span);
   const places = attributes.map(({ column }) => (origin && column ? origin.columns.indexOf(column) : -1));
-  return { table, places, former: origin, rows };
+  return { table, places, former: origin, rows, cells };
 }
 
 /** The references that still have their columns and target. Each of the others adds a line to the report. */
@@ -181,24 +183,4 @@ function inKeyOrder({ attributes, keys }: TableShape): readonly Attribute[] {
     const [place, next] = [ordered.indexOf(attribute), ordered.indexOf(naming[i + 1])];
     return next >= 0 && next < place ? ordered.toSpliced(place, 1).toSpliced(next, 0, attribute) : ordered;
   }, attributes);
-}
-
-/** If the table can be altered in place, the ids of the columns that stay. All new ones must be last, and null. */
-function idsInPlace(
-  { keys, source }: TableShape,
-  attributes: readonly Attribute[],
-  origin: TableSchema,
-): number[] | null {
-  const stored = ofStored(origin);
-  if (source !== stored.source || keys !== stored.keys) return null;
-  const places = attributes.map(({ value }) => stored.attributes.findIndex((attribute) => attribute.value === value));
-  const kept = places.slice(0, places.findLastIndex((place) => place >= 0) + 1);
-  const fits = kept.every((place, i) => place > (kept[i - 1] ?? -1) && attributes[i].column === origin.columns[place]);
-  return fits && attributes.slice(kept.length).every(({ value }) => isNullAlways(value))
-    ? kept.map((place) => origin.columns[place].id)
-    : null;
-}
-
-function isNullAlways(value: Expr): boolean {
-  return value.kind === 'widen' ? isNullAlways(value.of) : value.kind === 'constant' && value.value === null;
 }

@@ -197,7 +197,7 @@ export function withoutSpentJoins(whole: TableShape, isConstruct = false): Table
 }
 
 /** Goes back to the table as it was before its latest joins, with all that was known of it there. */
-function withoutLastJoins(table: TableShape): TableShape {
+export function withoutLastJoins(table: TableShape): TableShape {
   if (!table.unjoined) return table;
   const {
     values,
