@@ -1,16 +1,18 @@
 // Constraints, and the views that are kept to enforce them.
 //
-// An expression may assume a constraint: the rows of a table with a joined attribute assume that no key has two values.
+// An expression may assume a constraint: the rows of a table with a joined attribute assume that no key has two values,
+// and what the reverse of a `delete` gives assumes that it is what was deleted.
 // A query checks what it assumes when it runs. For a view, each constraint that its own definition assumes is kept as a
 // hidden view beside it, a guard, so that a commit finds the offending rows without looking for them.
 
 import { memoized } from '../values/memoized.ts';
-import type { Expr } from './expr.ts';
+import { struct } from './build.ts';
+import type { Comprehension, Expr } from './expr.ts';
 import { differencesOf, historiesAmong } from './histories.ts';
 import type { Constraint, ViewSchema } from './schema.ts';
 import type { Declarations } from './statement.ts';
 import { counterOf } from './tests.ts';
-import { children } from './traverse.ts';
+import { children, fieldsUsed } from './traverse.ts';
 import { storedFacts } from './view-facts.ts';
 
 export function isConstraint(view: ViewSchema): view is Constraint {
@@ -27,12 +29,32 @@ function premisesOf(root: Expr): { assumed: Constraint[]; views: ViewSchema[] } 
     else if (next.kind === 'view') views.add(next.view);
     else if (!entered.has(next)) {
       entered.add(next);
-      if (next.kind === 'comprehension' && next.assumes) stack.push(next.assumes);
-      for (const child of children(next)) stack.push(child);
+      if ('assumes' in next && next.assumes) stack.push(next.assumes);
+      for (const child of next.kind === 'comprehension' ? partsUsed(next) : children(next)) stack.push(child);
     }
   }
   return { assumed: [...assumed], views: [...views] };
 }
+
+/** The children of a comprehension, but without the fields of its sources that assume something and that it does not use. */
+function partsUsed(query: Comprehension): readonly Expr[] {
+  const parts = children(query);
+  return parts.map((part, i) => {
+    const loop = query.qualifiers[i];
+    if (loop?.kind !== 'generator' || part.kind !== 'comprehension') return part;
+    if (part.head.kind !== 'struct' || !hasAssumingValue(part.head)) return part;
+    const used = fieldsUsed(loop.variable, parts.slice(i + 1));
+    const [known, key] = [narrowedSources(part), [...used].sort().join()];
+    if (!known.has(key)) known.set(key, { ...part, head: struct(part.head.fields.filter((_, at) => used.has(at))) });
+    return known.get(key) as Expr;
+  });
+}
+
+const narrowedSources = memoized((_: Expr) => new Map<string, Expr>());
+
+const hasAssumingValue = memoized(
+  (expr: Expr): boolean => (expr.kind === 'widen' && !!expr.assumes) || children(expr).some(hasAssumingValue),
+);
 
 /** The guards of a view. Their names are the same in every process, and from one definition to the next. */
 export const guardsOf = memoized((view: ViewSchema): readonly Constraint[] => {

@@ -89,6 +89,8 @@ export interface Widen {
   readonly kind: 'widen';
   readonly type: Type;
   readonly of: Expr;
+  /** As for a comprehension. The type may then be that of `of`. */
+  readonly assumes?: Constraint;
 }
 
 /** The bag of a table's rows; if `numbered`, of `{row number, row}`, which is how a write finds its rows. */

@@ -150,8 +150,6 @@ export interface Constraint extends ViewSchema {
 
 /** How the offending rows of a constraint are reported. */
 export interface Violation {
-  /** What the constraint is about, as a script writes it. */
-  readonly subject: string;
   readonly code: string;
   readonly message: string;
   readonly hint: string;

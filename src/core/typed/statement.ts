@@ -142,6 +142,8 @@ export interface Reader {
 export interface RestoreCheck {
   readonly construct: string;
   readonly span: Span;
+  /** The text of the step's query, which its reverse has too. */
+  readonly query: string;
   readonly extent: Expr;
   readonly restored: Expr;
 }

@@ -1,5 +1,6 @@
 import type { Expr, Variable } from './expr.ts';
 import type { TableSchema, ViewSchema } from './schema.ts';
+import type { StructType } from './type.ts';
 
 export function children(expr: Expr): readonly Expr[] {
   switch (expr.kind) {
@@ -60,6 +61,17 @@ export function freeVariables(expr: Expr): readonly Variable[] {
     knownFreeVariables.set(expr, free);
   }
   return free;
+}
+
+/** The positions of the fields of `row` that the values use. */
+export function fieldsUsed(row: Variable, values: readonly Expr[]): Set<number> {
+  const used = new Set<number>();
+  const parts = new Set(values);
+  for (const part of parts) {
+    if (part.kind === 'field' && part.of === row) used.add(part.index);
+    else if (freeVariables(part).includes(row)) for (const child of children(part)) parts.add(child);
+  }
+  return parts.has(row) ? new Set((row.type as StructType).fields.keys()) : used;
 }
 
 /** Every node under `root`, once each. It does not enter the definitions of views. */

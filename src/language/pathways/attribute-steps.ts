@@ -118,7 +118,7 @@ function add(it: StepContext, before: TableShape): Outcome {
   }
   const attribute = {
     name: step.attribute as string,
-    value: withinLimits(value),
+    value: key ? value : it.restoring(withinLimits(value)),
     since: step.since ?? 0,
     lost: step.lost,
   };
@@ -205,7 +205,6 @@ function joined(
   const assumes = oneValueForEachKey({ ...before, values: keys }, names.length === keys.length ? names : null, pairs, {
     name: construct,
     violation: {
-      subject: construct,
       code: 'repeated-attribute',
       message: `${construct} has several values for one key, which would repeat a row of ${quoted(step.table)}`,
       hint: "mend the rows that the values come from, or let the step's query choose one with `group by`; the attribute can still be read as a construct",

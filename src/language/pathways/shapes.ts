@@ -11,6 +11,7 @@ import { splitName } from '../checker/catalog/schema-graph.ts';
 import { type Evolution, MAIN, type SchemaShape, type TableShape } from '../checker/catalog/schemas.ts';
 import { Checker } from '../checker/context/checker.ts';
 import { beforeColumnEdits, editsColumns } from './column-edits.ts';
+import { deletesBehind } from './restoring.ts';
 import { ofRecords, ofStored } from './shapes/tables.ts';
 import { applySteps } from './steps.ts';
 
@@ -67,7 +68,8 @@ export function shapeSeenBy(checker: Checker, schema: string, site: Span): Schem
     const edited = editsColumns(stretch[0]) ? beforeColumnEdits(after, stretch) : null;
     if (!edited && stretch.length > 1) return stretch.reduceRight((shape, one) => undo(shape, [one]), after);
     const inner = new Checker(catalog);
-    const before = edited ?? applySteps(inner, after, stretch[0].reverse).shape;
+    const before =
+      edited ?? applySteps(inner, after, stretch[0].reverse, { deletes: deletesBehind(catalog, schema) }).shape;
     const [cause] = inner.reporter.diagnostics;
     if (cause)
       checker.reporter.report({

@@ -11,6 +11,8 @@ import { type Meaning, topScope, UNKNOWN_VALUE } from '../checker/context/meanin
 import { describe, quoted, typeText } from '../checker/context/wording.ts';
 import { check } from '../checker/expressions/expression.ts';
 import { refuseTrace } from '../checker/expressions/trace.ts';
+import { textOf } from '../syntax/source-text.ts';
+import { assumingRestored } from './restoring.ts';
 import { showConstruct } from './shapes/show.ts';
 import { asBag } from './shapes/tables.ts';
 
@@ -32,6 +34,7 @@ export class StepContext {
     readonly step: Step,
     readonly shape: SchemaShape,
     private readonly views?: SchemaShape,
+    private readonly deletes: readonly RestoreCheck[] = [],
   ) {
     this.construct = showConstruct(step.table, step.attribute);
   }
@@ -61,6 +64,14 @@ export class StepContext {
       ...details,
       ...(lost && { lost, since: epoch }),
     };
+  }
+
+  /** What an addition gives. If it is the reverse of one of the `deletes`, that assumes that the `delete` still holds. */
+  restoring<T extends Expr>(value: T): T {
+    const { verb, query } = this.step;
+    if (verb !== 'add' || !query) return value;
+    const isUndone = (check: RestoreCheck) => check.construct === this.construct && check.query === textOf(query.text);
+    return assumingRestored(value, this.deletes.filter(isUndone));
   }
 
   /** Reports a mistake, and leaves the schema as it is. */
@@ -111,6 +122,7 @@ export class StepContext {
       return {
         construct: this.construct,
         span,
+        query: textOf((query as Query).text),
         extent: widen(extent, bag(element)),
         restored: widen(restored, bag(element)),
       };

@@ -33,19 +33,19 @@ export interface Transformation {
   readonly checks: readonly RestoreCheck[];
 }
 
-/** Checks each step against the schema as it stands then. */
+/** Checks each step against the schema as it stands then. `deletes` are those by which `start` was derived. */
 export function applySteps(
   checker: Checker,
   start: SchemaShape,
   steps: readonly Step[],
-  views?: SchemaShape,
+  { views, deletes = [] }: { views?: SchemaShape; deletes?: readonly RestoreCheck[] } = {},
 ): Transformation {
   const { diagnostics } = checker.reporter;
   const reported = diagnostics.length;
   let shape = start;
   const outcomes = steps.map((step) => {
     checker.observations?.reachStep(step.span, shape);
-    const outcome = applyStep(new StepContext(checker, unlessInputLost(checker, step, shape), shape, views));
+    const outcome = applyStep(new StepContext(checker, unlessInputLost(checker, step, shape), shape, views, deletes));
     shape = outcome.shape;
     return outcome;
   });

@@ -15,7 +15,13 @@ export function addTable(it: StepContext): Outcome {
   if (existing && step.absorbed) return { shape: shape.set(step.table, absorbed(existing, step)), reverse: [] };
   if (existing) return it.refuse('construct-exists', `${it.construct} exists already`);
   const table = step.columns ? withColumns(it, step.columns) : withKeys(it);
-  const added = { ...table, since: step.since ?? 0, children: step.children, lost: step.lost };
+  const added = {
+    ...table,
+    source: it.restoring(table.source),
+    since: step.since ?? 0,
+    children: step.children,
+    lost: step.lost,
+  };
   return { shape: shape.set(step.table, added), reverse: [it.reversed(step.columns && { columns: [] })] };
 }
 

@@ -1,6 +1,8 @@
 import type { Span } from '../../core/diagnostics/diagnostic.ts';
-import type { Source, TableSchema } from '../../core/typed/schema.ts';
+import { constraintsKept, keptViews } from '../../core/typed/constraints.ts';
+import type { Constraint, Source, TableSchema } from '../../core/typed/schema.ts';
 import type { Declarations, Statement } from '../../core/typed/statement.ts';
+import { tablesUnder } from '../../core/typed/traverse.ts';
 import { InternalError, unreachable } from '../../core/values/invariant.ts';
 import type { Exact } from '../../core/values/value.ts';
 import { placed } from '../../warehouse/failures.ts';
@@ -105,9 +107,13 @@ export class Execution {
     }
   }
 
-  /** Does the rest of what can fail a run: it brings the views up to date, and checks the references. */
+  /** Does the rest of what can fail a run: it brings the views up to date, and checks their guards and the references. */
   async finish(declarations: Declarations, committed: Declarations): Promise<void> {
     await this.views.settle(declarations);
+    const isAtStake = (guard: Constraint) =>
+      keptViews(committed).get(guard.name) !== guard ||
+      [...tablesUnder(guard.definition).keys()].some((id) => this.lastWrites.has(id));
+    await this.queries.enforce(constraintsKept(declarations).filter(isAtStake), declarations);
     const broken = await brokenReference(this.queries, declarations, committed);
     if (!broken) return;
     const place = broken.suspects.map(({ id }) => this.lastWrites.get(id)).find(Boolean);

@@ -1,6 +1,7 @@
 import { interpret } from '../../core/interpreter/interpret.ts';
+import { assumptionsOf } from '../../core/typed/constraints.ts';
 import { type Expr, type ReadSystem, readView } from '../../core/typed/expr.ts';
-import type { ViewSchema } from '../../core/typed/schema.ts';
+import type { Constraint, ViewSchema } from '../../core/typed/schema.ts';
 import type { Declarations } from '../../core/typed/statement.ts';
 import { descendants, readsTables } from '../../core/typed/traverse.ts';
 import { bag, isCollection, type StructType, type Type } from '../../core/typed/type.ts';
@@ -8,6 +9,7 @@ import { sortBag } from '../../core/values/collections.ts';
 import type { Value } from '../../core/values/value.ts';
 import { Explanation } from '../../engine/explain/explain.ts';
 import { Database } from '../../warehouse/database/database.ts';
+import { BrokenConstraint } from '../../warehouse/tables/constraints.ts';
 import { parenthesised } from '../sql/text.ts';
 import type { Batches } from './batches.ts';
 import { fetchRows } from './fetch.ts';
@@ -15,6 +17,14 @@ import type { Connection } from './hive.ts';
 import { type Batch, sizeOf } from './manifest.ts';
 import { hasRows, type IsStored, type Query, TABLES_ONLY, type Translator } from './translator.ts';
 import { relationsOf, type Views } from './views.ts';
+
+/** These are enough for a message. */
+const OFFENDERS_FETCHED = 100;
+
+/** A guard's rows are stored, and those of a query's own constraint are computed. */
+function offendersOf(constraint: Constraint): Expr {
+  return constraint.guards ? readView(constraint) : constraint.definition;
+}
 
 export class Queries {
   /** The stored nodes are up to date only just after the views have settled. */
@@ -27,8 +37,24 @@ export class Queries {
     private readonly views: Views,
   ) {}
 
-  /** Brings the views up to date if the expression reads one. */
+  /** Brings the views up to date if the expression reads one, and fails unless all that it assumes holds. */
   async storedFor(expr: Expr, declarations: Declarations): Promise<IsStored> {
+    const { guards, own } = assumptionsOf(expr);
+    await this.enforce([...guards, ...own], declarations);
+    return this.settledFor(expr, declarations);
+  }
+
+  async enforce(constraints: readonly Constraint[], declarations: Declarations): Promise<void> {
+    for (const constraint of constraints) {
+      const offenders = offendersOf(constraint);
+      const query = this.translator.query(offenders, await this.settledFor(offenders, declarations));
+      const sql = `select * from ${parenthesised(query.sql)} order by all limit ${OFFENDERS_FETCHED}`;
+      const rows = await this.elements({ ...query, sql });
+      if (rows.length > 0) throw new BrokenConstraint(constraint, rows);
+    }
+  }
+
+  private async settledFor(expr: Expr, declarations: Declarations): Promise<IsStored> {
     if (![...descendants(expr)].some(({ kind }) => kind === 'view')) return TABLES_ONLY;
     await this.views.settle(declarations);
     return this.isStored;

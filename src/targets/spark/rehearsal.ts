@@ -1,6 +1,7 @@
 // Translates a whole run before any of it happens.
 
 import { type Diagnostic, Rejection } from '../../core/diagnostics/diagnostic.ts';
+import { assumptionsOf, guardsOf } from '../../core/typed/constraints.ts';
 import type { Expr } from '../../core/typed/expr.ts';
 import { readView } from '../../core/typed/expr.ts';
 import { isLive } from '../../core/typed/schema.ts';
@@ -59,8 +60,10 @@ class Rehearsal {
         for (const view of views.filter((it) => declarations.views.get(it.name) === it)) {
           if (view.test)
             throw unsupported(`the test ${showName(view.name)}`, 'use a view, and `assert` that it is empty');
-          translator.query(readView(view), this.isStored);
-          for (const node of translator.nodesOf(view)) this.translated.add(node);
+          for (const kept of [view, ...guardsOf(view)]) {
+            translator.query(readView(kept), this.isStored);
+            for (const node of translator.nodesOf(kept)) this.translated.add(node);
+          }
         }
         return;
       }
@@ -111,6 +114,7 @@ class Rehearsal {
   }
 
   private value(expr: Expr): void {
+    for (const { definition } of assumptionsOf(expr).own) this.translator.query(definition, this.isStored);
     if (readsTables(expr)) this.translator.query(expr, this.isStored);
     else if ([...descendants(expr)].some((part) => part.kind === 'system' && part.name === 'adaptations'))
       throw unsupported('`system.adaptations`');

@@ -11,7 +11,7 @@ import { Layout, type StoredNode } from '../sql/layout.ts';
 import type { Relation } from '../sql/relation.ts';
 import { queryOf } from '../sql/result.ts';
 import type { RelationReader } from '../sql/storage.ts';
-import { refuseAssumptions, untranslatable } from '../sql/untranslatable.ts';
+import { untranslatable } from '../sql/untranslatable.ts';
 
 /** A digest of iql's source, which the bundler supplies. */
 declare const ENGINE_DIGEST: string | undefined;
@@ -71,7 +71,6 @@ export class Translator {
   }
 
   query(expr: Expr, isStored: IsStored, readAs = expr.type): Query {
-    refuseAssumptions(expr);
     const plan = this.plans.ofQuery(expr);
     const type = unnamed(readAs);
     const element = hasRows(readAs) ? readAs.element : readAs;
@@ -82,7 +81,6 @@ export class Translator {
 
   /** The query for a public view, whose columns have the names that people expect. */
   named(expr: Expr, isStored: IsStored): string {
-    refuseAssumptions(expr);
     return queryOf(this.layout, this.plans.ofQuery(expr), this.reading, isStored);
   }
 }

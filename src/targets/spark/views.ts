@@ -1,4 +1,5 @@
 import type { Span } from '../../core/diagnostics/diagnostic.ts';
+import { guardsOf } from '../../core/typed/constraints.ts';
 import { readView } from '../../core/typed/expr.ts';
 import type { ViewSchema } from '../../core/typed/schema.ts';
 import type { Declarations } from '../../core/typed/statement.ts';
@@ -9,7 +10,6 @@ import { placed } from '../../warehouse/failures.ts';
 import type { StoredNode } from '../sql/layout.ts';
 import { filling, type NodeSection, refreshing } from '../sql/maintenance.ts';
 import type { Relation } from '../sql/relation.ts';
-import { refuseAssumptions } from '../sql/untranslatable.ts';
 import type { Batches } from './batches.ts';
 import type { Translator } from './translator.ts';
 import { TABLES_ONLY } from './translator.ts';
@@ -63,9 +63,10 @@ export class Views {
   private nodesOf(view: ViewSchema): StoredNode[] {
     const { batches, translator } = this;
     try {
-      const nodes = translator.nodesOf(view);
-      if (!nodes.every((node) => batches.has(node.relation))) translator.query(readView(view), TABLES_ONLY);
-      refuseAssumptions(view.definition);
+      const kept = [view, ...guardsOf(view)];
+      const nodes = kept.flatMap((it) => translator.nodesOf(it));
+      if (!nodes.every((node) => batches.has(node.relation)))
+        for (const it of kept) translator.query(readView(it), TABLES_ONLY);
       return nodes;
     } catch (error) {
       const isChanged = [...tablesUnder(view.definition).values()].some((it) =>

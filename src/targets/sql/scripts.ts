@@ -1,3 +1,5 @@
+import { guardsOf } from '../../core/typed/constraints.ts';
+import type { ViewSchema } from '../../core/typed/schema.ts';
 import type { Declarations } from '../../core/typed/statement.ts';
 import { showName } from '../../core/typed/type.ts';
 import { Plans } from '../../engine/plans.ts';
@@ -10,7 +12,7 @@ import type { Relation } from './relation.ts';
 import { resultOf } from './result.ts';
 import type { RelationReader, Storage } from './storage.ts';
 import type { Section } from './text.ts';
-import { refuseAssumptions, untranslatable } from './untranslatable.ts';
+import { untranslatable } from './untranslatable.ts';
 
 /** What the two scripts do on one kind of engine, around the sections that all share. */
 export interface ScriptFrame {
@@ -62,14 +64,14 @@ export function scriptsFor(
   }
   for (const view of views) {
     about(view.name, () => {
-      refuseAssumptions(view.definition);
       if (view.test === 'blocking')
         throw untranslatable(
           `the blocking test ${showName(view.name)}`,
           'without `blocking` it becomes a view of its offending rows',
         );
       take(view.name, `view ${showName(view.name)}`);
-      for (const node of readByForm(plans.ofView(view).form)) layout.of(node, view.name);
+      for (const kept of [view, ...guardsOf(view)])
+        for (const node of readByForm(plans.ofView(kept).form)) layout.of(node, view.name);
     });
   }
   const nodes = layout.all.filter((stored) => !tables.has(stored));
@@ -103,9 +105,18 @@ export function scriptsFor(
     ),
   ];
   const waiting = new Map(Array.from(tables, ([table, name]) => [table, frame.waiting(table.relation, name)]));
+  const guardChecks = (view: ViewSchema) =>
+    guardsOf(view).map((guard) =>
+      about(view.name, () => {
+        const title = `view ${showName(view.name)}`;
+        const offenders = resultOf(layout, plans.ofView(guard), storage, title);
+        return dialect.refusal(offenders, `${guard.violation.message} in the ${title}`);
+      }),
+    );
   const refresh = [
     ...refreshing(layout, nodes, storage, waiting),
     referenceChecks(layout, declarations, storage),
+    { title: 'Check what the views assume', statements: views.flatMap(guardChecks) },
     { title: 'Forget the changes', statements: storage.finish() },
   ];
   const hasWork = ({ statements }: Section) => statements.length > 0;

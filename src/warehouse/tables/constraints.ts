@@ -1,5 +1,4 @@
-// An attribute whose query is not provably a function of the row becomes an outer join. Unless one value for each key
-// is proven, that join assumes a constraint: a query for the offending rows, which runs before any query that assumes
+// A constraint (`core/typed/constraints.ts`) is a query for the offending rows, which runs before any query that assumes
 // it. For a view it is maintained as a hidden view, a guard, and a commit that adds a row to one fails.
 
 import { showLiteral, showValue } from '../../core/conversions/show.ts';

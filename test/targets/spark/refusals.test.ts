@@ -8,8 +8,6 @@ const START = 'table t (id: Int key, n: Int);\ninsert into t [{1, 2}];\nt;\n';
 test.each([
   "export t to 'out.csv';",
   'add <<t,m>> lambda r. r.n + 1;',
-  'pathway P: main -> D { add <<t,m>> [{r.n, r.id} | r <- t]; } view v = D.t;',
-  'pathway P: main -> D { add <<t,m>> [{r.n, r.id} | r <- t]; } count D.t;',
   'explain trace t;',
   'explain missing t (n: 1);',
   'system.adaptations;',

@@ -123,6 +123,17 @@ describe.runIf(SPARK)('on Spark', { timeout: 1_800_000 }, () => {
     ]);
   });
 
+  test('what a pathway assumes is checked as it is locally', async () => {
+    await expectAsLocally([
+      `table t (id: Int key, n: Int); insert into t {1, 1};
+       pathway P: main -> D { delete <<t,n>> lambda r. r.id; } pathway B: D -> E { apply reverse P; }
+       pathway Q: main -> F { add <<t,m>> [{r.n, r.id} | r <- t]; } view v = sum E.t.n;`,
+      'insert into t {2, 1}; count F.t;',
+      'insert into t {2, 5};',
+      'insert into t {2, 2}; v;',
+    ]);
+  });
+
   test('files are read again, and a bad cell fails the run', async () => {
     const folder = folderWith({ 'a.csv': 'id,n\n1,10\n2,20\n' });
     const declared = `table t (id: Int key, n: Int) from '${folder}/*.csv'; view total = sum t.n; total;`;

@@ -18,11 +18,6 @@ test.each([
     'postgres',
   ],
   ['a fold', `${T}let f xs = fold id (lambda x r. x + 10 * r) 0 xs;\nview v = f t.id;`, 'spark'],
-  [
-    'an attribute that may have two values',
-    `${T}pathway P: main -> D { add <<t,m>> [{length r.s, r.id} | r <- t]; }\nview v = D.t;`,
-    'duckdb',
-  ],
   ['a nested column', 'table t (tags: [String]);', 'postgres'],
   ['a Decimal of no scale', 'table t (d: Decimal);', 'duckdb'],
   ['a column named weight', 'table t (Weight: Int);', 'duckdb'],

@@ -43,6 +43,21 @@ function testScripts(openEngine) {
   });
 
   test.each([
+    ['add <<t,m>> [{r.n, r.id} | r <- t]; } view v = D.t;', /has several values for one key.* in the view v/],
+    [
+      'delete <<t,n>> lambda r. r.id; } pathway B: D -> E { apply reverse P; } view v = sum E.t.n;',
+      /deletes <<t,n>> no longer gives it back.* in the view v/,
+    ],
+  ])('a refresh fails if it breaks what a view assumes: %s', async (rest, message) => {
+    const mirror = await mirrorOf(`table t (id: Int key, n: Int); pathway P: main -> D { ${rest}`);
+    await mirror.change('insert into t [{1, 1}, {2, 2}];');
+    await mirror.engine.run('insert into t_changes values (3, 1, 1)');
+    await expect(mirror.engine.run(mirror.refreshSql)).rejects.toThrow(message);
+    await mirror.engine.run('rollback').catch(() => {});
+    await mirror.compare();
+  });
+
+  test.each([
     ['an overflow', `(2, 1, ${2n ** 62n}, 1)`, /overflow|out of range/i],
     ['an overflow of a sum', `(2, 1, ${2n ** 62n - 1n}, 1), (3, 1, ${2n ** 62n - 1n}, 1)`, /overflow|out of range/i],
     ['a row that is not there', '(1, 1, 6, -1)', /remove a row that it does not have/],

@@ -2,8 +2,8 @@
 
 import type { Diagnostic, Note, Span } from '../../../core/diagnostics/diagnostic.ts';
 import type { TableSchema } from '../../../core/typed/schema.ts';
+import { fieldsUsed } from '../../../core/typed/traverse.ts';
 import { showName } from '../../../core/typed/type.ts';
-import { fieldsUsed } from '../../pathways/shapes/joins.ts';
 import { mistake } from '../../syntax/mistakes/mistake.ts';
 import { parseExpression } from '../../syntax/parse.ts';
 import { textOf } from '../../syntax/source-text.ts';

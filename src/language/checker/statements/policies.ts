@@ -3,7 +3,7 @@
 import type { Span } from '../../../core/diagnostics/diagnostic.ts';
 import type { Expr } from '../../../core/typed/expr.ts';
 import type { TableSchema } from '../../../core/typed/schema.ts';
-import { fieldsUsed } from '../../pathways/shapes/joins.ts';
+import { fieldsUsed } from '../../../core/typed/traverse.ts';
 import type { Setting, Statement } from '../../syntax/ast.ts';
 import { newGlobals, type PolicyDefinition, withPolicy } from '../catalog/catalog.ts';
 import { followTable } from '../catalog/evolutions.ts';

@@ -49,7 +49,7 @@ export async function evolve(run: Run, statement: Evolve, folder: string): Promi
   if (!isDerived) refuseOnBase(run, name.text, steps);
   if (hasFailed()) return;
   const readable = name.text === MAIN ? sourceShape(start, MAIN, true).deleteAll(before.keys()) : undefined;
-  const result = applySteps(run.checker, before, steps, readable);
+  const result = applySteps(run.checker, before, steps, { views: readable });
   if (hasFailed()) return;
   if (result.checks.length > 0) run.emit({ kind: 'restorable', checks: result.checks }, span);
 

@@ -22,7 +22,7 @@ import type { Expr, Variable } from '../../../core/typed/expr.ts';
 import { join } from '../../../core/typed/join.ts';
 import type { Constraint, Violation } from '../../../core/typed/schema.ts';
 import { substitution } from '../../../core/typed/substitute.ts';
-import { children, freeVariables, newVariable, tablesUnder } from '../../../core/typed/traverse.ts';
+import { fieldsUsed, newVariable, tablesUnder } from '../../../core/typed/traverse.ts';
 import { BOOL, bag, INT, NULL, nullable, type StructType } from '../../../core/typed/type.ts';
 import { hasOneValue } from './dependencies.ts';
 
@@ -130,17 +130,6 @@ function fieldsOf(source: Collection): Rows {
 function placeOf(value: Expr, row: Variable): number | undefined {
   if (value.kind === 'widen') return placeOf(value.of, row);
   return value.kind === 'field' && value.of === row ? value.index : undefined;
-}
-
-/** The positions of the fields of `row` that the values use. */
-export function fieldsUsed(row: Variable, values: readonly Expr[]): Set<number> {
-  const used = new Set<number>();
-  const parts = new Set(values);
-  for (const part of parts) {
-    if (part.kind === 'field' && part.of === row) used.add(part.index);
-    else if (freeVariables(part).includes(row)) for (const child of children(part)) parts.add(child);
-  }
-  return parts.has(row) ? new Set((row.type as StructType).fields.keys()) : used;
 }
 
 /**
