@@ -125,14 +125,14 @@ class PartialAggregator extends Unit implements Deferred, Companion {
     else this.stop(0);
   }
 
-  override listen(relation: Relation, reads: number, run: Listener['run'], filters?: readonly Filter[]): void {
+  override listen(relation: Relation, reads: number, run: Listener['run'], filters?: readonly Filter[], isSelfJoin?: boolean): void {
     const charged = (row: number, sign: number) => {
       const start = turns();
       run(row, sign);
       this.loss += Math.max(turns() - start - tuning.free, 0);
       if (this.loss > this.bearableLoss()) this.toggleSoon();
     };
-    super.listen(relation, reads, relation === this.facts ? run : charged, filters);
+    super.listen(relation, reads, relation === this.facts ? run : charged, filters, isSelfJoin);
   }
 
   bytes(): number {

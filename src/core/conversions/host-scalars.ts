@@ -42,7 +42,7 @@ function readDecimal(input: unknown): BigDecimal | null {
 }
 
 /** The digits of a short unsigned text with exactly `scale > 0` places, which is how such values usually come. */
-function plainDigits(text: string, scale: number): number | null {
+export function plainDigits(text: string, scale: number): number | null {
   const point = text.length - scale - 1;
   if (point < 1 || text.length > DOUBLE_DIGITS || text.charCodeAt(point) !== POINT) return null;
   let digits = 0;

@@ -33,7 +33,8 @@ export function attachListener(scope: Scope, trigger: OrderedTrigger, code: stri
   const { relation, deltas, columns } = trigger;
   const reads = maskOf(columns) | (deltas.some((delta) => delta.weighted) ? WEIGHT_BIT : 0);
   const { program } = scope;
-  scope.line(`unit.listen(${program.relation(relation)}, ${reads}, ${code}, ${filtersOf(program, trigger)});`);
+  const filters = filtersOf(program, trigger);
+  scope.line(`unit.listen(${program.relation(relation)}, ${reads}, ${code}, ${filters}, ${deltas.length > 1});`);
 }
 
 /** Code for the `Filter`s that a changed row must pass for the trigger to have any result. */

@@ -32,6 +32,8 @@ export function codeIn(cell: number, kind: CellKind): number {
 /** Stores the texts of a table's column, and may put off giving them codes. */
 export interface Intake {
   add(row: number, text: string): void;
+  /** As `add`, if the text is one that the column has lately had, and so needs no check. It says whether it was. */
+  addRepeat(row: number, text: string): boolean;
   /** Gives every text its code. */
   settle(): void;
 }

@@ -85,15 +85,6 @@ export class HashIndex implements Imaged {
     return this.place(row);
   }
 
-  /** As `add`, for a key of several plain columns whose hash is known. The slots must be in memory. */
-  addWithHash(row: number, hash: number): number {
-    const slots = this.slots.flat;
-    let slot = (hash >>> this.shift) << 1;
-    while (slots[slot + 1] !== 0 && !(slots[slot] === hash && agree(this.columns, row, slots[slot + 1])))
-      slot = (slot + 2) & (slots.length - 1);
-    return this.occupy(slot, hash, row);
-  }
-
   remove(row: number): void {
     const { links, unique } = this;
     const next = unique ? 0 : links.at(2 * row);
@@ -212,10 +203,7 @@ export class HashIndex implements Imaged {
       return this.place(row);
     }
     const hash = this.hash();
-    return this.occupy(this.locate(hash), hash, row);
-  }
-
-  private occupy(slot: number, hash: number, row: number): number {
+    const slot = this.locate(hash);
     const first = this.slots.at(slot + 1);
     if (!this.chain(row, first)) return first;
     this.slots.put(slot, hash);
@@ -284,11 +272,6 @@ export class HashIndex implements Imaged {
     this.slots.data = slots;
     this.shift = shift;
   }
-}
-
-function agree(columns: readonly Column[], a: number, b: number): boolean {
-  for (let i = 0; i < columns.length; i++) if (columns[i].at(a) !== columns[i].at(b)) return false;
-  return true;
 }
 
 function isSmall(cell: number, bound: number): boolean {

@@ -1,4 +1,4 @@
-// Fills an index from all the rows of a relation at once. A compiled module starts with empty tables, and goes without this.
+// Adds many consecutive rows of a relation to an index at once. A compiled module goes without this.
 //
 // Each loop here takes a block of rows and touches only typed arrays, so V8 optimises it within a millisecond or two. A loop
 // stops at a row that it has no room for, which `HashIndex.add` then takes.
@@ -15,16 +15,45 @@ const NO_LINKS = new Int32Array(0);
 let keys = 0;
 /** Writing here keeps the compiler from dropping reads that only bring memory into the cache. */
 const fetched = new Int32Array(1);
+let newHashes = new Int32Array(0);
 
 /** For an empty index: adds the rows below `end` that have a weight, of which there are `count`. */
 export function fillIndex(index: HashIndex, weights: NumberArray, end: number, count: number): void {
-  if (index.computed.length > 0) for (let row = 1; row < end; row++) if (weights[row] !== 0) index.compute(row);
-  const columns = index.columns.map(({ all }) => all);
-  const bound = columns.length === 1 ? likelyBound(columns[0], weights, end, MAX_SPARSENESS * count + 16) : 0;
+  computeKeys(index, weights, 1, end);
+  const { columns } = index;
+  const bound = columns.length === 1 ? likelyBound(columns[0].all, weights, end, MAX_SPARSENESS * count + 16) : 0;
   if (bound > 0) index.direct.data = new Int32Array(bound + (bound >> 4));
-  const hashes = bound > 0 ? NO_LINKS : makeSlots(index, weights, end, count);
+  chainRows(index, weights, 1, end, bound > 0 ? NO_LINKS : makeSlots(index, weights, end, count), 0);
+}
+
+/** Adds the rows from `from` up to `end` that have a weight, to an index in memory. A unique one passes over keys that are taken. */
+export function extendIndex(index: HashIndex, weights: NumberArray, from: number, end: number): void {
+  computeKeys(index, weights, from, end);
+  if (index.direct.length === 0) {
+    if (newHashes.length < end - from) newHashes = new Int32Array(end - from);
+    newHashes.fill(0);
+    for (const { all } of index.columns) mixCells(newHashes, from, all, from, end);
+  }
+  chainRows(index, weights, from, end, newHashes, from);
+}
+
+function computeKeys(index: HashIndex, weights: NumberArray, from: number, end: number): void {
+  if (index.computed.length > 0) for (let row = from; row < end; row++) if (weights[row] !== 0) index.compute(row);
+}
+
+/** Unless the index has direct places, `hashes` has the hash of each row, beginning with the row `origin`. */
+function chainRows(
+  index: HashIndex,
+  weights: NumberArray,
+  from: number,
+  end: number,
+  hashes: Int32Array,
+  origin: number,
+): void {
+  const columns: NumberArray[] = [];
+  for (const { all } of index.columns) columns.push(all);
   index.reserve(end);
-  for (let row = 1; row < end; ) {
+  for (let row = from; row < end; ) {
     const to = Math.min(row + BLOCK_ROWS, end);
     const links = index.unique ? NO_LINKS : index.links.flat;
     keys = 0;
@@ -32,8 +61,8 @@ export function fillIndex(index: HashIndex, weights: NumberArray, end: number, c
     else {
       const { slots, shift, maxLoad, hashed } = index;
       const room = Math.floor(maxLoad * (slots.length >> 1)) - hashed;
-      fetchSlots(slots.flat, shift, hashes, row, to);
-      row = chainHashed(slots.flat, shift, room, links, columns, hashes, weights, row, to);
+      fetchSlots(slots.flat, shift, hashes, row - origin, to - origin);
+      row = chainHashed(slots.flat, shift, room, links, columns, hashes, origin, weights, row, to);
       index.hashed += keys;
     }
     index.size += keys;
@@ -96,11 +125,11 @@ function makeSlots(index: HashIndex, weights: NumberArray, end: number, count: n
 
 function mixColumn(hashes: Int32Array, { all }: Column): void {
   const end = Math.min(hashes.length, all.length);
-  for (let row = 1; row < end; row += BLOCK_ROWS) mixCells(hashes, all, row, Math.min(row + BLOCK_ROWS, end));
+  for (let row = 1; row < end; row += BLOCK_ROWS) mixCells(hashes, 0, all, row, Math.min(row + BLOCK_ROWS, end));
 }
 
-function mixCells(hashes: Int32Array, cells: NumberArray, from: number, to: number): void {
-  for (let row = from; row < to; row++) hashes[row] = mix(hashes[row], numberBits(cells[row]));
+function mixCells(hashes: Int32Array, origin: number, cells: NumberArray, from: number, to: number): void {
+  for (let row = from; row < to; row++) hashes[row - origin] = mix(hashes[row - origin], numberBits(cells[row]));
 }
 
 /** A little under the number of different hashes among the `count` rows with a weight, by linear counting. */
@@ -127,7 +156,7 @@ function markBits(seen: Int32Array, shift: number, hashes: Int32Array, weights: 
 }
 
 /** The cache misses of this loop overlap, since no branch depends on what it reads. */
-export function fetchSlots(slots: NumberArray, shift: number, hashes: Int32Array, from: number, to: number): void {
+function fetchSlots(slots: NumberArray, shift: number, hashes: Int32Array, from: number, to: number): void {
   let bits = 0;
   for (let row = from; row < to; row++) bits ^= slots[(hashes[row] >>> shift) << 1];
   fetched[0] = bits;
@@ -141,6 +170,7 @@ function chainHashed(
   links: NumberArray,
   columns: readonly NumberArray[],
   hashes: Int32Array,
+  origin: number,
   weights: NumberArray,
   from: number,
   to: number,
@@ -150,7 +180,7 @@ function chainHashed(
   let row = from;
   for (; row < to; row++) {
     if (weights[row] === 0) continue;
-    const hash = hashes[row];
+    const hash = hashes[row - origin];
     let slot = (hash >>> shift) << 1;
     while (slots[slot + 1] !== 0 && !(slots[slot] === hash && agree(columns, row, slots[slot + 1])))
       slot = (slot + 2) & mask;

@@ -45,6 +45,8 @@ export interface Listener {
   /** It need not be called for a row that fails one of these. */
   readonly ranges: readonly CellRange[];
   readonly run: (row: number, sign: number) => void;
+  /** It reads other rows of the same relation, so it must not find one of which it has yet to hear. */
+  readonly isSelfJoin?: boolean;
 }
 
 /** A part of an index key: a column's id, or an expression of the row. */
@@ -102,7 +104,7 @@ export class Relation implements Imaged {
   private unused = new FreeRows();
   private router: Router | null = null;
   /** It is replaced and never changed, so that an index can leave in the middle of a change. */
-  private followers: readonly RowIndex[] = [];
+  followers: readonly RowIndex[] = [];
 
   constructor(
     readonly state: State,

@@ -109,15 +109,26 @@ export class Table extends Relation {
   }
 
   /** Makes an open row part of the contents. It gives false, changing nothing, if the key is taken. */
-  admit(row: number, hash?: number): boolean {
+  admit(row: number): boolean {
     this.state.damaged = true;
-    if (hash === undefined ? this.primary?.add(row) : this.primary?.addWithHash(row, hash)) {
+    if (this.primary?.add(row)) {
       this.state.damaged = false;
       return false;
     }
     this.record(row, INSERTED);
     this.enter(row);
     return true;
+  }
+
+  /** As `admit`, for the open rows from `from` up to `to`, which the caller has given their weights and put into every index. */
+  admitIndexed(from: number, to: number): void {
+    for (let row = from; row < to; row++) this.record(row, INSERTED);
+    for (let row = from; row < to; row++) {
+      this.beginChange();
+      this.size++;
+      this.notify(row, 1, EVERYTHING);
+    }
+    this.state.damaged = false;
   }
 
   upsert(values: readonly Value[]): number {

@@ -1,31 +1,35 @@
 // The way by which texts enter a table's column. A column's texts either repeat, like statuses, or are nearly all new, like
 // comments. The first kind is mostly found among the recent ones, without hashing. The second is left pending.
+import { mix } from '../../core/values/hash.ts';
 import { tuning } from './build-threshold.ts';
 import type { Column, Intake } from './column.ts';
 import { PendingTexts, type TextRun } from './pending-texts.ts';
 import { columnBit } from './relation.ts';
 import type { Table } from './table.ts';
-import { Utf8Text } from './utf8-text.ts';
+import { Utf8Text, wordsOf } from './utf8-text.ts';
 
-const RECENT = 256;
+const RECENT_BITS = 8;
+const RECENT = 1 << RECENT_BITS;
 /** While texts are left pending, one in so many is interned all the same, to learn whether they have begun to repeat. */
-const SAMPLE_EVERY = 16;
+const SAMPLE_EVERY = 64;
 /** A run stays in memory as long as any of its texts is pending, so it is short. */
 export const TEXTS_IN_RUN = 1024;
 
 /** Where a text is remembered. It goes by what is quick to read, and differs between most short texts: the length and three units. */
-function placeOf(length: number, first: number, lastButOne: number, last: number): number {
-  return (length * 23 + first * 7 + lastButOne * 10 + last) & (RECENT - 1);
+function placeOf(text: string): number {
+  const { length } = text;
+  if (length === 0) return 0;
+  const ending = text.charCodeAt(length > 1 ? length - 2 : 0) * 10 + text.charCodeAt(length - 1);
+  return (length * 23 + text.charCodeAt(0) * 7 + ending) & (RECENT - 1);
 }
 
-function placeOfBytes(bytes: Buffer, start: number, end: number): number {
-  return start === end
-    ? 0
-    : 3 * placeOf(end - start, bytes[start], bytes[end > start + 1 ? end - 2 : start], bytes[end - 1]);
-}
+/** The bits of a word that belong to a text of 0, 1, 2, 3, and 4 or more bytes. */
+const WORD_MASKS = Int32Array.of(0, 0xff, 0xffff, 0xffffff, -1);
 
 /** For each place, the latest text of a run that was there: its start, its length plus 1, and its code. */
 const latest = new Int32Array(3 * RECENT);
+/** The place in `latest` for the text at which `addRepeats` has stopped, or -1. */
+let vacancy = -1;
 /** Most tables of a large project are never written, and these share it. */
 const NONE_RECENT = new Int32Array(RECENT);
 const utf8 = new Utf8Text();
@@ -61,33 +65,30 @@ export class TextIntake implements Intake {
     if (this.toDefer > 0) {
       this.toDefer--;
       this.pending.add(row, text, 0);
-      return;
+    } else if (!this.addRepeat(row, text)) {
+      if (this.recent === NONE_RECENT) this.recent = new Int32Array(RECENT);
+      this.recent[placeOf(text)] = this.intern(row, text);
     }
-    if (this.recent === NONE_RECENT) this.recent = new Int32Array(RECENT);
-    const { column, recent } = this;
-    const { length } = text;
-    const place =
-      length === 0
-        ? 0
-        : placeOf(
-            length,
-            text.charCodeAt(0),
-            text.charCodeAt(length > 1 ? length - 2 : 0),
-            text.charCodeAt(length - 1),
-          );
-    if (this.areMostlyNew || column.dictionary.peek(recent[place]) !== text) recent[place] = this.intern(row, text);
-    else {
-      column.setCell(row, recent[place]);
-      this.interned++;
-    }
+  }
+
+  addRepeat(row: number, text: string): boolean {
+    if (this.areMostlyNew) return false;
+    const code = this.recent[placeOf(text)];
+    const known = this.column.dictionary.peek(code);
+    // Having seen only strings here, V8 compares their addresses first.
+    if (typeof known !== 'string' || known !== text) return false;
+    this.write(row, code);
+    this.interned++;
+    return true;
   }
 
   /** Gives the text at each position of the run to the row at that position, unless that is 0. It keeps nothing of the run's arrays. */
   addRun(rows: Int32Array, run: TextRun): void {
+    const words = wordsOf(run.bytes);
     let copy: TextRun | undefined;
     latest.fill(0);
     for (let i = 0; i < rows.length; i++) {
-      if (this.toDefer === 0 && !this.areMostlyNew) i = this.addRepeats(rows, run, i);
+      if (!this.areMostlyNew) i = this.addRepeats(rows, run, words, i);
       if (i === rows.length || rows[i] === 0) continue;
       if (this.toDefer > 0) {
         this.toDefer--;
@@ -95,11 +96,14 @@ export class TextIntake implements Intake {
         this.pending.add(rows[i], copy, i);
         continue;
       }
-      const [start, end] = [run.offsets[i] - run.origin, run.offsets[i + 1] - run.origin];
-      const place = placeOfBytes(run.bytes, start, end);
-      latest[place + 2] = this.intern(rows[i], utf8.moveTo(run.bytes, start, end).asValue() as string);
-      latest[place] = start;
-      latest[place + 1] = end - start + 1;
+      const start = run.offsets[i] - run.origin;
+      const end = run.offsets[i + 1] - run.origin;
+      const code = this.intern(rows[i], utf8.moveTo(run.bytes, start, end, words).asValue() as string);
+      if (vacancy < 0) continue;
+      latest[vacancy] = start;
+      latest[vacancy + 1] = end - start + 1;
+      latest[vacancy + 2] = code;
+      vacancy = -1;
     }
   }
 
@@ -107,22 +111,47 @@ export class TextIntake implements Intake {
     if (this.column.backing === this.pending) this.pending.load();
   }
 
-  /** Goes on for as long as the texts are among the `latest`, and gives the position of the first that is not. */
-  private addRepeats(rows: Int32Array, { bytes, offsets, origin }: TextRun, from: number): number {
-    const { column } = this;
+  /**
+   * Goes on for as long as the texts are among the `latest`, and gives the position of the first that is not. A text of up to eight
+   * bytes is its first and its last word, so comparing it takes no branch that the processor could mistake.
+   */
+  private addRepeats(rows: Int32Array, { bytes, offsets, origin }: TextRun, words: DataView, from: number): number {
+    const lastWord = bytes.length - 4;
     let i = from;
-    for (; i < rows.length && rows[i] !== 0; i++) {
+    vacancy = -1;
+    for (; i < rows.length; i++) {
+      const row = rows[i];
+      if (row === 0) continue;
       const start = offsets[i] - origin;
-      const end = offsets[i + 1] - origin;
-      const place = placeOfBytes(bytes, start, end);
-      if (latest[place + 1] !== end - start + 1) break;
-      let at = start;
-      for (let former = latest[place]; at < end && bytes[at] === bytes[former]; former++) at++;
-      if (at < end) break;
-      column.setCell(rows[i], latest[place + 2]);
+      if (start > lastWord) break;
+      const length = offsets[i + 1] - offsets[i];
+      const tail = (length - 4) & ~((length - 4) >> 31);
+      const mask = WORD_MASKS[length - tail];
+      const first = words.getInt32(start, true) & mask;
+      const last = words.getInt32(start + tail, true) & mask;
+      const place = 3 * (mix(mix(length, first), last) >>> (32 - RECENT_BITS));
+      const former = latest[place];
+      let differs = latest[place + 1] ^ (length + 1);
+      if (differs === 0) {
+        differs = ((words.getInt32(former, true) ^ first) | (words.getInt32(former + tail, true) ^ last)) & mask;
+        for (let at = 4; at < tail; at += 4)
+          differs |= words.getInt32(start + at, true) ^ words.getInt32(former + at, true);
+      }
+      if (differs !== 0) {
+        vacancy = place;
+        break;
+      }
+      this.write(row, latest[place + 2]);
     }
     this.interned += i - from;
     return i;
+  }
+
+  private write(row: number, code: number): void {
+    const { column } = this;
+    if (column.backing === null) column.flat[row] = code;
+    else column.backing.put(row, code);
+    column.dictionary.retain(code);
   }
 
   private intern(row: number, text: string): number {
@@ -130,7 +159,7 @@ export class TextIntake implements Intake {
     const { dictionary } = column;
     const { size } = dictionary;
     const code = dictionary.intern(text);
-    column.setCell(row, code);
+    this.write(row, code);
     if (dictionary.size > size) this.fresh++;
     if (++this.interned >= tuning.textSample) {
       // A stored warehouse needs every code at its commit, and a column that is being read gains nothing by waiting.

@@ -21,7 +21,7 @@ export class Unit {
     return index;
   }
 
-  listen(relation: Relation, reads: number, run: Listener['run'], filters: readonly Filter[] = []): void {
+  listen(relation: Relation, reads: number, run: Listener['run'], filters: readonly Filter[] = [], isSelfJoin = false): void {
     const ranges = filters.map((filter): CellRange => {
       const column = relation.byId[filter.id];
       if (!('value' in filter)) return { column, low: filter.low, high: filter.high };
@@ -30,7 +30,7 @@ export class Unit {
       const cell = column.find(filter.value);
       return { column, low: cell, high: cell };
     });
-    this.releases.push(relation.listen({ reads, ranges, run }));
+    this.releases.push(relation.listen({ reads, ranges, run, isSelfJoin }));
   }
 
   /** Gives a function by which a listener on the relation says that it holds a change, which `release` passes on. */

@@ -1,10 +1,11 @@
 // Copies the usual kinds of Arrow column into a table's column, in loops over their buffers. These loops take only what is
 // plainly right. Every other value goes to the chunk's getter (`values.ts`), which converts it or says what is wrong.
-import { isUtf8 } from 'node:buffer';
+import { isAscii, isUtf8 } from 'node:buffer';
 import { fixedScale, type Type } from '../../core/typed/type.ts';
 import { FIRST_DAY, LAST_DAY } from '../../core/values/calendar.ts';
 import { MAX_TEXT_LENGTH } from '../../core/values/limits.ts';
 import type { Column } from '../../engine/state/column.ts';
+import type { NumberArray } from '../../engine/state/numbers.ts';
 import { TEXTS_IN_RUN, TextIntake } from '../../engine/state/text-intake.ts';
 import { asBuffer, offsetsOf, SAFE_HIGH_WORD, validity, WORD } from './buffers.ts';
 import { type Chunk, scaleOf } from './chunks.ts';
@@ -13,10 +14,12 @@ import { ArrowType } from './format.ts';
 export const ROWS_AT_ONCE = TEXTS_IN_RUN;
 
 /**
- * Gives the chunk's values from `start` on to the `rows`, but for those that are 0, and sets each row that it has served to 0. It says whether that
- * was all of them. The rows must hold no codes.
+ * Gives the chunk's values from `start` on to the `rows`, but for those that are 0. The rows must hold no codes. It gives false at
+ * the first value that is not plainly right, and then leaves them with cells that mean nothing, and still no codes.
  */
 export type Copy = (column: Column, rows: Int32Array, start: number) => boolean;
+
+const present = new Int32Array(ROWS_AT_ONCE);
 
 const MICROSECONDS = 2;
 /** Timestamps and exact numbers of up to this size are valid, and are their own cells. */
@@ -29,11 +32,10 @@ export function copierOf(chunk: Chunk, type: Type): Copy | null {
   const isValid = validity(chunk);
   return (column, rows, start) => {
     for (let i = 0; i < rows.length; i++) {
-      if (isValid(start + i)) continue;
-      column.set(rows[i], null);
-      rows[i] = 0;
+      present[i] = isValid(start + i) ? rows[i] : 0;
+      if (present[i] === 0) column.set(rows[i], null);
     }
-    return copy(column, rows, start);
+    return copy(column, present.subarray(0, rows.length), start);
   };
 }
 
@@ -69,25 +71,34 @@ function integers(chunk: Chunk, bitWidth: number, least: number, most: number): 
   const place = Number.isInteger(width) && width > 0 ? placeOf(chunk, 4 * width, 4) : null;
   if (!place) return null;
   const words = new Int32Array(...place, chunk.length * width);
+  // The range that a 32-bit cell must be in.
+  const [low, high] = [Math.max(least, -(2 ** 31)) | 0, Math.min(most, 2 ** 31 - 1) | 0];
   return (column, rows, start) =>
-    (most === SAFE && copySmall(column, rows, words, start * width, width)) ||
+    (column.backing === null && column.narrow && copySmall(column.flat, rows, words, start * width, width, low, high)) ||
     copyIntegers(column, rows, words, start, width, least, most);
 }
 
-/** The usual case: a column in memory, and numbers that fit 32 bits. Otherwise it leaves cells that mean nothing. */
-function copySmall({ flat, backing }: Column, rows: Int32Array, words: Int32Array, from: number, width: number) {
-  if (backing !== null || !(flat instanceof Int32Array) || width > 4 || rows.includes(0)) return false;
-  // The places of the words above the first. Where there are fewer than three, one is looked at again.
-  const [second, third, fourth] = [1, Math.min(2, width - 1), width - 1];
-  let stray = 0;
+/** The usual case: a column in memory, and numbers that fit 32 bits. */
+function copySmall(
+  flat: NumberArray,
+  rows: Int32Array,
+  words: Int32Array,
+  from: number,
+  width: number,
+  least: number,
+  most: number,
+): boolean {
+  if (width > 4) return false;
   for (let i = 0, at = from; i < rows.length; i++, at += width) {
     const low = words[at];
+    const row = rows[i];
     const sign = low >> 31;
-    flat[rows[i]] = low;
-    if (width > 1) stray |= (words[at + second] ^ sign) | (words[at + third] ^ sign) | (words[at + fourth] ^ sign);
+    if (row === 0 || low < least || low > most) return false;
+    if (width > 1 && words[at + 1] !== sign) return false;
+    if (width > 2 && ((words[at + 2] ^ sign) | (words[at + width - 1] ^ sign)) !== 0) return false;
+    flat[row] = low;
   }
-  if (stray === 0) rows.fill(0);
-  return stray === 0;
+  return true;
 }
 
 function copyIntegers(
@@ -99,24 +110,17 @@ function copyIntegers(
   least: number,
   most: number,
 ): boolean {
-  let isWhole = true;
   for (let i = 0, at = start * width; i < rows.length; i++, at += width) {
     const row = rows[i];
     if (row === 0) continue;
     const low = words[at];
     const high = width > 1 ? words[at + 1] : low >> 31;
-    let stray = 0;
-    for (let word = 2; word < width; word++) stray |= words[at + word] ^ (high >> 31);
-    if (stray === 0 && high === low >> 31 && low >= least && low <= most) column.put(row, low);
-    else if (stray === 0 && most === SAFE && Math.abs(high) < SAFE_HIGH_WORD)
-      column.put(row, high * WORD + (low >>> 0));
-    else {
-      isWhole = false;
-      continue;
-    }
-    rows[i] = 0;
+    for (let word = 2; word < width; word++) if (words[at + word] !== high >> 31) return false;
+    if (high === low >> 31 && low >= least && low <= most) column.put(row, low);
+    else if (most === SAFE && Math.abs(high) < SAFE_HIGH_WORD) column.put(row, high * WORD + (low >>> 0));
+    else return false;
   }
-  return isWhole;
+  return true;
 }
 
 function floats(chunk: Chunk): Copy | null {
@@ -124,17 +128,14 @@ function floats(chunk: Chunk): Copy | null {
   if (!place) return null;
   const numbers = new Float64Array(...place, chunk.length);
   return (column, rows, start) => {
-    let isWhole = true;
     for (let i = 0; i < rows.length; i++) {
       // Adding 0 turns -0 into 0.
       const number = numbers[start + i] + 0;
       if (rows[i] === 0) continue;
-      if (Number.isFinite(number)) {
-        column.put(rows[i], number);
-        rows[i] = 0;
-      } else isWhole = false;
+      if (!Number.isFinite(number)) return false;
+      column.put(rows[i], number);
     }
-    return isWhole;
+    return true;
   };
 }
 
@@ -148,19 +149,22 @@ function texts(chunk: Chunk): Copy | null {
     if (!(intake instanceof TextIntake) || origin < 0 || end > all.length || end - origin > MAX_TEXT_LENGTH)
       return false;
     const bytes = all.subarray(origin, end);
-    if (!cutsBetweenCharacters(bytes, offsets) || !isUtf8(bytes)) return false;
+    if (!ascend(offsets) || !(isAscii(bytes) || (isUtf8(bytes) && cutBetweenCharacters(offsets, bytes)))) return false;
     intake.addRun(rows, { bytes, offsets, origin });
-    rows.fill(0);
     return true;
   };
 }
 
-/** Whether the offsets ascend, and none points at a byte that continues a character. */
-function cutsBetweenCharacters(bytes: Buffer, offsets: Int32Array): boolean {
-  const origin = offsets[0];
+function ascend(offsets: Int32Array): boolean {
+  for (let i = 1; i < offsets.length; i++) if (offsets[i] < offsets[i - 1]) return false;
+  return true;
+}
+
+/** Whether no offset points at a byte that continues a character. */
+function cutBetweenCharacters(offsets: Int32Array, bytes: Buffer): boolean {
   for (let i = 1; i < offsets.length; i++) {
-    const at = offsets[i] - origin;
-    if (offsets[i] < offsets[i - 1] || (at < bytes.length && (bytes[at] & 0xc0) === 0x80)) return false;
+    const at = offsets[i] - offsets[0];
+    if (at < bytes.length && (bytes[at] & 0xc0) === 0x80) return false;
   }
   return true;
 }

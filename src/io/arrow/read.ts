@@ -52,7 +52,7 @@ export function fromArrow(input: unknown, type: StructType, ignored: readonly st
     },
     fill(targets, rows) {
       for (const [i, cursor] of cursors.entries()) {
-        if (cursor) cursor.fill(targets[i], rows.slice());
+        if (cursor) cursor.fill(targets[i], rows);
         else for (const row of rows) targets[i].set(row, null);
       }
     },
@@ -82,13 +82,12 @@ class Cursor {
     }
   }
 
-  /** It overwrites `rows`. */
   fill(column: Column, rows: Int32Array): void {
     for (let done = 0; done < rows.length; ) {
       this.advance();
       const part = rows.subarray(done, done + this.length - this.at);
       if (!this.copy?.(column, part, this.at)) {
-        for (let i = 0; i < part.length; i++) if (part[i] !== 0) column.fill(part[i], this.get(this.at + i));
+        for (let i = 0; i < part.length; i++) column.fill(part[i], this.get(this.at + i));
       }
       done += part.length;
       this.at += part.length;

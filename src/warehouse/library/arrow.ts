@@ -2,7 +2,7 @@ import { rowType } from '../../core/typed/schema.ts';
 import { ROWS_AT_ONCE } from '../../io/arrow/cells.ts';
 import { fromArrow } from '../../io/arrow/read.ts';
 import { toArrow } from '../../io/arrow/write.ts';
-import { insertColumns } from '../tables/bulk.ts';
+import { insertBlocks } from '../tables/bulk.ts';
 import type { ArrowCalls } from './handles.ts';
 
 export const arrowCalls: ArrowCalls = {
@@ -15,6 +15,6 @@ export const arrowCalls: ArrowCalls = {
     if (verb === 'delete') return rows.forEach((row) => void table.removeByKey(row));
     table.beforeBatch(rows.count);
     if (verb === 'upsert') rows.forEach(table.upserter());
-    else insertColumns(table, rows.count, ROWS_AT_ONCE, rows.fill);
+    else insertBlocks(table, rows.count, ROWS_AT_ONCE, (block) => rows.fill(table.rows.columns, block.rows));
   },
 };

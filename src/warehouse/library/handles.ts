@@ -5,15 +5,12 @@ import type { Declarations } from '../../core/typed/statement.ts';
 import { showName, type Type } from '../../core/typed/type.ts';
 import { atIndex, Failure } from '../../core/values/failure.ts';
 import type { Value } from '../../core/values/value.ts';
-import type { insertRows } from '../tables/bulk.ts';
 import type { StoredTable } from '../tables/stored-table.ts';
 import type { Transactions } from '../transactions/transactions.ts';
 import type { Database, Table, View } from './api.ts';
 import { callError, reporting } from './error.ts';
+import type { Inserter } from './inserter.ts';
 import type { RowReader } from './row-reader.ts';
-
-/** Up to so many rows are inserted one at a time. */
-const FEW_ROWS = 32;
 
 type CommonView<Row, Whole> = Pick<View<Row, Whole>, 'value' | 'toArrow' | 'subscribe'>;
 
@@ -30,7 +27,7 @@ export interface Session {
   readerOf(schema: TableSchema): RowReader;
   /** A compiled module has neither. */
   readonly arrow?: ArrowCalls;
-  readonly insertRows?: typeof insertRows;
+  inserterOf?(reader: RowReader): Inserter;
 }
 
 export interface ArrowCalls {
@@ -108,6 +105,7 @@ export function declared<T>(kind: 'table' | 'view', all: ReadonlyMap<string, T>,
 function tableHandle<R>(session: Session, name: string): Table<R> {
   let declarations: Declarations | undefined;
   let reader: RowReader;
+  let inserter: Inserter | undefined;
   const writing = (): StoredTable => {
     const { database } = session.warehouse;
     if (declarations !== database.declarations) {
@@ -121,6 +119,7 @@ function tableHandle<R>(session: Session, name: string): Table<R> {
         );
       }
       reader = session.readerOf(schema);
+      inserter = session.inserterOf?.(reader);
       declarations = database.declarations;
     }
     return database.forWriting(reader.schema);
@@ -143,16 +142,18 @@ function tableHandle<R>(session: Session, name: string): Table<R> {
     if (table.rows.primary) return table;
     throw new Failure('no-key', `${showName(name)} has no key, which upsert needs`, 'use insert');
   };
+  const insert = (table: StoredTable, input: unknown) =>
+    inserter ? inserter.one(table, input) : table.insert(reader.row(input));
   return {
     insert: method(
       'insert',
-      (input) => writing().insert(reader.row(input)),
+      (input) => insert(writing(), input),
       (inputs) => {
         const table = writing();
         table.beforeBatch(inputs.length);
-        if (session.insertRows && inputs.length > FEW_ROWS) return session.insertRows(table, inputs, reader.row);
+        if (inserter?.all(table, inputs)) return;
         table.rows.reserve(inputs.length);
-        forEach(inputs, (input) => table.insert(reader.row(input)));
+        forEach(inputs, (input) => insert(table, input));
       },
     ),
     upsert: method(

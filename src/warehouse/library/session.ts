@@ -10,11 +10,11 @@ import { whenFree } from '../../io/waiting.ts';
 import type { Binding } from '../../language/checker/script.ts';
 import { Turns } from '../runs/turns.ts';
 import { inlineScript } from '../script-files.ts';
-import { insertRows } from '../tables/bulk.ts';
 import type { RunOptions, Warehouse } from '../warehouse.ts';
 import { arrowCalls } from './arrow.ts';
 import { publicError } from './error.ts';
 import { type Session, synchronously } from './handles.ts';
+import { Inserter } from './inserter.ts';
 import { RowReader, type Shortcut } from './row-reader.ts';
 
 /** How long a call waits for another process's write lock. */
@@ -38,7 +38,7 @@ export class LibrarySession implements Session {
   }
 
   readonly arrow = arrowCalls;
-  readonly insertRows = insertRows;
+  readonly inserterOf = memoized((reader: RowReader) => new Inserter(reader));
 
   readonly readerOf = memoized((schema: TableSchema) => {
     const { row, key } = hostRowSources(schema);

@@ -1,58 +1,31 @@
 // Inserts many rows, a block at a time. The rows of a block get their numbers and all their cells first, as rows of weight 0 that
-// nothing reads. Then the cache misses of their keys can overlap, and they enter one by one.
+// nothing reads. Usually they then enter together: each index takes them in one loop, where its cache misses overlap, and the
+// listeners hear of them last.
 import { atIndex } from '../../core/values/failure.ts';
-import { mix, numberBits } from '../../core/values/hash.ts';
 import { tick } from '../../core/values/limits.ts';
-import type { Column } from '../../engine/state/column.ts';
 import type { HashIndex } from '../../engine/state/hash-index.ts';
-import { fetchSlots } from '../../engine/state/index-fill.ts';
-import type { Row, StoredTable } from './stored-table.ts';
+import { extendIndex } from '../../engine/state/index-fill.ts';
+import type { NumberArray } from '../../engine/state/numbers.ts';
+import type { Table } from '../../engine/state/table.ts';
+import type { StoredTable } from './stored-table.ts';
 
-const OBJECTS_AT_ONCE = 256;
-
-/** Writes the next rows of the input to these rows, which hold nothing. */
-export type Fill = (columns: readonly Column[], rows: Int32Array) => void;
-
-/** For rows that come column by column. A failure leaves undoing those that have entered to the caller. */
-export function insertColumns(stored: StoredTable, count: number, atOnce: number, fill: Fill): void {
-  inBlocks(stored, count, atOnce, (block) => {
-    fill(stored.rows.columns, block.rows);
-    block.admit(block.rows.length);
-  });
-}
-
-/** The same for rows that come whole. Of several faults, that of the first row is reported. */
-export function insertRows(stored: StoredTable, inputs: readonly unknown[], read: (input: unknown) => Row): void {
-  const table = stored.rows;
-  inBlocks(stored, inputs.length, OBJECTS_AT_ONCE, (block) => {
-    const { rows, start } = block;
-    let i = 0;
-    try {
-      for (; i < rows.length; i++) table.store(rows[i], read(inputs[start + i]));
-    } catch (error) {
-      block.admit(i);
-      throw atIndex(start + i, error);
-    }
-    block.admit(i);
-  });
-}
-
-function inBlocks(stored: StoredTable, count: number, atOnce: number, work: (block: Block) => void): void {
-  const numbers = new Int32Array(Math.min(count, atOnce));
-  const hashes = new Int32Array(numbers.length);
+/** `fill` writes the next inputs to the block's rows, which hold nothing. A failure leaves undoing those that have entered to the caller. */
+export function insertBlocks(stored: StoredTable, count: number, atOnce: number, fill: (block: Block) => void): void {
   stored.rows.reserve(count);
   for (let start = 0; start < count; start += atOnce) {
-    const block = new Block(stored, start, numbers.subarray(0, Math.min(atOnce, count - start)), hashes);
+    const block = new Block(stored, start, Math.min(atOnce, count - start));
     try {
       block.open();
-      work(block);
+      fill(block);
+      block.admit(block.rows.length);
     } finally {
       block.close();
     }
   }
 }
 
-class Block {
+export class Block {
+  readonly rows: Int32Array;
   private opened = 0;
   private entered = 0;
 
@@ -60,49 +33,76 @@ class Block {
     private readonly stored: StoredTable,
     /** The position of its first row in the input. */
     readonly start: number,
-    readonly rows: Int32Array,
-    private readonly hashes: Int32Array,
-  ) {}
+    length: number,
+  ) {
+    this.rows = new Int32Array(length);
+  }
 
   open(): void {
-    const { rows, stored } = this;
-    while (this.opened < rows.length) {
-      rows[this.opened] = stored.rows.open();
-      this.opened++;
-    }
+    const { rows } = this;
+    const table = this.stored.rows;
+    for (; this.opened < rows.length; this.opened++) {
+ tick();
+ rows[this.opened] = table.open();
+}
   }
 
   /** Lets the first rows enter, which must have their cells. */
   admit(count: number): void {
-    const { rows, hashes, stored } = this;
+    const { rows, start, stored } = this;
     const table = stored.rows;
-    const { primary } = table;
-    const isHashed = primary !== null && primary.columns.length > 1 && primary.slots.backing === null;
-    if (isHashed) {
-      hashKeys(primary, rows, count, hashes);
-      fetchSlots(primary.slots.flat, primary.shift, hashes, 0, count);
-    }
+    const { mark, size } = table;
+    const from = rows[0];
     try {
-      for (let i = 0; i < count; i++) {
-        tick();
-        this.entered = i + 1;
-        if (table.admit(rows[i], isHashed ? hashes[i] : undefined)) continue;
-        this.entered = i;
-        throw atIndex(this.start + i, stored.repeatedKey(table.values(rows[i])));
-      }
+      if (count > 0 && takesRuns(table) && areConsecutive(rows, count) && indexRun(table, from, from + count))
+        return table.admitIndexed(from, from + count);
+      for (let i = 0; i < count; i++)
+        if (!table.admit(rows[i])) throw atIndex(start + i, stored.repeatedKey(table.values(rows[i])));
     } catch (error) {
-      throw table.state.damaged ? atIndex(this.start + this.entered - 1, error) : error;
+      throw table.state.damaged ? atIndex(start + Math.max(table.size - size - 1, 0), error) : error;
+    } finally {
+      this.entered = (table.mark - mark) / 2;
     }
   }
 
   /** Frees the rows that have not entered. */
   close(): void {
-    while (this.opened > this.entered) this.stored.rows.free(this.rows[--this.opened]);
+    const table = this.stored.rows;
+    while (this.opened > this.entered) {
+      const row = this.rows[--this.opened];
+      table.weights.put(row, 0);
+      table.free(row);
+    }
   }
 }
 
-function hashKeys({ columns }: HashIndex, rows: Int32Array, count: number, hashes: Int32Array): void {
-  hashes.fill(0);
-  for (const column of columns)
-    for (let i = 0; i < count; i++) hashes[i] = mix(hashes[i], numberBits(column.flat[rows[i]] ?? column.at(rows[i])));
+/** Whether all the table's arrays are in memory, and nothing that hears of a row would look at those after it. */
+function takesRuns({ state, followers, listeners }: Table): boolean {
+  return !state.dictionary.isStored && followers.length === 0 && !listeners.some(({ isSelfJoin }) => isSelfJoin);
+}
+
+function areConsecutive(rows: Int32Array, count: number): boolean {
+  for (let i = 1; i < count; i++) if (rows[i] !== rows[0] + i) return false;
+  return true;
+}
+
+/** Gives open rows their weights and puts them into every index. It gives false, changing nothing, if a key is taken. */
+function indexRun({ state, weights, primary, indexes }: Table, from: number, to: number): boolean {
+  state.damaged = true;
+  const all = weights.data.fill(1, from, to);
+  if (primary && !takesKeys(primary, all, from, to)) {
+    all.fill(0, from, to);
+    state.damaged = false;
+    return false;
+  }
+  for (const index of indexes) extendIndex(index, all, from, to);
+  return true;
+}
+
+function takesKeys(primary: HashIndex, weights: NumberArray, from: number, to: number): boolean {
+  const { size, columns } = primary;
+  extendIndex(primary, weights, from, to);
+  if (primary.size === size + to - from) return true;
+  for (let row = from; row < to; row++) if (primary.findRow(columns, row) === row) primary.remove(row);
+  return false;
 }
