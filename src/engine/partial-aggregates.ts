@@ -125,7 +125,13 @@ class PartialAggregator extends Unit implements Deferred, Companion {
     else this.stop(0);
   }
 
-  override listen(relation: Relation, reads: number, run: Listener['run'], filters?: readonly Filter[], isSelfJoin?: boolean): void {
+  override listen(
+    relation: Relation,
+    reads: number,
+    run: Listener['run'],
+    filters?: readonly Filter[],
+    isSelfJoin?: boolean,
+  ): void {
     const charged = (row: number, sign: number) => {
       const start = turns();
       run(row, sign);

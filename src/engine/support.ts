@@ -1,7 +1,7 @@
 // All that generated code may call.
 
 export { sortBag } from '../core/values/collections.ts';
-export { hashValue, mix, numberBits } from '../core/values/hash.ts';
+export { hashValue, mixCell } from '../core/values/hash.ts';
 export { push, tick, turns } from '../core/values/limits.ts';
 export * from '../core/values/loops.ts';
 export * from '../core/values/primitives.ts';

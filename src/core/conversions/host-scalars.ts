@@ -77,19 +77,8 @@ function readTimestamp(input: unknown): Exact | null {
   return validTimestamp(multiplyExact(input.getTime(), 1000));
 }
 
-/** Days repeat, and finding a short text in a map is quicker than reading its characters. */
-const knownDays = new Map<string, number>();
-const MOST_KNOWN_DAYS = 16_384;
-
-function readNewDay(text: string): number | null {
-  const day = readIsoDate(text);
-  if (knownDays.size === MOST_KNOWN_DAYS) knownDays.clear();
-  if (day !== null) knownDays.set(text, day);
-  return day;
-}
-
 function readDate(input: unknown): number | null {
-  if (typeof input === 'string') return knownDays.get(input) ?? readNewDay(input);
+  if (typeof input === 'string') return readIsoDate(input);
   const moment = readTimestamp(input);
   return moment !== null && timeOfDay(moment) === 0 ? timestampToDate(moment) : null;
 }

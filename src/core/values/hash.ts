@@ -15,6 +15,15 @@ export function numberBits(value: number): number {
   return mix(mix(0, halves[1]), halves[0]);
 }
 
+/**
+ * Folds in a part of an index's key. Keys that differ only in the lowest bits of their last part, like the lines of one order,
+ * differ only there in their hashes. So their slots lie together, and they share one cache miss and one page.
+ */
+export function mixCell(hash: number, cell: number): number {
+  const bits = numberBits(cell);
+  return (mix(mix(hash, 0), bits >> 3) & ~7) | (bits & 7);
+}
+
 /** Folds in four bytes. They are stirred first, or a change in one word could be undone by a small one in the next. */
 export function mixBytes(hash: number, word: number): number {
   return mix(hash, mix(mix(0, word), 0));

@@ -24,10 +24,7 @@ export function decode(cell: string, type: Type): string {
 export function finder(program: ProgramBuilder, indexCode: string, keyCount: number): string {
   const index = program.declare('index', indexCode);
   const cells = Array.from({ length: keyCount }, (_, i) => `cell${i}`);
-  const hash = cells.reduce(
-    (code, cell) => `${program.support('mix')}(${code}, ${program.support('numberBits')}(${cell}))`,
-    '0',
-  );
+  const hash = cells.reduce((code, cell) => `${program.support('mixCell')}(${code}, ${cell})`, '0');
   const matches = cells.map((cell, i) => ` && ${numberAt(program.column(index, i), 'row')} === ${cell}`).join('');
   const [direct, slots] = ['direct', 'slots'].map((name) => program.declare(name, `${index}.${name}`));
   const isDirect = `cell0 >= 0 && cell0 < ${direct}.length && (cell0 | 0) === cell0`;

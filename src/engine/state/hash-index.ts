@@ -1,4 +1,4 @@
-import { mix, numberBits } from '../../core/values/hash.ts';
+import { mixCell } from '../../core/values/hash.ts';
 import type { Value } from '../../core/values/value.ts';
 import type { Column } from './column.ts';
 import { fillSlot, vacateSlot } from './dictionary.ts';
@@ -225,7 +225,7 @@ export class HashIndex implements Imaged {
   private hash(): number {
     const { cells } = this;
     let hash = 0;
-    for (let i = 0; i < cells.length; i++) hash = mix(hash, numberBits(cells[i]));
+    for (let i = 0; i < cells.length; i++) hash = mixCell(hash, cells[i]);
     return hash;
   }
 
@@ -274,6 +274,6 @@ export class HashIndex implements Imaged {
   }
 }
 
-function isSmall(cell: number, bound: number): boolean {
+export function isSmall(cell: number, bound: number): boolean {
   return cell >= 0 && cell < bound && (cell | 0) === cell;
 }

@@ -2,9 +2,9 @@
 //
 // Each loop here takes a block of rows and touches only typed arrays, so V8 optimises it within a millisecond or two. A loop
 // stops at a row that it has no room for, which `HashIndex.add` then takes.
-import { mix, numberBits } from '../../core/values/hash.ts';
+import { mixCell } from '../../core/values/hash.ts';
 import type { Column } from './column.ts';
-import { FIRST_SHIFT, type HashIndex, MAX_SPARSENESS } from './hash-index.ts';
+import { FIRST_SHIFT, type HashIndex, isSmall, MAX_SPARSENESS } from './hash-index.ts';
 import type { NumberArray } from './numbers.ts';
 
 const BLOCK_ROWS = 512;
@@ -29,19 +29,20 @@ export function fillIndex(index: HashIndex, weights: NumberArray, end: number, c
 /** Adds the rows from `from` up to `end` that have a weight, to an index in memory. A unique one passes over keys that are taken. */
 export function extendIndex(index: HashIndex, weights: NumberArray, from: number, end: number): void {
   computeKeys(index, weights, from, end);
-  if (index.direct.length === 0) {
+  const needsHashes = index.direct.length === 0 || index.hashed > 1;
+  if (needsHashes) {
     if (newHashes.length < end - from) newHashes = new Int32Array(end - from);
     newHashes.fill(0);
     for (const { all } of index.columns) mixCells(newHashes, from, all, from, end);
   }
-  chainRows(index, weights, from, end, newHashes, from);
+  chainRows(index, weights, from, end, needsHashes ? newHashes : NO_LINKS, from);
 }
 
 function computeKeys(index: HashIndex, weights: NumberArray, from: number, end: number): void {
   if (index.computed.length > 0) for (let row = from; row < end; row++) if (weights[row] !== 0) index.compute(row);
 }
 
-/** Unless the index has direct places, `hashes` has the hash of each row, beginning with the row `origin`. */
+/** `hashes` has the hash of each row, beginning with the row `origin`. It may be empty if the index has direct places. */
 function chainRows(
   index: HashIndex,
   weights: NumberArray,
@@ -53,16 +54,19 @@ function chainRows(
   const columns: NumberArray[] = [];
   for (const { all } of index.columns) columns.push(all);
   index.reserve(end);
-  for (let row = from; row < end; ) {
-    const to = Math.min(row + BLOCK_ROWS, end);
+  for (let row = from, to = from; row < end; ) {
+    const { direct, slots, shift, maxLoad, hashed } = index;
+    if (row === to) {
+      to = Math.min(row + BLOCK_ROWS, end);
+      if (hashes.length > 0) fetchSlots(slots.flat, shift, hashes, row - origin, to - origin);
+    }
     const links = index.unique ? NO_LINKS : index.links.flat;
     keys = 0;
-    if (index.direct.length > 0) row = chainDirect(index.direct.flat, links, columns[0], weights, row, to);
+    if (hashes.length === 0 || (direct.length > 0 && isSmall(columns[0][row], direct.length)))
+      row = chainDirect(direct.flat, links, columns[0], weights, row, to);
     else {
-      const { slots, shift, maxLoad, hashed } = index;
       const room = Math.floor(maxLoad * (slots.length >> 1)) - hashed;
-      fetchSlots(slots.flat, shift, hashes, row - origin, to - origin);
-      row = chainHashed(slots.flat, shift, room, links, columns, hashes, origin, weights, row, to);
+      row = chainHashed(index, room, links, columns, hashes, origin, weights, row, to);
       index.hashed += keys;
     }
     index.size += keys;
@@ -76,10 +80,10 @@ function likelyBound(cells: NumberArray, weights: NumberArray, end: number, limi
   for (let row = end - 1, step = Math.ceil(end / SAMPLED_ROWS); row > 0; row -= step) {
     if (weights[row] === 0) continue;
     const cell = cells[row];
-    const isSmall = cell >= 0 && cell < limit && (cell | 0) === cell;
-    if (isSmall && cell > greatest) greatest = cell;
+    const fits = isSmall(cell, limit);
+    if (fits && cell > greatest) greatest = cell;
     // Nulls, however many, take only one slot.
-    if (cell !== Number.NEGATIVE_INFINITY) lead += isSmall ? 1 : -1;
+    if (cell !== Number.NEGATIVE_INFINITY) lead += fits ? 1 : -1;
   }
   return lead > 0 ? greatest + 1 : 0;
 }
@@ -129,7 +133,7 @@ function mixColumn(hashes: Int32Array, { all }: Column): void {
 }
 
 function mixCells(hashes: Int32Array, origin: number, cells: NumberArray, from: number, to: number): void {
-  for (let row = from; row < to; row++) hashes[row - origin] = mix(hashes[row - origin], numberBits(cells[row]));
+  for (let row = from; row < to; row++) hashes[row - origin] = mixCell(hashes[row - origin], cells[row]);
 }
 
 /** A little under the number of different hashes among the `count` rows with a weight, by linear counting. */
@@ -162,10 +166,9 @@ function fetchSlots(slots: NumberArray, shift: number, hashes: Int32Array, from:
   fetched[0] = bits;
 }
 
-/** It takes at most `room` new keys. */
+/** It takes at most `room` new keys, and none that has a direct place. */
 function chainHashed(
-  slots: NumberArray,
-  shift: number,
+  { slots: { flat: slots }, shift, direct: { length: bound } }: HashIndex,
   room: number,
   links: NumberArray,
   columns: readonly NumberArray[],
@@ -180,6 +183,7 @@ function chainHashed(
   let row = from;
   for (; row < to; row++) {
     if (weights[row] === 0) continue;
+    if (bound > 0 && isSmall(columns[0][row], bound)) break;
     const hash = hashes[row - origin];
     let slot = (hash >>> shift) << 1;
     while (slots[slot + 1] !== 0 && !(slots[slot] === hash && agree(columns, row, slots[slot + 1])))

@@ -140,9 +140,21 @@ export class Integers extends Numbers {
   }
 }
 
+/**
+ * Large arrays all begin at the same place in a page of memory, so the cells of one row would compete for one set of the
+ * processor's cache. Each therefore starts a few cache lines further on than the one before.
+ */
+const LEAST_STAGGERED = 8192;
+let stagger = 0;
+
 /** A copy with another length: cut, or filled up with zeros. */
 export function resized<T extends NumberArray>(array: T, length: number): T {
-  const copy = new (array.constructor as new (length: number) => T)(length);
+  const Kind = array.constructor as new (from: ArrayBuffer | number, start?: number) => T;
+  stagger = (stagger + 448) % 4096;
+  const copy =
+    length < LEAST_STAGGERED
+      ? new Kind(length)
+      : new Kind(new ArrayBuffer(stagger + length * array.BYTES_PER_ELEMENT), stagger);
   copy.set(array.length > length ? array.subarray(0, length) : array);
   return copy;
 }

@@ -21,7 +21,13 @@ export class Unit {
     return index;
   }
 
-  listen(relation: Relation, reads: number, run: Listener['run'], filters: readonly Filter[] = [], isSelfJoin = false): void {
+  listen(
+    relation: Relation,
+    reads: number,
+    run: Listener['run'],
+    filters: readonly Filter[] = [],
+    isSelfJoin = false,
+  ): void {
     const ranges = filters.map((filter): CellRange => {
       const column = relation.byId[filter.id];
       if (!('value' in filter)) return { column, low: filter.low, high: filter.high };

@@ -74,7 +74,9 @@ function integers(chunk: Chunk, bitWidth: number, least: number, most: number): 
   // The range that a 32-bit cell must be in.
   const [low, high] = [Math.max(least, -(2 ** 31)) | 0, Math.min(most, 2 ** 31 - 1) | 0];
   return (column, rows, start) =>
-    (column.backing === null && column.narrow && copySmall(column.flat, rows, words, start * width, width, low, high)) ||
+    (column.backing === null &&
+      column.narrow &&
+      copySmall(column.flat, rows, words, start * width, width, low, high)) ||
     copyIntegers(column, rows, words, start, width, least, most);
 }
 

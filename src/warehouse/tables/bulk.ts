@@ -42,9 +42,9 @@ export class Block {
     const { rows } = this;
     const table = this.stored.rows;
     for (; this.opened < rows.length; this.opened++) {
- tick();
- rows[this.opened] = table.open();
-}
+      tick();
+      rows[this.opened] = table.open();
+    }
   }
 
   /** Lets the first rows enter, which must have their cells. */
@@ -55,9 +55,11 @@ export class Block {
     const from = rows[0];
     try {
       if (count > 0 && takesRuns(table) && areConsecutive(rows, count) && indexRun(table, from, from + count))
-        return table.admitIndexed(from, from + count);
-      for (let i = 0; i < count; i++)
-        if (!table.admit(rows[i])) throw atIndex(start + i, stored.repeatedKey(table.values(rows[i])));
+        table.admitIndexed(from, from + count);
+      else {
+        for (let i = 0; i < count; i++)
+          if (!table.admit(rows[i])) throw atIndex(start + i, stored.repeatedKey(table.values(rows[i])));
+      }
     } catch (error) {
       throw table.state.damaged ? atIndex(start + Math.max(table.size - size - 1, 0), error) : error;
     } finally {
