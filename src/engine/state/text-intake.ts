@@ -10,8 +10,12 @@ import { Utf8Text, wordsOf } from './utf8-text.ts';
 
 const RECENT_BITS = 8;
 const RECENT = 1 << RECENT_BITS;
-/** While texts are left pending, one in so many is interned all the same, to learn whether they have begun to repeat. */
-const SAMPLE_EVERY = 64;
+/**
+ * While texts are left pending, one in so many is interned all the same, to learn whether they have begun to repeat. The gap
+ * widens for as long as hardly any do.
+ */
+const SAMPLE_EVERY = { least: 16, most: 128 };
+const NEARLY_ALL = 0.95;
 /** A run stays in memory as long as any of its texts is pending, so it is short. */
 export const TEXTS_IN_RUN = 1024;
 
@@ -51,6 +55,7 @@ export class TextIntake implements Intake {
   /** So many further texts are left pending. */
   private toDefer = 0;
   private areMostlyNew = false;
+  private sampleEvery = SAMPLE_EVERY.least;
 
   constructor(
     private readonly column: Column,
@@ -164,10 +169,12 @@ export class TextIntake implements Intake {
     if (++this.interned >= tuning.textSample) {
       // A stored warehouse needs every code at its commit, and a column that is being read gains nothing by waiting.
       const mayWait = !dictionary.isStored && !this.isWatched() && pending.read <= tuning.readShare * pending.added;
+      const widens = this.areMostlyNew && this.fresh >= NEARLY_ALL * this.interned;
+      this.sampleEvery = widens ? Math.min(2 * this.sampleEvery, SAMPLE_EVERY.most) : SAMPLE_EVERY.least;
       this.areMostlyNew = mayWait && this.fresh >= tuning.newShare * this.interned;
       this.interned = this.fresh = 0;
     }
-    if (this.areMostlyNew) this.toDefer = SAMPLE_EVERY - 1;
+    if (this.areMostlyNew) this.toDefer = this.sampleEvery - 1;
     return code;
   }
 }
