@@ -14,6 +14,8 @@ export const tuning = {
   idleness: 2,
   /** It is given up when keeping it right has cost this much more, for each fact, than it has spared. */
   loss: 0.2,
+  /** Fewer rows than this are inserted one at a time. */
+  leastBlock: 32,
   /** A batch of fewer rows costs less to pass through a view's listeners than planning the view again does. */
   leastBatch: 50_000,
   /** A view is loaded anew after a batch that has this many rows for each that its tables and nodes hold. */

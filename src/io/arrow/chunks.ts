@@ -61,7 +61,10 @@ interface ArrowTable {
 export function columnsOf(input: unknown): ArrowColumn[] {
   const table = input instanceof ArrayBuffer || ArrayBuffer.isView(input) ? decode(input) : (input as ArrowTable);
   if (!table.schema) throw new Failure('wrong-call', 'this is one Arrow column', 'pass a Table or a RecordBatch');
-  return table.schema.fields.map((field, i) => ({ field, chunks: table.getChildAt(i).data }));
+  const { fields } = table.schema;
+  const columns: ArrowColumn[] = [];
+  for (let i = 0; i < fields.length; i++) columns.push({ field: fields[i], chunks: table.getChildAt(i).data });
+  return columns;
 }
 
 function decode(input: ArrayBuffer | ArrayBufferView): ArrowTable {

@@ -1,20 +1,33 @@
-import { rowType } from '../../core/typed/schema.ts';
-import { ROWS_AT_ONCE } from '../../io/arrow/cells.ts';
-import { fromArrow } from '../../io/arrow/read.ts';
+import { type Column, rowType, type TableSchema } from '../../core/typed/schema.ts';
+import { atIndex } from '../../core/values/failure.ts';
+import { memoized } from '../../core/values/memoized.ts';
+import { ArrowReader } from '../../io/arrow/read.ts';
 import { toArrow } from '../../io/arrow/write.ts';
 import { insertBlocks } from '../tables/bulk.ts';
 import type { ArrowCalls } from './handles.ts';
 
+function readerOf({ columns }: TableSchema, needed: readonly Column[]): ArrowReader {
+  const ignored = columns.filter((column) => !needed.includes(column)).map(({ name }) => name);
+  return new ArrowReader(rowType({ columns: needed }), ignored);
+}
+
+const rowReader = memoized((schema: TableSchema) => readerOf(schema, schema.columns));
+const keyReader = memoized((schema: TableSchema) =>
+  readerOf(
+    schema,
+    schema.key.map((i) => schema.columns[i]),
+  ),
+);
+
 export const arrowCalls: ArrowCalls = {
   encode: toArrow,
   write(verb, table, input) {
-    const { columns, key } = table.schema;
-    const needed = verb === 'delete' && key.length > 0 ? key.map((i) => columns[i]) : columns;
-    const ignored = columns.filter((column) => !needed.includes(column)).map(({ name }) => name);
-    const rows = fromArrow(input, rowType({ columns: needed }), ignored);
+    const { schema } = table;
+    const rows = (verb === 'delete' && schema.key.length > 0 ? keyReader : rowReader)(schema).read(input);
     if (verb === 'delete') return rows.forEach((row) => void table.removeByKey(row));
-    table.beforeBatch(rows.count);
+    const { count } = rows;
+    table.beforeBatch(count);
     if (verb === 'upsert') rows.forEach(table.upserter());
-    else insertBlocks(table, rows.count, ROWS_AT_ONCE, (block) => rows.fill(table.rows.columns, block.rows));
+    else insertBlocks(table, { count, fill: (block) => rows.fill(table.rows.columns, block.rows), blame: atIndex });
   },
 };

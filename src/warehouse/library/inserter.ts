@@ -6,15 +6,12 @@ import { plainDigits, type ScalarForm, scalarForm } from '../../core/conversions
 import type { TableSchema } from '../../core/typed/schema.ts';
 import { fixedScale, type Type } from '../../core/typed/type.ts';
 import { atIndex } from '../../core/values/failure.ts';
+import { tuning } from '../../engine/state/build-threshold.ts';
 import type { Column } from '../../engine/state/column.ts';
 import type { Table } from '../../engine/state/table.ts';
-import { type Block, insertBlocks } from '../tables/bulk.ts';
+import { insertEach } from '../tables/bulk.ts';
 import type { StoredTable } from '../tables/stored-table.ts';
 import type { RowReader } from './row-reader.ts';
-
-/** Up to so many rows are inserted one at a time. */
-const FEW_ROWS = 32;
-const ROWS_AT_ONCE = 1024;
 
 const [OTHER, INT, DECIMAL, TEXT] = [0, 1, 2, 3];
 
@@ -68,25 +65,15 @@ export class Inserter {
     throw stored.repeatedKey(values);
   }
 
-  /** Gives false, doing nothing, if the rows are better inserted one at a time. Of several faults, that of the first row is reported. */
+  /** Gives false, doing nothing, if the rows are better inserted one at a time. */
   all(stored: StoredTable, inputs: readonly unknown[]): boolean {
-    if (inputs.length <= FEW_ROWS) return false;
-    insertBlocks(stored, inputs.length, ROWS_AT_ONCE, (block) => this.writeBlock(stored.rows, block, inputs));
+    if (inputs.length < tuning.leastBlock) return false;
+    insertEach(stored, inputs, this, atIndex);
     return true;
   }
 
-  private writeBlock(table: Table, block: Block, inputs: readonly unknown[]): void {
-    const { rows, start } = block;
-    let i = 0;
-    try {
-      for (; i < rows.length; i++) this.write(table, rows[i], inputs[start + i]);
-    } catch (error) {
-      block.admit(i);
-      throw atIndex(start + i, error);
-    }
-  }
-
-  private write(table: Table, row: number, input: unknown): void {
+  /** The row must be open. */
+  write(table: Table, row: number, input: unknown): void {
     if (typeof input === 'object' && input !== null && this.writeFields(table.columns, row, input as never)) return;
     for (const column of table.columns) column.vacate(row);
     table.store(row, this.reader.row(input));

@@ -9,11 +9,16 @@ import { Failure } from '../../core/values/failure.ts';
 import { push, tick } from '../../core/values/limits.ts';
 import type { Value } from '../../core/values/value.ts';
 import { unchanged } from '../../core/values/value.ts';
+import { tuning } from '../../engine/state/build-threshold.ts';
+import type { Table } from '../../engine/state/table.ts';
 import type { Database } from '../database/database.ts';
+import { insertEach } from '../tables/bulk.ts';
 import { BrokenConstraint } from '../tables/constraints.ts';
 import { BrokenReference } from '../tables/references.ts';
 import type { Row, StoredTable } from '../tables/stored-table.ts';
 import { FailedTest } from '../tables/tests.ts';
+
+const VALUES = { write: (table: Table, row: number, values: Row) => table.store(row, values) };
 
 /** Writes rows to tables for the statements of one run, and remembers which statement last wrote each. */
 export class Writes {
@@ -25,8 +30,8 @@ export class Writes {
     const rows = this.rowsFor(schema, given);
     const table = this.writing(schema, span);
     table.beforeBatch(rows.length);
-    table.rows.reserve(rows.length);
-    writeEach(rows, (row) => table.insert(row));
+    if (rows.length < tuning.leastBlock) writeEach(rows, (row) => table.insert(row));
+    else insertEach(table, rows, VALUES, (_, error) => error);
   }
 
   upsert(schema: TableSchema, given: Expr, span: Span): void {

@@ -1,22 +1,31 @@
 // Inserts many rows, a block at a time. The rows of a block get their numbers and all their cells first, as rows of weight 0 that
 // nothing reads. Usually they then enter together: each index takes them in one loop, where its cache misses overlap, and the
 // listeners hear of them last.
-import { atIndex } from '../../core/values/failure.ts';
 import { tick } from '../../core/values/limits.ts';
 import type { HashIndex } from '../../engine/state/hash-index.ts';
 import { extendIndex } from '../../engine/state/index-fill.ts';
 import type { NumberArray } from '../../engine/state/numbers.ts';
 import type { Table } from '../../engine/state/table.ts';
+import { TEXTS_IN_RUN as BLOCK_ROWS } from '../../engine/state/text-intake.ts';
 import type { StoredTable } from './stored-table.ts';
 
-/** `fill` writes the next inputs to the block's rows, which hold nothing. A failure leaves undoing those that have entered to the caller. */
-export function insertBlocks(stored: StoredTable, count: number, atOnce: number, fill: (block: Block) => void): void {
-  stored.rows.reserve(count);
-  for (let start = 0; start < count; start += atOnce) {
-    const block = new Block(stored, start, Math.min(atOnce, count - start));
+/** Where rows come from. */
+export interface BlockSource {
+  readonly count: number;
+  /** Writes the inputs from the block's `start` on to its rows, which hold nothing. */
+  fill(block: Block): void;
+  /** Gives the error to throw for one that the input at this position has caused. */
+  blame(position: number, error: unknown): unknown;
+}
+
+/** A failure leaves undoing the rows that have entered to the caller. */
+export function insertBlocks(stored: StoredTable, source: BlockSource): void {
+  stored.rows.reserve(source.count);
+  for (let start = 0; start < source.count; start += BLOCK_ROWS) {
+    const block = new Block(stored, source, start);
     try {
       block.open();
-      fill(block);
+      source.fill(block);
       block.admit(block.rows.length);
     } finally {
       block.close();
@@ -24,18 +33,38 @@ export function insertBlocks(stored: StoredTable, count: number, atOnce: number,
   }
 }
 
-export class Block {
+/** For inputs that come a row at a time. Of several faults, that of the first row is reported. */
+export function insertEach<T>(
+  stored: StoredTable,
+  inputs: readonly T[],
+  writer: { write(table: Table, row: number, input: T): void },
+  blame: BlockSource['blame'],
+): void {
+  const fill = (block: Block) => {
+    const { rows, start } = block;
+    let i = 0;
+    try {
+      for (; i < rows.length; i++) writer.write(stored.rows, rows[i], inputs[start + i]);
+    } catch (error) {
+      block.admit(i);
+      throw blame(start + i, error);
+    }
+  };
+  insertBlocks(stored, { count: inputs.length, fill, blame });
+}
+
+class Block {
   readonly rows: Int32Array;
   private opened = 0;
   private entered = 0;
 
   constructor(
     private readonly stored: StoredTable,
+    private readonly source: BlockSource,
     /** The position of its first row in the input. */
     readonly start: number,
-    length: number,
   ) {
-    this.rows = new Int32Array(length);
+    this.rows = new Int32Array(Math.min(BLOCK_ROWS, source.count - start));
   }
 
   open(): void {
@@ -49,7 +78,7 @@ export class Block {
 
   /** Lets the first rows enter, which must have their cells. */
   admit(count: number): void {
-    const { rows, start, stored } = this;
+    const { rows, start, stored, source } = this;
     const table = stored.rows;
     const { mark, size } = table;
     const from = rows[0];
@@ -58,10 +87,10 @@ export class Block {
         table.admitIndexed(from, from + count);
       else {
         for (let i = 0; i < count; i++)
-          if (!table.admit(rows[i])) throw atIndex(start + i, stored.repeatedKey(table.values(rows[i])));
+          if (!table.admit(rows[i])) throw source.blame(start + i, stored.repeatedKey(table.values(rows[i])));
       }
     } catch (error) {
-      throw table.state.damaged ? atIndex(start + Math.max(table.size - size - 1, 0), error) : error;
+      throw table.state.damaged ? source.blame(start + Math.max(table.size - size - 1, 0), error) : error;
     } finally {
       this.entered = (table.mark - mark) / 2;
     }
