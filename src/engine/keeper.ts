@@ -8,20 +8,19 @@ import type { Relation } from './state/relation.ts';
 
 /** A follower that announces its changes, so that a commit need not ask it. */
 export class FeedFollower implements Follower {
-  /** Called at the first change after the feed has been drained. */
-  onChange = () => {};
   declare feed: Feed;
 
   constructor(readonly close: () => void) {}
 
   read([instance]: readonly Instance[]): void {
-    this.feed = partsOf<'feed'>(instance).output;
-    this.feed.onChange = () => this.onChange();
+    const feed = partsOf<'feed'>(instance).output;
+    if (this.feed) feed.onChange = this.feed.onChange;
+    this.feed = feed;
   }
 
   changes(emit: Emit): void {
-    const changes = this.feed.drain((element) => element);
-    for (let at = 0; at < changes.length; at += 2) emit(changes[at] as Value, changes[at + 1] as number);
+    const changes = this.feed.drain();
+    for (let at = 0; at < changes.length; at += 2) emit(changes[at], changes[at + 1] as number);
   }
 }
 

@@ -12,6 +12,7 @@ import { compileListener, compileNode, type NodeOptions } from './codegen/node.t
 import type { Program } from './codegen/program.ts';
 import type { Base } from './evaluator.ts';
 import { KeptIndexes } from './kept-indexes.ts';
+import { lookAhead } from './lookups.ts';
 import { partialAggregatorsOf } from './partial-aggregates.ts';
 import { recording, type SampleRecord } from './recorded-samples.ts';
 import { type Routed, reorderWhenSlow } from './reordering.ts';
@@ -146,6 +147,7 @@ export class Network extends Circuit<Node, Planned> implements Statistics {
   startProgram(node: DerivedNode, maintenance: Maintenance, unit: Unit, options?: NodeOptions): Started {
     const built = this.start<Routed>(compileNode(node, maintenance, options), unit);
     this.followData(node, maintenance, built, unit);
+    for (const trigger of maintenance.triggers) lookAhead(node, trigger, built, unit, (it) => this.relationOf(it));
     const parts = node.kind === 'reached' ? [] : Object.values(built.parts);
     const holders = [...parts, ...partialAggregatorsOf(this, node, maintenance, built, unit)];
     return { ...built, bytes: () => holders.reduce((sum, holder) => sum + holder.bytes(), 0) };

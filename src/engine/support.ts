@@ -7,6 +7,7 @@ export * from '../core/values/loops.ts';
 export * from '../core/values/primitives.ts';
 export { ForestLoad } from './state/batch.ts';
 export { bigCode } from './state/column.ts';
+export { Extreme } from './state/extreme.ts';
 export { Feed } from './state/feed.ts';
 export { Groups, StoredBag } from './state/groups.ts';
 export {

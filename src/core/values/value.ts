@@ -41,7 +41,7 @@ export function same(a: Value, b: Value): boolean {
   if (!Array.isArray(a) || !Array.isArray(b))
     return a instanceof BigDecimal && b instanceof BigDecimal && compare(a, b) === 0;
   if (a.length !== b.length) return false;
-  for (let i = 0; i < a.length; i++) if (a[i] !== b[i] && !same(a[i], b[i])) return false;
+  for (let i = 0; i < a.length; i++) if (a[i] !== b[i] && (typeof a[i] !== 'object' || !same(a[i], b[i]))) return false;
   return true;
 }
 

@@ -83,6 +83,7 @@ export class Batch {
   /** Makes all the changes, and forgets them. */
   applyTo(forest: Forest): void {
     const order = this.sorted();
+    forest.catchUp();
     if (forest.entries === 0) forest.reserve(this, order);
     for (let from = 0, to = 0; from < order.length; from = to) {
       to = this.endOfGroup(order, from);

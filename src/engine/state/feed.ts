@@ -16,22 +16,29 @@ export class Feed {
   /** The version of `source` at the first change. */
   private since: number | undefined;
 
-  /** Each row of `source` gives an element that no other row does, and changes at most once in a version. */
-  constructor(private readonly source?: { readonly version: number }) {}
+  /**
+   * Each row of `source` gives an element that no other row does, and changes at most once in a version. With `isFresh`,
+   * every element is an array that was made for the feed alone.
+   */
+  constructor(
+    private readonly source?: { readonly version: number },
+    readonly isFresh = false,
+  ) {}
 
   add(element: Value, weight: number): void {
     const { changes } = this;
     if (changes === null) {
-      this.changes = [element, weight];
+      // The usual change replaces one element by another, and `push` would make room for ten.
+      this.changes = [element, weight, null, 0];
       this.since = this.source?.version;
       this.onChange();
-      return;
-    }
-    if (changes.length === 2 && !same(changes[0], element)) {
-      // The usual change replaces one element by another, and `push` would make room for ten.
-      this.changes = [changes[0], changes[1], element, weight];
-      return;
-    }
+    } else if (changes.length === 4 && changes[3] === 0 && !same(changes[0], element)) {
+      changes[2] = element;
+      changes[3] = weight;
+    } else this.addTo(changes, element, weight);
+  }
+
+  private addTo(changes: Value[], element: Value, weight: number): void {
     for (let at = changes.length > FEW ? changes.length - 2 : 0; at < changes.length; at += 2) {
       if (!same(changes[at], element)) continue;
       (changes[at + 1] as number) += weight;
@@ -40,18 +47,20 @@ export class Feed {
     if (changes.push(element, weight) < this.nextNetting) return;
     checkMemory();
     net(changes);
-    compact(changes, (kept) => kept);
+    compact(changes);
     this.nextNetting = Math.max(2 * changes.length, FIRST_NETTING);
   }
 
-  /** Gives converted elements and weights in turn: each element once, unless its changes cancel out. */
-  drain(convert: (element: Value) => unknown): unknown[] {
+  /** Gives elements and weights in turn: each element once, unless its changes cancel out. */
+  drain(): Value[] {
     const { changes } = this;
     if (changes === null) return [];
     this.changes = null;
-    if (changes.length > MANY) checkMemory();
-    if (changes.length > FEW && !(this.source && this.source.version === this.since)) net(changes);
-    compact(changes, convert);
+    if (changes.length > FEW) {
+      if (changes.length > MANY) checkMemory();
+      if (!this.source || this.source.version !== this.since) net(changes);
+    }
+    compact(changes);
     return changes;
   }
 
@@ -85,13 +94,14 @@ function net(changes: Value[]): void {
   checkSize(distinct);
 }
 
-/** Drops the elements of weight 0, and converts the others in place. */
-function compact(changes: unknown[], convert: (element: Value) => unknown): void {
+/** Drops the elements of weight 0. */
+function compact(changes: Value[]): void {
   let kept = 0;
-  for (let at = 0; at < changes.length; at += 2) {
+  while (kept < changes.length && changes[kept + 1] !== 0) kept += 2;
+  for (let at = kept + 2; at < changes.length; at += 2) {
     if (changes[at + 1] === 0) continue;
-    changes[kept++] = convert(changes[at] as Value);
+    changes[kept++] = changes[at];
     changes[kept++] = changes[at + 1];
   }
-  if (kept < changes.length) changes.length = kept;
+  while (changes.length > kept) changes.pop();
 }

@@ -22,7 +22,10 @@ export function fillIndex(index: HashIndex, weights: NumberArray, end: number, c
   computeKeys(index, weights, 1, end);
   const { columns } = index;
   const bound = columns.length === 1 ? likelyBound(columns[0].all, weights, end, MAX_SPARSENESS * count + 16) : 0;
-  if (bound > 0) index.direct.data = new Int32Array(bound + (bound >> 4));
+  if (bound > 0) {
+    index.direct.data = new Int32Array(bound + (bound >> 4));
+    index.offset = (1 - columns[0].at(1)) | 0;
+  }
   chainRows(index, weights, 1, end, bound > 0 ? NO_LINKS : makeSlots(index, weights, end, count), 0);
 }
 

@@ -1,6 +1,7 @@
 import type { Value } from '../../core/values/value.ts';
 import { type CellKind, Column, NULL_CELL } from './column.ts';
 import type { Image } from './image.ts';
+import type { Lookahead } from './lookahead.ts';
 import { type Numbers, resized } from './numbers.ts';
 import { columnBit, EVERYTHING, Relation } from './relation.ts';
 import type { State } from './state.ts';
@@ -43,6 +44,7 @@ export class Table extends Relation {
     for (let i = 0; i < columns.length; i++) columns[i].fill(row, values[i]);
   };
   store = this.usualStore;
+  lookahead: Lookahead | null = null;
   /** Spare rows are kept apart from other free ones, so that they stay close together, and in the cache. */
   private spares: number[] = [];
   private sparesMade = 0;
@@ -140,6 +142,7 @@ export class Table extends Relation {
 
   /** `values` must have the row's key. */
   update(row: number, values: readonly Value[]): void {
+    this.lookahead?.beforeUpdate(row, values);
     this.state.beforeChange(this);
     const spare = this.blanked(this.allocateSpare());
     this.store(spare, values);
@@ -317,6 +320,7 @@ export class Table extends Relation {
     this.beginChange();
     this.weights.put(row, 1);
     this.size++;
+    this.lookahead?.beforeInsert(row);
     this.announce(row, EVERYTHING);
   }
 

@@ -55,6 +55,9 @@ export abstract class Trees implements Imaged {
     return cells[root] ^ cells[root + step] ^ cells[root + 2 * step] ^ cells[root + 3 * step];
   }
 
+  /** Makes the changes that a subclass has put off. */
+  catchUp(): void {}
+
   /** Fills an empty group with the batch's entries at `order[from]` up to `order[to]`, which ascend. */
   build(group: number, batch: Batch, order: Int32Array, from: number, to: number): void {
     const { arena, width } = this;

@@ -4,11 +4,12 @@ import { readsTime } from '../../core/typed/time.ts';
 import { isCollection, NEVER, resultRowType, showName, showType, type Type } from '../../core/typed/type.ts';
 import { unchanged, type Value } from '../../core/values/value.ts';
 import type { Emit } from '../../engine/evaluator.ts';
+import { FeedFollower } from '../../engine/keeper.ts';
 import { Feed } from '../../engine/state/feed.ts';
 import { type ChangeReader, READER_LIMITS } from '../feed/change-reader.ts';
 import { CommitFeed, type ReaderOptions } from '../feed/commit-feed.ts';
 import { type CommitId, newLocalId } from '../feed/commit-ids.ts';
-import { converterOf } from '../feed/converter.ts';
+import { converterOf, needsNoConversion } from '../feed/converter.ts';
 import { filterOf } from '../feed/filter.ts';
 import type { Weighted } from '../feed/value-map.ts';
 import type { Delta, Rows } from '../feed/view-commit.ts';
@@ -18,11 +19,6 @@ import { viewOrMirror } from './mirrors.ts';
 
 /** No name that a script declares starts so. The name of a loose topic is this, and that of a view or table. */
 const LOOSE = '\0';
-
-/** Its `convert` leaves core values as they are. */
-interface CoreFollowing extends Following {
-  readonly toHost: Following['convert'];
-}
 
 /**
  * Topics whose views may be redefined or dropped. Each takes its view's changes once, as core values, for its
@@ -142,17 +138,13 @@ export class Subscriptions extends Topics<Database> {
    * Another process may replace a stored view's pages, and `across` must then still read what the view was. So all that
    * reading it touches is brought into memory now, and stays.
    */
-  protected override follow(name: string): CoreFollowing | null {
+  protected override follow(name: string): Following | null {
     if (isLoose({ name })) {
       const view = this.viewOf(name);
-      return view ? { view, follower: this.database.follow(view), convert: unchanged, toHost: unchanged } : null;
+      return view ? { view, follower: this.database.follow(view), convert: unchanged } : null;
     }
-    const converting = super.follow(name);
-    const following = converting && {
-      ...converting,
-      convert: unchanged,
-      toHost: converterOf(rowTypeOf(converting.view)),
-    };
+    const plain = super.follow(name);
+    const following = plain && { ...plain, convert: converterFor(plain) };
     const { loader } = this.database;
     if (!following || !loader) return following;
     const { follower } = following;
@@ -170,16 +162,10 @@ export class Subscriptions extends Topics<Database> {
     return following;
   }
 
-  protected override post(topic: Topic, changes: unknown[]): void {
-    if (changes.length === 0) return;
-    const { view, toHost } = topic.following as CoreFollowing;
-    if (this.feeds.size > 0 && this.feeds.has(topic)) {
-      this.announce(topic, { type: rowTypeOf(view), changes: changes as Value[], former: null });
-      return;
-    }
-    // No reader shares these changes, so the subscribers' rows can take their place.
-    for (let at = 0; at < changes.length; at += 2) changes[at] = toHost(changes[at] as Value);
-    super.post(topic, changes);
+  protected override post(topic: Topic, changes: Value[]): void {
+    if (this.feeds.size > 0 && this.feeds.has(topic))
+      this.announce(topic, { type: rowTypeOf(topic.following?.view), changes, former: null });
+    else super.post(topic, changes);
   }
 
   private announce(topic: Topic, delta: Delta): void {
@@ -188,7 +174,7 @@ export class Subscriptions extends Topics<Database> {
     const feed = this.feeds.get(topic);
     if (feed) this.staged.push([feed, delta]);
     if (feed && topic.subscriptions.length === 1) return;
-    super.post(topic, former ? netted(converted(former).concat(converted(delta))) : converted(delta));
+    this.send(topic, former ? netted(converted(former).concat(converted(delta))) : converted(delta));
   }
 
   /** Feeds hear of a commit at once, so that a reader that starts before the subscribers are told does not get it twice. */
@@ -245,14 +231,13 @@ export class Subscriptions extends Topics<Database> {
         if (topic.following?.view === this.viewOf(topic.name)) continue;
         const following = this.follow(topic.name);
         if (isLoose(topic)) {
-          moves.set(topic, { following, after: () => [] });
+          moves.set(topic, { following, after() {} });
           this.feeds.get(topic)?.restart(rowTypeOf(following?.view));
           continue;
         }
-        const after = (last: unknown[]) => {
-          const changes = (last as Value[]).concat(leaving.changes);
+        const after = (last: Value[]) => {
+          const changes = last.concat(leaving.changes);
           this.announce(topic, difference({ type: leaving.type, changes }, entering));
-          return [];
         };
         moves.set(topic, { following, after });
         const leaving = this.contentsOf(topic.following, -1);
@@ -283,6 +268,13 @@ export class Subscriptions extends Topics<Database> {
     this.database.loader?.loadWhole(following.view);
     read(this.database, following.view, () => {});
   }
+}
+
+function converterFor({ view, follower }: Following): Following['convert'] {
+  const type = rowTypeOf(view);
+  return follower instanceof FeedFollower && follower.feed.isFresh && needsNoConversion(type)
+    ? unchanged
+    : converterOf(type);
 }
 
 function read({ unchecked }: Database, view: ViewSchema, emit: Emit): void {
@@ -327,7 +319,7 @@ function difference(leaving: Rows, entering: Rows): Delta {
 function summed(...lists: Weighted[]): Weighted {
   const feed = new Feed();
   for (const list of lists) for (let at = 0; at < list.length; at += 2) feed.add(list[at], list[at + 1] as number);
-  return feed.drain(unchanged) as Value[];
+  return feed.drain();
 }
 
 function converted({ type, changes }: Rows): unknown[] {

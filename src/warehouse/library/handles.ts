@@ -42,9 +42,8 @@ function arrowOf({ arrow }: Session): ArrowCalls {
 
 /** Bytes, or a table or record batch of apache-arrow or flechette. */
 function isArrow(input: unknown): boolean {
-  const { byteLength, getChildAt } = (input ?? {}) as Record<string, unknown>;
-  if (byteLength !== undefined && (ArrayBuffer.isView(input) || input instanceof ArrayBuffer)) return true;
-  return typeof getChildAt === 'function';
+  if (ArrayBuffer.isView(input) || input instanceof ArrayBuffer) return true;
+  return typeof (input as { getChildAt?: unknown } | null)?.getChildAt === 'function';
 }
 
 /** The calls that the library and compiled modules have in common. */

@@ -106,8 +106,8 @@ function compared(database: Database, old: ViewSchema, view: ViewSchema, changes
   eachRow(database, view, (row, copies) => add(converters[1](row), copies));
   return () => {
     eachRow(database, old, (row, copies) => add(converters[0](row), -copies));
-    const net = feed.drain(unchanged);
-    for (let at = 0; at < net.length; at += 2) changes.add(net[at] as Value, net[at + 1] as number);
+    const net = feed.drain();
+    for (let at = 0; at < net.length; at += 2) changes.add(net[at], net[at + 1] as number);
   };
 }
 

@@ -1,6 +1,7 @@
 import { toHost } from '../../core/conversions/to-host.ts';
 import type { ViewSchema } from '../../core/typed/schema.ts';
 import { resultRowType } from '../../core/typed/type.ts';
+import { unchanged, type Value } from '../../core/values/value.ts';
 import type { Follower } from '../../engine/evaluator.ts';
 import { FeedFollower } from '../../engine/keeper.ts';
 import type { Store } from '../tables/store.ts';
@@ -11,6 +12,7 @@ export type Subscriber = (row: unknown, weight: number) => void;
 export interface Following {
   readonly view: ViewSchema;
   readonly follower: Follower;
+  /** Gives the form in which subscribers get a row. */
   readonly convert: ReturnType<typeof toHost>;
 }
 
@@ -40,8 +42,8 @@ interface Delivery {
 /** Takes a topic from one definition of its view to another. */
 export interface Move {
   readonly following: Following | null;
-  /** What subscribers are told, given the last changes under the old definition. */
-  after(changes: unknown[]): unknown[];
+  /** Tells subscribers, given the last changes under the old definition. */
+  after(changes: Value[]): void;
 }
 
 /** Tells subscribers of the committed changes to views. */
@@ -92,10 +94,12 @@ export class Topics<S extends Store = Store> {
       this.isDueInOrder = true;
       for (let i = 0; i < due.length; i++) {
         const topic = due[i];
-        const changes = this.changesOf(topic);
+        const changes = changesOf(topic.following?.follower);
         const move = moves?.get(topic);
-        this.post(topic, move ? move.after(changes) : changes);
-        if (move) this.switchTo(topic, move.following);
+        if (move) {
+          move.after(changes);
+          this.switchTo(topic, move.following);
+        } else if (changes.length > 0) this.post(topic, changes);
       }
       this.dismissFed();
       confirm?.();
@@ -142,8 +146,16 @@ export class Topics<S extends Store = Store> {
     this.delivering = false;
   }
 
-  protected post({ subscriptions }: Topic, changes: unknown[]): void {
-    if (changes.length > 0) this.deliveries.push({ subscriptions, changes });
+  /** Takes changes that nothing else holds, so the subscribers' rows can take their place. */
+  protected post(topic: Topic, changes: Value[]): void {
+    const { convert } = topic.following as Following;
+    if (convert !== unchanged)
+      for (let at = 0; at < changes.length; at += 2) changes[at] = convert(changes[at]) as Value;
+    this.send(topic, changes);
+  }
+
+  protected send({ subscriptions }: Topic, changes: unknown[]): void {
+    this.deliveries.push({ subscriptions, changes });
   }
 
   /** For a topic whose last subscriber has left. */
@@ -155,7 +167,7 @@ export class Topics<S extends Store = Store> {
   protected switchTo(topic: Topic, following: Following | null): void {
     topic.following?.follower.close();
     topic.following = following;
-    if (following?.follower instanceof FeedFollower) following.follower.onChange = () => this.makeDue(topic);
+    if (following?.follower instanceof FeedFollower) following.follower.feed.onChange = () => this.makeDue(topic);
     if (following) this.makeDue(topic);
   }
 
@@ -196,16 +208,15 @@ export class Topics<S extends Store = Store> {
     }
     while (due.length > kept) due.pop();
   }
-
-  private changesOf({ following }: Topic): unknown[] {
-    if (!following) return [];
-    const { follower, convert } = following;
-    return follower instanceof FeedFollower ? follower.feed.drain(convert) : askedOf(follower, convert);
-  }
 }
 
-function askedOf(follower: Follower, convert: Following['convert']): unknown[] {
-  const changes: unknown[] = [];
-  follower.changes((element, weight) => changes.push(convert(element), weight));
+function changesOf(follower: Follower | undefined): Value[] {
+  if (follower instanceof FeedFollower) return follower.feed.drain();
+  return follower ? askedOf(follower) : [];
+}
+
+function askedOf(follower: Follower): Value[] {
+  const changes: Value[] = [];
+  follower.changes((element, weight) => changes.push(element, weight));
   return changes;
 }

@@ -70,7 +70,8 @@ export function newAccumulator(
   const [keeper, fraction] = [keeperOf(measure, all), JSON.stringify(measure.fraction)];
   if (keeper !== measure)
     return `new ${program.support('SharedMiddles')}(() => groups.measures[${all.indexOf(keeper)}], ${fraction})`;
-  const make = `new ${program.support(ACCUMULATORS[kind])}`;
+  const isExtreme = kind === 'first' && inputs.length > 0 && !onlyGrows;
+  const make = `new ${program.support(isExtreme ? 'Extreme' : ACCUMULATORS[kind])}`;
   switch (ACCUMULATES[kind]) {
     case 'count':
       return `${make}(${filter === null ? 'groups.counts' : `groups.attach(new ${program.support('Numbers')}())`})`;
@@ -78,7 +79,9 @@ export function newAccumulator(
       return `${make}(groups)`;
     case 'entries': {
       const kinds = JSON.stringify(inputs.map((input) => (types[input] ? cellKind(types[input]) : 'coded')));
-      const last = kind === 'middles' ? `, ${fraction}` : kind === 'first' && onlyGrows ? ', 1' : '';
+      const fromEnd = all.slice(all.indexOf(measure)).flatMap(({ results }) => results).length;
+      const ofFirst = isExtreme ? `, groups, groups.columns.at(-${fromEnd})` : onlyGrows ? ', 1' : '';
+      const last = kind === 'middles' ? `, ${fraction}` : kind === 'first' ? ofFirst : '';
       return `${make}(unit, ${kinds}, [${descending}]${last})`;
     }
   }
@@ -135,5 +138,5 @@ function addToMeasure(scope: Scope, name: string, { kind }: Measure, inputs: Sca
     return `${inputs[0].type.nullable ? `${term} !== null && ` : ''}${name}.add(${rowAndWeight}, ${term})`;
   }
   writeEntry(scope, name, inputs);
-  return `${name}.add(${rowAndWeight})`;
+  return `${name}.${kind === 'first' && scope.program.listens ? 'offer' : 'add'}(${rowAndWeight})`;
 }

@@ -5,9 +5,8 @@ import type { Operator } from './operator.ts';
 export const FEED: Operator<FeedNode> = {
   declare(program, node) {
     const source = distinctSource(node);
-    return {
-      output: program.declare('self', `new ${program.support('Feed')}(${source ? program.relation(source) : ''})`),
-    };
+    const settings = source ? [program.relation(source), node.blocks[0].outputs[0].op === 'array'] : [];
+    return { output: program.declare('self', `new ${program.support('Feed')}(${settings})`) };
   },
 
   writeAdd(scope, _node, part, [element], weight) {
