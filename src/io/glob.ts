@@ -2,15 +2,16 @@
 
 import { readdir, realpath, stat } from 'node:fs/promises';
 import path from 'node:path';
-import picomatch from 'picomatch';
 import { Failure } from '../core/values/failure.ts';
 import { isMissing } from './errors.ts';
 import { WILDCARD } from './files.ts';
+import { matcherOf } from './wildcards.ts';
 
 const EXTENSION = /\.[a-z][a-z\d]*$/i;
+/** Like `**.csv`, which is short for files of that kind at any depth. */
+const ANY_DEPTH = /^\*\*((?:\.\w+)+)$/;
 const MAX_LENGTH = 10_000;
 const MAX_WILDCARDS = 100;
-const MAX_RANGE = 10_000;
 
 export interface Matches {
   /** The folder that the pattern names before its first wildcard. */
@@ -41,7 +42,7 @@ export async function matchGlob(
   const steps = fixed < 0 ? [] : all.slice(fixed);
   const members: string[] = [];
   if (steps.length === 0) return { base, members };
-  const isMatch = matcherOf(steps.join('/'));
+  const isMatch = matcherOf(steps.join('/').replace(ANY_DEPTH, '**/*$1'));
   const leadsOn = folderTest(steps);
 
   async function search(within: string, above: readonly string[]): Promise<void> {
@@ -64,25 +65,6 @@ export async function matchGlob(
   const mayBeFolder = (member: string) => !EXTENSION.test(member) && leadsOn(member);
   await search('', []);
   return { base, members: members.sort() };
-}
-
-/** Parentheses, `+`, `"` and a leading `!` mean only themselves. */
-function matcherOf(pattern: string): (text: string) => boolean {
-  const escaped = pattern.replace(/\\.|[()+"]|^!/gs, (text) => (text.length > 1 ? text : `\\${text}`));
-  return picomatch(escaped, { posix: true, expandRange: (...parts: unknown[]) => rangeExpression(parts.slice(0, -1)) });
-}
-
-/** The regular expression for `{1..12}`, `{01..12}` or `{a..f}`. The library would take the ends for single characters. */
-function rangeExpression(ends: readonly unknown[]): string {
-  const written = ends.join('..');
-  if (/^([a-z]\.\.[a-z]|[A-Z]\.\.[A-Z])$/.test(written)) return `[${ends.toSorted().join('-')}]`;
-  const [low, high] = ends.map(Number).sort((a, b) => a - b);
-  if (!/^\d{1,15}\.\.\d{1,15}$/.test(written) || high - low >= MAX_RANGE) {
-    const message = `a range in a glob must be of letters, or of at most ${MAX_RANGE.toLocaleString('en-US')} whole numbers`;
-    throw new Failure('bad-glob', message, 'write it as {a..f}, {1..12} or {01..12}');
-  }
-  const width = /\b0\d/.test(written) ? Math.max(...ends.map((end) => String(end).length)) : 0;
-  return `(?:${Array.from({ length: high - low + 1 }, (_, i) => String(low + i).padStart(width, '0')).join('|')})`;
 }
 
 /** Tells whether a folder is worth searching. Below a `**` it says yes to every folder that is not hidden. */

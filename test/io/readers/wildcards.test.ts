@@ -1,0 +1,37 @@
+import { expect, test } from 'vitest';
+import { matchGlob } from '../../../src/io/glob.ts';
+import { matcherOf } from '../../../src/io/wildcards.ts';
+import { folderWith } from '../../support/folder.ts';
+
+test.each([
+  ['*.csv', 'a.csv a.b.csv', '.a.csv .csv d/a.csv a.csv.gz'],
+  ['**/a', 'a d/a d/e/a', '.d/a d/.e/a ba'],
+  ['d/**', 'd/a d/e/a', 'd d/.a e/a'],
+  ['d**/a', 'd/a de/a', 'd/e/a'],
+  ['?x', 'ax 😀x', '.x x aax'],
+  ['[!a-c]', 'd 😀', 'b /'],
+  ['[]a-]', '] a -', 'b'],
+  ['[[:digit:]x]', '7 x', 'd :'],
+  ['[ab]', 'a [ab]', 'ab'],
+  ['{a,{b,c/**}}', 'a b c/d/e', 'c ab'],
+  ['a{,.b}', 'a a.b', 'a.'],
+  ['{a}{b,*', '{a}{b,c', 'ab'],
+  ['\\*(a|b)+', '*(a|b)+', 'a *a'],
+  ['{8..11}{1..2}', '81 112', '11 121 081'],
+])('%s matches %s, and not %s', (pattern, matched, others) => {
+  const paths = `${matched} ${others}`.split(' ');
+  expect(paths.filter(matcherOf(pattern)).join(' ')).toBe(matched);
+});
+
+test('many stars and choices never make it go back', () => {
+  for (const pattern of ['*a'.repeat(99), '{a,aa}'.repeat(100), '{*,a*}'.repeat(33)]) {
+    expect(matcherOf(`${pattern}b`)('a'.repeat(150))).toBe(false);
+    expect(matcherOf(pattern)('a'.repeat(150))).toBe(true);
+  }
+  expect(matcherOf(`${'**/a/'.repeat(49)}b`)('a/'.repeat(200))).toBe(false);
+});
+
+test('two stars before an extension match at any depth', async () => {
+  const { members } = await matchGlob(folderWith({ 'a.csv': '', 'd/b.csv': '', 'd/c.tsv': '' }), '**.csv');
+  expect(members).toEqual(['a.csv', 'd/b.csv']);
+});
