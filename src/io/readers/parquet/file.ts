@@ -1,5 +1,4 @@
 import { isUtf8 } from 'node:buffer';
-import { crc32 } from 'node:zlib';
 import {
   type AsyncBuffer,
   asyncBufferFromFile,
@@ -11,18 +10,17 @@ import {
   type SchemaElement,
   type SchemaTree,
 } from 'hyparquet';
-import { parquetHeader } from 'hyparquet/src/column.js';
-import { compressors } from 'hyparquet-compressors';
 import { escapeControls } from '../../../core/diagnostics/display.ts';
 import { FLOAT } from '../../../core/typed/type.ts';
 import { Failure } from '../../../core/values/failure.ts';
 import { reserveMemory } from '../../../core/values/limits.ts';
 import { unreadable } from '../../errors.ts';
 import type { DataFile } from '../../files.ts';
-import { showText } from '../../messages.ts';
 import { fixedHeading, type Heading } from '../headers.ts';
+import { codecs } from './codecs.ts';
 import { isText, leafOf } from './leaves.ts';
 import { type Notes, readNotes } from './notes.ts';
+import { type Chunk, checkPages } from './pages.ts';
 import { keyAt } from './schema.ts';
 
 const MAX_FOOTER_BYTES = 128 * 1024 * 1024;
@@ -54,7 +52,7 @@ export class ParquetFile {
   readonly rowCount: number;
   private readonly bare: FileMetaData;
   /** For each column, what all the row groups hold of its leaves. */
-  private readonly chunks: ColumnMetaData[][];
+  private readonly chunks: Chunk[][];
 
   static async open(file: DataFile): Promise<ParquetFile> {
     if (file.gzip)
@@ -84,14 +82,16 @@ export class ParquetFile {
     this.bare = { ...metadata, schema: bareElements(root, 'root') };
     this.chunks = this.columns.map(() => []);
     const leaves = this.columns.flatMap((column, i) => leafPaths(column, [i]));
-    for (const { columns } of metadata.row_groups) {
+    for (const { columns, num_rows } of metadata.row_groups) {
       for (const [i, path] of leaves.entries()) {
         const chunk = columns[i].meta_data as ColumnMetaData;
         // The decoder would start a read that fails and never await it, which ends the process.
         if (!(Number.isInteger(startOf(chunk)) && chunk.total_compressed_size >= 0))
           throw new Error('a column has no place in it');
         chunk.path_in_schema = path.map(keyAt);
-        this.chunks[path[0]].push(chunk);
+        const nodes = [root];
+        for (const position of path) nodes.push(nodes[nodes.length - 1].children[position]);
+        this.chunks[path[0]].push({ ...chunk, nodes, rowCount: Number(num_rows) });
       }
     }
   }
@@ -113,9 +113,16 @@ export class ParquetFile {
         throw tooLarge(file, 'a column of one row group holds more than 2 GiB or 200 million values');
       }
     }
-    for (const column of columns) await decoding(file, () => this.testChecksums(column));
+    for (const column of columns) await decoding(file, () => this.checkColumn(column));
     const keys = columns.map(keyAt);
-    const settings = { file: this.bytes, metadata: this.bare, columns: keys, compressors, parsers, utf8: false };
+    const settings = {
+      file: this.bytes,
+      metadata: this.bare,
+      columns: keys,
+      compressors: codecs,
+      parsers,
+      utf8: false,
+    };
     const scan = await decoding(file, () => parquetScan(settings));
     // The decoder makes all the strings of a row group at once.
     const texts = columns.flatMap((column) => this.chunks[column]).filter(({ type }) => type === 'BYTE_ARRAY');
@@ -134,10 +141,13 @@ export class ParquetFile {
     }
   }
 
-  private async testChecksums(column: number): Promise<void> {
+  private async checkColumn(column: number): Promise<void> {
     for (const chunk of this.chunks[column]) {
-      if (chunk.num_values > 0 && !(await hasSoundPages(this.bytes, chunk)))
-        throw new Error(`a page of column ${showText(this.columns[column].element.name)} fails its checksum`);
+      const [start, size] = [startOf(chunk), Number(chunk.total_compressed_size)];
+      checkPages(
+        new Uint8Array(chunk.num_values > 0 ? await this.bytes.slice(start, start + size) : new ArrayBuffer(0)),
+        chunk,
+      );
     }
   }
 }
@@ -187,17 +197,3 @@ function isWellFormed({ name, logical_type: logical, scale }: SchemaElement): bo
 }
 
 const startOf = (chunk: ColumnMetaData) => Number(chunk.dictionary_page_offset || chunk.data_page_offset);
-
-/** Whether every page of a column chunk has no CRC-32 in its header, or the right one. The decoder does not test them. */
-async function hasSoundPages(file: AsyncBuffer, chunk: ColumnMetaData): Promise<boolean> {
-  const start = startOf(chunk);
-  const bytes = await file.slice(start, start + Number(chunk.total_compressed_size));
-  const reader = { view: new DataView(bytes), offset: 0 };
-  while (reader.offset < bytes.byteLength - 1) {
-    const { crc, compressed_page_size: size } = parquetHeader(reader);
-    const page = new Uint8Array(bytes, reader.offset, size);
-    if (crc !== undefined && crc >>> 0 !== crc32(page)) return false;
-    reader.offset += page.length;
-  }
-  return true;
-}

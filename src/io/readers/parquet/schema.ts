@@ -48,7 +48,9 @@ export function columnDecoder(column: SchemaTree, notes: Notes, assumeNulls: boo
     if (children.length === 0) {
       const leaf = leafOf(element, note);
       if (!leaf) throw unsupported(annotation);
-      return leaf.type === FLOAT ? floats(leaf) : { type: () => leaf.type, datum: leaf.datum as FieldDecoder['datum'] };
+      return leaf.type === FLOAT
+        ? floats(leaf)
+        : { type: () => leaf.type, datum: (stored) => leaf.datum(present(stored)) };
     }
     const [repeated] = children;
     if (
@@ -67,6 +69,12 @@ export function columnDecoder(column: SchemaTree, notes: Notes, assumeNulls: boo
   }
 }
 
+/** The library gives undefined for an entry that a dictionary lacks. */
+function present(stored: unknown): never {
+  if (stored === undefined) throw new Error('a value is missing');
+  return stored as never;
+}
+
 /** NaN and the infinities are null, even where the schema allows no null. */
 function floats(leaf: Leaf): FieldDecoder {
   let hasNull = false;
@@ -74,7 +82,7 @@ function floats(leaf: Leaf): FieldDecoder {
     type: () => nullable(FLOAT, hasNull),
     datum(stored) {
       hasNull ||= !Number.isFinite(stored);
-      return leaf.datum(stored as never);
+      return leaf.datum(present(stored));
     },
   };
 }
