@@ -126,7 +126,7 @@ class PageCheck {
     if (most === 0) return count;
     const width = 32 - Math.clz32(most);
     this.runs(readerOf(bytes), width, count);
-    const levels = new Uint16Array(count);
+    const levels = width > 8 ? new Uint32Array(count) : new Uint8Array(count);
     readRleBitPackedHybrid(readerOf(bytes), width, levels, bytes.length);
     let found = 0;
     for (let i = 0; i < count; i++) {
