@@ -5,6 +5,7 @@ import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { globSync } from 'tinyglobby';
+import { compileKernels, KERNELS } from './compile-kernels.mjs';
 
 export const root = fileURLToPath(new URL('..', import.meta.url));
 
@@ -22,6 +23,16 @@ const rawText = {
     bundler.onLoad({ filter: /./, namespace: 'raw' }, async ({ path: file }) => ({
       contents: await readFile(path.join(root, file)),
       loader: 'text',
+    }));
+  },
+};
+
+const kernels = {
+  name: 'kernels',
+  setup(bundler) {
+    bundler.onLoad({ filter: KERNELS }, async ({ path: file }) => ({
+      contents: compileKernels(await readFile(file, 'utf8')),
+      loader: 'ts',
     }));
   },
 };
@@ -79,7 +90,7 @@ export function bundle(entry, { plugins = [], define, ...options }) {
     platform: 'node',
     target: 'node20',
     external: Object.keys({ ...dependencies, ...optionalDependencies }),
-    plugins: [rawText, lazyChildProcess, modernBuffers, ...plugins],
+    plugins: [rawText, kernels, lazyChildProcess, modernBuffers, ...plugins],
     alias: { 'lodash-es': './scripts/native-lodash.mjs' },
     define: { ENGINE_DIGEST: JSON.stringify(engineDigest()), ...define },
     logLevel: 'warning',

@@ -23,6 +23,7 @@ import type { Relation } from './state/relation.ts';
 import type { State } from './state/state.ts';
 import type { Unit } from './state/unit.ts';
 import * as support from './support.ts';
+import { canLoadByVectors, loadByVectors } from './vectors/load.ts';
 
 export interface Started extends Built {
   /** The memory that the node takes, with any partial aggregates that it has. */
@@ -175,9 +176,17 @@ export class Network extends Circuit<Node, Planned> implements Statistics {
     const maintenance = standsAlone
       ? { loads: [], triggers: [] }
       : planMaintenance(node, once ? this : this.statisticsFor(node, true), once);
-    const built = this.startProgram(node, maintenance, unit, { isLarge });
+    const built = this.startLoadable(node, maintenance, unit, isLarge);
     const load = () => store?.restore(node, built, once) || this.fill({ ...built, node, maintenance });
     return { ...built, load, node, maintenance };
+  }
+
+  /** As `startProgram`. A large node is loaded by vectors if it can be, and then has no code for that. */
+  private startLoadable(node: DerivedNode, maintenance: Maintenance, unit: Unit, isLarge: boolean): Started {
+    if (!isLarge || this.invests || !canLoadByVectors(node, maintenance))
+      return this.startProgram(node, maintenance, unit, { isLarge });
+    const built = this.startProgram(node, { ...maintenance, loads: [] }, unit);
+    return { ...built, load: () => loadByVectors(node, maintenance, built.parts, this, this.state) };
   }
 
   private inputRows({ blocks }: DerivedNode): number {

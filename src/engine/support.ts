@@ -26,6 +26,5 @@ export { Found, useOrdering } from './state/ordering.ts';
 export { RangeJoin } from './state/range-join.ts';
 export { Reached } from './state/reached.ts';
 export { scanRows, scanWithin, totalWeight } from './state/scan.ts';
-export { Tabulation } from './state/tabulation.ts';
 export { Top } from './state/top.ts';
 export { Window } from './state/window.ts';

@@ -1,31 +1,103 @@
-import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
+import { compileKernels } from '../../scripts/compile-kernels.mjs';
+import { mix } from '../../src/core/values/hash.ts';
 import { tuning } from '../../src/engine/state/build-threshold.ts';
-import { Tabulation } from '../../src/engine/state/tabulation.ts';
+import { CHUNKS } from '../../src/engine/vectors/chunk.ts';
+import { Grouping } from '../../src/engine/vectors/grouping.ts';
+import { Scratch } from '../../src/engine/vectors/scratch.ts';
 import { open } from '../../src/index.ts';
 
 const usual = { ...tuning };
+const { length } = CHUNKS;
 
 beforeEach(() => {
-  Object.assign(tuning, { leastLoad: 100 });
+  tuning.leastLoad = 100;
+  CHUNKS.length = 32;
 });
 
 afterEach(() => {
   Object.assign(tuning, usual);
+  CHUNKS.length = length;
   vi.restoreAllMocks();
 });
 
-test('a tabulated load keeps totals exact beyond 2^53, under keys of every kind', async () => {
+/** Declares the views, which `verify` compares with the interpreter after their loads and after a change. */
+async function check(tables: string, views: string[], change: string) {
   const db = await open();
-  const finish = vi.spyOn(Tabulation.prototype, 'finish');
-  await db.run(`
-    table t (id: Int key, k: Int?, x: Int?);
-    insert into t
-      [ {i, if i mod 7 = 0 then null else (i mod 5 - 1) * (if i mod 3 = 0 then 100000000000000000000 else 1)
-      , if i mod 11 = 0 then null else if i mod 97 = 0 then -100000000000000000000 else 4000000000000001 + i}
-      | i <- range 1 300 ];
-    view v = [(k, rows: size r, known: count r.x, total: sum r.x, doubled: sum [2 * y.x | y <- r]) | r <- t; group by r.k];
-    verify;
-    delete from t r where r.id mod 4 != 0;
-    verify;`);
-  expect(finish).toHaveBeenCalled();
+  await db.run(tables);
+  const finish = vi.spyOn(Grouping.prototype, 'finish');
+  for (const [i, view] of views.entries()) {
+    finish.mockClear();
+    await db.run(`view v${i} = ${view}; verify; drop v${i};`);
+    expect(finish, view).toHaveBeenCalled();
+  }
+  await db.run(`${views.map((view, i) => `view v${i} = ${view};`).join('\n')} ${change}; verify;`);
+}
+
+const BIG = '100000000000000000000';
+
+describe.each(['in the slab', 'once the slab is full'])('a load by vectors %s', (where) => {
+  beforeEach(() => {
+    if (where === 'in the slab') return;
+    vi.spyOn(Scratch.prototype, 'ints').mockImplementation((size) => new Int32Array(size).fill(-7));
+    vi.spyOn(Scratch.prototype, 'doubles').mockImplementation((size) => new Float64Array(size).fill(0.5));
+  });
+
+  test('keeps numbers exact beyond 2^53, under keys of every kind', () =>
+    check(
+      `table t (id: Int key, k: Int?, x: Int?, f: Float?);
+      insert into t
+        [ { i, if i < 70 then i mod 5 else if i mod 7 = 0 then null else (i mod 5 - 1) * (if i mod 3 = 0 then ${BIG} else 1)
+          , if i mod 11 = 0 then null else if i mod 97 = 0 then -${BIG} - i else 4000000000000001 + i
+          , if i mod 13 = 0 then null else (i mod 9) / 4 }
+        | i <- range 1 300 ];
+      delete from t r where r.id mod 17 = 0;`,
+      [
+        '[(k, rows: size r, known: count r.x, total: sum r.x, doubled: sum [2 * y.x | y <- r]) | r <- t; group by r.k]',
+        '[(f, least: min r.x, most: max r.k) | r <- t; group by r.f]',
+        '[(a: r.x - r.k, b: r.x + r.x + r.x, c: r.x - (r.x + 1), d: r.k * 0) | r <- t; r.id > 20]',
+        'sum [r.id | r <- t; r.x < 4000000000000200]',
+        'sum [r.id | r <- t; not (r.k <= 1)]',
+        'sum [r.id | r <- t; r.k < r.x; r.f < 1.5]',
+        `sum [r.id | r <- t; r.k = 2 * ${BIG}]`,
+        'sum [r.id | r <- t; r.id < 5000000000; not (r.id > 5000000000)]',
+        'take 7 [(r.id, r.x) | r <- t; order by r.x, r.id]',
+        'sum [b.id | a <- t; b <- t; b.k = a.id - 2]',
+      ],
+      'delete from t r where r.id mod 4 != 0',
+    ));
+
+  test('tells apart keys whose hashes are equal', () => {
+    const first = (a: number) => mix(0, a) ^ (mix(0, a) >>> 15);
+    const pairs = Array.from({ length: 60 }, (_, a) => [a, first(a) ^ (a % 3)]);
+    expect(new Set(pairs.map(([a, b]) => mix(mix(0, a), b))).size).toBe(3);
+    return check(
+      `table t (a: Int key, b: Int key); table u (a: Int, b: Int, n: Int);
+      insert into t [${pairs.slice(20).map((pair) => `{${pair}}`)}];
+      insert into u [{a, b, n} | n <- range 1 3; {a, b} <- [${pairs.map((pair) => `{${pair}}`)}]];`,
+      ['[(a, b, n: sum r.n) | r <- u; group by r.a, r.b]', '[(r.n, s.a) | r <- u; s <- t; s.a = r.a; s.b = r.b]'],
+      'delete from u r where r.n = 2 or r.a mod 2 = 0',
+    );
+  });
+
+  test('follows chains that are longer than a chunk, and multiplies weights', () =>
+    check(
+      `table t (id: Int key, g: String); table u (g: String, n: Int);
+      insert into t [{i, 'g' ++ toString (i mod 3)} | i <- range 1 150];
+      insert into u [{'g' ++ toString (i mod 4), i mod 2} | i <- range 1 120];
+      view copies = [(r.g, n: r.n + 1) | r <- u; r.n >= 0];`,
+      [
+        '[(g, total: sum c.n, some: any (lambda x. x.n > 1) c) | r <- t; c <- copies; c.g = r.g; group by r.g]',
+        "[(k: upper r.g, s.n) | r <- t; r.id < 9; s <- u; s.g = r.g; not (like '%2' s.g)]",
+      ],
+      'delete from t r where r.id mod 2 = 0',
+    ));
+});
+
+test('a kernel that goes beyond what can be compiled fails the build', () => {
+  const kernel = (body: string) => () =>
+    compileKernels(`export function f(a: Int32Array, b: Float64Array) { ${body} }`);
+  expect(kernel('b[0] = a[0] + 1;')).not.toThrow();
+  for (const body of ['a[0] = b[0];', 'a[0] = a[1] / 2;', 'b[0] = 0.5;', 'for (const x of a) b[0] = x;'])
+    expect(kernel(body)).toThrow('cannot be compiled');
 });

@@ -4,6 +4,7 @@ import { appendFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect } from 'vitest';
 import { tuning } from '../../src/engine/state/build-threshold.ts';
+import { CHUNKS } from '../../src/engine/vectors/chunk.ts';
 import { switchedOff } from '../../src/plan/rule.ts';
 import { sampling } from '../../src/warehouse/database/unstored-views.ts';
 import { OPTIONAL_RULES, switchOff } from '../support/rules.ts';
@@ -36,6 +37,7 @@ const RELOADING = { leastBatch: 1, batchShare: 0 };
 export const DEFERRING = { textSample: 1, newShare: 0, readShare: 1, rowsBeforeCompiling: 2 };
 /** Under these, every load counts as large, and any two rows are inserted as a block. */
 const LOADING_IN_BULK = { leastLoad: 0, leastBlock: 2 };
+const USUAL_CHUNKS = { ...CHUNKS };
 const USUAL_TUNING = { ...tuning };
 const USUAL_SAMPLING = { ...sampling };
 
@@ -58,6 +60,7 @@ export async function forEachSeed(runs: number, check: (random: Random, seed: nu
     if (seed % 3 === 0) Object.assign(tuning, RELOADING);
     if (seed % 7 < 4) Object.assign(tuning, DEFERRING);
     if (seed % 11 < 8) Object.assign(tuning, LOADING_IN_BULK);
+    if (seed % 11 < 4) CHUNKS.length = 1 + (seed % 11);
     if (seed % 4 < 2) sampling.leastRows = 0;
     currentSeed = seed;
     drawRules();
@@ -69,6 +72,7 @@ export async function forEachSeed(runs: number, check: (random: Random, seed: nu
     } finally {
       Object.assign(tuning, USUAL_TUNING);
       Object.assign(sampling, USUAL_SAMPLING);
+      Object.assign(CHUNKS, USUAL_CHUNKS);
       currentSeed = 0;
       switchOff([]);
     }

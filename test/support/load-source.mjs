@@ -19,6 +19,9 @@ export async function load(url, context, next) {
   if (!loader || url.includes('/node_modules/')) return next(url, context);
   const sourcefile = fileURLToPath(url);
   const options = { loader, sourcefile, format: 'esm', target: 'node20', sourcemap: 'inline', sourcesContent: false };
-  const { code } = await transform(await readFile(sourcefile), options);
+  let source = await readFile(sourcefile, 'utf8');
+  if (url.endsWith('/vectors/kernels.ts'))
+    source = (await import('../../scripts/compile-kernels.mjs')).compileKernels(source);
+  const { code } = await transform(source, options);
   return { format: 'module', source: code, shortCircuit: true };
 }

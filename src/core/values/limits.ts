@@ -81,6 +81,12 @@ export function tick(): void {
   if (--stepsUntilInterruptCheck <= 0) checkInterrupt();
 }
 
+/** As so many calls of `tick`. */
+export function tickMany(count: number): void {
+  stepsUntilInterruptCheck -= count;
+  if (stepsUntilInterruptCheck <= 0) checkInterrupt();
+}
+
 /** How many times `tick` has been called in this process. */
 export function turns(): number {
   return turnsUntilLastCheck + STEPS_BETWEEN_INTERRUPT_CHECKS - stepsUntilInterruptCheck;

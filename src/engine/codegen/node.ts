@@ -6,7 +6,6 @@ import { operatorOf } from './operators/index.ts';
 import { type Program, ProgramBuilder } from './program.ts';
 import { Scope } from './scope.ts';
 import { type Consume, type Sink, writeOutermost, writeTotal } from './steps.ts';
-import { canTabulate, startTabulation } from './tabulation.ts';
 import { attachListener, writeListener } from './trigger.ts';
 
 export interface NodeOptions {
@@ -39,8 +38,7 @@ export function compileNode(
   if (node.kind === 'expand') writeSearches(scope, node, searches);
   program.listens = false;
   scope.block('function load()', (body) => {
-    const usual = onlyGrows || startsEmpty ? undefined : operator.bulk;
-    const bulk = isLarge && canTabulate(node) ? startTabulation(body, node, parts.output) : usual;
+    const bulk = onlyGrows || startsEmpty || loads.length === 0 ? undefined : operator.bulk;
     const batch = isLarge && !onlyGrows && operator.batchOf?.((name) => parts[name]);
     const whole = loads.flatMap((load) => scannedWhole(load) ?? []);
     if (batch && whole.length > 0)

@@ -33,3 +33,13 @@ export function compileValue(variable: Variable, scalar: Scalar): Program {
   const program = new ProgramBuilder();
   return program.build([`return ${rowFunction(program, variable, (scope) => scope.value(scalar))};`]);
 }
+
+/** A program that gives a function of `rows`, with a vector for each of the scalar's variables, and a place in those. */
+export function compileForChunks(scalar: Scalar): Program {
+  const scope = new Scope(new ProgramBuilder());
+  scope.block('return (rows, place) =>', (body) => {
+    for (const [i, variable] of scalar.variables.entries()) body.bind(variable, body.define('v', `rows[${i}][place]`));
+    body.line(`return ${body.value(scalar)};`);
+  });
+  return scope.program.build(scope.lines);
+}

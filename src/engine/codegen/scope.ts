@@ -250,7 +250,7 @@ function isPrimitive(type: Type): boolean {
 
 const knownCostly = new WeakMap<Scalar, boolean>();
 
-function isCostly(scalar: Scalar): boolean {
+export function isCostly(scalar: Scalar): boolean {
   let costly = knownCostly.get(scalar);
   if (costly === undefined) {
     const builds = scalar.op === 'call' && (isCollection(scalar.type) || scalar.primitive === 'padLeft');

@@ -3,7 +3,7 @@ import { hasUnitWeights } from '../../plan/algebra/node.ts';
 import type { Scalar } from '../../plan/algebra/scalar.ts';
 import type { IndexKey, JoinStep, Range } from '../../plan/maintain/join-steps.ts';
 import { cellKind, finder, numberAt } from './cells.ts';
-import type { ProgramBuilder } from './program.ts';
+import { type Program, ProgramBuilder } from './program.ts';
 import { keyPart, maskOfReads } from './row-functions.ts';
 import type { Scope } from './scope.ts';
 import { writeOutermostSeek, writeSeek } from './seek.ts';
@@ -147,6 +147,12 @@ function writeProbe(
     const row = program.name('v');
     scope.block(`for (let ${row} = ${first}; ${row} !== 0; ${row} = ${next(row)})`, (inner) => visit(inner, row));
   }
+}
+
+/** A program that gives the index, which its unit holds. */
+export function compileIndex(atom: Atom, key: IndexKey): Program {
+  const program = new ProgramBuilder();
+  return program.build([`return ${useIndex(program, atom, key)};`]);
 }
 
 function useIndex(program: ProgramBuilder, { variable }: Atom, { parts, name }: IndexKey): string {

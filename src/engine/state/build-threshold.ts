@@ -21,7 +21,7 @@ export const tuning = {
   /** A view is loaded anew after a batch that has this many rows for each that its tables and nodes hold. */
   batchShare: 1,
   /** A node whose inputs have this many rows is loaded by code for many. */
-  leastLoad: 50_000,
+  leastLoad: 1000,
   /** A column's texts are left pending if, of so many, this share was new, unless that share of its pending ones has been read. */
   textSample: 128,
   newShare: 0.75,

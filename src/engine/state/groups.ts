@@ -11,6 +11,8 @@ import type { Deferred, State } from './state.ts';
 
 const TOUCHED_AT_REST = 4096;
 
+export const tooManyElements = () => new Failure('limit', 'a collection has more than 2^53 elements');
+
 /**
  * A relation that counts its input rows by key. Input only changes private counts and accumulators, and marks the group
  * as touched. Readers see nothing until `publish`, so nothing that a running loop reads changes under it.
@@ -48,7 +50,7 @@ export abstract class Tally extends Relation implements Deferred {
     const before = this.counts.at(row);
     if (this.counts.backing === null) this.fetched = (this.readsNext?.fetch?.(row) ?? this.weights.flat[row]) & 1;
     const after = before + weight;
-    if (after > Number.MAX_SAFE_INTEGER) throw new Failure('limit', 'a collection has more than 2^53 elements');
+    if (after > Number.MAX_SAFE_INTEGER) throw tooManyElements();
     this.counts.put(row, after);
     if (before === 0 || after === 0) this.touch(row);
   }

@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { type MemoryUse, setMemoryCheck } from '../../core/values/limits.ts';
+import { webAssembly } from '../../engine/vectors/slab.ts';
 import { MORE_FROM_SYSTEM, outOfMemory } from '../failures.ts';
 import { heapLimit, heapStatistics } from '../tables/memory.ts';
 
@@ -24,6 +25,7 @@ let collector: (() => void) | undefined;
 
 /** Stops a statement while there is still room to undo it. */
 export function guardMemory(): void {
+  webAssembly.isAllowed = () => addressSpace() === Infinity;
   setMemoryCheck((use, bytes) => {
     checkHeap(use, bytes);
     checkAddressSpace(use, bytes);
