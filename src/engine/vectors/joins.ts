@@ -110,7 +110,7 @@ class Scan {
       for (found = 0; this.from < end && count !== MET_BIG && 2 * found < rows.length; ) scratch.during(gather);
       if (found === 0) return;
       const chunk = new Chunk(scratch, found);
-      scratch.noteAscending(chunk.set(variable, rows.subarray(0, found)));
+      scratch.ascending = chunk.set(variable, rows.subarray(0, found));
       if (rows[found - 1] - rows[0] === found - 1) chunk.consecutive = variable;
       scratch.during(() => take(chunk));
     }

@@ -22,13 +22,13 @@ const LASTING_SHARE = 0.75;
  * innermost `during` ends.
  */
 export class Scratch {
+  /** Places that are known to ascend, which spares a search for the least and the greatest. */
+  ascending: Int32Array | null = null;
   /** Vectors lie below `taken`, and lasting arrays from `ceiling` on. */
   private taken = 0;
   private ceiling: number;
   private readonly columns: Column[] = [];
-  /** The least and the greatest of the places `spanned`. */
   private readonly span: Int32Array;
-  private spanned: Int32Array | null = null;
 
   constructor(
     private readonly slab: ArrayBuffer,
@@ -99,13 +99,6 @@ export class Scratch {
     return doubles;
   }
 
-  /** Spares `gather` a search for the least and the greatest of these places. */
-  noteAscending(places: Int32Array): void {
-    this.spanned = places;
-    this.span[0] = places[0];
-    this.span[1] = places[places.length - 1];
-  }
-
   /** The cells at these places. Those that lie close together outside the slab are copied there first. */
   gather(cells: NumberArray, places: Int32Array): Vector {
     const { length } = places;
@@ -114,8 +107,8 @@ export class Scratch {
     let source = cells;
     let first = 0;
     if (cells.buffer !== this.slab && length > 0) {
-      if (places !== this.spanned) findSpan(places, span);
-      this.spanned = places;
+      if (places === this.ascending) span.set([places[0], places[length - 1]]);
+      else findSpan(places, span);
       if (this.paysToCopy(span[1] - span[0], length)) {
         first = span[0];
         source = this.resident(cells.subarray(first, span[1] + 1));
