@@ -104,7 +104,7 @@ class Scan {
       if (count === MET_BIG) return;
       found += count;
       this.from += cells.length;
-      tickMany(count + 1);
+      tickMany(count);
     };
     while (this.from < end && count !== MET_BIG) {
       for (found = 0; this.from < end && count !== MET_BIG && 2 * found < rows.length; ) scratch.during(gather);
