@@ -163,7 +163,7 @@ function markBits(seen: Int32Array, shift: number, hashes: Int32Array, weights: 
 }
 
 /** The cache misses of this loop overlap, since no branch depends on what it reads. */
-function fetchSlots(slots: NumberArray, shift: number, hashes: Int32Array, from: number, to: number): void {
+export function fetchSlots(slots: NumberArray, shift: number, hashes: Int32Array, from: number, to: number): void {
   let bits = 0;
   for (let row = from; row < to; row++) bits ^= slots[(hashes[row] >>> shift) << 1];
   fetched[0] = bits;

@@ -1,5 +1,5 @@
 // Gives each key of a load its row in a new `Tally`. Only the key's columns grow meanwhile, and the primary index.
-import { mix, numberBits } from '../../core/values/hash.ts';
+import { mixCell } from '../../core/values/hash.ts';
 import { checkMemory, checkSize } from '../../core/values/limits.ts';
 import { type Column, codeIn } from '../state/column.ts';
 import { fillSlot } from '../state/dictionary.ts';
@@ -58,6 +58,7 @@ export class Grouping {
     primary.clear();
     if (direct && !this.hasNullCells && direct.length <= 2 * MAX_SPARSENESS * end) {
       primary.direct.data = direct.slice();
+      primary.offset = (1 - tally.columns[0].at(1)) | 0;
       primary.size = end - 1;
     } else tally.state.fillIndex(primary, new Int32Array(end).fill(1, 1), end, end - 1);
   }
@@ -80,12 +81,16 @@ export class Grouping {
   }
 
   private startHashing(scratch: Scratch): void {
-    const { primary, columns } = this.tally;
     this.direct = null;
-    while (this.room() < this.end) this.doubleSlots(scratch);
-    for (let row = 1; row < this.end; row++)
-      fillSlot(primary.slots.flat as Int32Array, primary.shift, mix(0, numberBits(columns[0].at(row))), row);
-    primary.size = primary.hashed = this.end - 1;
+    for (let row = 1; row < this.end; row++) this.enter(scratch, mixCell(0, this.tally.columns[0].at(row)), row);
+  }
+
+  /** `HashIndex.add` might begin to use its own `direct`. */
+  private enter(scratch: Scratch, hash: number, row: number): void {
+    const { primary } = this.tally;
+    if (this.room() <= 0) this.doubleSlots(scratch);
+    fillSlot(primary.slots.flat as Int32Array, primary.shift, hash, row);
+    primary.size = ++primary.hashed;
   }
 
   private byHashes(scratch: Scratch, keys: readonly Vector[], rows: Int32Array): void {
@@ -107,7 +112,7 @@ export class Grouping {
       rows[i] = primary.findRow(cells, i) || this.end;
       if (rows[i] < this.end) continue;
       this.open(scratch, keys, Int32Array.of(i));
-      primary.addWithHash(rows[i], hashes[i]);
+      this.enter(scratch, hashes[i], rows[i]);
     }
   }
 
