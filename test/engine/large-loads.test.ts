@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { compileKernels } from '../../scripts/compile-kernels.mjs';
-import { mix } from '../../src/core/values/hash.ts';
+import { mix, mixCell } from '../../src/core/values/hash.ts';
 import { tuning } from '../../src/engine/state/build-threshold.ts';
 import { CHUNKS } from '../../src/engine/vectors/chunk.ts';
 import { Grouping } from '../../src/engine/vectors/grouping.ts';
@@ -36,6 +36,15 @@ async function check(tables: string, views: string[], change: string) {
 
 const BIG = '100000000000000000000';
 
+/** Keys of two parts, of which each two neighbours have the same hash. */
+const pairs: number[][] = [];
+for (let a = 1, seen = new Map(); a < 200_000; a++) {
+  const b = (mix(mix(a, 1), 2) >>> 4) << 3;
+  const hash = mixCell(mixCell(0, a), b);
+  if (seen.has(hash)) pairs.push(seen.get(hash), [a, b]);
+  seen.set(hash, [a, b]);
+}
+
 describe.each(['in the slab', 'once the slab is full'])('a load by vectors %s', (where) => {
   beforeEach(() => {
     if (where === 'in the slab') return;
@@ -68,13 +77,11 @@ describe.each(['in the slab', 'once the slab is full'])('a load by vectors %s', 
     ));
 
   test('tells apart keys whose hashes are equal', () => {
-    const first = (a: number) => mix(0, a) ^ (mix(0, a) >>> 15);
-    const pairs = Array.from({ length: 60 }, (_, a) => [a, first(a) ^ (a % 3)]);
-    expect(new Set(pairs.map(([a, b]) => mix(mix(0, a), b))).size).toBe(3);
+    expect(pairs.length).toBeGreaterThan(16);
     return check(
       `table t (a: Int key, b: Int key); table u (a: Int, b: Int, n: Int);
-      insert into t [${pairs.slice(20).map((pair) => `{${pair}}`)}];
-      insert into u [{a, b, n} | n <- range 1 3; {a, b} <- [${pairs.map((pair) => `{${pair}}`)}]];`,
+      insert into t [${pairs.filter((_, i) => i % 4 > 0).map((pair) => `{${pair}}`)}];
+      insert into u [{a, b, n} | n <- range 1 8; {a, b} <- [${pairs.map((pair) => `{${pair}}`)}]];`,
       ['[(a, b, n: sum r.n) | r <- u; group by r.a, r.b]', '[(r.n, s.a) | r <- u; s <- t; s.a = r.a; s.b = r.b]'],
       'delete from u r where r.n = 2 or r.a mod 2 = 0',
     );

@@ -137,11 +137,13 @@ export function toPlaces(cells: Float64Array, offset: number, out: Int32Array): 
   }
 }
 
-/** This is `mix` of `core/values/hash.ts`. */
+/** This is `mixCell` of `core/values/hash.ts`. */
 export function mixInts(hashes: Int32Array, bits: Int32Array): void {
   for (let i = 0; i < hashes.length; i++) {
-    const hash = hashes[i];
-    hashes[i] = Math.imul(hash ^ (hash >>> 15) ^ bits[i], 0x9e3779b1);
+    const own = bits[i];
+    let hash = hashes[i];
+    hash = Math.imul(hash ^ (hash >>> 15), 0x9e3779b1);
+    hashes[i] = (Math.imul(hash ^ (hash >>> 15) ^ (own >> 3), 0x9e3779b1) & -8) | (own & 7);
   }
 }
 
