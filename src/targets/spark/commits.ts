@@ -133,7 +133,7 @@ export class CommitAttempt {
   }
 
   private async show(number: number, manifest: Manifest, shown: Manifest | null, warn: (line: string) => void) {
-    await updatePublicViews(this, this.names, manifest, shown, warn);
+    await updatePublicViews(this, this.names, [number, manifest], shown, warn);
     await this.connection.run(`create view if not exists ${this.qualified(`iql_public_${number}`)} as select 1 as one`);
     // This may have overwritten the views of a later commit.
     const latest = await this.latest();

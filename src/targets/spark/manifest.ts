@@ -5,6 +5,7 @@
 //   one more such table      The manifest of a commit: the declarations, and which batches make up what.
 //   views iql_commit_N       The manifest of commit N. The highest is in force.
 //   a view iql_public_N      It holds nothing, and says that the views by name are those of commit N.
+//   a view iql_shown         The number of a commit, by which several views by name change over at one moment.
 //
 // Each commit removes what killed runs left, and the batches that neither it nor the commit before uses.
 
@@ -21,6 +22,8 @@ export interface Batch {
 export interface PublicView {
   readonly name: string;
   readonly query: string;
+  /** That of its value. An earlier release kept none. */
+  readonly type?: string;
 }
 
 /** The version of the manifest and of the tables' batches. The views' batches are a cache, which no version covers. */

@@ -99,6 +99,18 @@ describe.runIf(SPARK)('on Spark', { timeout: 1_800_000 }, () => {
     expect(warnings).toEqual([expect.stringContaining('mine that iql did not make')]);
   });
 
+  test('a reader of several views never meets two commits', async () => {
+    await run(SETUP);
+    const seen = new Set();
+    const watching = async (sql) => {
+      await spark.run(sql);
+      if (!sql.startsWith('alter view')) return;
+      seen.add(String(await spark.rows(`select value, (select sum(n) from ${database}.t) from ${database}.total`)));
+    };
+    await outcome((all) => runThrough({ ...spark, run: watching }, database, scriptOf('insert into t {3, 1};'), all));
+    expect([...seen]).toEqual(['30,30', '31,31']);
+  });
+
   test('writes are checked as they are locally', async () => {
     await expectAsLocally([
       'table p (id: Int key, price: Decimal(2)); table c (p: Int? references p); insert into p [{1, 1}]; insert into c [1, null];',
@@ -245,6 +257,11 @@ describe.runIf(SPARK)('on Spark', { timeout: 1_800_000 }, () => {
   test.each([
     [{ 'a.csv': 'name,n\na,1\nb,5\nTotal,6\n' }, '(name: String, n: Int)', 'the sums of those above it'],
     [{ 'a.csv': manyRows(''), 'b.csv': manyRows('Total,1830\nMean,30\n') }, '', 'b.csv: a last row may have the sums'],
+    [
+      { 'a.csv': `${manyRows('Subtotal,1830\n')}${'x,1\n'.repeat(30)}Subtotal,30\n` },
+      '',
+      'row 61 of its data has the sums',
+    ],
     [{ 'a.csv': manyRows(',1830\n') }, '', 'a last row has the sums'],
     [{ 'a.csv': manyRows('name,n\n') + manyRows('').slice(7) }, '(name: String)', 'a row repeats the header'],
     [{ 'a.csv': 'name,n\n(text),(kg)\na,1\nb,5\nc,9\n' }, '', 'does not look like data'],

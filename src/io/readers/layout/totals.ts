@@ -14,7 +14,9 @@ const TOTAL_WORDS = new Set(
 /** Compounds, and scripts without spaces between words. `All` is what pandas calls a margin. */
 const TOTAL_PHRASE = /^gesamt|^i alt\b|[合総總总小][計计]|^รวม|^all(?: [a-z]+)?$/;
 /** It finds each of those in a whole text, and some more. */
-const ANY_TOTAL = new RegExp(`(?<![a-z])(?:(?:${[...TOTAL_WORDS].join('|')}|all)(?![a-z])|gesamt|i alt|รวม)|[計计]`);
+export const ANY_TOTAL = new RegExp(
+  `(?<![a-z])(?:(?:${[...TOTAL_WORDS].join('|')}|all)(?![a-z])|gesamt|i alt|รวม)|[計计]`,
+);
 const SUBTOTAL = /sub-?tot|sous-total|zwischensumme|teilergebnis|小[計计]|소계/i;
 const BETWEEN_WORDS = /[\s!-@[-`{-~]+/;
 /** Rows that may follow the totals. */
@@ -25,6 +27,8 @@ const MOST_SUMMARIES = 6;
 const MOST_SUBTOTALS = 1000;
 /** The share by which rounded parts may miss their total. */
 const MOST_ROUNDING = 0.005;
+
+type Texts = Pick<SampleRow, 'texts' | 'filled'>;
 
 /** The rows that only sum up others. */
 export interface Totals {
@@ -44,7 +48,7 @@ export function mayHaveTotalLabel(text: string): boolean {
   return ANY_TOTAL.test(text.toLowerCase().replace(/["״]/g, ''));
 }
 
-export function hasTotalLabel({ texts }: SampleRow): boolean {
+export function hasTotalLabel({ texts }: Texts): boolean {
   return texts.some(isTotalLabel);
 }
 
@@ -116,7 +120,7 @@ function saysOnlyTotal({ texts }: SampleRow): boolean {
 }
 
 /** In statistics, `2020,Total,3` below `2020,Men,2` is a row like any other: it has all its cells, and shares a key. */
-function isCategory(row: SampleRow, above: SampleRow): boolean {
+export function isCategory(row: Texts, above: Texts): boolean {
   const sharesKey = row.texts.some((text, i) => text.trim() !== '' && text === above.texts[i]);
   return sharesKey && row.filled >= above.filled && !row.texts.some((text) => SUBTOTAL.test(text));
 }

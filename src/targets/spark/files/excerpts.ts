@@ -2,7 +2,7 @@
 // own reader must find in them the same rows, and nothing to refuse.
 //
 // A title, totals or another row that is no data is looked for among a file's first 20 and last 8 rows. Those come to
-// the client, which takes two more passes over the files.
+// the client, which takes two more passes over the files. Subtotals take another two, if one of those rows suggests them.
 
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
@@ -15,9 +15,10 @@ import { showText } from '../../../io/messages.ts';
 import { isUsualMark } from '../../../io/readers/cells/nulls.ts';
 import { matchColumns, visibleName } from '../../../io/readers/headers.ts';
 import { describeSource, readSource, type SourceColumn } from '../../../io/readers/index.ts';
-import { isTotalLabel } from '../../../io/readers/layout/totals.ts';
+import { ANY_TOTAL, hasTotalLabel, isCategory, isTotalLabel } from '../../../io/readers/layout/totals.ts';
 import { unsupported } from '../errors.ts';
 import type { Connection } from '../hive.ts';
+import { literal } from '../session.ts';
 
 const FIRST_ROWS = 20;
 const LAST_ROWS = 8;
@@ -52,21 +53,31 @@ export async function checkExcerpts(
 ): Promise<void> {
   const folder = await mkdtemp(path.join(tmpdir(), 'iql-excerpt-'));
   try {
-    for (const excerpt of await fetchExcerpts(connection, records)) {
+    const excerpts = await fetchExcerpts(connection, records);
+    for (const excerpt of excerpts) {
       const problem =
         (await misreading(excerpt, folder, records.separator, columns, options)) ?? totals(excerpt, options);
       if (problem) throw new Failure('stray-row', `${excerpt.file}: ${problem}`, WAYS_OUT);
     }
+    if (options.footer !== 0 && excerpts.some(suggestsSubtotals)) await refuseSubtotals(connection, records, options);
   } finally {
     await rm(folder, { recursive: true });
   }
 }
 
-/** This takes two passes over the files. One task reads each file, so its rows have consecutive numbers. */
-async function fetchExcerpts(connection: Connection, { view, width }: Records): Promise<Excerpt[]> {
+/** One task reads each file, so its rows have consecutive places. */
+function placedRows({ view, width }: Records) {
   const cells = Array.from({ length: width }, (_, i) => `_c${i}`);
   const placed = `(select input_file_name() as file, monotonically_increasing_id() as place, ${cells} from ${view})`;
-  const sums = cells.map((cell) => `coalesce(sum(nanvl(try_cast(${cell} as double), 0d)), 0d)`);
+  return { cells, placed };
+}
+
+const numberIn = (cell: string) => `nanvl(try_cast(${cell} as double), 0d)`;
+
+/** This takes two passes over the files. */
+async function fetchExcerpts(connection: Connection, records: Records): Promise<Excerpt[]> {
+  const { cells, placed } = placedRows(records);
+  const sums = cells.map((cell) => `coalesce(sum(${numberIn(cell)}), 0d)`);
   const bounds = `(select file, min(place) as top, max(place) as bottom, array_join(array(${sums}), ',') as sums from ${placed} group by file)`;
   const found = await connection.rows(
     `select /*+ broadcast(bounds) */ file, bottom - top, sums, ${cells} from ${placed} as cells join ${bounds} as bounds using (file)
@@ -142,4 +153,29 @@ function totals({ rows, sums, isWhole }: Excerpt, { footer, header }: SourceOpti
       return 'a last row has the sums of those above it';
   }
   return undefined;
+}
+
+function suggestsSubtotals({ rows, isWhole }: Excerpt): boolean {
+  const sampled = rows.map((row) => {
+    const texts = row.map((text) => text ?? '');
+    return { texts, filled: texts.filter((text) => text.trim()).length };
+  });
+  return !isWhole && sampled.some((row, i) => i > 1 && hasTotalLabel(row) && !isCategory(row, sampled[i - 1]));
+}
+
+/** Fails if, in some file, the first row with a word for total has a sum of the two or more rows above it. */
+async function refuseSubtotals(connection: Connection, records: Records, { header }: SourceOptions): Promise<void> {
+  const { cells, placed } = placedRows(records);
+  const numbered = `(select *, row_number() over (partition by file order by place) - ${Number(header !== false)} as n from ${placed})`;
+  const isLabelled = `lower(concat_ws(' ', ${cells})) rlike ${literal(ANY_TOTAL.source)}`;
+  const firsts = `(select file, min(n) as first from ${numbered} where n > 0 and ${isLabelled} group by file)`;
+  const isSum = (cell: string) =>
+    `abs(try_divide(sum(if(n < first, ${numberIn(cell)}, 0d)), sum(if(n = first, ${numberIn(cell)}, 0d))) - 1) <= ${ROUNDING}`;
+  const [found] = await connection.rows(
+    `select file, first from ${numbered} as cells join ${firsts} as firsts using (file) where n between 1 and first
+     group by file, first having first > 2 and (${cells.map(isSum).join(' or ')}) order by file limit 1`,
+  );
+  if (!found) return;
+  const problem = `row ${found[1]} of its data has the sums of those above it`;
+  throw new Failure('stray-row', `${found[0]}: ${problem}`, WAYS_OUT);
 }

@@ -10,14 +10,14 @@ export const FILES = 'iql_files';
 /** The time tells a file from an earlier one that `load data` gave the same name. */
 const FILE = "concat(_metadata.file_name, ' ', unix_micros(_metadata.file_modification_time))";
 
-/** A file's `path`, which is a URL, as a glob that matches only that file and can stand between quotes. */
-const GLOB = [
-  ['[*?\\[\\]{},\\\\]', '\\\\$0'],
-  ["['\\\\]", '\\\\$0'],
-].reduce(
-  (text, [special, escaped]) => `regexp_replace(${text}, ${SPARK.text(special)}, ${SPARK.text(escaped)})`,
-  "url_decode(replace(path, '+', '%2B'))",
-);
+const escaped = (text: string, special: string) =>
+  `regexp_replace(${text}, ${SPARK.text(special)}, ${SPARK.text('\\\\$0')})`;
+const QUOTES = "['\\\\]";
+/** A file's `path` is a URL. */
+const PATH = "url_decode(replace(path, '+', '%2B'))";
+/** A glob that matches only that file. It and `LOCATION` can stand between quotes. */
+const GLOB = escaped(escaped(PATH, '[*?\\[\\]{},\\\\]'), QUOTES);
+const LOCATION = escaped(PATH, QUOTES);
 
 const BIN = 'iql_bin';
 
@@ -78,7 +78,7 @@ export function waiting({ columns, title }: Relation, table: string): string {
 
 /**
  * `truncate` would also delete what is being inserted. `load data` moves only the files that it names, but needs a
- * Hive metastore. Without one the tables belong to one application, whose session this is.
+ * Hive metastore. Without one, each file is made a partition of the bin, and is deleted when that is dropped.
  */
 export function emptying(tables: readonly string[]): Section {
   const files = select({
@@ -87,18 +87,21 @@ export function emptying(tables: readonly string[]): Section {
   });
   const part = (pattern: string) => `regexp_extract(${GLOB}, ${SPARK.text(pattern)})`;
   const taken = `concat(min(${part('^(.*/)')}), '{', array_join(collect_set(${part('([^/]*)$')}) filter (where is_taken), ','), '}')`;
+  const partition = `format_string(${SPARK.text("partition (file = '%s') location '%s'")}, md5(path), ${LOCATION})`;
+  const partitions = `array_join(collect_set(${partition}) filter (where is_taken), ' ')`;
   const globs = select({
-    items: ['source', `${taken} as glob`],
+    items: ['source', `if(iql_has_metastore, ${taken}, ${partitions}) as files`],
     from: [`${parenthesised(files)} as files`],
     groupBy: ['source'],
-    having: 'if(iql_has_metastore, some(is_taken), every(is_taken))',
+    having: 'some(is_taken)',
   });
-  const spent = `select map_from_entries(collect_list(struct(source, glob))) from ${parenthesised(globs)} as globs`;
+  const spent = `select map_from_entries(collect_list(struct(source, files))) from ${parenthesised(globs)} as globs`;
+  const bin = (kind: string) => SPARK.text(`create table if not exists ${BIN} (unread string) ${kind}`);
   const removal = (table: string) => {
-    const glob = `try_element_at(iql_spent, ${SPARK.text(table)})`;
-    const moving = `format_string(${SPARK.text(`load data inpath '%s' overwrite into table ${BIN}`)}, ${glob})`;
-    const truncating = SPARK.text(`truncate table ${changesOf(table)}`);
-    return onlyIf(`${glob} is not null`, `if(iql_has_metastore, ${moving}, ${truncating})`);
+    const named = `try_element_at(iql_spent, ${SPARK.text(table)})`;
+    const moving = `format_string(${SPARK.text(`load data inpath '%s' overwrite into table ${BIN}`)}, ${named})`;
+    const adding = `concat(${SPARK.text(`alter table ${BIN} add if not exists `)}, ${named})`;
+    return onlyIf(`${named} is not null`, `if(iql_has_metastore, ${moving}, ${adding})`);
   };
   return {
     title: 'Remove the files of changes that have been taken, and no others',
@@ -106,12 +109,13 @@ export function emptying(tables: readonly string[]): Section {
       'set spark.sql.variable.substitute = true',
       `declare or replace variable iql_has_metastore boolean default '\${spark.sql.catalogImplementation}' = 'hive'`,
       'set spark.sql.variable.substitute = false',
-      onlyIf('iql_has_metastore', SPARK.text(`create table if not exists ${BIN} (unread string) stored as textfile`)),
+      `execute immediate if(iql_has_metastore, ${bin('stored as textfile')}, ${bin('using parquet partitioned by (file string)')})`,
       ...tables.map(listedAgain),
       'declare or replace variable iql_spent map<string, string>',
       `set var iql_spent = ${parenthesised(spent)}`,
-      ...tables.flatMap((table) => [removal(table), listedAgain(table)]),
+      ...tables.map(removal),
       `drop table if exists ${BIN} purge`,
+      ...tables.map(listedAgain),
     ],
   };
 }

@@ -1,4 +1,4 @@
-import { describe, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { Mirror } from '../mirror.ts';
 import { SPARK_ADDRESS, spark } from './compiled-engine.ts';
 
@@ -70,4 +70,16 @@ describe.runIf(SPARK_ADDRESS)('on Spark, refreshed views equal the interpreter',
       "insert into Depot.parcels [{1, 2500, 'east'}, {2, 400, null}];",
       "update Depot.parcels p set dock = 'east' where p.id = 2;",
     ]));
+
+  test('a refresh fails if it breaks what a view assumes', async () => {
+    const engine = await spark();
+    onTestFinished(() => engine.close());
+    const script = `table t (id: Int key, n: Int); pathway P: main -> D { delete <<t,n>> lambda r. r.id; }
+      pathway B: D -> E { apply reverse P; } view v = E.t.n;`;
+    const mirror = await Mirror.of(script, engine);
+    await mirror.change('insert into t {1, 1};');
+    await engine.run('insert into t_changes values (2, 5, 1)');
+    await expect(engine.run(mirror.refreshSql)).rejects.toThrow('no longer gives it back');
+    await mirror.compare();
+  });
 });
