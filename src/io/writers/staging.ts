@@ -1,6 +1,6 @@
 // Exports are written as drafts during a run, and take their targets' places only after it has committed.
 
-import { chmodSync, chownSync, closeSync, fsyncSync, openSync, renameSync, rmSync } from 'node:fs';
+import { chmodSync, chownSync, rmSync } from 'node:fs';
 import path from 'node:path';
 import type { SourceOptions } from '../../core/typed/schema.ts';
 import type { ExportTarget } from '../../core/typed/statement.ts';
@@ -10,6 +10,7 @@ import { mapped, type Sequence } from '../../core/values/sorting.ts';
 import type { Value } from '../../core/values/value.ts';
 import { orNull } from '../errors.ts';
 import { DraftFolder } from './draft-folder.ts';
+import { renameDurably, sync } from './durable.ts';
 import { formatOf } from './formats.ts';
 import { tabulate } from './tabular.ts';
 import {
@@ -107,13 +108,7 @@ export class StagedExports {
 
 async function moveIntoPlace({ file, target, merger }: Draft): Promise<void> {
   if (merger && (await merger.merge(file, target))) return;
-  renameSync(file, target);
-  try {
-    sync(path.dirname(target), 'r');
-  } catch (error) {
-    // Not every folder can be opened or synced, and the file is in place all the same.
-    if (!['EACCES', 'EPERM', 'EISDIR', 'EINVAL'].includes((error as NodeJS.ErrnoException).code ?? '')) throw error;
-  }
+  renameDurably(file, target);
 }
 
 function inheritAccess(draft: string, { replaced }: Target): void {
@@ -121,13 +116,4 @@ function inheritAccess(draft: string, { replaced }: Target): void {
   // A user can give a file only to a group that they are in.
   orNull(() => chownSync(draft, process.geteuid?.() === 0 ? replaced.uid : -1, replaced.gid));
   chmodSync(draft, replaced.mode & 0o777);
-}
-
-function sync(file: string, flags: string): void {
-  const descriptor = openSync(file, flags);
-  try {
-    fsyncSync(descriptor);
-  } finally {
-    closeSync(descriptor);
-  }
 }

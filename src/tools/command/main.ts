@@ -122,6 +122,14 @@ function commandLine(): Command {
     .action(async (options) => exitWith(await (await import('./dump.ts')).dump(options)));
 
   program
+    .command('backup')
+    .summary('copy a warehouse, also while it is in use')
+    .description("Write a stored warehouse's last commit to a new file. Readers and writers go on meanwhile.")
+    .addOption(dbOption('the warehouse').makeOptionMandatory())
+    .requiredOption('-o, --output <path>', 'the file to write, which must not exist')
+    .action(async ({ db, output }) => (await import('../../warehouse/storage/backup.ts')).backUp(db, output));
+
+  program
     .command('compact')
     .summary("give a warehouse's space back, and erase what was deleted")
     .description('Build a stored warehouse anew from its rows, so that no deleted value stays in its files.')

@@ -180,8 +180,7 @@ export class Cache {
       if (!this.offers.get(relation)?.fits()) relation.ageIndexes();
       for (const index of lastingIndexes(relation)) savePart(indexPart(i, index.name), (image) => index.image(image));
     }
-    for (const [name] of former)
-      if (!parts.has(name)) this.file.run('delete from cache where key = ? and part = ?', key, name);
+    for (const [name] of former) if (!parts.has(name)) this.file.remove('cache', 'key = ? and part = ?', key, name);
     const contents: Contents = [tables, [...parts], BUILD];
     this.write(key, CONTENTS, contents);
     this.known.set(key, contents);
@@ -211,7 +210,7 @@ export class Cache {
   remove(isObsolete: (key: string, tables: readonly number[]) => boolean): boolean {
     for (const [key, [tables]] of this.entries) if (isObsolete(key, tables)) this.entries.delete(key);
     const gone = this.file.rows<[string]>('select distinct key from cache').filter(([key]) => !this.entries.has(key));
-    for (const [key] of gone) this.file.run('delete from cache where key = ?', key);
+    for (const [key] of gone) this.file.remove('cache', 'key = ?', key);
     for (const key of this.samples.keys()) if (!this.entries.has(key)) this.samples.delete(key);
     return gone.length > 0;
   }
@@ -257,8 +256,7 @@ export class Cache {
   }
 
   private write(key: string, part: string, value: SavedImage | Contents | string): void {
-    const sql = 'insert into cache values (?, ?, ?) on conflict do update set data = excluded.data';
-    this.file.run(sql, key, part, pack(`${key} ${part}`, { value, arrays: [] }));
+    this.file.put('cache', { key, part }, pack(`${key} ${part}`, { value, arrays: [] }));
   }
 }
 

@@ -58,8 +58,9 @@ export class Erasure {
       () => file.emptyWal(),
       () => {
         file.begin(true);
-        if (file.head().commits === commit) this.garbage.noteErased();
-        file.run('commit');
+        const head = file.head();
+        if (head.commits === commit) this.garbage.noteErased();
+        file.commit(head);
         file.flush(true);
       },
     ];

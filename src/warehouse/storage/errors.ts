@@ -7,6 +7,11 @@ export function damaged(cause: string): FileProblem {
   return new FileProblem('damaged-warehouse', `is damaged: ${cause}`, 'restore it from a backup');
 }
 
+export function torn(): FileProblem {
+  const message = 'is damaged: it was copied while it was being written, and has pieces of several commits';
+  return new FileProblem('damaged-warehouse', message, 'use another copy; `iql backup` makes one safely at any time');
+}
+
 export function foreign(): FileProblem {
   return new FileProblem('not-a-warehouse', 'is not an iql warehouse', 'name a new file, and iql will create it');
 }

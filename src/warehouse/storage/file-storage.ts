@@ -35,6 +35,7 @@ import type { TableFile } from './table-file.ts';
 /** Throws a `Failure` unless the file is a warehouse that this version can read, or does not exist yet. */
 export function storedWarehouse(path: string, options: Omit<WarehouseOptions, 'persist'> = {}): Warehouse {
   const file = new WarehouseFile(path);
+  file.seal.stays = !options.isForOneRun;
   const warehouse = new Warehouse({
     ...options,
     persist: (database) => new FileStorage(file, database, options.isForOneRun),
@@ -44,6 +45,11 @@ export function storedWarehouse(path: string, options: Omit<WarehouseOptions, 'p
   } catch (error) {
     file.close();
     throw error;
+  }
+  if (file.seal.isCopied) {
+    const time = new Date(file.head().commitId / 1000).toISOString();
+    const line = `${path} was copied before its writer had closed it: it is whole as of ${time}, and lacks any later commit`;
+    warehouse.database.notices.tell(line, 'copied-in-use');
   }
   return warehouse;
 }
@@ -196,6 +202,7 @@ class FileStorage implements Persistence {
   }
 
   close(): void {
+    this.file.seal.stays = false;
     this.rest(this.needsRest || (this.hasSucceeded && this.loader.missedCache));
     clearTimeout(this.idleTimer ?? undefined);
     this.file.close();

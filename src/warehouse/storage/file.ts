@@ -15,8 +15,9 @@
 //
 // These are the parts of `head`. Those from `garbage` on may be absent.
 //
-//   commits      `[last commit, last checkpoint, [[table id, last commit, commits, rows], …], id]`. The list says what
-//                the log holds. The id, which may be missing, is the `commit` that readers of changes get.
+//   commits      `[last commit, last checkpoint, [[table id, last commit, commits, rows], …], id, seal]`. The list says
+//                what the log holds. The id is the `commit` that readers of changes get. It and the seal (`seal.ts`)
+//                may be missing.
 //   catalog      The declarations, as JSON (`language/checker/saved/form.ts`).
 //   facts        A cache of what each view names and reads (`language/checker/saved/facts.ts`). It counts only for the
 //                build and the catalog that it was written with.
@@ -44,6 +45,7 @@ import { aboutFile, changedMeanwhile, FileProblem, foreign, gone, readOnly } fro
 import { refuseNetworkDisk } from './network-disks.ts';
 import { Presence } from './presence.ts';
 import { isReadOnly, StillFile } from './read-only.ts';
+import { EMPTY_SEAL, SEALED, Seal, type SealedTable } from './seal.ts';
 
 const FORMAT_VERSION = 4;
 export const PAGES = 'create table pages (id integer primary key, data blob not null);';
@@ -87,6 +89,7 @@ const newSchema = () => `
 export class WarehouseFile {
   /** False for an earlier format, as of the last `readFormat`. */
   hasPages = true;
+  readonly seal = new Seal(this);
   private connection: Sqlite.Database | null = null;
   private readonly statements = new Map<string, Sqlite.Statement>();
   private isWalSet = false;
@@ -135,6 +138,7 @@ export class WarehouseFile {
     } catch (error) {
       throw this.ifBusy(error);
     }
+    this.seal.added = 0;
     if (writing) this.noteHolder();
   }
 
@@ -195,14 +199,28 @@ export class WarehouseFile {
   }
 
   writePart(name: string, value: Value): void {
-    const sql = 'insert into head values (?, ?) on conflict do update set data = excluded.data';
-    this.run(sql, name, pack(name, { value, arrays: [] }));
+    this.put('head', { part: name }, pack(name, { value, arrays: [] }));
+  }
+
+  /** Writes a blob that begins with its checksum. */
+  put(table: SealedTable, key: Record<string, unknown>, blob: Buffer): void {
+    const [{ column }, values] = [SEALED[table], Object.values(key)];
+    this.seal.subtract(table, `${Object.keys(key).join(' = ? and ')} = ?`, values);
+    const replacing = `on conflict do update set ${column} = excluded.${column} where ${column} != excluded.${column}`;
+    this.run(`insert into ${table} values (${'?, '.repeat(values.length)}?) ${replacing}`, ...values, blob);
+    this.seal.add(blob);
+  }
+
+  remove(table: SealedTable, where: string, ...values: unknown[]): void {
+    this.seal.subtract(table, where, values);
+    this.run(`delete from ${table} where ${where}`, ...values);
   }
 
   commit({ commits, reshaped, logs, commitId }: Head): void {
-    this.writePart('commits', [commits, reshaped, logs, commitId]);
+    this.writePart('commits', [commits, reshaped, logs, commitId, this.seal.next()]);
     this.checkPresent();
     this.run('commit');
+    this.seal.afterCommit();
     this.isUnused = false;
     this.checkPresent();
   }
@@ -223,7 +241,9 @@ export class WarehouseFile {
     if (this.connection?.inTransaction) this.run('rollback');
   }
 
+  /** The statements may change any blob, so the next commit adds up the checksums anew. */
   exec(statements: string): void {
+    this.seal.added = null;
     this.connection?.exec(statements);
   }
 
@@ -260,6 +280,7 @@ export class WarehouseFile {
   }
 
   close(): void {
+    this.seal.unmark();
     this.end();
     this.presence?.check();
     if (this.connection && this.isUnused && !this.presence?.loss) this.removeIfStillUnused(this.connection);
@@ -305,6 +326,7 @@ export class WarehouseFile {
     if (stats && (!stats.isFile() || stats.size === 1)) throw foreign();
     // The host's own database must not be opened even to look at it, in case the host has another copy of SQLite.
     if (isInUse(this.path) && !isWarehouse(this.path)) throw foreign();
+    this.seal.beforeConnecting();
     const still = isReadOnly(this.path) ? StillFile.at(this.path) : null;
     const connection = still?.open() ?? openDatabase(this.path, { timeout: this.waitMs });
     try {
@@ -327,6 +349,14 @@ export class WarehouseFile {
       throw this.ifBusy(error);
     }
     [this.connection, this.still] = [connection, still];
+    try {
+      this.run('begin');
+      this.seal.check();
+      this.end();
+    } catch (error) {
+      this.close();
+      throw this.ifBusy(error);
+    }
     return true;
   }
 
@@ -334,7 +364,7 @@ export class WarehouseFile {
     connection.exec(newSchema());
     connection
       .prepare("insert into head values ('commits', ?)")
-      .run(pack('commits', { value: [0, 0, []], arrays: [] }));
+      .run(pack('commits', { value: [0, 0, [], 0, EMPTY_SEAL], arrays: [] }));
     this.isUnused = true;
   }
 

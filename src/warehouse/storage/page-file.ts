@@ -68,8 +68,10 @@ export class PageFile {
       'insert into pages values (?, ?) on conflict do update set data = excluded.data where data != excluded.data';
     const key = keyOf(array, page);
     const last = Math.min(Math.floor(bytes.length / PART_BYTES), MOST_PARTS - 1);
-    for (let i = 0; i < last; i++) this.file.run(sql, key + i, bytes.subarray(i * PART_BYTES, (i + 1) * PART_BYTES));
-    this.file.run(sql, key + last, last === 0 ? bytes : bytes.subarray(last * PART_BYTES));
+    const partAt = (i: number) => bytes.subarray(i * PART_BYTES, i < last ? (i + 1) * PART_BYTES : undefined);
+    // Only the first part has a checksum for the seal.
+    this.file.put('pages', { id: key }, partAt(0));
+    for (let i = 1; i <= last; i++) this.file.run(sql, key + i, partAt(i));
     if (!isNew) this.file.run('delete from pages where id > ? and id < ?', key + last, key + MOST_PARTS);
     this.bytesWritten += bytes.length;
     this.earlySync.noteWritten(bytes.length);
@@ -81,7 +83,7 @@ export class PageFile {
       if (next === null) return;
       array = Math.max(array, Math.floor((next as number) / KEYS_PER_ARRAY));
       const first = array * KEYS_PER_ARRAY;
-      if (!kept.has(array)) this.file.run('delete from pages where id >= ? and id < ?', first, first + KEYS_PER_ARRAY);
+      if (!kept.has(array)) this.file.remove('pages', 'id >= ? and id < ?', first, first + KEYS_PER_ARRAY);
     }
   }
 

@@ -58,15 +58,14 @@ export class PiecesFile {
         file.run(
           'create table if not exists pieces (table_id integer, part text, data blob not null, unique (table_id, part))',
         );
-        file.run('insert or replace into pieces values (?, ?, ?)', table, part, pack(`pieces ${table} ${part}`, blob));
-      } else if (data === null && this.exists())
-        file.run('delete from pieces where table_id = ? and part = ?', table, part);
+        file.put('pieces', { table_id: table, part }, pack(`pieces ${table} ${part}`, blob));
+      } else if (data === null && this.exists()) file.remove('pieces', 'table_id = ? and part = ?', table, part);
     }
   }
 
   /** Forgets the tables that the file no longer has. */
   prune(): void {
-    if (this.exists()) this.file.run('delete from pieces where table_id not in (select id from tables)');
+    if (this.exists()) this.file.remove('pieces', 'table_id not in (select id from tables)');
   }
 
   /** Follows a table whose rows have got other numbers. */

@@ -82,7 +82,7 @@ export class TableFile {
       value: [this.end, this.size, digest, description, undeclared, this.lastSaved],
       arrays: [],
     });
-    this.file.run('insert or replace into tables values (?, ?)', this.schema.id, about);
+    this.file.put('tables', { id: this.schema.id }, about);
     this.reading = { digest, description, undeclared };
   }
 
@@ -133,7 +133,7 @@ export class TableFile {
     const parts = [table.weights, ...table.columns].map((numbers) => cellsOf(numbers, rows, table.weights));
     const value = [this.lastReplayed, parts.slice(1).map(({ values }) => values)];
     const data = pack(this.place('log', commitNumber), { value, arrays: [rows, ...parts.map(({ cells }) => cells)] });
-    this.file.run('insert into log values (?, ?, ?)', this.schema.id, commitNumber, data);
+    this.file.put('log', { table_id: this.schema.id, commit_number: commitNumber }, data);
     this.lastReplayed = this.lastLogged = commitNumber;
     this.loggedRows += rows.length;
     this.loggedCommits++;
@@ -150,7 +150,7 @@ export class TableFile {
     this.saved = this.images.save(this.describeRows);
     file.writePart(this.place('rows'), this.saved);
     cache.save(cache.ofTable(schema.id), (image) => table.imageOfDerived(image), [table]);
-    file.run('delete from log where table_id = ?', schema.id);
+    file.remove('log', 'table_id = ?', schema.id);
     this.ids = table.ids;
     [this.end, this.size] = [table.end, table.size];
     this.lastReplayed = this.lastLogged = this.loggedRows = this.loggedCommits = 0;
@@ -165,9 +165,9 @@ export class TableFile {
   erase(): void {
     // Freeing the rows that the run has removed reads their pages, which are about to go.
     this.table.commit();
-    this.file.run('delete from tables where id = ?', this.schema.id);
-    this.file.run('delete from head where part = ?', this.place('rows'));
-    this.file.run('delete from log where table_id = ?', this.schema.id);
+    this.file.remove('tables', 'id = ?', this.schema.id);
+    this.file.remove('head', 'part = ?', this.place('rows'));
+    this.file.remove('log', 'table_id = ?', this.schema.id);
   }
 
   private readonly describeRows = (image: Image) => {

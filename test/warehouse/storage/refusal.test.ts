@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, renameSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { IqlError, open } from '../../../src/index.ts';
 import { refusal } from '../../support/library.ts';
 import { FILE, fingerprint, runOn, SHOP, site, sql } from './support.ts';
@@ -46,6 +46,8 @@ async function flipEach(choose: (used: number[], file: string) => [place: number
   await writer.close();
   renameSync(`${file}.copy`, file);
   sql(file, 'pragma journal_mode = wal');
+  const notices = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+  onTestFinished(() => notices.mockRestore());
   const query = 'spend; orders; fee;';
   const expected = await runOn(file, query);
   const sound = readFileSync(file);
