@@ -238,7 +238,7 @@ class JoinOrder {
    */
   private sufficesAlone(variable: Variable, use: Tie): boolean {
     const { estimates, join, given } = this;
-    const canReorder = estimates.others.length === 0 && join.atoms.filter(({ kind }) => kind === 'scan').length > 1;
+    const canReorder = estimates.others.length === 0 && hasSeveralScans(join);
     const isOfTable = given.length > 0 && given.every(({ relation }) => relation?.kind === 'table');
     if (!isOfTable || !canReorder || estimates.size(variable.relation as Node) < SAMPLING_COST) return false;
     return use.part.op === 'column' && estimates.statistics.fanOut?.(variable, indexName([use.part]), [use]) === 1;
@@ -266,4 +266,9 @@ class JoinOrder {
       setUp: isFree ? 0 : (indexing * size) / (statistics.invests ? EXPECTED_USES : 1),
     };
   }
+}
+
+/** Only such a join can be walked in another order. */
+export function hasSeveralScans({ atoms }: { readonly atoms: readonly Atom[] }): boolean {
+  return atoms.filter(({ kind }) => kind === 'scan').length > 1;
 }

@@ -42,6 +42,7 @@ export class RunCycle {
     try {
       await work();
       if (dryRun) return;
+      // The commit would record them too, but only after the watcher has looked.
       if (catalog) database.histories.record();
       // With the views settled, a later part of a block can be undone without touching the work of this one.
       database.state.settle();
