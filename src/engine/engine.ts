@@ -9,6 +9,7 @@ import { type NormalForm, withAlignedOrder } from '../plan/algebra/form.ts';
 import type { Node } from '../plan/algebra/node.ts';
 import type { Plan } from '../plan/plan.ts';
 import { declareViews } from './adapt/adapter.ts';
+import { emitDifferences } from './adapt/differences.ts';
 import type { Adaptation, Declared } from './adaptation.ts';
 import type { Instance } from './circuit.ts';
 import type { Program } from './codegen/program.ts';
@@ -98,6 +99,11 @@ export class Engine extends Keeper<Node> implements Evaluator {
     }
     const { form, type } = this.plans.ofQuery(expr, settlingBy(this, this.network));
     this.read(form, () => compileEach(form, type as CollectionType, this.network), emit);
+  }
+
+  /** Emits the elements of two views of one type, less some that both have, if that is quicker than reading both. */
+  differences(former: ViewSchema, view: ViewSchema, leaving: Emit, entering: Emit): boolean {
+    return emitDifferences(this.plans.ofView(former), this.plans.ofView(view), this.network, leaving, entering);
   }
 
   sortInto<T extends Sorter>(expr: Expr, sorterFor: (order: EntryOrder) => T): T | readonly Value[] {

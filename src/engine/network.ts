@@ -56,7 +56,7 @@ export class Network extends Circuit<Node, Planned> implements Statistics {
   readonly partials = new WeakMap<Node, Relation>();
   invests = false;
   private readonly samples = new Samples(this);
-  private fill = (built: Planned) => built.load();
+  private fill: ((built: Planned) => void) | null = null;
 
   constructor(
     state: State,
@@ -172,12 +172,17 @@ export class Network extends Circuit<Node, Planned> implements Statistics {
     const store = this.base.nodeStore;
     const standsAlone = store?.standsAlone(node);
     const rows = standsAlone ? 0 : this.inputRows(node);
-    const isLarge = !standsAlone && rows >= tuning.leastLoad && node.kind !== 'feed' && !wholeRecursion(node);
+    const { fill } = this;
+    // The samples that order a load are stored with the node, which spares the next process reading pages for them.
+    const isFilled = fill !== null && !store;
+    const isLarge =
+      !standsAlone && !isFilled && rows >= tuning.leastLoad && node.kind !== 'feed' && !wholeRecursion(node);
     const maintenance = standsAlone
       ? { loads: [], triggers: [] }
-      : planMaintenance(node, once ? this : this.statisticsFor(node, true), once);
+      : planMaintenance(node, once ? this : this.statisticsFor(node, true), once, isFilled);
     const built = this.startLoadable(node, maintenance, unit, isLarge);
-    const load = () => store?.restore(node, built, once) || this.fill({ ...built, node, maintenance });
+    const load = () =>
+      store?.restore(node, built, once) || (fill ? fill({ ...built, node, maintenance }) : built.load());
     return { ...built, load, node, maintenance };
   }
 

@@ -170,7 +170,8 @@ class ViewAdapter {
         this.compared.set(node, shown);
         showFormerRows(built, partsOf(shown), counterparts.isOpen);
       } else if (change && recipe.copy) copyState(change, built, partsOf(change.former), counterparts.isOpen, handover);
-      filling.run(recipe.baseline, recipe.copy);
+      if (!shown && filling.canLoad(recipe.baseline)) filling.load(recipe.baseline);
+      else filling.run(recipe.baseline, recipe.copy);
       // A bag finds its rows by all their columns.
       if (recipe.baseline[0]?.purpose === 'extend') outputOf(built).reindex();
       if (!shown && recipe.mirrors) network.state.settle();
@@ -207,15 +208,23 @@ class ViewAdapter {
 
   /** Gives null if the node is best loaded from its inputs. */
   private choose(change: NodeChange, filling: Filling): Recipe | null {
-    // A pass reads a former node below this one for what the new inputs lack.
-    const recipes = recipesFor(change).filter((recipe) => readByRecipe(recipe).every((it) => this.isWhole(it)));
-    const [first] = recipes;
+    const recipes = this.usableRecipes(change);
+    const first: Recipe | undefined = recipes.next().value;
     const isPlainCopy = first?.copy && first.baseline.length + first.corrections.length === 0;
-    if (!first || isPlainCopy || first.baseline[0]?.purpose === 'extend' || !this.isLarge(change.node))
-      return first ?? null;
-    const recipe = cheapest(recipes, change, this.network, filling);
+    if (!first || isPlainCopy || !this.isLarge(change.node)) return first ?? null;
+    if (first.baseline[0]?.purpose === 'extend') {
+      // Rows that would have to be copied and indexed again are more quickly carried over by the loops of a load.
+      const carrying = this.network.rows(change.former) < costs.handsOverFrom && recipes.next().value;
+      return carrying && filling.canLoad(carrying.baseline) ? carrying : first;
+    }
+    const recipe = cheapest(first, recipes, change, this.network, filling);
     if (!recipe) this.recomputed ||= changesContents(change) && this.own.scansOutside(change.node);
     return recipe;
+  }
+
+  /** A pass reads a former node below this one for what the new inputs lack. */
+  private *usableRecipes(change: NodeChange): Generator<Recipe> {
+    for (const recipe of recipesFor(change)) if (readByRecipe(recipe).every((it) => this.isWhole(it))) yield recipe;
   }
 
   /** Whether loading the node still counts as adapting the view: it is new, or needs what the former one lacks. */

@@ -2,10 +2,10 @@
 
 import type { Value } from '../../core/values/value.ts';
 import type { NodeChange } from '../../plan/adapt/node-change.ts';
-import { type OrderedPass, orderPass } from '../../plan/adapt/passes.ts';
+import type { OrderedPass } from '../../plan/adapt/passes.ts';
 import { loading, type Recipe } from '../../plan/adapt/recipes.ts';
 import { readByBlocks } from '../../plan/algebra/dependencies.ts';
-import { ACCUMULATES, type DerivedNode, measuresOf } from '../../plan/algebra/node.ts';
+import { ACCUMULATES, type DerivedNode, measuresOf, type Node } from '../../plan/algebra/node.ts';
 import type { Built } from '../circuit.ts';
 import { compileTrials, outermost } from '../codegen/passes.ts';
 import type { Network } from '../network.ts';
@@ -14,7 +14,7 @@ import { Forest } from '../state/forest.ts';
 import { Groups, type Tally } from '../state/groups.ts';
 import { outputOf, partsOf } from '../state/parts.ts';
 import type { Relation } from '../state/relation.ts';
-import type { Unit } from '../state/unit.ts';
+import type { Filling } from './filling.ts';
 
 export const costs = {
   /** With fewer rows than this in a node's inputs, the recipe that reads least is taken, whatever it costs. */
@@ -59,27 +59,68 @@ type Size = Record<'rows' | 'entries' | 'counted', number>;
 type Trial = (row: Value, work: Work, most: number) => void;
 
 /** The cheapest of the recipes, or null if loading is cheaper still. */
-export function cheapest(recipes: readonly Recipe[], change: NodeChange, network: Network, unit: Unit): Recipe | null {
+export function cheapest(
+  first: Recipe,
+  others: Iterable<Recipe>,
+  change: NodeChange,
+  network: Network,
+  unit: Filling,
+): Recipe | null {
   const { tally, entries } = contentsOf(network.instanceOf(change.former) as Built);
-  const [first, ...others] = recipes;
-  const load = loading(change.node);
   const largestInput = Math.max(...readByBlocks(change.node.blocks).map((input) => network.rows(input)));
-  const readsOnlyStored = [...first.baseline, ...first.corrections].every(({ fromStored }) => fromStored);
-  if (readsOnlyStored && tally.size + entries <= FEW * largestInput) return first;
+  const passes = [...first.baseline, ...first.corrections];
+  if (passes.every(({ fromStored }) => fromStored) && tally.size + entries <= FEW * largestInput) return first;
   const size = sizeOf(tally, entries);
-  const [own] = estimate([first], change, size, network, unit);
   // A copy with few corrections beats loading, which would scan the same rows and count nearly all of them again.
-  if (first.copy && own.results <= FEW * size.counted && own.scanned <= 4 * size.counted) return first;
-  const [loaded, ...rest] = estimate([load, ...others], change, size, network, unit).map(({ cost }) => cost);
+  const isEnough = ({ results, scanned }: Pick<Work, 'results' | 'scanned'>) =>
+    first.copy && results <= FEW * size.counted && scanned <= 4 * size.counted;
+  if (
+    isEnough(
+      boundOf(
+        passes.map((pass) => unit.ordered(pass)),
+        network,
+      ),
+    )
+  )
+    return first;
+  const [own] = estimate([first], change, size, network, unit);
+  if (isEnough(own)) return first;
+  const recipes = [first, ...others];
+  const [loaded, ...rest] = estimate([loading(change.node), ...recipes.slice(1)], change, size, network, unit).map(
+    ({ cost }) => cost,
+  );
   const costs = [own.cost, ...rest];
   const least = Math.min(...costs);
   return least <= loaded * LOADING_PENALTY ? recipes[costs.indexOf(least)] : null;
 }
 
+/** A pass that scans a range of one column, and otherwise follows keys, has at most a result for each row in the range. That takes no trial. */
+function boundOf(passes: readonly OrderedPass[], network: Network): Pick<Work, 'results' | 'scanned'> {
+  const total = { results: 0, scanned: 0 };
+  for (const { steps, partners } of passes) {
+    const [scan, ...rest] = steps;
+    const followsKeys =
+      !partners && rest.every((step) => step.kind === 'filter' || (step.kind === 'probe' && step.key.primary));
+    if (scan?.kind !== 'each' || !scan.range || !followsKeys) return { results: Infinity, scanned: Infinity };
+    const relation = network.storageOf(scan.atom.variable.relation as Node) as Relation;
+    const { size, at } = rowsOf(relation);
+    const column = relation.byId[scan.range.column.index];
+    const { range } = scan;
+    const only = 'value' in range && range.value.op === 'constant' ? column.find(range.value.value) : 0;
+    const { low, high } = 'value' in range ? { low: only, high: only } : range;
+    for (let i = 0; i < SAMPLED_ROWS; i++) {
+      const cell = column.at(at(spread(i)) as number);
+      if (cell >= low && cell <= high) total.results += size / SAMPLED_ROWS;
+    }
+    total.scanned += size;
+  }
+  return total;
+}
+
 /** Each recipe's cost, with the number of rows that it scans and of the results that it gives. */
-function estimate(recipes: readonly Recipe[], change: NodeChange, size: Size, network: Network, unit: Unit) {
+function estimate(recipes: readonly Recipe[], change: NodeChange, size: Size, network: Network, unit: Filling) {
   const passes = recipes.map(({ baseline, corrections }) =>
-    [...baseline, ...corrections].map((pass) => orderPass(pass, change.row.variable, network)),
+    [...baseline, ...corrections].map((pass) => unit.ordered(pass)),
   );
   const trials = network.start<Trial[]>(compileTrials(change, passes.flat()), unit);
   const merges = change.former.kind === 'aggregate' && orderedParts(change.node) > 0;

@@ -1,14 +1,31 @@
+// A small edit is over before V8 would have optimised code that was generated for it. So the passes of a large node run on
+// the vectors that loads use, as far as they can, and code is generated only for the remainder.
+
 import type { NodeChange } from '../../plan/adapt/node-change.ts';
-import { orderPass, type Pass } from '../../plan/adapt/passes.ts';
-import type { DerivedNode } from '../../plan/algebra/node.ts';
-import type { OrderedTrigger } from '../../plan/maintain/maintenance.ts';
+import { type OrderedPass, orderPass, type Pass } from '../../plan/adapt/passes.ts';
+import { readByBlocks } from '../../plan/algebra/dependencies.ts';
+import { type DerivedNode, type Node, scalarsOf, type Variable } from '../../plan/algebra/node.ts';
+import { wholeRecursion } from '../../plan/algebra/recursion.ts';
+import { subterms } from '../../plan/algebra/scalar.ts';
+import type { JoinStep } from '../../plan/maintain/join-steps.ts';
+import type { Maintenance, OrderedTrigger } from '../../plan/maintain/maintenance.ts';
 import type { Built } from '../circuit.ts';
-import { compilePasses } from '../codegen/passes.ts';
+import { compileRemainder, type Progress, type Remainder } from '../codegen/passes.ts';
 import { compileMarkers } from '../codegen/readings.ts';
-import type { Network } from '../network.ts';
+import { isCostly } from '../codegen/scope.ts';
+import type { Network, Planned } from '../network.ts';
+import { tuning } from '../state/build-threshold.ts';
 import { resized } from '../state/numbers.ts';
+import { outputOf } from '../state/parts.ts';
 import type { Relation } from '../state/relation.ts';
 import { Unit } from '../state/unit.ts';
+import { Chunk } from '../vectors/chunk.ts';
+import { joining, type Take } from '../vectors/joins.ts';
+import { canLoadByVectors, type Loadable, loadByVectors, MOST_TERMS } from '../vectors/load.ts';
+import { Scalars } from '../vectors/scalars.ts';
+import { Scratch } from '../vectors/scratch.ts';
+import { withSlab } from '../vectors/slab.ts';
+import { Results } from './results.ts';
 
 /** The rows of one relation that have been used. */
 export interface Reading {
@@ -21,17 +38,21 @@ export interface Reading {
 export class Filling extends Unit {
   readonly parts: Built['parts'];
   readonly formerParts: Built['parts'] | undefined;
+  private readonly orders = new Map<Pass, OrderedPass>();
+  private readonly isLarge: boolean;
 
   constructor(
     private readonly network: Network,
     private readonly node: DerivedNode,
-    built: Built,
+    private readonly built: Planned,
     private readonly change: NodeChange | null,
     private readonly readings: Map<unknown, Reading>,
   ) {
     super(network.state);
     this.parts = built.parts;
     this.formerParts = change ? network.instanceOf(change.former)?.parts : undefined;
+    const rows = readByBlocks(node.blocks).reduce((sum, input) => sum + network.rows(input), 0);
+    this.isLarge = rows >= tuning.leastLoad && !wholeRecursion(node);
   }
 
   reading(relation: Relation): Reading {
@@ -47,11 +68,110 @@ export class Filling extends Unit {
     if (triggers.length > 0) this.network.start(compileMarkers(triggers), this);
   }
 
+  /** The pass as nested loops. It is ordered once, whether it is first tried or not. */
+  ordered(pass: Pass): OrderedPass {
+    const ordered = this.orders.get(pass) ?? orderPass(pass, this.change?.row.variable ?? null, this.network);
+    this.orders.set(pass, ordered);
+    return ordered;
+  }
+
+  /** Whether `load` can run the passes. Of a former node, a first load can read only a bag, whose weights are its counts. */
+  canLoad(passes: readonly Pass[]): boolean {
+    const isPlain = ({ purpose }: Pass) =>
+      purpose === 'load' || (purpose === 'carry' && this.change?.former.kind === 'bag');
+    return (
+      this.isLarge && passes.length > 0 && passes.every(isPlain) && canLoadByVectors(this.node, this.asLoads(passes))
+    );
+  }
+
+  /** Fills an empty node as a first load does, which shows the rows at once. */
+  load(passes: readonly Pass[]): void {
+    const { node, parts, network, state } = this;
+    loadByVectors(node as Loadable, this.asLoads(passes), parts, network, state, (steps, take) =>
+      this.marking(steps, take),
+    );
+  }
+
   /** With `isCopy`, each former row has the same number in the node. */
   run(passes: readonly Pass[], isCopy: boolean): void {
-    if (passes.length === 0) return;
-    const { network, node, change } = this;
-    const ordered = passes.map((pass) => orderPass(pass, change?.row.variable ?? null, network));
-    for (const pass of network.start<(() => void)[]>(compilePasses(node, change, ordered, isCopy), this)) pass();
+    for (const pass of passes) {
+      const isInPlace = isCopy && this.node.kind === 'bag' && !!pass.fromStored && pass.purpose !== 'extend';
+      this.runPass(this.ordered(pass), isInPlace);
+    }
   }
+
+  private asLoads(passes: readonly Pass[]): Maintenance {
+    return { ...this.built.maintenance, loads: passes.map((pass) => this.ordered(pass)) };
+  }
+
+  /** How many of the pass's steps run on vectors. The entries of a top, and a seek, need generated code. */
+  private vectorStepsOf({ steps, block, fromStored }: OrderedPass): number {
+    if (!this.isLarge || (fromStored && this.change?.former.kind === 'top')) return 0;
+    const scalars = scalarsOf(block);
+    if (scalars.some(isCostly) || subterms(scalars).size > MOST_TERMS) return 0;
+    const first = steps.find(({ kind }) => kind !== 'filter');
+    const fits = (step: JoinStep) =>
+      step.kind === 'filter' ||
+      (step.kind === 'probe' ? !step.seek : step === first && step.atom.kind === 'scan' && !step.seek);
+    const end = steps.findIndex((step) => !fits(step));
+    return first && fits(first) ? (end < 0 ? steps.length : end) : 0;
+  }
+
+  private runPass(pass: OrderedPass, isInPlace: boolean): void {
+    const { network, node, change } = this;
+    const steps = pass.steps.slice(0, this.vectorStepsOf(pass));
+    const variables = variablesOf(steps);
+    const isMarked = steps.length > 0 && steps.length === pass.steps.length && !pass.partners;
+    const scalars = new Scalars(network, this);
+    const results = new Results(pass, change, outputOf(this), scalars);
+    const direct = isMarked ? results.taking(node, isInPlace) : null;
+    const progress: Progress = { steps: steps.length, variables, isMarked };
+    const remainder = direct
+      ? null
+      : network.start<Remainder>(compileRemainder(node, change, pass, isInPlace, progress), this);
+    if (steps.length === 0) remainder?.take(1, []);
+    else {
+      const take: Take =
+        direct ??
+        ((chunk) =>
+          remainder?.take(
+            chunk.size,
+            variables.map((it) => chunk.get(it) as Int32Array),
+          ));
+      withSlab((slab) => {
+        const scratch = new Scratch(slab, this.state.dictionary);
+        scratch.during(() =>
+          joining(steps, scalars, isMarked ? this.marking(steps, take) : take)(new Chunk(scratch, 1)),
+        );
+      });
+    }
+    (remainder ?? results).end();
+  }
+
+  /** Gives what marks the rows that the steps have bound as read, and then passes them on. */
+  private marking(steps: readonly JoinStep[], take: Take): Take {
+    const storageOf = ({ relation }: Variable) => this.network.storageOf(relation as Node) as Relation;
+    const read = variablesOf(steps).map((variable) => [variable, this.reading(storageOf(variable))] as const);
+    return (chunk) => {
+      for (const [variable, reading] of read)
+        reading.count += markAll(reading.marks, chunk.get(variable) as Int32Array);
+      take(chunk);
+    };
+  }
+}
+
+function variablesOf(steps: readonly JoinStep[]): Variable[] {
+  return steps.flatMap((step) => (step.kind === 'filter' ? [] : step.atom.variable));
+}
+
+/** Sets the bit of each row, and gives how many were not set before. */
+function markAll(marks: Int32Array, rows: Int32Array): number {
+  let fresh = 0;
+  for (let i = 0; i < rows.length; i++) {
+    const row = rows[i];
+    const word = marks[row >> 5];
+    fresh += (~word >> row) & 1;
+    marks[row >> 5] = word | (1 << row);
+  }
+  return fresh;
 }

@@ -1,6 +1,6 @@
 import type { NodeChange } from '../../plan/adapt/node-change.ts';
 import type { OrderedPass, Pass } from '../../plan/adapt/passes.ts';
-import type { DerivedNode, TopNode, Variable } from '../../plan/algebra/node.ts';
+import { type DerivedNode, hasUnitWeights, type Node, type TopNode, type Variable } from '../../plan/algebra/node.ts';
 import { typesOf } from '../../plan/algebra/outputs.ts';
 import type { Scalar } from '../../plan/algebra/scalar.ts';
 import type { JoinStep } from '../../plan/maintain/join-steps.ts';
@@ -11,50 +11,80 @@ import { operatorOf } from './operators/index.ts';
 import { type Program, ProgramBuilder } from './program.ts';
 import { markRead, markSteps } from './readings.ts';
 import { Scope } from './scope.ts';
-import { type Consume, weighRow, writeOutermost, writeSteps } from './steps.ts';
+import { type Consume, weighRow, weightOf, writeOutermost, writeSteps } from './steps.ts';
+
+/** What vectors have done of a pass. */
+export interface Progress {
+  /** How many of its steps have run, and the variables that those have bound. */
+  readonly steps: number;
+  readonly variables: readonly Variable[];
+  /** Each binding is a result, whose rows have been marked as read. */
+  readonly isMarked: boolean;
+}
+
+/** `take` has a number of bindings, and a vector of rows for each variable. `end` comes after the last. */
+export interface Remainder {
+  take(count: number, rows: readonly Int32Array[]): void;
+  end(): void;
+}
 
 /**
- * A program that gives a function for each pass, a join that fills `node` when its view is redefined. Its unit has the
- * `parts` of that node, and the `formerParts` of the node that it starts from. With `isCopy`, the two
- * have their rows under the same numbers.
+ * A program that gives the `Remainder` of a pass, a join that fills `node` when its view is redefined. Its unit has the
+ * `parts` of that node, and the `formerParts` of the node that it starts from. With `isInPlace`, the pass goes over the
+ * former rows of a bag, which have the same numbers in the new one.
  */
-export function compilePasses(
+export function compileRemainder(
   node: DerivedNode,
   change: NodeChange | null,
-  passes: readonly OrderedPass[],
-  isCopy: boolean,
+  pass: OrderedPass,
+  isInPlace: boolean,
+  progress: Progress,
 ): Program {
   const program = new ProgramBuilder();
   const scope = new Scope(program);
-  const names = passes.map((pass) => {
-    const name = program.name('pass');
-    scope.block(`function ${name}()`, (body) => {
+  const { variables } = progress;
+  const consume: Consume = (inner, product) =>
+    change && isInPlace ? recount(inner, change.row.variable, product) : take(inner, node, change, pass, product);
+  const vectors = variables.map(() => program.name('rows'));
+  scope.block(`function take(count, [${vectors}])`, (outer) =>
+    outer.block('for (let at = 0; at < count; at++)', (body) => {
+      for (const [i, variable] of variables.entries()) body.bind(variable, body.define('v', `${vectors[i]}[at]`));
       const sign = pass.purpose === 'leave' ? '-1' : '1';
-      const isInPlace = isCopy && node.kind === 'bag' && pass.fromStored && pass.purpose !== 'extend';
-      const consume: Consume = (inner, product) =>
-        change && isInPlace ? recount(inner, change.row.variable, product) : take(inner, node, change, pass, product);
-      const loops = (outer: Scope, weight: string) => writeLoops(outer, pass, weight, outer === body, consume);
+      const loops = (inner: Scope, weight: string) =>
+        writeLoops(inner, pass, weight, progress, inner === body && progress.steps === 0, consume);
+      const weights = variables.flatMap((it) =>
+        hasUnitWeights(it.relation as Node) ? [] : weightOf(body, it.relation as Node, body.nameOf(it)),
+      );
       if (pass.fromStored && change?.former.kind === 'top')
         eachEntry(body, change.former, change.row.variable, sign, loops);
-      else loops(body, sign);
-      if (node.kind === 'aggregate')
-        AGGREGATE.bulk?.writeEnd(body, node, (part) => program.declare('self', `unit.parts.${part}`));
-    });
-    return name;
+      else loops(body, weights.length > 0 ? body.define('w', [sign, ...weights].join(' * ')) : sign);
+    }),
+  );
+  scope.block('function end()', (body) => {
+    if (node.kind === 'aggregate')
+      AGGREGATE.bulk?.writeEnd(body, node, (part) => program.declare('self', `unit.parts.${part}`));
   });
-  return program.build([...scope.lines, `return [${names}];`]);
+  return program.build([...scope.lines, 'return { take, end };']);
 }
 
-function writeLoops(scope: Scope, pass: OrderedPass, sign: string, isOutermost: boolean, consume: Consume): void {
+function writeLoops(
+  scope: Scope,
+  pass: OrderedPass,
+  sign: string,
+  progress: Progress,
+  isOutermost: boolean,
+  consume: Consume,
+): void {
   const { steps, later, partners } = pass;
+  const rest = steps.slice(progress.steps);
   // Rows of an added relation count as used once they match, unless later loops may still reject the binding.
   const marking: typeof writeSteps = (outer, run, weight, next) =>
-    (isOutermost && run === steps ? writeOutermost : writeSteps)(outer, run, weight, (inner, product) => {
+    (isOutermost && run === rest ? writeOutermost : writeSteps)(outer, run, weight, (inner, product) => {
       if (run === partners?.added && run.length > 0 && later.length === 0) markSteps(inner, [...steps, ...run]);
       next(inner, product);
     });
-  writeJoin(scope, pass, sign, marking, (inner, weight) => {
-    markSteps(inner, [...steps, ...later]);
+  writeJoin(scope, { ...pass, steps: rest }, sign, marking, (inner, weight) => {
+    if (!progress.isMarked) markSteps(inner, [...steps, ...later]);
     for (const run of partners ? Object.values(partners) : []) {
       inner.block('', (apart) => writeSteps(apart, run, '1', (partner) => markSteps(partner, run)));
     }
@@ -124,16 +154,16 @@ function take(
   const weight = row
     ? scope.define('w', `${times} * ${program.declare('counts', 'unit.formerParts.output.counts')}.at(${row})`)
     : times;
-  if (node.kind !== 'aggregate' || !change || !(fromStored || purpose === 'measure')) {
-    if (node.kind === 'aggregate') AGGREGATE.bulk?.writeAdd(scope, node, part, outputs, weight);
-    else operatorOf(node).writeAdd(scope, node, part, outputs, weight);
+  if (node.kind !== 'aggregate') {
+    operatorOf(node).writeAdd(scope, node, part, outputs, weight);
     return;
   }
   const self = part('output');
-  const group = countRow(scope, node, self, outputs.slice(0, node.keyCount), fromStored ? weight : '0');
-  const added = node.measures.filter((_, i) => change.measures[i] === undefined);
+  const group = countRow(scope, node, self, outputs.slice(0, node.keyCount), purpose === 'measure' ? '0' : weight);
+  const isKept = (i: number) => (fromStored || purpose === 'measure') && change?.measures[i] !== undefined;
+  const added = node.measures.filter((_, i) => !isKept(i));
   writeMeasures(scope, node.measures, added, self, outputs, group, weight, typesOf(node.blocks));
-  if (!row) return;
+  if (!row || !change) return;
   for (const [i, { inputs, filter }] of node.measures.entries()) {
     // A measure without inputs or a filter is the group's own count, which `countRow` has already raised.
     if (change.measures[i] === undefined || (inputs.length === 0 && filter === null)) continue;

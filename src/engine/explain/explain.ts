@@ -50,7 +50,10 @@ export class Explanation {
     const maintenanceOf = (node: DerivedNode) => {
       const instance = network.instanceOf(node);
       // An instance that is shared with another view has that view's variables, so this node is planned again.
-      return instance?.node === node ? instance.maintenance : planMaintenance(node, network, !this.view);
+      const planned = () => planMaintenance(node, network, !this.view);
+      if (instance?.node !== node) return planned();
+      const { maintenance } = instance;
+      return maintenance.loads.length > 0 ? maintenance : { ...maintenance, loads: planned().loads };
     };
     this.nodes = new Map(plans.ownNodes(this.plan, this.view).map((node) => [node, maintenanceOf(node)]));
   }

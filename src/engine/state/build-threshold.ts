@@ -22,6 +22,8 @@ export const tuning = {
   batchShare: 1,
   /** A node whose inputs have this many rows is loaded by code for many. */
   leastLoad: 1000,
+  /** Where a node publishes this many rows at once, each step of that is a loop of its own. */
+  manyPublished: 512,
   /** A column's texts are left pending if, of so many, this share was new, unless that share of its pending ones has been read. */
   textSample: 128,
   newShare: 0.75,

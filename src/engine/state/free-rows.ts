@@ -13,6 +13,13 @@ export class Stack extends Integers implements Imaged {
     if (this.size < this.length || this.hasGrown()) this.put(this.size++, number);
   }
 
+  pushAll(numbers: Int32Array): void {
+    if (this.backing === null && (this.size + numbers.length <= this.length || this.hasGrown(numbers.length))) {
+      this.flat.set(numbers, this.size);
+      this.size += numbers.length;
+    } else for (const number of numbers) this.push(number);
+  }
+
   /** Gives 0 if there is none. */
   pop(): number {
     return this.size === 0 ? 0 : this.at(--this.size);
@@ -34,9 +41,9 @@ export class Stack extends Integers implements Imaged {
     this.size = image.value(this.size);
   }
 
-  private hasGrown(): boolean {
+  private hasGrown(more = 8): boolean {
     try {
-      this.resize(2 * this.size + 8);
+      this.resize(2 * this.size + more);
       return true;
     } catch {
       return false;
@@ -60,6 +67,10 @@ export class FreeRows implements Imaged {
 
   add(row: number): void {
     this.later.push(row);
+  }
+
+  addAll(rows: Int32Array): void {
+    this.later.pushAll(rows);
   }
 
   /** Gives a free row, or 0 if that would begin a run of fewer than `least` rows. */

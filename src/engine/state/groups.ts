@@ -1,11 +1,12 @@
 import { Failure } from '../../core/values/failure.ts';
 import { checkSize } from '../../core/values/limits.ts';
 import { same, type Value } from '../../core/values/value.ts';
+import { tuning } from './build-threshold.ts';
 import type { CellKind } from './column.ts';
 import type { HashIndex } from './hash-index.ts';
 import type { Image } from './image.ts';
 import type { Accumulator } from './measures.ts';
-import { Numbers, resized } from './numbers.ts';
+import { type NumberArray, Numbers, resized } from './numbers.ts';
 import { columnBit, EVERYTHING, Relation, WEIGHT_BIT } from './relation.ts';
 import type { Deferred, State } from './state.ts';
 
@@ -55,6 +56,38 @@ export abstract class Tally extends Relation implements Deferred {
     if (before === 0 || after === 0) this.touch(row);
   }
 
+  /** Counts each weight, or 1, times `sign` into the row at its place, and touches that. */
+  countAll(rows: Int32Array, weights: NumberArray | undefined, sign: number): void {
+    const needed = this.touchedCount + rows.length;
+    if (needed > this.touched.length) this.touched = resized(this.touched, 2 * needed);
+    for (let i = 0; i < rows.length; i++) {
+      // The first row to be touched has the relation scheduled.
+      if (this.touchedCount > 0 && this.counts.backing === null) i = this.countSmall(rows, weights, sign, i);
+      if (i === rows.length) return;
+      this.count(rows[i], sign * (weights ? weights[i] : 1) + 0);
+      this.touch(rows[i]);
+    }
+  }
+
+  /** As `countAll`, without a call. It stops at the first count that needs more than 32 bits, and gives its place. */
+  private countSmall(rows: Int32Array, weights: NumberArray | undefined, sign: number, from: number): number {
+    const { touched, isTouched } = this;
+    const counts = this.counts.flat;
+    let { touchedCount } = this;
+    let i = from;
+    for (; i < rows.length; i++) {
+      const row = rows[i];
+      const after = counts[row] + (weights ? sign * weights[i] : sign);
+      if ((after | 0) !== after) break;
+      counts[row] = after;
+      touched[touchedCount] = row;
+      touchedCount += 1 - isTouched[row];
+      isTouched[row] = 1;
+    }
+    this.touchedCount = touchedCount;
+    return i;
+  }
+
   touch(row: number): void {
     if (this.isTouched[row] !== 0) return;
     this.isTouched[row] = 1;
@@ -68,6 +101,10 @@ export abstract class Tally extends Relation implements Deferred {
     this.touchedCount = 0;
     if (touched.length > TOUCHED_AT_REST) this.touched = new Int32Array(TOUCHED_AT_REST);
     this.version++;
+    if (touchedCount >= tuning.manyPublished) {
+      this.publishMany(touched.subarray(0, touchedCount));
+      return;
+    }
     for (let i = 0; i < touchedCount; i++) {
       const row = touched[i];
       this.isTouched[row] = 0;
@@ -76,6 +113,24 @@ export abstract class Tally extends Relation implements Deferred {
       this.primary.remove(row);
       this.free(row);
     }
+  }
+
+  private publishMany(rows: Int32Array): void {
+    const emptied = rows.subarray(0, this.publishRows(rows));
+    this.state.removeAll(this.primary, emptied);
+    this.freeAll(emptied);
+  }
+
+  /** It moves the rows that are left without a count to the front, and gives their number. */
+  protected publishRows(rows: Int32Array): number {
+    let emptied = 0;
+    for (let i = 0; i < rows.length; i++) {
+      const row = rows[i];
+      this.isTouched[row] = 0;
+      this.publishRow(row);
+      if (this.counts.at(row) === 0) rows[emptied++] = row;
+    }
+    return emptied;
   }
 
   /** How many rows `publish` would change now. */
@@ -131,6 +186,23 @@ export class StoredBag extends Tally {
 
   protected changeOf(row: number): number {
     return this.weights.at(row) === this.counts.at(row) ? 0 : EVERYTHING;
+  }
+
+  /** Where nothing has to hear of the rows, only their weights change. */
+  protected override publishRows(rows: Int32Array): number {
+    const { counts, weights, isTouched } = this;
+    if (this.isFollowed || !counts.narrow || counts.backing || weights.backing) return super.publishRows(rows);
+    const [from, to] = [counts.flat, weights.flat];
+    let [emptied, entered] = [0, 0];
+    for (let i = 0; i < rows.length; i++) {
+      const row = rows[i];
+      if (to[row] === 0) entered++;
+      if (from[row] === 0) rows[emptied++] = row;
+      to[row] = from[row];
+      isTouched[row] = 0;
+    }
+    this.size += entered - emptied;
+    return emptied;
   }
 
   protected publishRow(row: number): void {

@@ -337,6 +337,18 @@ export class Relation implements Imaged {
     this.unused.add(row);
   }
 
+  protected freeAll(rows: Int32Array): void {
+    for (const column of this.columns)
+      if (column.backing || column.mayHoldCodes() || column.dictionary.isStored)
+        for (let i = 0; i < rows.length; i++) column.vacate(rows[i]);
+    this.unused.addAll(rows);
+  }
+
+  /** Whether a listener or an index, other than the primary one, must hear of changes. */
+  protected get isFollowed(): boolean {
+    return this.listeners.length + this.indexes.length + this.followers.length > 0;
+  }
+
   protected vacate(row: number): void {
     const { columns } = this;
     for (let i = 0; i < columns.length; i++) columns[i].vacate(row);

@@ -30,6 +30,10 @@ export class State {
   fillIndex = (index: HashIndex, weights: NumberArray, end: number, _count: number): void => {
     for (let row = 1; row < end; row++) if (weights[row] !== 0) index.add(row);
   };
+  /** Takes many rows out of a primary index. A warehouse has a quicker way. */
+  removeAll = (index: HashIndex, rows: Int32Array): void => {
+    for (const row of rows) index.remove(row);
+  };
   /** A large batch has come since the state last settled, so sorting changes before they are made is worth its set-up. */
   isInBatch = false;
   /** While any view is suspended, this loads them all again. */

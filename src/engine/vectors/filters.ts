@@ -66,6 +66,11 @@ function filterOf(condition: Scalar, scalars: Scalars): Filter {
   if (typeof value !== 'number' || !(isStrict ? column.type.kind !== 'float' : isCall(test, 'lessOrEqual')))
     return { conditions };
   const limit = cellKind(column.type) === 'exact' ? Number.MAX_SAFE_INTEGER : MOST;
+  // The opposite of a limit is a limit, which can be taken together with others. Null is below all, and fails every test.
+  if (flip && column.type.kind !== 'float' && (test.args[0] !== column || !column.type.nullable)) {
+    const [low, high] = test.args[0] === column ? [value + +!isStrict, MOST] : [-Infinity, value - +!isStrict];
+    return { conditions, column, bounds: { low, high, limit, flip: 0 } };
+  }
   return test.args[0] === column ? within(-MOST, value - +isStrict, limit) : within(value + +isStrict, MOST, limit);
 }
 

@@ -1,4 +1,5 @@
 // Gives each key of a load its row in a new `Tally`. Only the key's columns grow meanwhile, and the primary index.
+// If the key has several columns, the tally may have rows already.
 import { mixCell } from '../../core/values/hash.ts';
 import { checkMemory, checkSize } from '../../core/values/limits.ts';
 import { type Column, codeIn } from '../state/column.ts';
@@ -18,10 +19,12 @@ const MANY_ROWS = 2 ** 16;
 
 export class Grouping {
   /** Rows are below this. */
-  end = 1;
+  end: number;
   /** The row of each key, for as long as all are single small whole numbers. Otherwise the primary index has them. */
   private direct: Int32Array | null;
   private readonly mostDirect: number;
+  /** Slots that have been doubled may lie in the slab. */
+  private hasDoubled = false;
 
   /** `rows` is the size of the largest input. With `hasNullCells`, null takes the first place in `direct`. */
   constructor(
@@ -29,6 +32,7 @@ export class Grouping {
     rows: number,
     private readonly hasNullCells: boolean,
   ) {
+    this.end = tally.end;
     this.direct = tally.primary.columns.length === 1 ? new Int32Array(0) : null;
     this.mostDirect = Math.min(MAX_SPARSENESS * rows + FEW_DIRECT_KEYS, MOST_DIRECT_KEYS);
   }
@@ -52,7 +56,7 @@ export class Grouping {
     const { primary } = tally;
     tally.extendTo(end);
     if (primary.columns.length !== 1) {
-      primary.slots.data = primary.slots.flat.slice();
+      if (this.hasDoubled) primary.slots.data = primary.slots.flat.slice();
       return;
     }
     primary.clear();
@@ -97,12 +101,13 @@ export class Grouping {
     const { primary } = this.tally;
     const hashes = hashesOf(scratch, keys, rows.length);
     const opened = scratch.ints(rows.length + 1).fill(0, 0, 1);
+    const held = primary.size;
     prefetch(primary, hashes);
     for (let from = 0; from < rows.length; ) {
       if (this.room() <= 0 || this.end + opened[0] === 1) this.doubleSlots(scratch);
       const slots = primary.slots.flat as Int32Array;
       from = claimHashed(slots, primary.shift, opened[0] + this.room(), hashes, from, this.end, opened, rows);
-      primary.size = primary.hashed = this.end - 1 + opened[0];
+      primary.size = primary.hashed = held + opened[0];
     }
     this.open(scratch, keys, opened.subarray(1, 1 + opened[0]));
     if (!anyDiffers(scratch, primary, rows, keys)) return;
@@ -121,6 +126,7 @@ export class Grouping {
     const slots = scratch.grown(new Int32Array(0), 2 * primary.slots.length);
     moveSlots(primary.slots.flat as Int32Array, slots, --primary.shift);
     primary.slots.data = slots;
+    this.hasDoubled = true;
   }
 
   /** How many more keys the slots may take. */

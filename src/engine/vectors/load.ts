@@ -13,6 +13,7 @@ import {
   type TopNode,
 } from '../../plan/algebra/node.ts';
 import { type Scalar, subterms } from '../../plan/algebra/scalar.ts';
+import type { JoinStep } from '../../plan/maintain/join-steps.ts';
 import type { Maintenance } from '../../plan/maintain/maintenance.ts';
 import { isCostly } from '../codegen/scope.ts';
 import { type Batch, ForestLoad, LOAD_LIMITS } from '../state/batch.ts';
@@ -31,10 +32,10 @@ import { Scratch, type Vector } from './scratch.ts';
 import { withSlab } from './slab.ts';
 import { Totals } from './totals.ts';
 
-type Loadable = AggregateNode | BagNode | TopNode;
+export type Loadable = AggregateNode | BagNode | TopNode;
 
 /** Each part of a scalar may take a vector. */
-const MOST_TERMS = 400;
+export const MOST_TERMS = 400;
 
 /**
  * Generated code is still better where it seeks in an ordered index, where it computes a collection once for several uses,
@@ -70,6 +71,7 @@ export function loadByVectors(
   parts: Parts,
   inputs: Inputs,
   state: State,
+  watching = (_steps: readonly JoinStep[], take: Take) => take,
 ): void {
   const unit = new Unit(state);
   try {
@@ -78,7 +80,9 @@ export function loadByVectors(
       const scalars = new Scalars(inputs, unit);
       const load = new Load(node, parts, scalars);
       for (const { block, steps } of loads)
-        scratch.during(() => joining(steps, scalars, load.taking(block.outputs))(new Chunk(scratch, 1)));
+        scratch.during(() =>
+          joining(steps, scalars, watching(steps, load.taking(block.outputs)))(new Chunk(scratch, 1)),
+        );
       load.finish();
     });
   } finally {
@@ -203,7 +207,12 @@ class Load {
   }
 }
 
-function append(batch: Batch, groups: Int32Array, weights: Float64Array | undefined, parts: readonly Vector[]): void {
+export function append(
+  batch: Batch,
+  groups: Int32Array,
+  weights: Float64Array | undefined,
+  parts: readonly Vector[],
+): void {
   if (batch instanceof ForestLoad && batch.size >= LOAD_LIMITS.waiting) batch.flush();
   const { size } = batch;
   if (size + groups.length > batch.groups.length) batch.reserve(Math.max(groups.length, size));

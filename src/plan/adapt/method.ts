@@ -111,7 +111,7 @@ function resultNode({ plan: { form }, nodes }: OwnNodes): DerivedNode | null {
 }
 
 /** Whether two forms read the same value from matching nodes. */
-function sameForm(former: NormalForm, form: NormalForm, matchColumns: MatchColumns): boolean {
+export function sameForm(former: NormalForm, form: NormalForm, matchColumns: MatchColumns): boolean {
   const vocabulary = new Vocabulary(readByForm(form), matchColumns);
   const names = new Map<Variable, Variable>();
   const translate = vocabulary.former(names);

@@ -148,8 +148,8 @@ export function rulesFor(change: NodeChange): AdaptationRule[] {
   return ADAPTATION_RULES.filter((rule) => rule.matches(change));
 }
 
-/** The ways to start from the former node, those that read least first. */
-export function recipesFor(change: NodeChange): Recipe[] {
+/** The ways to start from the former node, those that read least first. Each is written only when it is wanted. */
+export function* recipesFor(change: NodeChange): Generator<Recipe> {
   const { former, node, pairs, fields } = change;
   const rules = rulesFor(change);
   const from = (start: Start): Recipe[] => {
@@ -161,10 +161,11 @@ export function recipesFor(change: NodeChange): Recipe[] {
   const canCopy = keepsKey(change) && fields.every((_, i) => holdsCellsOf(node.columns[i], former.columns[i]));
   const canSift = pairs[0].tightened.length > 0 || (pairs[0].added.atoms.length > 0 && !readsAdded(pairs[0]));
   const copied = canCopy ? from('copy') : [];
-  if (node.kind === 'window') return copied;
+  if (node.kind === 'window' || copied[0]?.baseline.length === 0) yield* copied.splice(0);
+  if (node.kind === 'window') return;
   const carried = [...from('carry'), ...(canSift && former.blocks.length === 1 ? from('sift') : [])];
-  if (!canCopy && carried.length > 0 && onlyGainsColumns(change)) return [extending(carried[0])];
-  return copied[0]?.baseline.length === 0 ? [...copied, ...carried] : [...carried, ...copied];
+  if (!canCopy && carried.length > 0 && onlyGainsColumns(change)) yield* [extending(carried[0]), carried[0]];
+  else yield* [...carried, ...copied];
 }
 
 /** Whether a bag keeps its rows and all their columns, so that no two rows merge. */

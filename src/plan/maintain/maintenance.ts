@@ -49,8 +49,16 @@ export interface Maintenance {
   readonly searches?: readonly Search[];
 }
 
-/** A node that is wanted `once` gets no triggers, except on the nodes in a recursion's loop. */
-export function planMaintenance(node: DerivedNode, statistics: Statistics, once: boolean): Maintenance {
+/**
+ * A node that is wanted `once` gets no triggers, except on the nodes in a recursion's loop. One that `isFilled` in
+ * some other way gets no loads.
+ */
+export function planMaintenance(
+  node: DerivedNode,
+  statistics: Statistics,
+  once: boolean,
+  isFilled = false,
+): Maintenance {
   const triggers = node.blocks
     .filter((block) => !once || readsLoop([block]))
     .flatMap((block) => orderedTriggers(node, block, statistics))
@@ -62,7 +70,7 @@ export function planMaintenance(node: DerivedNode, statistics: Statistics, once:
       ({ atom, key }) =>
         key.name === index && statistics.storageOf(atom.variable.relation as Node) === statistics.storageOf(relation),
     );
-  const loads = node.blocks.map((block) => ({
+  const loads = (isFilled ? [] : node.blocks).map((block) => ({
     block,
     steps: fromReached(node, block, statistics) ?? orderForLoad(block, [], statistics, planned),
   }));

@@ -36,6 +36,7 @@ import { fillIndex } from '../../engine/state/index-fill.ts';
 import type { Relation } from '../../engine/state/relation.ts';
 import { addIntake } from '../../engine/state/text-intake.ts';
 import { settlingBy } from '../../engine/tracing.ts';
+import { removeAll } from '../../engine/vectors/removal.ts';
 import type { Branch } from '../../plan/algebra/form.ts';
 import type { Offer } from '../../plan/optimise/unstored.ts';
 import type { Plan } from '../../plan/plan.ts';
@@ -100,6 +101,7 @@ export class Database extends Store implements Base, Queries {
   ) {
     super();
     this.state.fillIndex = fillIndex;
+    this.state.removeAll = removeAll;
     this.keeper = interprets ? new Reference(this) : new Engine(this.plans, this.network);
     this.persistence = persist?.(this) ?? null;
     this.loader = this.persistence?.loader ?? null;

@@ -3,6 +3,7 @@ import type { ViewSchema } from '../../core/typed/schema.ts';
 import { readsTime } from '../../core/typed/time.ts';
 import { isCollection, NEVER, resultRowType, showName, showType, type Type } from '../../core/typed/type.ts';
 import { unchanged, type Value } from '../../core/values/value.ts';
+import { Engine } from '../../engine/engine.ts';
 import type { Emit } from '../../engine/evaluator.ts';
 import { FeedFollower } from '../../engine/keeper.ts';
 import { Feed } from '../../engine/state/feed.ts';
@@ -240,8 +241,10 @@ export class Subscriptions extends Topics<Database> {
           this.announce(topic, difference({ type: leaving.type, changes }, entering));
         };
         moves.set(topic, { following, after });
-        const leaving = this.contentsOf(topic.following, -1);
-        const entering = this.contentsOf(following, 1);
+        const [leaving, entering] = this.differencesOf(topic.following, following) ?? [
+          this.contentsOf(topic.following, -1),
+          this.contentsOf(following, 1),
+        ];
       }
     } catch (error) {
       for (const { following } of moves.values()) following?.follower.close();
@@ -261,6 +264,23 @@ export class Subscriptions extends Topics<Database> {
     const changes: Value[] = [];
     if (following) read(this.database, following.view, (element, weight) => changes.push(element, sign * weight));
     return { type: rowTypeOf(following?.view), changes };
+  }
+
+  /** The contents of both, less most of what they have in common. Null if that cannot be told without reading them. */
+  private differencesOf(former: Following | null, following: Following | null): [Rows, Rows] | null {
+    const { keeper, loader } = this.database;
+    const type = rowTypeOf(following?.view);
+    // A stored view is read whole as soon as it is followed.
+    if (!former || !following || loader || !(keeper instanceof Engine)) return null;
+    if (showType(former.view.definition.type) !== showType(following.view.definition.type)) return null;
+    const [leaving, entering]: Value[][] = [[], []];
+    const leave: Emit = (element, weight) => leaving.push(element, -weight);
+    const enter: Emit = (element, weight) => entering.push(element, weight);
+    if (!keeper.differences(former.view, following.view, leave, enter)) return null;
+    return [
+      { type, changes: leaving },
+      { type, changes: entering },
+    ];
   }
 
   /** Reading the view decodes its texts. */
