@@ -24,7 +24,10 @@ export class Samples {
   /** A block's joins are ordered once for each relation that it reads, so the same sample is asked for repeatedly. */
   private readonly latest = new WeakMap<Variable, { key: string; bits: number[] }>();
 
-  private readonly fanOuts = new WeakMap<Relation, { version: number; byIndex: Map<string, number> }>();
+  private readonly fanOuts = new WeakMap<
+    Relation,
+    { version: number; rows: Int32Array; byIndex: Map<string, number> }
+  >();
 
   constructor(private readonly network: Network) {}
 
@@ -55,50 +58,57 @@ export class Samples {
     const relation = this.network.storageOf(variable.relation as Node);
     if (!(relation instanceof Relation) || relation.size <= tuning.free) return undefined;
     let known = this.fanOuts.get(relation);
-    if (known?.version !== relation.version) known = { version: relation.version, byIndex: new Map() };
+    if (known?.version !== relation.version)
+      known = { version: relation.version, rows: randomRowsOf(relation), byIndex: new Map() };
     this.fanOuts.set(relation, known);
     const name = `${index} ${ties.map(({ equality }) => equality.strict)}`;
-    if (!known.byIndex.has(name)) known.byIndex.set(name, this.sampleFanOut(relation, variable, ties));
+    if (!known.byIndex.has(name)) known.byIndex.set(name, this.sampleFanOut(relation, known.rows, variable, ties));
     return known.byIndex.get(name);
   }
 
-  private sampleFanOut(relation: Relation, variable: Variable, ties: readonly Tie[]): number {
-    const rows = randomRowsOf(relation, ROWS_PER_ROOT * Math.sqrt(relation.size));
+  private sampleFanOut(relation: Relation, rows: Int32Array, variable: Variable, ties: readonly Tie[]): number {
     const hashes = new Int32Array(rows.length);
-    const isNull = new Uint8Array(rows.length);
+    const nulls = new Set<number>();
     for (const { part, equality } of ties) {
-      const bits = this.bitsOf(relation, variable, part, rows);
-      for (let i = 0; i < rows.length; i++) {
-        const own = bits[i];
-        if (own !== null) hashes[i] = mix(hashes[i], own);
-        else if (equality.strict) isNull[i] = 1;
-      }
+      const { cells, nullCell } = this.cellsOf(relation, variable, part, rows);
+      if (cells instanceof Int32Array && ties.length === 1) hashes.set(cells);
+      else for (let i = 0; i < cells.length; i++) hashes[i] = mix(hashes[i], numberBits(cells[i]));
+      if (equality.strict && part.type.nullable)
+        for (let i = 0; i < cells.length; i++) if (cells[i] === nullCell) nulls.add(i);
     }
-    const sorted = (isNull.includes(1) ? hashes.filter((_, i) => isNull[i] === 0) : hashes).sort();
-    let agreeing = 0;
-    for (let i = 1, earlier = 0; i < sorted.length; i++) {
-      earlier = sorted[i] === sorted[i - 1] ? earlier + 1 : 0;
-      agreeing += earlier;
-    }
+    const agreeing = pairsAmong((nulls.size > 0 ? hashes.filter((_, i) => !nulls.has(i)) : hashes).sort());
     const pairs = Math.max((rows.length * (rows.length - 1)) / 2, 1);
     return 1 + ((relation.size - 1) * agreeing) / pairs;
   }
 
-  /** For each row, a hash of the part or null. A stored column needs no generated code, and its texts are not read. */
-  private bitsOf(relation: Relation, variable: Variable, part: Scalar, rows: readonly number[]): (number | null)[] {
+  /** For each row, the part's cell or a hash of its value. A stored column needs no generated code, and its texts are not read. */
+  private cellsOf(relation: Relation, variable: Variable, part: Scalar, rows: Int32Array) {
     if (part.op === 'column' && !part.hasLookup) {
       const column = relation.byId[part.index];
-      const nullCell = column.kind === 'coded' ? 0 : NULL_CELL;
-      return rows.map((row) => {
-        const cell = column.at(row);
-        return cell === nullCell ? null : numberBits(cell);
-      });
+      const cells = column.narrow ? new Int32Array(rows.length) : new Float64Array(rows.length);
+      const { flat } = column;
+      for (let i = 0; i < rows.length; i++) cells[i] = flat[rows[i]] ?? column.at(rows[i]);
+      return { cells, nullCell: column.kind === 'coded' ? 0 : NULL_CELL };
     }
     const unit = new Unit(this.network.state);
-    const values = rows.map(this.network.start<(row: number) => Value>(compileValue(variable, part), unit));
+    const compute = this.network.start<(row: number) => Value>(compileValue(variable, part), unit);
+    const cells = Float64Array.from(rows, (row) => {
+      const value = compute(row);
+      return value === null ? NULL_CELL : hashValue(value);
+    });
     unit.release();
-    return values.map((value) => (value === null ? null : hashValue(value)));
+    return { cells, nullCell: NULL_CELL };
   }
+}
+
+/** How many pairs of the sorted numbers are equal. */
+function pairsAmong(sorted: Int32Array): number {
+  let pairs = 0;
+  for (let i = 1, earlier = 0; i < sorted.length; i++) {
+    earlier = sorted[i] === sorted[i - 1] ? earlier + 1 : 0;
+    pairs += earlier;
+  }
+  return pairs;
 }
 
 function someRowsOf(relation: Relation): number[] {
@@ -108,14 +118,16 @@ function someRowsOf(relation: Relation): number[] {
   return rows.filter((row) => weights.at(row) !== 0);
 }
 
-/** Rows with one key often lie together, and an even spread would never draw two of them. */
-function randomRowsOf({ end, size, weights }: Relation, wanted: number): number[] {
-  const drawn = new Int32Array(Math.ceil((wanted * end) / size));
-  const scale = (end - 1) / 2 ** 32;
-  for (let i = 0; i < drawn.length; i++) drawn[i] = 1 + (mix(mix(end, i), 0) >>> 0) * scale;
-  drawn.sort();
+/** Rows with one key often lie together, and an even spread would never draw two of them. So each is drawn by chance. */
+function randomRowsOf({ end, size, weights }: Relation): Int32Array {
+  const scale = 1 / Math.log1p(-Math.min(ROWS_PER_ROOT / Math.sqrt(size), 1));
+  const isDense = size === end - 1;
   const rows: number[] = [];
-  for (let i = 0; i < drawn.length; i++)
-    if (drawn[i] !== drawn[i + 1] && weights.at(drawn[i]) !== 0) rows.push(drawn[i]);
-  return rows;
+  // The gaps come from the generator of Park and Miller.
+  for (let row = 0, state = 1 + (mix(0, end) >>> 2); ; ) {
+    state = (state * 48_271) % 0x7fffffff;
+    row += 1 + Math.floor(scale * Math.log(state / 0x7fffffff));
+    if (row >= end) return new Int32Array(rows);
+    if (isDense || weights.at(row) !== 0) rows.push(row);
+  }
 }

@@ -4,6 +4,7 @@ import { length, widthAt } from './text.ts';
 type Segment = readonly string[];
 
 interface Pattern {
+  readonly source: string;
   readonly segments: readonly Segment[];
   /** How many code points the last segment matches. */
   readonly tailLength: number;
@@ -11,17 +12,21 @@ interface Pattern {
 
 const MAX_REMEMBERED_PATTERNS = 256;
 const remembered = new Map<string, Pattern>();
+let latest: Pattern | undefined;
 
 function compiled(source: string): Pattern {
+  if (latest?.source === source) return latest;
   let pattern = remembered.get(source);
   if (!pattern) {
     pattern = {
+      source,
       segments: source.split('%').map((segment) => segment.split('_')),
       tailLength: length(source.slice(source.lastIndexOf('%') + 1)),
     };
     if (remembered.size === MAX_REMEMBERED_PATTERNS) remembered.clear();
     remembered.set(source, pattern);
   }
+  latest = pattern;
   return pattern;
 }
 
@@ -29,7 +34,7 @@ function compiled(source: string): Pattern {
 function matchAt(segment: Segment, text: string, offset: number): number {
   for (let i = 0; i < segment.length; i++) {
     if (i > 0) offset += widthAt(text, offset);
-    if (offset > text.length || !text.startsWith(segment[i], offset)) return -1;
+    if (offset > text.length || (segment[i] !== '' && !text.startsWith(segment[i], offset))) return -1;
     offset += segment[i].length;
   }
   return offset;
@@ -40,6 +45,7 @@ function matchFrom(segment: Segment, text: string, offset: number): number {
   while (offset <= text.length) {
     const start = text.indexOf(segment[0], offset);
     if (start < 0) break;
+    if (segment.length === 1) return start + segment[0].length;
     const end = matchAt(segment, text, start);
     if (end >= 0) return end;
     offset = start + widthAt(text, start);

@@ -40,6 +40,17 @@ export type Scalar = Operation & {
   readonly hasLookup: boolean;
 };
 
+interface AnyOperation {
+  readonly op: Operation['op'];
+  readonly value?: Value;
+  readonly variable?: Variable;
+  readonly relation?: AggregateNode;
+  readonly index?: number;
+  readonly primitive?: PrimitiveName;
+  readonly parameters?: readonly Variable[];
+  readonly loop?: Loop;
+}
+
 export const MAX_PLAN_SIZE = 1_000_000;
 
 const known = new Map<string, Scalar>();
@@ -57,17 +68,46 @@ export function planTooLarge(): Failure {
 }
 
 function intern(operation: Operation, detail: string | number, type: Type, args: readonly Scalar[]): Scalar {
-  const key = `${operation.op} ${type.kind}${fixedScale(type)}${type.nullable} ${args.map((arg) => arg.id)} ${detail}`;
+  let ids = '';
+  for (let i = 0; i < args.length; i++) ids += `,${args[i].id}`;
+  const key = `${operation.op} ${type.kind}${fixedScale(type)}${type.nullable}${ids} ${detail}`;
   let scalar = known.get(key);
   if (!scalar) {
     if (known.size > MAX_PLAN_SIZE) throw planTooLarge();
-    const variables = new Set('variable' in operation ? [operation.variable] : args.flatMap((arg) => arg.variables));
-    if (operation.op === 'lambda') for (const parameter of operation.parameters) variables.delete(parameter);
-    const hasLookup = operation.op === 'lookup' || args.some((arg) => arg.hasLookup);
-    scalar = { ...operation, id: nextId(), type, args, variables: [...variables], hasLookup };
+    scalar = newScalar(operation, type, args);
     known.set(key, scalar);
   }
   return scalar;
+}
+
+/** Every scalar has the fields of all operations, so that the planner's code, which is seldom hot, sees one shape. */
+function newScalar(operation: AnyOperation, type: Type, args: readonly Scalar[]): Scalar {
+  const { op, value, variable, relation, index, primitive, parameters, loop } = operation;
+  let variables: readonly Variable[] = variable ? [variable] : [];
+  let hasLookup = op === 'lookup';
+  for (let i = 0; i < args.length; i++) {
+    const used = args[i].variables;
+    if (used.length > 0 && used !== variables)
+      variables = variables.length > 0 ? [...new Set(variables.concat(used))] : used;
+    hasLookup ||= args[i].hasLookup;
+  }
+  if (parameters) variables = variables.filter((it) => !parameters.includes(it));
+  const id = nextId();
+  return {
+    op,
+    value,
+    variable,
+    relation,
+    index,
+    primitive,
+    parameters,
+    loop,
+    id,
+    type,
+    args,
+    variables,
+    hasLookup,
+  } as Scalar;
 }
 
 export const TRUE = intern({ op: 'constant', value: true }, 'true', BOOL, []);
@@ -87,6 +127,11 @@ function constantKey(value: Value): string {
 
 export function isConstant(scalar: Scalar, value: Value): boolean {
   return scalar.op === 'constant' && scalar.value === value;
+}
+
+/** The variable, if the scalar is one or is its position. */
+export function variableIn(scalar: Scalar): Variable | undefined {
+  return scalar.op === 'variable' || scalar.op === 'position' ? scalar.variable : undefined;
 }
 
 export function boundTo(variable: Variable, type: Type = INT): Scalar {

@@ -11,7 +11,7 @@ import { type Atom, type Join, keyOf, type Node, type Variable } from '../algebr
 import { allOf, notNull, type Scalar, same, within } from '../algebra/scalar.ts';
 import { costOfTest, Estimates, NOMINAL_ROWS, type Statistics, type Tie } from './estimates.ts';
 import { isWalk, type JoinStep } from './join-steps.ts';
-import { isFixedLimit, limitsOn, seekBy, sidesOf } from './seek.ts';
+import { isFixedLimit, limitsOn, mayHaveMovingLimit, seekBy, sidesOf } from './seek.ts';
 
 /** Costs for each row, where passing it in a scan costs 1. Following an index's links mostly misses the cache. */
 const COST = { key: 3, hashedKey: 8, link: 8, indexing: 6, indexingMany: 2, seek: 40 };
@@ -23,6 +23,8 @@ const MAX_ATOMS_COMPARED = 12;
 const SAMPLING_COST = 50_000;
 /** Finding rows in an ordered index beats a scan only if at most this share of them is wanted. */
 const MAX_SHARE_SOUGHT = 0.02;
+/** Passing so many neighbouring rows costs no more than finding one by a hash. */
+const FEW_UNDER_ONE_KEY = 8;
 
 /** Orders a delta, in which the `given` variables are bound. Indexes cost nothing here, since they are built once. */
 export function orderForChange(join: Join, given: readonly Variable[], statistics: Statistics): JoinStep[] {
@@ -194,6 +196,7 @@ class JoinOrder {
     const access = this.accessByEqualities(atom);
     const { step, fanOut } = access;
     if (!isWalk(step) || this.bound.size === 0) return access;
+    if (step.kind === 'probe' && !mayHaveMovingLimit(atom.variable, this.join)) return access;
     const limits = limitsOn(atom.variable, this.join, this.bound);
     const seek = seekBy(limits);
     if (!seek || (step.kind === 'probe' && limits.every(isFixedLimit))) return access;
@@ -234,14 +237,20 @@ class JoinOrder {
 
   /**
    * An index on one column is smaller and quicker than one on several, and finds as few rows if that column is unique now.
+   * It is as good if the column begins the key and few rows share it, as the lines of an order do, which lie together.
    * It may not stay so. That is safe only for a delta that is ordered again when its walks grow: see `hasChoice`.
    */
   private sufficesAlone(variable: Variable, use: Tie): boolean {
     const { estimates, join, given } = this;
-    const canReorder = estimates.others.length === 0 && hasSeveralScans(join);
-    const isOfTable = given.length > 0 && given.every(({ relation }) => relation?.kind === 'table');
-    if (!isOfTable || !canReorder || estimates.size(variable.relation as Node) < SAMPLING_COST) return false;
-    return use.part.op === 'column' && estimates.statistics.fanOut?.(variable, indexName([use.part]), [use]) === 1;
+    const relation = variable.relation as Node;
+    if (use.part.op !== 'column' || given.length === 0 || estimates.size(relation) < SAMPLING_COST) return false;
+    if (!hasSeveralScans(join)) return false;
+    // The joins behind a gate, which stay as they are, are also given values that are no rows.
+    const isLeading = given.every((it) => it.relation) && keyOf(relation)?.[0] === use.part.index;
+    const isOfTable = estimates.others.length === 0 && given.every((it) => it.relation?.kind === 'table');
+    if (!isLeading && !isOfTable) return false;
+    const fanOut = estimates.statistics.fanOut?.(variable, indexName([use.part]), [use]);
+    return fanOut !== undefined && fanOut <= (isLeading ? FEW_UNDER_ONE_KEY : 1);
   }
 
   private probe(atom: Atom, uses: readonly Tie[], primary: boolean): Access {

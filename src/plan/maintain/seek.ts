@@ -11,6 +11,7 @@ import {
   boundTo,
   conjuncts,
   constant,
+  isEquality,
   type Scalar,
   subterms,
   TRUE,
@@ -36,11 +37,25 @@ export function limitsOn(variable: Variable, { conditions }: Join, bound: Iterab
 
 /** The limits that a condition puts on values of the variable's row. */
 export function limitsOf(condition: Scalar, variable: Variable): readonly Limit[] {
-  if (!condition.variables.includes(variable)) return [];
+  if (!condition.variables.includes(variable) || isPlainEquality(condition)) return [];
   const byVariable = known.get(condition) ?? new Map<Variable, readonly Limit[]>();
   const limits = byVariable.get(variable) ?? findLimits(condition, variable);
   known.set(condition, byVariable.set(variable, limits));
   return limits;
+}
+
+function isPlainEquality(condition: Scalar): boolean {
+  return (
+    isEquality(condition) &&
+    condition.args.every(({ op, type }) => (op === 'column' || op === 'constant') && type.kind !== 'bool')
+  );
+}
+
+/** Whether some limit on the variable's row may differ from one binding to the next. This is quicker than finding them. */
+export function mayHaveMovingLimit(variable: Variable, { conditions }: Join): boolean {
+  return conditions.some(
+    (it) => (it.variables.length > 1 || it.hasLookup) && it.variables.includes(variable) && !isPlainEquality(it),
+  );
 }
 
 function findLimits(condition: Scalar, variable: Variable): Limit[] {

@@ -5,6 +5,7 @@
 //
 // the node is ordered by `at` and `id`, and has two measures that are read: the count of the rows up to each row, and the
 // `at` of the row before it. What is asked about those results in turn needs a second node, which is fed by the first.
+
 import type { Type } from '../../core/typed/type.ts';
 import type { Branch, NormalForm, OrderKey } from '../algebra/form.ts';
 import {
@@ -19,7 +20,7 @@ import {
 } from '../algebra/node.ts';
 import { blocksOf, commonType, Outputs, transposed } from '../algebra/outputs.ts';
 import { substitution } from '../algebra/rewriter.ts';
-import { boundTo, columnOf, type Scalar } from '../algebra/scalar.ts';
+import { boundTo, columnOf, type Scalar, variableIn } from '../algebra/scalar.ts';
 import { determines } from '../optimise/labels.ts';
 import { addMeasure, atomIdsOf, type WindowRequest } from './aggregates.ts';
 import { orderOf } from './grouping.ts';
@@ -96,7 +97,7 @@ export class WindowRow {
     const parts = new Set(scalars);
     for (const part of parts) {
       if (places.has(part)) continue;
-      if ('variable' in part && !part.variable.parameter) return null;
+      if (variableIn(part)?.parameter === false) return null;
       for (const arg of part.args) parts.add(arg);
     }
     const isBound = (used: Variable) => !used.parameter;

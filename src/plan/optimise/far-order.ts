@@ -43,11 +43,17 @@ export function fewerGroups(far: FarSide, keys: readonly Scalar[], fed: readonly
   const isAsked = fed.some((scalar) => farTermsOf(scalar, far).length > 0);
   if (!isAsked && !block.atoms.every(({ variable }) => found.has(variable))) return null;
 
+  // Few rows share a part of their key, and dividing those by what the near side asks would leave about one in each group.
+  const isTied = (column: Scalar) =>
+    equalities.some(({ members }) => members.includes(column) && !members.every((it) => isOnFarSide(it, far)));
+  const ownKey = keyOf(facts.relation as Node)?.map((i) => columnOf(facts, i));
+  if (facts.relation?.kind === 'table' && ownKey?.some((it) => keys.includes(it) && !isTied(it))) return null;
+
   const grouped = groupFarSide(far, keys);
   const isGiven = (scalar: Scalar) => grouped.node.blocks[0].outputs.includes(scalar) || isFixed(scalar);
   const isKnown = (column: Scalar) =>
     isGiven(column) || equalities.some(({ members }) => members.includes(column) && members.some(isGiven));
-  return keyOf(facts.relation as Node)?.every((i) => isKnown(columnOf(facts, i))) ? null : grouped;
+  return ownKey?.every(isKnown) ? null : grouped;
 }
 
 /**

@@ -1,6 +1,6 @@
 import { BOOL, type Type } from '../../core/typed/type.ts';
 import { ACCUMULATES, type Atom, type Join, type Node, type Variable, variablesOf } from '../../plan/algebra/node.ts';
-import { isCall, not, type Scalar, TRUE } from '../../plan/algebra/scalar.ts';
+import { isCall, not, type Scalar, TRUE, variableIn } from '../../plan/algebra/scalar.ts';
 import type { Typed } from './dialect.ts';
 import { Expressions } from './expressions/expressions.ts';
 import { refusalOfGenerator } from './expressions/refusals.ts';
@@ -236,7 +236,8 @@ export class JoinClauses {
       const { variable } = row as Scalar & { op: 'variable' };
       return this.columnAt(variable, variable.relation as Node, leaf.index).sql;
     }
-    const element = 'variable' in leaf && this.elements.get(leaf.variable);
+    const variable = variableIn(leaf);
+    const element = variable && this.elements.get(variable);
     if (!element) throw untranslatable("a row's place in its table");
     if (leaf.op !== 'position') return element.term;
     if (element.position === null) throw untranslatable('the order of a list that comes from several lists');

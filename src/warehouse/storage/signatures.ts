@@ -3,12 +3,14 @@
 //
 // The text has no types. Columns and comparisons have theirs anyway. Any other term takes its type from a term of the
 // view's plan that is spelled alike; if there is none, the plan could not have been matched with the signature either.
+
 import type { TableSchema } from '../../core/typed/schema.ts';
 import { BOOL } from '../../core/typed/type.ts';
 import { Numbering } from '../../core/values/numbering.ts';
 import { valueName } from '../../plan/algebra/name.ts';
 import { type Atom, type Block, newVariable, tableNode, type Variable } from '../../plan/algebra/node.ts';
 import * as scalars from '../../plan/algebra/scalar.ts';
+import { variableIn } from '../../plan/algebra/scalar.ts';
 import { filtersIn, type TablesByName, tableOf, testOf } from '../../plan/remote/filters.ts';
 import type { Selection } from '../../plan/remote/selections.ts';
 import type { Summary } from '../../plan/remote/summary.ts';
@@ -110,9 +112,10 @@ function parse(text: string, definitions: readonly Term[]): Term {
 /** As in a signature, except that a variable is known only by its table. */
 function detailOf(scalar: Scalar): string {
   if (scalar.op === 'constant') return valueName(scalar.value);
-  if (scalar.op === 'lambda' || 'variable' in scalar)
-    return `${'variable' in scalar ? tableOf(scalar.variable)?.id : undefined}`;
-  return `${'index' in scalar ? scalar.index : 'primitive' in scalar ? scalar.primitive : 'loop' in scalar ? scalar.loop : ''}`;
+  const variable = variableIn(scalar);
+  if (scalar.op === 'lambda' || variable) return `${variable && tableOf(variable)?.id}`;
+  if (scalar.op === 'column' || scalar.op === 'item') return `${scalar.index}`;
+  return scalar.op === 'call' ? scalar.primitive : scalar.op === 'loop' ? scalar.loop : '';
 }
 
 function remembering<K, V>(compute: (key: K) => V): (key: K) => V {
