@@ -66,7 +66,9 @@ function chainRows(
     const links = index.unique ? NO_LINKS : index.links.flat;
     keys = 0;
     if (hashes.length === 0 || (direct.length > 0 && isSmall(columns[0][row], direct.length)))
-      row = chainDirect(direct.flat, links, columns[0], weights, row, to);
+      row = index.unique
+        ? placeDirect(direct.flat, columns[0], weights, row, to)
+        : chainDirect(direct.flat, links, columns[0], weights, row, to);
     else {
       const room = Math.floor(maxLoad * (slots.length >> 1)) - hashed;
       row = chainHashed(index, room, links, columns, hashes, origin, weights, row, to);
@@ -108,13 +110,26 @@ function chainDirect(
     if (place !== cell || place >>> 0 >= direct.length) break;
     const first = direct[place];
     // This is 1 if there is no first row, without a branch that the processor could not predict.
-    found += (first - 1) >>> 31;
-    if (links.length > 0) {
-      links[2 * row] = first;
-      links[2 * row + 1] = 0;
-      links[2 * first + 1] = row;
-    } else if (first !== 0) continue;
+    found = (found + ((first - 1) >>> 31)) | 0;
+    links[row << 1] = first;
+    links[(row << 1) | 1] = 0;
+    links[(first << 1) | 1] = row;
     direct[place] = row;
+  }
+  keys = found;
+  return row;
+}
+
+/** As `chainDirect`, for a unique index. One function for both would be optimised for whichever came first. */
+function placeDirect(direct: NumberArray, cells: NumberArray, weights: NumberArray, from: number, to: number): number {
+  let found = 0;
+  let row = from;
+  for (; row < to; row++) {
+    if (weights[row] === 0) continue;
+    if (!isSmall(cells[row], direct.length)) break;
+    if (direct[cells[row] | 0] !== 0) continue;
+    direct[cells[row] | 0] = row;
+    found++;
   }
   keys = found;
   return row;

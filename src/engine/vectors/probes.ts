@@ -8,7 +8,7 @@ import { areInts, differDoubles, differInts, findDirect, findHashed, mixInts, to
 import type { Scratch, Vector } from './scratch.ts';
 
 /** Slots of fewer numbers than this stay in the processor's cache. */
-const CACHED_SLOTS = 2 ** 18;
+const CACHED_SLOTS = 2 ** 20;
 
 /** The first row with each key, or 0. `keys` has a vector for each column of the index. */
 export function findRows({ scratch, size }: Chunk, index: HashIndex, keys: readonly Vector[]): Int32Array {

@@ -57,6 +57,7 @@ export class Estimates {
   readonly others: readonly Scalar[];
   private readonly samples = new Map<Variable, { conditions: Scalar[]; rows: readonly number[] }>();
   private readonly ties = new Map<Variable, readonly Tie[]>();
+  private readonly using = new Map<Variable, readonly Equality[]>();
   private readonly selectivities = new Map<Variable, number>();
 
   constructor(
@@ -81,6 +82,15 @@ export class Estimates {
       );
     this.ties.set(variable, ties);
     return ties;
+  }
+
+  /** The equalities of which some member uses the variable. */
+  equalitiesWith(variable: Variable): readonly Equality[] {
+    const using =
+      this.using.get(variable) ??
+      this.equalities.filter(({ members }) => members.some(({ variables }) => variables.includes(variable)));
+    this.using.set(variable, using);
+    return using;
   }
 
   /** The share of the variable's rows that pass the conditions on them alone. */
@@ -165,9 +175,18 @@ export class Estimates {
       else guess *= isCall(condition, 'same') ? 0.1 : 0.4;
     }
     // A condition that no sampled row passes may still hold for others.
-    const passing = Math.max(rows.filter((bits) => (bits & mask) === mask).length, 0.5);
-    return Math.max(guess, 0.01) * (mask === 0 ? 1 : passing / rows.length);
+    return Math.max(guess, 0.01) * (mask === 0 ? 1 : Math.max(passingIn(rows, mask), 0.5) / rows.length);
   }
+}
+
+/** Each order of each delta asks about the same samples. */
+const passing = new WeakMap<readonly number[], Map<number, number>>();
+
+function passingIn(rows: readonly number[], mask: number): number {
+  const known = passing.get(rows) ?? new Map<number, number>();
+  const count = known.get(mask) ?? rows.filter((bits) => (bits & mask) === mask).length;
+  passing.set(rows, known.set(mask, count));
+  return count;
 }
 
 function isWholeKey(scalar: Scalar): boolean {

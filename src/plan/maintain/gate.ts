@@ -73,7 +73,7 @@ export const deltaOfValue: WalkRule = {
   rewrite(trigger, statistics) {
     const gate = valuesOf(trigger);
     // A column that is used as it is changes whenever the row does, so a gate would gain nothing.
-    if (!gate?.taken.some(({ value }) => value.op !== 'column')) return null;
+    if (!gate?.taken.some(({ value }) => !isWholeColumn(value))) return null;
     // A row that is joined by a column of its own has few partners, and is mostly one of many.
     const isTie = (side: Scalar) =>
       gate.taken.some(({ variable, value }) => value.op === 'column' && usesJust(side, variable));
@@ -112,6 +112,12 @@ export const deltaOfBound: WalkRule = {
     return { ...trigger, gate: { ...(trigger.gate ?? ordered(gate, trigger, statistics)), taken, crossings: live } };
   },
 };
+
+function isWholeColumn(value: Scalar): boolean {
+  return (
+    value.op === 'column' || (isCall(value, 'not') && value.args[0].op === 'column' && !value.args[0].type.nullable)
+  );
+}
 
 type Values = Pick<Gate, 'taken' | 'block'>;
 

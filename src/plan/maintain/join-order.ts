@@ -78,6 +78,8 @@ function cheapest(greedy: JoinOrder): JoinOrder {
   return best;
 }
 
+const byCostOfTest = (a: Scalar, b: Scalar) => costOfTest(a) - costOfTest(b);
+
 type LoopStep = Exclude<JoinStep, { kind: 'filter' }>;
 
 interface Access {
@@ -122,11 +124,13 @@ class JoinOrder {
     while (this.open.length > 0 && (this.cost < limit || limit === Number.POSITIVE_INFINITY)) {
       const ready = this.open.filter((atom) => atom.kind === 'scan' || within(atom.source, this.bound));
       invariant(ready.length > 0, 'the sources of a join use only its own and the given variables');
-      const accesses = ready.map((atom) => this.access(atom));
+      const isFirst = this.bound.size === 0;
+      const accesses = ready.filter((atom) => isFirst || this.mayBeJoined(atom)).map((atom) => this.access(atom));
       const joined = accesses.filter(({ step }) => this.isJoined(step));
-      const candidates = joined.length > 0 ? joined : accesses;
-      const best = candidates.reduce((least, next) => (this.score(next) < this.score(least) ? next : least));
-      const rivals = this.bound.size === 0 ? accesses : isWalk(best.step) ? candidates : [];
+      const candidates = joined.length > 0 ? joined : isFirst ? accesses : ready.map((atom) => this.access(atom));
+      const scores = candidates.length > 1 ? candidates.map((it) => this.score(it)) : [0];
+      const best = candidates[scores.indexOf(Math.min(...scores))];
+      const rivals = isFirst ? accesses : isWalk(best.step) ? candidates : [];
       this.bind(
         best,
         rivals.filter((rival) => rival !== best).map(({ step }) => step.atom),
@@ -138,6 +142,15 @@ class JoinOrder {
 
   private score({ step, fanOut, setUp }: Access): number {
     return fanOut * this.estimates.selectivity(step.atom.variable) + setUp / this.rows;
+  }
+
+  /** A quick test that passes every atom whose loop `isJoined`. */
+  private mayBeJoined({ kind, variable }: Atom): boolean {
+    if (kind !== 'scan' || keyOf(variable.relation as Node)?.length === 0) return true;
+    return (
+      this.estimates.tiesOf(variable).some(({ equality }) => this.known.has(equality)) ||
+      mayHaveMovingLimit(variable, this.join)
+    );
   }
 
   /** Whether the loop depends on what is bound. If not, it makes a cross product. */
@@ -165,19 +178,20 @@ class JoinOrder {
     this.bound.add(step.atom.variable);
     this.open = this.open.filter((atom) => atom !== step.atom);
     const place = this.steps.length;
-    this.addFilters();
+    this.addFilters(step.atom.variable);
     // Every row meets the first test. If that searches a text or looks a group up, it outweighs finding the row.
     const first = this.steps[place];
     const testing = first?.kind === 'filter' ? costOfTest(first.condition) : 0;
     if (testing > COST.link && this.given.length === 0 && reached >= SAMPLING_COST) this.cost += reached * testing;
   }
 
-  private addFilters(): void {
+  /** `latest` is the variable that has just been bound, if this is not the start. */
+  private addFilters(latest?: Variable): void {
     const due = this.conditions.filter((condition) => within(condition, this.bound));
     this.conditions = this.conditions.filter((condition) => !within(condition, this.bound));
-    for (const equality of this.estimates.equalities) {
-      const members = equality.members.filter((member) => !this.checked.has(member) && within(member, this.bound));
-      for (const member of members.sort((a, b) => costOfTest(a) - costOfTest(b))) {
+    const isDue = (member: Scalar) => !this.checked.has(member) && within(member, this.bound);
+    for (const equality of latest ? this.estimates.equalitiesWith(latest) : this.estimates.equalities) {
+      for (const member of equality.members.filter(isDue).sort(byCostOfTest)) {
         const known = this.known.get(equality);
         if (known) due.push(same(member, known));
         else {
@@ -224,14 +238,13 @@ class JoinOrder {
     );
     const unique = joining.length > 1 ? joining.find((use) => this.sufficesAlone(atom.variable, use)) : undefined;
     if (unique) return this.probe(atom, [unique], false);
-    const choices = [joining.length > 0 ? joining : usable, ...usable.map((use) => [use])].filter(
-      (uses) => uses.length > 0,
-    );
-    const probes = choices.map((uses) => this.probe(atom, uses, false));
+    const { invests } = this.estimates.statistics;
+    const whole = usable.length > 0 ? this.probe(atom, joining.length > 0 ? joining : usable, false) : undefined;
+    if (whole?.setUp === 0 && !invests) return whole;
+    const parts = usable.length > 1 ? usable.map((use) => this.probe(atom, [use], false)) : [];
     const costOf = ({ fanOut, setUp }: Access) => fanOut + setUp / this.rows;
-    if (this.estimates.statistics.invests && probes.length > 0)
-      return probes.reduce((best, next) => (costOf(next) < costOf(best) ? next : best));
-    const probe = probes.find(({ setUp }) => setUp === 0) ?? (this.bound.size > 0 ? probes[0] : undefined);
+    if (invests && whole) return parts.reduce((best, next) => (costOf(next) < costOf(best) ? next : best), whole);
+    const probe = parts.find(({ setUp }) => setUp === 0) ?? (this.bound.size > 0 ? whole : undefined);
     return probe ?? { step: { kind: 'each', atom }, fanOut: this.estimates.size(relation), setUp: 0 };
   }
 
@@ -256,7 +269,7 @@ class JoinOrder {
   private probe(atom: Atom, uses: readonly Tie[], primary: boolean): Access {
     const relation = atom.variable.relation as Node;
     const position = (part: Scalar) => (part.op === 'column' ? part.index : Number.MAX_SAFE_INTEGER);
-    const ordered = uses.toSorted((a, b) => position(a.part) - position(b.part));
+    const ordered = uses.length > 1 ? uses.toSorted((a, b) => position(a.part) - position(b.part)) : uses;
     const parts = ordered.map(({ part }) => part);
     const key = { parts, name: indexName(parts), primary };
     const values = ordered.map(({ equality }) => this.known.get(equality) as Scalar);
