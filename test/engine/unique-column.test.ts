@@ -35,3 +35,17 @@ test('a join on two columns probes a unique one alone, and both once it has stop
   expect(costOf(100)).toBeLessThan(50);
   expect(db.view('v').value()).toBe(ROWS + 300);
 });
+
+test.each([
+  ['few', 4, 'by index (l.bill = r.bill)'],
+  ['many', 100, 'by index (l.bill = r.bill, l.part = r.part)'],
+])('a join probes the first column of a key alone only if few rows share it: %s do', async (_, size, probe) => {
+  const db = await open();
+  await db.run(`
+    table lines (bill: Int key, place: Int key, part: Int);
+    table returns (bill: Int, part: Int);
+    table parts (id: Int key, price: Int);
+    insert into lines [{i div ${size}, i, i mod 500} | i <- range 1 ${ROWS}];
+    view v = sum [p.price | r <- returns; l <- lines; l.bill = r.bill; l.part = r.part; p <- parts; p.id = r.part];`);
+  expect((await db.run('explain v'))[0].replace(/\s+/g, ' ')).toContain(probe);
+});

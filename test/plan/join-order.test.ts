@@ -67,3 +67,20 @@ test('a subquery with an inequality is computed only for the rows that a looked-
   expect(await groupsUnder("p.colour = 'red'")).toBe('1,200');
   expect(await groupsUnder('p.size > 1')).toBe('60,000');
 });
+
+test('rows that share a part of their key are reduced ahead only if that part is what joins them', async () => {
+  const offers = await open();
+  await offers.run(`
+    table sellers (id: Int key, town: String);
+    table offers (part: Int key, seller: Int key, price: Int);
+    view byTown = [(town, least: min o.price) | o <- offers; s <- sellers; s.id = o.seller; group by s.town];
+    view bySeller = [(seller, town, least: min o.price) | o <- offers; s <- sellers; s.id = o.seller; group by o.seller, s.town];
+    table towns (name: String key, land: String);
+    view inLand =
+      [ (part, least: min o.price)
+      | o <- offers; s <- sellers; s.id = o.seller; t <- towns; t.name = s.town; t.land = 'Norway'; group by o.part ];`);
+  const isReduced = async (view) => (await offers.run(`explain ${view}`))[0].includes('partial-extreme');
+  expect(await isReduced('byTown')).toBe(true);
+  expect(await isReduced('bySeller')).toBe(true);
+  expect(await isReduced('inLand')).toBe(false);
+});
