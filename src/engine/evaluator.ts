@@ -6,6 +6,7 @@ import type { Branch } from '../plan/algebra/form.ts';
 import type { Offer } from '../plan/optimise/unstored.ts';
 import type { Plan } from '../plan/plan.ts';
 import type { Adaptation, Declared } from './adaptation.ts';
+import type { Feed } from './state/feed.ts';
 import type { Table } from './state/table.ts';
 
 export type Emit = (element: Value, weight: number) => void;
@@ -22,6 +23,8 @@ export interface Base {
 
 /** The net changes to a view's elements, or to its one value if it is no collection. */
 export interface Follower {
+  /** A follower that has one announces its changes there, so that a commit need not ask it. */
+  readonly feed?: Feed;
   /** Emits the changes since the last call. */
   changes(emit: Emit): void;
   close(): void;

@@ -6,8 +6,7 @@ import type { Feed } from './state/feed.ts';
 import { outputOf, partsOf } from './state/parts.ts';
 import type { Relation } from './state/relation.ts';
 
-/** A follower that announces its changes, so that a commit need not ask it. */
-export class FeedFollower implements Follower {
+class FeedFollower implements Follower {
   declare feed: Feed;
 
   constructor(readonly close: () => void) {}

@@ -12,7 +12,7 @@ import { compileListener, compileNode, type NodeOptions } from './codegen/node.t
 import type { Program } from './codegen/program.ts';
 import type { Base } from './evaluator.ts';
 import { KeptIndexes } from './kept-indexes.ts';
-import { lookAhead } from './lookups.ts';
+import { lookAhead } from './lookahead.ts';
 import { partialAggregatorsOf } from './partial-aggregates.ts';
 import { recording, type SampleRecord } from './recorded-samples.ts';
 import { type Routed, reorderWhenSlow } from './reordering.ts';

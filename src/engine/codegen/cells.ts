@@ -31,8 +31,10 @@ export function finder(program: ProgramBuilder, indexCode: string, keyCount: num
   return program.declare(
     'find',
     `(${cells}) => {
-${keyCount === 1 ? `if (${isDirect}) return ${index}.directRow(cell0 | 0);` : ''}
-const hash = ${hash}, mask = ${slots}.length - 1;
+${keyCount === 1 ? `if (${isDirect}) return ${numberAt(direct, 'cell0 | 0')};` : ''}
+let hash = ${hash};
+${keyCount > 1 ? `if (${index}.scatters) hash = ${program.support('mixCell')}(hash, 0);` : ''}
+const mask = ${slots}.length - 1;
 for (let slot = (hash >>> ${index}.shift) << 1; ; slot = (slot + 2) & mask) {
 const row = ${numberAt(slots, 'slot + 1')};
 if (row === 0 || (${numberAt(slots, 'slot')} === hash${matches})) return row;

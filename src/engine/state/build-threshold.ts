@@ -2,6 +2,8 @@ import type { Relation } from './relation.ts';
 
 /** Costs are in turns of a generated loop. Tests lower these, so that small tables behave as large ones do. */
 export const tuning = {
+  /** An array for this many rows does not stay in the processor's cache. */
+  uncachedRows: 16_384,
   /** A change that takes up to this many turns is not counted as a walk. */
   free: 64,
   /** The cost of keeping an ordering or a partial aggregate right when one row of its relation changes. */

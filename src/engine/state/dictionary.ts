@@ -37,6 +37,8 @@ export class Dictionary {
   end = FIRST_CODE;
   /** It serves a stored warehouse, where a row that is freed must keep nothing of its values. */
   isStored = false;
+  /** Until it has had a bigint, no column of numbers holds a code, unless it is stored. */
+  hasBigints = false;
   /** How often a stored code has been let go. A sweep may find that many to free. */
   releases = 0;
   protected runs = [firstRun()];
@@ -91,6 +93,7 @@ export class Dictionary {
     reserveMemory(bytesOf(value), 'state');
     const code = this.newCode();
     this.keep(code, value);
+    if (typeof value === 'bigint') this.hasBigints = true;
     this.enter(slot, hash, code);
     return code;
   }

@@ -33,7 +33,7 @@ export class Extreme extends First {
 
   /** As `add`, but it gives 0 wherever the entry may be the first, and else 1. A group that is not touched must show its first. */
   offer(group: number, weight: number): number {
-    const { arena, changes, entry, groups, width } = this;
+    const { arena, changes, entry, width } = this;
     if (this.waiting === 0 && (arena.mayHoldCodes || arena.dictionary.isStored)) return this.add(group, weight);
     const lead = entry[0];
     const first = this.shown.flat[group];
@@ -43,10 +43,8 @@ export class Extreme extends First {
     for (let i = 0; i < width; i++) changes[at + 2 + i] = entry[i];
     if (this.waiting === MOST_WAITING) this.catchUp();
     // The cells of null and of bigints are not in the order of their values.
-    if (typeof lead === 'number' && (lead - first) * this.sign > 0 && Math.abs(first) <= Number.MAX_SAFE_INTEGER)
-      return 1;
-    groups.fetched = (this.rootOf(group) ^ groups.weights.flat[group] ^ groups.columns[0].flat[group]) & 1;
-    return 0;
+    const isAfter = typeof lead === 'number' && (lead - first) * this.sign > 0;
+    return isAfter && Math.abs(first) <= Number.MAX_SAFE_INTEGER ? 1 : 0;
   }
 
   override catchUp(): void {
@@ -55,7 +53,6 @@ export class Extreme extends First {
     const { damaged } = state;
     const end = this.waiting * (width + 2);
     let bits = 0;
-    for (let at = 0; at < end; at += width + 2) bits ^= this.rootOf(changes[at] as number);
     for (let at = 0; at < end; at += width + 2) bits ^= super.fetch(changes[at] as number);
     groups.fetched = bits & 1;
     this.waiting = 0;
@@ -68,10 +65,13 @@ export class Extreme extends First {
   }
 
   override fetch(group: number): number {
-    return this.shown.flat[group];
+    const heads = this.heads.flat;
+    return this.shown.flat[group] ^ (2 * group < heads.length ? heads[2 * group] : 0);
   }
 
   override readCells(row: number, columns: readonly Column[], cells: Float64Array, at: number): number {
+    // Its readers will want the group's key.
+    this.groups.fetched = columns[0].flat[row] & 1;
     if (this.waiting > 0) this.catchUp();
     return super.readCells(row, columns, cells, at);
   }

@@ -1,11 +1,20 @@
 import { hashValue } from '../../core/values/hash.ts';
 import { checkMemory, checkSize } from '../../core/values/limits.ts';
 import { same, type Value } from '../../core/values/value.ts';
+import type { Relation } from './relation.ts';
 
 /** These are lengths of `changes`, where an element and its weight count as two. */
 const FEW = 16;
 const MANY = 1 << 16;
 const FIRST_NETTING = 1 << 22;
+
+/** Keeps some of a feed's changes in a form of its own. */
+export interface Bypass {
+  /** If it gives false, it keeps no changes, and this one is the feed's. */
+  take(row: number, weight: number): boolean;
+  /** Adds what it has taken to the feed. */
+  giveBack(): void;
+}
 
 export class Feed {
   /** Called when an empty feed gets a change, so that a commit need not look at the feeds that have none. */
@@ -14,16 +23,22 @@ export class Feed {
   private changes: Value[] | null = null;
   private nextNetting = FIRST_NETTING;
   /** The version of `source` at the first change. */
-  private since: number | undefined;
+  since: number | undefined;
+  /** Generated code offers it each row of `source` first, if the feed has `shown`. */
+  bypass: Bypass | null = null;
 
   /**
-   * Each row of `source` gives an element that no other row does, and changes at most once in a version. With `isFresh`,
-   * every element is an array that was made for the feed alone.
+   * Each row of `source` gives an element that no other row does, and changes at most once in a version. If that is just
+   * an array of some of its columns, `shown` has their ids.
    */
   constructor(
-    private readonly source?: { readonly version: number },
-    readonly isFresh = false,
+    readonly source?: Relation,
+    readonly shown?: readonly number[],
   ) {}
+
+  get isEmpty(): boolean {
+    return this.changes === null;
+  }
 
   add(element: Value, weight: number): void {
     const { changes } = this;
@@ -53,6 +68,7 @@ export class Feed {
 
   /** Gives elements and weights in turn: each element once, unless its changes cancel out. */
   drain(): Value[] {
+    this.bypass?.giveBack();
     const { changes } = this;
     if (changes === null) return [];
     this.changes = null;

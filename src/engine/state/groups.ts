@@ -38,6 +38,7 @@ export abstract class Tally extends Relation implements Deferred {
   ) {
     super(state, kinds, [...kinds.keys()].slice(0, keyCount));
     this.rank = state.nextRank();
+    this.primary.scatters = keyCount > 1;
   }
 
   /** A row for a new group. The caller writes its key, then adds it to `primary`. */
@@ -270,13 +271,14 @@ export class Groups extends Tally {
 
   /** It also leaves the group's new measures in `results`, for `publishRow`. */
   protected changeOf(row: number): number {
-    const { columns, results } = this;
+    const { cells, columns, results } = this;
     let changed = (this.weights.at(row) === 0) === (this.counts.at(row) === 0) ? 0 : WEIGHT_BIT;
     this.measure(row);
     for (let i = this.keyCount; i < columns.length; i++) {
       const result = results[i];
+      if (typeof result === 'number') cells[i] = result;
       const isCell = result === undefined || typeof result === 'number';
-      const isSame = isCell ? columns[i].at(row) === (result ?? this.cells[i]) : same(columns[i].get(row), result);
+      const isSame = isCell ? columns[i].at(row) === cells[i] : same(columns[i].get(row), result);
       if (!isSame) changed |= columnBit(i);
     }
     return changed;
@@ -301,8 +303,10 @@ export class Groups extends Tally {
   private measure(row: number): void {
     const { measures, columns, results, cells } = this;
     let at = this.keyCount;
-    for (let i = 0; i < measures.length; i++)
-      at = measures[i].readCells?.(row, columns, cells, at) ?? measures[i].read(row, results as Value[], at);
+    for (let i = 0; i < measures.length; i++) {
+      results[at] = undefined;
+      at = measures[i].readCells?.(row, columns, cells, at) || measures[i].read(row, results as Value[], at);
+    }
   }
 
   private store(column: number, row: number): void {

@@ -40,8 +40,11 @@ export class HashIndex implements Imaged {
   hashed = 0;
   /** The share of `slots` that may be taken before they are doubled. */
   maxLoad = 0.625;
-  /** A likely difference between a row and its key in `direct`. Ids mostly come in order, and then it is the same for all. */
-  offset = 0;
+  /**
+   * Keys are hashed as if they had one more part, which is 0, so that neighbours do not lie together. Groups seldom come
+   * in order, and their runs would only make probes longer.
+   */
+  scatters = false;
   /** The key that is being looked for. */
   private readonly cells: Float64Array;
   /** The place in `direct` of the last row found. If that row is removed next, its key need not be read again. */
@@ -70,20 +73,10 @@ export class HashIndex implements Imaged {
     const lead = direct.length > 0 ? values[places ? places[0] : 0] : null;
     if (typeof lead === 'number' && isSmall(lead, direct.length)) {
       this.lastFound = lead | 0;
-      return this.directRow(this.lastFound);
+      return direct.at(this.lastFound);
     }
     for (let i = 0; i < columns.length; i++) cells[i] = columns[i].find(values[places ? places[i] : i]);
     return this.first();
-  }
-
-  /**
-   * The first row of a key that `direct` covers. Where that is the likely one, the processor predicts the branch, and reads
-   * on in the row without waiting for `direct`.
-   */
-  directRow(key: number): number {
-    const row = this.direct.at(key);
-    const likely = (key + this.offset) | 0;
-    return row === likely ? likely : row;
   }
 
   /** The next row with the same key. */
@@ -210,7 +203,6 @@ export class HashIndex implements Imaged {
     const { cells } = this;
     this.load(this.columns, row);
     if (cells.length === 1 && isSmall(cells[0], MAX_SPARSENESS * this.size + 16)) {
-      if (this.direct.length === 0) this.offset = (row - cells[0]) | 0;
       this.direct.resize(Math.floor(1.5 * cells[0]) + 16);
       if (this.hashed > 0) this.rehash(this.shift);
       return this.place(row);
@@ -239,7 +231,7 @@ export class HashIndex implements Imaged {
     const { cells } = this;
     let hash = 0;
     for (let i = 0; i < cells.length; i++) hash = mixCell(hash, cells[i]);
-    return hash;
+    return this.scatters ? mixCell(hash, 0) : hash;
   }
 
   /** The slot of the key in `cells`, or the empty one where it belongs. */

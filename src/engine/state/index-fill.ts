@@ -22,10 +22,7 @@ export function fillIndex(index: HashIndex, weights: NumberArray, end: number, c
   computeKeys(index, weights, 1, end);
   const { columns } = index;
   const bound = columns.length === 1 ? likelyBound(columns[0].all, weights, end, MAX_SPARSENESS * count + 16) : 0;
-  if (bound > 0) {
-    index.direct.data = new Int32Array(bound + (bound >> 4));
-    index.offset = (1 - columns[0].at(1)) | 0;
-  }
+  if (bound > 0) index.direct.data = new Int32Array(bound + (bound >> 4));
   chainRows(index, weights, 1, end, bound > 0 ? NO_LINKS : makeSlots(index, weights, end, count), 0);
 }
 
@@ -37,6 +34,7 @@ export function extendIndex(index: HashIndex, weights: NumberArray, from: number
     if (newHashes.length < end - from) newHashes = new Int32Array(end - from);
     newHashes.fill(0);
     for (const { all } of index.columns) mixCells(newHashes, from, all, from, end);
+    if (index.scatters) scatter(newHashes);
   }
   chainRows(index, weights, from, end, needsHashes ? newHashes : NO_LINKS, from);
 }
@@ -139,6 +137,7 @@ function placeDirect(direct: NumberArray, cells: NumberArray, weights: NumberArr
 function makeSlots(index: HashIndex, weights: NumberArray, end: number, count: number): Int32Array {
   const hashes = new Int32Array(end);
   for (const column of index.columns) mixColumn(hashes, column);
+  if (index.scatters) scatter(hashes);
   const expected = index.unique ? count : distinctAmong(hashes, weights, count);
   index.shift = Math.min(Math.clz32(Math.ceil(expected / index.maxLoad)), FIRST_SHIFT);
   index.slots.data = new Int32Array(2 << (32 - index.shift));
@@ -148,6 +147,10 @@ function makeSlots(index: HashIndex, weights: NumberArray, end: number, count: n
 function mixColumn(hashes: Int32Array, { all }: Column): void {
   const end = Math.min(hashes.length, all.length);
   for (let row = 1; row < end; row += BLOCK_ROWS) mixCells(hashes, 0, all, row, Math.min(row + BLOCK_ROWS, end));
+}
+
+function scatter(hashes: Int32Array): void {
+  for (let i = 0; i < hashes.length; i++) hashes[i] = mixCell(hashes[i], 0);
 }
 
 function mixCells(hashes: Int32Array, origin: number, cells: NumberArray, from: number, to: number): void {

@@ -21,7 +21,10 @@ import type { Unit } from './unit.ts';
 export interface Accumulator {
   /** Writes the group's results from position `at`, and gives the position after them. */
   read(row: number, results: Value[], at: number): number;
-  /** As `read`, but it writes the cells that the results have in `columns`. That spares decoding texts to find them again. */
+  /**
+   * As `read`, but it writes the cells that the results have in `columns`. That spares boxing doubles, and decoding texts to
+   * find them again. A measure with one result may give 0 to have it read as a value.
+   */
   readCells?(row: number, columns: readonly Column[], cells: Float64Array, at: number): number;
   /** Adds to a group, `times` over, all that a group of `other` holds. */
   merge(row: number, times: number, other: this, otherRow: number): void;
@@ -90,6 +93,11 @@ export class ExactSum implements Accumulator {
   read(row: number, results: Value[], at: number): number {
     results[at] = this.totalOf(row);
     return at + 1;
+  }
+
+  readCells(row: number, _columns: unknown, cells: Float64Array, at: number): number {
+    cells[at] = this.totals.at(row);
+    return this.excess.get(row) === null ? at + 1 : 0;
   }
 
   merge(row: number, times: number, other: this, otherRow: number): void {

@@ -9,8 +9,9 @@ import { Numbers, PAGE_LENGTH } from './numbers.ts';
 import { Router } from './router.ts';
 import type { State } from './state.ts';
 
-/** A change mask says what changed in a row: a bit for each column id modulo 29, and this one for the row's weight. */
-export const WEIGHT_BIT = 1 << 29;
+/** A change mask says what changed in a row: a bit for each column id modulo this, and one more for the row's weight. */
+export const COLUMN_BITS = 29;
+export const WEIGHT_BIT = 1 << COLUMN_BITS;
 export const EVERYTHING = (WEIGHT_BIT << 1) - 1;
 
 /** Passing over this many free rows costs less than giving them back. */
@@ -21,7 +22,7 @@ const FEW_LISTENERS = 3;
 const IDLE_CHECKPOINTS = 8;
 
 export function columnBit(column: number): number {
-  return 1 << (column % 29);
+  return 1 << (column % COLUMN_BITS);
 }
 
 /** A listener has no result for a row whose cell is not from `low` to `high`, unless that stands for a bigint. */
@@ -75,7 +76,7 @@ export interface Companion extends NamedImage {
  * a row of weight 0 is not part of the contents.
  */
 export class Relation implements Imaged {
-  columns: readonly Column[];
+  declare columns: readonly Column[];
   /** The id of each column. Plans, change masks and the names of indexes go by ids, which outlast a table's evolution. */
   ids: readonly number[];
   readonly byId: Column[] = [];
@@ -99,6 +100,7 @@ export class Relation implements Imaged {
   /** Fills an empty index from that of a relation which this one was copied from, if one fits the rows as they are, and says whether it did. */
   recall: (index: HashIndex) => boolean = () => false;
   protected capacity = 0;
+  declare private codedColumns: readonly Column[];
   /** The change mask of every column that a listener or an index reads, or once did. */
   watched = 0;
   private unused = new FreeRows();
@@ -112,7 +114,7 @@ export class Relation implements Imaged {
     key: readonly number[] | null,
     ids: readonly number[] = [...kinds.keys()],
   ) {
-    this.columns = kinds.map((kind) => new Column(kind, state.dictionary));
+    this.setColumns(kinds.map((kind) => new Column(kind, state.dictionary)));
     this.perRow = [...this.columns, this.weights];
     this.ids = ids;
     for (const [i, id] of ids.entries()) this.byId[id] = this.columns[i];
@@ -349,8 +351,14 @@ export class Relation implements Imaged {
     return this.listeners.length + this.indexes.length + this.followers.length > 0;
   }
 
+  protected setColumns(columns: readonly Column[]): void {
+    this.columns = columns;
+    this.codedColumns = columns.filter(({ kind }) => kind === 'coded');
+  }
+
   protected vacate(row: number): void {
-    const { columns } = this;
+    const { hasBigints, isStored } = this.state.dictionary;
+    const columns = hasBigints || isStored ? this.columns : this.codedColumns;
     for (let i = 0; i < columns.length; i++) columns[i].vacate(row);
   }
 

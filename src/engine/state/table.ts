@@ -1,7 +1,6 @@
 import type { Value } from '../../core/values/value.ts';
 import { type CellKind, Column, NULL_CELL } from './column.ts';
 import type { Image } from './image.ts';
-import type { Lookahead } from './lookahead.ts';
 import { type Numbers, resized } from './numbers.ts';
 import { columnBit, EVERYTHING, Relation } from './relation.ts';
 import type { State } from './state.ts';
@@ -9,11 +8,21 @@ import type { State } from './state.ts';
 export const INSERTED = 0;
 export const REMOVED = -1;
 const JOURNAL_AT_REST = 8192;
+const REVIEW_MASK = 0x3fff;
 const SPARES_AT_REST = 1024;
 const SLACK_AT_REST = 65_536;
 
 /** Writes values to the `columns` of a row that holds nothing. */
 export type RowStore = (row: number, values: readonly Value[]) => void;
+
+/** Reads what a step of a write is about to, so that the cache misses overlap. `values` begin with the key in `beforeDelete`. */
+export interface Fetcher {
+  beforeUpsert(values: readonly Value[]): void;
+  beforeDelete(values: readonly Value[]): void;
+  beforeInsert(row: number): void;
+  beforeUpdate(row: number, values: readonly Value[]): void;
+  beforeRemove(row: number): void;
+}
 
 export interface Layout {
   /** The ids of the columns that rows are written to and read from, in order. */
@@ -44,7 +53,9 @@ export class Table extends Relation {
     for (let i = 0; i < columns.length; i++) columns[i].fill(row, values[i]);
   };
   store = this.usualStore;
-  lookahead: Lookahead | null = null;
+  /** Sets `fetcher`. It is asked again after every few thousand changes. */
+  lookahead: { review(): void } | null = null;
+  fetcher: Fetcher | null = null;
   /** Spare rows are kept apart from other free ones, so that they stay close together, and in the cache. */
   private spares: number[] = [];
   private sparesMade = 0;
@@ -72,7 +83,7 @@ export class Table extends Relation {
   /** Every column must exist, and the key must stay on the same ones. Listeners are not told. */
   set layout({ ids, key, retired }: Layout) {
     [this.ids, this.key, this.retired] = [ids, key, retired];
-    this.columns = ids.map((id) => this.byId[id]);
+    this.setColumns(ids.map((id) => this.byId[id]));
     this.store = this.usualStore;
     this.listFetched();
     this.version++;
@@ -134,6 +145,7 @@ export class Table extends Relation {
   }
 
   upsert(values: readonly Value[]): number {
+    this.fetcher?.beforeUpsert(values);
     const existing = this.primary?.findValues(values, this.key);
     if (!existing) return this.insert(values);
     this.update(existing, values);
@@ -142,7 +154,7 @@ export class Table extends Relation {
 
   /** `values` must have the row's key. */
   update(row: number, values: readonly Value[]): void {
-    this.lookahead?.beforeUpdate(row, values);
+    this.fetcher?.beforeUpdate(row, values);
     this.state.beforeChange(this);
     const spare = this.blanked(this.allocateSpare());
     this.store(spare, values);
@@ -157,7 +169,8 @@ export class Table extends Relation {
 
   remove(row: number): void {
     this.state.beforeChange(this);
-    this.fetch(row);
+    if (this.fetcher) this.fetcher.beforeRemove(row);
+    else this.fetch(row);
     this.state.damaged = true;
     this.record(row, REMOVED);
     this.leave(row);
@@ -313,14 +326,14 @@ export class Table extends Relation {
 
   private beginChange(): void {
     this.state.damaged = true;
-    this.version++;
+    if ((++this.version & REVIEW_MASK) === 0) this.lookahead?.review();
   }
 
   private enter(row: number): void {
     this.beginChange();
     this.weights.put(row, 1);
     this.size++;
-    this.lookahead?.beforeInsert(row);
+    this.fetcher?.beforeInsert(row);
     this.announce(row, EVERYTHING);
   }
 

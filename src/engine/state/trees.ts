@@ -21,7 +21,7 @@ export abstract class Trees implements Imaged {
   /** Goes up whenever entries change or move. */
   version = 0;
   /** For each group, its root and then its size. */
-  protected readonly heads = new Numbers();
+  readonly heads = new Numbers();
   private checkedCells = 0;
 
   constructor(unit: Unit, kinds: readonly CellKind[]) {
@@ -50,9 +50,10 @@ export abstract class Trees implements Imaged {
     const cells = this.arena.flat;
     if (2 * group >= heads.length) return 0;
     const root = heads[2 * group] | 0;
-    const step = Math.min(LINE, (heads[2 * group + 1] * (this.width + 1)) / 3 + 1) | 0;
-    if (root + 3 * step >= cells.length) return 0;
-    return cells[root] ^ cells[root + step] ^ cells[root + 2 * step] ^ cells[root + 3 * step];
+    const step = Math.min(LINE, (((heads[2 * group + 1] * (this.width + 1)) | 0) >> 1) + HEADER);
+    return (root + 2 * step) >>> 0 < cells.length && step > 0
+      ? cells[root] ^ cells[root + step] ^ cells[root + 2 * step]
+      : 0;
   }
 
   /** Makes the changes that a subclass has put off. */

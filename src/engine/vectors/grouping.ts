@@ -62,7 +62,6 @@ export class Grouping {
     primary.clear();
     if (direct && !this.hasNullCells && direct.length <= 2 * MAX_SPARSENESS * end) {
       primary.direct.data = direct.slice();
-      primary.offset = (1 - tally.columns[0].at(1)) | 0;
       primary.size = end - 1;
     } else tally.state.fillIndex(primary, new Int32Array(end).fill(1, 1), end, end - 1);
   }
@@ -99,7 +98,7 @@ export class Grouping {
 
   private byHashes(scratch: Scratch, keys: readonly Vector[], rows: Int32Array): void {
     const { primary } = this.tally;
-    const hashes = hashesOf(scratch, keys, rows.length);
+    const hashes = hashesOf(scratch, primary, keys, rows.length);
     const opened = scratch.ints(rows.length + 1).fill(0, 0, 1);
     const held = primary.size;
     prefetch(primary, hashes);

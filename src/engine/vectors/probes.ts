@@ -20,7 +20,7 @@ export function findRows({ scratch, size }: Chunk, index: HashIndex, keys: reado
     if (findDirect(scratch.forReading(direct.flat, size), places, rows) === 0 || index.hashed === 0) return rows;
     isWrong = (i) => rows[i] === 0;
   } else if (direct.length === 0 && slots.flat.length > 0 && columns.every(({ flat }) => flat.length > 0)) {
-    const hashes = hashesOf(scratch, keys, size);
+    const hashes = hashesOf(scratch, index, keys, size);
     prefetch(index, hashes);
     findHashed(scratch.forReading(slots.flat, size), index.shift, hashes, rows);
     if (!anyDiffers(scratch, index, rows, keys)) return rows;
@@ -37,9 +37,10 @@ export function placesOf(scratch: Scratch, cells: Float64Array, offset: number):
   return places;
 }
 
-export function hashesOf(scratch: Scratch, keys: readonly Vector[], size: number): Int32Array {
+export function hashesOf(scratch: Scratch, index: HashIndex, keys: readonly Vector[], size: number): Int32Array {
   const hashes = scratch.ints(size).fill(0);
   for (const cells of keys) mixInts(hashes, cells instanceof Int32Array ? cells : bitsOf(scratch, cells));
+  if (index.scatters) mixInts(hashes, scratch.ints(size).fill(0));
   return hashes;
 }
 

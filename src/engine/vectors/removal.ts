@@ -22,7 +22,7 @@ export function removeAll(index: HashIndex, rows: Int32Array): void {
       scratch.during(() => {
         const some = rows.subarray(from, from + CHUNKS.length);
         const keys = columns.map((column) => scratch.read(column, some));
-        const hashes = hashesOf(scratch, keys, some.length);
+        const hashes = hashesOf(scratch, index, keys, some.length);
         for (let at = 0; at < some.length; at += FETCHED_ROWS) {
           const to = Math.min(at + FETCHED_ROWS, some.length);
           fetchSlots(slots.flat, index.shift, hashes, at, to);

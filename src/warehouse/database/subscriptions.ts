@@ -5,16 +5,16 @@ import { isCollection, NEVER, resultRowType, showName, showType, type Type } fro
 import { unchanged, type Value } from '../../core/values/value.ts';
 import { Engine } from '../../engine/engine.ts';
 import type { Emit } from '../../engine/evaluator.ts';
-import { FeedFollower } from '../../engine/keeper.ts';
 import { Feed } from '../../engine/state/feed.ts';
 import { type ChangeReader, READER_LIMITS } from '../feed/change-reader.ts';
 import { CommitFeed, type ReaderOptions } from '../feed/commit-feed.ts';
 import { type CommitId, newLocalId } from '../feed/commit-ids.ts';
-import { converterOf, needsNoConversion } from '../feed/converter.ts';
+import { converterOf } from '../feed/converter.ts';
+import { DirectRows } from '../feed/direct-rows.ts';
 import { filterOf } from '../feed/filter.ts';
 import type { Weighted } from '../feed/value-map.ts';
 import type { Delta, Rows } from '../feed/view-commit.ts';
-import { type Following, type Move, type Topic, Topics } from '../transactions/topics.ts';
+import { changesOf, type Following, type Move, type Topic, Topics } from '../transactions/topics.ts';
 import type { Database } from './database.ts';
 import { viewOrMirror } from './mirrors.ts';
 
@@ -145,7 +145,7 @@ export class Subscriptions extends Topics<Database> {
       return view ? { view, follower: this.database.follow(view), convert: unchanged } : null;
     }
     const plain = super.follow(name);
-    const following = plain && { ...plain, convert: converterFor(plain) };
+    const following = plain && { ...plain, convert: converterOf(rowTypeOf(plain.view)) };
     const { loader } = this.database;
     if (!following || !loader) return following;
     const { follower } = following;
@@ -163,10 +163,22 @@ export class Subscriptions extends Topics<Database> {
     return following;
   }
 
-  protected override post(topic: Topic, changes: Value[]): void {
-    if (this.feeds.size > 0 && this.feeds.has(topic))
-      this.announce(topic, { type: rowTypeOf(topic.following?.view), changes, former: null });
-    else super.post(topic, changes);
+  protected override post(topic: Topic): void {
+    const feed = topic.following?.follower.feed;
+    const isShared = this.feeds.size > 0 && this.feeds.has(topic);
+    const rows = isShared ? null : (feed?.bypass as DirectRows | null | undefined)?.drain();
+    if (rows) this.send(topic, rows);
+    else this.postValues(topic, feed, isShared);
+  }
+
+  /** Readers need core values. Without them, a feed that has had a change is bypassed from then on, if it can be. */
+  private postValues(topic: Topic, feed: Feed | undefined, isShared: boolean): void {
+    const view = topic.following?.view;
+    const isBypassed = feed?.shown && !feed.bypass && !feed.isEmpty;
+    if (isShared) this.announce(topic, { type: rowTypeOf(view), changes: changesOf(topic), former: null });
+    else super.post(topic);
+    if (feed && isShared) feed.bypass = null;
+    else if (isBypassed) feed.bypass = DirectRows.of(feed, rowTypeOf(view));
   }
 
   private announce(topic: Topic, delta: Delta): void {
@@ -288,13 +300,6 @@ export class Subscriptions extends Topics<Database> {
     this.database.loader?.loadWhole(following.view);
     read(this.database, following.view, () => {});
   }
-}
-
-function converterFor({ view, follower }: Following): Following['convert'] {
-  const type = rowTypeOf(view);
-  return follower instanceof FeedFollower && follower.feed.isFresh && needsNoConversion(type)
-    ? unchanged
-    : converterOf(type);
 }
 
 function read({ unchecked }: Database, view: ViewSchema, emit: Emit): void {

@@ -1,53 +1,80 @@
 import { toHost } from '../../core/conversions/to-host.ts';
-import type { Type } from '../../core/typed/type.ts';
+import type { StructType, Type } from '../../core/typed/type.ts';
 import { memoized } from '../../core/values/memoized.ts';
 import { unchanged, type Value } from '../../core/values/value.ts';
-import { decimalWriter } from './decimal-writer.ts';
-
-type Converter = (value: Value) => unknown;
+import { numberAt } from '../../engine/codegen/cells.ts';
+import type { Column } from '../../engine/state/column.ts';
+import { decimalText } from './decimal-text.ts';
 
 const SLOT_BITS = 6;
+/** V8 would not optimise the code for a wider row. */
+const MOST_FIELDS = 200;
 
 /** V8 pools what it learns about functions of the same text, and rows of different names would then slow each other. */
 let serial = 0;
 
 /** As `toHost`, for the rows of a view's changes. It is generated, so that each field has its own place in the code. */
-export const converterOf = memoized((type: Type): Converter => {
-  // Assigning to such a name as `__proto__` would not make a field.
-  if (type.kind !== 'struct' || type.names?.some((name) => name in Object.prototype)) return toHost(type);
-  const { names, fields } = type;
-  const writers = fields.map((field) =>
-    field.kind === 'decimal' && field.scale ? decimalWriter(field.scale) : toHost(field),
-  );
-  const values = writers.map((writer, i) => (writer === unchanged ? `value[${i}]` : `write${i}(value[${i}])`));
-  const source = `'use strict'; // ${serial++}
-${fields.map((field, i) => `const name${i} = names[${i}];\n${writerSource(field, i)}`).join('\n')}
-function Row(value) {
-${names ? values.map((value, i) => `this[name${i}] = ${value};`).join('\n') : ''}
-}
-Row.prototype = Object.prototype;
-return (value) => (value === null ? null : ${names ? 'new Row(value)' : `[${values}]`});`;
-  // V8 interns a string that has been a key, and then compares it by its address.
-  const keys = names?.map((name) => Object.keys({ [name]: null })[0]) ?? [];
-  return new Function('names', 'writers', source)(keys, writers);
+export const converterOf = memoized((type: Type): ((value: Value) => unknown) => {
+  if (!isBuildable(type)) return toHost(type);
+  return builder(type, [], (i) => `value = from[${i}];`);
 });
 
-/** Whether a row is its own JavaScript form, so that one which nothing else holds need not be copied. */
-export function needsNoConversion(type: Type): boolean {
-  return type.kind === 'struct' && !type.names && type.fields.every((field) => toHost(field) === unchanged);
+/** As `converterOf`, for the fields that a row has in these columns. */
+export function cellConverter(type: StructType, columns: readonly Column[]): (row: number) => unknown {
+  return builder(type, columns, (i) => {
+    const cell = `value = ${numberAt(`column${i}`, 'from')};`;
+    if (columns[i].kind === 'coded') return `${cell} value = dictionary.value(value);`;
+    return `${cell} if (value > ${Number.MAX_SAFE_INTEGER} || value === -Infinity) value = column${i}.get(from);`;
+  });
+}
+
+/** Assigning to such a name as `__proto__` would not make a field. */
+export function isBuildable(type: Type): type is StructType {
+  return (
+    type.kind === 'struct' && type.fields.length <= MOST_FIELDS && !type.names?.some((name) => name in Object.prototype)
+  );
+}
+
+/** Generates a function of `from`. `read` gives the code that puts a field into `value`. */
+function builder({ names, fields }: StructType, columns: readonly Column[], read: (i: number) => string) {
+  const writers = fields.map(toHost);
+  const each = (code: (i: number) => string) => fields.map((_, i) => code(i)).join('\n');
+  const convert = (i: number) => (writers[i] === unchanged ? '' : conversion(fields[i], i));
+  const values = each((i) => `field${i},`);
+  const source = `'use strict'; // ${serial++}
+const { names, writers, columns, decimalText, numbers, texts } = given;
+const dictionary = columns[0]?.dictionary;
+${each((i) => `const name${i} = names[${i}], write${i} = writers[${i}], column${i} = columns[${i}];`)}
+function Row(${values}) {
+${each((i) => `this[name${i}] = field${i};`)}
+}
+Row.prototype = Object.prototype;
+return (from) => {
+if (from === null) return null;
+let value, slot;
+${each((i) => `${read(i)}\n${convert(i)}\nconst field${i} = value;`)}
+return ${names ? `new Row(${values})` : `[${values}]`};
+};`;
+  // V8 interns a string that has been a key, and then compares it by its address.
+  const keys = names?.map((name) => Object.keys({ [name]: null })[0]) ?? [];
+  const slots = writers.every((writer) => writer === unchanged) ? 0 : fields.length << SLOT_BITS;
+  const numbers = new Float64Array(slots).fill(Number.NaN);
+  const given = { names: keys, writers, columns, decimalText, numbers, texts: Array.from(numbers, () => '') };
+  return new Function('given', source)(given);
 }
 
 /** A row that leaves has often entered a moment ago, so the texts of a field's latest numbers are kept. */
-function writerSource({ kind }: Type, i: number): string {
-  if (kind !== 'decimal' && kind !== 'date' && kind !== 'timestamp') return `const write${i} = writers[${i}];`;
-  return `const text${i} = writers[${i}], numbers${i} = new Float64Array(${1 << SLOT_BITS}).fill(NaN);
-const texts${i} = Array.from(numbers${i}, () => '');
-const write${i} = (value) => {
-if (typeof value !== 'number') return text${i}(value);
-const slot = Math.imul(value, 0x9e3779b1) >>> ${32 - SLOT_BITS};
-if (numbers${i}[slot] === value) return texts${i}[slot];
-const text = text${i}(value);
-numbers${i}[slot] = value;
-return (texts${i}[slot] = text);
-};`;
+function conversion(type: Type, i: number): string {
+  const plain = `value = write${i}(value);`;
+  if (type.kind !== 'decimal' && type.kind !== 'date' && type.kind !== 'timestamp') return plain;
+  const text = type.kind === 'decimal' && type.scale ? `decimalText(value, ${type.scale})` : `write${i}(value)`;
+  return `if (typeof value !== 'number') ${plain}
+else {
+slot = ${i << SLOT_BITS} + (Math.imul(value, 0x9e3779b1) >>> ${32 - SLOT_BITS});
+if (numbers[slot] !== value) {
+texts[slot] = ${text};
+numbers[slot] = value;
+}
+value = texts[slot];
+}`;
 }

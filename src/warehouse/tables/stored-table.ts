@@ -84,6 +84,7 @@ export class StoredTable {
 
   /** Removes the row with this key; in a table without one, a row with these values. False if there is none. */
   removeByKey(key: Row): boolean {
+    this.rows.fetcher?.beforeDelete(key);
     const row = (this.rows.primary ?? this.indexOn(this.schema.columns.map((_, i) => i))).findValues(key);
     if (row !== 0) this.rows.remove(row);
     return row !== 0;

@@ -1,9 +1,8 @@
 import { toHost } from '../../core/conversions/to-host.ts';
 import type { ViewSchema } from '../../core/typed/schema.ts';
 import { resultRowType } from '../../core/typed/type.ts';
-import { unchanged, type Value } from '../../core/values/value.ts';
+import type { Value } from '../../core/values/value.ts';
 import type { Follower } from '../../engine/evaluator.ts';
-import { FeedFollower } from '../../engine/keeper.ts';
 import type { Store } from '../tables/store.ts';
 
 export type Subscriber = (row: unknown, weight: number) => void;
@@ -94,12 +93,11 @@ export class Topics<S extends Store = Store> {
       this.isDueInOrder = true;
       for (let i = 0; i < due.length; i++) {
         const topic = due[i];
-        const changes = changesOf(topic.following?.follower);
         const move = moves?.get(topic);
         if (move) {
-          move.after(changes);
+          move.after(changesOf(topic));
           this.switchTo(topic, move.following);
-        } else if (changes.length > 0) this.post(topic, changes);
+        } else this.post(topic);
       }
       this.dismissFed();
       confirm?.();
@@ -146,12 +144,11 @@ export class Topics<S extends Store = Store> {
     this.delivering = false;
   }
 
-  /** Takes changes that nothing else holds, so the subscribers' rows can take their place. */
-  protected post(topic: Topic, changes: Value[]): void {
-    const { convert } = topic.following as Following;
-    if (convert !== unchanged)
-      for (let at = 0; at < changes.length; at += 2) changes[at] = convert(changes[at]) as Value;
-    this.send(topic, changes);
+  /** Takes a topic's changes for its subscribers. */
+  protected post(topic: Topic): void {
+    const changes: unknown[] = changesOf(topic);
+    for (let at = 0; at < changes.length; at += 2) changes[at] = topic.following?.convert(changes[at] as Value);
+    if (changes.length > 0) this.send(topic, changes);
   }
 
   protected send({ subscriptions }: Topic, changes: unknown[]): void {
@@ -167,7 +164,7 @@ export class Topics<S extends Store = Store> {
   protected switchTo(topic: Topic, following: Following | null): void {
     topic.following?.follower.close();
     topic.following = following;
-    if (following?.follower instanceof FeedFollower) following.follower.feed.onChange = () => this.makeDue(topic);
+    if (following?.follower.feed) following.follower.feed.onChange = () => this.makeDue(topic);
     if (following) this.makeDue(topic);
   }
 
@@ -203,15 +200,16 @@ export class Topics<S extends Store = Store> {
     let kept = 0;
     for (let i = 0; i < due.length; i++) {
       const { following } = due[i];
-      if (following === null || following.follower instanceof FeedFollower) due[i].isDue = false;
+      if (following === null || following.follower.feed) due[i].isDue = false;
       else due[kept++] = due[i];
     }
     while (due.length > kept) due.pop();
   }
 }
 
-function changesOf(follower: Follower | undefined): Value[] {
-  if (follower instanceof FeedFollower) return follower.feed.drain();
+export function changesOf({ following }: Topic): Value[] {
+  const follower = following?.follower;
+  if (follower?.feed) return follower.feed.drain();
   return follower ? askedOf(follower) : [];
 }
 

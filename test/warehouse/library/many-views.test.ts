@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Feed } from '../../../src/engine/state/feed.ts';
 import { Tally } from '../../../src/engine/state/groups.ts';
 import { Relation } from '../../../src/engine/state/relation.ts';
 import { open } from '../../../src/index.ts';
+import { Subscriptions } from '../../../src/warehouse/database/subscriptions.ts';
 import { Link } from '../../../src/warehouse/tables/references.ts';
 
 const TABLES = `
@@ -28,7 +28,7 @@ async function watched(views) {
   });
   const spies = {
     nodes: vi.spyOn(Tally.prototype, 'publish'),
-    feeds: vi.spyOn(Feed.prototype, 'drain'),
+    feeds: vi.spyOn(Subscriptions.prototype, 'post'),
     references: vi.spyOn(Link.prototype, 'checkChanges'),
   };
   onTestFinished(() => vi.restoreAllMocks());

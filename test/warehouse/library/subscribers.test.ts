@@ -143,3 +143,39 @@ inBothModes((opened) => {
     ]);
   });
 });
+
+inBothModes((opened) => {
+  test('subscribers hear only net changes, however often a transaction reads the view or is undone', async () => {
+    const db = await opened(`
+      table t (id: Int key, day: Date, at: Timestamp?, amount: Decimal(2), share: Float, exact: Decimal);
+      view sums = [(day, total: sum r.amount, last: max r.at) | r <- t; group by r.day];
+      view kinds = [{r.day, r.share, r.exact} | r <- t]`);
+    const [table, sums, kinds] = [db.table('t'), listen(db, 'sums'), listen(db, 'kinds')];
+    const [day, at] = ['0001-01-01', '9999-12-31T23:59:59.999999'];
+    const row = (id: number, amount: string) => ({ id, day, at, amount, share: 1e300, exact: '0.125' });
+    const sum = (total: string, weight: number) => [{ day, total, last: at }, weight];
+    const kind = (weight: number) => [[day, 1e300, '0.125'], weight];
+    table.insert(row(1, '1.00'));
+    expect([sums(), kinds()]).toEqual([[sum('1.00', 1)], [kind(1)]]);
+    table.insert([row(2, '2.00'), row(3, '900719925474099312.34')]);
+    expect([sums(), kinds()]).toEqual([[sum('1.00', -1), sum('900719925474099315.34', 1)], [kind(2)]]);
+    const wander = () => {
+      table.delete({ id: 3 });
+      db.view('sums').value();
+      table.insert(row(4, '-4.00'));
+    };
+    const undone = () => {
+      wander();
+      throw new Error('undone');
+    };
+    expect(() => db.transaction(undone)).toThrow('undone');
+    table.upsert(row(1, '1.00'));
+    expect([sums(), kinds()]).toEqual([[], []]);
+    db.transaction(wander);
+    expect([sums(), kinds()]).toEqual([[sum('900719925474099315.34', -1), sum('-1.00', 1)], []]);
+    await db.run(
+      'delete from t r where r.id = 4; view sums = [(day, total: sum r.amount, last: min r.at) | r <- t; group by r.day]',
+    );
+    expect([sums(), kinds()]).toEqual([[sum('-1.00', -1), sum('3.00', 1)], [kind(-1)]]);
+  });
+});
