@@ -3,6 +3,7 @@ import { withGuards } from '../../core/typed/constraints.ts';
 import { placed } from '../../warehouse/failures.ts';
 import { guardMemory } from '../../warehouse/runs/memory-guard.ts';
 import type { Declared } from './declarations.ts';
+import { withoutLibraryMethods } from './library-methods.ts';
 import { ModuleSource, RUNTIME } from './module-source.ts';
 import { typings } from './typings.ts';
 
@@ -30,6 +31,7 @@ async function link(source: string, runtime: string): Promise<string> {
   const { outputFiles } = await build({
     stdin: { contents: source },
     plugins: [
+      withoutLibraryMethods,
       {
         name: RUNTIME,
         setup: (bundler) => bundler.onResolve({ filter: new RegExp(`^${RUNTIME}$`) }, () => ({ path: runtime })),
