@@ -34,12 +34,21 @@ export function compileValue(variable: Variable, scalar: Scalar): Program {
   return program.build([`return ${rowFunction(program, variable, (scope) => scope.value(scalar))};`]);
 }
 
-/** A program that gives a function of `rows`, with a vector for each of the scalar's variables, and a place in those. */
+/**
+ * A program that gives a function of `rows`, with a vector for each of the scalar's variables. For the places from `from` up
+ * to `to`, it writes the scalar's cell to `cells`. `cellOf` gives that of a value which is neither a number nor a Bool.
+ */
 export function compileForChunks(scalar: Scalar): Program {
   const scope = new Scope(new ProgramBuilder());
-  scope.block('return (rows, place) =>', (body) => {
-    for (const [i, variable] of scalar.variables.entries()) body.bind(variable, body.define('v', `rows[${i}][place]`));
-    body.line(`return ${body.value(scalar)};`);
+  scope.block('return (rows, from, to, cells, cellOf) =>', (body) => {
+    const vectors = scalar.variables.map((_, i) => body.define('rows', `rows[${i}]`));
+    body.block('for (let place = from; place < to; place++)', (loop) => {
+      for (const [i, variable] of scalar.variables.entries())
+        loop.bind(variable, loop.define('v', `${vectors[i]}[place]`));
+      const value = loop.define('t', loop.value(scalar));
+      const [usual, cell] = scalar.type.kind === 'bool' ? ['boolean', `${value} ? 2 : 1`] : ['number', value];
+      loop.line(`cells[place] = typeof ${value} === '${usual}' ? ${cell} : cellOf(${value}, place);`);
+    });
   });
   return scope.program.build(scope.lines);
 }

@@ -82,7 +82,8 @@ export function filtered(chunk: Chunk, { conditions, column, bounds }: Filter, s
       : compare(chunk, conditions[0], scalars, places);
   if (count !== MET_BIG) return chunk.only(places.subarray(0, count));
   let rest = chunk;
-  for (const condition of conditions) if (rest.size > 0) rest = within(rest, scalars.truths(rest, condition), IS_TRUE);
+  for (const condition of conditions)
+    if (rest.size > 0) rest = within(rest, scalars.cells(rest, condition, 'coded'), IS_TRUE);
   return rest;
 }
 

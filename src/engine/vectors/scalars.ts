@@ -1,7 +1,7 @@
 // Computes scalars for a whole chunk. Columns, lookups and exact arithmetic have kernels. Anything else is a generated
-// function of one binding, which is called only once for each value if it reads a single column.
+// loop, which sees each value only once if it reads a single column.
 import { applyPrimitive, type PrimitiveName } from '../../core/typed/primitives.ts';
-import { tick } from '../../core/values/limits.ts';
+import { tick, tickMany } from '../../core/values/limits.ts';
 import type { Value } from '../../core/values/value.ts';
 import type { Node } from '../../plan/algebra/node.ts';
 import { isCall, relationOf, type Scalar } from '../../plan/algebra/scalar.ts';
@@ -23,10 +23,18 @@ export interface Inputs {
   start<T>(program: Program, unit: Unit): T;
 }
 
-type OfBinding = (rows: readonly Vector[], place: number) => Value;
+type OfBindings = (
+  rows: readonly Vector[],
+  from: number,
+  to: number,
+  cells: Vector,
+  cellOf: (value: Value, place: number) => number,
+) => void;
 
 /** The dates of ten years have places of their own among so many. */
 const RECENT_VALUES = 4096;
+/** V8 optimises a function that is called often sooner than a loop that is running. */
+const BINDINGS_PER_CALL = 64;
 export const FALSE_CELL = 1;
 export const TRUE_CELL = 2;
 
@@ -40,7 +48,7 @@ function isArithmetic(scalar: Scalar): boolean {
 }
 
 export class Scalars {
-  private readonly functions = new Map<Scalar, { compute: OfBinding; only: Scalar | undefined }>();
+  private readonly functions = new Map<Scalar, { compute: OfBindings; only: Scalar | undefined }>();
 
   constructor(
     readonly inputs: Inputs,
@@ -76,11 +84,6 @@ export class Scalars {
     return findRows(chunk, index, keys);
   }
 
-  /** `TRUE_CELL` where the condition holds. */
-  truths(chunk: Chunk, condition: Scalar): Vector {
-    return this.byFunction(chunk, condition, null);
-  }
-
   private compute(chunk: Chunk, scalar: Scalar): Vector {
     const { scratch, size } = chunk;
     if (scalar.op === 'column') {
@@ -106,15 +109,16 @@ export class Scalars {
     );
   }
 
-  /** Without a `kind`, the scalar is a condition. */
-  private byFunction(chunk: Chunk, scalar: Scalar, kind: CellKind | null): Vector {
+  private byFunction(chunk: Chunk, scalar: Scalar, kind: CellKind): Vector {
     const { scratch, size } = chunk;
     const { compute, only } = this.functionOf(scalar);
-    const each = (some: Chunk) => {
-      const rows = scalar.variables.map((variable) => some.get(variable) as Vector);
-      if (!kind) return test(scratch.ints(some.size), compute, rows);
-      return scratch.resident(fill(scratch.column(kind, some.size), compute, rows));
-    };
+    const each = (some: Chunk) =>
+      computed(
+        some,
+        kind,
+        compute,
+        scalar.variables.map((it) => some.get(it) as Vector),
+      );
     const keys = only && this.cells(chunk, only);
     if (!(keys instanceof Int32Array)) return each(chunk);
     const [numbers, firsts] = [scratch.ints(size), scratch.ints(size)];
@@ -131,7 +135,7 @@ export class Scalars {
         if (term.op === 'column' || term.op === 'lookup' || term.op === 'variable') read.push(term);
         else for (const arg of term.args) terms.add(arg);
       }
-      const compute = this.inputs.start<OfBinding>(compileForChunks(scalar), this.unit);
+      const compute = this.inputs.start<OfBindings>(compileForChunks(scalar), this.unit);
       known = { compute, only: read.length === 1 && read[0] !== scalar ? read[0] : undefined };
       this.functions.set(scalar, known);
     }
@@ -139,20 +143,21 @@ export class Scalars {
   }
 }
 
-function fill(column: Column, compute: OfBinding, rows: readonly Vector[]): Vector {
-  for (let i = 0; i < column.length; i++) {
-    tick();
-    column.set(i, compute(rows, i));
+function computed({ scratch, size }: Chunk, kind: CellKind, compute: OfBindings, rows: readonly Vector[]): Vector {
+  const cells = kind === 'coded' ? scratch.ints(size) : scratch.doubles(size);
+  let holder: Column | undefined;
+  const cellOf = (value: Value, place: number) => {
+    holder ??= scratch.column(kind, size);
+    if (value === null) return holder.find(null);
+    holder.set(place, value);
+    return holder.at(place);
+  };
+  for (let from = 0; from < size; from += BINDINGS_PER_CALL) {
+    const to = Math.min(from + BINDINGS_PER_CALL, size);
+    tickMany(to - from);
+    compute(rows, from, to, cells, cellOf);
   }
-  return column.flat as Vector;
-}
-
-function test(truths: Int32Array, compute: OfBinding, rows: readonly Vector[]): Vector {
-  for (let i = 0; i < truths.length; i++) {
-    tick();
-    truths[i] = FALSE_CELL + +(compute(rows, i) === true);
-  }
-  return truths;
+  return cells;
 }
 
 /** The cells of exact numbers, as the primitive gives them. */
