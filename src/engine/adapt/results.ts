@@ -65,7 +65,7 @@ export class Results {
       const rows = chunk.get(row.variable) as Int32Array;
       for (const i of added) {
         const [column, cells] = [columns[i], this.scalars.cells(chunk, outputs[i], columns[i].kind)];
-        if (chunk.consecutive === row.variable && column.backing === null) writeCells(column, rows[0], cells);
+        if (chunk.scratch.isRun(rows) && column.backing === null) writeCells(column, rows[0], cells);
         else for (let at = 0; at < rows.length; at++) column.setCell(rows[at], cells[at]);
       }
     };

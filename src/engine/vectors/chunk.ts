@@ -11,8 +11,6 @@ type Subject = Variable | Scalar | 'weights' | 'groups';
 /** Some bindings of a join. One that is selected from another takes over that one's vectors when they are first wanted. */
 export class Chunk {
   readonly vectors = new Map<Subject, Vector>();
-  /** A variable whose rows follow one another, so that its cells need not be copied. */
-  consecutive: Variable | null = null;
 
   constructor(
     readonly scratch: Scratch,

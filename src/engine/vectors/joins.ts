@@ -4,12 +4,12 @@ import { hasUnitWeights, type Node, type Variable } from '../../plan/algebra/nod
 import type { JoinStep } from '../../plan/maintain/join-steps.ts';
 import { compileIndex } from '../codegen/steps.ts';
 import type { HashIndex } from '../state/hash-index.ts';
-import { type Numbers, PAGE_LENGTH } from '../state/numbers.ts';
+import type { Numbers } from '../state/numbers.ts';
 import { CHUNKS, Chunk } from './chunk.ts';
 import { type Bounds, type Filter, filtered, filtersOf, MET_BIG, NOT_ZERO, selectWithin, within } from './filters.ts';
 import { follow, multiply } from './kernels.ts';
 import type { Scalars } from './scalars.ts';
-import type { Scratch } from './scratch.ts';
+import { cellsFrom, type Scratch } from './scratch.ts';
 
 /** Takes in a chunk, which is never empty. */
 export type Take = (chunk: Chunk) => void;
@@ -111,17 +111,9 @@ class Scan {
       if (found === 0) return;
       const chunk = new Chunk(scratch, found);
       scratch.ascending = chunk.set(variable, rows.subarray(0, found));
-      if (rows[found - 1] - rows[0] === found - 1) chunk.consecutive = variable;
       scratch.during(() => take(chunk));
     }
   }
-}
-
-/** Up to `most` cells. Of a stored array, they are those on one page. */
-function cellsFrom({ flat, backing }: Numbers, from: number, most: number) {
-  if (flat.length > 0 || !backing) return flat.subarray(from, from + most);
-  const start = from % PAGE_LENGTH;
-  return backing.pageAt(from - start).subarray(start, Math.min(start + most, PAGE_LENGTH));
 }
 
 function probing(step: JoinStep & { kind: 'probe' }, earlier: readonly JoinStep[], scalars: Scalars, next: Take): Take {

@@ -86,13 +86,8 @@ export class Scalars {
 
   private compute(chunk: Chunk, scalar: Scalar): Vector {
     const { scratch, size } = chunk;
-    if (scalar.op === 'column') {
-      const [column, row] = [this.column(scalar), scalar.args[0]];
-      const rows = this.cells(chunk, row) as Int32Array;
-      const { flat } = column;
-      const isRun = row.op === 'variable' && row.variable === chunk.consecutive && flat.length > 0;
-      return isRun ? scratch.resident(flat.subarray(rows[0], rows[0] + size)) : scratch.read(column, rows);
-    }
+    if (scalar.op === 'column')
+      return scratch.read(this.column(scalar), this.cells(chunk, scalar.args[0]) as Int32Array);
     if (scalar.op === 'lookup')
       return this.find(chunk, this.relation(scalar.relation).primary as HashIndex, scalar.args);
     if (scalar.op === 'constant') {

@@ -1,6 +1,6 @@
 import { type CellKind, Column } from '../state/column.ts';
 import type { Dictionary } from '../state/dictionary.ts';
-import type { NumberArray, Numbers } from '../state/numbers.ts';
+import { type NumberArray, type Numbers, PAGE_LENGTH } from '../state/numbers.ts';
 import { findSpan, gatherDoubles, gatherInts } from './kernels.ts';
 
 /** A cell for each binding of a chunk, as a column would store it. */
@@ -114,17 +114,32 @@ export class Scratch {
         source = this.resident(cells.subarray(first, span[1] + 1));
       }
     }
-    if (out instanceof Int32Array) gatherInts(source as Int32Array, first, places, out);
-    else gatherDoubles(source as Float64Array, first, places, out);
+    gatherInto(source, first, places, out);
     this.taken = taken;
     return out;
   }
 
-  /** As `gather`. Of a stored array it reads only the pages that it needs. */
+  /** Whether the rows are known to follow one another. */
+  isRun(rows: Vector): boolean {
+    return rows === this.ascending && rows[rows.length - 1] - rows[0] === rows.length - 1;
+  }
+
+  /** As `gather`. Of a stored array it reads only the pages that it needs, or nearly so. */
   read(numbers: Numbers, rows: Int32Array): Vector {
-    if (numbers.flat.length > 0) return this.gather(numbers.flat, rows);
+    const span = rows[rows.length - 1] + 1 - rows[0];
+    // Reading a page of pending texts would give them all their codes.
+    const ascends = rows === this.ascending && (numbers.flat.length > 0 || this.dictionary.isStored);
+    const isRun = ascends && this.isRun(rows);
+    if (numbers.flat.length > 0 && !isRun) return this.gather(numbers.flat, rows);
     const cells = numbers.narrow ? this.ints(rows.length) : this.doubles(rows.length);
-    for (let i = 0; i < rows.length; i++) cells[i] = numbers.at(rows[i]);
+    if (isRun) copyRun(numbers, rows[0], cells);
+    else if (ascends && this.paysToCopy(span, rows.length)) {
+      this.during(() => {
+        const run = numbers.narrow ? this.ints(span) : this.doubles(span);
+        copyRun(numbers, rows[0], run);
+        gatherInto(run, rows[0], rows, cells);
+      });
+    } else for (let i = 0; i < rows.length; i++) cells[i] = numbers.at(rows[i]);
     return cells;
   }
 
@@ -139,4 +154,24 @@ export class Scratch {
     this.taken = (end + 7) & ~7;
     return new Kind(this.slab, taken, length);
   }
+}
+
+function gatherInto(cells: NumberArray, first: number, places: Int32Array, out: Vector): void {
+  if (out instanceof Int32Array) gatherInts(cells as Int32Array, first, places, out);
+  else gatherDoubles(cells as Float64Array, first, places, out);
+}
+
+function copyRun(numbers: Numbers, first: number, out: Vector): void {
+  for (let at = 0; at < out.length; ) {
+    const cells = cellsFrom(numbers, first + at, out.length - at);
+    out.set(cells, at);
+    at += cells.length;
+  }
+}
+
+/** Up to `most` cells. Of a stored array, they are those on one page. */
+export function cellsFrom({ flat, backing }: Numbers, from: number, most: number) {
+  if (flat.length > 0 || !backing) return flat.subarray(from, from + most);
+  const start = from % PAGE_LENGTH;
+  return backing.pageAt(from - start).subarray(start, Math.min(start + most, PAGE_LENGTH));
 }
