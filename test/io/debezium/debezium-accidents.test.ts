@@ -215,6 +215,64 @@ describe.each([keyed, waiting])('a truncation that the connector has skipped (%#
     expect(await result(table(), [read(row(1), 'last', sent(15)), ...before])).toBe('1a 2a');
     expect(await result(table(), [...before, remove(row(1), sent(30)), insert(row(1, 'b'), sent(40))])).toBe('1b 2a');
   });
+
+  test('is seen after a snapshot, and its option lets it pass', async () => {
+    const events = [read(row(1), 'last', sent(5)), insert(row(1, 'b'), sent(10))];
+    expect(await result(table(), events)).toMatch(/^e.jsonl:2: this new event/);
+    expect(await result(table("snapshots: 'partial'"), events)).toBe('1b');
+  });
+
+  test.each([
+    ['a row that a snapshot has, whatever the clocks say', [read(row(2), 'last', sent(5)), ...before]],
+    [
+      'an insert that an incremental snapshot has overtaken',
+      [before[0], read(row(2, 'b'), 'incremental', sent(10, { ts_ms: 25 })), before[1]],
+    ],
+    ['a COPY that is delivered again from its middle', [1, 2, 2].map((id) => insert(row(id), sent(10)))],
+    [
+      'what another MySQL server sends again',
+      ['a.1', 'b.1'].flatMap((file) =>
+        [1, 2].map((id) => insert(row(id), { connector: 'mysql', file, pos: id, ts_ms: id })),
+      ),
+    ],
+    [
+      "SQL Server's local time",
+      [read(row(1, 'b'), 'last'), insert(row(1)), insert(row(2))].map((event, i) => ({
+        ...event,
+        ts_ms: 9000,
+        source: { ...event.source, connector: 'sqlserver', commit_lsn: `0${i}`, ts_ms: i * 3_600_000 },
+      })),
+    ],
+  ])('is not seen in %s', async (_, events) => {
+    expect(await result(table(), events)).toBe('1a 2a');
+  });
+});
+
+describe.each([
+  ['PostgreSQL', (txId, lsn) => ({ connector: 'postgresql', ts_ms: txId, ...at(lsn, txId, txId) })],
+  ['Oracle', (txId) => ({ connector: 'oracle', ts_ms: txId, txId: `0${txId}` })],
+])('rows that share a key within a transaction of %s', (_, sourceAt) => {
+  /** `1a2` moves the row `1a` to the key 2, and `2ab` changes its value. */
+  const changed = (values, steps) => {
+    const changes = steps.split(' ').flatMap(([id, v, to], i) => {
+      const [old, source] = [row(Number(id), v), sourceAt(2, 20 + i)];
+      return Number(to)
+        ? [remove(old, source), insert(row(Number(to), v), source)]
+        : update(old, row(old.id, to), source);
+    });
+    const first = [...values].map((v, i) => insert(row(i + 1, v), sourceAt(1, 10 + i)));
+    return [...first, { status: 'BEGIN', id: '2' }, ...changes, { status: 'END', id: '2' }];
+  };
+
+  test.each([
+    ['abc', '1a2 2b3 3c4', '2a 3b 4c'],
+    ['aaa', '1a2 2a3 3a4', '2a 3a 4a'],
+    ['ab', '1a2 2b1', '1b 2a'],
+    ['ab', '1a2 2a5', '2b 5a'],
+    ['abc', '1a3 2b3 3cx 3ay 3b1 3x2', '1b 2x 3y'],
+  ])('%s after %s are %s', async (values, steps, rows) => {
+    for (const table of [keyed, waiting]) expect(await result(table(), changed(values, steps))).toBe(rows);
+  });
 });
 
 describe.each([keyed, waiting])('a value that is left out (%#)', (table) => {

@@ -89,6 +89,19 @@ export class ChangeDecoder {
     }
   }
 
+  /** Undefined stands for a value that `before` lacks. */
+  oldValues(event: ChangeEvent): PartialRow {
+    const row = isObject(event.payload.before) ? event.payload.before : {};
+    const { positions, decoders } = this.layout(row, event, 'before');
+    const raws = Object.values(row);
+    const isLacking = (at: number, i: number) => raws[at] == null && !this.table.columns[i].type.nullable;
+    try {
+      return positions.map((at, i) => (isLacking(at, i) ? undefined : decoders[i](raws[at] ?? null, event, 'before')));
+    } catch (error) {
+      throw error instanceof Fault ? Fault.at(error, event.place) : error;
+    }
+  }
+
   private after(event: ChangeEvent): PartialRow {
     const row = event.payload.after;
     if (!isObject(row))

@@ -10,12 +10,28 @@ export interface RowEffect extends Change {
   origin: string;
   /** The table may hold the new row already, though the event is no replay. */
   mayRepeat: boolean;
-  /** Of an insert into a copy: the source had no row with its key, so one that is held was removed without an event. */
-  isKeyFree?: boolean;
+  /** Set for a copy with a key. */
+  moment?: Moment;
+  /** Of an insert into such a copy: its source position shows that it is no repeat. */
+  isNew?: boolean;
+  /** Of such an insert: it comes straight after a delete of its transaction, as in a change of key. */
+  followsDelete?: boolean;
+  /** All that the event has of the old row. It is set where an insert of its transaction may have doubled the key. */
+  oldValues?: () => PartialRow;
   /** Of an insert that leaves values as they were: the delete before it, which is the first half of a change of key. */
   moved?: RowEffect;
   /** Set if a part of the old row's key may have been made up by the connector. */
   standIn?: StandIn;
+}
+
+/** When a row was as an event gives it. */
+export interface Moment {
+  /** Null if the event does not say. */
+  readonly transaction: unknown;
+  /** A change that the source dates after this is surely a later one. */
+  readonly time: number | undefined;
+  /** The event is a snapshot's. */
+  readonly isRead: boolean;
 }
 
 export interface StandIn {
@@ -62,7 +78,7 @@ export function changesOf(effects: readonly Effect[]): Change[] {
       const at = changes.findLastIndex(({ table }) => table === effect.table);
       if (at < 0 || effect.moved.standIn || effect.table.source?.options.only) throw new NeedsHistory();
       changes[at] = withCheck({ ...effect, kind: 'update', before: effect.moved.before });
-    } else if (effect.isKeyFree) changes.push(withFreeKey(effect));
+    } else if (effect.isNew || effect.followsDelete) changes.push(withFreeKey(effect));
     else changes.push(effect.standIn || effect.after?.includes(undefined) ? withCheck(effect) : effect);
   }
   return changes;
@@ -79,6 +95,7 @@ function withCheck(effect: RowEffect): Change {
   return { ...effect, check };
 }
 
+/** Only the events before it show what an insert of a key that is taken means (`collisions.ts`). */
 function withFreeKey(effect: RowEffect): Change {
   const check: Change['check'] = (rowAt) => {
     if (rowAt(effect.after as PartialRow)) throw new NeedsHistory();

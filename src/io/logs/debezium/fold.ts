@@ -10,7 +10,16 @@ import { isUnfit } from '../../rejects.ts';
 import type { PartialRow, Request } from '../log.ts';
 import { checkPromise, checkPromises } from '../promises.ts';
 import { needsWholeRows, showTable, WHOLE_ROWS } from './changes.ts';
-import { agrees, type Boundary, type Effect, isBoundary, type RowEffect, type StandIn } from './effects.ts';
+import { Collisions } from './collisions.ts';
+import {
+  agrees,
+  type Boundary,
+  type Effect,
+  isBoundary,
+  type Moment,
+  type RowEffect,
+  type StandIn,
+} from './effects.ts';
 import type { LogFile } from './file.ts';
 import type { TableNames } from './names.ts';
 import { truncationOf } from './origins.ts';
@@ -38,6 +47,10 @@ class Fold {
   private copies: number[] = [];
   /** When each row was last written. */
   private written: Period[] = [];
+  private moments: (Moment | undefined)[] = [];
+  private readonly collisions = new Collisions();
+  /** Whether the last change was of a row that is there. */
+  private hasFoundRow = false;
   private readonly periods = new Map<string, Period>();
   /** By origin, the snapshot that had none of its rows, until an event shows that an older row is still there. */
   private readonly omissions = new Map<string, Boundary>();
@@ -53,10 +66,19 @@ class Fold {
   }
 
   apply(effect: Effect): void {
+    this.collisions.enter(
+      isBoundary(effect) || effect.kind === 'truncate' ? null : (effect.moment?.transaction ?? null),
+    );
     if (isBoundary(effect)) this.cross(effect);
     else if (effect.kind === 'truncate') this.removeAll([...this.copies.keys()]);
     else this.change(effect);
-    if (this.mayForget && this.removed > Math.max(FEWEST_SWEPT, this.rows.length / 2)) this.sweep();
+    const isDue = this.removed > Math.max(FEWEST_SWEPT, this.rows.length / 2);
+    if (this.mayForget && isDue && this.collisions.isEmpty) this.sweep();
+  }
+
+  /** Call it after the last effect. */
+  end(): void {
+    this.collisions.enter(null);
   }
 
   /** The end of a snapshot that lacked an origin, if rows from before it are left. */
@@ -85,8 +107,9 @@ class Fold {
     )
       this.omissions.delete(effect.origin);
     const row = after && this.completed(effect, after);
-    if (before && !this.remove(before, period) && table.key.length === 0 && before.some(isUnfitNull))
-      throw partialOldRow(effect);
+    const isMoving = !!effect.followsDelete && this.hasFoundRow;
+    this.hasFoundRow = !!before && this.remove(before, period, effect);
+    if (before && !this.hasFoundRow && table.key.length === 0 && before.some(isUnfitNull)) throw partialOldRow(effect);
     if (!row) return;
     if (this.remembers && !this.remembers(row)) {
       const at = table.key.length > 0 ? this.find(row) : -1;
@@ -98,7 +121,8 @@ class Fold {
     const at = this.keys.add(this.keyOf(row, period));
     const old = this.held(at);
     if (old && mayRepeat && table.key.length === 0) throw repeatedRow(effect);
-    if (old && effect.isKeyFree && this.written[at].origin === period.origin) throw missedRemoval(effect);
+    if (old && effect.moment && this.written[at].origin === period.origin)
+      this.collisions.meet(at, { row: old, moment: this.moments[at] }, effect, row, isMoving);
     if (old && kind === 'insert' && !same(old, row)) {
       if (this.request.isFirst) checkPromise(effect, 'update');
       if (this.request.checksKeys && !mayRepeat) throw repeatedKey(effect);
@@ -106,6 +130,7 @@ class Fold {
     this.rows[at] = row;
     this.copies[at] = old && table.key.length === 0 ? this.copies[at] + 1 : 1;
     this.written[at] = period;
+    this.moments[at] = effect.moment;
   }
 
   /** A later snapshot replaces its origin's rows: at its end, those that were not written since its start are gone. */
@@ -186,12 +211,15 @@ class Fold {
   }
 
   /** Removes one copy of the row; false if there is none. Without a key, an equal row of another origin will do. */
-  private remove(row: PartialRow, period: Period): boolean {
+  private remove(row: PartialRow, period: Period, effect: RowEffect): boolean {
     let at = this.find(row, period);
+    if (this.collisions.remove(at, effect)) return true;
     if (!this.held(at) && this.request.table.key.length === 0)
       at = Array.from(this.periods.values(), (other) => this.find(row, other)).find((it) => this.held(it)) ?? -1;
     if (!this.held(at)) return false;
-    if (--this.copies[at] === 0) this.removed++;
+    const restored = this.collisions.restore(at);
+    if (restored) [this.rows[at], this.moments[at]] = [restored.row, restored.moment];
+    else if (--this.copies[at] === 0) this.removed++;
     return true;
   }
 
@@ -204,14 +232,16 @@ class Fold {
 
   /** Forgets the rows that are gone, so that memory follows the table and not its history. */
   private sweep(): void {
-    const { rows, copies, written } = this;
-    [this.keys, this.rows, this.copies, this.written, this.removed] = [new Numbering(), [], [], [], 0];
+    const { rows, copies, written, moments } = this;
+    [this.keys, this.removed] = [new Numbering(), 0];
+    [this.rows, this.copies, this.written, this.moments] = [[], [], [], []];
     for (const [at, row] of rows.entries()) {
       if (!row || copies[at] === 0) continue;
       this.keys.add(this.keyOf(row, written[at]));
       this.rows.push(row);
       this.copies.push(copies[at]);
       this.written.push(written[at]);
+      this.moments.push(moments[at]);
     }
   }
 }
@@ -253,14 +283,6 @@ function tableLeftOut({ place, table, origin }: Boundary): Failure {
     'second-snapshot',
     `${place}: a second snapshot has ended here without any row of ${showTable(table)}, and the events do not say whether that was empty or left out`,
     `if it was empty, put the line ${truncationOf(origin)} before this one; to keep its rows, give the option \`snapshots: 'partial'\``,
-  );
-}
-
-function missedRemoval({ place, table, origin }: RowEffect): Failure {
-  return new Failure(
-    'missed-removal',
-    `${place}: this new event inserts a key that ${showTable(table)} has already, so the source has removed rows without an event, as in a TRUNCATE`,
-    `set the connector's \`skipped.operations=none\`, put the line ${truncationOf(origin)} where the table was emptied, and \`reload ${showTable(table)};\`; or declare the key that the source's table has`,
   );
 }
 
@@ -319,6 +341,7 @@ async function folded(
     names,
     take,
   });
+  for (const fold of folds) fold.end();
   completePosition(position, checkpoint);
   return folds;
 }

@@ -8,10 +8,14 @@ import { Fault } from '../../readers/nested/datum.ts';
 import type { IsTwin } from '../../readers/nested/matcher.ts';
 import { isUnfit } from '../../rejects.ts';
 import { ChangeDecoder, showTable } from './changes.ts';
-import { type Effect, NeedsHistory, type RowEffect } from './effects.ts';
+import { type Effect, type Moment, NeedsHistory, type RowEffect } from './effects.ts';
 import type { ChangeEvent } from './events.ts';
-import { Origins, type Stages } from './origins.ts';
+import { Origins, type Stages, timeOf } from './origins.ts';
 import type { ProgressTracker } from './replays.ts';
+
+/** Other connectors may give the source's local time for UTC. */
+const UTC_CONNECTORS: readonly unknown[] = ['postgresql', 'mysql', 'mariadb'];
+const DAY_MS = 86_400_000;
 
 export class TableFollower {
   private readonly decoder: ChangeDecoder;
@@ -19,6 +23,10 @@ export class TableFollower {
   private readonly origins: Origins | null;
   /** The table's last event, if that was a delete. */
   private deletion: { readonly effect: RowEffect; readonly transaction: unknown } | null = null;
+  /** Rows of one moment share it. */
+  private moment: Moment | undefined;
+  /** The transaction of the last insert. */
+  private inserting: unknown = null;
 
   /** `keyWillDo` is as for a `ChangeDecoder`. */
   constructor(
@@ -51,7 +59,7 @@ export class TableFollower {
     const effect = this.withMove(decoder.change(event), event);
     effect.origin = origins?.name ?? '';
     effect.mayRepeat = mayRepeat || (tracker.progress.replay === 'perhaps' && this.table.key.length > 0);
-    if (event.op === 'c' && this.isKeyFree(effect, event, tracker)) effect.isKeyFree = true;
+    if (!decoder.needsWholeRows) this.prepareForCollisions(effect, event, tracker);
     this.deletion = event.op === 'd' ? { effect, transaction: event.transaction } : null;
     this.emit(effect);
     origins?.finish(event);
@@ -76,11 +84,33 @@ export class TableFollower {
     return false;
   }
 
-  /** Only a connector's own positions show that an insert is no repeat. Partial snapshots may leave rows that are gone. */
-  private isKeyFree({ mayRepeat, after }: RowEffect, { source }: ChangeEvent, tracker: ProgressTracker): boolean {
-    if (this.decoder.needsWholeRows || this.table.source?.options.snapshots === 'partial') return false;
-    if (mayRepeat || !this.origins || !source.connector || !tracker.position || tracker.progress.replay) return false;
-    return !after?.some((value) => value === undefined || isUnfit(value));
+  /** Adds what `Collisions` must know. */
+  private prepareForCollisions(effect: RowEffect, event: ChangeEvent, tracker: ProgressTracker): void {
+    effect.moment = this.momentOf(event);
+    const { transaction } = effect.moment;
+    if (effect.before && transaction !== null && transaction === this.inserting)
+      effect.oldValues = () => this.decoder.oldValues(event);
+    if (event.op !== 'c' || tracker.progress.replay) return;
+    if (effect.after?.some((value) => value === undefined || isUnfit(value))) return;
+    this.inserting = transaction;
+    effect.followsDelete = transaction !== null && this.deletion?.effect.moment?.transaction === transaction;
+    // Only a connector's own positions count. Partial snapshots may leave rows that are gone.
+    const isPlaced = !!this.origins && !!event.source.connector && !!tracker.position;
+    effect.isNew = isPlaced && !effect.mayRepeat && this.table.source?.options.snapshots !== 'partial';
+  }
+
+  /** A snapshot's row is as of when the connector read it. */
+  private momentOf(event: ChangeEvent): Moment {
+    const { connector, commit_lsn = null, ts_ms } = event.source;
+    const isRead = event.op === 'r';
+    const transaction = isRead ? null : (event.transaction ?? commit_lsn);
+    const given = isRead ? timeOf(event) : ts_ms;
+    const leeway = isRead && !UTC_CONNECTORS.includes(connector) ? DAY_MS : 0;
+    const time = typeof given === 'number' ? given + leeway : undefined;
+    const { moment } = this;
+    if (moment && moment.transaction === transaction && moment.time === time && moment.isRead === isRead) return moment;
+    this.moment = { transaction, time, isRead };
+    return this.moment;
   }
 
   /** A change of key comes as a delete and an insert, and only such an insert can leave a value as it was. */

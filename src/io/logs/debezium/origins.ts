@@ -207,7 +207,7 @@ function partsOf({ source: { db }, qualifier, table }: ChangeEvent): (string | n
   return [typeof db === 'string' ? db : null, qualifier, table];
 }
 
-function timeOf({ payload, source }: ChangeEvent): number | undefined {
+export function timeOf({ payload, source }: ChangeEvent): number | undefined {
   const time = payload.ts_ms ?? source.ts_ms;
   return typeof time === 'number' ? time : undefined;
 }
