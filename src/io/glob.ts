@@ -8,8 +8,6 @@ import { WILDCARD } from './files.ts';
 import { matcherOf } from './wildcards.ts';
 
 const EXTENSION = /\.[a-z][a-z\d]*$/i;
-/** Like `**.csv`, which is short for files of that kind at any depth. */
-const ANY_DEPTH = /^\*\*((?:\.\w+)+)$/;
 const MAX_LENGTH = 10_000;
 const MAX_WILDCARDS = 100;
 
@@ -36,13 +34,16 @@ export async function matchGlob(
       `a glob may have ${MAX_LENGTH.toLocaleString('en-US')} characters and ${MAX_WILDCARDS} wildcards`,
     );
   // A slash inside braces does not end a step.
-  const all = path.posix.normalize(pattern).split(/\/(?![^{]*\})/);
+  const all = path.posix
+    .normalize(pattern)
+    .replace(/\*\*\/$/, '**')
+    .split(/\/(?![^{]*\})/);
   const fixed = all.findIndex((step) => WILDCARD.test(step));
   const base = path.resolve(folder, `${all.slice(0, fixed).join('/')}${fixed > 0 ? '/' : ''}`);
   const steps = fixed < 0 ? [] : all.slice(fixed);
   const members: string[] = [];
   if (steps.length === 0) return { base, members };
-  const isMatch = matcherOf(steps.join('/').replace(ANY_DEPTH, '**/*$1'));
+  const isMatch = matcherOf(steps.join('/'));
   const leadsOn = folderTest(steps);
 
   async function search(within: string, above: readonly string[]): Promise<void> {

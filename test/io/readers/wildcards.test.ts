@@ -1,3 +1,4 @@
+import path from 'node:path';
 import { expect, test } from 'vitest';
 import { matchGlob } from '../../../src/io/glob.ts';
 import { matcherOf } from '../../../src/io/wildcards.ts';
@@ -31,7 +32,12 @@ test('many stars and choices never make it go back', () => {
   expect(matcherOf(`${'**/a/'.repeat(49)}b`)('a/'.repeat(200))).toBe(false);
 });
 
-test('two stars before an extension match at any depth', async () => {
-  const { members } = await matchGlob(folderWith({ 'a.csv': '', 'd/b.csv': '', 'd/c.tsv': '' }), '**.csv');
-  expect(members).toEqual(['a.csv', 'd/b.csv']);
+test.each([
+  ['**.csv', ['a.csv']],
+  ['d/**.csv', ['d/b.csv']],
+  ['d/**/', ['d/b.csv', 'd/e/c.csv']],
+])('two stars go into folders only as a whole step: %s', async (pattern, files) => {
+  const folder = folderWith({ 'a.csv': '', 'd/b.csv': '', 'd/e/c.csv': '' });
+  const { base, members } = await matchGlob(folder, pattern);
+  expect(members.map((member) => path.relative(folder, path.join(base, member)))).toEqual(files);
 });
