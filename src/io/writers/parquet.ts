@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import { fileWriter, ParquetWriter, type SchemaElement } from 'hyparquet-writer';
+import { fileWriter, type SchemaElement } from 'hyparquet-writer';
 import { toJson } from '../../core/conversions/json.ts';
 import { fixedScale, isCollection, type StructType, type Type } from '../../core/typed/type.ts';
 import { decimalAtScale } from '../../core/values/decimal.ts';
@@ -12,6 +12,7 @@ import { showText } from '../messages.ts';
 import { noteKey, noteOn, noteOnText, writeNotes } from '../readers/parquet/notes.ts';
 import { cannotHold } from './cells.ts';
 import { extremeRows } from './extremes.ts';
+import { ChecksumWriter } from './parquet-checksums.ts';
 import type { Writer } from './writer.ts';
 
 const GROUP_ROWS = 100_000;
@@ -54,7 +55,7 @@ export const writeParquet: Writer = async ({ columns, rows }, { draft, name }) =
       extremes.map((row) => row[i]),
     ),
   );
-  const writer = new ParquetWriter({
+  const writer = new ChecksumWriter({
     writer: fileWriter(draft),
     schema: [{ name: 'root', num_children: columns.length }, ...fields.flatMap(({ elements }) => elements)],
     kvMetadata: writeNotes(builder.notes),
@@ -63,7 +64,7 @@ export const writeParquet: Writer = async ({ columns, rows }, { draft, name }) =
   let group = newGroup();
   const flush = async () => {
     reserveMemory(group[0].data.length * columns.length * BYTES_PER_CELL);
-    await writer.write({ columnData: group, rowGroupSize: GROUP_ROWS });
+    writer.writeGroup(group);
     group = newGroup();
     // The library writes synchronously, and a server has other requests to answer meanwhile.
     await setImmediate();

@@ -26,7 +26,8 @@ import { compare } from '../../../src/core/values/value.ts';
 import { describeSource, readSource } from '../../../src/io/readers/index.ts';
 import { writeJson, writeJsonLines } from '../../../src/io/writers/json.ts';
 import { writeParquet } from '../../../src/io/writers/parquet.ts';
-import { failureOf, sourceOf } from '../readers/folder.ts';
+import { failureOf, refusal, sourceOf } from '../readers/folder.ts';
+import { pagesOf } from '../readers/parquet-samples.ts';
 
 const DAY = 86_400_000_000n;
 const names = fc.uniqueArray(
@@ -158,6 +159,18 @@ test('DuckDB gets every digit of a long number from Parquet, and {} for a record
   const result = await connection.runAndReadAll('SELECT * FROM read_parquet($1)', [path.join(folder, 't.parquet')]);
   expect(result.columnTypes().map(String)).toEqual(['DECIMAL(38,0)', 'VARCHAR', 'VARCHAR', 'VARCHAR']);
   expect(result.getRowsJson()).toEqual([[`${widest}`, `${wider}`, `-${10n ** 43n}.01`, '{}']]);
+});
+
+test('a changed byte in any page of an exported Parquet file is noticed', async () => {
+  const columns = [INT, list(STRING)].map((type, i) => ({ name: `c${i}`, type }));
+  const rows = Array.from({ length: 50 }, (_, i) => [i, [`${i % 2}`]]);
+  const { folder } = await written(writeParquet, 't.parquet', { columns, rows });
+  const file = readFileSync(path.join(folder, 't.parquet'));
+  expect(pagesOf(file).map(({ header }) => header.type)).toEqual(['DATA_PAGE_V2', 'DICTIONARY_PAGE', 'DATA_PAGE_V2']);
+  for (const { end } of pagesOf(file)) {
+    const spoiled = Buffer.from(file).fill(file[end - 1] ^ 1, end - 1, end);
+    expect(await refusal(spoiled, { from: 't.parquet' })).toContain('fails its checksum');
+  }
 });
 
 test('Parquet keeps rows across row groups', async () => {
