@@ -57,7 +57,11 @@ async function verdictOn(sources: Sources, table: TableSchema): Promise<Verdict 
     return bookmark ? verdictOnLog(files[0], bookmark.position as FilePosition) : null;
   }
   const { stamps, contents } = sources.files.readings.lastRead(table);
-  const hasOtherTime = () => sources.statuses.standingOf([table]).behindBytes !== 0;
+  const hasOtherTime = () => {
+    const { lastRead, behindBytes } = sources.statuses.standingOf([table]);
+    // An earlier release has left no record of its readings.
+    return lastRead !== null && behindBytes !== 0;
+  };
   // The files were touched while they were read, as a mere reader does to a write-ahead log.
   if (!stamps) return hasOtherTime() ? 'may have changed' : null;
   const isOther = ({ member = '', size }: DataFile, i: number) => member !== stamps[i][0] || size !== stamps[i][2];

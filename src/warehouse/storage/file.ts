@@ -138,8 +138,9 @@ export class WarehouseFile {
     } catch (error) {
       throw this.ifBusy(error);
     }
-    this.seal.added = 0;
-    if (writing) this.noteHolder();
+    if (!writing) return;
+    this.seal.afterLocking();
+    this.noteHolder();
   }
 
   /** Takes the write lock only if it is free. */
@@ -208,7 +209,7 @@ export class WarehouseFile {
     this.seal.subtract(table, `${Object.keys(key).join(' = ? and ')} = ?`, values);
     const replacing = `on conflict do update set ${column} = excluded.${column} where ${column} != excluded.${column}`;
     this.run(`insert into ${table} values (${'?, '.repeat(values.length)}?) ${replacing}`, ...values, blob);
-    this.seal.add(blob);
+    this.seal.add(table, blob);
   }
 
   remove(table: SealedTable, where: string, ...values: unknown[]): void {
@@ -350,9 +351,7 @@ export class WarehouseFile {
     }
     [this.connection, this.still] = [connection, still];
     try {
-      this.run('begin');
       this.seal.check();
-      this.end();
     } catch (error) {
       this.close();
       throw this.ifBusy(error);

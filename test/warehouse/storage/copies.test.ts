@@ -65,6 +65,21 @@ test('a whole copy opens after any kind of commit, and says what it is', async (
   expect(copied().attempt('count orders').stderr).toBe('');
 });
 
+test('a file that has lost some of its cache is whole', async () => {
+  const { db, copied, file } = await inUse(LARGE);
+  await db.close();
+  sql(file, 'delete from cache where rowid % 2 = 0');
+  const again = await open(file);
+  onTestFinished(() => again.close());
+  await again.run('table u (n: Int)');
+  const copy = copied();
+  const [total] = await again.run('total');
+  expect(copy.attempt('insert into u 1; assert false').stderr).toContain('does not hold');
+  expect(copy.run('total')).toBe(`${total}`);
+  copy.run('insert into t {0, 1}');
+  expect(copy.attempt('verify; total')).toMatchObject({ stdout: `${total + 1}\n`, stderr: '' });
+});
+
 test('a program that ends without closing leaves a file that needs no check', () => {
   const [place, copy] = [site(), site()];
   const program = `const { open } = await import(process.argv[1]); await (await open('${FILE}')).run(process.argv[2]);`;
@@ -87,6 +102,7 @@ test('a backup has every commit, also those that are only in the log', async () 
   expect(iql('backup', '-o', copy.file)).toMatchObject({ status: 0, stderr: '' });
   expect([readdirSync(copy.folder), statSync(copy.file).mode]).toEqual([[FILE], statSync(file).mode]);
   expect(sql(copy.file, 'pragma integrity_check')).toBe('ok');
+  expect(copy.attempt("insert into orders {1, 'cy', 1}").status).toBe(1);
   expect(copy.attempt("insert into orders {31, 'cy', 1}; verify; count orders")).toMatchObject({
     stdout: '31\n',
     stderr: '',

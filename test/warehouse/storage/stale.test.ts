@@ -1,7 +1,7 @@
 // Files that have changed since they were read, also where their stamps do not show it.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { appendFileSync, rmSync, statSync, utimesSync } from 'node:fs';
+import { appendFileSync, cpSync, rmSync, statSync, utimesSync } from 'node:fs';
 import path from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
@@ -42,6 +42,13 @@ test('a query says which of the tables under it are behind their files', () => {
   expect(changed.join().match(/'\w+'/g).sort()).toEqual(["'a'", "'e'", "'g'", "'s'"]);
   expect(stderr).toContain("the files of 'gone' cannot be read");
   expect(attempt('drop gone; refresh; v;')).toMatchObject({ stdout: '9\n', stderr: '' });
+});
+
+test('nothing is said of files that an earlier release has read', () => {
+  const { folder, file, attempt } = site();
+  cpSync(new URL('fixtures', import.meta.url), folder, { recursive: true });
+  cpSync(path.join(folder, 'format-1.iqldb'), file);
+  expect(attempt('count rates;')).toMatchObject({ status: 0, stderr: '' });
 });
 
 test('a large file with a new time is not read for that', async () => {
