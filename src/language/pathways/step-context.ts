@@ -34,7 +34,7 @@ export class StepContext {
     readonly step: Step,
     readonly shape: SchemaShape,
     private readonly views?: SchemaShape,
-    private readonly deletes: readonly RestoreCheck[] = [],
+    private readonly deletes?: readonly RestoreCheck[],
   ) {
     this.construct = showConstruct(step.table, step.attribute);
   }
@@ -71,7 +71,13 @@ export class StepContext {
     const { verb, query } = this.step;
     if (verb !== 'add' || !query) return value;
     const isUndone = (check: RestoreCheck) => check.construct === this.construct && check.query === textOf(query.text);
-    return assumingRestored(value, this.deletes.filter(isUndone));
+    return assumingRestored(value, this.deletes?.filter(isUndone) ?? []);
+  }
+
+  /** Whether a pathway is adding a table of its own. A stored table enforces its key, and a restored one is as it was. */
+  get declaresKey(): boolean {
+    const { deletes, step, construct } = this;
+    return !!deletes && !!step.query && !step.unchecked && !deletes.some((check) => check.construct === construct);
   }
 
   /** Reports a mistake, and leaves the schema as it is. */

@@ -33,12 +33,12 @@ export interface Transformation {
   readonly checks: readonly RestoreCheck[];
 }
 
-/** Checks each step against the schema as it stands then. `deletes` are those by which `start` was derived. */
+/** Checks each step against the schema as it stands then. `deletes` are those by which `start` was derived, unless the steps evolve it. */
 export function applySteps(
   checker: Checker,
   start: SchemaShape,
   steps: readonly Step[],
-  { views, deletes = [] }: { views?: SchemaShape; deletes?: readonly RestoreCheck[] } = {},
+  { views, deletes }: { views?: SchemaShape; deletes?: readonly RestoreCheck[] } = {},
 ): Transformation {
   const { diagnostics } = checker.reporter;
   const reported = diagnostics.length;

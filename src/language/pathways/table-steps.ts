@@ -5,6 +5,7 @@ import type { SchemaShape, Step, StepColumn, TableShape } from '../checker/catal
 import { UNKNOWN_VALUE } from '../checker/context/meaning.ts';
 import { listed, quoted, typeText } from '../checker/context/wording.ts';
 import { rowsFor } from '../checker/expressions/rows.ts';
+import { assumingKey } from './declared-keys.ts';
 import { showConstruct } from './shapes/show.ts';
 import { asBag, asSelection, constructsOf, keyOf, overElements, select, voidOf } from './shapes/tables.ts';
 import { ageOf, meeting, type Outcome, type StepContext, widenedTo } from './step-context.ts';
@@ -65,15 +66,16 @@ function withKeys(it: StepContext): TableShape {
 }
 
 function withColumns(it: StepContext, columns: readonly StepColumn[]): TableShape {
-  const { table, element } = over(
-    it.step.query ? rowsOfQuery(it, it.shape, columns) : voidOf(tuple(columns.map(({ type }) => type))),
-  );
+  const rows = it.step.query ? rowsOfQuery(it, it.shape, columns) : voidOf(tuple(columns.map(({ type }) => type)));
+  const { table, element } = over(rows);
   const attributes = columns.map(({ name, type, since }, i) => {
     const value = field(element, i);
     return { name, value: widenedTo(value, type) ?? value, since: since ?? it.step.since ?? 0, stored: type };
   });
-  const keys = attributes.filter((_, i) => columns[i].key).map(({ value }) => value);
-  return { ...table, attributes, keys: keys.length > 0 ? keys : null };
+  const key = columns.flatMap((column, i) => (column.key ? i : []));
+  const isAssumed = it.declaresKey && rows.type.element.kind === 'struct';
+  const source = isAssumed ? assumingKey(it.step.table, table, rows, key) : table.source;
+  return { ...table, source, attributes, keys: key.length > 0 ? key.map((i) => attributes[i].value) : null };
 }
 
 /** The query's rows, fitted to the columns as by `insert`: records by name, and tuples by position. */

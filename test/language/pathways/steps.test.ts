@@ -52,8 +52,8 @@ testExamples(PEOPLE, [
     ],
   ],
   [
-    'add table has exactly its rows, whatever key and ? are declared',
-    `${through('add table q (k: Int key, c: String) = [(k: 0, c: r.city) | r <- p];')} T.q`,
+    'add table has exactly its rows, whatever ? is declared',
+    `${through('add table q (k: Int, c: String) = [(k: 0, c: r.city) | r <- p];')} T.q`,
     [
       { k: 0, c: null },
       { k: 0, c: 'Oslo' },

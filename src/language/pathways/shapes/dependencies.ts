@@ -3,7 +3,7 @@
 // In `[{o.id, c.name} | o <- orders; c <- customers; c.id = o.customer]` the first field determines the second: `o.id` is
 // a key and so gives `o`, the equality gives `c.id`, and that key gives `c`.
 
-import type { Comprehension, Expr, Variable } from '../../../core/typed/expr.ts';
+import type { Comprehension, Expr, Variable, Widen } from '../../../core/typed/expr.ts';
 import { children, freeVariables } from '../../../core/typed/traverse.ts';
 import { isCollection, type Type } from '../../../core/typed/type.ts';
 import { changesRepresentation } from '../../../core/typed/widening.ts';
@@ -16,6 +16,37 @@ type Path = readonly number[];
 export function hasOneValue(collection: Expr): boolean {
   return determines(collection, []);
 }
+
+/** Whether no two elements agree in the fields at these positions, whatever the tables hold. */
+export function hasKey(collection: Expr, positions: readonly number[]): boolean {
+  const paths = positions.map((position) => [position]);
+  return determines(collection, paths) && isRepeatFree(collection);
+}
+
+const isRepeatFree = memoized((collection: Expr): boolean => {
+  switch (collection.kind) {
+    case 'view':
+      return isRepeatFree(collection.view.definition);
+    case 'widen':
+      return isFaithful(collection) && isRepeatFree(collection.of);
+    case 'table':
+      return collection.table.key.length > 0;
+    case 'comprehension': {
+      const facts = new Facts(collection, [[]]);
+      return collection.qualifiers.every(
+        (it) => it.kind !== 'generator' || (facts.determine(it.variable) && isRepeatFree(it.source)),
+      );
+    }
+    case 'call': {
+      const { primitive, args } = collection;
+      if (primitive === 'take') return isRepeatFree(args[1]);
+      if (primitive === 'orNull' || primitive === 'difference') return isRepeatFree(args[0]);
+      return primitive === 'distinct' || primitive === 'group';
+    }
+    default:
+      return (collection.kind === 'constant' || collection.kind === 'list') && hasOneValue(collection);
+  }
+});
 
 const answersFor = memoized((_: Expr) => new Map<string, boolean>());
 
@@ -36,11 +67,8 @@ function prove(collection: Expr, given: readonly Path[]): boolean {
     }
     case 'view':
       return determines(collection.view.definition, given);
-    case 'widen': {
-      const { of, type } = collection;
-      const isFaithful = isCollection(of.type) && isCollection(type) && keepsApart(of.type.element, type.element);
-      return isFaithful && determines(of, given);
-    }
+    case 'widen':
+      return isFaithful(collection) && determines(collection.of, given);
     case 'constant':
       return !Array.isArray(collection.value) || collection.value.length <= 1;
     case 'list':
@@ -57,6 +85,10 @@ function prove(collection: Expr, given: readonly Path[]): boolean {
     default:
       return false;
   }
+}
+
+function isFaithful({ of, type }: Widen): boolean {
+  return isCollection(of.type) && isCollection(type) && keepsApart(of.type.element, type.element);
 }
 
 function isGiven(path: Path, given: readonly Path[]): boolean {
