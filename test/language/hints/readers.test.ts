@@ -356,6 +356,11 @@ const CASES: Record<string, Case> = {
     ['id: Int key'],
     { "snapshots: 'partial'": [[1]] },
   ),
+  'an insert of a key that is there': debezium(
+    [1, 2].map((n) => insert({ id: 1, n }, { connector: 'postgresql', lsn: n, ts_ms: n })),
+    ['id: Int key', 'n: Int'],
+    { "snapshots: 'partial'": [[1, 2]] },
+  ),
   'a second snapshot without a key': debezium(TWO_SNAPSHOTS, ['id: Int'], { "snapshots: 'whole'": [[1]] }),
   'an old row that may be partial': debezium(
     [insert({ id: 1 }), insert({ id: 2 }), remove({ id: 1 }, { connector: 'postgresql' })],
