@@ -6,6 +6,9 @@ import { parquetHeader } from 'hyparquet/src/column.js';
 import { ByteWriter, type ColumnSource, ParquetWriter, type Writer } from 'hyparquet-writer';
 import { writePageHeader } from 'hyparquet-writer/src/datapage.js';
 
+/** The writer has its own release of the reader's types. */
+type WrittenHeader = Parameters<typeof writePageHeader>[1];
+
 /** Gives each page a CRC-32, by which readers notice damage. */
 export class ChecksumWriter extends ParquetWriter {
   writeGroup(columns: readonly ColumnSource[]): void {
@@ -35,7 +38,7 @@ function copyPages(view: DataView, from: number, chunk: ColumnMetaData, file: Wr
     if (reader.offset === firstData) chunk.data_page_offset = BigInt(file.offset);
     const header = parquetHeader(reader);
     const body = new Uint8Array(view.buffer, reader.offset, header.compressed_page_size);
-    writePageHeader(file, { ...header, crc: crc32(body) | 0 });
+    writePageHeader(file, { ...header, crc: crc32(body) | 0 } as WrittenHeader);
     file.appendBytes(body);
     reader.offset += body.length;
   }
