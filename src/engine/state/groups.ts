@@ -285,6 +285,31 @@ export class Groups extends Tally {
   }
 
   protected publishRow(row: number): void {
+    if (!this.publishNumbers(row)) this.publishAny(row);
+  }
+
+  /** Most changes are to the counts and sums of a group that stays. For any other it does nothing, and gives false. */
+  private publishNumbers(row: number): boolean {
+    const { cells, columns, keyCount, measures } = this;
+    if (this.weights.at(row) === 0 || this.counts.at(row) === 0) return false;
+    let changed = 0;
+    for (let i = keyCount; i < columns.length; i++) {
+      const { numbers } = measures[i - keyCount];
+      const shown = columns[i].at(row);
+      if (numbers === null || numbers === undefined || shown > Number.MAX_SAFE_INTEGER) return false;
+      cells[i] = numbers.at(row);
+      if (cells[i] !== shown) changed |= columnBit(i);
+    }
+    if (changed === 0) return true;
+    this.notify(row, -1, changed);
+    this.unlink(row, changed);
+    for (let i = keyCount; i < columns.length; i++) if (changed & columnBit(i)) columns[i].put(row, cells[i]);
+    this.link(row, changed);
+    this.notify(row, 1, changed);
+    return true;
+  }
+
+  private publishAny(row: number): void {
     const changed = this.changeOf(row);
     if (changed === 0) return;
     const { columns } = this;
@@ -303,10 +328,8 @@ export class Groups extends Tally {
   private measure(row: number): void {
     const { measures, columns, results, cells } = this;
     let at = this.keyCount;
-    for (let i = 0; i < measures.length; i++) {
-      results[at] = undefined;
-      at = measures[i].readCells?.(row, columns, cells, at) || measures[i].read(row, results as Value[], at);
-    }
+    for (let i = 0; i < measures.length; i++)
+      at = measures[i].readCells?.(row, columns, cells, at) ?? measures[i].read(row, results as Value[], at);
   }
 
   private store(column: number, row: number): void {

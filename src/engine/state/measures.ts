@@ -19,12 +19,11 @@ import type { Unit } from './unit.ts';
  * that is negative for rows that leave. When all have left, the state is as new, so a group's row can be used again.
  */
 export interface Accumulator {
+  /** The one result of every group, while all are just these numbers. */
+  readonly numbers?: Numbers | null;
   /** Writes the group's results from position `at`, and gives the position after them. */
   read(row: number, results: Value[], at: number): number;
-  /**
-   * As `read`, but it writes the cells that the results have in `columns`. That spares boxing doubles, and decoding texts to
-   * find them again. A measure with one result may give 0 to have it read as a value.
-   */
+  /** As `read`, but it writes the cells that the results have in `columns`. That spares decoding texts to find them again. */
   readCells?(row: number, columns: readonly Column[], cells: Float64Array, at: number): number;
   /** Adds to a group, `times` over, all that a group of `other` holds. */
   merge(row: number, times: number, other: this, otherRow: number): void;
@@ -41,6 +40,10 @@ export interface Accumulator {
 export class Count implements Accumulator {
   /** `counts` may be the group's own, which then need no `add`. */
   constructor(readonly counts: Numbers) {}
+
+  get numbers(): Numbers | null {
+    return this.counts;
+  }
 
   add(row: number, weight: number): void {
     this.counts.put(row, this.counts.at(row) + weight);
@@ -62,6 +65,10 @@ export class Count implements Accumulator {
 
 /** Changes only when the first row comes or the last one goes, which is what keeps a semijoin cheap. */
 export class Exists extends Count {
+  override get numbers(): null {
+    return null;
+  }
+
   override read(row: number, results: Value[], at: number): number {
     results[at] = this.counts.at(row) > 0;
     return at + 1;
@@ -95,9 +102,8 @@ export class ExactSum implements Accumulator {
     return at + 1;
   }
 
-  readCells(row: number, _columns: unknown, cells: Float64Array, at: number): number {
-    cells[at] = this.totals.at(row);
-    return this.excess.get(row) === null ? at + 1 : 0;
+  get numbers(): Numbers | null {
+    return this.excess.isEmpty ? this.totals : null;
   }
 
   merge(row: number, times: number, other: this, otherRow: number): void {

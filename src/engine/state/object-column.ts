@@ -14,7 +14,7 @@ export class ObjectColumn<T extends bigint | BigDecimal> implements Imaged {
   /** The values that have been set since the column was stored, and their rows. */
   private recent: (T | null | undefined)[] = [];
   private recentRows: number[] = [];
-  private isEmpty = true;
+  isEmpty = true;
 
   constructor(relation: Relation) {
     this.stored = new Column('coded', relation.state.dictionary);
