@@ -11,7 +11,7 @@ import type { Table } from '../state/table.ts';
 
 /** However many views and columns a table has, a write looks no further than this. */
 const MOST_LOOKUPS = 4;
-const MOST_COLUMNS = 12;
+const MOST_COLUMNS = 20;
 const SAMPLED_KEYS = 64;
 
 /** A listener finds a row in `index` by the cell of the table's column `id`, and then reads `arrays` there. */

@@ -6,8 +6,8 @@ import type { RowStore, Table } from '../state/table.ts';
 export function compileStoreWhenDue(table: Table): void {
   const { usualStore } = table;
   let rows = 0;
-  table.usualStore = table.store = (row, values) => {
-    usualStore(row, values);
+  table.usualStore = table.store = (row, values, like) => {
+    usualStore(row, values, like);
     if (++rows < tuning.rowsBeforeCompiling) return;
     rows = 0;
     table.store = compileStore(table.columns);
@@ -18,14 +18,14 @@ export function compileStoreWhenDue(table: Table): void {
 function compileStore(columns: readonly Column[]): RowStore {
   const lines = columns.map(({ kind }, i) =>
     kind === 'coded'
-      ? `column${i}.fill(row, values[${i}]);`
+      ? `column${i}.fill(row, values[${i}], like);`
       : `value = values[${i}];
 if (typeof value === 'number' && column${i}.backing === null && ((value | 0) === value || !column${i}.narrow)) column${i}.flat[row] = value;
 else column${i}.set(row, value);`,
   );
   const source = `'use strict';
 const [${columns.map((_, i) => `column${i}`)}] = columns;
-return (row, values) => {
+return (row, values, like) => {
 let value;
 ${lines.join('\n')}
 };`;

@@ -67,10 +67,12 @@ export class Column extends Numbers {
     else this.setCell(row, this.intern(value));
   }
 
-  /** As `set`, for a row that holds nothing. */
-  fill(row: number, value: Value): void {
-    if (typeof value === 'string' && this.intake !== null) this.intake.add(row, value);
-    else this.set(row, value);
+  /** As `set`, for a row that holds nothing. A text that the row `like` has is not looked up. */
+  fill(row: number, value: Value, like?: number): void {
+    if (typeof value !== 'string' || this.intake === null) this.set(row, value);
+    else if (like && this.backing === null && this.dictionary.standsFor(this.flat[like], value))
+      this.setCell(row, this.flat[like]);
+    else this.intake.add(row, value);
   }
 
   setCell(row: number, cell: number): void {

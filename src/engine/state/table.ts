@@ -12,8 +12,8 @@ const REVIEW_MASK = 0x3fff;
 const SPARES_AT_REST = 1024;
 const SLACK_AT_REST = 65_536;
 
-/** Writes values to the `columns` of a row that holds nothing. */
-export type RowStore = (row: number, values: readonly Value[]) => void;
+/** Writes values to the `columns` of a row that holds nothing. `like` is a row that may have many of them. */
+export type RowStore = (row: number, values: readonly Value[], like?: number) => void;
 
 /** Reads what a step of a write is about to, so that the cache misses overlap. `values` begin with the key in `beforeDelete`. */
 export interface Fetcher {
@@ -48,9 +48,9 @@ export class Table extends Relation {
   /** `end` before this run's first write. A stored warehouse may have rows up to there. */
   formerEnd = 1;
   /** The store that fits any columns. `store` may be one that is made for the present ones. */
-  usualStore: RowStore = (row, values) => {
+  usualStore: RowStore = (row, values, like) => {
     const { columns } = this;
-    for (let i = 0; i < columns.length; i++) columns[i].fill(row, values[i]);
+    for (let i = 0; i < columns.length; i++) columns[i].fill(row, values[i], like);
   };
   store = this.usualStore;
   /** Sets `fetcher`. It is asked again after every few thousand changes. */
@@ -157,7 +157,7 @@ export class Table extends Relation {
     this.fetcher?.beforeUpdate(row, values);
     this.state.beforeChange(this);
     const spare = this.blanked(this.allocateSpare());
-    this.store(spare, values);
+    this.store(spare, values, row);
     const changed = this.differences(row, spare);
     if (changed === 0) this.freeSpare(spare);
     else {
