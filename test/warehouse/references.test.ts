@@ -51,3 +51,16 @@ inBothModes((opened) => {
     expect(await db.run('size staff')).toEqual([6]);
   });
 });
+
+inBothModes((opened) => {
+  test.each([
+    'upsert into pets {1, 9, 0}; upsert into pets {1, 9, 1}',
+    'insert into pets {2, 9, 0}; upsert into pets {2, 9, 1}',
+    'upsert into pets {1, 1, 1}; delete from owners',
+  ])('an update of other columns does not hide the reference that is broken by %s', async (script) => {
+    const db =
+      await opened(`table owners (id: Int key); table pets (id: Int key, owner: Int references owners, age: Int);
+      insert into owners 1; insert into pets {1, 1, 0}`);
+    await expect(db.run(script)).rejects.toThrow(/no such key|still refers to it/);
+  });
+});

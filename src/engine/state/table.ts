@@ -176,13 +176,16 @@ export class Table extends Relation {
     this.leave(row);
   }
 
-  /** Visits the rows written since the last commit that are still there, and the removed ones, whose cells still are. */
-  forEachChange(written: (row: number) => void, removed: (row: number) => void): void {
+  /**
+   * Visits the rows written since the last commit that are still there, and the removed ones, whose cells still are. After
+   * an update, `former` is the spare row that has the cells from before it, and otherwise 0.
+   */
+  forEachChange(written: (row: number, former: number) => void, removed: (row: number) => void): void {
     for (let at = 0; at < this.mark; at += 2) {
       const row = this.journal[at];
       const other = this.journal[at + 1];
       if (other === REMOVED) removed(row);
-      else if (this.weights.at(row) !== 0) written(row);
+      else if (this.weights.at(row) !== 0) written(row, other);
     }
   }
 

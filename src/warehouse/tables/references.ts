@@ -46,7 +46,10 @@ export class Link {
     // The other table is loaded only if the check will look at it.
     if (this.loader && this.child.rows.mark > 0) this.load();
     else if (this.loader) this.parent.rows.forEachChange(ignore, () => this.load());
-    this.child.rows.forEachChange((row) => this.checkChild(row), ignore);
+    this.child.rows.forEachChange((row, former) => {
+      // A row that refers to what it did can only have lost its parent, which is checked below.
+      if (former === 0 || this.referring.some((column) => column.differs(row, former))) this.checkChild(row);
+    }, ignore);
     this.parent.rows.forEachChange(ignore, (row) => this.checkRemovedParent(row));
   }
 
