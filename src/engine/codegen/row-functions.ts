@@ -45,6 +45,8 @@ export function compileForChunks(scalar: Scalar): Program {
     body.block('for (let place = from; place < to; place++)', (loop) => {
       for (const [i, variable] of scalar.variables.entries())
         loop.bind(variable, loop.define('v', `${vectors[i]}[place]`));
+      const chosen = scalar.type.kind === 'string' && loop.chosenCell(scalar);
+      if (chosen) return loop.line(`cells[place] = ${chosen};`);
       const value = loop.define('t', loop.value(scalar));
       const [usual, cell] = scalar.type.kind === 'bool' ? ['boolean', `${value} ? 2 : 1`] : ['number', value];
       loop.line(`cells[place] = typeof ${value} === '${usual}' ? ${cell} : cellOf(${value}, place);`);

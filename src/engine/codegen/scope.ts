@@ -95,13 +95,18 @@ export class Scope {
   /** Code for the cell that `scalar` would have in `column`. With `intern`, the caller must see that a row holds it. */
   cell(scalar: Scalar, column: string, kind: CellKind, use: 'find' | 'intern'): string {
     if (scalar.op === 'column' && cellKind(scalar.type) === kind) return this.storedCell(scalar);
-    if (scalar.op === 'if' && kind === 'coded' && scalar.args.slice(1).every(isStoredTextOrNull)) {
-      const [condition, ...branches] = scalar.args;
-      const [whenTrue, whenFalse] = branches.map((it) => (it.op === 'column' ? this.storedCell(it) : '0'));
-      return `(${this.value(condition)} ? ${whenTrue} : ${whenFalse})`;
-    }
+    const chosen = kind === 'coded' && this.chosenCell(scalar);
+    if (chosen) return chosen;
     if (kind === 'number' && !scalar.type.nullable) return this.value(scalar);
     return `${column}.${use}(${this.value(scalar)})`;
+  }
+
+  /** Code for the cell of a choice between stored texts, which need not be decoded for that. Null for any other scalar. */
+  chosenCell(scalar: Scalar): string | null {
+    if (scalar.op !== 'if' || !scalar.args.slice(1).every(isStoredTextOrNull)) return null;
+    const [condition, ...branches] = scalar.args;
+    const [whenTrue, whenFalse] = branches.map((it) => (it.op === 'column' ? this.storedCell(it) : '0'));
+    return `(${this.value(condition)} ? ${whenTrue} : ${whenFalse})`;
   }
 
   private find(get: (scope: Scope) => string | undefined): string | undefined {

@@ -54,8 +54,8 @@ export async function shopIn(cluster, setup = SHOP) {
     await eventually(() => sql('SELECT FROM pg_replication_slots WHERE active')).toEqual([]);
     await sql('SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots');
     for (const { output } of children) expect(output.stdout + output.stderr).not.toContain(PASSWORD);
-    for (const stored of readdirSync(folder))
-      expect(readFileSync(path.join(folder, stored)).includes(PASSWORD)).toBe(false);
+    for (const stored of readdirSync(folder, { recursive: true, withFileTypes: true }).filter((it) => it.isFile()))
+      expect(readFileSync(path.join(stored.parentPath, stored.name)).includes(PASSWORD)).toBe(false);
   });
 
   /** With a null place it runs in memory. */
