@@ -1,11 +1,16 @@
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { compileKernels } from '../../scripts/compile-kernels.mjs';
+import { Failure } from '../../src/core/values/failure.ts';
 import { mix, mixCell } from '../../src/core/values/hash.ts';
+import { setInterruptCheck } from '../../src/core/values/limits.ts';
+import { Batch, LOAD_LIMITS } from '../../src/engine/state/batch.ts';
 import { tuning } from '../../src/engine/state/build-threshold.ts';
+import { Dictionary } from '../../src/engine/state/dictionary.ts';
 import { CHUNKS } from '../../src/engine/vectors/chunk.ts';
 import { Grouping } from '../../src/engine/vectors/grouping.ts';
 import { Scratch } from '../../src/engine/vectors/scratch.ts';
 import { open } from '../../src/index.ts';
+import { limit } from '../warehouse/storage/support.ts';
 
 const usual = { ...tuning };
 const { length } = CHUNKS;
@@ -99,6 +104,56 @@ describe.each(['in the slab', 'once the slab is full'])('a load by vectors %s', 
       ],
       'delete from t r where r.id mod 2 = 0',
     ));
+});
+
+const PAIRED = `table t (id: Int key, g: Int, s: String);
+  insert into t [{i, i mod 2, 's' ++ toString (i mod 7)} | i <- range 1 120];`;
+
+/** Gives a function that counts the codes in the dictionary of the warehouse that is opened next. */
+function watchCodes(): () => number {
+  const intern = vi.spyOn(Dictionary.prototype, 'intern');
+  return () => intern.mock.contexts[0].size;
+}
+
+test.each([
+  ['vectors', 100],
+  ['generated code', Infinity],
+])('a top that is loaded by %s takes room for its distinct entries, however large its join', async (_, leastLoad) => {
+  tuning.leastLoad = leastLoad;
+  limit(LOAD_LIMITS, { waiting: 64 });
+  const [codes, db] = [watchCodes(), await open()];
+  await db.run(PAIRED);
+  const [before, sorted] = [codes(), vi.spyOn(Batch.prototype, 'sorted')];
+  await db.run(`view v = take 400 [{a.s ++ b.s, a.g * ${BIG}} | a <- t; b <- t; a.g = b.g; order by a.s ++ b.s];`);
+  expect(Math.max(...sorted.mock.results.map(({ value }) => value.buffer.byteLength / 4))).toBeLessThan(600);
+  await db.run('verify; delete from t r where r.id mod 7 = 0; verify; drop v;');
+  expect(codes()).toBe(before - 1);
+});
+
+test('a load or an edit that is interrupted anywhere leaves the former view, and no codes', async () => {
+  const view = (where, key) =>
+    `view v = [(k, n: sum [x * ${BIG} | x <- a.id], m: max b.s) | a <- t; b <- t; a.g = b.g; ${where}; group by k = ${key}];`;
+  const [codes, db] = [watchCodes(), await open()];
+  await db.run(PAIRED);
+  const empty = codes();
+  for (const script of [view('a.id < 60', 'a.s'), view('a.id < 90', 'a.s'), view('a.id < 90', 'a.s ++ b.s')]) {
+    const before = codes();
+    let allowed = 0;
+    for (let isDone = false; !isDone; allowed++) {
+      let checks = 0;
+      const former = setInterruptCheck(() => {
+        if (checks++ === allowed) throw new Failure('interrupted', 'interrupted');
+      });
+      const error = await db.run(script).catch((thrown) => thrown.message);
+      setInterruptCheck(former);
+      isDone = typeof error !== 'string';
+      if (!isDone) expect([error, codes()]).toEqual([expect.stringContaining('interrupted'), before]);
+    }
+    expect(allowed).toBeGreaterThan(1);
+    await db.run('verify;');
+  }
+  await db.run('drop v;');
+  expect(codes()).toBe(empty);
 });
 
 test('a kernel that goes beyond what can be compiled fails the build', () => {

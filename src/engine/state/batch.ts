@@ -29,13 +29,18 @@ export class Batch {
 
   /** Adds a change, and gives the position at which the caller must set each of the columns. */
   open(group: number, weight: number): number {
-    if (this.size === this.groups.length) this.resize(Math.max(2 * this.size, ROOM_AT_REST));
+    this.makeRoom(1);
     this.groups.flat[this.size] = group;
     this.weights.put(this.size, weight);
     return this.size++;
   }
 
-  /** Makes room for so many further changes. Growing by steps would touch twice the memory. */
+  /** Comes before so many changes are written, from `size` on. It may lower `size`. */
+  makeRoom(count: number): void {
+    if (this.size + count > this.groups.length) this.reserve(Math.max(count, this.size, ROOM_AT_REST));
+  }
+
+  /** For a caller that knows how many changes will come in all. Growing by steps would touch twice the memory. */
   reserve(count: number): void {
     if (this.size + count > this.groups.length) this.resize(this.size + count);
   }
@@ -150,13 +155,41 @@ export class ForestLoad extends Batch {
     super(unit, forest.arena.kinds, descending);
   }
 
-  override open(group: number, weight: number): number {
+  override makeRoom(count: number): void {
     if (this.size >= LOAD_LIMITS.waiting) this.flush();
-    return super.open(group, weight);
+    super.makeRoom(count);
   }
 
   flush(): void {
     this.applyTo(this.forest);
+  }
+}
+
+/** The entries of a top, which builds each group only once. So where too many wait, the equal ones become one. */
+export class TopLoad extends Batch {
+  override givesCodes = true;
+  /** The size of the largest input, if that is known. Up to there, entries are likely to differ. */
+  expected = 0;
+
+  override makeRoom(count: number): void {
+    if (this.size + count <= this.groups.length) return;
+    if (this.size >= Math.max(LOAD_LIMITS.waiting, this.expected)) this.mergeEquals();
+    this.reserve(Math.max(count, this.size, ROOM_AT_REST));
+  }
+
+  private mergeEquals(): void {
+    const { groups, weights, columns, size } = this;
+    // Of equal entries, this leaves only one with a weight.
+    this.sorted();
+    this.size = 0;
+    for (let at = 0; at < size; at++) {
+      if (weights.at(at) === 0) for (const column of columns) column.vacate(at);
+      else {
+        for (const column of columns) column.swap(this.size, at);
+        groups.put(this.size, groups.at(at));
+        weights.put(this.size++, weights.at(at));
+      }
+    }
   }
 }
 

@@ -16,7 +16,7 @@ import { type Scalar, subterms } from '../../plan/algebra/scalar.ts';
 import type { JoinStep } from '../../plan/maintain/join-steps.ts';
 import type { Maintenance } from '../../plan/maintain/maintenance.ts';
 import { isCostly } from '../codegen/scope.ts';
-import { type Batch, ForestLoad, LOAD_LIMITS } from '../state/batch.ts';
+import { type Batch, ForestLoad } from '../state/batch.ts';
 import { type Groups, type Tally, tooManyElements } from '../state/groups.ts';
 import { type Count, ExactSum, Exists, type First } from '../state/measures.ts';
 import { type Parts, partsOf } from '../state/parts.ts';
@@ -107,6 +107,7 @@ class Load {
     invariant(tally.end === 1 && tally.listeners.length === 0, 'only a new node is loaded by vectors');
     const rows = Math.max(0, ...readByBlocks(node.blocks).map((input) => scalars.relation(input).end));
     const hasNullCells = tally.columns[0]?.kind !== 'coded' && node.blocks.some((it) => it.outputs[0]?.type.nullable);
+    if (node.kind === 'top') partsOf<'top'>({ parts }).entries.batch.expected = rows;
     this.tally = tally;
     this.grouping = new Grouping(tally, rows, hasNullCells);
     this.held = measuresOf(node).map(({ kind, filter, descending }, i) => {
@@ -207,15 +208,15 @@ class Load {
   }
 }
 
+/** Adds a change for each of the `groups`. `parts` has a vector for each of the batch's columns. */
 export function append(
   batch: Batch,
   groups: Int32Array,
   weights: Float64Array | undefined,
   parts: readonly Vector[],
 ): void {
-  if (batch instanceof ForestLoad && batch.size >= LOAD_LIMITS.waiting) batch.flush();
+  batch.makeRoom(groups.length);
   const { size } = batch;
-  if (size + groups.length > batch.groups.length) batch.reserve(Math.max(groups.length, size));
   batch.groups.data.set(groups, size);
   if (weights && !areInts(weights)) batch.weights.widen();
   if (weights) batch.weights.data.set(weights, size);

@@ -1,3 +1,4 @@
+import { tuning } from '../state/build-threshold.ts';
 import { vacateSlot } from '../state/dictionary.ts';
 import type { HashIndex } from '../state/hash-index.ts';
 import { fetchSlots } from '../state/index-fill.ts';
@@ -12,7 +13,7 @@ const FETCHED_ROWS = 512;
 /** Takes many rows out of a unique index on plain columns. Hashing them a chunk at a time lets the cache misses overlap. */
 export function removeAll(index: HashIndex, rows: Int32Array): void {
   const { columns, direct, slots } = index;
-  if (direct.length > 0 || slots.backing !== null || columns.length === 0) {
+  if (rows.length < tuning.manyPublished || direct.length > 0 || slots.backing !== null || columns.length === 0) {
     for (let i = 0; i < rows.length; i++) index.remove(rows[i]);
     return;
   }
