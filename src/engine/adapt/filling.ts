@@ -6,13 +6,11 @@ import { type OrderedPass, orderPass, type Pass } from '../../plan/adapt/passes.
 import { readByBlocks } from '../../plan/algebra/dependencies.ts';
 import { type DerivedNode, type Node, scalarsOf, type Variable } from '../../plan/algebra/node.ts';
 import { wholeRecursion } from '../../plan/algebra/recursion.ts';
-import { subterms } from '../../plan/algebra/scalar.ts';
-import type { JoinStep } from '../../plan/maintain/join-steps.ts';
+import { boundBy, type JoinStep } from '../../plan/maintain/join-steps.ts';
 import type { Maintenance, OrderedTrigger } from '../../plan/maintain/maintenance.ts';
 import type { Built } from '../circuit.ts';
 import { compileRemainder, type Progress, type Remainder } from '../codegen/passes.ts';
 import { compileMarkers } from '../codegen/readings.ts';
-import { isCostly } from '../codegen/scope.ts';
 import type { Network, Planned } from '../network.ts';
 import { tuning } from '../state/build-threshold.ts';
 import { resized } from '../state/numbers.ts';
@@ -21,10 +19,9 @@ import type { Relation } from '../state/relation.ts';
 import { Unit } from '../state/unit.ts';
 import { Chunk } from '../vectors/chunk.ts';
 import { joining, type Take } from '../vectors/joins.ts';
-import { canLoadByVectors, type Loadable, loadByVectors, MOST_TERMS } from '../vectors/load.ts';
+import { canLoadByVectors, type Loadable, loadByVectors, suitVectors } from '../vectors/load.ts';
 import { Scalars } from '../vectors/scalars.ts';
-import { Scratch } from '../vectors/scratch.ts';
-import { withSlab } from '../vectors/slab.ts';
+import { withScratch } from '../vectors/scratch.ts';
 import { Results } from './results.ts';
 
 /** The rows of one relation that have been used. */
@@ -107,8 +104,7 @@ export class Filling extends Unit {
   /** How many of the pass's steps run on vectors. The entries of a top, and a seek, need generated code. */
   private vectorStepsOf({ steps, block, fromStored }: OrderedPass): number {
     if (!this.isLarge || (fromStored && this.change?.former.kind === 'top')) return 0;
-    const scalars = scalarsOf(block);
-    if (scalars.some(isCostly) || subterms(scalars).size > MOST_TERMS) return 0;
+    if (!suitVectors(scalarsOf(block))) return 0;
     const first = steps.find(({ kind }) => kind !== 'filter');
     const fits = (step: JoinStep) =>
       step.kind === 'filter' ||
@@ -120,7 +116,7 @@ export class Filling extends Unit {
   private runPass(pass: OrderedPass, isInPlace: boolean): void {
     const { network, node, change } = this;
     const steps = pass.steps.slice(0, this.vectorStepsOf(pass));
-    const variables = variablesOf(steps);
+    const variables = boundBy(steps);
     const isMarked = steps.length > 0 && steps.length === pass.steps.length && !pass.partners;
     const scalars = new Scalars(network, this);
     const results = new Results(pass, change, outputOf(this), scalars);
@@ -138,12 +134,8 @@ export class Filling extends Unit {
             chunk.size,
             variables.map((it) => chunk.get(it) as Int32Array),
           ));
-      withSlab((slab) => {
-        const scratch = new Scratch(slab, this.state.dictionary);
-        scratch.during(() =>
-          joining(steps, scalars, isMarked ? this.marking(steps, take) : take)(new Chunk(scratch, 1)),
-        );
-      });
+      const join = joining(steps, scalars, isMarked ? this.marking(steps, take) : take);
+      withScratch(this.state.dictionary, (scratch) => join(new Chunk(scratch, 1)));
     }
     (remainder ?? results).end();
   }
@@ -151,17 +143,13 @@ export class Filling extends Unit {
   /** Gives what marks the rows that the steps have bound as read, and then passes them on. */
   private marking(steps: readonly JoinStep[], take: Take): Take {
     const storageOf = ({ relation }: Variable) => this.network.storageOf(relation as Node) as Relation;
-    const read = variablesOf(steps).map((variable) => [variable, this.reading(storageOf(variable))] as const);
+    const read = boundBy(steps).map((variable) => [variable, this.reading(storageOf(variable))] as const);
     return (chunk) => {
       for (const [variable, reading] of read)
         reading.count += markAll(reading.marks, chunk.get(variable) as Int32Array);
       take(chunk);
     };
   }
-}
-
-function variablesOf(steps: readonly JoinStep[]): Variable[] {
-  return steps.flatMap((step) => (step.kind === 'filter' ? [] : step.atom.variable));
 }
 
 /** Sets the bit of each row, and gives how many were not set before. */

@@ -13,7 +13,7 @@ import {
 } from '../../plan/algebra/scalar.ts';
 import type { Delta } from '../../plan/maintain/delta.ts';
 import type { Statistics } from '../../plan/maintain/estimates.ts';
-import { isWalk, type JoinStep } from '../../plan/maintain/join-steps.ts';
+import { boundBy, isWalk, type JoinStep } from '../../plan/maintain/join-steps.ts';
 import type { Maintenance, OrderedTrigger } from '../../plan/maintain/maintenance.ts';
 import { opening } from '../../plan/maintain/restate.ts';
 import { isFixedLimit, sidesOf } from '../../plan/maintain/seek.ts';
@@ -227,7 +227,7 @@ function rejectsMost(scan: JoinStep, steps: readonly JoinStep[]): boolean {
   const { variable } = scan.atom;
   const limits = scan.seek?.limits ?? [];
   const rest = steps.slice(steps.indexOf(scan));
-  const later = new Set(rest.flatMap((step) => (step.kind === 'filter' ? [] : step.atom.variable)));
+  const later = new Set(boundBy(rest));
   return rest.some((step) => {
     if (step.kind !== 'filter' || limits.some(({ condition }) => condition === step.condition)) return false;
     const { condition } = step;

@@ -1,7 +1,7 @@
 // Runs the steps of a join a chunk at a time. Each step is a function that passes on chunks to the next.
 import { tickMany } from '../../core/values/limits.ts';
 import { hasUnitWeights, type Node, type Variable } from '../../plan/algebra/node.ts';
-import type { JoinStep } from '../../plan/maintain/join-steps.ts';
+import { boundBy, type JoinStep } from '../../plan/maintain/join-steps.ts';
 import { compileIndex } from '../codegen/steps.ts';
 import type { HashIndex } from '../state/hash-index.ts';
 import type { Numbers } from '../state/numbers.ts';
@@ -120,7 +120,7 @@ function probing(step: JoinStep & { kind: 'probe' }, earlier: readonly JoinStep[
   const { variable } = step.atom;
   const index = indexOf(step, scalars);
   const take = weighing(variable, variable.relation?.kind !== 'table', scalars, next);
-  const carried = ['weights' as const, ...earlier.flatMap((it) => (it.kind === 'filter' ? [] : it.atom.variable))];
+  const carried = ['weights' as const, ...boundBy(earlier)];
   return (chunk) => {
     const { scratch, size } = chunk;
     const firsts = chunk.set(variable, scalars.find(chunk, index, step.values));

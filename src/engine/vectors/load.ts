@@ -28,14 +28,18 @@ import { Grouping, writeCells } from './grouping.ts';
 import { filtering, joining, type Take } from './joins.ts';
 import { areInts, holdsBig } from './kernels.ts';
 import { arithmetic, FALSE_CELL, type Inputs, Scalars, TRUE_CELL } from './scalars.ts';
-import { Scratch, type Vector } from './scratch.ts';
-import { withSlab } from './slab.ts';
+import { type Vector, withScratch } from './scratch.ts';
 import { Totals } from './totals.ts';
 
 export type Loadable = AggregateNode | BagNode | TopNode;
 
 /** Each part of a scalar may take a vector. */
-export const MOST_TERMS = 400;
+const MOST_TERMS = 400;
+
+/** Whether a block's scalars are few enough to have vectors, and none builds a collection or the like. */
+export function suitVectors(scalars: readonly Scalar[]): boolean {
+  return subterms(scalars).size <= MOST_TERMS && !scalars.some(isCostly);
+}
 
 /**
  * Generated code is still better where it seeks in an ordered index, where it computes a collection once for several uses,
@@ -57,9 +61,7 @@ export function canLoadByVectors(node: DerivedNode, { loads, triggers }: Mainten
     return (
       loops.every(({ kind, atom, seek }, i) =>
         kind === 'probe' ? !seek : i === 0 && atom.kind === 'scan' && (!seek || (seek.lasts && isMaintained)),
-      ) &&
-      subterms(scalars).size <= MOST_TERMS &&
-      !scalars.some(isCostly)
+      ) && suitVectors(scalars)
     );
   };
   return measuresOf(node).every(isSuited) && loads.every(hasKernels);
@@ -75,8 +77,7 @@ export function loadByVectors(
 ): void {
   const unit = new Unit(state);
   try {
-    withSlab((slab) => {
-      const scratch = new Scratch(slab, state.dictionary);
+    withScratch(state.dictionary, (scratch) => {
       const scalars = new Scalars(inputs, unit);
       const load = new Load(node, parts, scalars);
       for (const { block, steps } of loads)

@@ -4,8 +4,7 @@ import type { HashIndex } from '../state/hash-index.ts';
 import { fetchSlots } from '../state/index-fill.ts';
 import { CHUNKS } from './chunk.ts';
 import { hashesOf } from './probes.ts';
-import { Scratch } from './scratch.ts';
-import { withSlab } from './slab.ts';
+import { withScratch } from './scratch.ts';
 
 /** The processor remembers where about so many pages of memory are. */
 const FETCHED_ROWS = 512;
@@ -17,8 +16,7 @@ export function removeAll(index: HashIndex, rows: Int32Array): void {
     for (let i = 0; i < rows.length; i++) index.remove(rows[i]);
     return;
   }
-  withSlab((slab) => {
-    const scratch = new Scratch(slab, columns[0].dictionary);
+  withScratch(columns[0].dictionary, (scratch) => {
     for (let from = 0; from < rows.length; from += CHUNKS.length) {
       scratch.during(() => {
         const some = rows.subarray(from, from + CHUNKS.length);

@@ -2,6 +2,7 @@ import { type CellKind, Column } from '../state/column.ts';
 import type { Dictionary } from '../state/dictionary.ts';
 import { type NumberArray, type Numbers, PAGE_LENGTH } from '../state/numbers.ts';
 import { findSpan, gatherDoubles, gatherInts } from './kernels.ts';
+import { withSlab } from './slab.ts';
 
 /** A cell for each binding of a chunk, as a column would store it. */
 export type Vector = Int32Array | Float64Array;
@@ -154,6 +155,14 @@ export class Scratch {
     this.taken = (end + 7) & ~7;
     return new Kind(this.slab, taken, length);
   }
+}
+
+/** Nothing that the scratch gives out may be kept after `work`. */
+export function withScratch(dictionary: Dictionary, work: (scratch: Scratch) => void): void {
+  withSlab((slab) => {
+    const scratch = new Scratch(slab, dictionary);
+    scratch.during(() => work(scratch));
+  });
 }
 
 function gatherInto(cells: NumberArray, first: number, places: Int32Array, out: Vector): void {

@@ -1,4 +1,4 @@
-import type { Atom } from '../algebra/node.ts';
+import type { Atom, Variable } from '../algebra/node.ts';
 import { isCall, type Scalar } from '../algebra/scalar.ts';
 
 export interface IndexKey {
@@ -95,4 +95,9 @@ function boundsOf(condition: Scalar): Range | undefined {
   return negated && column.type.nullable
     ? undefined
     : { column, low: value.value + gap, high: Number.POSITIVE_INFINITY };
+}
+
+/** The variables of the loops among the steps. */
+export function boundBy(steps: readonly JoinStep[]): Variable[] {
+  return steps.flatMap((step) => (step.kind === 'filter' ? [] : step.atom.variable));
 }
