@@ -75,23 +75,28 @@ async function withConstants({ path: file, text }) {
 }
 
 /**
- * esbuild puts two getters before each export, which every call from another part would go through. A copy is as good,
- * since no export changes and parts never import one another in a cycle.
+ * esbuild would put two getters before each export, which take milliseconds to make and slow every call from another part.
+ * A plain object is as good, since no export changes and parts never import one another in a cycle.
  */
-const PLAIN_EXPORTS = 'module.exports={__esModule:true,...module.exports};';
+function withPlainExports(text) {
+  return text.replace(/^export \{([^}]*)\};/m, (_, names) => {
+    const fields = names.replace(/([\w$]+) as ([\w$]+)/g, '$2: $1');
+    return `globalThis.PART.exports = { __esModule: true, ${fields} };`;
+  });
+}
 
 /** Only ES modules can be split, but only scripts can start from saved bytecode. */
 async function asScript({ path: file, text }) {
-  const { code } = await transform(text, {
+  const { code } = await transform(withPlainExports(text), {
     format: 'cjs',
     minifyWhitespace: true,
     // The launcher gives the command `require`, but no `import()`.
     supported: { 'dynamic-import': false },
     // Bundled ES modules pass this to `createRequire`, which takes a path as well.
-    define: { 'import.meta.url': '__filename' },
+    define: { 'import.meta.url': '__filename', 'globalThis.PART': 'module' },
   });
   const script = code.replace(/\bvar (?=import_\w+=require\()/g, 'const ');
-  return { path: file, text: asAscii(`'use strict';${script}${PLAIN_EXPORTS}`) };
+  return { path: file, text: asAscii(`'use strict';${script}`) };
 }
 
 function replaceFolder(folder, files) {

@@ -7,7 +7,7 @@ import { descendants } from '../../core/typed/traverse.ts';
 import { tableIdsUnder } from '../../core/typed/view-facts.ts';
 import { Failure } from '../../core/values/failure.ts';
 import { orNull } from '../../io/errors.ts';
-import { type DataFile, findFiles } from '../../io/files.ts';
+import type { DataFile } from '../../io/files.ts';
 import type { FilePosition } from '../../io/logs/debezium/position.ts';
 import { showNames } from '../../io/messages.ts';
 import { isUnchanged } from '../../io/trust.ts';
@@ -51,6 +51,7 @@ function unreadable(error: unknown): Verdict | null {
 
 async function verdictOn(sources: Sources, table: TableSchema): Promise<Verdict | null> {
   const source = table.source as Source;
+  const { findFiles } = await import('../../io/files.ts');
   const files = await findFiles(source);
   if (isLive(table)) {
     const bookmark = sources.connections.bookmarkOf(logKey(source), [table]);
