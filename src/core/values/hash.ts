@@ -20,8 +20,10 @@ export function numberBits(value: number): number {
  * differ only there in their hashes. So their slots lie together, and they share one cache miss and one page.
  */
 export function mixCell(hash: number, cell: number): number {
-  const bits = numberBits(cell);
-  return (mix(mix(hash, 0), bits >> 3) & ~7) | (bits & 7);
+  // These are two steps of `mix`, written out, since V8 inlines only so many calls into a probe.
+  const bits = (cell | 0) === cell ? cell | 0 : numberBits(cell);
+  const stirred = Math.imul(hash ^ (hash >>> 15), 0x9e3779b1);
+  return (Math.imul(stirred ^ (stirred >>> 15) ^ (bits >> 3), 0x9e3779b1) & ~7) | (bits & 7);
 }
 
 /** Folds in four bytes. They are stirred first, or a change in one word could be undone by a small one in the next. */

@@ -8,7 +8,7 @@ import { columnBit } from './relation.ts';
 import type { Table } from './table.ts';
 import { Utf8Text, wordsOf } from './utf8-text.ts';
 
-const RECENT_BITS = 8;
+const RECENT_BITS = 10;
 const RECENT = 1 << RECENT_BITS;
 /**
  * While texts are left pending, one in so many is interned all the same, to learn whether they have begun to repeat. The gap
@@ -19,12 +19,15 @@ const NEARLY_ALL = 0.95;
 /** A run stays in memory as long as any of its texts is pending, so it is short. */
 export const TEXTS_IN_RUN = 1024;
 
-/** Where a text is remembered. It goes by what is quick to read, and differs between most short texts: the length and three units. */
+/**
+ * Where a text is remembered. It goes by what is quick to read, and differs between most short texts and between a thousand
+ * numbered ones: the length, the first unit and the last three.
+ */
 function placeOf(text: string): number {
   const { length } = text;
   if (length === 0) return 0;
-  const ending = text.charCodeAt(length > 1 ? length - 2 : 0) * 10 + text.charCodeAt(length - 1);
-  return (length * 23 + text.charCodeAt(0) * 7 + ending) & (RECENT - 1);
+  const middle = length > 2 ? text.charCodeAt(length - 3) * 100 + text.charCodeAt(length - 2) * 10 : 0;
+  return (length * 23 + text.charCodeAt(0) * 37 + middle + text.charCodeAt(length - 1)) & (RECENT - 1);
 }
 
 /** The bits of a word that belong to a text of 0, 1, 2, 3, and 4 or more bytes. */
