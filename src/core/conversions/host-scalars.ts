@@ -125,6 +125,11 @@ export function describeInput(input: unknown): string {
   return isRecordLike(input) ? 'an object' : `an object of type ${tagOf(input)}`;
 }
 
+/** The same name. V8 interns a string that has been a key, and then compares it by its address. */
+export function interned(name: string): string {
+  return Object.keys({ [name]: null })[0];
+}
+
 function tagOf(input: unknown): string {
   return Object.prototype.toString.call(input).slice('[object '.length, -1);
 }

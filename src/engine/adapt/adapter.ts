@@ -32,7 +32,7 @@ import { copyState, looksAlike, moveCuts, showFormerRows } from './copy.ts';
 import { cheapest, costs, heldBy } from './cost.ts';
 import { Counterparts } from './counterparts.ts';
 import { Departures, type FormerViews } from './departures.ts';
-import { Filling, type Reading } from './filling.ts';
+import { Filling, inputRows, type Reading } from './filling.ts';
 import { Handover } from './handover.ts';
 
 /** A change costs several times what a loaded row does, so past this share of an input, loading is cheaper. */
@@ -240,16 +240,12 @@ class ViewAdapter {
     const place = readByForm(this.own.plan.form).indexOf(node);
     const former = before.nodes.find((old) => old === readByForm(before.plan.form)[place]);
     if (!former || !this.isWhole(former) || !looksAlike(former, node)) return undefined;
-    const most = Math.max(MAX_COMPARED_SHARE * this.inputRows(node), costs.largeFrom);
+    const most = Math.max(MAX_COMPARED_SHARE * inputRows(this.network, node), costs.largeFrom);
     return this.network.rows(former) <= most ? former : undefined;
   }
 
-  private inputRows({ blocks }: DerivedNode): number {
-    return readByBlocks(blocks).reduce((sum, input) => sum + this.network.rows(input), 0);
-  }
-
   private isLarge(node: DerivedNode): boolean {
-    return this.inputRows(node) >= costs.largeFrom;
+    return inputRows(this.network, node) >= costs.largeFrom;
   }
 
   private report(): Omit<Adaptation, 'read'> | null {

@@ -74,15 +74,8 @@ export function cheapest(
   // A copy with few corrections beats loading, which would scan the same rows and count nearly all of them again.
   const isEnough = ({ results, scanned }: Pick<Work, 'results' | 'scanned'>) =>
     first.copy && results <= FEW * size.counted && scanned <= 4 * size.counted;
-  if (
-    isEnough(
-      boundOf(
-        passes.map((pass) => unit.ordered(pass)),
-        network,
-      ),
-    )
-  )
-    return first;
+  const ordered = passes.map((pass) => unit.ordered(pass));
+  if (isEnough(boundOf(ordered, network))) return first;
   const [own] = estimate([first], change, size, network, unit);
   if (isEnough(own)) return first;
   const recipes = [first, ...others];

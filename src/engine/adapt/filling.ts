@@ -48,8 +48,7 @@ export class Filling extends Unit {
     super(network.state);
     this.parts = built.parts;
     this.formerParts = change ? network.instanceOf(change.former)?.parts : undefined;
-    const rows = readByBlocks(node.blocks).reduce((sum, input) => sum + network.rows(input), 0);
-    this.isLarge = rows >= tuning.leastLoad && !wholeRecursion(node);
+    this.isLarge = inputRows(network, node) >= tuning.leastLoad && !wholeRecursion(node);
   }
 
   reading(relation: Relation): Reading {
@@ -150,6 +149,10 @@ export class Filling extends Unit {
       take(chunk);
     };
   }
+}
+
+export function inputRows(network: Network, { blocks }: DerivedNode): number {
+  return readByBlocks(blocks).reduce((sum, input) => sum + network.rows(input), 0);
 }
 
 /** Sets the bit of each row, and gives how many were not set before. */

@@ -56,7 +56,7 @@ function chainRows(
   for (const { all } of index.columns) columns.push(all);
   index.reserve(end);
   for (let row = from, to = from; row < end; ) {
-    const { direct, slots, shift, maxLoad, hashed } = index;
+    const { direct, slots, shift } = index;
     if (row === to) {
       to = Math.min(row + BLOCK_ROWS, end);
       if (hashes.length > 0) fetchSlots(slots.flat, shift, hashes, row - origin, to - origin);
@@ -68,13 +68,17 @@ function chainRows(
         ? placeDirect(direct.flat, columns[0], weights, row, to)
         : chainDirect(direct.flat, links, columns[0], weights, row, to);
     else {
-      const room = Math.floor(maxLoad * (slots.length >> 1)) - hashed;
-      row = chainHashed(index, room, links, columns, hashes, origin, weights, row, to);
+      row = chainHashed(index, roomIn(index), links, columns, hashes, origin, weights, row, to);
       index.hashed += keys;
     }
     index.size += keys;
     if (row < to) index.add(row++);
   }
+}
+
+/** How many more keys the index's slots may take. */
+export function roomIn({ maxLoad, slots, hashed }: HashIndex): number {
+  return Math.floor(maxLoad * (slots.length >> 1)) - hashed;
 }
 
 /** A number above most cells, by a sample, or 0 unless most are whole, not negative and below `limit`. */

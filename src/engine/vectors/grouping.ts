@@ -6,6 +6,7 @@ import { type Column, codeIn } from '../state/column.ts';
 import { fillSlot } from '../state/dictionary.ts';
 import type { Tally } from '../state/groups.ts';
 import { MAX_SPARSENESS } from '../state/hash-index.ts';
+import { roomIn } from '../state/index-fill.ts';
 import type { Chunk } from './chunk.ts';
 import { areInts, claimDirect, claimHashed, moveSlots } from './kernels.ts';
 import { anyDiffers, asColumns, differsAt, hashesOf, placesOf, prefetch } from './probes.ts';
@@ -91,7 +92,7 @@ export class Grouping {
   /** `HashIndex.add` might begin to use its own `direct`. */
   private enter(scratch: Scratch, hash: number, row: number): void {
     const { primary } = this.tally;
-    if (this.room() <= 0) this.doubleSlots(scratch);
+    if (roomIn(primary) <= 0) this.doubleSlots(scratch);
     fillSlot(primary.slots.flat as Int32Array, primary.shift, hash, row);
     primary.size = ++primary.hashed;
   }
@@ -103,9 +104,9 @@ export class Grouping {
     const held = primary.size;
     prefetch(primary, hashes);
     for (let from = 0; from < rows.length; ) {
-      if (this.room() <= 0 || this.end + opened[0] === 1) this.doubleSlots(scratch);
+      if (roomIn(primary) <= 0 || this.end + opened[0] === 1) this.doubleSlots(scratch);
       const slots = primary.slots.flat as Int32Array;
-      from = claimHashed(slots, primary.shift, opened[0] + this.room(), hashes, from, this.end, opened, rows);
+      from = claimHashed(slots, primary.shift, opened[0] + roomIn(primary), hashes, from, this.end, opened, rows);
       primary.size = primary.hashed = held + opened[0];
     }
     this.open(scratch, keys, opened.subarray(1, 1 + opened[0]));
@@ -126,12 +127,6 @@ export class Grouping {
     moveSlots(primary.slots.flat as Int32Array, slots, --primary.shift);
     primary.slots.data = slots;
     this.hasDoubled = true;
-  }
-
-  /** How many more keys the slots may take. */
-  private room(): number {
-    const { maxLoad, slots, hashed } = this.tally.primary;
-    return Math.floor(maxLoad * (slots.length >> 1)) - hashed;
   }
 
   /** Writes the keys at these places to new rows. */

@@ -1,11 +1,11 @@
 // Finds a chunk's keys in a hash index. Rows are found by their hashes alone, and then confirmed a column at a time.
 import { numberBits } from '../../core/values/hash.ts';
-import { Column } from '../state/column.ts';
+import type { Column } from '../state/column.ts';
 import type { HashIndex } from '../state/hash-index.ts';
 import { fetchSlots } from '../state/index-fill.ts';
 import type { Chunk } from './chunk.ts';
 import { areInts, differDoubles, differInts, findDirect, findHashed, mixInts, toPlaces } from './kernels.ts';
-import type { Scratch, Vector } from './scratch.ts';
+import { columnOver, type Scratch, type Vector } from './scratch.ts';
 
 /** Slots of fewer numbers than this stay in the processor's cache. */
 const CACHED_SLOTS = 2 ** 20;
@@ -73,11 +73,7 @@ export function differsAt({ columns }: HashIndex, row: number, keys: readonly Ve
   return false;
 }
 
-/** The keys as `HashIndex.findRow` reads them. These columns hold no codes of their own. */
+/** The keys as `HashIndex.findRow` reads them. */
 export function asColumns({ columns }: HashIndex, keys: readonly Vector[]): Column[] {
-  return columns.map(({ kind, dictionary }, i) => {
-    const column = new Column(kind, dictionary);
-    column.data = keys[i];
-    return column;
-  });
+  return columns.map(({ kind, dictionary }, i) => columnOver(kind, dictionary, keys[i]));
 }

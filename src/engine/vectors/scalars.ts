@@ -8,14 +8,14 @@ import { isCall, relationOf, type Scalar } from '../../plan/algebra/scalar.ts';
 import { cellKind } from '../codegen/cells.ts';
 import type { Program } from '../codegen/program.ts';
 import { compileForChunks } from '../codegen/row-functions.ts';
-import { type CellKind, Column } from '../state/column.ts';
+import type { CellKind, Column } from '../state/column.ts';
 import type { HashIndex } from '../state/hash-index.ts';
 import type { Relation } from '../state/relation.ts';
 import type { Unit } from '../state/unit.ts';
 import type { Chunk } from './chunk.ts';
 import { add, multiply, numberKeys } from './kernels.ts';
 import { findRows } from './probes.ts';
-import type { Scratch, Vector } from './scratch.ts';
+import { columnOver, type Scratch, type Vector } from './scratch.ts';
 
 /** The part of the network that a load needs. */
 export interface Inputs {
@@ -160,7 +160,7 @@ export function arithmetic(scratch: Scratch, primitive: PrimitiveName, a: Float6
   const cells = scratch.doubles(a.length);
   const sign = primitive === 'addExact' ? 1 : -1;
   if ((primitive === 'multiplyExact' ? multiply(a, b, cells) : add(a, b, sign, cells)) === 0) return cells;
-  const [left, right] = [exactColumn(scratch, a), exactColumn(scratch, b)];
+  const [left, right] = [a, b].map((operand) => columnOver('exact', scratch.dictionary, operand));
   const holder = scratch.column('exact', a.length);
   for (let i = 0; i < cells.length; i++) {
     if (Math.max(Math.abs(a[i]), Math.abs(b[i]), Math.abs(cells[i])) <= Number.MAX_SAFE_INTEGER) continue;
@@ -172,11 +172,4 @@ export function arithmetic(scratch: Scratch, primitive: PrimitiveName, a: Float6
     }
   }
   return cells;
-}
-
-/** For decoding the cells. It holds no codes of its own. */
-export function exactColumn({ dictionary }: Scratch, cells: Vector): Column {
-  const column = new Column('exact', dictionary);
-  column.data = cells;
-  return column;
 }

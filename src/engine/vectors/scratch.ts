@@ -165,6 +165,13 @@ export function withScratch(dictionary: Dictionary, work: (scratch: Scratch) => 
   });
 }
 
+/** For reading the cells as those of a column. It holds no codes of its own. */
+export function columnOver(kind: CellKind, dictionary: Dictionary, cells: Vector): Column {
+  const column = new Column(kind, dictionary);
+  column.data = cells;
+  return column;
+}
+
 function gatherInto(cells: NumberArray, first: number, places: Int32Array, out: Vector): void {
   if (out instanceof Int32Array) gatherInts(cells as Int32Array, first, places, out);
   else gatherDoubles(cells as Float64Array, first, places, out);

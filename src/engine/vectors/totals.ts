@@ -1,8 +1,7 @@
 import type { Exact } from '../../core/values/value.ts';
 import type { NumberArray } from '../state/numbers.ts';
 import { addToTotals, areInts } from './kernels.ts';
-import { exactColumn } from './scalars.ts';
-import type { Scratch } from './scratch.ts';
+import { columnOver, type Scratch } from './scratch.ts';
 
 /** An exact sum for each group of a load. */
 export class Totals {
@@ -16,7 +15,7 @@ export class Totals {
     const { totals, excess } = this;
     let i = addToTotals(totals, groups, terms, 0);
     if (i === groups.length) return;
-    const column = exactColumn(scratch, terms);
+    const column = columnOver('exact', scratch.dictionary, terms);
     for (; i < groups.length; i = addToTotals(totals, groups, terms, i + 1)) {
       const group = groups[i];
       excess[group] = (excess[group] ?? 0n) + BigInt(totals[group]) + BigInt(column.get(i) as Exact);

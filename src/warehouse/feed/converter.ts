@@ -1,3 +1,4 @@
+import { interned } from '../../core/conversions/host-scalars.ts';
 import { toHost } from '../../core/conversions/to-host.ts';
 import type { StructType, Type } from '../../core/typed/type.ts';
 import { memoized } from '../../core/values/memoized.ts';
@@ -55,8 +56,7 @@ let value, slot;
 ${each((i) => `${read(i)}\n${convert(i)}\nconst field${i} = value;`)}
 return ${names ? `new Row(${values})` : `[${values}]`};
 };`;
-  // V8 interns a string that has been a key, and then compares it by its address.
-  const keys = names?.map((name) => Object.keys({ [name]: null })[0]) ?? [];
+  const keys = names?.map(interned) ?? [];
   const slots = writers.every((writer) => writer === unchanged) ? 0 : fields.length << SLOT_BITS;
   const numbers = new Float64Array(slots).fill(Number.NaN);
   const given = { names: keys, writers, columns, decimalText, numbers, texts: Array.from(numbers, () => '') };

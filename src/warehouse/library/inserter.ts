@@ -2,8 +2,7 @@
 //
 // This one loop serves every table. Code written for a table would be a seventh quicker, but V8 takes as long to compile
 // it as that saves on a million rows.
-import { plainDigits, type ScalarForm, scalarForm } from '../../core/conversions/host-scalars.ts';
-import type { TableSchema } from '../../core/typed/schema.ts';
+import { interned, plainDigits, type ScalarForm, scalarForm } from '../../core/conversions/host-scalars.ts';
 import { fixedScale, type Type } from '../../core/typed/type.ts';
 import { atIndex } from '../../core/values/failure.ts';
 import { tuning } from '../../engine/state/build-threshold.ts';
@@ -28,8 +27,7 @@ class Field {
     readonly type: Type,
     readonly position: number,
   ) {
-    // V8 interns a string that has been a key, and then compares it by its address.
-    this.name = Object.keys({ [name]: null })[0];
+    this.name = interned(name);
     this.scale = fixedScale(type) ?? 0;
     this.form = type.kind === 'int' ? INT : type.kind === 'string' ? TEXT : this.scale > 0 ? DECIMAL : OTHER;
     this.read = scalarForm(type).read;
@@ -43,7 +41,7 @@ export class Inserter {
 
   /** `reader` takes the objects that are unusual, and says what is wrong with them. */
   constructor(private readonly reader: RowReader) {
-    const { columns }: TableSchema = reader.schema;
+    const { columns } = reader.schema;
     for (const [i, { name, type }] of columns.entries()) {
       this.order.push(new Field(name, type, i));
       this.fields.set(name, this.order[i]);

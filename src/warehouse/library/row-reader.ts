@@ -1,5 +1,5 @@
 import { fromHost } from '../../core/conversions/from-host.ts';
-import { type ScalarForm, scalarForm } from '../../core/conversions/host-scalars.ts';
+import { interned, type ScalarForm, scalarForm } from '../../core/conversions/host-scalars.ts';
 import { type Column, rowType, type TableSchema } from '../../core/typed/schema.ts';
 import type { Row } from '../tables/stored-table.ts';
 
@@ -29,8 +29,7 @@ export class RowReader {
 
 function quickly(shortcut: Shortcut, columns: readonly Column[], otherwise: Read): Read {
   return shortcut(
-    // V8 interns a string that has been a key, and then compares it by its address.
-    columns.map(({ name }) => Object.keys({ [name]: null })[0]),
+    columns.map(({ name }) => interned(name)),
     columns.map(({ type }) => scalarForm(type).read),
     otherwise,
   );
