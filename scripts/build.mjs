@@ -7,7 +7,7 @@
 //                               the latter. Another version of Node ignores it, and starts more slowly.
 //   index.js, library/, types/  The library.
 //   page/                       The explorer's page.
-//   runtime.js                  `src/targets/module/runtime.ts`, from which `iql compile` takes what a module needs.
+//   runtime.json                `src/targets/module/runtime.ts`, from which `iql compile` takes what a module needs.
 //   THIRD-PARTY-NOTICES.txt     The licence of each package that has code here. The build fails if one has none.
 //
 // To start quickly, both bundles give Chevrotain `native-lodash.mjs` in place of `lodash-es`. The tests that import
@@ -20,6 +20,7 @@ import { build, transform } from 'esbuild';
 import { bundle, keptWhole, root } from './bundle.mjs';
 import { importedLazily, LAZY_LIBRARIES, requiredLazily } from './lazy-libraries.mjs';
 import { noticesFor, packagesIn } from './notices.mjs';
+import { bundleRuntime } from './runtime.mjs';
 import { warmUp } from './warm-up.mjs';
 
 const node = (...args) => execFileSync(process.execPath, args, { stdio: ['ignore', 'pipe', 'inherit'] });
@@ -141,11 +142,11 @@ async function buildLibrary() {
 
 /** `iql compile` takes from these files what each module needs. It keeps a `/*!` comment, so each module has its notices. */
 async function buildRuntime() {
-  const libraries = LAZY_LIBRARIES.map(({ entry, name }) => [entry, `dist/library/${name}.js`]);
-  for (const [entry, file] of [['src/targets/module/runtime.ts', 'dist/runtime.js'], ...libraries]) {
-    const result = await bundle(entry, { write: false, metafile: true, format: 'esm', plugins: [importedLazily] });
+  writeFileSync('dist/runtime.json', JSON.stringify(await bundleRuntime(importedLazily)));
+  for (const { entry, name } of LAZY_LIBRARIES) {
+    const result = await bundle(entry, { write: false, metafile: true, format: 'esm' });
     const notices = noticesFor(packagesIn(result.metafile)).replaceAll('*/', '* /');
-    writeFileSync(file, filesOf(result)[0].text + (notices && `/*! This includes ${notices}*/\n`));
+    writeFileSync(`dist/library/${name}.js`, `${filesOf(result)[0].text}/*! This includes ${notices}*/\n`);
   }
 }
 

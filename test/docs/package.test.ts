@@ -79,7 +79,6 @@ function expectNotices(project: string) {
   expect(listed).toEqual(expect.arrayContaining([...inLibrary, 'commander', 'thrift', '@dagrejs/dagre']));
   expect(listed).not.toContain('vitest');
   expect(notices).toContain(read(projectRoot, 'node_modules/pg/LICENSE').trim());
-  expect(read(dist, 'runtime.js'), 'compiled modules hold no package').not.toMatch(/^\/\/ .*node_modules\//m);
 }
 
 test.each([

@@ -3,12 +3,12 @@ import { withGuards } from '../../core/typed/constraints.ts';
 import { placed } from '../../warehouse/failures.ts';
 import { guardMemory } from '../../warehouse/runs/memory-guard.ts';
 import type { Declared } from './declarations.ts';
-import { withoutLibraryMethods } from './library-methods.ts';
 import { ModuleSource, RUNTIME } from './module-source.ts';
 import { typings } from './typings.ts';
+import { type Runtime, withoutUnusedMethods } from './unused-methods.ts';
 
-/** The texts of a standalone module and of its declaration file. `runtime` is the path of `runtime.ts`, or its build. */
-export async function toJavaScript({ declarations, places }: Declared, runtime: string) {
+/** The texts of a standalone module and of its declaration file. The runtime's imports start from `folder`. */
+export async function toJavaScript({ declarations, places }: Declared, runtime: Runtime, folder: string) {
   guardMemory();
   const source = new ModuleSource();
   for (const table of declarations.tables.values()) source.addTable(table);
@@ -20,21 +20,25 @@ export async function toJavaScript({ declarations, places }: Declared, runtime: 
       throw placed(error, place);
     }
   }
-  return { code: await link(source.text(), runtime), types: typings(declarations) };
+  const [text, types] = [source.text(), typings(declarations)];
+  // The types name all that the module's user may call.
+  return { code: await link(text, withoutUnusedMethods(runtime, text + types), folder), types };
 }
 
 const BANNER = '// Made by `iql compile`. To change it, change the script and compile it again.';
 
-/** Joins a module's source with just those parts of the runtime, which is in the file `runtime`, that it reaches. */
-async function link(source: string, runtime: string): Promise<string> {
+/** Joins a module's source with just those declarations of the runtime that it reaches. */
+async function link(source: string, runtime: string, folder: string): Promise<string> {
   const { build } = await import('esbuild');
   const { outputFiles } = await build({
     stdin: { contents: source },
     plugins: [
-      withoutLibraryMethods,
       {
         name: RUNTIME,
-        setup: (bundler) => bundler.onResolve({ filter: new RegExp(`^${RUNTIME}$`) }, () => ({ path: runtime })),
+        setup: (bundler) => {
+          bundler.onResolve({ filter: new RegExp(`^${RUNTIME}$`) }, ({ path }) => ({ path, namespace: RUNTIME }));
+          bundler.onLoad({ filter: /./, namespace: RUNTIME }, () => ({ contents: runtime, resolveDir: folder }));
+        },
       },
       {
         // The libraries of `core/values/lazy` run code as they load, which would keep them in every module.

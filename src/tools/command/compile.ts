@@ -1,5 +1,5 @@
 import { createRequire } from 'node:module';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { escapeControls } from '../../core/diagnostics/display.ts';
 import { showName } from '../../core/typed/type.ts';
 import { Failure } from '../../core/values/failure.ts';
@@ -11,7 +11,7 @@ import { readScript } from '../../warehouse/script-files.ts';
 import { reportError, SUCCESS, tell, USAGE_ERROR } from '../output/report.ts';
 
 /** This path is relative to `dist/command/`, where the build puts this file. */
-const RUNTIME = '../runtime.js';
+const RUNTIME = '../runtime.json';
 
 const MODULE_ENDING = /\.(m?)js$/;
 
@@ -36,7 +36,8 @@ export async function compile(file: string, { output, target, set }: CompileOpti
 
 async function moduleFiles(declared: Declared, output: string): Promise<Map<string, string>> {
   const { toJavaScript } = await import('../../targets/module/javascript.ts');
-  const { code, types } = await toJavaScript(declared, createRequire(import.meta.url).resolve(RUNTIME));
+  const require = createRequire(import.meta.url);
+  const { code, types } = await toJavaScript(declared, require(RUNTIME), dirname(require.resolve(RUNTIME)));
   return new Map([
     [output.replace(MODULE_ENDING, '.d.$1ts'), types],
     [output, code],

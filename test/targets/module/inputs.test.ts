@@ -1,6 +1,5 @@
 import { build } from 'esbuild';
 import { expect, test } from 'vitest';
-import { LIBRARY_METHODS, withoutLibraryMethods } from '../../../src/targets/module/library-methods.ts';
 import { projectRoot } from '../../support/folder.ts';
 
 /** What makes plans or code. `cells.ts` only says how a type is stored. */
@@ -23,14 +22,4 @@ test('the runtime of compiled modules reaches no planner, checker or code genera
 test("the library's engine does reach them, so the test above can fail", async () => {
   const inputs = (await inputsOf('src/engine/engine.ts')).filter((file) => COMPILER.test(file));
   expect(inputs).toContain('src/plan/algebra/node.ts');
-});
-
-test('the runtime calls none of the methods that are left out of it', async () => {
-  const callsWith = async (plugins) => {
-    const settings = { absWorkingDir: projectRoot, bundle: true, write: false, packages: 'external', format: 'esm' };
-    const { outputFiles } = await build({ ...settings, entryPoints: ['src/targets/module/runtime.ts'], plugins });
-    return outputFiles[0].text.match(new RegExp(`.*\\.(${LIBRARY_METHODS.join('|')})(\\?\\.)?\\(.*`, 'g')) ?? [];
-  };
-  expect(await callsWith([withoutLibraryMethods])).toEqual([]);
-  expect(await callsWith([])).not.toEqual([]);
 });
