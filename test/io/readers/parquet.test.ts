@@ -2,11 +2,13 @@ import { readFileSync } from 'node:fs';
 import { parquetMetadata } from 'hyparquet';
 import { ByteWriter, parquetWriteBuffer } from 'hyparquet-writer';
 import { writeMetadata } from 'hyparquet-writer/src/metadata.js';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { DATE, decimal, FLOAT, INT, list, nullable, STRING, TIMESTAMP } from '../../../src/core/typed/type.ts';
 import { Failure } from '../../../src/core/values/failure.ts';
+import { codecs } from '../../../src/io/readers/parquet/codecs.ts';
 import { Sampler } from '../../../src/io/readers/sampler.ts';
 import { load, refusal, sourceOf } from './folder.ts';
+import { pagesOf } from './parquet-samples.ts';
 
 const from = 't.parquet';
 const fixture = (name) => readFileSync(new URL(`fixtures/${name}.parquet`, import.meta.url));
@@ -98,6 +100,32 @@ test('reads INT96 timestamps', async () => {
   const file = fileOf({ type: 'FIXED_LEN_BYTE_ARRAY', type_length: 12 }, [stored]);
   const changed = withFooter(file, { type: 'INT96' }, { type: 'INT96' });
   expect(await load(changed, { from })).toEqual({ columns: 'x: Timestamp', rows: [['9999-12-31T23:59:59.999999']] });
+});
+
+test('columns whose pages end at different rows stay in step, and each page is decompressed once', async () => {
+  const rows = Array.from({ length: 500 }, (_, n) => [
+    n,
+    `k${n % 5}`,
+    n % 3 ? 'x'.repeat(n % 40) : null,
+    [n, -n - 1].slice(n % 3),
+  ]);
+  const schema = [
+    { name: 'root', num_children: 4 },
+    { name: 'n', type: 'INT32', repetition_type: 'REQUIRED' },
+    { name: 'kind', type: 'BYTE_ARRAY', converted_type: 'UTF8', repetition_type: 'REQUIRED' },
+    { name: 'note', type: 'BYTE_ARRAY', converted_type: 'UTF8', repetition_type: 'OPTIONAL' },
+    { name: 'items', converted_type: 'LIST', repetition_type: 'REQUIRED', num_children: 1 },
+    { name: 'list', repetition_type: 'REPEATED', num_children: 1 },
+    { name: 'element', type: 'INT32', repetition_type: 'REQUIRED' },
+  ];
+  const columns = { n: INT, kind: STRING, note: nullable(STRING), items: list(INT) };
+  const columnData = Object.keys(columns).map((name, i) => ({ name, data: rows.map((row) => row[i]) }));
+  const file = Buffer.from(parquetWriteBuffer({ schema, columnData, rowGroupSize: 180, pageSize: 200 }));
+  const snappy = vi.spyOn(codecs, 'SNAPPY');
+  onTestFinished(() => snappy.mockRestore());
+  expect((await load(file, { from, columns })).rows).toEqual(rows);
+  expect(pagesOf(file).length).toBeGreaterThan(24);
+  expect(snappy).toHaveBeenCalledTimes(pagesOf(file).length);
 });
 
 const whole = fileOf({ type: 'INT32' }, [1]);

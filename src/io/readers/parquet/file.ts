@@ -1,11 +1,10 @@
-import { isUtf8 } from 'node:buffer';
 import {
   type AsyncBuffer,
   asyncBufferFromFile,
   type ColumnMetaData,
+  type DecodedArray,
   type FileMetaData,
   parquetMetadataAsync,
-  parquetScan,
   parquetSchema,
   type SchemaElement,
   type SchemaTree,
@@ -13,29 +12,19 @@ import {
 import { escapeControls } from '../../../core/diagnostics/display.ts';
 import { FLOAT } from '../../../core/typed/type.ts';
 import { Failure } from '../../../core/values/failure.ts';
-import { reserveMemory } from '../../../core/values/limits.ts';
 import { unreadable } from '../../errors.ts';
 import type { DataFile } from '../../files.ts';
 import { fixedHeading, type Heading } from '../headers.ts';
-import { codecs } from './codecs.ts';
 import { isText, leafOf } from './leaves.ts';
 import { type Notes, readNotes } from './notes.ts';
-import { type Chunk, checkPages } from './pages.ts';
+import type { Chunk } from './pages.ts';
 import { keyAt } from './schema.ts';
+import { type Leaf, valuesOf } from './values.ts';
 
 const MAX_FOOTER_BYTES = 128 * 1024 * 1024;
 const MAX_CHUNK_BYTES = 2 ** 31;
 const MAX_CHUNK_VALUES = 200_000_000;
-/** A longer row group is decoded in several batches. */
-const BATCH_ROWS = 2 ** 20;
-
-const parsers = {
-  timestampFromNanoseconds: (nanoseconds: bigint) => nanoseconds,
-  stringFromBytes(bytes: Uint8Array) {
-    const text = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString();
-    return text.includes('\ufffd') && !isUtf8(bytes) ? bytes : text;
-  },
-};
+const BATCH_ROWS = 2 ** 16;
 
 export interface Batch {
   /** Rows of the file above this batch. */
@@ -50,7 +39,7 @@ export class ParquetFile {
   readonly heading: Heading;
   readonly notes: Notes;
   readonly rowCount: number;
-  private readonly bare: FileMetaData;
+  private readonly groupSizes: readonly number[];
   /** For each column, what all the row groups hold of its leaves. */
   private readonly chunks: Chunk[][];
 
@@ -78,20 +67,20 @@ export class ParquetFile {
     const names = this.columns.map(({ element }) => element.name);
     this.heading = fixedHeading(file.name, names);
     this.notes = readNotes(metadata);
-    this.rowCount = metadata.row_groups.reduce((sum, group) => sum + Number(group.num_rows), 0);
-    this.bare = { ...metadata, schema: bareElements(root, 'root') };
+    this.groupSizes = metadata.row_groups.map((group) => Number(group.num_rows));
+    if (!this.groupSizes.every((size) => size >= 0)) throw new Error('a row group has no size');
+    this.rowCount = this.groupSizes.reduce((sum, size) => sum + size, 0);
+    const bare = parquetSchema({ schema: bareElements(root, 'root') });
     this.chunks = this.columns.map(() => []);
     const leaves = this.columns.flatMap((column, i) => leafPaths(column, [i]));
     for (const { columns, num_rows } of metadata.row_groups) {
       for (const [i, path] of leaves.entries()) {
         const chunk = columns[i].meta_data as ColumnMetaData;
-        // The decoder would start a read that fails and never await it, which ends the process.
+        if (columns[i].file_path) throw new Error('a column is in another file');
         if (!(Number.isInteger(startOf(chunk)) && chunk.total_compressed_size >= 0))
           throw new Error('a column has no place in it');
-        chunk.path_in_schema = path.map(keyAt);
-        const nodes = [root];
-        for (const position of path) nodes.push(nodes[nodes.length - 1].children[position]);
-        this.chunks[path[0]].push({ ...chunk, nodes, rowCount: Number(num_rows) });
+        const [nodes, bareNodes] = [nodesOn(path, root), nodesOn(path, bare)];
+        this.chunks[path[0]].push({ ...chunk, nodes, bareNodes, rowCount: Number(num_rows) });
       }
     }
   }
@@ -113,43 +102,49 @@ export class ParquetFile {
         throw tooLarge(file, 'a column of one row group holds more than 2 GiB or 200 million values');
       }
     }
-    for (const column of columns) await decoding(file, () => this.checkColumn(column));
-    const keys = columns.map(keyAt);
-    const settings = {
-      file: this.bytes,
-      metadata: this.bare,
-      columns: keys,
-      compressors: codecs,
-      parsers,
-      utf8: false,
-    };
-    const scan = await decoding(file, () => parquetScan(settings));
-    // The decoder makes all the strings of a row group at once.
-    const texts = columns.flatMap((column) => this.chunks[column]).filter(({ type }) => type === 'BYTE_ARRAY');
-    const textBytes = texts.reduce((sum, chunk) => sum + Number(chunk.total_uncompressed_size), 0);
-    for (const range of scan.ranges) {
-      reserveMemory((textBytes * (range.rowEnd - range.rowStart)) / Math.max(this.rowCount, 1));
-      for (let rowStart = range.rowStart; rowStart < range.rowEnd; rowStart += BATCH_ROWS) {
-        const length = Math.min(BATCH_ROWS, range.rowEnd - rowStart);
-        const read = async (column: string) => {
-          const values = await scan.readColumn({ column, rowStart, rowEnd: rowStart + length });
-          if (values.length !== length) throw new Error('a column has too few values');
-          return values;
-        };
-        yield { start: rowStart, length, columns: await decoding(file, () => Promise.all(keys.map(read))) };
-      }
+    let start = 0;
+    for (const [group, size] of this.groupSizes.entries()) {
+      const leaves = await decoding(file, () => Promise.all(columns.map((column) => this.leavesOf(column, group))));
+      const batches = inStep(leaves.map(valuesOf), start, size);
+      const next = () => decoding(file, async () => batches.next().value);
+      for (let batch = await next(); batch; batch = await next()) yield batch;
+      start += size;
     }
   }
 
-  private async checkColumn(column: number): Promise<void> {
-    for (const chunk of this.chunks[column]) {
+  private leavesOf(column: number, group: number): Promise<Leaf[]> {
+    const count = this.chunks[column].length / this.groupSizes.length;
+    const read = async (chunk: Chunk) => {
       const [start, size] = [startOf(chunk), Number(chunk.total_compressed_size)];
-      checkPages(
-        new Uint8Array(chunk.num_values > 0 ? await this.bytes.slice(start, start + size) : new ArrayBuffer(0)),
+      return {
         chunk,
-      );
-    }
+        bytes: new Uint8Array(chunk.num_values > 0 ? await this.bytes.slice(start, start + size) : new ArrayBuffer(0)),
+      };
+    };
+    return Promise.all(this.chunks[column].slice(group * count, (group + 1) * count).map(read));
   }
+}
+
+/** Each column's pages end at rows of their own, so a batch ends where the first of them does. */
+function* inStep(
+  columns: Iterator<DecodedArray, undefined>[],
+  start: number,
+  size: number,
+): Generator<Batch, undefined> {
+  const runs = columns.map(() => ({ values: [] as DecodedArray, used: 0 }));
+  for (let done = 0; done < size; ) {
+    let length = Math.min(size - done, BATCH_ROWS);
+    for (const [i, run] of runs.entries()) {
+      if (run.used === run.values.length) [run.values, run.used] = [columns[i].next().value ?? [], 0];
+      length = Math.min(length, run.values.length - run.used);
+    }
+    if (length === 0) throw new Error('a column has too few values');
+    yield { start: start + done, length, columns: runs.map(({ values, used }) => values.slice(used, used + length)) };
+    for (const run of runs) run.used += length;
+    done += length;
+  }
+  if (runs.some(({ values, used }, i) => used < values.length || !columns[i].next().done))
+    throw new Error('a column has too many values');
 }
 
 function tooLarge(file: DataFile, problem: string): Failure {
@@ -184,6 +179,12 @@ function bareElements({ element, children }: SchemaTree, name: string): SchemaEl
 
 function holdsFloats({ element, children }: SchemaTree): boolean {
   return children.length > 0 ? children.some(holdsFloats) : leafOf(element, '')?.type === FLOAT;
+}
+
+function nodesOn(path: readonly number[], root: SchemaTree): SchemaTree[] {
+  const nodes = [root];
+  for (const position of path) nodes.push(nodes[nodes.length - 1].children[position]);
+  return nodes;
 }
 
 function leafPaths({ children }: SchemaTree, path: readonly number[]): (readonly number[])[] {

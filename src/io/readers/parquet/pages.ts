@@ -33,12 +33,21 @@ const LEAST_BYTES = {
 export interface Chunk extends ColumnMetaData {
   /** From the root of the schema to the leaf. */
   readonly nodes: SchemaTree[];
+  /** The same, in the schema that the decoder is given. */
+  readonly bareNodes: SchemaTree[];
   readonly rowCount: number;
 }
 
-/** Throws an `Error` that says what is wrong. */
-export function checkPages(bytes: Uint8Array, chunk: Chunk): void {
-  new PageCheck(chunk).all(bytes);
+interface Page {
+  readonly header: Header;
+  readonly body: Uint8Array;
+  /** Takes the compressed part of the body, and does its work only the first time. */
+  readonly decompress: (part: Uint8Array, size: number) => Uint8Array;
+}
+
+/** Gives each page once it has passed. Throws an `Error` that says what is wrong. */
+export function checkedPages(bytes: Uint8Array, chunk: Chunk): Iterable<Page> {
+  return new PageCheck(chunk).all(bytes);
 }
 
 class PageCheck {
@@ -47,13 +56,14 @@ class PageCheck {
   private valuesLeft: number;
   private rowsLeft: number;
   private hasDictionary = false;
+  private decompressed: Uint8Array | null = null;
 
   constructor(private readonly chunk: Chunk) {
     [this.mostRepeated, this.mostDefined] = [getMaxRepetitionLevel(chunk.nodes), getMaxDefinitionLevel(chunk.nodes)];
     [this.valuesLeft, this.rowsLeft] = [Number(chunk.num_values), chunk.rowCount];
   }
 
-  all(bytes: Uint8Array): void {
+  *all(bytes: Uint8Array): Generator<Page> {
     const reader = readerOf(bytes);
     while (this.valuesLeft > 0 && reader.offset < bytes.length - 1) {
       const header = parquetHeader(reader);
@@ -61,11 +71,16 @@ class PageCheck {
       this.require(isCount(size, bytes.length - reader.offset) && isCount(fullSize, 2 ** 31), 'has a wrong size');
       const body = bytes.subarray(reader.offset, reader.offset + size);
       this.require(crc === undefined || crc >>> 0 === crc32(body), 'fails its checksum');
+      this.decompressed = null;
       this.page(header, body);
+      yield { header, body, decompress: this.decompress };
       reader.offset += size;
     }
     this.require(this.valuesLeft === 0 && this.rowsLeft === 0, 'has a wrong number of values');
   }
+
+  private readonly decompress: Page['decompress'] = (part, size) =>
+    (this.decompressed ??= decompressPage(part, size, this.chunk.codec, codecs));
 
   private page(header: Header, body: Uint8Array): void {
     const { type, uncompressed_page_size: size, dictionary_page_header: dictionary } = header;
@@ -82,7 +97,7 @@ class PageCheck {
   /** Its levels are compressed with its values, and each kind has its length in front. */
   private firstVersion(header: NonNullable<Header['data_page_header']>, body: Uint8Array, size: number): void {
     const count = this.counted(header.num_values);
-    const page = decompressPage(body, size, this.chunk.codec, codecs);
+    const page = this.decompress(body, size);
     const reader = readerOf(page);
     const next = (most: number) => {
       if (most === 0) return page.subarray(0, 0);
@@ -104,9 +119,9 @@ class PageCheck {
     const present = this.levels(body, body.subarray(repeated), count);
     const isFlat = this.mostRepeated === 0 && this.chunk.nodes.length === 2;
     this.require(!isFlat || header.num_nulls === count - present, 'has a wrong number of values');
-    const codec = is_compressed === false ? 'UNCOMPRESSED' : this.chunk.codec;
+    const part = body.subarray(start);
     this.values(header.encoding, present, size - start, () =>
-      decompressPage(body.subarray(start), size - start, codec, codecs),
+      is_compressed === false ? part : this.decompress(part, size - start),
     );
   }
 
@@ -119,6 +134,7 @@ class PageCheck {
   /** Counts the page's rows, and gives how many of its values are not null. */
   private levels(repeated: Uint8Array, defined: Uint8Array, count: number): number {
     this.rowsLeft -= this.occurrences(0, repeated, this.mostRepeated, count);
+    this.require(this.rowsLeft >= 0, 'has a wrong number of values');
     return this.occurrences(this.mostDefined, defined, this.mostDefined, count);
   }
 
