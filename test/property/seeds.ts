@@ -37,6 +37,8 @@ const RELOADING = { leastBatch: 1, batchShare: 0 };
 export const DEFERRING = { textSample: 1, newShare: 0, readShare: 1, rowsBeforeCompiling: 2 };
 /** Under these, every load counts as large, and any two rows are inserted and published as a block. */
 const LOADING_IN_BULK = { leastLoad: 0, leastBlock: 2, manyPublished: 2 };
+/** Under these, every table reads ahead, with code that may be a few changes out of date. */
+const READING_AHEAD = { uncachedRows: 1, reviewMask: 3 };
 const USUAL_CHUNKS = { ...CHUNKS };
 const USUAL_TUNING = { ...tuning };
 const USUAL_SAMPLING = { ...sampling };
@@ -60,6 +62,7 @@ export async function forEachSeed(runs: number, check: (random: Random, seed: nu
     if (seed % 3 === 0) Object.assign(tuning, RELOADING);
     if (seed % 7 < 4) Object.assign(tuning, DEFERRING);
     if (seed % 11 < 8) Object.assign(tuning, LOADING_IN_BULK);
+    if (seed % 13 < 6) Object.assign(tuning, READING_AHEAD);
     if (seed % 11 < 4) CHUNKS.length = 1 + (seed % 11);
     if (seed % 4 < 2) sampling.leastRows = 0;
     currentSeed = seed;

@@ -4,6 +4,8 @@ import type { Relation } from './relation.ts';
 export const tuning = {
   /** An array for this many rows does not stay in the processor's cache. */
   uncachedRows: 16_384,
+  /** What a table reads ahead is chosen anew whenever these bits of its count of changes are zero. */
+  reviewMask: 0x3fff,
   /** A change that takes up to this many turns is not counted as a walk. */
   free: 64,
   /** The cost of keeping an ordering or a partial aggregate right when one row of its relation changes. */

@@ -1,4 +1,5 @@
 import type { Value } from '../../core/values/value.ts';
+import { tuning } from './build-threshold.ts';
 import { type CellKind, Column, NULL_CELL } from './column.ts';
 import type { Image } from './image.ts';
 import { type Numbers, resized } from './numbers.ts';
@@ -8,7 +9,6 @@ import type { State } from './state.ts';
 export const INSERTED = 0;
 export const REMOVED = -1;
 const JOURNAL_AT_REST = 8192;
-const REVIEW_MASK = 0x3fff;
 const SPARES_AT_REST = 1024;
 const SLACK_AT_REST = 65_536;
 
@@ -329,7 +329,7 @@ export class Table extends Relation {
 
   private beginChange(): void {
     this.state.damaged = true;
-    if ((++this.version & REVIEW_MASK) === 0) this.lookahead?.review();
+    if ((++this.version & tuning.reviewMask) === 0) this.lookahead?.review();
   }
 
   private enter(row: number): void {
