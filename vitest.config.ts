@@ -17,19 +17,20 @@ class LongestFirst extends BaseSequencer {
   }
 }
 
+// No test measures time, so these only have to catch one that hangs, on however busy a machine.
+const timeouts = { testTimeout: 120_000, hookTimeout: 120_000 };
+
 export default defineConfig({
   test: {
     // Tests often wait for a server, a child process or the disk, and the extra worker fills those gaps.
+    // The projects do not extend these settings, or `--maxWorkers` would not reach them.
     maxWorkers: availableParallelism() + 1,
     sequence: { sequencer: LongestFirst },
-    // No test measures time, so this only has to catch one that hangs, on however busy a machine.
-    testTimeout: 120_000,
-    hookTimeout: 120_000,
     projects: [
       {
-        extends: true,
         test: {
           name: 'shared',
+          ...timeouts,
           include,
           exclude: mocking,
           isolate: false,
@@ -39,7 +40,7 @@ export default defineConfig({
         },
       },
       // `vi.mock` can replace only what vitest imports, and only in a fresh process.
-      { extends: true, test: { name: 'mocking', include: mocking } },
+      { test: { name: 'mocking', ...timeouts, include: mocking } },
     ],
   },
 });
