@@ -79,6 +79,7 @@ export function extentOf(type: Type): Extent {
 
 function depthOf(expr: Expr): number {
   if (expr.kind === 'constant' || expr.kind === 'variable') return 0;
+  if (expr.kind === 'table' || (expr.kind === 'field' && expr.of.kind === 'variable')) return 1;
   let depth = knownDepths.get(expr);
   if (depth === undefined) {
     depth = 0;

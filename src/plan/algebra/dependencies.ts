@@ -1,10 +1,14 @@
 import { type NormalForm, partsOf } from './form.ts';
 import { type Block, type DerivedNode, type Join, type Node, scalarsOf, type Variable } from './node.ts';
-import { isEquality, type Scalar, subterms, within } from './scalar.ts';
+import { isEquality, type Scalar, within } from './scalar.ts';
 
 function relationsIn(joins: readonly Join[], scalars: readonly Scalar[]): Node[] {
   const found = new Set(joins.flatMap(scannedBy));
-  for (const scalar of subterms(scalars)) if (scalar.op === 'lookup') found.add(scalar.relation);
+  const holders = new Set(scalars.filter(({ hasLookup }) => hasLookup));
+  for (const scalar of holders) {
+    if (scalar.op === 'lookup') found.add(scalar.relation);
+    for (const arg of scalar.args) if (arg.hasLookup) holders.add(arg);
+  }
   return [...found];
 }
 

@@ -10,17 +10,17 @@ export interface Equality {
 
 export function equalitiesOf(conditions: readonly Scalar[]): { equalities: Equality[]; others: Scalar[] } {
   const equalityOf = new Map<Scalar, Equality>();
+  const equalityWith = (side: Scalar) => equalityOf.get(side) ?? { members: [side], strict: !side.type.nullable };
   const others: Scalar[] = [];
   for (const condition of conditions) {
     if (!isEquality(condition)) {
       others.push(condition);
       continue;
     }
-    const parts = condition.args.map(
-      (side) => equalityOf.get(side) ?? { members: [side], strict: !side.type.nullable },
-    );
-    const members = [...new Set(parts.flatMap((part) => part.members))];
-    const merged = { members, strict: isCall(condition, 'equal') || parts.some((part) => part.strict) };
+    const left = equalityWith(condition.args[0]);
+    const right = condition.args[1] === condition.args[0] ? left : equalityWith(condition.args[1]);
+    const members = left === right ? left.members : left.members.concat(right.members);
+    const merged = { members, strict: left.strict || right.strict || isCall(condition, 'equal') };
     for (const member of members) equalityOf.set(member, merged);
   }
   return { equalities: [...new Set(equalityOf.values())], others };

@@ -68,7 +68,7 @@ export const UNIT: Join = { atoms: [], conditions: [] };
 
 /** A branch that has just this element. */
 export function singleton(head: NormalForm): Branch {
-  return { ...UNIT, head, order: [], strictOrder: true };
+  return { atoms: [], conditions: [], head, order: [], strictOrder: true };
 }
 
 export function restricted<T extends Join>(join: T, conditions: readonly Scalar[]): T {

@@ -16,6 +16,8 @@ export interface TableNode {
   /** These are indexed by column id, so there are gaps once the table has evolved. */
   readonly columns: readonly Type[];
   readonly table: TableSchema;
+  /** The ids of the key's columns, or null if it has none. */
+  readonly key: readonly number[] | null;
 }
 
 interface Fed {
@@ -207,7 +209,8 @@ export function tableNode(table: TableSchema): TableNode {
   if (node?.table.id !== table.id) {
     const columns: Type[] = [];
     for (const { id, type } of table.columns) columns[id] = type;
-    node = { kind: 'table', id: nextId(), columns, table };
+    const key = table.key.length > 0 ? table.key.map((i) => table.columns[i].id) : null;
+    node = { kind: 'table', id: nextId(), columns, table, key };
     tableNodes.set(table.columns, node);
   }
   return node;
@@ -218,7 +221,7 @@ export function keyOf(node: Node): readonly number[] | null {
   if (node.kind === 'window') return null;
   if (node.kind === 'range') return [...node.columns.keys()];
   if (node.kind !== 'table') return Array.from({ length: heldCount(node) }, (_, i) => i);
-  return node.table.key.length > 0 ? node.table.key.map((i) => node.table.columns[i].id) : null;
+  return node.key;
 }
 
 interface Traits {
@@ -280,8 +283,9 @@ export const ACCUMULATES: Record<MeasureKind, 'count' | 'sum' | 'entries'> = {
 };
 
 export function scalarsOf(join: Join | Block): Scalar[] {
-  const sources = join.atoms.flatMap((atom) => (atom.kind === 'scan' ? [] : [atom.source]));
-  return [...sources, ...join.conditions, ...('outputs' in join ? join.outputs : [])];
+  const sources: Scalar[] = [];
+  for (const atom of join.atoms) if (atom.kind !== 'scan') sources.push(atom.source);
+  return sources.concat(join.conditions, 'outputs' in join ? join.outputs : []);
 }
 
 export function variablesOf(join: Join): Set<Variable> {
@@ -291,5 +295,7 @@ export function variablesOf(join: Join): Set<Variable> {
 /** The variables of enclosing queries that a block uses. */
 export function outerVariablesOf(join: Join | Block): Set<Variable> {
   const own = variablesOf(join);
-  return new Set(scalarsOf(join).flatMap((scalar) => scalar.variables.filter((variable) => !own.has(variable))));
+  const outer = new Set<Variable>();
+  for (const { variables } of scalarsOf(join)) for (const it of variables) if (!own.has(it)) outer.add(it);
+  return outer;
 }

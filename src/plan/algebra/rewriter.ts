@@ -24,20 +24,22 @@ export class Rewriter {
   }
 
   scalars(scalars: readonly Scalar[]): Scalar[] {
-    return scalars.map((scalar) => this.scalar(scalar));
+    return scalars.map(this.scalar, this);
   }
 
   join({ atoms, conditions }: Join): Join {
-    return { atoms: atoms.map((atom) => this.atom(atom)), conditions: conjuncts(this.scalars(conditions)) };
+    return { atoms: atoms.map(this.atom, this), conditions: conjuncts(this.scalars(conditions)) };
   }
 
   block(block: Block): Block {
-    return { ...this.join(block), outputs: this.scalars(block.outputs) };
+    const { atoms, conditions } = this.join(block);
+    return { atoms, conditions, outputs: this.scalars(block.outputs) };
   }
 
   branch(branch: Branch): Branch {
     const order = branch.order.map((key) => ({ ...key, value: this.form(key.value) }));
-    return { ...this.join(branch), head: this.form(branch.head), order, strictOrder: branch.strictOrder };
+    const { atoms, conditions } = this.join(branch);
+    return { atoms, conditions, head: this.form(branch.head), order, strictOrder: branch.strictOrder };
   }
 
   form(form: NormalForm): NormalForm {
@@ -47,7 +49,7 @@ export class Rewriter {
     const present = this.scalar(form.present);
     const result: NormalForm =
       form.op === 'struct'
-        ? { ...form, present, fields: form.fields.map((field) => this.form(field)) }
+        ? { ...form, present, fields: form.fields.map(this.form, this) }
         : { ...collection(form.branches.map((branch) => this.branch(branch))), present };
     this.done.set(form, result);
     return result;
@@ -64,8 +66,15 @@ export class Rewriter {
       if (variable === scalar.variable) return scalar;
       return scalar.op === 'variable' ? boundTo(variable, scalar.type) : positionOf(variable);
     }
-    const args = this.scalars(scalar.args);
-    return args.every((arg, i) => arg === scalar.args[i]) ? scalar : withArguments(scalar, args);
+    const { args } = scalar;
+    let changed: Scalar[] | undefined;
+    for (let i = 0; i < args.length; i++) {
+      const arg = this.scalar(args[i]);
+      if (arg === args[i]) continue;
+      changed ??= args.slice();
+      changed[i] = arg;
+    }
+    return changed ? withArguments(scalar, changed) : scalar;
   }
 }
 
@@ -75,7 +84,7 @@ export function substitution(replacements: ReadonlyMap<Scalar, Scalar>): Rewrite
 
 export function renaming(names: ReadonlyMap<Variable, Variable>): Rewriter {
   return new Rewriter(
-    () => undefined,
+    (scalar) => (scalar.variables.length === 0 ? scalar : undefined),
     (variable) => names.get(variable) ?? variable,
   );
 }

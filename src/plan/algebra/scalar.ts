@@ -222,15 +222,17 @@ export function isCall(scalar: Scalar, ...primitives: PrimitiveName[]): boolean 
   return scalar.op === 'call' && primitives.includes(scalar.primitive);
 }
 
-export const isEquality = (scalar: Scalar): boolean => isCall(scalar, 'same', 'equal');
+export function isEquality(scalar: Scalar): boolean {
+  return scalar.op === 'call' && (scalar.primitive === 'same' || scalar.primitive === 'equal');
+}
 
 /** Folds constants and simplifies where it can. `type` is the result's type when no argument is null. */
 export function call(primitive: PrimitiveName, args: readonly Scalar[], type: Type): Scalar {
   const simpler = evaluated(primitive, args, type) ?? simplified(primitive, args, type);
   if (simpler) return simpler;
-  let mayBeNull = type.nullable || args.some((arg) => arg.type.nullable);
-  if (isNullAware(primitive))
-    mayBeNull = CHOOSES_AN_OPERAND.includes(primitive) && args.every((arg) => arg.type.nullable);
+  const mayBeNull = isNullAware(primitive)
+    ? CHOOSES_AN_OPERAND.includes(primitive) && args.every((arg) => arg.type.nullable)
+    : type.nullable || args.some((arg) => arg.type.nullable);
   return intern({ op: 'call', primitive }, primitive, nullable(type, mayBeNull), args);
 }
 
@@ -318,7 +320,7 @@ export function withArguments(scalar: Scalar, args: readonly Scalar[]): Scalar {
 /** Every scalar under `roots`, once each. */
 export function subterms(roots: Iterable<Scalar>): Set<Scalar> {
   const seen = new Set(roots);
-  for (const scalar of seen) for (const arg of scalar.args) seen.add(arg);
+  for (const { args } of seen) for (let i = 0; i < args.length; i++) seen.add(args[i]);
   return seen;
 }
 
@@ -329,7 +331,7 @@ export function operandsOf(primitive: 'and' | 'or', roots: readonly Scalar[]): S
   const visit = (scalar: Scalar): void => {
     if (seen.has(scalar)) return;
     seen.add(scalar);
-    if (isCall(scalar, primitive)) scalar.args.forEach(visit);
+    if (scalar.op === 'call' && scalar.primitive === primitive) scalar.args.forEach(visit);
     else if (!isConstant(scalar, primitive === 'and')) operands.push(scalar);
   };
   roots.forEach(visit);
@@ -339,10 +341,13 @@ export function operandsOf(primitive: 'and' | 'or', roots: readonly Scalar[]): S
 /** Conditions that together say the same, with `and` and `not (… or …)` taken apart. */
 export function conjuncts(conditions: readonly Scalar[]): Scalar[] {
   const parts = operandsOf('and', conditions);
-  const isNegated = (part: Scalar) => isCall(part, 'not') && isCall(part.args[0], 'or', 'not');
   if (!parts.some(isNegated)) return parts;
   const opened = (inner: Scalar) => (isCall(inner, 'or') ? operandsOf('or', [inner]).map(not) : inner.args);
   return conjuncts(parts.flatMap((part) => (isNegated(part) ? opened(part.args[0]) : [part])));
+}
+
+function isNegated(part: Scalar): boolean {
+  return part.op === 'call' && part.primitive === 'not' && isCall(part.args[0], 'or', 'not');
 }
 
 export function neverHolds(conditions: readonly Scalar[]): boolean {
@@ -351,7 +356,7 @@ export function neverHolds(conditions: readonly Scalar[]): boolean {
 
 /** Whether the scalar uses no variable but those given. */
 export function within(scalar: Scalar, variables: ReadonlySet<Variable>): boolean {
-  return scalar.variables.every((variable) => variables.has(variable));
+  return scalar.variables.every(variables.has, variables);
 }
 
 /** Whether the scalar uses that variable, and no other. */

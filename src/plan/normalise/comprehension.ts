@@ -3,7 +3,7 @@ import { mightNotEnd } from '../../core/typed/finite.ts';
 import { freeVariables, readsTables } from '../../core/typed/traverse.ts';
 import type { CollectionType } from '../../core/typed/type.ts';
 import { product } from '../algebra/dependencies.ts';
-import { asCollection, type Branch, collection, isScalar, type NormalForm, restricted, UNIT } from '../algebra/form.ts';
+import { asCollection, type Branch, collection, isScalar, type NormalForm, restricted } from '../algebra/form.ts';
 import { freshCopy } from '../algebra/rewriter.ts';
 import { conjuncts, neverHolds, type Scalar } from '../algebra/scalar.ts';
 import { numberCopies } from './grouping.ts';
@@ -37,9 +37,9 @@ export function normaliseComprehension(expr: Comprehension, start: Frame): Norma
   const isList = expr.type.kind === 'list';
   // Each condition is applied as soon as its variables are bound, those without subqueries first: the subqueries
   // that follow are then computed for fewer outer rows, and a branch that cannot have rows is dropped at once.
-  const place = (condition: Expr) => variables.findLastIndex((variable) => freeVariables(condition).includes(variable));
+  const places = conditions.map(freeVariables).map((free) => variables.findLastIndex((it) => free.includes(it)));
   const applyConditions = (prefixes: Prefix[], at: number): Prefix[] => {
-    const due = conditions.filter((condition) => place(condition) === at);
+    const due = conditions.filter((_, i) => places[i] === at);
     const ordered = [...due.filter((condition) => !readsTables(condition)), ...due.filter(readsTables)];
     return ordered.reduce(
       (open, condition) => open.flatMap((prefix) => filtered(prefix, condition, start, mightNotEnd(expr))),
@@ -47,7 +47,7 @@ export function normaliseComprehension(expr: Comprehension, start: Frame): Norma
     );
   };
 
-  let prefixes = applyConditions([{ ...UNIT, frame: start, order: [], strictOrder: true }], -1);
+  let prefixes = applyConditions([{ atoms: [], conditions: [], frame: start, order: [], strictOrder: true }], -1);
   for (const [at, { variable, source }] of generators.entries()) {
     const needsStrictOrder = isList && at < generators.length - 1;
     prefixes = rules.inTurn('prefixes', prefixes, { source, needsStrictOrder, start, bound: variables.slice(0, at) });
@@ -60,10 +60,10 @@ export function normaliseComprehension(expr: Comprehension, start: Frame): Norma
     prefixes = applyConditions(joined, at);
   }
   return collection(
-    prefixes.map(
-      ({ frame, ...prefix }) =>
-        rules.inTurn('branch', { ...prefix, head: normalise(expr.head, frame) }, start.site.planner, false) as Branch,
-    ),
+    prefixes.map(({ atoms, conditions, order, strictOrder, frame }) => {
+      const branch = { atoms, conditions, head: normalise(expr.head, frame), order, strictOrder };
+      return rules.inTurn('branch', branch, start.site.planner, false) as Branch;
+    }),
   );
 }
 
@@ -83,7 +83,8 @@ export function branchesOf(source: Expr, frame: Frame, needsStrictOrder: boolean
 function extended(prefix: Prefix, variable: Variable, branch: Branch, isList: boolean, start: Frame): Prefix {
   const join = restricted(product(prefix, branch), []);
   return {
-    ...join,
+    atoms: join.atoms,
+    conditions: join.conditions,
     frame: prefix.frame.bind(variable, branch.head, start.site.inside(join)),
     order: isList ? [...prefix.order, ...branch.order] : [],
     strictOrder: branch.strictOrder,

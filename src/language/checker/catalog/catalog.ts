@@ -128,7 +128,7 @@ export function viewWords({ traceable, test }: Pick<ViewSchema, 'traceable' | 't
 }
 
 export function viewSchema(view: ViewDefinition, definition: Expr): ViewSchema {
-  return { ...viewHeading(view), definition };
+  return Object.assign(viewHeading(view), { definition });
 }
 
 export function viewHeading({ name, traceable, test }: ViewDefinition): Omit<ViewSchema, 'definition'> {

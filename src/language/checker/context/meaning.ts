@@ -93,7 +93,17 @@ export function withGrouped(scope: Scope, name: string, meaning: Meaning | typeo
 }
 
 export function functionValue(code: Closure | Builtin, span: Span): FunctionValue {
-  return { kind: 'function', code, args: [], span };
+  // Copies that fill in a field are much slower to make if they have to add it.
+  return {
+    kind: 'function',
+    code,
+    args: [],
+    span,
+    namedIn: undefined,
+    namedBy: undefined,
+    binding: undefined,
+    habit: undefined,
+  };
 }
 
 export function missingArguments({ code, args }: FunctionValue): number {

@@ -85,7 +85,7 @@ class Bindings {
     const written = checkArgument(this.checker, source, this.scope);
     const collection = new Operation(this.checker, 'a generator', source.span).attempt((it) => it.collection(written));
     const loop = generator(pattern.kind === 'name' ? pattern.name.text : 'item', orEmpty(collection));
-    this.qualifiers.push({ ...loop, written: this.checker.written(source) });
+    this.qualifiers.push(Object.assign(loop, { written: this.checker.written(source) }));
     const { qualifiers, generators } = this;
     if (generators.push(span) === 2 && this.scope.globals) {
       this.checker.observations?.joins.set(generators[0], { qualifiers, generators });
@@ -111,7 +111,7 @@ class Bindings {
     const row = struct([...collected.values()]);
     const pairs = comprehension(this.qualifiers, struct([key, row]));
     const groups = generator('group', withinLimits(grouped(pairs, key.type, row.type)));
-    this.qualifiers = [{ ...groups, keyNames: [...keyNames.keys()] }];
+    this.qualifiers = [Object.assign(groups, { keyNames: [...keyNames.keys()] })];
     this.generators = [span];
 
     const [groupKey, rows] = [field(groups.variable, 0), orEmpty(field(groups.variable, 1))];

@@ -142,7 +142,7 @@ export class Run {
   }
 
   emit(action: Action, span: Span): void {
-    this.statements.push({ ...action, span, declarations: this.catalog.declarations });
+    this.statements.push({ span, declarations: this.catalog.declarations, ...action });
   }
 
   /**

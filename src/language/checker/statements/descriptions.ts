@@ -40,8 +40,10 @@ export function recordDescriptions(run: Run, statement: Statement, schema = MAIN
 }
 
 function textsOf({ span }: Statement, columns: Iterable<readonly [string, string | undefined]>): Texts {
-  const all = [[null, descriptionAbove(span)] as const, ...columns];
-  return PersistentMap(all.flatMap(([column, text]): [string | null, string][] => (text ? [[column, text]] : [])));
+  const own = descriptionAbove(span);
+  let texts = own ? NO_TEXTS.set(null, own) : NO_TEXTS;
+  for (const [column, text] of columns) if (text) texts = texts.set(column, text);
+  return texts;
 }
 
 function describe(run: Run, name: string, texts: Texts): void {

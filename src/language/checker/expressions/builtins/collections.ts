@@ -75,7 +75,7 @@ function slice(primitive: 'take' | 'skip'): Implementation {
   return (it, countArg, arg) => {
     const [count, xs] = [it.int(countArg), it.collection(arg)];
     const written = it.checker.written({ span: it.checker.callPath.at(-1) ?? it.span });
-    return { ...call(primitive, list(xs.type.element), count, xs), written };
+    return Object.assign(call(primitive, list(xs.type.element), count, xs), { written });
   };
 }
 
