@@ -9,6 +9,7 @@ import {
   restOfBlockStatement,
   restOfStatement,
 } from '../src/language/syntax/boundaries.ts';
+import type { EarlierViews } from '../src/language/syntax/earlier-views.ts';
 import { sqlStatement } from '../src/language/syntax/mistakes/sql.ts';
 import { missingSemicolon } from '../src/language/syntax/mistakes/structure.ts';
 import { unexpected } from '../src/language/syntax/mistakes/unexpected.ts';
@@ -22,14 +23,14 @@ const STATEMENT_STARTS = [t.AtomStart, t.Prefix, t.Let, t.If, t.Lambda];
 /** The whole grammar, with its three start rules. None throws. */
 export class Grammar extends StatementGrammar {
   /** `script := (statement ";"*)*`. The last `;` may be left out. */
-  readonly script = this.RULE('script', () => {
+  readonly script = this.RULE('script', (earlier?: EarlierViews) => {
     const statements: Statement[] = [];
     this.MANY(() => this.CONSUME(t.Semicolon));
     this.repeat(
       1,
       () => !this.at(EOF) && !this.hasGivenUp(),
       () => {
-        statements.push(this.statementOrError());
+        statements.push(this.statementOrError(earlier));
         this.MANY2(() => this.CONSUME2(t.Semicolon));
       },
     );
@@ -63,7 +64,12 @@ export class Grammar extends StatementGrammar {
     this.performSelfAnalysis();
   }
 
-  private statementOrError(): Statement {
+  private statementOrError(earlier?: EarlierViews): Statement {
+    const known = earlier?.find(this);
+    if (known) {
+      this.skip(known.tokenCount);
+      return known.view;
+    }
     const first = this.LA(1);
     this.statementStart = first;
     this.declares = null;
@@ -71,7 +77,9 @@ export class Grammar extends StatementGrammar {
     const mayHaveBlock = this.at(t.BlockWord, this.at(t.Remote) ? 2 : 1) && !isPlainlyName(this);
     const restOf = mayHaveBlock ? restOfBlockStatement : restOfStatement;
     const statement = this.recovering(this.endedStatement, () => restOf(this));
-    const rest = statement && this.diagnostics.length === mistakesBefore ? 0 : restAfterFalseEnd(this);
+    const isSound = statement && this.diagnostics.length === mistakesBefore;
+    if (isSound) earlier?.add(this, statement);
+    const rest = isSound ? 0 : restAfterFalseEnd(this);
     if (statement && rest === 0) return statement;
     this.skip(rest);
     return { kind: 'error', declares: this.declares, span: this.spanFrom(first) };

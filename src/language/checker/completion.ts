@@ -66,7 +66,9 @@ export async function completionsFor(
   // The parameters of a function get their types from the views that call it, so none of those may be skipped.
   const isInLet =
     !!host.memory &&
-    parseScript(file).script.statements.some((it) => it.kind === 'let' && it.span.start <= hole && hole < it.span.end);
+    (host.parse ?? parseScript)(file).script.statements.some(
+      (it) => it.kind === 'let' && it.span.start <= hole && hole < it.span.end,
+    );
   const select: CheckHost['select'] = (script) => withLatest(script, script.findIndex(hasHole));
   await checkRun(
     [root],

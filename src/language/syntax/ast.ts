@@ -230,6 +230,8 @@ export type Statement = {
       readonly test?: 'reporting' | 'blocking';
       /** The free names of its value. Set if the words are known to be sound: `value` is then parsed when it is read. */
       readonly mentions?: readonly KnownMention[];
+      /** The same words in an earlier version of the script, from which `value` is copied when it is read. */
+      readonly original?: Statement;
     }
   | { readonly kind: 'history'; readonly name: Name; readonly of: Name }
   | { readonly kind: 'drop'; readonly name: Name }

@@ -10,7 +10,7 @@ const DEEPEST_INDENT = 200;
 const LONGEST_COMPREHENSION = 2000;
 
 /** The blanks before a token that is the first of its line. */
-function indentOf(text: string, { startOffset }: IToken): number | undefined {
+export function indentOf(text: string, { startOffset }: IToken): number | undefined {
   for (let indent = 0; indent < DEEPEST_INDENT; indent++) {
     const before = text[startOffset - indent - 1] ?? '\n';
     if (before === '\n' || before === '\r') return indent;

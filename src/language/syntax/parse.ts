@@ -4,16 +4,26 @@ import * as t from '../../../grammar/tokens.ts';
 import type { Diagnostic, SourceFile, Span } from '../../core/diagnostics/diagnostic.ts';
 import type { Expression, Script, Statement, Step } from './ast.ts';
 import { startsStep } from './boundaries.ts';
+import type { EarlierViews } from './earlier-views.ts';
 import { MAX_MISTAKES } from './limits.ts';
 import { tooManyMistakes } from './mistakes/structure.ts';
 import { withoutPasswords } from './passwords.ts';
-import { scan } from './scan.ts';
+import { type Scan, scan } from './scan.ts';
 import { textOf } from './source-text.ts';
 import { hasTrait } from './traits.ts';
 
 /** What cannot be read is reported, and stands in the tree as an `error` node. */
 export function parseScript(file: SourceFile): { script: Script; diagnostics: Diagnostic[] } {
-  const { result, diagnostics } = parse(file, (grammar) => grammar.script());
+  return parseVersion(file, undefined);
+}
+
+/** Gives what `parseScript` does, but takes the views that it can from `earlier`, and leaves the others there. */
+export function parseVersion(file: SourceFile, earlier: EarlierViews | undefined): ReturnType<typeof parseScript> {
+  const { result, diagnostics } = parse(file, (grammar, { reliesOnBinding }) => {
+    const statements = grammar.script(earlier);
+    earlier?.endVersion(!reliesOnBinding());
+    return statements;
+  });
   return { script: { statements: result ?? [] }, diagnostics };
 }
 
@@ -63,14 +73,16 @@ function grammarFor(tokens: readonly IToken[], areSteps: boolean): Grammar {
 
 function parse<T>(
   file: SourceFile,
-  rule: (grammar: Grammar) => T,
+  rule: (grammar: Grammar, scanned: Scan) => T,
   areSteps = false,
 ): { result?: T; diagnostics: Diagnostic[] } {
   const scanned = scan(file);
   const { tokens, diagnostics } = scanned;
   const grammar = grammarFor(tokens, areSteps);
   const result =
-    tokens.length === 0 && diagnostics.length > 0 ? undefined : grammar.read(file, scanned, () => rule(grammar));
+    tokens.length === 0 && diagnostics.length > 0
+      ? undefined
+      : grammar.read(file, scanned, () => rule(grammar, scanned));
   diagnostics.sort((one, other) => one.span.start - other.span.start);
   if (diagnostics.length > MAX_MISTAKES) {
     diagnostics.splice(MAX_MISTAKES, Infinity, tooManyMistakes(diagnostics[MAX_MISTAKES].span));

@@ -10,6 +10,8 @@ export interface Scan extends Tokens {
   readonly diagnostics: Diagnostic[];
   /** Whether the script binds this name somewhere, in which case it is not a word of another language. */
   readonly binds: (name: string) => boolean;
+  /** Whether `binds` has said so of any name yet. */
+  readonly reliesOnBinding: () => boolean;
 }
 
 /** The tokens and comments of a file, and the mistakes that show without parsing. A refused file has no tokens. */
@@ -20,8 +22,10 @@ export function scan(file: SourceFile): Scan {
   if (last?.tokenType === t.Overflow) return refused(tooManyTokens(file, last));
 
   let bound: Set<string> | undefined;
+  let isRelied = false;
   const binds = (name: string) => {
     bound ??= boundNames(tokens);
+    isRelied ||= bound.has(name);
     return bound.has(name);
   };
   const diagnostics: Diagnostic[] = [];
@@ -36,7 +40,7 @@ export function scan(file: SourceFile): Scan {
     if (isShebang(file, comment)) retype(comment, t.Comment);
     else diagnostics.push(foreignComment(file, comment.startOffset));
   }
-  return { tokens, comments, diagnostics, binds };
+  return { tokens, comments, diagnostics, binds, reliesOnBinding: () => isRelied };
 }
 
 export function isUnclosed(token: IToken): boolean {
@@ -44,7 +48,7 @@ export function isUnclosed(token: IToken): boolean {
 }
 
 function refused(reason: Diagnostic): Scan {
-  return { tokens: [], comments: [], diagnostics: [reason], binds: () => false };
+  return { tokens: [], comments: [], diagnostics: [reason], binds: () => false, reliesOnBinding: () => false };
 }
 
 function isShebang(file: SourceFile, comment: IToken): boolean {

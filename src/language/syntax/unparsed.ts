@@ -6,7 +6,7 @@ import type { Expression, KnownMention, Name, PlacedName, Statement } from './as
 import { type Mention, mentionsIn } from './mentions.ts';
 import { parsePart, parseScript } from './parse.ts';
 
-const withValue = getterNamed('value');
+export const withValue = getterNamed('value');
 
 export type ViewStatement = Extract<Statement, { kind: 'view' }>;
 

@@ -1,4 +1,4 @@
-import type { Diagnostic } from '../../core/diagnostics/diagnostic.ts';
+import type { Diagnostic, SourceFile } from '../../core/diagnostics/diagnostic.ts';
 import { UNKNOWN } from '../../core/typed/type.ts';
 import { memoized } from '../../core/values/memoized.ts';
 import { isDatabase } from '../../io/location.ts';
@@ -7,13 +7,13 @@ import type { Sampler } from '../../io/readers/sampler.ts';
 import { Observations, type Occurrence } from '../../language/checker/context/observations.ts';
 import { type CheckedRun, type CheckHost, checkRun, EMPTY_CATALOG } from '../../language/checker/script.ts';
 import { joinWarnings } from '../../language/checker/unjoined.ts';
-import { parseScript } from '../../language/syntax/parse.ts';
+import { parseVersion } from '../../language/syntax/parse.ts';
 import { LONGEST_SCRIPT, type Script, scriptOf, TOO_LONG } from './scripts.ts';
 import type { Sources } from './sources.ts';
 
 type Pace = Pick<CheckHost, 'memory' | 'pause'>;
 
-const parsed = memoized(parseScript);
+const parsed = memoized((file: SourceFile) => parseVersion(file, scriptOf({ file }).earlier));
 
 /** One check of a project or a script, and of all that it includes. */
 export class Analysis {

@@ -9,6 +9,7 @@ import type { SourceFile, Span } from '../../core/diagnostics/diagnostic.ts';
 import { Failure } from '../../core/values/failure.ts';
 import { orNull } from '../../io/errors.ts';
 import type { ScriptFile } from '../../language/checker/script.ts';
+import { EarlierViews } from '../../language/syntax/earlier-views.ts';
 import { includedScript } from '../../warehouse/script-files.ts';
 import { PROJECT_FILE } from '../../warehouse/script-folders.ts';
 
@@ -32,6 +33,8 @@ export class Script implements ScriptFile {
     readonly project?: string,
     /** Why a folder's `iql.json`, or some of its scripts, could not be read. */
     readonly failures: readonly Failure[] = [],
+    /** Shared by all versions of the script. */
+    readonly earlier = new EarlierViews(),
   ) {
     this.path = pathOf(uri);
     this.name = this.path ?? uri;
@@ -59,7 +62,7 @@ export class Script implements ScriptFile {
   }
 
   withText(text: string): Script {
-    return new Script(this.uri, text, this.folder, this.identity);
+    return new Script(this.uri, text, this.folder, this.identity, undefined, undefined, [], this.earlier);
   }
 
   positionAt(offset: number): Position {

@@ -46,8 +46,9 @@ interface Misuse {
 }
 
 /** The errors in a statement, in the order of the text. */
-export const misusedGroupValues = memoized((statement: Statement): readonly Diagnostic[] => {
+export const misusedGroupValues: (statement: Statement) => readonly Diagnostic[] = memoized((statement: Statement) => {
   if (statement.kind === 'view' && statement.mentions) return [];
+  if (statement.kind === 'view' && statement.original && misusedGroupValues(statement.original).length === 0) return [];
   return misusesIn(statement).map(({ diagnostic }) => diagnostic);
 });
 
@@ -63,7 +64,7 @@ export function withGroupValuesSpelledOut(script: string): string {
 
 function misusesIn(statement: Statement): Misuse[] {
   if (!textOf(statement.span).includes('group')) return [];
-  const places = outermostComprehensions(statement).map(
+  const places = outermostComprehensions(statement.kind === 'view' ? statement.value : statement).map(
     (expression): Place => ({ expression, names: PersistentMap() }),
   );
   const misuses: Misuse[] = [];

@@ -1,6 +1,7 @@
 import type { Span } from '../../../core/diagnostics/diagnostic.ts';
 import { readsOf } from '../../pathways/shapes.ts';
 import type { Name, Statement } from '../../syntax/ast.ts';
+import { withValue } from '../../syntax/unparsed.ts';
 import { type LetDefinition, newGlobals, SYSTEM, viewSchema, withView } from '../catalog/catalog.ts';
 import { evolutionsSince } from '../catalog/evolutions.ts';
 import { MAIN } from '../catalog/schemas.ts';
@@ -57,11 +58,10 @@ export function defineView(run: Run, statement: Extract<Statement, { kind: 'view
     return;
   }
 
-  const { value } = statement;
   const globals = newGlobals(names, name.text);
   const subject = test ? 'a test' : 'a view';
   const check = () => {
-    const checked = checkView(run.checker, { value, test }, topScope(globals));
+    const checked = checkView(run.checker, statement, topScope(globals));
     refuseTrace(run.checker, globals, subject);
     return checked;
   };
@@ -86,11 +86,10 @@ export function defineView(run: Run, statement: Extract<Statement, { kind: 'view
   if (!isNew && refuseCycle(run, name, reads)) return;
   refuseFailedViews(run, globals);
 
-  const view = {
+  const parts = {
     name: name.text,
     declared: name,
     statement: span,
-    value,
     globals,
     reads,
     epoch,
@@ -98,6 +97,7 @@ export function defineView(run: Run, statement: Extract<Statement, { kind: 'view
     traceable,
     test,
   };
+  const view = withValue(parts, () => statement.value);
   tellIfOlder(reads);
   if (old && !old.failure && run.keepsUnchanged && sameDefinition(old, view)) {
     run.emit({ kind: 'unchanged', names: [name.text] }, span);
