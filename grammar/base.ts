@@ -51,6 +51,18 @@ export abstract class BaseGrammar extends EmbeddedActionsParser implements Curso
     this.withSchemas = withSchemas;
   }
 
+  /** Records the grammar. That adds and deletes 90 methods, after which V8 keeps the parser as a slow hash table. */
+  protected analyse(): void {
+    this.performSelfAnalysis();
+    // V8 gives an object a fast layout again once it has served as a prototype.
+    Object.create(this).at(EOF);
+  }
+
+  /** Runs a phase of Chevrotain's analysis. One would fix the layout early, and V8 would redo that for each method. */
+  protected TRACE_INIT(phase: string, work: () => unknown): unknown {
+    return phase === 'toFastProps' ? undefined : work();
+  }
+
   /** Runs `rule` on a file, adding to the diagnostics of its scan. */
   read<T>(file: SourceFile, { tokens, diagnostics, binds }: Scan, rule: () => T): T {
     this.input = tokens;

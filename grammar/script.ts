@@ -61,7 +61,7 @@ export class Grammar extends StatementGrammar {
 
   constructor(options: GrammarOptions) {
     super(options);
-    this.performSelfAnalysis();
+    this.analyse();
   }
 
   private statementOrError(earlier?: EarlierViews): Statement {
