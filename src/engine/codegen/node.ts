@@ -1,3 +1,4 @@
+import { readByBlocks } from '../../plan/algebra/dependencies.ts';
 import type { Block, DerivedNode, Node } from '../../plan/algebra/node.ts';
 import type { Maintenance, OrderedTrigger } from '../../plan/maintain/maintenance.ts';
 import { hasChoice } from '../../plan/maintain/reorder.ts';
@@ -43,6 +44,10 @@ export function compileNode(
     const whole = loads.flatMap((load) => scannedWhole(load) ?? []);
     if (batch && whole.length > 0)
       body.line(`${batch}.reserve(${whole.map((it) => `${program.relation(it)}.size`).join(' + ')});`);
+    for (const load of (isLarge && bulk?.loadsOf?.(program, node, (name) => parts[name])) || []) {
+      const sizes = readByBlocks(node.blocks).map((input) => `${program.relation(input)}.end`);
+      body.line(`${load}.expected = Math.max(${sizes});`);
+    }
     const writeLoad = (load: Maintenance['loads'][number]) =>
       onlyGrows && onlyCounts(load) ? writeTotal : writeOutermost;
     for (const load of loads) body.block('', (inner) => writeLoad(load)(inner, load.steps, '1', into(load, bulk)));

@@ -1,3 +1,4 @@
+import { mix, numberBits } from '../../core/values/hash.ts';
 import { tick } from '../../core/values/limits.ts';
 import { type CellKind, Column } from './column.ts';
 import type { Forest } from './forest.ts';
@@ -17,7 +18,7 @@ export class Batch {
   readonly groups = new Numbers();
   readonly weights = new Numbers();
   readonly columns: readonly Column[];
-  private readonly keys: readonly Numbers[];
+  protected readonly keys: readonly Numbers[];
   private readonly descending: readonly boolean[];
 
   constructor(unit: Unit, kinds: readonly CellKind[], descending: readonly boolean[]) {
@@ -129,9 +130,9 @@ export class Batch {
     countUp(order);
   }
 
-  private areEqual(a: number, b: number): boolean {
+  protected areEqual(a: number, b: number): boolean {
     const { keys } = this;
-    for (let i = keys.length - 1; i >= 0; i--) if (keys[i].data[a] !== keys[i].data[b]) return false;
+    for (let i = keys.length - 1; i >= 0; i--) if (keys[i].flat[a] !== keys[i].flat[b]) return false;
     return true;
   }
 
@@ -140,16 +141,62 @@ export class Batch {
   }
 }
 
-/** A join may give far more rows than its forest has distinct entries, so no more than this many wait. Tests lower it. */
-export const LOAD_LIMITS = { waiting: 2 ** 21 };
+/** So many entries wait at most for a forest, and from so many on the equal ones may be merged. Tests lower both. */
+export const LOAD_LIMITS = { waiting: 2 ** 21, unmerged: 2 ** 16 };
 
-/** The entries of a forest's first load. */
-export class ForestLoad extends Batch {
+/** The entries of a first load. A join may give far more rows than there are distinct entries, so equal ones become one. */
+export class LoadBatch extends Batch {
   override givesCodes = true;
+  /** Up to this many entries are likely to differ, as those of the rows of one input are. */
+  expected = LOAD_LIMITS.waiting;
+  /** The positions of the distinct entries, by their hashes. */
+  private slots = new Int32Array(0);
 
+  override makeRoom(count: number): void {
+    if (this.size + count <= this.groups.length) return;
+    if (this.size >= Math.max(LOAD_LIMITS.unmerged, this.expected)) {
+      this.mergeEquals();
+      this.expected = Math.max(this.expected, Math.min(4 * this.size, LOAD_LIMITS.waiting));
+    }
+    this.reserve(Math.max(count, this.size, ROOM_AT_REST));
+  }
+
+  override clear(): void {
+    super.clear();
+    this.expected = LOAD_LIMITS.waiting;
+    this.slots = new Int32Array(0);
+  }
+
+  private mergeEquals(): void {
+    const { groups, weights, columns, keys, size } = this;
+    const shift = Math.clz32(size) - 1;
+    if (this.slots.length !== 2 ** (32 - shift)) this.slots = new Int32Array(2 ** (32 - shift));
+    const slots = this.slots.fill(-1);
+    this.size = 0;
+    for (let at = 0; at < size; at++) {
+      let hash = 0;
+      for (let i = 0; i < keys.length; i++) hash = mix(hash, numberBits(keys[i].flat[at]));
+      let slot = hash >>> shift;
+      while (slots[slot] >= 0 && !this.areEqual(slots[slot], at)) slot = (slot + 1) & (slots.length - 1);
+      const earlier = slots[slot];
+      if (earlier >= 0) {
+        weights.put(earlier, weights.at(earlier) + weights.at(at));
+        for (let i = 0; i < columns.length; i++) columns[i].vacate(at);
+      } else {
+        slots[slot] = this.size;
+        for (let i = 0; i < columns.length; i++) columns[i].swap(this.size, at);
+        groups.put(this.size, groups.at(at));
+        weights.put(this.size++, weights.at(at));
+      }
+    }
+  }
+}
+
+/** Unlike a top, which builds each group only once, a forest can take its entries in several goes. */
+export class ForestLoad extends LoadBatch {
   constructor(
     unit: Unit,
-    private readonly forest: Forest,
+    readonly forest: Forest,
     descending: readonly boolean[],
   ) {
     super(unit, forest.arena.kinds, descending);
@@ -162,34 +209,6 @@ export class ForestLoad extends Batch {
 
   flush(): void {
     this.applyTo(this.forest);
-  }
-}
-
-/** The entries of a top, which builds each group only once. So where too many wait, the equal ones become one. */
-export class TopLoad extends Batch {
-  override givesCodes = true;
-  /** The size of the largest input, if that is known. Up to there, entries are likely to differ. */
-  expected = 0;
-
-  override makeRoom(count: number): void {
-    if (this.size + count <= this.groups.length) return;
-    if (this.size >= Math.max(LOAD_LIMITS.waiting, this.expected)) this.mergeEquals();
-    this.reserve(Math.max(count, this.size, ROOM_AT_REST));
-  }
-
-  private mergeEquals(): void {
-    const { groups, weights, columns, size } = this;
-    // Of equal entries, this leaves only one with a weight.
-    this.sorted();
-    this.size = 0;
-    for (let at = 0; at < size; at++) {
-      if (weights.at(at) === 0) for (const column of columns) column.vacate(at);
-      else {
-        for (const column of columns) column.swap(this.size, at);
-        groups.put(this.size, groups.at(at));
-        weights.put(this.size++, weights.at(at));
-      }
-    }
   }
 }
 

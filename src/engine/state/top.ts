@@ -1,5 +1,5 @@
 import { checkSize } from '../../core/values/limits.ts';
-import { LOAD_LIMITS, TopLoad } from './batch.ts';
+import { LOAD_LIMITS, LoadBatch } from './batch.ts';
 import type { CellKind } from './column.ts';
 import { Cursor } from './cursor.ts';
 import { Forest } from './forest.ts';
@@ -30,7 +30,7 @@ export class Top extends Forest {
   private readonly crossing: Float64Array;
   private readonly cursor = new Cursor(this);
   /** The rows of a first load, or those that a large batch gives to empty groups, which are sorted together. */
-  readonly batch: TopLoad;
+  readonly batch: LoadBatch;
   /** With ties, how many elements of each group are shown. */
   private readonly shown = new Numbers();
 
@@ -45,7 +45,7 @@ export class Top extends Forest {
   ) {
     super(unit, kinds, descending, onlyGrows && !cuts.ties ? cuts.count : Number.POSITIVE_INFINITY);
     this.crossing = new Float64Array(kinds.length);
-    this.batch = new TopLoad(unit, kinds, descending);
+    this.batch = new LoadBatch(unit, kinds, descending);
     if (cuts.ties) groups.attach(this.shown);
     groups.readsNext = this;
     groups.beforePublish = () => {

@@ -31,15 +31,19 @@ export const AGGREGATE: Operator<AggregateNode> = {
       const group = countRow(scope, node, part('output'), outputs.slice(0, node.keyCount), weight);
       writeMeasures(scope, node.measures, node.measures, part('output'), outputs, group, weight, typesOf(node.blocks));
     },
-    writeEnd(scope, { measures }, part) {
-      for (const measure of measures.filter(isLoadedInBulk))
-        scope.line(`${loadOf(scope.program, measures, measure, part('output'))}.flush();`);
+    loadsOf,
+    writeEnd(scope, node, part) {
+      for (const load of loadsOf(scope.program, node, part)) scope.line(`${load}.flush();`);
     },
   },
 };
 
 function isLoadedInBulk({ kind, inputs }: Measure): boolean {
   return kind === 'first' && inputs.length > 0;
+}
+
+function loadsOf(program: ProgramBuilder, { measures }: AggregateNode, part: (name: 'output') => string): string[] {
+  return measures.filter(isLoadedInBulk).map((measure) => loadOf(program, measures, measure, part('output')));
 }
 
 /** Declares the batch in which a measure's entries wait while its node is loaded. */

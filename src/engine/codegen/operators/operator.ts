@@ -25,6 +25,11 @@ export interface Operator<N extends DerivedNode> {
   /** The code of the `Batch` in which all the rows of a large load wait, if there is one. */
   batchOf?(part: Part<N>): string;
 
-  /** A quicker way to take all the rows of a new node that is maintained. `writeEnd` writes what follows them. */
-  readonly bulk?: Pick<Operator<N>, 'writeAdd'> & { writeEnd(scope: Scope, node: N, part: Part<N>): void };
+  /** A quicker way to take all the rows of a new node that is maintained. */
+  readonly bulk?: Pick<Operator<N>, 'writeAdd'> & {
+    /** The code of each `LoadBatch` that it fills. */
+    loadsOf?(program: ProgramBuilder, node: N, part: Part<N>): string[];
+    /** Writes what follows the rows. */
+    writeEnd(scope: Scope, node: N, part: Part<N>): void;
+  };
 }

@@ -39,6 +39,7 @@ export const TOP: Operator<TopNode> = {
       const types = node.columns.slice(node.keyCount);
       writeToBatch(scope, batch, `${batch}.open(${group}, ${weight})`, outputs.slice(node.keyCount), types);
     },
+    loadsOf: (_program, _node, part) => [`${part('entries')}.batch`],
     writeEnd: (scope, _, part) => scope.line(`${part('entries')}.loadInto(${part('output')});`),
   },
 };
