@@ -36,6 +36,21 @@ test('a join on two columns probes a unique one alone, and both once it has stop
   expect(db.view('v').value()).toBe(ROWS + 300);
 });
 
+test('a join of two tables probes the first column of a key alone, until many rows share it', async () => {
+  const db = await open();
+  await db.run(`
+    table lines (bill: Int key, place: Int key, part: Int);
+    table returns (bill: Int, part: Int);
+    insert into lines [{i div 4, i, i mod 500} | i <- range 1 ${ROWS}];
+    view v = [l.place | r <- returns; l <- lines; l.bill = r.bill; l.part = r.part];`);
+  const explained = async () => (await db.run('explain v'))[0].replace(/\s+/g, ' ');
+  expect(await explained()).toContain('by index (l.bill = r.bill)');
+  await db.run('insert into lines [{1, -i, 500 + i} | i <- range 1 5000]');
+  for (let i = 0; i < 200; i++) db.table('returns').insert({ bill: 1, part: 5 });
+  expect(await explained()).toContain('by index (l.bill = r.bill, l.part = r.part)');
+  expect(db.view('v').value()).toEqual(Array(200).fill(5));
+});
+
 test.each([
   ['few', 4, 'by index (l.bill = r.bill)'],
   ['many', 100, 'by index (l.bill = r.bill, l.part = r.part)'],

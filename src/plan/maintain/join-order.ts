@@ -33,12 +33,16 @@ export function orderForChange(join: Join, given: readonly Variable[], statistic
   return cheapest(new JoinOrder(join, given, new Estimates(join, statistics, isSampled), () => true).finish([])).steps;
 }
 
-/** Orders a join for computing all its results. `planned` tells of indexes that triggers will build anyway. */
+/**
+ * Orders a join for computing all its results. `planned` tells of indexes that triggers will build anyway. A join that
+ * `isMaintained` is not asked for again.
+ */
 export function orderForLoad(
   join: Join,
   outer: readonly Variable[],
   statistics: Statistics,
   planned: (node: Node, index: string) => boolean = () => false,
+  isMaintained = false,
 ): JoinStep[] {
   const isFree = (node: Node, index: string) =>
     outer.length > 0 || planned(node, index) || statistics.keys(node, index) !== undefined;
@@ -46,15 +50,16 @@ export function orderForLoad(
   const guessed = greedy(new Estimates(join, statistics, false));
   if (!statistics.sample || guessed.cost < SAMPLING_COST) return cheapest(guessed).steps;
   const estimates = new Estimates(join, statistics, true);
-  return cheapest(greedy(estimates)).steps.map((step) =>
-    step.kind === 'each' && !step.seek ? narrowed(step, join, estimates) : step,
-  );
+  return cheapest(greedy(estimates)).steps.map((step) => {
+    if (step.kind !== 'each' || step.seek) return step;
+    const scan = { ...step, range: estimates.range(step.atom.variable) };
+    return isMaintained ? scan : sought(scan, join, estimates);
+  });
 }
 
-/** A scan skips the rows outside a narrow range. If very few are inside, queries that keep asking earn an ordered index. */
-function narrowed(step: JoinStep & { kind: 'each' }, join: Join, estimates: Estimates): JoinStep {
-  const { variable } = step.atom;
-  const scan = { ...step, range: estimates.range(variable) };
+/** If very few rows pass a scan, queries that keep asking earn an ordered index. */
+function sought(scan: JoinStep & { kind: 'each' }, join: Join, estimates: Estimates): JoinStep {
+  const { variable } = scan.atom;
   if (!variable.relation || estimates.selectivity(variable) > MAX_SHARE_SOUGHT) return scan;
   const seek = seekBy(limitsOn(variable, join, []).filter(({ value }) => value.op === 'column'));
   const sample = (seek && estimates.statistics.sample?.(variable, [allOf(seek.limits.map(({ test }) => test))])) ?? [];
@@ -237,7 +242,10 @@ class JoinOrder {
       equality.members.some((other) => other !== part && !isFixed(other)),
     );
     const unique = joining.length > 1 ? joining.find((use) => this.sufficesAlone(atom.variable, use)) : undefined;
-    if (unique) return this.probe(atom, [unique], false);
+    if (unique) {
+      const access = this.probe(atom, [unique], false);
+      return { ...access, step: { ...access.step, isPartial: true } };
+    }
     const { invests } = this.estimates.statistics;
     const whole = usable.length > 0 ? this.probe(atom, joining.length > 0 ? joining : usable, false) : undefined;
     if (whole?.setUp === 0 && !invests) return whole;
@@ -254,10 +262,9 @@ class JoinOrder {
    * It may not stay so. That is safe only for a delta that is ordered again when its walks grow: see `hasChoice`.
    */
   private sufficesAlone(variable: Variable, use: Tie): boolean {
-    const { estimates, join, given } = this;
+    const { estimates, given } = this;
     const relation = variable.relation as Node;
     if (use.part.op !== 'column' || given.length === 0 || estimates.size(relation) < SAMPLING_COST) return false;
-    if (!hasSeveralScans(join)) return false;
     // The joins behind a gate, which stay as they are, are also given values that are no rows.
     const isLeading = given.every((it) => it.relation) && keyOf(relation)?.[0] === use.part.index;
     const isOfTable = estimates.others.length === 0 && given.every((it) => it.relation?.kind === 'table');
@@ -266,7 +273,7 @@ class JoinOrder {
     return fanOut !== undefined && fanOut <= (isLeading ? FEW_UNDER_ONE_KEY : 1);
   }
 
-  private probe(atom: Atom, uses: readonly Tie[], primary: boolean): Access {
+  private probe(atom: Atom, uses: readonly Tie[], primary: boolean): Access & { step: { kind: 'probe' } } {
     const relation = atom.variable.relation as Node;
     const position = (part: Scalar) => (part.op === 'column' ? part.index : Number.MAX_SAFE_INTEGER);
     const ordered = uses.length > 1 ? uses.toSorted((a, b) => position(a.part) - position(b.part)) : uses;
@@ -288,9 +295,4 @@ class JoinOrder {
       setUp: isFree ? 0 : (indexing * size) / (statistics.invests ? EXPECTED_USES : 1),
     };
   }
-}
-
-/** Only such a join can be walked in another order. */
-export function hasSeveralScans({ atoms }: { readonly atoms: readonly Atom[] }): boolean {
-  return atoms.filter(({ kind }) => kind === 'scan').length > 1;
 }

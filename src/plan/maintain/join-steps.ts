@@ -60,6 +60,8 @@ export type JoinStep =
       readonly key: IndexKey;
       readonly values: readonly Scalar[];
       readonly seek?: Seek;
+      /** The key leaves out a column whose value is known too. */
+      readonly isPartial?: true;
     };
 
 /** Whether the step is a walk: a loop that may go over many stored rows. */

@@ -72,7 +72,7 @@ export function planMaintenance(
     );
   const loads = (isFilled ? [] : node.blocks).map((block) => ({
     block,
-    steps: fromReached(node, block, statistics) ?? orderForLoad(block, [], statistics, planned),
+    steps: fromReached(node, block, statistics) ?? orderForLoad(block, [], statistics, planned, !once),
   }));
   return { triggers, loads, searches: once ? [] : searchesOf(node, statistics) };
 }

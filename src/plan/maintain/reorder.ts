@@ -1,7 +1,7 @@
 // Other orders for the joins of a trigger that is running already.
 import type { Node, Variable } from '../algebra/node.ts';
 import { NO_DATA, type Statistics } from './estimates.ts';
-import { hasSeveralScans, orderForChange } from './join-order.ts';
+import { orderForChange } from './join-order.ts';
 import { isWalk } from './join-steps.ts';
 import type { OrderedTrigger } from './maintenance.ts';
 
@@ -9,9 +9,11 @@ import type { OrderedTrigger } from './maintenance.ts';
 const MOST_ORDERS = 4;
 const AVOIDED_FAN_OUT = 1e9;
 
-/** Whether the trigger walks, and could do so in another order. A gate keeps state between calls, so it stays. */
+/** Whether the trigger walks, and could do so in another order or by another index. A gate keeps state between calls, so it stays. */
 export function hasChoice({ deltas, gate }: OrderedTrigger): boolean {
-  const isOpen = ({ block, steps }: OrderedTrigger['deltas'][number]) => steps.some(isWalk) && hasSeveralScans(block);
+  const isOpen = ({ block, steps }: OrderedTrigger['deltas'][number]) =>
+    steps.some((step) => step.kind === 'probe' && step.isPartial) ||
+    (steps.some(isWalk) && block.atoms.filter(({ kind }) => kind === 'scan').length > 1);
   return !gate && deltas.some(isOpen);
 }
 
