@@ -81,6 +81,23 @@ describe.each(['in the slab', 'once the slab is full'])('a load by vectors %s', 
       'delete from t r where r.id mod 4 != 0',
     ));
 
+  test('orders the entries of small groups, beside large ones', () =>
+    check(
+      `table t (id: Int key, g: Int, x: Int?, f: Float, big: Int);
+      insert into t
+        [ { i, if i mod 5 = 0 then 0 else if i < 82 then 1 else if i < 162 then 2 else i * i mod 61
+          , if i mod 11 = 0 then null else i * 37 mod 23 - 9, (i * 13 mod 89) / 4, 3000000000 * (i mod 3) }
+        | i <- range 1 500 ];
+      view copies = [(r.g, n: r.id mod 7) | r <- t; s <- t; s.id < 4];`,
+      [
+        '[(g, least: min r.x, most: max r.f, large: max r.big) | r <- t; group by r.g]',
+        '[(g, a: minBy (.x) [(y.x, y.f) | y <- r], b: maxBy (.n) [(n: y.id mod 2, y.id) | y <- r]) | r <- t; group by r.g]',
+        `[(g, m: max [y.id * ${BIG} | y <- r], n: min [y.id | y <- r; y.x > 5]) | r <- t; group by r.g]`,
+        '[(g, m: max c.n) | c <- copies; group by c.g]',
+      ],
+      'delete from t r where r.id mod 3 = 0; insert into t [{i, i mod 70, i mod 5, 0.5, i} | i <- range 501 700]; verify; delete from t r where r.id mod 7 != 0',
+    ));
+
   test('tells apart keys whose hashes are equal', () => {
     expect(pairs.length).toBeGreaterThan(16);
     return check(
@@ -115,17 +132,22 @@ function watchCodes(): () => number {
   return () => intern.mock.contexts[0].size;
 }
 
+const OF_PAIRS = `[{a.s ++ b.s, a.g * ${BIG}} | a <- t; b <- t; a.g = b.g`;
+
 test.each([
-  ['vectors', 100],
-  ['generated code', Infinity],
-])('a top that is loaded by %s takes room for its distinct entries, however large its join', async (_, leastLoad) => {
-  tuning.leastLoad = leastLoad;
-  limit(LOAD_LIMITS, { waiting: 64 });
+  ['a top, by vectors', `take 400 ${OF_PAIRS}; order by a.s ++ b.s]`],
+  ['a top, by generated code', `take 400 ${OF_PAIRS}; a.id < b.id + 99; order by a.s ++ b.s]`],
+  ['a maximum, by vectors', `max ${OF_PAIRS}]`],
+  ['a maximum, by generated code', `max ${OF_PAIRS}; a.id < b.id + 99]`],
+])('the load of %s, takes room for its distinct entries, however large its join', async (name, view) => {
+  limit(LOAD_LIMITS, { unmerged: 64 });
+  const finish = vi.spyOn(Grouping.prototype, 'finish');
   const [codes, db] = [watchCodes(), await open()];
   await db.run(PAIRED);
-  const [before, sorted] = [codes(), vi.spyOn(Batch.prototype, 'sorted')];
-  await db.run(`view v = take 400 [{a.s ++ b.s, a.g * ${BIG}} | a <- t; b <- t; a.g = b.g; order by a.s ++ b.s];`);
-  expect(Math.max(...sorted.mock.results.map(({ value }) => value.buffer.byteLength / 4))).toBeLessThan(600);
+  const [before, reserve] = [codes(), vi.spyOn(Batch.prototype, 'reserve')];
+  await db.run(`view v = ${view};`);
+  expect(finish.mock.calls.length > 0).toBe(name.endsWith('vectors'));
+  expect(Math.max(...reserve.mock.calls.flat())).toBeLessThan(600);
   await db.run('verify; delete from t r where r.id mod 7 = 0; verify; drop v;');
   expect(codes()).toBe(before - 1);
 });

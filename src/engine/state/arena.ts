@@ -10,7 +10,7 @@ import { type NumberArray, Numbers, PAGE_LENGTH } from './numbers.ts';
  */
 export const HEADER = 2;
 /** How many entries a leaf of each size class has room for. A branch of that class has as many cells. */
-const ROOMS = [1, 2, 3, 5, 9, 15, 24, 40, 52, 64];
+export const ROOMS = [1, 2, 3, 5, 9, 15, 24, 40, 52, 64];
 const LARGEST_CLASS = ROOMS.length - 1;
 /** From this many cells on, the arena grows in smaller steps. */
 const LARGE = 1 << 20;

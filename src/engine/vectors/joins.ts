@@ -7,7 +7,7 @@ import type { HashIndex } from '../state/hash-index.ts';
 import type { Numbers } from '../state/numbers.ts';
 import { CHUNKS, Chunk } from './chunk.ts';
 import { type Bounds, type Filter, filtered, filtersOf, MET_BIG, NOT_ZERO, selectWithin, within } from './filters.ts';
-import { follow, multiply } from './kernels.ts';
+import { countFrom, follow, multiply } from './kernels.ts';
 import type { Scalars } from './scalars.ts';
 import { cellsFrom, type Scratch } from './scratch.ts';
 
@@ -58,7 +58,7 @@ function weighing(variable: Variable, mayBeAbsent: boolean, scalars: Scalars, ne
   };
 }
 
-/** A scan goes over the one column that its narrowest filter bounds, or else over the weights. */
+/** A scan goes over the one column that its narrowest filter bounds, or else over the weights unless every row has one. */
 function scanning(
   { atom, range }: JoinStep & { kind: 'each' },
   filters: readonly Filter[],
@@ -77,7 +77,9 @@ function scanning(
       const others = filters.filter((filter) => filter !== leading);
       scan.select(scalars.column(leading.column), leading.bounds, after(size < end - 1, others));
     }
-    if (scan.from < end) scan.select(weights, NOT_ZERO, after(false, filters));
+    if (scan.from === end) return;
+    if (size === end - 1) scan.selectAll(after(false, filters));
+    else scan.select(weights, NOT_ZERO, after(false, filters));
   };
 }
 
@@ -96,7 +98,7 @@ class Scan {
 
   /** Passes on the rows whose numbers are within the bounds. It stops short of a bigint. */
   select(numbers: Numbers, bounds: Bounds, take: Take): void {
-    const { scratch, variable, end, rows } = this;
+    const { scratch, end, rows } = this;
     let [found, count] = [0, 0];
     const gather = () => {
       const cells = cellsFrom(numbers, this.from, Math.min(rows.length - found, end - this.from));
@@ -109,10 +111,26 @@ class Scan {
     while (this.from < end && count !== MET_BIG) {
       for (found = 0; this.from < end && count !== MET_BIG && 2 * found < rows.length; ) scratch.during(gather);
       if (found === 0) return;
-      const chunk = new Chunk(scratch, found);
-      scratch.ascending = chunk.set(variable, rows.subarray(0, found));
-      scratch.during(() => take(chunk));
+      this.pass(found, take);
     }
+  }
+
+  selectAll(take: Take): void {
+    const { end, rows } = this;
+    while (this.from < end) {
+      const count = Math.min(rows.length, end - this.from);
+      countFrom(this.from, rows);
+      this.from += count;
+      tickMany(count);
+      this.pass(count, take);
+    }
+  }
+
+  private pass(count: number, take: Take): void {
+    const { scratch } = this;
+    const chunk = new Chunk(scratch, count);
+    scratch.ascending = chunk.set(this.variable, this.rows.subarray(0, count));
+    scratch.during(() => take(chunk));
   }
 }
 

@@ -298,3 +298,82 @@ export function numberKeys(keys: Int32Array, recent: Int32Array, numbers: Int32A
   }
   return count;
 }
+
+/** Writes the whole numbers from `first` on. */
+export function countFrom(first: number, out: Int32Array): void {
+  for (let i = 0; i < out.length; i++) out[i] = first + i;
+}
+
+/**
+ * Lists the places of the groups that have at most `most`, group by group, and then all other places. It gives how many
+ * the former are. `starts` must hold a zero for each group.
+ */
+export function orderByGroup(groups: Int32Array, most: number, starts: Int32Array, order: Int32Array): number {
+  for (let i = 0; i < groups.length; i++) starts[groups[i]]++;
+  let few = 0;
+  for (let group = 0; group < starts.length; group++) {
+    const size = starts[group];
+    starts[group] = size > most ? -1 : few;
+    if (size <= most) few += size;
+  }
+  let rest = few;
+  for (let place = 0; place < groups.length; place++) {
+    const at = starts[groups[place]];
+    order[at < 0 ? rest : at] = place;
+    if (at < 0) rest++;
+    else starts[groups[place]] = at + 1;
+  }
+  return few;
+}
+
+/**
+ * Writes a leaf of an `Arena` for each run of `groups`, and gives how many cells of `nodes` they take. `cells` has the entries'
+ * parts and then their weights, one whole vector after another. The nodes will lie at `origin`. Each group's root and
+ * size go to `heads`, which must hold zeros, and `entries` counts the distinct entries.
+ */
+export function writeLeaves(
+  groups: Int32Array,
+  cells: Float64Array,
+  signs: Int32Array,
+  rooms: Int32Array,
+  origin: number,
+  nodes: Float64Array,
+  heads: Float64Array,
+  entries: Int32Array,
+): number {
+  const width = signs.length;
+  const stride = width + 1;
+  let node = 0;
+  for (let i = 0; i < groups.length; ) {
+    const group = groups[i];
+    const first = node + 2;
+    let end = first;
+    for (; i < groups.length && groups[i] === group; i++) {
+      // The entry goes to the first slot that is not before it. It is there already if all the parts are the same.
+      let slot = first;
+      let same = 0;
+      while (slot < end && same < width) {
+        const held = signs[same] * nodes[slot + same];
+        const own = signs[same] * cells[same * groups.length + i];
+        if (held < own) slot += stride;
+        same = held < own ? 0 : held > own ? stride : same + 1;
+      }
+      if (same !== width) {
+        for (let at = end - 1; at >= slot; at--) nodes[at + stride] = nodes[at];
+        for (let part = 0; part < width; part++) nodes[slot + part] = cells[part * groups.length + i];
+        nodes[slot + width] = 0;
+        end += stride;
+        entries[0]++;
+      }
+      nodes[slot + width] += cells[width * groups.length + i];
+      heads[2 * group + 1] += cells[width * groups.length + i];
+    }
+    let size = 0;
+    while (first + rooms[size] * stride < end) size++;
+    nodes[node] = end - first;
+    nodes[node + 1] = 2 * size;
+    heads[2 * group] = origin + node;
+    for (node = first + rooms[size] * stride; end < node; end++) nodes[end] = 0;
+  }
+  return node;
+}

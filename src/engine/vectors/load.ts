@@ -27,8 +27,9 @@ import { filtersOf } from './filters.ts';
 import { Grouping, writeCells } from './grouping.ts';
 import { filtering, joining, type Take } from './joins.ts';
 import { areInts, holdsBig } from './kernels.ts';
+import { plantLeaves } from './leaves.ts';
 import { arithmetic, FALSE_CELL, type Inputs, Scalars, TRUE_CELL } from './scalars.ts';
-import { type Vector, withScratch } from './scratch.ts';
+import { type Scratch, type Vector, withScratch } from './scratch.ts';
 import { Totals } from './totals.ts';
 
 export type Loadable = AggregateNode | BagNode | TopNode;
@@ -59,9 +60,8 @@ export function canLoadByVectors(node: DerivedNode, { loads, triggers }: Mainten
     // The size of a table is known without a loop.
     if (!isMaintained && steps.length === 1 && scalars.every(({ op }) => op === 'constant')) return false;
     return (
-      loops.every(({ kind, atom, seek }, i) =>
-        kind === 'probe' ? !seek : i === 0 && atom.kind === 'scan' && (!seek || (seek.lasts && isMaintained)),
-      ) && suitVectors(scalars)
+      loops.every(({ kind, atom, seek }, i) => !seek && (kind === 'probe' || (i === 0 && atom.kind === 'scan'))) &&
+      suitVectors(scalars)
     );
   };
   return measuresOf(node).every(isSuited) && loads.every(hasKernels);
@@ -84,7 +84,7 @@ export function loadByVectors(
         scratch.during(() =>
           joining(steps, scalars, watching(steps, load.taking(block.outputs)))(new Chunk(scratch, 1)),
         );
-      load.finish();
+      load.finish(scratch);
     });
   } finally {
     unit.release();
@@ -115,6 +115,7 @@ class Load {
       if (kind === 'first') return new ForestLoad(scalars.unit, (tally as Groups).measures[i] as First, descending);
       return kind === 'sumExact' || filter !== null ? new Totals() : this.counts;
     });
+    for (const own of this.held) if (own instanceof ForestLoad) own.expected = rows;
   }
 
   /** Gives what takes in the bindings of a block with these outputs. */
@@ -143,13 +144,17 @@ class Load {
     };
   }
 
-  finish(): void {
+  finish(scratch: Scratch): void {
     const { node, tally, held } = this;
     const { end } = this.grouping;
     if (end === 1) return;
     this.grouping.finish();
     tally.counts.data = this.counts.cells(tally.counts.length);
-    for (const [i, own] of held.entries()) this.show(i, own);
+    for (const [i, own] of held.entries()) {
+      if (own instanceof ForestLoad)
+        scratch.during(() => plantLeaves(scratch, own, measuresOf(node)[i].descending, end));
+      this.show(i, own);
+    }
     if (node.kind === 'bag') tally.weights.copy(tally.counts);
     else tally.weights.data.fill(1, 1, end);
     tally.size = end - 1;

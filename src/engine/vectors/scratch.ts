@@ -1,7 +1,7 @@
 import { type CellKind, Column } from '../state/column.ts';
 import type { Dictionary } from '../state/dictionary.ts';
 import { type NumberArray, type Numbers, PAGE_LENGTH } from '../state/numbers.ts';
-import { findSpan, gatherDoubles, gatherInts } from './kernels.ts';
+import { areInts, findSpan, gatherDoubles, gatherInts } from './kernels.ts';
 import { withSlab } from './slab.ts';
 
 /** A cell for each binding of a chunk, as a column would store it. */
@@ -109,6 +109,7 @@ export class Scratch {
     let first = 0;
     if (cells.buffer !== this.slab && length > 0) {
       if (places === this.ascending) span.set([places[0], places[length - 1]]);
+      else if (cells.length <= 2 * length) span.set([0, cells.length - 1]);
       else findSpan(places, span);
       if (this.paysToCopy(span[1] - span[0], length)) {
         first = span[0];
@@ -170,6 +171,13 @@ export function columnOver(kind: CellKind, dictionary: Dictionary, cells: Vector
   const column = new Column(kind, dictionary);
   column.data = cells;
   return column;
+}
+
+/** A copy of this length that outlasts the load, in four bytes each if all the cells fit. */
+export function compacted(cells: Float64Array, length: number): NumberArray {
+  const copy = areInts(cells) ? new Int32Array(length) : new Float64Array(length);
+  copy.set(cells);
+  return copy;
 }
 
 function gatherInto(cells: NumberArray, first: number, places: Int32Array, out: Vector): void {

@@ -1,7 +1,7 @@
 import type { Exact } from '../../core/values/value.ts';
 import type { NumberArray } from '../state/numbers.ts';
-import { addToTotals, areInts } from './kernels.ts';
-import { columnOver, type Scratch } from './scratch.ts';
+import { addToTotals } from './kernels.ts';
+import { columnOver, compacted, type Scratch } from './scratch.ts';
 
 /** An exact sum for each group of a load. */
 export class Totals {
@@ -23,11 +23,8 @@ export class Totals {
     }
   }
 
-  /** The totals of so many groups, in four bytes each if they all fit. */
+  /** The totals of so many groups. */
   cells(length: number): NumberArray {
-    const totals = this.totals.subarray(0, length);
-    const cells = areInts(totals) ? new Int32Array(length) : new Float64Array(length);
-    cells.set(totals);
-    return cells;
+    return compacted(this.totals.subarray(0, length), length);
   }
 }
