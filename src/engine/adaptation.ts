@@ -6,6 +6,8 @@ export interface Declared {
   readonly former: ViewSchema | null;
   /** Whether the former view may give up its state. Reading it, or undoing the run, then computes it anew. */
   readonly replaces?: boolean;
+  /** Whether its feeds may go with it. They come back empty, so only an undo of the whole run may need them. */
+  readonly replacesFeeds?: boolean;
   /** For a new view, these are views that read the same tables and views as it does. */
   readonly relatives: readonly ViewSchema[];
 }

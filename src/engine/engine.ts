@@ -8,13 +8,14 @@ import { readByForm } from '../plan/algebra/dependencies.ts';
 import { type NormalForm, withAlignedOrder } from '../plan/algebra/form.ts';
 import type { Node } from '../plan/algebra/node.ts';
 import type { Plan } from '../plan/plan.ts';
-import { declareViews } from './adapt/adapter.ts';
-import { emitDifferences } from './adapt/differences.ts';
+import { declareViews } from './adapt/declare.ts';
+import type { Holder } from './adapt/departures.ts';
+import { type Stage, StagedFollower } from './adapt/follower.ts';
 import type { Adaptation, Declared } from './adaptation.ts';
 import type { Instance } from './circuit.ts';
 import type { Program } from './codegen/program.ts';
 import { compileEach, compileEntries, compileValue, rowsScanned } from './codegen/reader.ts';
-import type { Emit, Evaluator } from './evaluator.ts';
+import type { Emit, Evaluator, Follower } from './evaluator.ts';
 import { Keeper } from './keeper.ts';
 import type { Network } from './network.ts';
 import type { Plans } from './plans.ts';
@@ -27,8 +28,10 @@ import { settlingBy } from './tracing.ts';
 const BYTES_KEPT_OF_A_STREAM = 2 ** 22;
 
 export class Engine extends Keeper<Node> implements Evaluator {
-  /** The former views that have given up their state in this run, with the nodes that they held. */
-  private readonly displaced = new Map<ViewSchema, readonly Node[]>();
+  /** The former views and feeds that have given up their state in this run, with the nodes that they held. */
+  private readonly displaced = new Map<Holder, readonly Node[]>();
+  /** The followers that have a stage for each view. */
+  private readonly followers = new WeakMap<ViewSchema, Set<StagedFollower>>();
 
   constructor(
     private readonly plans: Plans,
@@ -41,28 +44,52 @@ export class Engine extends Keeper<Node> implements Evaluator {
     return declareViews(views, this.plans, this.network, this);
   }
 
-  instancesOf(view: ViewSchema): readonly Instance[] {
-    return this.holds.get(view)?.instances ?? [];
+  override follow(view: ViewSchema, isLasting = false): Follower {
+    const follower: StagedFollower = new StagedFollower(isLasting, () => {
+      for (const stage of follower.stages) this.removeStage(follower, stage);
+    });
+    this.addStage(follower, view, this.feedOf(view));
+    return follower;
   }
 
-  displace(view: ViewSchema): void {
-    const nodes = this.holds.get(view)?.nodes ?? [];
-    this.removeView(view);
-    this.displaced.set(view, nodes);
+  followersOf(view: ViewSchema): StagedFollower[] {
+    return [...(this.followers.get(view) ?? [])];
   }
 
-  /** Keeps the chosen ones of the displaced views again. They are loaded when the state next settles. */
+  addStage(follower: StagedFollower, view: ViewSchema, feed: Node): void {
+    follower.stages.push(this.followBy(view, feed));
+    this.followers.set(view, (this.followers.get(view) ?? new Set()).add(follower));
+  }
+
+  instancesOf(holder: Holder): readonly Instance[] {
+    return this.holds.get(holder)?.instances ?? [];
+  }
+
+  displace(holder: Holder): void {
+    const nodes = this.holds.get(holder)?.nodes ?? [];
+    this.letGo(holder);
+    this.displaced.set(holder, nodes);
+  }
+
+  /** Keeps the chosen ones of the displaced views again, with their feeds. They are loaded when the state next settles. */
   reinstate(isChosen: (view: ViewSchema) => boolean): void {
-    for (const [view, nodes] of this.displaced) {
-      if (!isChosen(view)) continue;
-      this.displaced.delete(view);
-      if (!this.holds.has(view)) this.holds.set(view, { nodes, instances: [] });
+    for (const [holder, nodes] of this.displaced) {
+      if (!isChosen('name' in holder ? holder : holder.view)) continue;
+      this.displaced.delete(holder);
+      if (!this.holds.has(holder)) this.holds.set(holder, { nodes, instances: [] });
       this.network.state.reload = () => this.reload();
     }
   }
 
+  /** A follower with several stages loses that of this view: the later one in an undo, and the earlier in a commit. */
   override removeView(view: ViewSchema): void {
-    this.displaced.delete(view);
+    for (const follower of this.followers.get(view) ?? []) {
+      const stage = follower.stages.find((it) => it.view === view) as Stage;
+      this.displaced.delete(stage);
+      if (follower.stages.length === 1) continue;
+      this.removeStage(follower, stage);
+      follower.stages = follower.stages.filter((it) => it !== stage);
+    }
     super.removeView(view);
   }
 
@@ -101,11 +128,6 @@ export class Engine extends Keeper<Node> implements Evaluator {
     this.read(form, () => compileEach(form, type as CollectionType, this.network), emit);
   }
 
-  /** Emits the elements of two views of one type, less some that both have, if that is quicker than reading both. */
-  differences(former: ViewSchema, view: ViewSchema, leaving: Emit, entering: Emit): boolean {
-    return emitDifferences(this.plans.ofView(former), this.plans.ofView(view), this.network, leaving, entering);
-  }
-
   sortInto<T extends Sorter>(expr: Expr, sorterFor: (order: EntryOrder) => T): T | readonly Value[] {
     if (expr.kind === 'constant') return expr.value as readonly Value[];
     const { network } = this;
@@ -140,6 +162,16 @@ export class Engine extends Keeper<Node> implements Evaluator {
 
   protected feedOf(view: ViewSchema): Node {
     return this.plans.feedOf(view);
+  }
+
+  protected override letGo(holder: Holder): void {
+    this.displaced.delete(holder);
+    super.letGo(holder);
+  }
+
+  private removeStage(follower: StagedFollower, stage: Stage): void {
+    this.followers.get(stage.view)?.delete(follower);
+    stage.close();
   }
 
   private whole({ form, type }: Plan): Value {

@@ -23,6 +23,8 @@ export interface Base {
 
 /** The net changes to a view's elements, or to its one value if it is no collection. */
 export interface Follower {
+  /** The definition that it follows now. */
+  readonly view: ViewSchema;
   /** A follower that has one announces its changes there, so that a commit need not ask it. */
   readonly feed?: Feed;
   /** Emits the changes since the last call. */
@@ -34,7 +36,8 @@ export interface ViewKeeper {
   addView(view: ViewSchema): void;
   removeView(view: ViewSchema): void;
   valueOfView(view: ViewSchema): Value;
-  follow(view: ViewSchema): Follower;
+  /** If it `isLasting`, it may go on with a redefinition of the same type, whose difference is then among its changes. */
+  follow(view: ViewSchema, isLasting?: boolean): Follower;
   /** True only if the view is a kept comprehension with no elements. It is quick, and may always say false. */
   storesNothing(view: ViewSchema): boolean;
   /** Lets go of all derived state, calls `repairTables`, and derives it again. */

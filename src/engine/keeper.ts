@@ -6,10 +6,14 @@ import type { Feed } from './state/feed.ts';
 import { outputOf, partsOf } from './state/parts.ts';
 import type { Relation } from './state/relation.ts';
 
-class FeedFollower implements Follower {
+export class FeedFollower<Node> implements Follower {
   declare feed: Feed;
 
-  constructor(readonly close: () => void) {}
+  constructor(
+    readonly view: ViewSchema,
+    readonly node: Node,
+    readonly close: () => void,
+  ) {}
 
   read([instance]: readonly Instance[]): void {
     const feed = partsOf<'feed'>(instance).output;
@@ -49,9 +53,7 @@ export abstract class Keeper<Node extends { readonly kind: string }> implements 
   }
 
   follow(view: ViewSchema): Follower {
-    const follower: FeedFollower = new FeedFollower(() => this.letGo(follower));
-    follower.read(this.hold(follower, [this.feedOf(view)]));
-    return follower;
+    return this.followBy(view, this.feedOf(view));
   }
 
   storesNothing(view: ViewSchema): boolean {
@@ -64,6 +66,12 @@ export abstract class Keeper<Node extends { readonly kind: string }> implements 
     for (const hold of this.holds.values()) this.circuit.release(hold.instances.splice(0));
     repairTables();
     this.reload();
+  }
+
+  protected followBy(view: ViewSchema, feed: Node): FeedFollower<Node> {
+    const follower: FeedFollower<Node> = new FeedFollower(view, feed, () => this.letGo(follower));
+    follower.read(this.hold(follower, [feed]));
+    return follower;
   }
 
   /** Comes after a view's nodes have been acquired. */
@@ -95,7 +103,7 @@ export abstract class Keeper<Node extends { readonly kind: string }> implements 
     return instances;
   }
 
-  private letGo(holder: ViewSchema | Follower): void {
+  protected letGo(holder: ViewSchema | Follower): void {
     this.circuit.release(this.holds.get(holder)?.instances ?? []);
     this.holds.delete(holder);
   }

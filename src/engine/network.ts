@@ -106,11 +106,11 @@ export class Network extends Circuit<Node, Planned> implements Statistics {
   }
 
   /** Acquires a node whose inputs exist. If it is new, `fill` gives it its contents. */
-  acquireBy(node: DerivedNode, fill: (built: Planned) => void): Instance {
+  acquireBy(node: DerivedNode, fill: (built: Planned) => void): Instance & Planned {
     const usual = this.fill;
     this.fill = fill;
     try {
-      return this.acquire([node], false)[0];
+      return this.acquire([node], false)[0] as Instance & Planned;
     } finally {
       this.fill = usual;
     }

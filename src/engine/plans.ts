@@ -75,6 +75,11 @@ export class Plans {
     return planFeed(this.ofView(view), this.surroundingsOf(view.definition));
   }
 
+  /** The feed, after the nodes that were planned for it alone. */
+  nodesOfFeed(feed: Node): DerivedNode[] {
+    return derivedUnder([feed], (node) => this.owners.has(node));
+  }
+
   /** The view whose plan made the node. */
   ownerOf(node: Node): ViewSchema | undefined {
     return this.owners.get(node);

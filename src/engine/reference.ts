@@ -51,6 +51,7 @@ export class Reference implements Evaluator {
     };
     let before = elements();
     return {
+      view,
       changes: (emit) => {
         const now = elements();
         emitRuns(difference(before, now), -1, emit);

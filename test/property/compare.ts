@@ -92,7 +92,7 @@ async function checkEngine(
       const place = `After run ${index + 1} of ${expectations.length}`;
       throw new Error(`${place}, ${what} differs.\n  engine:      ${actual}\n  interpreter: ${expected}`);
     };
-    if (engine.hasSubscribers && !isUndone(step, outcome)) subscribers.beforeStep(step);
+    if (!isUndone(step, outcome)) subscribers.beforeStep(step);
     const actual = await engine.perform(step);
     // Which of several bad rows a failure names is up to each side.
     if (!('error' in actual && 'error' in outcome)) agree('the outcome', describe(actual), describe(outcome));
@@ -104,7 +104,7 @@ async function checkEngine(
       const [value] = await engine.db.run(`(${render(definition)});`);
       agree(`the definition of ${name}, as a query,`, show(value), contents.get(name));
     }
-    if (engine.hasSubscribers) subscribers.subscribeToRest();
+    subscribers.subscribeToRest();
   }
 }
 

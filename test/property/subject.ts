@@ -31,8 +31,6 @@ export class TestClock {
 export class Subject {
   readonly tables = new Set<string>();
   readonly views = new Map<string, Expression>();
-  /** Whether its views get subscribers, which keep a redefined view from handing its state over. */
-  hasSubscribers = true;
 
   protected constructor(
     public db: Database,

@@ -9,7 +9,6 @@
 // borrows its pages, and takes them over at the checkpoint unless they are still needed.
 
 import type { ViewSchema } from '../../core/typed/schema.ts';
-import { descendants } from '../../core/typed/traverse.ts';
 import { methodOf, rulesBetween, rulesByPlans } from '../../plan/adapt/method.ts';
 import { changesContents, columnMapOf, keepsEveryColumn, type NodeChange } from '../../plan/adapt/node-change.ts';
 import { OwnNodes, pairNodes } from '../../plan/adapt/pairing.ts';
@@ -23,15 +22,14 @@ import { isUnstored } from '../../plan/plan.ts';
 import { isOn, type Rule } from '../../plan/rule.ts';
 import type { Adaptation, Declared } from '../adaptation.ts';
 import type { Built, Instance } from '../circuit.ts';
-import type { ViewKeeper } from '../evaluator.ts';
 import { Names } from '../explain/names.ts';
 import type { Network, Planned } from '../network.ts';
 import type { Plans } from '../plans.ts';
 import { outputOf } from '../state/parts.ts';
 import { copyState, looksAlike, moveCuts, showFormerRows } from './copy.ts';
 import { cheapest, costs, heldBy } from './cost.ts';
-import { Counterparts } from './counterparts.ts';
-import { Departures, type FormerViews } from './departures.ts';
+import type { Counterparts } from './counterparts.ts';
+import type { Departures } from './departures.ts';
 import { Filling, inputRows, type Reading } from './filling.ts';
 import { Handover } from './handover.ts';
 
@@ -40,43 +38,8 @@ const MAX_CHANGING_SHARE = 0.15;
 /** Comparing a loaded node with the former one is worth it if that has at most this share of the rows of its inputs. */
 const MAX_COMPARED_SHARE = 0.05;
 
-export function declareViews(
-  views: readonly Declared[],
-  plans: Plans,
-  network: Network,
-  keeper: ViewKeeper & FormerViews,
-): (Adaptation | null)[] {
-  const counterparts = new Counterparts(network);
-  const departures = new Departures(leavingAmong(views), keeper, network);
-  const built: { adapter: ViewAdapter; report: Omit<Adaptation, 'read'> | null }[] = [];
-  try {
-    for (const declared of views) {
-      const adapter = new ViewAdapter(declared, plans, network, counterparts, departures, declared !== views.at(-1));
-      built.push({ adapter, report: adapter.build(() => keeper.addView(declared.view)) });
-    }
-    counterparts.publish();
-    return built.map(({ adapter, report }) => report && { ...report, read: adapter.rowsRead() });
-  } catch (error) {
-    for (const { view } of views.slice(0, built.length).reverse()) keeper.removeView(view);
-    throw error;
-  } finally {
-    counterparts.close();
-    departures.close();
-  }
-}
-
-/** The former views that may give up their state, since no new view reads them or starts from them as a relative. */
-function leavingAmong(views: readonly Declared[]): ViewSchema[] {
-  const leaving = new Set(views.flatMap(({ former, replaces }) => (former && replaces ? former : [])));
-  for (const { view, relatives } of leaving.size > 0 ? views : []) {
-    for (const relative of relatives) leaving.delete(relative);
-    for (const part of descendants(view.definition)) if (part.kind === 'view') leaving.delete(part.view);
-  }
-  return [...leaving];
-}
-
-/** Builds one view's nodes, each from the former node that is most like it. */
-class ViewAdapter {
+/** Builds the nodes of one view, or of its feed, each from the former node that is most like it. */
+export class ViewAdapter {
   private readonly own: OwnNodes;
   /** The views that it may start from: its former definition, or else others that read the same inputs. */
   private readonly origins: Map<ViewSchema, OwnNodes>;
@@ -92,6 +55,7 @@ class ViewAdapter {
 
   constructor(
     private readonly declared: Declared,
+    ownNodes: (view: ViewSchema) => OwnNodes,
     private readonly plans: Plans,
     private readonly network: Network,
     private readonly counterparts: Counterparts,
@@ -99,24 +63,25 @@ class ViewAdapter {
     private readonly hasReaders: boolean,
   ) {
     const { view, former, relatives } = declared;
-    const ownNodes = (of: ViewSchema) => new OwnNodes(plans.ofView(of), plans.ownNodes(plans.ofView(of), of));
     this.origins = new Map((former ? [former] : relatives).map((origin) => [origin, ownNodes(origin)]));
     this.unused = new Set([...this.origins.values()].flatMap(({ nodes }) => nodes));
     this.own = ownNodes(view);
   }
 
-  /** Builds the nodes, and calls `keep` to have the view hold them. Gives null if it started from no other view. */
-  build(keep: () => void): Omit<Adaptation, 'read'> | null {
+  /** Builds the nodes, and calls `keep` to have them held. */
+  build(keep: () => void): void {
     const instances: Instance[] = [];
     try {
       if (this.origins.size > 0) for (const layer of this.own.layers()) this.buildLayer(layer, instances);
-      const adaptation = this.report();
-      for (const [node, former] of this.compared) this.counterparts.add(former, node, [...node.columns.keys()], true);
       keep();
-      return adaptation;
+      for (const [node, former] of this.compared) this.counterparts.add(former, node, [...node.columns.keys()], true);
     } finally {
       this.network.release(instances);
     }
+  }
+
+  hasFilled(node: DerivedNode): boolean {
+    return this.recipes.has(node);
   }
 
   private buildLayer(layer: readonly DerivedNode[], instances: Instance[]): void {
@@ -139,12 +104,17 @@ class ViewAdapter {
       this.changes.set(node, change);
     for (const node of layer) {
       // A recursion over a mixture of former and new rows might not end.
-      const isChanging = this.isLarge(node) && counterparts.shareUnder(node) > MAX_CHANGING_SHARE;
+      const isChanging =
+        node.kind !== 'feed' && this.isLarge(node) && counterparts.shareUnder(node) > MAX_CHANGING_SHARE;
       if (isChanging || node.kind === 'expand') counterparts.publish();
       const change = this.changes.get(node) ?? null;
       const usable =
-        change && this.isWhole(change.former) && counterparts.inputsMirror(change.former, node) ? change : null;
-      instances.push(network.acquireBy(node, (built) => this.fill(node, usable, built)));
+        change && this.departures.isWhole(change.former) && counterparts.inputsMirror(change.former, node)
+          ? change
+          : null;
+      const instance = network.acquireBy(node, (built) => this.fill(node, usable, built));
+      instances.push(instance);
+      if (usable && node.kind === 'feed') this.correctFeed(usable, instance);
       const places = change && columnMapOf(change);
       const mirrors = this.recipes.get(node)?.mirrors || (usable !== null && !changesContents(usable));
       // A node that shares its state with one filled before it shows that one's former rows, and not its own.
@@ -187,6 +157,15 @@ class ViewAdapter {
     if (this.own.scansOutside(node)) filling.watch(built.maintenance.triggers.filter(isChanged));
   }
 
+  /** A feed is never loaded, and stores nothing. So all that it needs of a recipe is the corrections. */
+  private correctFeed(change: NodeChange, built: Planned): void {
+    const recipe: Recipe | undefined = this.usableRecipes(change).next().value;
+    if (!recipe) return;
+    const filling = this.counterparts.adopt(new Filling(this.network, change.node, built, change, this.readings));
+    filling.run(recipe.corrections, false);
+    this.recipes.set(change.node, recipe);
+  }
+
   /**
    * Whether the node gets the former one's arrays. A small one is as quickly copied, and then need not be loaded anew.
    * A column that goes may yet be read for the nodes above.
@@ -198,12 +177,6 @@ class ViewAdapter {
     if (node.kind !== 'bag' && corrections.some(({ fromStored }) => fromStored)) return false;
     const instance = this.network.instanceOf(former) as Instance;
     return heldBy(instance) >= costs.handsOverFrom && this.departures.claim(instance);
-  }
-
-  /** A view that was read from the cache while its twin ran shares that one's result, and its own inner nodes never start. */
-  private isWhole(former: Node): boolean {
-    const instance = this.network.instanceOf(former);
-    return former.kind === 'table' || (instance !== undefined && !this.departures.isSpent(instance));
   }
 
   /** Gives null if the node is best loaded from its inputs. */
@@ -224,7 +197,8 @@ class ViewAdapter {
 
   /** A pass reads a former node below this one for what the new inputs lack. */
   private *usableRecipes(change: NodeChange): Generator<Recipe> {
-    for (const recipe of recipesFor(change)) if (readByRecipe(recipe).every((it) => this.isWhole(it))) yield recipe;
+    for (const recipe of recipesFor(change))
+      if (readByRecipe(recipe).every((it) => this.departures.isWhole(it))) yield recipe;
   }
 
   /** Whether loading the node still counts as adapting the view: it is new, or needs what the former one lacks. */
@@ -239,7 +213,7 @@ class ViewAdapter {
     if (!before || !this.hasReaders || wholeRecursion(node)) return undefined;
     const place = readByForm(this.own.plan.form).indexOf(node);
     const former = before.nodes.find((old) => old === readByForm(before.plan.form)[place]);
-    if (!former || !this.isWhole(former) || !looksAlike(former, node)) return undefined;
+    if (!former || !this.departures.isWhole(former) || !looksAlike(former, node)) return undefined;
     const most = Math.max(MAX_COMPARED_SHARE * inputRows(this.network, node), costs.largeFrom);
     return this.network.rows(former) <= most ? former : undefined;
   }
@@ -248,7 +222,8 @@ class ViewAdapter {
     return inputRows(this.network, node) >= costs.largeFrom;
   }
 
-  private report(): Omit<Adaptation, 'read'> | null {
+  /** Null if the view started from no other. It comes during `keep`. */
+  report(): Omit<Adaptation, 'read'> | null {
     const { own, changes, recipes } = this;
     const used = [...changes.values()].find(({ node }) => recipes.get(node)?.baseline[0]?.purpose !== 'load');
     const origin = this.declared.former ?? (used && this.plans.ownerOf(used.former));

@@ -1,34 +1,41 @@
 import type { ViewSchema } from '../../core/typed/schema.ts';
 import { invariant } from '../../core/values/invariant.ts';
+import type { Node } from '../../plan/algebra/node.ts';
 import type { Instance } from '../circuit.ts';
 import type { Network } from '../network.ts';
+import type { Stage } from './follower.ts';
 
-/** Keeps the views that a redefinition replaces, and can do without them until the run ends. */
+/** A view, or the feed that follows one of its definitions. */
+export type Holder = ViewSchema | Stage;
+
+/** Keeps what a redefinition replaces, and can do without it until the run ends. */
 export interface FormerViews {
-  instancesOf(view: ViewSchema): readonly Instance[];
-  /** Lets go of the view's nodes. They are loaded anew if the run is undone. */
-  displace(view: ViewSchema): void;
+  instancesOf(holder: Holder): readonly Instance[];
+  /** Lets go of the holder's nodes. They are loaded anew if the run is undone. */
+  displace(holder: Holder): void;
 }
 
-/** Decides which former nodes may be taken apart for new ones, and then displaces the views that hold those. */
+/** Decides which former nodes may be taken apart for new ones, and then displaces the views and feeds that hold those. */
 export class Departures {
   private readonly spent = new Set<Instance>();
 
-  /** Nothing is expected to read the `leaving` views again. */
+  /** Nothing is expected to read those that are `leaving` again. */
   constructor(
-    private readonly leaving: readonly ViewSchema[],
+    private readonly leaving: readonly Holder[],
     private readonly keeper: FormerViews,
     private readonly network: Network,
   ) {}
 
-  isSpent(instance: Instance | undefined): boolean {
-    return this.spent.has(instance as Instance);
+  /** A view that was read from the cache while its twin ran shares that one's result, and its own inner nodes never start. */
+  isWhole(former: Node): boolean {
+    const instance = this.network.instanceOf(former);
+    return former.kind === 'table' || (instance !== undefined && !this.spent.has(instance));
   }
 
-  /** Succeeds if only leaving views hold the node, however indirectly. No new node can share it afterwards. */
+  /** Succeeds if only those that leave hold the node, however indirectly. No new node can share it afterwards. */
   claim(instance: Instance): boolean {
     const left = new Map<Instance, number>();
-    const releasing = this.leaving.flatMap((view) => this.keeper.instancesOf(view));
+    const releasing = this.leaving.flatMap((holder) => this.keeper.instancesOf(holder));
     for (const held of releasing) {
       left.set(held, (left.get(held) ?? held.users) - 1);
       if (left.get(held) === 0) releasing.push(...held.inputs);
@@ -47,7 +54,7 @@ export class Departures {
       if (!known.has(instance)) known.set(instance, this.spent.has(instance) || instance.inputs.some(needsSpent));
       return known.get(instance) as boolean;
     };
-    for (const view of this.leaving) if (this.keeper.instancesOf(view).some(needsSpent)) this.keeper.displace(view);
+    for (const it of this.leaving) if (this.keeper.instancesOf(it).some(needsSpent)) this.keeper.displace(it);
     for (const { users } of this.spent) invariant(users === 0, 'nothing holds a node that has given its state away');
   }
 }

@@ -14,7 +14,7 @@ import type { Statistics } from '../../plan/maintain/estimates.ts';
 import { orderForLoad } from '../../plan/maintain/join-order.ts';
 import { type Program, ProgramBuilder } from './program.ts';
 import { Scope } from './scope.ts';
-import { type Consume, weighRow, writeOutermost, writeSteps, writeTick } from './steps.ts';
+import { type Consume, writeOutermost, writeSteps } from './steps.ts';
 
 /** A program that gives a function, which gives the form's value. */
 export function compileValue(form: NormalForm, type: Type, statistics: Statistics): Program {
@@ -34,23 +34,6 @@ export function compileEach(form: NormalForm, type: CollectionType, statistics: 
       });
     }
   });
-}
-
-/** As `compileEach`, for a branch that scans one relation. The function also takes the `rows` to which it keeps. */
-export function compileSome(branch: Branch, type: CollectionType, statistics: Statistics): Program {
-  const [{ variable }] = branch.atoms;
-  const tests = branch.conditions.map((condition) => ({ kind: 'filter', condition }) as const);
-  return compileFunction('emit, rows', (scope) =>
-    scope.block('for (const row of rows)', (body) => {
-      writeTick(body);
-      weighRow(body, variable.relation as Node, body.bind(variable, 'row'), '1', (present, weight) =>
-        writeSteps(present, tests, weight, (inner) => {
-          const [element] = new Reader(statistics).values(inner, [{ value: branch.head, type: type.element }]);
-          inner.line(`emit(${element}, ${weight});`);
-        }),
-      );
-    }),
-  );
 }
 
 /** As `compileEach`, but it emits the entries that a `Sorter` takes. The branches' orders must be aligned. */

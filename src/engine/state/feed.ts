@@ -22,7 +22,7 @@ export class Feed {
   /** Elements and weights in turn. While they are few, each element is there once; it never is twice in a row. */
   private changes: Value[] | null = null;
   private nextNetting = FIRST_NETTING;
-  /** The version of `source` at the first change. */
+  /** The version of `source` at the first change, if all changes came from there. */
   since: number | undefined;
   /** Generated code offers it each row of `source` first, if the feed has `shown`. */
   bypass: Bypass | null = null;
@@ -78,6 +78,17 @@ export class Feed {
     }
     compact(changes);
     return changes;
+  }
+
+  /** Takes the place of a feed of the view's former definition, which keeps its changes too. */
+  continueFrom(former: Feed): void {
+    former.bypass?.giveBack();
+    const changes = former.changes ?? [];
+    for (let at = 0; at < changes.length; at += 2)
+      if (changes[at + 1]) this.add(changes[at], changes[at + 1] as number);
+    this.since = undefined;
+    this.onChange = former.onChange;
+    if (!this.isEmpty) this.onChange();
   }
 
   bytes(): number {

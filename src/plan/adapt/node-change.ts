@@ -42,7 +42,7 @@ const IS_ADAPTABLE: Record<DerivedNode['kind'], boolean> = {
   top: true,
   window: true,
   range: false,
-  feed: false,
+  feed: true,
   reached: false,
   expand: false,
 };
@@ -59,7 +59,7 @@ export function compareNodes(
   matchColumns: MatchColumns,
   budget = new SearchBudget(),
 ): NodeChange | null {
-  if (!isAdaptable(former) || !isAdaptable(node)) return null;
+  if (!isAdaptable(former) || !isAdaptable(node) || (former.kind === 'feed') !== (node.kind === 'feed')) return null;
   const vocabulary = new Vocabulary(readByBlocks(node.blocks), matchColumns);
   const blocks = node.blocks.map((block) => restatedBlock(block, vocabulary.own) as Block);
   const paired = pairBlocks(former.blocks, blocks, vocabulary, budget);

@@ -16,8 +16,9 @@ export class OwnNodes {
   constructor(
     readonly plan: Plan,
     readonly nodes: readonly DerivedNode[],
+    roots: readonly Node[] = readByForm(plan.form),
   ) {
-    const results = new Set(readByForm(plan.form));
+    const results = new Set(roots);
     for (const node of nodes.toReversed())
       if (results.has(node)) for (const input of node.blocks.flatMap(scannedBy)) results.add(input);
     this.results = results;

@@ -84,7 +84,7 @@ export class RecipeDraft {
   /** Adds a correction. It runs over the former node's rows instead, if those hold all that it and the `tests` read. */
   correct(pass: Pass, tests?: readonly Scalar[]): void {
     const { kind, blocks } = this.change.former;
-    const canUseStored = tests && this.mirrors && blocks.length === 1 && kind !== 'window';
+    const canUseStored = tests && this.mirrors && blocks.length === 1 && kind !== 'window' && kind !== 'feed';
     this.corrections.push((canUseStored && this.overStored(pass, tests)) || pass);
   }
 

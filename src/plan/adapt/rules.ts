@@ -162,7 +162,7 @@ export function* recipesFor(change: NodeChange): Generator<Recipe> {
   const canSift = pairs[0].tightened.length > 0 || (pairs[0].added.atoms.length > 0 && !readsAdded(pairs[0]));
   const copied = canCopy ? from('copy') : [];
   if (node.kind === 'window' || copied[0]?.baseline.length === 0) yield* copied.splice(0);
-  if (node.kind === 'window') return;
+  if (node.kind === 'window' || node.kind === 'feed') return;
   const carried = [...from('carry'), ...(canSift && former.blocks.length === 1 ? from('sift') : [])];
   if (!canCopy && carried.length > 0 && onlyGainsColumns(change)) yield* [extending(carried[0]), carried[0]];
   else yield* [...carried, ...copied];

@@ -90,6 +90,8 @@ export class Database extends Store implements Base, Queries {
   publications: () => Value = () => [];
   /** It is in memory, and the committed declarations have no constraint, test, history or use of the time. */
   isPlain = false;
+  /** The run may return to a moment at which it had changed something already. */
+  hasUndoPoint = false;
   private readonly unstored = new UnstoredViews(this.metadata, this.plans, this.network);
   private viewsOverTime: readonly ViewSchema[] = [];
   /** Every commit asks for the constraints, mostly of the same declarations as the one before. */
@@ -151,9 +153,9 @@ export class Database extends Store implements Base, Queries {
     return this.unchecked.value(readView(view));
   }
 
-  override follow(view: ViewSchema): Follower {
+  override follow(view: ViewSchema, isLasting = false): Follower {
     this.loader?.loadView(view);
-    return super.follow(view);
+    return super.follow(view, isLasting);
   }
 
   /** The number of rows in the view; 1 if it is a single value. */
@@ -274,7 +276,8 @@ export class Database extends Store implements Base, Queries {
       const relatives = latest || view.guards || view.feeds ? [] : history.relativesOf(view, before.views);
       const former = latest && remote.isFilled(latest) ? latest : null;
       const replaces = !!former && this.canSpare(former);
-      return { view, former, replaces, relatives: relatives.filter((other) => remote.isFilled(other)) };
+      const replacesFeeds = !this.hasUndoPoint;
+      return { view, former, replaces, replacesFeeds, relatives: relatives.filter((other) => remote.isFilled(other)) };
     });
     const note = (adaptations: readonly (Adaptation | null)[]) => {
       const names = new Set(redefined);
@@ -344,11 +347,13 @@ export class Database extends Store implements Base, Queries {
   }
 
   override rollBack(): void {
+    this.hasUndoPoint = false;
     if (!this.loader?.isBroken) super.rollBack();
     this.sources.files.readings.changes.clear();
   }
 
   override commit(): void {
+    this.hasUndoPoint = false;
     const { readings } = this.sources.files;
     // A stored warehouse has written the changes by now.
     if (readings.changes.size > 0 || this.declaresAnything) readings.commit(this.declarations.tables.values());

@@ -3,7 +3,6 @@ import type { ViewSchema } from '../../core/typed/schema.ts';
 import { readsTime } from '../../core/typed/time.ts';
 import { isCollection, NEVER, resultRowType, showName, showType, type Type } from '../../core/typed/type.ts';
 import { unchanged, type Value } from '../../core/values/value.ts';
-import { Engine } from '../../engine/engine.ts';
 import type { Emit } from '../../engine/evaluator.ts';
 import { Feed } from '../../engine/state/feed.ts';
 import { type ChangeReader, READER_LIMITS } from '../feed/change-reader.ts';
@@ -61,7 +60,7 @@ export class Subscriptions extends Topics<Database> {
   }
 
   /** The id of a view's present state, as its readers know it. It comes where `reader` does. */
-  commitOf(view: Following['view']): CommitId {
+  commitOf(view: ViewSchema): CommitId {
     return this.feedOf(view.name)?.present() ?? this.idOf(view, 0, false);
   }
 
@@ -114,7 +113,7 @@ export class Subscriptions extends Topics<Database> {
     }
     this.publish();
     for (const [topic, feed] of mayDiffer ? this.feeds : [])
-      if (!areReadable || isLoose(topic)) feed.restart(rowTypeOf(topic.following?.view));
+      if (!areReadable || isLoose(topic)) feed.restart(rowTypeOf(topic.following?.follower.view));
   }
 
   /** Comes within a transaction of the stored warehouse. */
@@ -142,10 +141,10 @@ export class Subscriptions extends Topics<Database> {
   protected override follow(name: string): Following | null {
     if (isLoose({ name })) {
       const view = this.viewOf(name);
-      return view ? { view, follower: this.database.follow(view), convert: unchanged } : null;
+      return view ? { follower: this.database.follow(view), convert: unchanged } : null;
     }
     const plain = super.follow(name);
-    const following = plain && { ...plain, convert: converterOf(rowTypeOf(plain.view)) };
+    const following = plain && { ...plain, convert: converterOf(rowTypeOf(plain.follower.view)) };
     const { loader } = this.database;
     if (!following || !loader) return following;
     const { follower } = following;
@@ -173,7 +172,7 @@ export class Subscriptions extends Topics<Database> {
 
   /** Readers need core values. Without them, a feed that has had a change is bypassed from then on, if it can be. */
   private postValues(topic: Topic, feed: Feed | undefined, isShared: boolean): void {
-    const view = topic.following?.view;
+    const view = topic.following?.follower.view;
     const isBypassed = feed?.shown && !feed.bypass && !feed.isEmpty;
     if (isShared) this.announce(topic, { type: rowTypeOf(view), changes: changesOf(topic), former: null });
     else super.post(topic);
@@ -208,8 +207,8 @@ export class Subscriptions extends Topics<Database> {
   private openFeed(name: string): CommitFeed {
     const unsubscribe = this.add(name, () => {});
     const topic = this.topics.get(name) as Topic;
-    const feed = new CommitFeed(rowTypeOf(topic.following?.view), {
-      idAfter: (last, hasChanged) => this.idOf(topic.following?.view, last, hasChanged),
+    const feed = new CommitFeed(rowTypeOf(topic.following?.follower.view), {
+      idAfter: (last, hasChanged) => this.idOf(topic.following?.follower.view, last, hasChanged),
       overflowed: (readers) => {
         if (!isLoose(topic)) this.database.original.notices.tell(overflowNotice(name, readers));
       },
@@ -224,7 +223,7 @@ export class Subscriptions extends Topics<Database> {
   }
 
   /** Each process has its own time, so a stored commit does not say what a view that reads the time holds. */
-  private idOf(view: Following['view'] | undefined, last: CommitId, hasChanged: boolean): CommitId {
+  private idOf(view: ViewSchema | undefined, last: CommitId, hasChanged: boolean): CommitId {
     const { original } = this;
     // A mirror in memory has the original's last commit whenever it starts a feed or takes a change in, so it uses that id.
     if (original && !original.database.persistence && !(view && readsTime(view)))
@@ -236,16 +235,22 @@ export class Subscriptions extends Topics<Database> {
     return this.localId;
   }
 
-  /** The subscribers of a view that was redefined or dropped see its old contents leave, and its new ones enter. */
+  /** Where a follower has not gone on with its view's new definition, subscribers see the old contents leave, and the new ones enter. */
   private prepareMoves(): Map<Topic, Move> {
     const moves = new Map<Topic, Move>();
+    const { loader, committed } = this.database;
     try {
       for (const topic of this.topics.values()) {
-        if (topic.following?.view === this.viewOf(topic.name)) continue;
+        const view = this.viewOf(topic.name);
+        if (topic.following?.follower.view === view) {
+          const hasMoved = loader && !isLoose(topic) && view !== committed.views.get(topic.name);
+          if (hasMoved && topic.following) this.bringIn(topic.following);
+          continue;
+        }
         const following = this.follow(topic.name);
         if (isLoose(topic)) {
           moves.set(topic, { following, after() {} });
-          this.feeds.get(topic)?.restart(rowTypeOf(following?.view));
+          this.feeds.get(topic)?.restart(rowTypeOf(following?.follower.view));
           continue;
         }
         const after = (last: Value[]) => {
@@ -253,10 +258,7 @@ export class Subscriptions extends Topics<Database> {
           this.announce(topic, difference({ type: leaving.type, changes }, entering));
         };
         moves.set(topic, { following, after });
-        const [leaving, entering] = this.differencesOf(topic.following, following) ?? [
-          this.contentsOf(topic.following, -1),
-          this.contentsOf(following, 1),
-        ];
+        const [leaving, entering] = [this.contentsOf(topic.following, -1), this.contentsOf(following, 1)];
       }
     } catch (error) {
       for (const { following } of moves.values()) following?.follower.close();
@@ -265,7 +267,7 @@ export class Subscriptions extends Topics<Database> {
     return moves;
   }
 
-  private viewOf(topic: string): Following['view'] | undefined {
+  private viewOf(topic: string): ViewSchema | undefined {
     const { declarations } = this.database;
     if (!isLoose({ name: topic })) return declarations.views.get(topic);
     const view = viewOrMirror(declarations, topic.slice(LOOSE.length));
@@ -274,31 +276,15 @@ export class Subscriptions extends Topics<Database> {
 
   private contentsOf(following: Following | null, sign: number): Rows {
     const changes: Value[] = [];
-    if (following) read(this.database, following.view, (element, weight) => changes.push(element, sign * weight));
-    return { type: rowTypeOf(following?.view), changes };
-  }
-
-  /** The contents of both, less most of what they have in common. Null if that cannot be told without reading them. */
-  private differencesOf(former: Following | null, following: Following | null): [Rows, Rows] | null {
-    const { keeper, loader } = this.database;
-    const type = rowTypeOf(following?.view);
-    // A stored view is read whole as soon as it is followed.
-    if (!former || !following || loader || !(keeper instanceof Engine)) return null;
-    if (showType(former.view.definition.type) !== showType(following.view.definition.type)) return null;
-    const [leaving, entering]: Value[][] = [[], []];
-    const leave: Emit = (element, weight) => leaving.push(element, -weight);
-    const enter: Emit = (element, weight) => entering.push(element, weight);
-    if (!keeper.differences(former.view, following.view, leave, enter)) return null;
-    return [
-      { type, changes: leaving },
-      { type, changes: entering },
-    ];
+    if (following)
+      read(this.database, following.follower.view, (element, weight) => changes.push(element, sign * weight));
+    return { type: rowTypeOf(following?.follower.view), changes };
   }
 
   /** Reading the view decodes its texts. */
   private bringIn(following: Following): void {
-    this.database.loader?.loadWhole(following.view);
-    read(this.database, following.view, () => {});
+    this.database.loader?.loadWhole(following.follower.view);
+    read(this.database, following.follower.view, () => {});
   }
 }
 
@@ -329,7 +315,7 @@ function isLoose({ name }: Pick<Topic, 'name'>): boolean {
   return name.startsWith(LOOSE);
 }
 
-function rowTypeOf(view: Following['view'] | undefined): Type {
+function rowTypeOf(view: ViewSchema | undefined): Type {
   const type = view?.definition.type ?? NEVER;
   return resultRowType(type);
 }

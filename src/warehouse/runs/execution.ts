@@ -23,6 +23,7 @@ import { Writes } from './writes.ts';
 /** Gives a function that returns to this moment of the run, even from a change that was cut short. */
 export function undoPoint(database: Database, exports: Exports): () => void {
   const [savepoint, exported] = [database.savepoint(), exports.count];
+  database.hasUndoPoint ||= savepoint.made + savepoint.marks.length > 0;
   return () =>
     undoing(() => {
       exports.discard(exported);

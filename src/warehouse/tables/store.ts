@@ -163,8 +163,8 @@ export abstract class Store {
     return this.keeper.valueOfView(view);
   }
 
-  follow(view: ViewSchema): Follower {
-    return this.keeper.follow(view);
+  follow(view: ViewSchema, isLasting = false): Follower {
+    return this.keeper.follow(view, isLasting);
   }
 
   /** Takes a view that the keeper has begun to keep, or anything else that is undone with the run. */

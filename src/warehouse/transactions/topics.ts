@@ -1,5 +1,4 @@
 import { toHost } from '../../core/conversions/to-host.ts';
-import type { ViewSchema } from '../../core/typed/schema.ts';
 import { resultRowType } from '../../core/typed/type.ts';
 import type { Value } from '../../core/values/value.ts';
 import type { Follower } from '../../engine/evaluator.ts';
@@ -7,9 +6,8 @@ import type { Store } from '../tables/store.ts';
 
 export type Subscriber = (row: unknown, weight: number) => void;
 
-/** The present definition of a topic's view, and the follower that gives its changes. */
+/** The follower that gives the changes of a topic's view. */
 export interface Following {
-  readonly view: ViewSchema;
   readonly follower: Follower;
   /** Gives the form in which subscribers get a row. */
   readonly convert: ReturnType<typeof toHost>;
@@ -171,12 +169,7 @@ export class Topics<S extends Store = Store> {
   protected follow(name: string): Following | null {
     const view = this.database.declarations.views.get(name);
     if (!view) return null;
-    const { type } = view.definition;
-    return {
-      view,
-      follower: this.database.follow(view),
-      convert: toHost(resultRowType(type)),
-    };
+    return { follower: this.database.follow(view, true), convert: toHost(resultRowType(view.definition.type)) };
   }
 
   private open(name: string): Topic {

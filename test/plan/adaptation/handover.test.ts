@@ -4,7 +4,7 @@ import { costs } from '../../../src/engine/adapt/cost.ts';
 import { Handover } from '../../../src/engine/adapt/handover.ts';
 import { Engine } from '../../../src/engine/engine.ts';
 import { outputOf } from '../../../src/engine/state/parts.ts';
-import { open } from '../../../src/index.ts';
+import { type Database, open } from '../../../src/index.ts';
 
 const TABLE = `table t (id: Int key, g: Int, name: String);
   insert into t [{i, i mod 7, 'n' ++ toString i} | i <- range 1 200];`;
@@ -26,7 +26,7 @@ async function start(views: string) {
   onTestFinished(() => void vi.restoreAllMocks());
   const db = await open();
   await db.run(TABLE + views);
-  return { db, displaced: () => displace.mock.calls.map(([view]) => view.name) };
+  return { db, displaced: () => displace.mock.calls.flatMap(([it]) => ('name' in it ? it.name : [])) };
 }
 
 /** Has the views follow some changes, and compares them with the interpreter. */
@@ -77,14 +77,60 @@ test('a failure in the middle of a handover leaves the former view right', async
   await db.run(CHURN);
 });
 
-test('a node that a subscriber or another view holds is copied', async () => {
+test('a node that another view holds is copied', async () => {
   const { db, displaced } = await start(`view v = ${rows(10)}; view twin = ${rows(10)};`);
   await db.run(`view v = ${rows(20)}; verify;`);
-  let change = 0;
-  db.view('v').subscribe((_, weight) => (change += weight));
-  change = 0;
-  await db.run(`view v = ${rows(30)};`);
-  expect([displaced(), change]).toEqual([[], -10]);
+  expect(displaced()).toEqual([]);
+});
+
+/** Gives a function that runs a script, and checks that the subscriber has then heard just what has changed in the view. */
+function subscribed(db: Database, name: string) {
+  const heard: [string, number][] = [];
+  db.view(name).subscribe((row, weight) => heard.push([JSON.stringify(row), weight]));
+  const rowsNow = () => [db.view(name).value()].flat().map((row) => JSON.stringify(row));
+  return async (script: string) => {
+    const before = rowsNow();
+    const failure = await db.run(script).then(
+      () => null,
+      (error) => error.message,
+    );
+    const changes = new Map<string, number>();
+    for (const row of before) changes.set(row, (changes.get(row) ?? 0) - 1);
+    for (const row of rowsNow()) changes.set(row, (changes.get(row) ?? 0) + 1);
+    expect(heard.splice(0).sort()).toEqual([...changes].filter(([, weight]) => weight !== 0).sort());
+    return failure;
+  };
+}
+
+test.each([
+  ['the view itself', 'v'],
+  ['a view that is not stored', '[r.word | r <- v]'],
+  ['a union', 'v.word ++ t.name'],
+  ['groups', '[(g, n: count r) | r <- v; group by r.g]'],
+  ['a nested view', '[(s.id, words: [r.word | r <- v; r.g = s.id]) | s <- t; s.id < 9]'],
+  ['a single value', 'size v'],
+])('the subscriber of %s hears of an edit, for which no view is read or copied', async (_, above) => {
+  const { db, displaced } = await start(`view v = ${rows(10)}; view w = ${above};`);
+  const run = subscribed(db, 'w');
+  const each = vi.spyOn(Engine.prototype, 'each');
+  expect(await run(`delete from t r where member [15, 99] r.id; view v = ${rows(20)}; ${CHURN}`)).toBeNull();
+  expect(displaced()).toContain('v');
+  expect(await run(`view v = ${rows(30)}; view v = ${rows(5)};`)).toBeNull();
+  expect(each.mock.calls.filter(([expr]) => expr.kind === 'view')).toEqual([]);
+  expect(await run(`delete from t r where r.id = 100; view v = ${rows(40)}; assert size t = 0;`)).toMatch('assert');
+  expect(await run(`begin; view v = ${rows(50)}; rollback; delete from t r where r.id = 101;`)).toBeNull();
+  expect(await run(`delete from t r where r.id = 103; begin; view v = ${rows(60)}; rollback;`)).toBeNull();
+  expect(await run(`view v = ${rows(70)}; begin; view v = ${rows(80)}; rollback; verify;`)).toBeNull();
+});
+
+test('a subscriber hears of an edit that no recipe gives its feed, though the former state has gone', async () => {
+  const view = (least: number, shown: string) => `view v = ${VIEWS.sums(least).replace('s: sum r.id', shown)};`;
+  const { db, displaced } = await start(view(10, 's: sum r.id'));
+  const run = subscribed(db, 'v');
+  const each = vi.spyOn(Engine.prototype, 'each');
+  expect(await run(`delete from t r where r.id = 99; ${view(20, 's: 1 + sum r.id')} ${CHURN}`)).toBeNull();
+  expect(displaced()).toEqual(['v']);
+  expect(each.mock.calls.filter(([expr]) => expr.kind === 'view')).toHaveLength(2);
 });
 
 test('the nodes above do not read what a former node has given away', async () => {

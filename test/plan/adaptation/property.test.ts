@@ -12,11 +12,16 @@ import { chooseSize } from './sizes.ts';
 const methodsSeen = new Set<string>();
 
 let reinstated = 0;
-const { reinstate } = Engine.prototype;
-const spy = vi.spyOn(Engine.prototype, 'reinstate').mockImplementation(function (this: Engine, isChosen) {
+let displacedFeeds = 0;
+const { displace, reinstate } = Engine.prototype;
+vi.spyOn(Engine.prototype, 'displace').mockImplementation(function (this: Engine, holder) {
+  if ('feed' in holder) displacedFeeds++;
+  displace.call(this, holder);
+});
+vi.spyOn(Engine.prototype, 'reinstate').mockImplementation(function (this: Engine, isChosen) {
   reinstate.call(this, (view) => isChosen(view) && ++reinstated > 0);
 });
-afterAll(() => spy.mockRestore());
+afterAll(() => void vi.restoreAllMocks());
 
 class NotingSubject extends Subject {
   static async create(): Promise<Subject> {
@@ -46,15 +51,16 @@ test.runIf(hasUsualSeeds)('every rule fired in those programs, alone and with ot
   expect([...alone, ...together].filter((method) => !methodsSeen.has(method))).toEqual([]);
 });
 
-async function handingOver(seed: number): Promise<Subject> {
+function handingOver(seed: number): Promise<Subject> {
   chooseSize(seed);
   costs.handsOverFrom = 0;
-  return Object.assign(await Subject.open(false), { hasSubscribers: false });
+  return Subject.open(false);
 }
 
 testAgainstInterpreter('edited views that hand their state over equal the interpreter', 8, handingOver, edits);
 
-test.runIf(hasUsualSeeds)('views gave their state away in those programs, and were needed again', () => {
+test.runIf(hasUsualSeeds)('views and feeds gave their state away in those programs, and were needed again', () => {
+  expect(displacedFeeds).toBeGreaterThan(0);
   expect(reinstated).toBeGreaterThan(0);
 });
 

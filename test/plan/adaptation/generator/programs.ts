@@ -45,8 +45,8 @@ function step(random: Random, declared: Declarations): Step {
     [5, () => script(mixed())],
     [6, () => script(writes(1))],
     [1, () => script(undone(), 'rollback')],
-    [1, () => script([...undone(), { code: text`assert size t0 < 0`, fails: true }])],
-    [1, () => script([...writes(0), { code: text`begin` }, ...undone(), { code: text`rollback` }, ...mixed()])],
+    [2, () => script([...undone(), { code: text`assert size t0 < 0`, fails: true }])],
+    [2, () => script([...writes(0), { code: text`begin` }, ...undone(), { code: text`rollback` }, ...mixed()])],
   ]);
 }
 
