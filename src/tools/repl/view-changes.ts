@@ -25,6 +25,8 @@ export class ViewChanges implements Watcher {
   private changes: Change[] = [];
   /** The views that the entry has declared again. */
   private readonly redefined = new Set<string>();
+  /** The values of the small views that were above those. They are read ahead, since a redefinition takes their state. */
+  private readonly formerValues = new Map<ViewSchema, Value>();
   /** The entry has changed tables, so that a replaced view no longer holds what it did before. */
   private hasWritten = false;
 
@@ -37,7 +39,7 @@ export class ViewChanges implements Watcher {
     this.before = this.database.declarations;
     this.redefined.clear();
     this.hasWritten = false;
-    await entry();
+    await entry().finally(() => this.formerValues.clear());
     return this.changes;
   }
 
@@ -47,6 +49,7 @@ export class ViewChanges implements Watcher {
       this.redefined.clear();
     }
     for (const name of redefinedBy(statement)) this.redefined.add(name);
+    if (statement.kind === 'declare' && !this.hasWritten) for (const view of statement.views) this.remember(view);
     this.hasWritten ||= statement.kind === 'reshape';
     if (!actionHas(statement, 'changesRows') && !(statement.kind === 'declare' && statement.table?.source)) return;
     this.hasWritten = true;
@@ -81,6 +84,14 @@ export class ViewChanges implements Watcher {
     this.stopFollowing(() => true);
   }
 
+  private remember(view: ViewSchema): void {
+    const { database, formerValues } = this;
+    const former = this.before.views.get(view.name);
+    if (!former || this.redefined.has(view.name) || database.history.latest(view.name) !== former) return;
+    if (database.canAsk(former) && haveOneType(former, view) && database.sizeOf(former) <= COMPARED_ROWS)
+      formerValues.set(former, database.valueOfView(former));
+  }
+
   private effectOn(view: ViewSchema): string | null {
     const { database } = this;
     const former = this.before.views.get(view.name);
@@ -95,16 +106,15 @@ export class ViewChanges implements Watcher {
       !this.hasWritten &&
       database.history.howBuilt.has(view) &&
       size <= COMPARED_ROWS &&
-      showType(former.definition.type) === showType(view.definition.type) &&
-      database.sizeOf(former) <= COMPARED_ROWS;
+      this.formerValues.has(former) &&
+      haveOneType(former, view);
     return isComparable ? this.compared(former, view) : rowCount(size);
   }
 
   private compared(former: ViewSchema, view: ViewSchema): string | null {
-    const [had, has] = [former, view].map((version) => {
-      const value = this.database.valueOfView(version);
-      return isCollection(version.definition.type) ? ((value as readonly Value[] | null) ?? []) : [value];
-    });
+    const [had, has] = [this.formerValues.get(former), this.database.valueOfView(view)].map((value) =>
+      isCollection(view.definition.type) ? ((value as readonly Value[] | null) ?? []) : [value as Value],
+    );
     return showDifference(difference(has, had).length, difference(had, has).length);
   }
 
@@ -130,6 +140,10 @@ export class ViewChanges implements Watcher {
 function redefinedBy(statement: Statement): readonly string[] {
   if (statement.kind === 'unchanged') return statement.names;
   return statement.kind === 'declare' ? (statement.redefined ?? []) : [];
+}
+
+function haveOneType(former: ViewSchema, view: ViewSchema): boolean {
+  return showType(former.definition.type) === showType(view.definition.type);
 }
 
 function showMethod(method: string): string {
