@@ -89,6 +89,11 @@ export class FreeRows implements Imaged {
     this.later.exclude(rows);
   }
 
+  /** It also lets go of any stored pages. */
+  clear(): void {
+    for (const stack of [this.run, this.later]) [stack.data, stack.size] = [new Int32Array(0), 0];
+  }
+
   copy(other: FreeRows): void {
     this.run.copy(other.run);
     this.later.copy(other.later);

@@ -103,7 +103,7 @@ export class Relation implements Imaged {
   declare private codedColumns: readonly Column[];
   /** The change mask of every column that a listener or an index reads, or once did. */
   watched = 0;
-  private unused = new FreeRows();
+  private readonly unused = new FreeRows();
   private router: Router | null = null;
   /** It is replaced and never changed, so that an index can leave in the middle of a change. */
   followers: readonly RowIndex[] = [];
@@ -251,7 +251,7 @@ export class Relation implements Imaged {
     this.grow(8);
     this.end = 1;
     this.size = 0;
-    this.unused = new FreeRows();
+    this.unused.clear();
   }
 
   /** Makes row numbers below `end` exist, for a caller that fills them itself and then calls `recount`. */
@@ -263,7 +263,7 @@ export class Relation implements Imaged {
   /** Finds the size and the free rows from the weights. */
   recount(): void {
     const { all } = this.weights;
-    this.unused = new FreeRows();
+    this.unused.clear();
     this.size = this.end - 1;
     for (let row = all.lastIndexOf(0, this.end - 1); row > 0; row = all.lastIndexOf(0, row - 1)) {
       this.unused.add(row);

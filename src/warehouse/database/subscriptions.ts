@@ -5,6 +5,7 @@ import { isCollection, NEVER, resultRowType, showName, showType, type Type } fro
 import { unchanged, type Value } from '../../core/values/value.ts';
 import type { Emit } from '../../engine/evaluator.ts';
 import { Feed } from '../../engine/state/feed.ts';
+import { isUnstored } from '../../plan/plan.ts';
 import { type ChangeReader, READER_LIMITS } from '../feed/change-reader.ts';
 import { CommitFeed, type ReaderOptions } from '../feed/commit-feed.ts';
 import { type CommitId, newLocalId } from '../feed/commit-ids.ts';
@@ -238,13 +239,11 @@ export class Subscriptions extends Topics<Database> {
   /** Where a follower has not gone on with its view's new definition, subscribers see the old contents leave, and the new ones enter. */
   private prepareMoves(): Map<Topic, Move> {
     const moves = new Map<Topic, Move>();
-    const { loader, committed } = this.database;
     try {
       for (const topic of this.topics.values()) {
         const view = this.viewOf(topic.name);
         if (topic.following?.follower.view === view) {
-          const hasMoved = loader && !isLoose(topic) && view !== committed.views.get(topic.name);
-          if (hasMoved && topic.following) this.bringIn(topic.following);
+          if (topic.following && !isLoose(topic)) this.bringInIfMoved(topic.following);
           continue;
         }
         const following = this.follow(topic.name);
@@ -279,6 +278,15 @@ export class Subscriptions extends Topics<Database> {
     if (following)
       read(this.database, following.follower.view, (element, weight) => changes.push(element, sign * weight));
     return { type: rowTypeOf(following?.follower.view), changes };
+  }
+
+  /** A stored view's rows were decoded under its former definition, or else by the feed. */
+  private bringInIfMoved(following: Following): void {
+    const { loader, committed, plans } = this.database;
+    const { view } = following.follower;
+    if (!loader || view === committed.views.get(view.name)) return;
+    if (isUnstored(plans.ofView(view))) this.bringIn(following);
+    else loader.loadWhole(view);
   }
 
   /** Reading the view decodes its texts. */

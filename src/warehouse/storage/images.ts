@@ -137,7 +137,7 @@ export class Images {
 
   /** Whether an array in memory is backed by pages other than those of these arrays. */
   reliesOnOthers(arrays: ReadonlySet<number>): boolean {
-    return [...this.cache.residents].some((resident) => resident instanceof StoredArray && !arrays.has(resident.id));
+    return [...this.cache.residents].some((it) => it instanceof StoredArray && it.hasPages && !arrays.has(it.id));
   }
 
   private saveDictionary(): SavedImage {

@@ -47,6 +47,10 @@ export class StoredArray implements Backing, Resident {
     cache.noteWhole(this.wholeBytes);
   }
 
+  get hasPages(): boolean {
+    return this.numbers.length > 0;
+  }
+
   get wholeBytes(): number {
     return this.numbers.flat.byteLength;
   }
@@ -120,16 +124,17 @@ export class StoredArray implements Backing, Resident {
   lend(copy: Numbers): boolean {
     const { numbers, cache, changedPages } = this;
     if (this.isExposed) return false;
-    copy.data = this.allocate(0);
+    // What subscribers follow must be in memory, and copying it is far quicker than decoding it again.
+    copy.data = cache.pins.size > 0 ? numbers.flat.slice() : this.allocate(0);
     copy.length = numbers.length;
     const borrower = new StoredArray(this.file, cache, copy, this.id, this.extent, false);
-    for (const [i, changed] of this.changes().entries()) {
+    for (const [i, changed] of copy.flat.length > 0 ? [] : this.changes().entries()) {
       const page = this.allocate(PAGE_LENGTH);
       page.set(changed);
       borrower.pages[changedPages[i]] = page;
-      borrower.isChanged[changedPages[i]] = true;
+      borrower.residentPages.push(changedPages[i]);
     }
-    [borrower.residentPages, borrower.changedPages] = [[...changedPages], [...changedPages]];
+    [borrower.isChanged, borrower.changedPages] = [this.isChanged.slice(), [...changedPages]];
     borrower.isBorrowed = true;
     cache.changes += changedPages.length;
     return true;

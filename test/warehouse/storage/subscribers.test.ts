@@ -16,7 +16,14 @@ const VIEWS = [
 
 const line = (id: number, n = id) => `${id},${n},name ${id}-${n},${n % 10 ? 'common' : 'rare'}\n`;
 
-test.each([2 ** 30, 0])('over tables of many pages, with %i bytes for whole arrays', async (whole) => {
+const edited = (query: string) =>
+  query.replace(/(r\.n [<>]=? )(\d+)/, (_, test, bound) => test + (Number(bound) + 7)).replace('name 2', 'name 19');
+
+test.each([
+  [2 ** 30, false],
+  [0, false],
+  [2 ** 30, true],
+])('over tables of many pages, with %i bytes for whole arrays, and edited here: %s', async (whole, isEdited) => {
   const lines = Array.from({ length: ROWS }, (_, id) => line(id));
   const { folder, file } = site();
   const save = () => writeFiles(folder, { 't.csv': ['id,n,name,kind\n', ...lines].join('') });
@@ -42,6 +49,7 @@ test.each([2 ** 30, 0])('over tables of many pages, with %i bytes for whole arra
     lines.push(line(ROWS + i));
     save();
     await db.run('refresh;');
+    if (isEdited) await db.run(`view v${i} = ${edited(VIEWS[i])};`);
     lines[7000 + i] = line(7000 + i, 2);
     lines[i + 1] = line(i + 1, 99_999);
     save();
