@@ -69,6 +69,11 @@ export class Extreme extends First {
     return this.shown.flat[group] ^ (2 * group < heads.length ? heads[2 * group] : 0);
   }
 
+  override read(row: number, results: Value[], at: number): number {
+    if (this.waiting > 0) this.catchUp();
+    return super.read(row, results, at);
+  }
+
   override readCells(row: number, columns: readonly Column[], cells: Float64Array, at: number): number {
     // Its readers will want the group's key.
     this.groups.fetched = columns[0].flat[row] & 1;

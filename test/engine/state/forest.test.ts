@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { compare } from '../../../src/core/values/value.ts';
+import { Extreme } from '../../../src/engine/state/extreme.ts';
 import { Forest } from '../../../src/engine/state/forest.ts';
 import { Relation } from '../../../src/engine/state/relation.ts';
 import { State } from '../../../src/engine/state/state.ts';
@@ -46,6 +47,20 @@ test('a forest ranks entries as sorting does, while it grows deep and empties ag
     expect(found.join()).toBe(sorted.join());
   }
   expect(forest.sizeOf(1)).toBe(0);
+});
+
+test('an extreme is read with the changes that wait', () => {
+  const owner = unit();
+  const groups = new Relation(owner.state, ['exact'], null);
+  const most = new Extreme(owner, ['exact'], [true], groups, groups.columns[0]);
+  const after = (value, weight) => {
+    most.entry[0] = value;
+    most.offer(1, weight);
+    const results = [];
+    most.read(1, results, 0);
+    return results[0];
+  };
+  expect([after(5, 1), after(7, 1), after(7, -1), after(5, -1)]).toEqual([5, 7, 5, null]);
 });
 
 /** As in a plan, what the top emits is held by columns. */
