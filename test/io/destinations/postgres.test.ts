@@ -265,12 +265,42 @@ withPostgres('PostgreSQL as a destination', (cluster) => {
     expect(await reader(`select ${Object.keys(types)} from "${name}"`)).toEqual([row.map(String)]);
   });
 
-  test('a table that a foreign key refers to gains a column', async () => {
-    const [sql, { whole }] = [await session(), await writer()];
-    await whole(tableOf('parent', { id: INT }, [0]), once([1]));
-    await sql('create table child (id bigint references parent); insert into child values (1)');
-    await whole(tableOf('parent', { id: INT, n: INT }, [0]), once([1, 5]));
-    expect(await sql('select n from child join parent using (id)')).toEqual([['5']]);
+  test.each([
+    ['gained', { id: INT, m: INT, n: INT }, [1, 4, 5]],
+    ['retyped', { id: INT, m: STRING }, [1, 'four']],
+  ])('it does so too where foreign keys refer to the table, and they stay: %s', async (name, types, row) => {
+    const [sql, reader, { whole, change }] = [await session(), await session(), await writer()];
+    await whole(tableOf(name, { id: INT, m: INT }, [0]), once([1, 4], [2, 4]));
+    await sql(`create schema "${name} s"; set search_path = "${name} s", public;
+      create table "a;b" (id bigint constraint "k'1" references ${name} on delete cascade);
+      comment on constraint "k'1" on "a;b" is 'it''s mine';
+      create table parts (id bigint references ${name} deferrable initially deferred) partition by list (id);
+      create table part partition of parts default;
+      create table loose (id bigint); insert into loose values (9);
+      alter table loose add foreign key (id) references ${name} not valid;
+      insert into "a;b" values (1), (2); insert into parts values (1)`);
+    const keys = `select conname, conrelid, pg_get_constraintdef(oid), obj_description(oid) from pg_constraint
+      where confrelid = '${name}'::regclass order by 1, 2`;
+    const before = await sql(keys);
+    await reader('begin isolation level repeatable read; select 1');
+    const table = tableOf(name, types, [0]);
+    await whole(table, once(row));
+    expect(await reader(`select * from ${name}`)).toEqual([row.map(String)]);
+    expect([await sql(keys), await sql('select * from "a;b"')]).toEqual([before, [['1']]]);
+    expect(await change(table, once(row.with(0, 3)))).toEqual([]);
+  });
+
+  test("another user's foreign key keeps a table from gaining a column, until it is dropped", async () => {
+    const sql = await session();
+    await sql(`create role publisher login password '${PASSWORD}'; create schema lent authorization publisher`);
+    const { whole } = await writer(Object.assign(new URL(cluster.url()), { username: 'publisher' }).href);
+    await whole(tableOf('lent.t', { id: INT }, [0]), once([1]));
+    await sql('create table lent.child (id bigint constraint mine references lent.t)');
+    const widen = () => whole(tableOf('lent.t', { id: INT, n: INT }, [0]), once([1, 5]));
+    expect(await refused(widen())).toMatch(/key 'mine' of another user's table 'lent.child'.*drop that key/);
+    await sql('alter table lent.child drop constraint mine');
+    await widen();
+    expect(await sql('select * from lent.t')).toEqual([['1', '5']]);
   });
 
   test("only iql's own tables are written to, unless it may overwrite, and none is taken in as a source", async () => {

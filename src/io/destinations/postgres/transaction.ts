@@ -5,6 +5,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { quotedText } from '../../logs/postgres/connection.ts';
 import { showText } from '../../messages.ts';
 import type { StaleTable, TableWrite } from '../destination.ts';
+import { foreignKeysTo, refuseUnowned } from './foreign-keys.ts';
 import { holds, type Layout, type Needs, usualKey, usualType, WIDE } from './layout.ts';
 import type { Link } from './link.ts';
 import type { Place } from './names.ts';
@@ -53,6 +54,11 @@ interface Inspected extends Job {
   readonly record: TableRecord | null;
 }
 
+/** A table whose rows are right, but which earlier snapshots would not see so. `after` is as in a `Reshaping`. */
+interface Unfinished extends Job {
+  readonly after: readonly string[];
+}
+
 const turnAt = (name: string) => `SELECT pg_advisory_xact_lock(hashtextextended(${quotedText(`iql ${name}`)}, 0))`;
 
 /** Others lock a table before their trigger locks its record. The same order here spares a deadlock. */
@@ -81,8 +87,9 @@ export class Transaction {
     for (const { write, place } of tables) if (write.isWhole || stale.length > 0) this.layouts.delete(place.table);
     if (stale.length === 0) {
       for (const it of tables) if (!it.write.isWhole) this.layouts.set(it.place.table, presentLayout(it));
-      await this.writeWholes(tables.filter(({ write }) => write.isWhole));
+      const unfinished = await this.writeWholes(tables.filter(({ write }) => write.isWhole));
       stale = await this.writeChanges(tables.filter(({ write }) => !write.isWhole && !isCheck(write)));
+      if (stale.length === 0) for (const table of unfinished) await this.loadAgain(table);
     }
     this.hasSentCommit = stale.length === 0;
     await this.link.run(this.hasSentCommit ? 'COMMIT' : 'ROLLBACK');
@@ -158,27 +165,47 @@ export class Transaction {
       );
   }
 
-  private async writeWholes(tables: readonly Inspected[]): Promise<void> {
+  /** A table that foreign keys refer to first gets only the difference, so that they check it and take their actions. */
+  private async writeWholes(tables: readonly Inspected[]): Promise<Unfinished[]> {
     const { link } = this;
     for (const place of new Map(tables.map(({ place }) => [place.schema, place])).values()) await this.prepare(place);
     const plans = [];
     for (const [i, table] of tables.entries()) {
       const { write, place, needs, present } = table;
       const layout = await this.layoutFor(table);
-      const keepsRows = present && (!outdatesRows(write.table, layout, present) || (await this.isReferredTo(present)));
+      const isOutdated = present && outdatesRows(write.table, layout, present);
+      const keys = isOutdated ? await foreignKeysTo(link, present.oid) : [];
+      refuseUnowned(keys, write.table.name);
+      const keepsRows = present && (!isOutdated || keys.length > 0);
       const rows = keepsRows ? await send(link, write, layout, needs, `iql_whole_${i}`) : null;
-      plans.push({ ...table, layout, rows, ...reshaping(place, write.table, layout, present) });
+      plans.push({ ...table, layout, rows, keys, ...reshaping(place, write.table, layout, present) });
     }
     const altered = plans.filter(({ present, before, after }) => present && before.length + after.length > 0);
-    await this.lockOutReaders(altered.map(({ place }) => `ONLY ${place.table}`));
-    for (const { write, place, present, record, layout, rows, before, after, keepsKey } of plans) {
+    await this.lockOutReaders(
+      altered.flatMap(({ place, keys }) => [`ONLY ${place.table}`, ...keys.map((it) => it.table)]),
+    );
+    for (const { write, place, present, record, layout, rows, keys, before, after, keepsKey } of plans) {
       const { table } = write;
       if (present && rows === null) await link.run(`TRUNCATE ONLY ${place.table}`);
       await link.run(...before);
       if (rows === null) await load(link, place.table, write);
       else await link.run(...applyWhole({ into: place.table, table, layout, rows }, keepsKey));
-      await link.run(...after, ...comments(place, table, record?.shape), writeRecord(place, write));
+      await link.run(
+        ...(keys.length > 0 ? [] : after),
+        ...comments(place, table, record?.shape),
+        writeRecord(place, write),
+      );
     }
+    return plans.filter(({ keys }) => keys.length > 0);
+  }
+
+  /** Gives a table the rows that it has already, but frozen. It comes last, since deferred keys must be checked before it. */
+  private async loadAgain({ write, place, after }: Unfinished): Promise<void> {
+    const { link } = this;
+    const keys = await foreignKeysTo(link, oidOf(place.table));
+    await link.run('SET CONSTRAINTS ALL IMMEDIATE', ...keys.map(({ drop }) => drop), `TRUNCATE ONLY ${place.table}`);
+    await load(link, place.table, write);
+    await link.run(...after, ...keys.map(({ restore }) => restore), writeRecord(place, write));
   }
 
   /** Makes the schema and its record of tables, if they are missing. */
@@ -208,11 +235,6 @@ export class Transaction {
     if (usualKey(table) && !needs.primaryKey && (!present || present.primaryKey))
       this.notes.push(`${showText(table.name)} has no primary key: a key is too long for PostgreSQL's index`);
     return { types, primaryKey: needs.primaryKey };
-  }
-
-  /** A table that a foreign key refers to cannot be truncated. */
-  private async isReferredTo({ oid }: Definition): Promise<boolean> {
-    return (await this.link.last(`SELECT FROM pg_constraint WHERE confrelid = ${oid}`)).rows.length > 0;
   }
 
   private async hasViews(oid: string, column: string): Promise<boolean> {
