@@ -9,7 +9,7 @@ import { inBothModes, listen, refusal } from '../support/library.ts';
 import { compiled } from '../targets/module/compiled.ts';
 import { watching } from '../tools/watch/watching.ts';
 import { sealed } from './remote/seal.ts';
-import { arraysOfTable, sql } from './storage/support.ts';
+import { arraysOfTable, sql, tamper } from './storage/support.ts';
 
 const TABLE = 'table orders (id: Int key, placed: Timestamp);';
 const ORDERS = `${TABLE} insert into orders [{i, addDays i (date '2025-03-01') ?? date now} | i <- range 0 9];`;
@@ -197,7 +197,7 @@ describe('in a stored warehouse', () => {
   test('no table is loaded while the parts that views use are those of the cache', async () => {
     const file = newFile();
     await (await opened(ORDERS + RECENT.replace('o.placed now', 'o.placed (date now)'), { file })).db.close();
-    sql(file, `delete from pages where id >> 26 in (${arraysOfTable(file, 1)})`);
+    tamper(file, `delete from pages where id >> 26 in (${arraysOfTable(file, 1)})`);
     const { db, at } = await opened('', { file });
     at(5, 22);
     expect(await db.run('recent')).toEqual([[3, 4]]);

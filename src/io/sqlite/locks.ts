@@ -116,9 +116,3 @@ const APPLICATION_ID_OFFSET = 68;
 export function isWarehouse(file: string): boolean {
   return hasPages(file) && readAt(file, APPLICATION_ID_OFFSET, 4).readUInt32BE() === WAREHOUSE_APPLICATION_ID;
 }
-
-const WRITE_VERSION_OFFSET = 18;
-
-export function isInWalMode(file: string): boolean {
-  return readAt(file, WRITE_VERSION_OFFSET, 1)[0] === 2;
-}

@@ -25,6 +25,7 @@ export function backUp(path: string, target: string): void {
     const draft = folder.next();
     file.run('vacuum into ?', draft);
     sync(draft, 'r+');
+    new WarehouseFile(draft).sealCopy();
     chmodSync(draft, statSync(path).mode & 0o777);
     renameDurably(draft, target);
   } catch (error) {

@@ -8,7 +8,8 @@ export function damaged(cause: string): FileProblem {
 }
 
 export function torn(): FileProblem {
-  const message = 'is damaged: it was copied while it was being written, and has pieces of several commits';
+  const message =
+    'is damaged: its pieces are not those of one commit, as when it was copied while it was being written';
   return new FileProblem('damaged-warehouse', message, 'use another copy; `iql backup` makes one safely at any time');
 }
 

@@ -226,6 +226,18 @@ export class WarehouseFile {
     this.checkPresent();
   }
 
+  /** Checks a copy that nobody else has open, gives it a seal of its own, and closes it. That needs no `-wal`, so any disk will do. */
+  sealCopy(): void {
+    this.isWalSet = true;
+    try {
+      this.begin(true);
+      this.readFormat();
+      if (this.hasPages) this.commit(this.head());
+    } finally {
+      this.close();
+    }
+  }
+
   readFormat(): void {
     if (this.connection) checkIdentity(this.connection);
     this.hasPages = !this.connection || this.connection.pragma('user_version', { simple: true }) === FORMAT_VERSION;
@@ -281,7 +293,7 @@ export class WarehouseFile {
   }
 
   close(): void {
-    this.seal.unmark();
+    this.seal.close();
     this.end();
     this.presence?.check();
     if (this.connection && this.isUnused && !this.presence?.loss) this.removeIfStillUnused(this.connection);

@@ -1,22 +1,32 @@
 // A copy that is made while a writer is at work may have pieces of several commits, each with a sound checksum. So every
 // commit is sealed with the sum of all the checksums in the file.
 //
-// Adding them up again reads the whole file. That is done only if the seal is marked as that of a writer which stays,
-// and the file is now another one, or has lost that writer's `-wal`.
+// Adding them up again reads the whole file, so that is spared a large one which is still as iql left it. A copy has
+// another inode, and one that was written over its original has a later time of change, which no program can set.
+// A writer that stays marks the seal, and its file counts as a copy once it has lost the `-wal`.
 //
 // The cache has a sum of its own, since anyone may delete from it. If only that one is wrong, the cache is not used.
 
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import type { Value } from '../../core/values/value.ts';
-import { isInWalMode } from '../../io/sqlite/locks.ts';
 import { torn } from './errors.ts';
 import type { WarehouseFile } from './file.ts';
 
-/** The mark is the inode of the file. */
-type Saved = readonly [sum: number, mark: string | null, cacheSum: number];
+/**
+ * `mark` and `home` are the inode of the file. By the time `writtenBy`, SQLite should have copied the commit into it.
+ * A seal that lacks the last two is at home nowhere.
+ */
+type Saved = readonly [sum: number, mark: string | null, cacheSum: number, home: string, writtenBy: number];
 type Sums = [sum: number, cacheSum: number];
 
-export const EMPTY_SEAL: Saved = [0, null, 0];
+export const EMPTY_SEAL: Saved = [0, null, 0, '', 0];
+
+export const SEAL_LIMITS = {
+  /** A file of up to this size is checked whenever it is opened, which takes about a millisecond. */
+  smallBytes: 2 ** 20,
+  /** Copying a commit into the file may take this long, and as long again as its transaction took. */
+  writingMs: 1000,
+};
 
 /** For each SQLite table, its blobs' column, and which of its rows begin with a checksum that counts. */
 export const SEALED = {
@@ -34,7 +44,7 @@ export type SealedTable = keyof typeof SEALED;
 const marked = new Set<Seal>();
 
 process.once('exit', () => {
-  for (const seal of marked) seal.unmark();
+  for (const seal of marked) seal.close();
 });
 
 export class Seal {
@@ -46,8 +56,9 @@ export class Seal {
   added: Sums | null = null;
   /** An empty view hides the cache from this connection, until it may delete it. */
   private hidesCache = false;
-  /** The file was made by SQLite, and still has its original's mark. */
-  private hasOriginalsMark = false;
+  /** The file is large and has been found whole. A new seal spares the next process that check. */
+  private wantsRenewal = false;
+  private lockedAt = 0;
   private inode = '';
   /** Another process had the file open when this one opened it, or had been killed. */
   private hadLog = false;
@@ -61,25 +72,27 @@ export class Seal {
   /** Refuses a file that has pieces of several commits. */
   check(): void {
     const { file } = this;
+    // The time comes first, or a commit in between could seem too old for it.
+    const { ino, ctimeMs, size } = statSync(file.path, { bigint: true });
+    this.inode = String(ino);
     file.run('begin');
-    const [sum, mark, cacheSum] = this.saved() ?? EMPTY_SEAL;
-    this.inode = String(statSync(file.path, { bigint: true }).ino);
-    const isDoubted = mark !== null && !(mark === this.inode && this.hadLog);
-    // What SQLite itself has copied is whole, and is not in WAL mode.
-    this.hasOriginalsMark = isDoubted && !isInWalMode(file.path);
-    const found = isDoubted && !this.hasOriginalsMark ? this.sumsOfFile() : null;
+    const saved = this.saved();
+    const [sum, mark, cacheSum, home, writtenBy] = saved ?? EMPTY_SEAL;
+    const isLarge = size > SEAL_LIMITS.smallBytes;
+    const isAsLeft = home === this.inode && ctimeMs <= writtenBy && (mark === null || this.hadLog);
+    const found = saved && !(isLarge && isAsLeft) ? this.sumsOfFile() : null;
     file.end();
     if (!found) return;
     if (found[0] !== sum) throw torn();
-    this.isCopied = mark !== this.inode;
+    this.wantsRenewal = isLarge;
+    this.isCopied = mark !== null && mark !== this.inode;
     this.hidesCache = found[1] !== cacheSum;
     if (this.hidesCache) file.exec('create temp view cache as select * from main.cache where false');
   }
 
   afterLocking(): void {
     this.added = [0, 0];
-    if (this.hasOriginalsMark) marked.add(this);
-    this.hasOriginalsMark = false;
+    this.lockedAt = performance.now();
     // A transaction that is undone brings the view back.
     this.hidesCache &&= this.file.rows('select 1 from sqlite_temp_schema').length > 0;
     if (this.hidesCache) this.file.exec('drop view temp.cache; delete from cache');
@@ -100,22 +113,26 @@ export class Seal {
     const former = this.saved();
     const [sum, cacheSum] = former && added ? [former[0] + added[0], former[2] + added[1]] : this.sumsOfFile();
     const isMarkedByOther = this.hadLog && former?.[1] === inode && !marked.has(this);
-    return [sum | 0, this.stays || isMarkedByOther ? inode : null, cacheSum | 0];
+    const writtenBy = Math.ceil(Date.now() + SEAL_LIMITS.writingMs + performance.now() - this.lockedAt);
+    return [sum | 0, this.stays || isMarkedByOther ? inode : null, cacheSum | 0, inode, writtenBy];
   }
 
   afterCommit(): void {
+    this.wantsRenewal = false;
     if (this.stays) marked.add(this);
     else marked.delete(this);
   }
 
-  unmark(): void {
+  /** Takes this process's mark off, and renews the seal if that is wanted. */
+  close(): void {
     const { file } = this;
     this.stays = false;
     try {
-      if (marked.has(this) && file.tryLock()) file.commit(file.head());
+      if ((marked.has(this) || this.wantsRenewal) && file.tryLock()) file.commit(file.head());
     } catch {
       // The next process then merely checks the file.
     }
+    this.wantsRenewal = false;
     marked.delete(this);
   }
 

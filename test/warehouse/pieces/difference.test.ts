@@ -8,7 +8,7 @@ import { openWarehouse } from '../../../src/warehouse/open.ts';
 import { WarehouseFile } from '../../../src/warehouse/storage/file.ts';
 import { PiecesFile } from '../../../src/warehouse/storage/pieces-file.ts';
 import { folderWith } from '../../support/folder.ts';
-import { sql } from '../storage/support.ts';
+import { sql, tamper } from '../storage/support.ts';
 import { countBytes, cutInto, outcomeOf } from './support.ts';
 
 const ROWS = 6000;
@@ -131,7 +131,7 @@ test('the pieces hold no value, go with their table, and may be deleted', async 
   const { at, file, model, run } = await project({ 't.csv': textOf('csv', 0, 500) }, "table t from 't.csv';");
   const holding = (text) => sql(file, `select count(*) from pieces where instr(data, cast('${text}' as blob))`);
   expect([holding('amount'), holding('Name ')]).toEqual([2, 0]);
-  sql(file, 'delete from pieces');
+  tamper(file, 'delete from pieces');
   appendFileSync(at('t.csv'), LINES.csv(500));
   expect(await run(`${model} size t;`)).toEqual([501]);
   await run('drop t;');

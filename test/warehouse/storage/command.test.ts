@@ -55,7 +55,7 @@ test('a run commits once, and leaves no log', () => {
   const commits = () => unpack('commits', sql(file, "select data from head where part = 'commits'")).value;
   run(SHOP);
   run("insert into orders {3, 'cy', 5};");
-  expect(commits()).toEqual([2, 2, [], expect.any(Number), [expect.any(Number), null, expect.any(Number)]]);
+  expect(commits()).toEqual([2, 2, [], expect.any(Number), expect.arrayContaining([null])]);
 });
 
 test('the interpreter and the engine take turns on one file', () => {

@@ -2,8 +2,10 @@ import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { open } from '../../../src/index.ts';
+import { WarehouseFile } from '../../../src/warehouse/storage/file.ts';
+import { SEAL_LIMITS } from '../../../src/warehouse/storage/seal.ts';
 import { builtCommand, execute } from '../../support/command.ts';
-import { FILE, SHOP, site, sql } from './support.ts';
+import { FILE, limit, runOn, SHOP, site, sql } from './support.ts';
 
 const SQLITE_PAGE = 16_384;
 const LARGE = `table t (id: Int key, n: Int); view total = sum t.n;
@@ -42,6 +44,47 @@ test('a copy that a commit has overtaken is refused, wherever that happened', as
   }
   expect([...outcomes].filter((it) => !it.includes(`${FILE} is damaged`) && it !== 'whole')).toEqual([]);
   expect([...outcomes]).toContainEqual(expect.stringContaining('it was copied while it was being written'));
+});
+
+test.each([
+  ['a small file, put back in place', {}, true],
+  ['a large file, elsewhere', { smallBytes: 0 }, false],
+  ['a large file, put back in place later', { smallBytes: 0 }, true],
+])('so is one that a whole run has overtaken: %s', async (_, limits, isInPlace) => {
+  const { file, run } = site();
+  // The commits seem a minute old, for a copy that is put back later.
+  const clock = vi.spyOn(Date, 'now').mockReturnValue(Date.now() - (isInPlace && 'smallBytes' in limits ? 60_000 : 0));
+  onTestFinished(() => clock.mockRestore());
+  limit(SEAL_LIMITS, limits);
+  await runOn(file, LARGE);
+  const before = readFileSync(file);
+  run('update t r set n = 1008 - r.n');
+  const after = readFileSync(file);
+  const outcomes = [];
+  for (let at = 2 * SQLITE_PAGE; at < before.length; at += SQLITE_PAGE) {
+    const copy = isInPlace ? file : site().file;
+    writeFileSync(copy, Buffer.concat([before.subarray(0, at), after.subarray(at)]));
+    outcomes.push(await runOn(copy, 'verify; "whole"').then(String, ({ message }) => message));
+  }
+  expect(outcomes.filter((it) => !it.includes(`${FILE} is damaged`) && it !== 'whole')).toEqual([]);
+  expect(outcomes).toContainEqual(expect.stringContaining('it was copied while it was being written'));
+});
+
+test('a large file is checked once after it was copied, and neither its original nor a backup is', async () => {
+  limit(SEAL_LIMITS, { smallBytes: 0 });
+  const [{ file, run, iql }, copy, backup] = [site(), site(), site()];
+  run(LARGE);
+  writeFileSync(copy.file, readFileSync(file));
+  iql('backup', '-o', backup.file);
+  const stream = vi.spyOn(WarehouseFile.prototype, 'stream');
+  onTestFinished(() => stream.mockRestore());
+  const checks = [];
+  for (const it of [file, backup.file, copy.file, copy.file]) {
+    stream.mockClear();
+    await runOn(it, 'total');
+    checks.push(stream.mock.calls.some(([query]) => query.includes('from pages where true')));
+  }
+  expect(checks).toEqual([false, false, true, false]);
 });
 
 test('a whole copy opens after any kind of commit, and says what it is', async () => {

@@ -11,7 +11,7 @@ import { inlineScript, readScript } from '../../../src/warehouse/script-files.ts
 import { pack, unpack } from '../../../src/warehouse/storage/blob.ts';
 import { forEachSeed, timeFor } from '../../property/seeds.ts';
 import { folderWith, writeFiles } from '../../support/folder.ts';
-import { sql } from './support.ts';
+import { sql, tamper } from './support.ts';
 
 const DAY = 86_400e6;
 
@@ -37,7 +37,7 @@ async function run(file, scripts, { day = 0, set = {}, interpret = false } = {})
   return shown;
 }
 
-const dropFacts = (file) => sql(file, "delete from head where part = 'facts'");
+const dropFacts = (file) => tamper(file, "delete from head where part = 'facts'");
 
 function chain(name, least = 0) {
   return `table ${name} from '${name}.csv';
@@ -95,7 +95,7 @@ test.each(['model/all.iql', 'model'])('a run of %s works only on the views that 
   const stored = unpack('facts', sql(file, "select data from head where part = 'facts'")).value;
   const foreign = pack('facts', { value: ['another build', stored[1]], arrays: [] });
   for (const data of [foreign, Buffer.from('damaged'), foreign.subarray(0, 40)]) {
-    sql(file, `update head set data = x'${data.toString('hex')}' where part = 'facts'`);
+    tamper(file, `update head set data = x'${data.toString('hex')}' where part = 'facts'`);
     expect(await step(model, 'a_total')).toEqual([['a', 'b'], 11]);
     expect(await step(model)).toEqual([[]]);
     expect(sql(file, 'select count(distinct key) from cache')).toBe(entries);

@@ -6,6 +6,7 @@ import { PAGE_LENGTH } from '../../../src/engine/state/numbers.ts';
 import { open } from '../../../src/index.ts';
 import { Sqlite } from '../../../src/io/sqlite/library.ts';
 import { unpack } from '../../../src/warehouse/storage/blob.ts';
+import { WarehouseFile } from '../../../src/warehouse/storage/file.ts';
 import { arraysOf } from '../../../src/warehouse/storage/images.ts';
 import { decodePage } from '../../../src/warehouse/storage/page-codec.ts';
 import { builtCommand, execute } from '../../support/command.ts';
@@ -55,6 +56,15 @@ export function sql(file: string, statement: string) {
   } finally {
     connection.close();
   }
+}
+
+/** Changes a warehouse with SQL, and seals it, so that it is not refused as a mixed copy. */
+export function tamper(path: string, statements: string): void {
+  const file = new WarehouseFile(path);
+  file.begin(true);
+  file.exec(statements);
+  file.commit(file.head());
+  file.close();
 }
 
 /** A digest of each file in a folder, by name. */
