@@ -155,6 +155,8 @@ export interface Violation {
   readonly hint: string;
   /** The rows are `{key, value}`, and the values of each key are shown together. */
   readonly listsValues?: true;
+  /** It refuses nothing. Its only row is the number of those that offend. */
+  readonly onlyWarns?: true;
 }
 
 /** Says when waiting changes from a table's source are applied. At least one of its three fields is set. */

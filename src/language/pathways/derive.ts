@@ -7,6 +7,7 @@ import { qualified, sourcesFirst } from '../checker/catalog/schema-graph.ts';
 import type { DerivedSchema, SchemaDefinition, TableShape } from '../checker/catalog/schemas.ts';
 import { Checker } from '../checker/context/checker.ts';
 import { quoted } from '../checker/context/wording.ts';
+import { missedRows } from './missed-rows.ts';
 import { deletesBehind } from './restoring.ts';
 import { rebased, select } from './shapes/tables.ts';
 import { sourceShape } from './shapes.ts';
@@ -24,8 +25,8 @@ export function derive(checker: Checker, definition: Derived): DerivedSchema {
     const shape = unionOf(checker, members, definition.span);
     derivedSchema = { shape, applied: [], reverse: [], checks: [], views: [] };
   } else {
-    const deletes = deletesBehind(catalog, definition.from);
-    const result = applySteps(checker, sourceShape(catalog, definition.from), definition.steps, { deletes });
+    const premises = { deletes: deletesBehind(catalog, definition.from), missed: missedRows(catalog, definition) };
+    const result = applySteps(checker, sourceShape(catalog, definition.from), definition.steps, premises);
     const { shape, applied, checks } = result;
     derivedSchema = { shape, applied, reverse: reverseOf(result), checks, views: [] };
   }

@@ -15,17 +15,11 @@ export function deletesBehind({ schemas, derived }: Catalog, schema: string): Re
   return [...upstreamOf(schemas, schema)].flatMap((name) => derived.get(name)?.checks ?? []);
 }
 
-export function assumingRestored<T extends Expr>(value: T, checks: readonly RestoreCheck[]): T {
-  const assuming = (of: Expr, check: RestoreCheck): Expr => ({
-    kind: 'widen',
-    type: of.type,
-    of,
-    assumes: constraintOf(check),
-  });
-  return checks.reduce(assuming, value) as T;
+export function assuming<T extends Expr>(value: T, constraints: readonly Constraint[]): T {
+  return constraints.reduce<Expr>((of, assumes) => ({ kind: 'widen', type: of.type, of, assumes }), value) as T;
 }
 
-const constraintOf = memoized(({ construct, extent, restored }: RestoreCheck): Constraint => {
+export const constraintOf = memoized(({ construct, extent, restored }: RestoreCheck): Constraint => {
   const only = (fate: string, own: Expr, other: Expr) =>
     each('row', call('difference', own.type, own, other) as Collection, (row) => struct([constant(STRING, fate), row]));
   const [lost, invented] = [only('lost', extent, restored), only('invented', restored, extent)];

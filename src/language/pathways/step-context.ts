@@ -2,6 +2,7 @@ import type { Span } from '../../core/diagnostics/diagnostic.ts';
 import { type Collection, isBottom, widen, widenPresent } from '../../core/typed/build.ts';
 import type { Expr } from '../../core/typed/expr.ts';
 import { join, samePresentType } from '../../core/typed/join.ts';
+import type { Constraint } from '../../core/typed/schema.ts';
 import type { RestoreCheck } from '../../core/typed/statement.ts';
 import { bag, isCollection, nullable, type Type } from '../../core/typed/type.ts';
 import { relationsRead } from '../checker/catalog/catalog.ts';
@@ -12,7 +13,7 @@ import { describe, quoted, typeText } from '../checker/context/wording.ts';
 import { check } from '../checker/expressions/expression.ts';
 import { refuseTrace } from '../checker/expressions/trace.ts';
 import { textOf } from '../syntax/source-text.ts';
-import { assumingRestored } from './restoring.ts';
+import { assuming, constraintOf } from './restoring.ts';
 import { showConstruct } from './shapes/show.ts';
 import { asBag } from './shapes/tables.ts';
 
@@ -35,6 +36,7 @@ export class StepContext {
     readonly shape: SchemaShape,
     private readonly views?: SchemaShape,
     private readonly deletes?: readonly RestoreCheck[],
+    private readonly missed: readonly Constraint[] = [],
   ) {
     this.construct = showConstruct(step.table, step.attribute);
   }
@@ -71,7 +73,7 @@ export class StepContext {
     const { verb, query } = this.step;
     if (verb !== 'add' || !query) return value;
     const isUndone = (check: RestoreCheck) => check.construct === this.construct && check.query === textOf(query.text);
-    return assumingRestored(value, this.deletes?.filter(isUndone) ?? []);
+    return assuming(value, [...(this.deletes?.filter(isUndone).map(constraintOf) ?? []), ...this.missed]);
   }
 
   /** Whether a pathway is adding a table of its own. A stored table enforces its key, and a restored one is as it was. */

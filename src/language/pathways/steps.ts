@@ -8,6 +8,7 @@
 //     delete <<t,a>> lambda r. r.b - 1       id = r.id, b = r.a + 1              add <<t,a>> lambda r. r.b - 1
 //
 // Reading the table then gives the ordinary query `[(id: r.id, b: r.a + 1) | r <- t]`.
+import type { Constraint } from '../../core/typed/schema.ts';
 import type { RestoreCheck } from '../../core/typed/statement.ts';
 import {
   type Attribute,
@@ -33,19 +34,28 @@ export interface Transformation {
   readonly checks: readonly RestoreCheck[];
 }
 
-/** Checks each step against the schema as it stands then. `deletes` are those by which `start` was derived, unless the steps evolve it. */
+interface Premises {
+  readonly views?: SchemaShape;
+  /** Those by which the schema was derived, unless the steps evolve it. */
+  readonly deletes?: readonly RestoreCheck[];
+  /** What the table that a step adds assumes (`missed-rows.ts`). */
+  readonly missed?: ReadonlyMap<Step, readonly Constraint[]>;
+}
+
+/** Checks each step against the schema as it stands then. */
 export function applySteps(
   checker: Checker,
   start: SchemaShape,
   steps: readonly Step[],
-  { views, deletes }: { views?: SchemaShape; deletes?: readonly RestoreCheck[] } = {},
+  { views, deletes, missed }: Premises = {},
 ): Transformation {
   const { diagnostics } = checker.reporter;
   const reported = diagnostics.length;
   let shape = start;
   const outcomes = steps.map((step) => {
     checker.observations?.reachStep(step.span, shape);
-    const outcome = applyStep(new StepContext(checker, unlessInputLost(checker, step, shape), shape, views, deletes));
+    const taken = unlessInputLost(checker, step, shape);
+    const outcome = applyStep(new StepContext(checker, taken, shape, views, deletes, missed?.get(step)));
     shape = outcome.shape;
     return outcome;
   });

@@ -47,7 +47,6 @@ import { RemoteViews, unfilledFailure, viewsReadBy } from '../remote/views.ts';
 import { Sources } from '../sources/sources.ts';
 import { Alteration } from '../tables/alteration.ts';
 import type { PartsAt } from '../tables/clock.ts';
-import { BrokenConstraint } from '../tables/constraints.ts';
 import { TEXT_ROOM } from '../tables/memory.ts';
 import { HiddenTables, type MetadataRecord } from '../tables/metadata.ts';
 import { References } from '../tables/references.ts';
@@ -470,10 +469,7 @@ export class Database extends Store implements Base, Queries {
   private checkQuery(query: Expr): void {
     const { guards, own } = assumptionsOf(query);
     this.enforce(guards);
-    for (const constraint of own) {
-      const rows = this.unchecked.value(constraint.definition) as readonly Value[];
-      if (rows.length > 0) throw new BrokenConstraint(constraint, rows);
-    }
+    for (const it of own) this.constraints.judge(it, this.unchecked.value(it.definition) as readonly Value[]);
   }
 
   private reading<T>(expr: Expr, work: () => T): T {

@@ -2,7 +2,7 @@
 // it. For a view it is maintained as a hidden view, a guard, and a commit that adds a row to one fails.
 
 import { showLiteral, showValue } from '../../core/conversions/show.ts';
-import type { Constraint } from '../../core/typed/schema.ts';
+import type { Constraint, Violation } from '../../core/typed/schema.ts';
 import type { CollectionType, StructType } from '../../core/typed/type.ts';
 import { Failure } from '../../core/values/failure.ts';
 import { same, type Value } from '../../core/values/value.ts';
@@ -54,15 +54,32 @@ export class Constraints {
   private inherited = new Map<string, ReadonlySet<string>>();
   /** What `inherited` becomes if the commit that was last checked takes place. */
   private remaining = this.inherited;
+  /** How many rows offend the constraints that only warn: as found since `announce`, and by message as it last said. */
+  private readonly untold = new Map<Violation, number>();
+  private readonly told = new Map<string, number>();
 
   constructor(private readonly store: Store) {}
 
   /** To be called before anything is read that assumes them. */
   enforce(constraints: readonly Constraint[]): void {
-    for (const constraint of constraints) {
-      const rows = this.offenders(constraint);
-      if (rows.length > 0) throw new BrokenConstraint(constraint, rows);
+    for (const constraint of constraints) this.judge(constraint, this.offenders(constraint));
+  }
+
+  /** Fails if there are offending rows, unless the constraint only warns. */
+  judge(constraint: Constraint, rows: readonly Value[]): void {
+    const { violation } = constraint;
+    if (violation.onlyWarns) this.untold.set(violation, Number(rows[0] ?? 0));
+    else if (rows.length > 0) throw new BrokenConstraint(constraint, rows);
+  }
+
+  /** Gives each warning whose number has changed since it was last given. */
+  announce(report: (line: string, warning: string) => void): void {
+    if (this.untold.size === 0) return;
+    for (const [{ code, message, hint }, count] of this.untold) {
+      if (count > 0 && count !== this.told.get(message)) report(`${message}, now ${count}: ${hint}`, code);
+      this.told.set(message, count);
     }
+    this.untold.clear();
   }
 
   /** Fails if one of them has an offending row that the last commit did not have. */
@@ -73,6 +90,10 @@ export class Constraints {
     if (inherited.size > 0) this.remaining = new Map(inherited);
     for (const constraint of constraints) {
       const rows = this.offenders(constraint);
+      if (constraint.violation.onlyWarns) {
+        this.judge(constraint, rows);
+        continue;
+      }
       const known = inherited.get(constraint.name);
       if (rows.length === 0 && !known) continue;
       const fresh = known ? rows.filter((row) => !known.has(showLiteral(row, elementOf(constraint)))) : rows;

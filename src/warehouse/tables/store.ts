@@ -74,7 +74,7 @@ export abstract class Store {
   written: StoredTable[] = [];
   /** Null in a compiled module without tests, which then has none of their code. */
   abstract readonly tests: Tests | null;
-  protected readonly constraints = new Constraints(this);
+  readonly constraints = new Constraints(this);
   protected references = new References([]);
   protected readonly tables = new Map<number, StoredTable>();
   protected readonly made: Made[] = [];

@@ -42,6 +42,7 @@ export class Transactions<S extends Store = Store> {
   /** Comes last, however the work went. */
   end(report = this.notify): void {
     this.database.tests?.announce(report);
+    this.database.constraints.announce(report);
   }
 
   /** If this throws, nothing is committed, and the caller rolls back. */

@@ -42,6 +42,15 @@ function testScripts(openEngine) {
     await mirror.change('insert into t [{1, 1, 1.00000000000000000001, 1}, {2, 0.5, 2, 0.51}, {null, 0, -3, 0}];');
   });
 
+  test('a refresh fails if a repaired pathway would miss a row', async () => {
+    const mirror = await mirrorOf(`table t (id: Int key); pathway P: main -> D {} view v = count D.t;
+      evolve main { add table u (id: Int key) = [{r.id} | r <- t]; delete table t = [{r.id} | r <- u; r.id < 9]; }`);
+    await mirror.change('insert into u {1};');
+    await mirror.engine.run('insert into u_changes values (9, 1)');
+    await expect(mirror.engine.run(mirror.refreshSql)).rejects.toThrow(/`P` misses rows of `u`.* in the view v/);
+    await mirror.engine.run('rollback').catch(() => {});
+  });
+
   test.each([
     ['add <<t,m>> [{r.n, r.id} | r <- t]; } view v = D.t;', /has several values for one key.* in the view v/],
     [
