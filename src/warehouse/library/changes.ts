@@ -20,7 +20,9 @@ export function changesOf<Row>(
     if (session.warehouse.inTransaction) throw new Failure('wrong-call', '`changes` cannot start inside a transaction');
     const open = () => {
       const { database, subscriptions } = session.warehouse;
-      database.checkView(declared('view', database.declarations.views, name));
+      const view = declared('view', database.declarations.views, name);
+      database.checkView(view);
+      session.noteRead(view);
       return subscriptions.reader(name, { where, after });
     };
     return new ChangeStream(open, {

@@ -1,6 +1,6 @@
 import { toHost } from '../../core/conversions/to-host.ts';
 import { closestName } from '../../core/diagnostics/suggest.ts';
-import type { TableSchema } from '../../core/typed/schema.ts';
+import type { TableSchema, ViewSchema } from '../../core/typed/schema.ts';
 import type { Declarations } from '../../core/typed/statement.ts';
 import { showName, type Type } from '../../core/typed/type.ts';
 import { atIndex, Failure } from '../../core/values/failure.ts';
@@ -25,9 +25,10 @@ export interface Session {
   readonly writer: Transactions;
   reading<T>(work: () => T): T;
   readerOf(schema: TableSchema): RowReader;
-  /** A compiled module has neither. */
+  /** A compiled module has none of these. */
   readonly arrow?: ArrowCalls;
   inserterOf?(reader: RowReader): Inserter;
+  noteRead?(view: ViewSchema): void;
 }
 
 export interface ArrowCalls {
@@ -194,6 +195,7 @@ function viewHandle<R, V>(session: Session, name: string): CommonView<R, V> {
     method(verb, ({ database }) => {
       const view = find();
       database.checkView(view);
+      session.noteRead?.(view);
       return convert(view.definition.type, database.valueOfView(view));
     });
   return {

@@ -2,7 +2,8 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { isRecordLike } from '../../core/conversions/host-scalars.ts';
 import { inferHost } from '../../core/conversions/infer-host.ts';
 import { toHost } from '../../core/conversions/to-host.ts';
-import type { TableSchema } from '../../core/typed/schema.ts';
+import { readView } from '../../core/typed/expr.ts';
+import type { TableSchema, ViewSchema } from '../../core/typed/schema.ts';
 import { Failure } from '../../core/values/failure.ts';
 import { memoized } from '../../core/values/memoized.ts';
 import { hostRowSources } from '../../engine/codegen/host-rows.ts';
@@ -16,6 +17,7 @@ import { publicError } from './error.ts';
 import { type Session, synchronously } from './handles.ts';
 import { Inserter } from './inserter.ts';
 import { RowReader, type Shortcut } from './row-reader.ts';
+import { StaleAnswers } from './stale-answers.ts';
 
 /** How long a call waits for another process's write lock. */
 const LOCK_SECONDS = 60;
@@ -29,8 +31,13 @@ export class LibrarySession implements Session {
   private isWriting = false;
   /** What the read that is under way sees, if that is during a run. */
   private reader: Warehouse | null = null;
+  private readonly stale: StaleAnswers;
+  private opened: Warehouse | null;
 
-  constructor(private opened: Warehouse | null) {}
+  constructor(warehouse: Warehouse) {
+    this.opened = warehouse;
+    this.stale = new StaleAnswers(warehouse.database);
+  }
 
   get warehouse(): Warehouse {
     if (!this.opened) throw new Failure('closed', 'the warehouse is closed');
@@ -69,6 +76,10 @@ export class LibrarySession implements Session {
     });
   }
 
+  noteRead(view: ViewSchema): void {
+    this.stale.note(this.warehouse.database, [readView(view)]);
+  }
+
   /** Reads the last commit: at once, or else after the transaction that it is in. */
   betweenCommits<T>(work: () => T): T | Promise<T> {
     return this.warehouse.inTransaction ? Promise.resolve().then(() => this.reading(work)) : this.reading(work);
@@ -85,9 +96,13 @@ export class LibrarySession implements Session {
       const { notices } = warehouse;
       const file = inlineScript('<script>', script);
       const printed: unknown[] = [];
+      let looksAtFiles = false;
       const options: RunOptions = {
         bindings: Object.entries(values ?? {}).map(bound),
         lockSeconds: LOCK_SECONDS,
+        takeQueries: (reader, queries, read) => {
+          looksAtFiles = this.stale.note(reader, queries, read);
+        },
         print: (output) => void printed.push(output.kind === 'text' ? output.text : toHost(output.type)(output.value)),
       };
       const inTurn = async () => {
@@ -98,7 +113,9 @@ export class LibrarySession implements Session {
       };
       const ahead = async () => ((await warehouse.readers.query(file, options)) ? { value: printed } : null);
       const ended = this.pending();
-      return await this.turns.takeOrGoAhead(inTurn, ahead).finally(ended);
+      const results = await this.turns.takeOrGoAhead(inTurn, ahead).finally(ended);
+      if (looksAtFiles) await this.stale.settled;
+      return results;
     } catch (error) {
       throw publicError(error, 'run');
     }
@@ -154,6 +171,7 @@ export class LibrarySession implements Session {
       const { opened } = this;
       this.opened = null;
       await opened?.flushAndClose();
+      await this.stale.settled;
     });
   }
 

@@ -1,4 +1,5 @@
 import { checkRun, type ScriptFile } from '../../language/checker/script.ts';
+import { queriesOf } from '../remote/reads.ts';
 import { undoPoint } from './execution.ts';
 import type { Mirror } from './mirror.ts';
 import type { Watcher } from './observers.ts';
@@ -52,7 +53,7 @@ export class Readers<W extends RunHost> {
   }
 
   /** Answers a script from the last commit, out of its turn. It gives false, having done nothing, unless that only queries. */
-  async query(script: ScriptFile, options: Pick<RunOptions, 'bindings' | 'print'>): Promise<boolean> {
+  async query(script: ScriptFile, options: Pick<RunOptions, 'bindings' | 'print' | 'takeQueries'>): Promise<boolean> {
     for (;;) {
       const catalog = this.atLastCommit((reader) => reader.cycle.committedCatalog);
       const run = await checkRun([script], catalog, WITHOUT_SOURCES, options.bindings).catch(() => null);
@@ -62,6 +63,7 @@ export class Readers<W extends RunHost> {
         if (cycle.committedCatalog !== catalog) return null;
         if (!run.statements.every((it) => isQuery(database, it))) return false;
         answer(database, run.statements, options, this.warehouse.database.clock.source());
+        options.takeQueries?.(database, run.statements.flatMap(queriesOf), []);
         return true;
       });
       if (isAnswered !== null) return isAnswered;

@@ -1,6 +1,7 @@
 // Checks scripts, takes the lock if they write, and carries them out.
 import { Rejection } from '../../core/diagnostics/diagnostic.ts';
-import { isLive } from '../../core/typed/schema.ts';
+import type { Expr } from '../../core/typed/expr.ts';
+import { isLive, type TableSchema } from '../../core/typed/schema.ts';
 import type { Statement } from '../../core/typed/statement.ts';
 import { descendants } from '../../core/typed/traverse.ts';
 import { Failure } from '../../core/values/failure.ts';
@@ -11,10 +12,11 @@ import {
   checkRun,
   type ScriptFile,
 } from '../../language/checker/script.ts';
+import type { Database } from '../database/database.ts';
 import { placed } from '../failures.ts';
 import { refuseOntoSources } from '../publishing/refusals.ts';
 import { queriesOf } from '../remote/reads.ts';
-import { staleness } from '../sources/staleness.ts';
+import { fileTablesUnder, staleness } from '../sources/staleness.ts';
 import { checkHostOf } from './check-host.ts';
 import { describeAndRollBack, describeCatalog } from './dry-run.ts';
 import { Execution, undoPoint } from './execution.ts';
@@ -29,6 +31,8 @@ export interface RunOptions extends Observers, LockOptions {
   readonly dryRun?: boolean;
   /** Reports the tables under the run's queries whose files have changed since an earlier run read them. */
   readonly notesStaleness?: boolean;
+  /** For a caller that looks at the files itself: takes the run's queries, and the tables whose sources it has read. */
+  readonly takeQueries?: (database: Database, queries: readonly Expr[], read: readonly TableSchema[]) => void;
   /** Makes a dry run end by giving this every test, in place of describing its changes. No test refuses it, and it shows and exports nothing. */
   readonly takeTests?: (results: readonly TestResult[]) => void;
   /** For a caller that follows the script's files, and runs only what is new in them. */
@@ -126,9 +130,10 @@ async function execute(warehouse: RunHost, run: CheckedRun, options: RunOptions,
     }
     await execution.finish();
     if (options.notesStaleness && database.persistence) {
-      const stale = await staleness(database.sources, statements.flatMap(queriesOf), execution.tablesRead);
-      for (const line of stale) options.report?.(line, 'stale');
+      const tables = fileTablesUnder(database.declarations, statements.flatMap(queriesOf), execution.tablesRead);
+      for (const line of await staleness(database.sources, tables)) options.report?.(line, 'stale');
     }
+    options.takeQueries?.(database, statements.flatMap(queriesOf), execution.tablesRead);
     if (!block) await database.declareDifferences();
     if (options.takeTests) {
       database.checkRows();

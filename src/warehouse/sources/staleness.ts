@@ -2,10 +2,12 @@
 
 import { statSync } from 'node:fs';
 import type { Expr } from '../../core/typed/expr.ts';
-import { isLive, type Source, type TableSchema } from '../../core/typed/schema.ts';
+import { isDatabase, isLive, type Source, type TableSchema } from '../../core/typed/schema.ts';
+import type { Declarations } from '../../core/typed/statement.ts';
 import { descendants } from '../../core/typed/traverse.ts';
 import { tableIdsUnder } from '../../core/typed/view-facts.ts';
 import { Failure } from '../../core/values/failure.ts';
+import { memoized } from '../../core/values/memoized.ts';
 import { orNull } from '../../io/errors.ts';
 import type { DataFile } from '../../io/files.ts';
 import type { FilePosition } from '../../io/logs/debezium/position.ts';
@@ -17,30 +19,73 @@ import type { Sources } from './sources.ts';
 /** Files that have new times and their former sizes are hashed, up to this many bytes for a table. */
 const MOST_HASHED_BYTES = 2 ** 22;
 
-type Verdict = 'have changed' | 'may have changed' | 'cannot be read';
+export type Verdict = 'have changed' | 'may have changed' | 'cannot be read';
 
-/** Warnings for the tables under the queries, but for those that have just been `read`. It asks no database. */
-export async function staleness(
-  sources: Sources,
+/** A table's last reading, taken from the warehouse at one moment. */
+export interface LastReading {
+  /** Another reading of other contents has another. */
+  readonly digest: string | undefined;
+  /** Compares it with the files as they are now, without the warehouse. */
+  verdict(): Promise<Verdict | null>;
+}
+
+const withFiles = memoized((tables: Declarations['tables']) =>
+  [...tables.values()].filter(({ source }) => source && !isDatabase(source)),
+);
+
+/** Those of the tables under the queries that have files, but for those that have just been `read`. */
+export function fileTablesUnder(
+  { tables }: Declarations,
   queries: readonly Expr[],
   read: readonly TableSchema[],
-): Promise<string[]> {
+): TableSchema[] {
+  if (withFiles(tables).length === 0) return [];
   const ids = new Set<number>();
   for (const part of queries.flatMap((query) => [...descendants(query)])) {
     if (part.kind === 'table') ids.add(part.table.id);
     if (part.kind === 'view') for (const id of tableIdsUnder(part.view)) ids.add(id);
   }
   for (const { id } of read) ids.delete(id);
+  return withFiles(tables).filter(({ id }) => ids.has(id));
+}
+
+/** Warnings for those of the tables that are behind their files. */
+export async function staleness(sources: Sources, tables: readonly TableSchema[]): Promise<string[]> {
+  const verdicts = new Map<TableSchema, Verdict | null>();
+  for (const table of tables) verdicts.set(table, await lastReadingOf(sources, table).verdict());
+  return showVerdicts(verdicts);
+}
+
+export function showVerdicts(verdicts: ReadonlyMap<TableSchema, Verdict | null>): string[] {
   const names = new Map<Verdict, string[]>();
-  for (const table of ids.size > 0 ? sources.tables.declarations.tables.values() : []) {
-    if (!ids.has(table.id) || !table.source || table.source.options.format === 'postgres') continue;
-    const verdict = await verdictOn(sources, table).catch(unreadable);
-    if (verdict) names.set(verdict, [...(names.get(verdict) ?? []), table.name]);
-  }
+  for (const [{ name }, verdict] of verdicts) if (verdict) names.set(verdict, [...(names.get(verdict) ?? []), name]);
   return Array.from(names, ([verdict, tables]) => {
     const remedy = verdict === 'cannot be read' ? '' : '. `refresh;` reads them';
     return `the answer is from an earlier reading: the files of ${showNames(tables)} ${verdict}${remedy}`;
   });
+}
+
+export function lastReadingOf(sources: Sources, table: TableSchema): LastReading {
+  const source = table.source as Source;
+  const comparing = (compare: (files: DataFile[]) => Verdict | null | Promise<Verdict | null>) => async () => {
+    const { findFiles } = await import('../../io/files.ts');
+    return findFiles(source).then(compare).catch(unreadable);
+  };
+  if (isLive(table)) {
+    const position = sources.connections.bookmarkOf(logKey(source), [table])?.position as FilePosition | undefined;
+    return {
+      digest: JSON.stringify(position),
+      verdict: comparing(([file]) => (position ? verdictOnLog(file, position) : null)),
+    };
+  }
+  const reading = sources.files.readings.lastRead(table);
+  const { lastRead, behindBytes } = sources.statuses.standingOf([table]);
+  // An earlier release has left no record of its readings.
+  const hasOtherTime = lastRead !== null && behindBytes !== 0;
+  return {
+    digest: reading.contents,
+    verdict: comparing((files) => verdictOnFiles(source, files, reading, hasOtherTime)),
+  };
 }
 
 /** A reader need not have the variable that says where the files are. */
@@ -49,22 +94,14 @@ function unreadable(error: unknown): Verdict | null {
   return error.code === 'missing-variable' ? null : 'cannot be read';
 }
 
-async function verdictOn(sources: Sources, table: TableSchema): Promise<Verdict | null> {
-  const source = table.source as Source;
-  const { findFiles } = await import('../../io/files.ts');
-  const files = await findFiles(source);
-  if (isLive(table)) {
-    const bookmark = sources.connections.bookmarkOf(logKey(source), [table]);
-    return bookmark ? verdictOnLog(files[0], bookmark.position as FilePosition) : null;
-  }
-  const { stamps, contents } = sources.files.readings.lastRead(table);
-  const hasOtherTime = () => {
-    const { lastRead, behindBytes } = sources.statuses.standingOf([table]);
-    // An earlier release has left no record of its readings.
-    return lastRead !== null && behindBytes !== 0;
-  };
+async function verdictOnFiles(
+  source: Source,
+  files: readonly DataFile[],
+  { stamps, contents }: ReturnType<Sources['files']['readings']['lastRead']>,
+  hasOtherTime: boolean,
+): Promise<Verdict | null> {
   // The files were touched while they were read, as a mere reader does to a write-ahead log.
-  if (!stamps) return hasOtherTime() ? 'may have changed' : null;
+  if (!stamps) return hasOtherTime ? 'may have changed' : null;
   const isOther = ({ member = '', size }: DataFile, i: number) => member !== stamps[i][0] || size !== stamps[i][2];
   if (files.length !== stamps.length || files.some(isOther)) return 'have changed';
   const logBytes = files.map(({ path, format }) => (format === 'sqlite' && statAt(`${path}-wal`)?.size) || 0);
@@ -75,7 +112,7 @@ async function verdictOn(sources: Sources, table: TableSchema): Promise<Verdict 
     return (await fingerprint(source, stamps)).digest === contents ? null : 'have changed';
   }
   const isTouched = files.some(({ stamp }, i) => logBytes[i] > 0 || ![stamp, ''].includes(stamps[i][1].split('@')[0]));
-  return isTouched && hasOtherTime() ? 'may have changed' : null;
+  return isTouched && hasOtherTime ? 'may have changed' : null;
 }
 
 function verdictOnLog({ path, size }: DataFile, { offset, stamp }: FilePosition): Verdict | null {

@@ -7,6 +7,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { fingerprint } from '../../../src/io/readers/fingerprint.ts';
 import { Sqlite } from '../../../src/io/sqlite/library.ts';
+import { SourceStatuses } from '../../../src/warehouse/sources/status.ts';
 import { sourceOf } from '../../io/readers/folder.ts';
 import { writeFiles } from '../../support/folder.ts';
 import { handleOn, runOn, site } from './support.ts';
@@ -42,6 +43,45 @@ test('a query says which of the tables under it are behind their files', () => {
   expect(changed.join().match(/'\w+'/g).sort()).toEqual(["'a'", "'e'", "'g'", "'s'"]);
   expect(stderr).toContain("the files of 'gone' cannot be read");
   expect(attempt('drop gone; refresh; v;')).toMatchObject({ stdout: '9\n', stderr: '' });
+});
+
+test.each([
+  ['run', (db) => db.run('v')],
+  ['a run that writes', (db) => db.run('insert into w v')],
+  ['value', (db) => db.view('v').value()],
+  ['toArrow', (db) => db.view('v').toArrow()],
+  ['changes', (db) => db.view('v').changes().next()],
+])('the library warns too, once for each reading: %s', async (_, read) => {
+  const { folder, file } = site({ 'a.csv': 'n\n1\n' });
+  await runOn(file, `table a from '${folder}/a.csv'; table w (n: Int); view v = sum a.n;`);
+  const warn = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+  onTestFinished(() => warn.mockRestore());
+  const db = await handleOn(file);
+  await db.run('v');
+  expect(warn).not.toHaveBeenCalled();
+  for (const [i, rows] of ['22', '333'].entries()) {
+    writeFiles(folder, { 'a.csv': `n\n${rows}\n` });
+    await read(db);
+    await expect.poll(() => warn.mock.calls).toHaveLength(i + 1);
+    await db.run('v');
+    expect(await db.run('refresh; v')).toEqual([Number(rows)]);
+  }
+  await db.close();
+  const warning = [expect.stringContaining("the files of 'a' have changed"), { type: 'IqlWarning', code: 'stale' }];
+  expect(warn.mock.calls).toEqual([warning, warning]);
+});
+
+test('a listener has that notice before the answer, and rapid reads seldom look at the files', async () => {
+  const { folder, file } = site({ 'a.csv': 'n\n1\n' });
+  const [db, notices] = [await handleOn(file), []];
+  await db.run(`table a from '${folder}/a.csv'; view v = sum a.n;`);
+  db.on('notice', (line) => notices.push(line));
+  rmSync(path.join(folder, 'a.csv'));
+  expect([...(await db.run('v')), ...notices]).toEqual([1, expect.stringContaining('cannot be read')]);
+  const looks = vi.spyOn(SourceStatuses.prototype, 'standingOf');
+  onTestFinished(() => looks.mockRestore());
+  for (let i = 0; i < 200; i++) db.view('v').value();
+  expect(looks.mock.calls.length).toSatisfy((count) => count > 0 && count < 50);
 });
 
 test('nothing is said of files that an earlier release has read', () => {
