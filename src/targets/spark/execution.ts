@@ -1,5 +1,6 @@
 import type { Span } from '../../core/diagnostics/diagnostic.ts';
 import { constraintsKept, keptViews } from '../../core/typed/constraints.ts';
+import type { Expr } from '../../core/typed/expr.ts';
 import type { Constraint, Source, TableSchema } from '../../core/typed/schema.ts';
 import type { Declarations, Statement } from '../../core/typed/statement.ts';
 import { tablesUnder } from '../../core/typed/traverse.ts';
@@ -8,7 +9,8 @@ import type { Exact } from '../../core/values/value.ts';
 import { placed } from '../../warehouse/failures.ts';
 import type { Observers } from '../../warehouse/runs/observers.ts';
 import { showDifference } from '../../warehouse/sources/log-reader.ts';
-import { namesOf, netted } from '../sql/relation.ts';
+import { fileTablesUnder, showVerdicts, type Verdict } from '../../warehouse/sources/staleness.ts';
+import { type Column, namesOf, netted } from '../sql/relation.ts';
 import { parenthesised, select, unionAll } from '../sql/text.ts';
 import { Assertions } from './assertions.ts';
 import { Batches } from './batches.ts';
@@ -28,6 +30,7 @@ export class Execution {
   readonly views: Views;
   readonly queries: Queries;
   fingerprints: Map<number, string>;
+  private readonly tablesRead: TableSchema[] = [];
   private readonly lastWrites = new Map<number, Span>();
   private undoBlock = () => {};
 
@@ -120,6 +123,17 @@ export class Execution {
     throw place ? placed(broken.failure, place) : broken.failure;
   }
 
+  /** Warnings for the tables under the queries that the run has not read, if their files' names, sizes or times have changed. */
+  async staleness(declarations: Declarations, queries: readonly Expr[]): Promise<string[]> {
+    const verdicts = new Map<TableSchema, Verdict>();
+    for (const table of fileTablesUnder(declarations, queries, this.tablesRead)) {
+      const fingerprint = await this.files.fingerprint(table.source as Source);
+      if (fingerprint !== this.fingerprints.get(table.id))
+        verdicts.set(table, fingerprint === null ? 'cannot be read' : 'may have changed');
+    }
+    return showVerdicts(verdicts);
+  }
+
   /** Gives how many rows came or went. */
   private async write(table: TableSchema, changes: string, checksKey: boolean, span: Span): Promise<number> {
     this.lastWrites.set(table.id, span);
@@ -130,7 +144,7 @@ export class Execution {
     return batch ? batch.added + batch.removed : 0;
   }
 
-  /** Reads a table's files. Only `refresh` and `reload` do so if their names, sizes and times are unchanged. */
+  /** Names, sizes and times do not prove that files are unchanged. They only say whether a cheaper comparison is worth a try. */
   private async read(table: TableSchema, manner: 'declare' | 'poll' | 'refresh' | 'reload', span: Span): Promise<void> {
     const { batches } = this;
     const relation = this.translator.table(table);
@@ -138,15 +152,27 @@ export class Execution {
       table as TableSchema & { source: Source },
       manner !== 'declare',
     );
-    if ((manner === 'declare' || manner === 'poll') && this.fingerprints.get(table.id) === fingerprint) return;
+    const seemsUnchanged = manner !== 'reload' && this.fingerprints.get(table.id) === fingerprint;
     this.fingerprints.set(table.id, fingerprint);
+    this.tablesRead.push(table);
     const former = select({
       items: [...namesOf(relation.columns), '-weight'],
       from: [batches.union(relation, batches.of(relation, 'after'))],
     });
     const rows = await query();
-    const difference = netted(relation.columns, parenthesised(unionAll([rows, former])));
-    const differing = await this.write(table, batches.isEmpty(relation) ? rows : difference, true, span);
+    const both = parenthesised(unionAll([rows, former]));
+    if (seemsUnchanged && (await this.cancelOut(relation.columns, both))) return;
+    const changes = batches.isEmpty(relation) ? rows : netted(relation.columns, both);
+    const differing = await this.write(table, changes, true, span);
     if (manner === 'reload') this.observers.report?.(showDifference([table], differing));
+  }
+
+  /** Whether the signed rows add up to none, by their hashes, which takes no shuffle. Spark's hash passes over a null. */
+  private async cancelOut(columns: readonly Column[], rows: string): Promise<boolean> {
+    const hash = `xxhash64(${namesOf(columns).map((name) => `${name}, isnull(${name})`)})`;
+    const [[sum]] = await this.queries.connection.rows(
+      select({ items: [`sum(cast(${hash} as decimal(20)) * weight)`], from: [rows] }),
+    );
+    return Number(sum) === 0;
   }
 }

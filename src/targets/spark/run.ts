@@ -6,6 +6,7 @@ import type { Relocate } from '../../language/checker/saved/form.ts';
 import { restoreCatalog, saveCatalog } from '../../language/checker/saved.ts';
 import { type Catalog, checkRun, EMPTY_CATALOG, type ScriptFile } from '../../language/checker/script.ts';
 import { placed } from '../../warehouse/failures.ts';
+import { queriesOf } from '../../warehouse/remote/reads.ts';
 import { guardMemory } from '../../warehouse/runs/memory-guard.ts';
 import { includedScript } from '../../warehouse/script-files.ts';
 import { systemTime, type TimeSource } from '../../warehouse/tables/clock.ts';
@@ -62,6 +63,8 @@ export async function runThrough(
       await execution.perform(statement);
     }
     await execution.finish(catalog.declarations, committed.declarations);
+    for (const line of await execution.staleness(catalog.declarations, statements.flatMap(queriesOf)))
+      options.report?.(line, 'stale');
     if (options.dryRun) return await describeChanges(execution.queries, catalog.declarations, committed.declarations);
     await commit(attempt, execution, catalog, catalog !== committed);
   } catch (error) {

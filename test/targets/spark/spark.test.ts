@@ -3,7 +3,7 @@
 import { spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { symlinkSync } from 'node:fs';
+import { symlinkSync, utimesSync } from 'node:fs';
 import { createConnection, createServer } from 'node:net';
 import path from 'node:path';
 import { gzipSync } from 'node:zlib';
@@ -163,6 +163,25 @@ describe.runIf(SPARK)('on Spark', { timeout: 1_800_000 }, () => {
       writeFiles(folder, { 'b.csv': `id,n\n${rows}\n` });
       expect(await run('refresh;')).toEqual([expect.stringMatching(problem)]);
     }
+  });
+
+  test('a change that keeps the size and the time is read, and a query warns of any other', async () => {
+    const folder = folderWith({});
+    const write = (rows, time = 1) => {
+      writeFiles(folder, { 'a.csv': `m,n\n${rows}\n` });
+      utimesSync(path.join(folder, 'a.csv'), time, time);
+    };
+    const declared = `table t (m: Int?, n: Int?) from '${folder}/a.csv'; sum t.n;`;
+    write('5,');
+    expect(await run(declared)).toEqual([0]);
+    const before = await names();
+    expect([await run('poll; sum t.n;'), await names()]).toEqual([[0], before]);
+    write(',5');
+    expect(await run('poll; sum t.n;')).toEqual([5]);
+    write(',6');
+    expect([await run(declared), await run('sum t.n;'), warnings]).toEqual([[6], [6], []]);
+    write(',7', 2);
+    expect([await run('sum t.n;'), warnings]).toEqual([[6], [expect.stringContaining("'t' may have changed")]]);
   });
 
   test('a JSON array keeps its digits, compressed or not', async () => {

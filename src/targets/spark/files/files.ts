@@ -39,7 +39,17 @@ export class Files {
     return [...declared, ...inferred.map(([, column]) => column)];
   }
 
-  /** `query` gives SQL for the rows, with the weight 1. `fingerprint` changes when they may have. */
+  /** The one that `read` would give now, or null if the files cannot be listed. */
+  async fingerprint(source: Source): Promise<string | null> {
+    try {
+      return withOptions(await this.opener.fingerprint(source), source);
+    } catch (error) {
+      if (error instanceof Failure) return null;
+      throw error;
+    }
+  }
+
+  /** `query` gives SQL for the rows, with the weight 1. `fingerprint` changes with the options, and the files' names, sizes and times. */
   async read({ source, columns }: TableSchema & { source: Source }, anew: boolean) {
     const opened = await this.opener.open(source, anew);
     const used = columnsFor(columns, opened, source);
@@ -64,9 +74,13 @@ export class Files {
         if (records?.width) await checkExcerpts(this.connection, records, columns, source.options);
         return select({ items: [...cells, 'cast(1 as bigint) as weight'], from: [rows] });
       },
-      fingerprint: JSON.stringify([opened.fingerprint, source.options]),
+      fingerprint: withOptions(opened.fingerprint, source),
     };
   }
+}
+
+function withOptions(fingerprint: string, { options }: Source): string {
+  return JSON.stringify([fingerprint, options]);
 }
 
 /** Finds each wanted column in the files. It gives null for a nullable field that no JSON object has. */

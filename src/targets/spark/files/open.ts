@@ -57,11 +57,16 @@ export class Opener {
     const opened = {
       ...location,
       files: names,
-      fingerprint: createHash('sha256').update(files.map(String).sort().join('\n')).digest('hex'),
+      fingerprint: fingerprintOf(files),
       ...(await this.contents(location, source, isPacked)),
     };
     this.opened.set(key, opened);
     return opened;
+  }
+
+  /** As an `Opened` has it, from a mere listing. */
+  async fingerprint(source: Source): Promise<string> {
+    return fingerprintOf(await this.files(locationOf(source)));
   }
 
   private async files({ path }: Location): Promise<Row[]> {
@@ -186,6 +191,10 @@ export class Opener {
     );
     return view;
   }
+}
+
+function fingerprintOf(files: readonly Row[]): string {
+  return createHash('sha256').update(files.map(String).sort().join('\n')).digest('hex');
 }
 
 /** iql names encodings as the web does, where `latin1` is Windows-1252. */
