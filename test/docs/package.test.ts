@@ -1,9 +1,9 @@
-import { cpSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
 import { version as sqliteVersion } from '../../node_modules/better-sqlite3/package.json';
-import { files, version } from '../../package.json';
+import { files } from '../../package.json';
 import { noticesFor } from '../../scripts/notices.mjs';
 import { builtCommand, execute } from '../support/command.ts';
 import { folderWith, projectRoot } from '../support/folder.ts';
@@ -53,13 +53,6 @@ function prebuiltSqlite(): string[] {
   return ['npm_config_download=sqlite.tar.gz', `npm_config_better_sqlite3_local_prebuilds=${folder}`];
 }
 
-function packed(): string {
-  const folder = checkout();
-  symlinkSync(path.join(projectRoot, 'node_modules'), path.join(folder, 'node_modules'));
-  succeed(folder, 'npm', 'pack');
-  return path.join(folder, `iql-${version}.tgz`);
-}
-
 function gitUrl(): string {
   const folder = checkout();
   const settings = ['user.name=test', 'user.email=test@localhost', 'commit.gpgSign=false'].flatMap((s) => ['-c', s]);
@@ -81,48 +74,43 @@ function expectNotices(project: string) {
   expect(notices).toContain(read(projectRoot, 'node_modules/pg/LICENSE').trim());
 }
 
-test.each([
-  ['npm pack', packed],
-  ['a git URL', gitUrl],
-])(
-  'installed from %s into an empty project, the command, the typed library, storage and the compiler work',
-  (_, source) => {
-    const compilerOptions = { strict: true, module: 'nodenext', target: 'es2022', types: [], skipLibCheck: false };
-    const folder = folderWith({
-      'package.json': JSON.stringify({ overrides: { 'better-sqlite3': sqliteVersion } }),
-      'main.mts': PROGRAM,
-      'tsconfig.json': JSON.stringify({ compilerOptions }),
-    });
-    cpSync(path.join(projectRoot, 'examples'), folder, { recursive: true });
-    succeed(
-      folder,
-      'env',
-      ...prebuiltSqlite(),
-      'npm',
-      'install',
-      '--prefer-offline',
-      '--no-audit',
-      '--no-fund',
-      source(),
-    );
-    expect(readdirSync(path.join(sqliteIn(folder), 'build')), 'SQLite was compiled again').toEqual(['Release']);
+// npm builds and packs the checkout, as `npm pack` would, and then installs the archive.
+test('installed from a git URL into an empty project, the command, the typed library, storage and the compiler work', () => {
+  const compilerOptions = { strict: true, module: 'nodenext', target: 'es2022', types: [], skipLibCheck: false };
+  const folder = folderWith({
+    'package.json': JSON.stringify({ overrides: { 'better-sqlite3': sqliteVersion } }),
+    'main.mts': PROGRAM,
+    'tsconfig.json': JSON.stringify({ compilerOptions }),
+  });
+  cpSync(path.join(projectRoot, 'examples'), folder, { recursive: true });
+  succeed(
+    folder,
+    'env',
+    ...prebuiltSqlite(),
+    'npm',
+    'install',
+    '--prefer-offline',
+    '--no-audit',
+    '--no-fund',
+    gitUrl(),
+  );
+  expect(readdirSync(path.join(sqliteIn(folder), 'build')), 'SQLite was compiled again').toEqual(['Release']);
 
-    const iql = path.join(folder, 'node_modules/.bin/iql');
-    const job = ['run', 'shop.iql', '--format', 'json'];
-    const printed = succeed(folder, iql, ...job);
-    expect(printed).toContain('"revenue":');
-    expect(printed).toBe(succeed(folder, 'node', builtCommand, ...job));
+  const iql = path.join(folder, 'node_modules/.bin/iql');
+  const job = ['run', 'shop.iql', '--format', 'json'];
+  const printed = succeed(folder, iql, ...job);
+  expect(printed).toContain('"revenue":');
+  expect(printed).toBe(succeed(folder, 'node', builtCommand, ...job));
 
-    const store = (script) => succeed(folder, iql, 'run', '--db', 'kept.iqldb', '-e', script);
-    store('table t (id: Int key); view total = sum t.id; insert into t 3;');
-    expect(store('insert into t 4; total;')).toBe('7\n');
+  const store = (script) => succeed(folder, iql, 'run', '--db', 'kept.iqldb', '-e', script);
+  store('table t (id: Int key); view total = sum t.id; insert into t 3;');
+  expect(store('insert into t 4; total;')).toBe('7\n');
 
-    succeed(folder, iql, 'compile', 'shop.iql', '-o', 'shop.mjs');
-    succeed(folder, 'node', path.join(projectRoot, 'node_modules/typescript/bin/tsc'));
-    expect(succeed(folder, 'node', 'main.mjs')).toBe(`[[1],[1],[2]]\n${printed}[]\n7\n`);
-    expectNotices(folder);
-  },
-);
+  succeed(folder, iql, 'compile', 'shop.iql', '-o', 'shop.mjs');
+  succeed(folder, 'node', path.join(projectRoot, 'node_modules/typescript/bin/tsc'));
+  expect(succeed(folder, 'node', 'main.mjs')).toBe(`[[1],[1],[2]]\n${printed}[]\n7\n`);
+  expectNotices(folder);
+});
 
 test('a bundled package must have a licence', () => {
   const notices = (license, files = {}) =>

@@ -34,7 +34,7 @@ export const EAGER_TUNING = { free: 0, price: 0, groups: Infinity, idleness: 2, 
 /** Under these, views are loaded anew after any batch at all. */
 const RELOADING = { leastBatch: 1, batchShare: 0 };
 /** Under these, texts are left pending wherever they may be, and tables compile their stores at once. */
-export const DEFERRING = { textSample: 1, newShare: 0, readShare: 1, rowsBeforeCompiling: 2 };
+const DEFERRING = { textSample: 1, newShare: 0, readShare: 1, rowsBeforeCompiling: 2 };
 /** Under these, every load counts as large, and any two rows are inserted and published as a block. */
 const LOADING_IN_BULK = { leastLoad: 0, leastBlock: 2, manyPublished: 2 };
 /** Under these, every table reads ahead, with code that may be a few changes out of date. */

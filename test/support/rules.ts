@@ -10,7 +10,7 @@ export const PLANNING_RULES: Rule[] = [
 export const OPTIONAL_RULES = [...PLANNING_RULES, ...ADAPTATION_RULES].filter(({ isRequired }) => !isRequired);
 
 /** The tables that the examples of rules read, with nulls, ties and rows that have no partner or two. */
-export const EXAMPLE_TABLES = `
+const EXAMPLE_TABLES = `
   table customers (id: Int key, region: String?, credit: Int);
   table orders (id: Int key, customer: Int?, qty: Int, price: Float, tags: String);
   table added (id: Int key, customer: Int?, qty: Int, price: Float, tags: String);
@@ -18,7 +18,7 @@ export const EXAMPLE_TABLES = `
   insert into orders [{1, 1, 2, 1e0, 'n,s'}, {2, 1, 2, 2e0, 's'}, {3, 2, 5, 3e0, ''}, {4, null, 1, 4e0, 'n'}];
   insert into added {9, 1, 2, 5e0, 's'};`;
 
-export const EXAMPLE_CHANGES = [
+const EXAMPLE_CHANGES = [
   'update orders o set qty = o.qty + o.id, customer = 3 where o.id > 2; delete from customers c where c.id = 2;',
   "insert into orders [{5, 1, 2, 5e0, 'n'}, {6, 4, 1, 6e0, ''}]; delete from orders o where o.id = 1;",
   'update customers c set credit = 2; delete from orders o where o.id > 3;',
