@@ -231,7 +231,7 @@ function onFirstCall<This, Argument, Result>(build: () => (this: This, argument?
   };
 }
 
-export function parserConfig(validate: boolean): IParserConfig {
+function parserConfig(validate: boolean): IParserConfig {
   return {
     maxLookahead: 1,
     lookaheadStrategy: new LazyLookahead({ maxLookahead: 1 }),

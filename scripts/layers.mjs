@@ -69,7 +69,7 @@ export const LAYERS = [
 ];
 
 /** Its line in `LAYERS`, or -1. */
-export function layerOf(file) {
+function layerOf(file) {
   const holders = LAYERS.flat().filter((place) => file === place || file.startsWith(`${place}/`));
   const [nearest] = holders.sort((a, b) => b.length - a.length);
   return LAYERS.findIndex((places) => places.includes(nearest));

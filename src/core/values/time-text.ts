@@ -61,12 +61,6 @@ export function stringToTimestamp(text: string): Exact | null {
   return date === null || time === null ? null : validTimestamp(addExact(dateToTimestamp(date), time));
 }
 
-/** String → Date, or null. It drops a time of day, as `date` does; `readIsoDate` refuses one. */
-export function stringToDate(text: string): number | null {
-  const moment = stringToTimestamp(text);
-  return moment === null ? null : timestampToDate(moment);
-}
-
 /** Date → String. */
 export function dateToString(date: number): string {
   const { year, month, day } = toCalendar(date);

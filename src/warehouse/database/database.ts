@@ -1,28 +1,18 @@
-import { interpretFunction } from '../../core/interpreter/interpret.ts';
 import type { Derivation } from '../../core/lineage/derivation.ts';
 import { whyMissing } from '../../core/lineage/missing/answer.ts';
 import type { Answer } from '../../core/lineage/missing/reasons.ts';
 import { derivation } from '../../core/lineage/trace.ts';
-import { struct } from '../../core/typed/build.ts';
-import {
-  assumptionsOf,
-  constraintsKept,
-  guardsUnder,
-  isConstraint,
-  keptViews,
-  withGuards,
-} from '../../core/typed/constraints.ts';
+import { assumptionsOf, constraintsKept, guardsUnder, isConstraint, keptViews } from '../../core/typed/constraints.ts';
 import { type Expr, type ReadSystem, readView } from '../../core/typed/expr.ts';
-import { differencesOf, historiesAmong } from '../../core/typed/histories.ts';
+import { historiesAmong } from '../../core/typed/histories.ts';
 import { CLOCK, type Constraint, type TableSchema, type ViewSchema } from '../../core/typed/schema.ts';
 import type { Declarations, Question } from '../../core/typed/statement.ts';
 import { type Counter, counterOf, isCounter, offendersOf } from '../../core/typed/tests.ts';
-import { partsReadBy, readsTime, withTime } from '../../core/typed/time.ts';
-import { newVariable, tablesUnder } from '../../core/typed/traverse.ts';
-import { isCollection, TIMESTAMP } from '../../core/typed/type.ts';
+import { readsTime } from '../../core/typed/time.ts';
+import { tablesUnder } from '../../core/typed/traverse.ts';
+import { isCollection } from '../../core/typed/type.ts';
 import type { EntryOrder, Sorter } from '../../core/values/sorting.ts';
 import type { Value } from '../../core/values/value.ts';
-import type { Adaptation, Declared } from '../../engine/adaptation.ts';
 import { isBetterReloaded } from '../../engine/batches.ts';
 import { compileStoreWhenDue } from '../../engine/codegen/row-store.ts';
 import { Engine } from '../../engine/engine.ts';
@@ -43,10 +33,9 @@ import type { Plan } from '../../plan/plan.ts';
 import { Notices } from '../notices.ts';
 import { remoteUnder, selectionsToTrace, withKeptRows } from '../remote/reads.ts';
 import { StandIns } from '../remote/stand-ins.ts';
-import { RemoteViews, unfilledFailure, viewsReadBy } from '../remote/views.ts';
+import { RemoteViews, unfilledFailure } from '../remote/views.ts';
 import { Sources } from '../sources/sources.ts';
 import { Alteration } from '../tables/alteration.ts';
-import type { PartsAt } from '../tables/clock.ts';
 import { TEXT_ROOM } from '../tables/memory.ts';
 import { HiddenTables, type MetadataRecord } from '../tables/metadata.ts';
 import { References } from '../tables/references.ts';
@@ -54,10 +43,11 @@ import { type Made, type Savepoint, Store } from '../tables/store.ts';
 import type { StoredTable } from '../tables/stored-table.ts';
 import { firstOffenders, HIDDEN, type Offenders, Tests } from '../tables/tests.ts';
 import { Histories } from './histories.ts';
-import { neededAmong, ViewHistory } from './history.ts';
+import { ViewHistory } from './history.ts';
 import type { Loader, Persistence } from './persistence.ts';
 import { SYSTEM_TABLES } from './system-tables.ts';
 import { UnstoredViews } from './unstored-views.ts';
+import { timeAsSeenBy, ViewBuilder } from './view-builder.ts';
 
 /** Gives the values of queries. */
 export type Queries = Pick<Evaluator, 'value' | 'each'>;
@@ -70,6 +60,7 @@ export class Database extends Store implements Base, Queries {
   readonly plans = new Plans(this);
   readonly network = new Network(this.state, this);
   readonly history = new ViewHistory(this);
+  readonly builder = new ViewBuilder(this);
   readonly histories = new Histories(this);
   readonly standIns = new StandIns(this, this.network);
   readonly remote = new RemoteViews(this.standIns, this.plans);
@@ -91,7 +82,7 @@ export class Database extends Store implements Base, Queries {
   isPlain = false;
   /** The run may return to a moment at which it had changed something already. */
   hasUndoPoint = false;
-  private readonly unstored = new UnstoredViews(this.metadata, this.plans, this.network);
+  readonly unstored = new UnstoredViews(this.metadata, this.plans, this.network);
   private viewsOverTime: readonly ViewSchema[] = [];
   /** Every commit asks for the constraints, mostly of the same declarations as the one before. */
   private asked = { declarations: this.declarations, all: constraintsKept(this.declarations) };
@@ -241,66 +232,10 @@ export class Database extends Store implements Base, Queries {
     return this.interprets ? remoteUnder(view.definition).length === 0 : this.remote.isFilled(view);
   }
 
-  /**
-   * Builds the views of a statement whose declarations have just replaced those `before` it. Gives a promise only if
-   * they may need rows of remote tables.
-   */
-  declareViews(
-    views: readonly ViewSchema[],
-    before: Declarations,
-    redefined: readonly string[] = [],
-  ): void | Promise<void> {
-    if (views.length > 0)
-      return this.keep(neededAmong(views, this.declarations.views).flatMap(withGuards), before, redefined);
-  }
-
-  /** Comes after a run's statements, and builds the differences of the histories whose declarations those have changed. */
-  declareDifferences(): void | Promise<void> {
-    const { declarations, committed } = this;
-    const isKept = (it: ViewSchema) => this.history.latest(it.name) === it || keptViews(committed).get(it.name) === it;
-    const fresh = differencesOf(declarations).filter((it) => !isKept(it));
-    if (fresh.length > 0) return this.keep(fresh, declarations, []);
-  }
-
-  private keep(
-    needed: readonly ViewSchema[],
-    before: Declarations,
-    redefined: readonly string[],
-  ): void | Promise<void> {
-    this.state.resume();
-    const { history, remote } = this;
-    for (const view of needed) this.unstored.noteDeclared(view);
-    const declared = needed.map((view): Declared => {
-      const latest = history.latest(view.name);
-      const relatives = latest || view.guards || view.feeds ? [] : history.relativesOf(view, before.views);
-      const former = latest && remote.isFilled(latest) ? latest : null;
-      const replaces = !!former && this.canSpare(former);
-      const replacesFeeds = !this.hasUndoPoint;
-      return { view, former, replaces, replacesFeeds, relatives: relatives.filter((other) => remote.isFilled(other)) };
-    });
-    const note = (adaptations: readonly (Adaptation | null)[]) => {
-      const names = new Set(redefined);
-      for (const [i, it] of declared.entries()) {
-        this.noteMade(it.view);
-        history.noteBuilt(it, adaptations[i], names.has(it.view.name));
-      }
-    };
-    const isRemote = (view: ViewSchema) =>
-      [view, history.latest(view.name) ?? view].some((it) => remoteUnder(it.definition).length > 0);
-    return needed.some(isRemote) ? this.buildOverRemote(declared, note) : note(this.build(declared));
-  }
-
-  /** Fetches what unfilled views lack, and starts keeping them. Each must come after those that it reads. */
-  fill(views: readonly ViewSchema[]): Promise<void> {
-    // The other unfilled views are found first, so that none of them comes to rely on what may yet be undone.
-    this.remote.unfilledAmong(keptViews(this.committed).values());
-    for (const view of views) {
-      this.loader?.forget(view);
-      this.noteMade(view);
-      this.noteMade({ undo: () => this.remote.markUnfilled(view) });
-    }
-    const declared = views.map((view) => ({ view, former: null, relatives: [] }));
-    return this.buildOverRemote(declared, () => {});
+  /** Whether a replaced view could be loaded anew, as a suspended one can. A stored one lends its pages instead. */
+  canSpare(former: ViewSchema): boolean {
+    if (this.loader || this.made.some((thing) => thing instanceof Alteration)) return false;
+    return keptViews(this.declarations).get(former.name) !== former && remoteUnder(former.definition).length === 0;
   }
 
   /** Lets go of all that is in memory, and takes these as committed, with empty tables and no view kept. */
@@ -440,12 +375,6 @@ export class Database extends Store implements Base, Queries {
     );
   }
 
-  /** Whether a replaced view could be loaded anew, as a suspended one can. A stored one lends its pages instead. */
-  private canSpare(former: ViewSchema): boolean {
-    if (this.loader || this.made.some((thing) => thing instanceof Alteration)) return false;
-    return keptViews(this.declarations).get(former.name) !== former && remoteUnder(former.definition).length === 0;
-  }
-
   /** To all but a reader, time that has passed is a change like any other, which the tests over it must follow. */
   private wakeTestsOverTime(loader: Loader): void {
     const { restated } = this.tests;
@@ -475,39 +404,4 @@ export class Database extends Store implements Base, Queries {
   private reading<T>(expr: Expr, work: () => T): T {
     return this.loader ? this.loader.reading(expr, work) : work();
   }
-
-  private build(declared: readonly Declared[]): (Adaptation | null)[] {
-    const seen = timeAsSeenBy(declared.map(({ view }) => view));
-    if (seen) this.clock.demand(seen);
-    if (seen && this.clock.isBehind) {
-      this.loader?.loadForTick();
-      this.moveClock();
-    }
-    for (const { view, former, relatives } of declared) {
-      for (const needed of [...(former ? [former] : relatives), view, ...viewsReadBy(view.definition)])
-        this.loader?.loadView(needed);
-    }
-    return this.unstored.deciding(this.interprets ? [] : declared, () => this.keeper.declareViews(declared));
-  }
-
-  /** What the former definitions needed is let go of last, since the new ones are derived from them. */
-  private async buildOverRemote(declared: Declared[], note: (all: (Adaptation | null)[]) => void): Promise<void> {
-    const { remote } = this;
-    const filled: Awaited<ReturnType<RemoteViews['fill']>>[] = [];
-    await this.sources.fetching(async (source) => {
-      for (const { view } of declared) filled.push(await remote.fill(view, source));
-    });
-    const described = (it: Adaptation | null, i: number) =>
-      it && { ...(this.interprets ? it : remote.withMethodAsWritten(declared[i], it)), shipped: filled[i].shipped };
-    note(this.build(declared).map(described));
-    const parts = new Map(declared.map(({ view }, i) => [view.name, filled[i].parts]));
-    this.standIns.retain((part) => parts.get(part.view)?.includes(part) ?? true);
-  }
-}
-
-/** Null if none of the views reads the time. */
-function timeAsSeenBy(views: readonly ViewSchema[]): PartsAt | null {
-  const time = newVariable('now', TIMESTAMP);
-  const parts = partsReadBy(views).map((part) => withTime(part, time));
-  return parts.length > 0 ? interpretFunction(time, struct(parts)) : null;
 }

@@ -37,7 +37,7 @@ export async function fillOver(database: Database, tables: readonly TableSchema[
     const views = tables.some(({ id }) => under.has(id)) ? database.remote.unfilledAmong([view]) : [];
     if (views.length === 0) continue;
     const savepoint = database.savepoint();
-    await database.fill(views).catch((error) => {
+    await database.builder.fill(views).catch((error) => {
       const failure = fetchFailure(views, error) as Failure;
       if (failure === error || database.loader?.isBroken) throw error;
       undoing(() => database.restore(savepoint));

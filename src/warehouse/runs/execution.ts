@@ -65,7 +65,7 @@ export class Execution {
     try {
       const unfilled = unfilledFor(database, statement);
       const cannotFetch = (error: unknown) => fail(fetchFailure(unfilled, error));
-      if (unfilled.length > 0) return database.fill(unfilled).then(() => this.run(statement), cannotFetch);
+      if (unfilled.length > 0) return database.builder.fill(unfilled).then(() => this.run(statement), cannotFetch);
       const perform = () => this.perform(statement);
       const plans = database.interprets ? null : database.plans;
       const read = hasRemote(statement.declarations.tables) && remoteReadOf(statement, plans);
@@ -127,7 +127,7 @@ export class Execution {
       }
       case 'declare': {
         const { table, views, redefined, span } = statement;
-        const addViews = () => database.declareViews(views, before, redefined);
+        const addViews = () => database.builder.declareViews(views, before, redefined);
         if (table) database.addTable(table);
         if (!table?.source) return addViews();
         const isNew = before.tables.get(table.name)?.id !== table.id;
@@ -179,7 +179,7 @@ export class Execution {
           if (table.source && !carried.some((it) => it.table.id === table.id))
             sources.files.readings.changes.set(table.id, UNREAD);
         const unread = statement.tables.flatMap(({ table, rows }) => (rows ? [] : [table]));
-        const addViews = () => database.declareViews(statement.views, before);
+        const addViews = () => database.builder.declareViews(statement.views, before);
         if (statement.altered.length > 0) database.standIns.followContraction();
         if (unread.length === 0) return addViews();
         return this.read(unread, 'poll', statement.span).then(addViews);

@@ -134,7 +134,7 @@ async function execute(warehouse: RunHost, run: CheckedRun, options: RunOptions,
       for (const line of await staleness(database.sources, tables)) options.report?.(line, 'stale');
     }
     options.takeQueries?.(database, statements.flatMap(queriesOf), execution.tablesRead);
-    if (!block) await database.declareDifferences();
+    if (!block) await database.builder.declareDifferences();
     if (options.takeTests) {
       database.checkRows();
       options.takeTests(await testResults(database, lastPlace));

@@ -3,11 +3,11 @@ import { expect, test } from 'vitest';
 import { FIRST_DAY, fromCalendar, LAST_DAY, toCalendar } from '../../../src/core/values/calendar.ts';
 import * as p from '../../../src/core/values/primitives.ts';
 import { hasTimePart, unknownDirective } from '../../../src/core/values/time-pattern.ts';
-import { stringToDate, stringToTimestamp } from '../../../src/core/values/time-text.ts';
+import { readIsoDate, stringToTimestamp } from '../../../src/core/values/time-text.ts';
 import { canonical, holds } from './oracles.ts';
 
 const MS_PER_DAY = 86_400_000;
-const date = stringToDate;
+const date = readIsoDate;
 const moment = stringToTimestamp;
 const shownDate = (x) => (x === null ? null : p.dateToString(x));
 const shownMoment = (x) => (x === null ? null : p.timestampToString(x));
@@ -85,7 +85,6 @@ test.each([
   ['', null],
 ])('%j reads as %j', (text, expected) => {
   expect(shownMoment(moment(text))).toBe(expected);
-  expect(shownDate(date(text))).toBe(expected?.slice(0, 10) ?? null);
 });
 
 test('adding months stops at the last day, and keeps the time', () => {

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { exactToDecimal } from '../../../src/core/values/decimal.ts';
-import { stringToDate, stringToTimestamp } from '../../../src/core/values/time-text.ts';
+import { readIsoDate, stringToTimestamp } from '../../../src/core/values/time-text.ts';
 import { Downloads, fileNameOf } from '../../../src/tools/explorer/downloads.ts';
 import { Grid } from '../../../src/tools/explorer/rows/grid.ts';
 
@@ -25,7 +25,7 @@ const WORDS = ['North', 'north', 'north-east', 'Zürich', 'null', '', "it's > 5"
 
 const grids = {
   timestamp: gridOf({ kind: 'timestamp' }, [...MOMENTS.map(stringToTimestamp), null]),
-  date: gridOf({ kind: 'date' }, [...DAYS.map(stringToDate), null]),
+  date: gridOf({ kind: 'date' }, [...DAYS.map(readIsoDate), null]),
   int: gridOf({ kind: 'int' }, [-5, 5, 7, 10, 15, 1234567, 9007199254740993n, null]),
   money: gridOf({ kind: 'decimal', scale: 2 }, [50, 950, 123450, null]),
   decimal: gridOf({ kind: 'decimal', scale: null }, [exactToDecimal(5, 1), exactToDecimal(1000, 0)]),
