@@ -29,6 +29,8 @@ export interface TransactionalDialect extends Dialect {
   measured(table: string): string[];
   /** Statements that keep others from adding to a table until the transaction ends. */
   locked(table: string): string[];
+  /** Statements after which only the two scripts may write to a table, where the engine can see to that. */
+  guarded(table: string): string[];
   /** Empties `table`. `changed` is the table that its rows were applied to, whose statistics may now be stale. */
   emptied(table: string, changed?: string): string;
 }
@@ -220,6 +222,7 @@ export function transactional(dialect: TransactionalDialect): ScriptFrame {
         'weight bigint not null',
         ...rangesOf(columns).map(({ test }) => `check (${test})`),
       ]),
+      ...dialect.guarded(dialect.name(name, 'table')),
     ],
     waiting: ({ columns }, name) => netted(columns, changesOf(name)),
     setup: (sections) => [begin, settings, ...sections, commit],

@@ -18,6 +18,7 @@ function testScripts(openEngine) {
     const mirror = await mirrorOf(TOUR);
     await mirror.compare();
     for (const changes of [...TOUR_CHANGES, '']) await mirror.change(changes);
+    if (mirror.engine.target === 'postgres') await mirror.engine.run('alter table "East.items" disable trigger all');
     await mirror.engine.run('delete from "East.items"');
     await expect(mirror.compare()).rejects.toThrow('East.items differs');
   });
@@ -115,4 +116,21 @@ function testScripts(openEngine) {
 }
 
 describe('DuckDB', () => testScripts(duckdb));
-withPostgres('PostgreSQL', (cluster) => testScripts(() => postgres(cluster)));
+withPostgres('PostgreSQL', (cluster) => {
+  testScripts(() => postgres(cluster));
+
+  test('a write that goes past the table of changes is refused', async () => {
+    const engine = await postgres(cluster);
+    onTestFinished(() => engine.close());
+    const mirror = await Mirror.of(SHOP, engine);
+    await mirror.change('insert into shops {1}; insert into sales {1, 1, 5};');
+    for (const write of [
+      'insert into sales values (2, 1, 1)',
+      'update sales set n = 1',
+      'delete from sales',
+      'truncate sales',
+    ])
+      await expect(engine.run(write)).rejects.toThrow('insert the change into sales_changes');
+    await mirror.change('update sales s set n = 6;');
+  });
+});

@@ -111,5 +111,6 @@ export const DUCKDB: TransactionalDialect = {
   indexes: () => [],
   measured: () => [],
   locked: () => [],
+  guarded: () => [],
   emptied: (table) => `delete from ${table}`,
 };

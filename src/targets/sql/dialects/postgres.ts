@@ -14,6 +14,12 @@ const SMALL_TABLE_BYTES = 1_000_000;
 /** A function takes at most 100 arguments, and each field needs two. */
 const FIELDS_IN_A_CALL = 50;
 
+/** The setting by which a table's trigger knows the scripts. */
+const OWN_WRITE = 'iql.refreshing';
+const REFUSE_WRITE = `create or replace function iql_refuse_write() returns trigger language plpgsql as $$ begin
+  raise exception 'the views would miss a write to %: insert the change into %', quote_ident(tg_table_name), quote_ident(tg_table_name || '_changes');
+end $$`;
+
 const type = (it: Type) => singleType(it, { float: 'float8', string: 'text', timestamp: 'timestamp' });
 
 function text(it: string): string {
@@ -112,7 +118,7 @@ export const POSTGRES: TransactionalDialect = {
     block(`if exists (${query}) then raise exception using message = ${text(message)}; end if;`),
   systemColumns: ['tableoid', 'xmin', 'cmin', 'xmax', 'cmax', 'ctid'].map((name) => `"${name}"`),
   // `leastBy` passes a Float as text, which the second setting makes exact.
-  settings: ['set local jit = off', 'set local extra_float_digits = 1'],
+  settings: ['set local jit = off', 'set local extra_float_digits = 1', `set local ${OWN_WRITE} = 'on'`],
   removal: ({ table, rows, hasKey, isRow, absence }) => [
     POSTGRES.refusal(
       `select 1 from ${rows} as d where not exists (select 1 from ${table} as r where ${isRow})`,
@@ -123,6 +129,11 @@ export const POSTGRES: TransactionalDialect = {
   indexes,
   measured: (table) => [`analyze ${table} (weight)`],
   locked: (table) => [`lock table ${table} in exclusive mode`],
+  guarded: (table) => [
+    REFUSE_WRITE,
+    `create trigger iql_refuse_write before insert or update or delete or truncate on ${table}\n` +
+      `when (current_setting('${OWN_WRITE}', true) is distinct from 'on') execute function iql_refuse_write()`,
+  ],
   // `truncate` waits for the disk, and `delete` leaves dead rows that every later scan must pass.
   emptied(table, changed) {
     const large = `truncate ${table};${changed ? ` analyze ${changed};` : ''}`;
