@@ -9,7 +9,7 @@ import { MAX_SPARSENESS } from '../state/hash-index.ts';
 import { roomIn } from '../state/index-fill.ts';
 import type { Chunk } from './chunk.ts';
 import { areInts, claimDirect, claimHashed, moveSlots } from './kernels.ts';
-import { anyDiffers, asColumns, differsAt, hashesOf, placesOf, prefetch } from './probes.ts';
+import { asColumns, hashesOf, mismatches, placesOf, prefetch } from './probes.ts';
 import type { Scratch, Vector } from './scratch.ts';
 
 const MOST_DIRECT_KEYS = 2 ** 24;
@@ -110,11 +110,8 @@ export class Grouping {
       primary.size = primary.hashed = held + opened[0];
     }
     this.open(scratch, keys, opened.subarray(1, 1 + opened[0]));
-    if (!anyDiffers(scratch, primary, rows, keys)) return;
-    const cells = asColumns(primary, keys);
-    for (let i = 0; i < rows.length; i++) {
-      if (!differsAt(primary, rows[i], keys, i)) continue;
-      rows[i] = primary.findRow(cells, i) || this.end;
+    for (const i of mismatches(scratch, primary, rows, keys)) {
+      rows[i] = primary.findRow(asColumns(primary, keys), i) || this.end;
       if (rows[i] < this.end) continue;
       this.open(scratch, keys, Int32Array.of(i));
       this.enter(scratch, hashes[i], rows[i]);

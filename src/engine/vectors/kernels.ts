@@ -184,17 +184,25 @@ export function findHashed(slots: Int32Array, shift: number, hashes: Int32Array,
   }
 }
 
-/** Gives 1 if `a` and `b` differ at any place whose row is not 0. */
-export function differInts(a: Int32Array, b: Int32Array, rows: Int32Array): number {
-  let differing = 0;
-  for (let i = 0; i < rows.length; i++) differing |= +(a[i] !== b[i]) & +(rows[i] !== 0);
-  return differing;
+/** Selects where `a` and `b` differ and the row is not 0, which is rare. */
+export function differInts(a: Int32Array, b: Int32Array, rows: Int32Array, out: Int32Array): number {
+  let count = 0;
+  for (let i = 0; i < rows.length; i++)
+    if (+(a[i] !== b[i]) & +(rows[i] !== 0)) {
+      out[count] = i;
+      count++;
+    }
+  return count;
 }
 
-export function differDoubles(a: Float64Array, b: Float64Array, rows: Int32Array): number {
-  let differing = 0;
-  for (let i = 0; i < rows.length; i++) differing |= +(a[i] !== b[i]) & +(rows[i] !== 0);
-  return differing;
+export function differDoubles(a: Float64Array, b: Float64Array, rows: Int32Array, out: Int32Array): number {
+  let count = 0;
+  for (let i = 0; i < rows.length; i++)
+    if (+(a[i] !== b[i]) & +(rows[i] !== 0)) {
+      out[count] = i;
+      count++;
+    }
+  return count;
 }
 
 /**

@@ -4,6 +4,7 @@ import { checkMemory, tickMany } from '../../core/values/limits.ts';
 import { HEADER, ROOMS } from '../state/arena.ts';
 import type { ForestLoad } from '../state/batch.ts';
 import type { Column } from '../state/column.ts';
+import type { Forest } from '../state/forest.ts';
 import { CHUNKS } from './chunk.ts';
 import { areInts, holdsBig, orderByGroup, writeLeaves } from './kernels.ts';
 import { compacted, type Scratch } from './scratch.ts';
@@ -53,4 +54,13 @@ export function plantLeaves(scratch: Scratch, load: ForestLoad, descending: read
   forest.version++;
   load.size -= few;
   for (const { flat } of [groups, weights, ...columns]) flat.set(scratch.gather(flat, order.subarray(few)));
+}
+
+/** One part of the first entry of each group from 1 up to `end`. Any root begins with the first entry under it. */
+export function firstCells({ heads, arena }: Forest, part: number, end: number, ifEmpty: number): Float64Array {
+  const [roots, nodes] = [heads.all, arena.all];
+  const cells = new Float64Array(end - 1).fill(ifEmpty);
+  for (let group = 1; group < end && 2 * group < roots.length; group++)
+    if (roots[2 * group] !== 0) cells[group - 1] = nodes[roots[2 * group] + HEADER + part];
+  return cells;
 }

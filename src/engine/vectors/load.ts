@@ -27,7 +27,7 @@ import { filtersOf } from './filters.ts';
 import { Grouping, writeCells } from './grouping.ts';
 import { filtering, joining, type Take } from './joins.ts';
 import { areInts, holdsBig } from './kernels.ts';
-import { plantLeaves } from './leaves.ts';
+import { firstCells, plantLeaves } from './leaves.ts';
 import { arithmetic, FALSE_CELL, type Inputs, Scalars, TRUE_CELL } from './scalars.ts';
 import { type Scratch, type Vector, withScratch } from './scratch.ts';
 import { Totals } from './totals.ts';
@@ -190,15 +190,12 @@ class Load {
   private show(place: number, held: Totals | ForestLoad): void {
     const groups = this.tally as Groups;
     const { end, columns, counts } = groups;
-    const measure = groups.measures[place] as Count | ExactSum | First;
+    const measure = groups.measures[place] as Count | ExactSum;
     const { results } = measuresOf(this.node)[place];
     if (!(held instanceof Totals)) {
       held.flush();
-      const cells = new Float64Array(columns.length);
-      for (let row = 1; row < end; row++) {
-        (measure as First).readCells(row, columns, cells, results[0]);
-        for (const result of results) columns[result].setCell(row, cells[result]);
-      }
+      for (const [part, result] of results.entries())
+        writeCells(columns[result], 1, firstCells(held.forest, part, end, columns[result].find(null)));
       return;
     }
     const own = measure instanceof ExactSum ? measure.totals : (measure as Count).counts;

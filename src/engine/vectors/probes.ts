@@ -14,20 +14,18 @@ const CACHED_SLOTS = 2 ** 20;
 export function findRows({ scratch, size }: Chunk, index: HashIndex, keys: readonly Vector[]): Int32Array {
   const { direct, slots, columns } = index;
   const rows = scratch.ints(size);
-  let isWrong = (_place: number) => true;
   if (direct.flat.length > 0) {
     const places = keys[0] instanceof Int32Array ? keys[0] : placesOf(scratch, keys[0], 0);
     if (findDirect(scratch.forReading(direct.flat, size), places, rows) === 0 || index.hashed === 0) return rows;
-    isWrong = (i) => rows[i] === 0;
   } else if (direct.length === 0 && slots.flat.length > 0 && columns.every(({ flat }) => flat.length > 0)) {
     const hashes = hashesOf(scratch, index, keys, size);
     prefetch(index, hashes);
     findHashed(scratch.forReading(slots.flat, size), index.shift, hashes, rows);
-    if (!anyDiffers(scratch, index, rows, keys)) return rows;
-    isWrong = (i) => rows[i] !== 0 && differsAt(index, rows[i], keys, i);
-  }
+    for (const i of mismatches(scratch, index, rows, keys)) rows[i] = index.findRow(asColumns(index, keys), i);
+    return rows;
+  } else rows.fill(0);
   const cells = asColumns(index, keys);
-  for (let i = 0; i < size; i++) if (isWrong(i)) rows[i] = index.findRow(cells, i);
+  for (let i = 0; i < size; i++) if (rows[i] === 0) rows[i] = index.findRow(cells, i);
   return rows;
 }
 
@@ -55,22 +53,22 @@ export function prefetch({ slots, shift }: HashIndex, hashes: Int32Array): void 
   if (slots.length >= CACHED_SLOTS) fetchSlots(slots.flat, shift, hashes, 0, hashes.length);
 }
 
-export function anyDiffers(
+/** The places whose row was found by its hash but has another key. They may repeat. */
+export function mismatches(
   scratch: Scratch,
   { columns }: HashIndex,
   rows: Int32Array,
   keys: readonly Vector[],
-): boolean {
-  return keys.some((key, i) => {
+): number[] {
+  const out = scratch.ints(rows.length);
+  return keys.flatMap((key, i) => {
     const found = scratch.gather(columns[i].flat, rows);
-    if (found instanceof Int32Array && key instanceof Int32Array) return differInts(found, key, rows);
-    return differDoubles(scratch.widened(found), scratch.widened(key), rows);
+    const count =
+      found instanceof Int32Array && key instanceof Int32Array
+        ? differInts(found, key, rows, out)
+        : differDoubles(scratch.widened(found), scratch.widened(key), rows, out);
+    return Array.from(out.subarray(0, count));
   });
-}
-
-export function differsAt({ columns }: HashIndex, row: number, keys: readonly Vector[], place: number): boolean {
-  for (let i = 0; i < columns.length; i++) if (columns[i].flat[row] !== keys[i][place]) return true;
-  return false;
 }
 
 /** The keys as `HashIndex.findRow` reads them. */
