@@ -110,7 +110,7 @@ test('installed from a git URL into an empty project, the command, the typed lib
   succeed(folder, 'node', path.join(projectRoot, 'node_modules/typescript/bin/tsc'));
   expect(succeed(folder, 'node', 'main.mjs')).toBe(`[[1],[1],[2]]\n${printed}[]\n7\n`);
   expectNotices(folder);
-});
+}, 600_000);
 
 test('a bundled package must have a licence', () => {
   const notices = (license, files = {}) =>
