@@ -1,4 +1,4 @@
-import { appendFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { showLiteral } from '../../src/core/conversions/show.ts';
@@ -110,6 +110,17 @@ describe.each([
     expect(await run('[{r.value, r.since, r.until} | r <- h];')).toBe(
       '[{0, day 1, day 2}, {1, day 2, day 4}, {2, day 4, null}]',
     );
+  });
+
+  test('a query or export after the last write sees the rows of its own run', async () => {
+    const run = days(interpret);
+    const file = path.join(folderWith(), 'versions.csv');
+    expect(await run(`${T} history h of t; view versions = count h; versions;`)).toBe('2');
+    const edit = (n) => `update t r set n = ${n} where r.id = 1;`;
+    expect(await run(`${edit(11)} versions; ${edit(12)} export versions to '${file}'; versions; verify;`)).toBe('2\n3');
+    expect(readFileSync(file, 'utf8')).toBe('value\n3\n');
+    expect(await run(`${edit(13)} assert versions = 3;`)).toMatch(/^error/);
+    expect(await run('h.n;')).toBe('[10, 12, 20]');
   });
 
   test('a blocking test sees the rows of the commit, and a dry run those of a test', async () => {

@@ -1,8 +1,9 @@
 // Checks scripts, takes the lock if they write, and carries them out.
 import { Rejection } from '../../core/diagnostics/diagnostic.ts';
 import type { Expr } from '../../core/typed/expr.ts';
+import { historiesAmong } from '../../core/typed/histories.ts';
 import { isLive, type TableSchema } from '../../core/typed/schema.ts';
-import type { Statement } from '../../core/typed/statement.ts';
+import { actionHas, type Statement } from '../../core/typed/statement.ts';
 import { descendants } from '../../core/typed/traverse.ts';
 import { Failure } from '../../core/values/failure.ts';
 import {
@@ -23,6 +24,7 @@ import { Execution, undoPoint } from './execution.ts';
 import type { LockOptions } from './locks.ts';
 import type { Observers } from './observers.ts';
 import { needsLock } from './queries.ts';
+import { explainRenames } from './renamed-columns.ts';
 import type { RunHost } from './run-host.ts';
 import { checkRemoteTests, type TestResult, testResults } from './test-results.ts';
 
@@ -121,8 +123,16 @@ async function execute(warehouse: RunHost, run: CheckedRun, options: RunOptions,
     await refuseOntoSources(warehouse.catalog, run, lastPlace);
   let changes: string[] = [];
   cycle.running = catalog;
+  const lastChange = statements.findLastIndex((it) => !actionHas(it, 'readsOnly'));
+  const firstToSeeAll = block ? -1 : statements.findIndex((it, i) => i > lastChange && queriesOf(it).length > 0);
   const work = async () => {
-    for (const statement of statements) {
+    for (const [i, statement] of statements.entries()) {
+      // The rows are now those of the commit, so queries and exports can have the histories as it will leave them.
+      if (i === firstToSeeAll && historiesAmong(database.declarations.tables).length > 0) {
+        await execution.finish();
+        await database.declareDifferences();
+        database.histories.record();
+      }
       if (options.takeTests && SHOWING.includes(statement.kind)) continue;
       if (guesses.areOpen && !SILENT.includes(statement.kind)) await guesses.confirm();
       const waiting = execution.run(statement);
@@ -149,7 +159,7 @@ async function execute(warehouse: RunHost, run: CheckedRun, options: RunOptions,
     return undoPart && !execution.undidEarlierBlock && isIntact ? undoPart() : warehouse.rollBack();
   };
   await cycle.transact(options, work, block || options.dryRun ? null : catalog, undo).catch((error) => {
-    throw placed(error, execution.writes.placeOf(error, statements) ?? lastPlace);
+    throw explainRenames(placed(error, execution.writes.placeOf(error, statements) ?? lastPlace), catalog);
   });
   if (options.dryRun) return changes;
   cycle.unfinished = block && { catalog, block, undoBlock: execution.undoBlock };
