@@ -71,6 +71,15 @@ describe('the order of a folder', () => {
       },
       [1],
     ],
+    [
+      'the queries that end a file see what later files write',
+      {
+        'a.iql': 'table t (n: Int); once { insert into t 1; } sum t.n;',
+        'b.iql': 'assert count t = 2; count t;',
+        'seeds.iql': '7; delete from t x where x.n = 10; insert into t 10;',
+      },
+      [7, 11, 2],
+    ],
     ['a local name is no need', { 'a.iql': 'view a = [b | b <- [1]]; b;', 'b.iql': 'view b = [a | a <- a];' }, [[1]]],
     [
       'a view leaves the function of its name to those that call it',

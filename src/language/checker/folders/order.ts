@@ -1,9 +1,10 @@
 // Puts the statements of a folder's files in the order in which they run: steps with what they need, then the other
-// declarations, each after what it needs, then the remaining statements.
+// declarations, each after what it needs, then the remaining statements. Of those, the queries that end a file come last.
 
 import type { Diagnostic, Span } from '../../../core/diagnostics/diagnostic.ts';
 import { positionAt } from '../../../core/diagnostics/locate.ts';
 import type { Name, Statement } from '../../syntax/ast.ts';
+import { hasTrait } from '../../syntax/traits.ts';
 import { MAIN } from '../catalog/schemas.ts';
 import type { ScriptStatement } from '../context/host.ts';
 import { isLibraryName } from '../context/library.ts';
@@ -44,8 +45,17 @@ export function inRunningOrder(
   ]);
   return {
     declarations: [...sorted].flatMap(({ items }) => items),
-    others: units.filter((unit) => !sorted.has(unit)).flatMap(({ items }) => items),
+    others: queriesLast(units.filter((unit) => !sorted.has(unit))).flatMap(({ items }) => items),
   };
+}
+
+/** An export or a query must not miss the rows that another file writes, merely because of the two files' names. */
+function queriesLast(units: readonly Unit[]): Unit[] {
+  const isQuery = ({ statement: it }: ScriptStatement) => hasTrait(it, 'query') || hasTrait(it, 'check');
+  const acting = units.filter(({ items }) => items.some((it) => !isQuery(it) && it.statement.kind !== 'publish'));
+  const lastActs = new Map(acting.map(({ file, place }) => [file, place]));
+  const isAtEnd = ({ file, place, items }: Unit) => place > (lastActs.get(file) ?? -1) && items.every(isQuery);
+  return [...units.filter((unit) => !isAtEnd(unit)), ...units.filter(isAtEnd)];
 }
 
 /** A name may be declared again only in its own file, after a step or a `drop`. Any other repetition is reported. */
