@@ -29,7 +29,7 @@ const TOKEN = /\\.|\[[!^]?.(?:(?<=\[):[a-z]+:\]|\\.|[^\]\\])*\]|\{[^{},]*\.\.[^{
 /** Both lists of places are in ascending order, without repeats. */
 type Part = (path: string, starts: readonly number[]) => readonly number[];
 
-/** A star or a question mark matches no slash, and no dot at the start of a name. */
+/** A star or a question mark matches no slash, and not the start of a hidden name. */
 export function matcherOf(pattern: string): (path: string) => boolean {
   const whole = new Parser(pattern.match(TOKEN) ?? []).sequence(false);
   return (path) => whole(path, [0]).at(-1) === path.length;
@@ -89,8 +89,9 @@ class Parser {
   }
 }
 
+/** Excel keeps a hidden file `~$NAME` beside a workbook for as long as that is open. */
 function isHidden(path: string, at: number): boolean {
-  return path[at] === '.' && (at === 0 || path[at - 1] === '/');
+  return (path[at] === '.' || path.startsWith('~$', at)) && (at === 0 || path[at - 1] === '/');
 }
 
 function ascending(places: readonly number[]): number[] {

@@ -31,6 +31,8 @@ export class Assembly {
   private readonly pathValues = new Map<SourceColumn, ReadonlyMap<DataFile, Value | Failure>>();
   /** The columns in which a file has been seen to differ from its folder. */
   private readonly disputed = new Set<string>();
+  /** The inferred columns that a file has been seen to lack. */
+  private readonly lacked = new Set<string>();
   private observe: Observer | undefined;
   private place = '';
 
@@ -103,6 +105,7 @@ export class Assembly {
     if (heading?.present) this.count({ ...heading.header, names: heading.present }, columns);
     else if (heading?.hasHeader && (file.member !== undefined || columns.some(({ inferred }) => inferred)))
       this.count(heading.header, columns);
+    this.noteLacking(file, columns, own);
     row = this.comparingWithFolders(file, columns, own, row);
     const needsPath = (column: SourceColumn) => this.pathValues.has(column) && !(heading && own.includes(column));
     const fromPath = [...columns.keys()].filter((i) => needsPath(columns[i]));
@@ -124,6 +127,17 @@ export class Assembly {
         row(values);
       },
     };
+  }
+
+  /** Only a declared `?` shows that the nulls are expected. Otherwise totals would fall short without a word. */
+  private noteLacking(file: DataFile, columns: readonly SourceColumn[], own: readonly SourceColumn[]): void {
+    if (own.length === columns.length) return;
+    for (const column of columns) {
+      const { name, inferred } = column;
+      if (!inferred || own.includes(column) || this.paths.has(name) || this.lacked.has(name)) continue;
+      this.lacked.add(name);
+      this.input.note?.(`${file.name} has no column ${showText(name)}, so it is null there`);
+    }
   }
 
   /** A file's own value wins over its folder's, though other programs take the folder's. */

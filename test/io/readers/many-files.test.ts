@@ -240,3 +240,30 @@ describe('links', () => {
     expect(await error("schema S from 'd';")).toContain('d/b.csv is a link to nothing');
   });
 });
+
+test('a file that lacks an inferred column gets a note when it is read', async () => {
+  const { outcome, write } = project({ 'd/1.csv': 'id,n,m\n1,5,6\n' });
+  const script = "table t (m: Int?, ...) from 'd/*.csv' with (file: 'origin'); sum t.n;";
+  expect((await outcome(script)).notes).toEqual([]);
+  write({ 'd/2.csv': 'id\n2\n', 'd/3.csv': 'id\n3\n' });
+  expect(await outcome(script)).toEqual({
+    values: [5],
+    notes: [expect.stringMatching(/d\/2\.csv has no column 'n', so it is null there$/)],
+  });
+  expect((await outcome(script)).notes).toEqual([]);
+});
+
+test('the file that Excel keeps beside an open workbook is no part of a glob', async () => {
+  const { value, write, from } = await filesOf('xlsx', { a: '[(id: 1)]' });
+  write({ 'd/~$a.xlsx': '\x05owner' });
+  expect(await value(`table t ${from()} t.id;`)).toEqual([1]);
+});
+
+test('a file that has not followed a `rename` is traced to the step', async () => {
+  const { value, write, error } = project({ 't.csv': 'id,amt\n1,5\n' });
+  const script = "table t from 't.csv'; rename <<t,amt>> amount; sum t.amount;";
+  expect(await value(script)).toBe(5);
+  write({ 't.csv': 'id,amt\n1,5\n2,6\n' });
+  expect(await error(script)).toContain("hint: a step has renamed 'amt' to 'amount'");
+  expect(await value('rename <<t,amount>> amt; refresh; sum t.amt;')).toBe(11);
+});
