@@ -121,6 +121,18 @@ test('a redefinition keeps the views, indexes and triggers of others that still 
   expect(sql("select name from sqlite_schema where name in ('own', 'old')")).toEqual([['own']]);
 });
 
+test('a view of others that a redefinition breaks is named', async () => {
+  const { file, stored, sql } = place();
+  await runOn(stored, `${SALES} publish by_city to '${file}';`);
+  sql(`create view cities as select city from by_city; create view totals as select total from by_city;
+    create view broken as select * from nothing_at_all`);
+  const edit = 'view by_city = [(city, n: size s) | s <- sales; group by s.city];';
+  const { stderr } = execute(projectWith({}), ['iql', 'run', '--db', stored, '-e', edit]);
+  expect(stderr.match(/the view .*/g)).toEqual([
+    'the view "totals" no longer fits the table "by_city": no such column: total',
+  ]);
+});
+
 test('every table of a schema is published, through its evolutions', async () => {
   const { file, stored, sql } = place();
   await runOn(

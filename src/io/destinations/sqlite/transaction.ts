@@ -124,6 +124,17 @@ export function writeTables(database: Database, tables: readonly JobTable[]): Ou
     return true;
   }
 
+  /** SQLite lets a table change under a view, which fails only when somebody reads it. */
+  function faultOfView(name: string): string | null {
+    try {
+      database.prepare(`SELECT * FROM ${quoted(name)}`);
+      return null;
+    } catch (error) {
+      if ((error as { code: string }).code !== 'SQLITE_ERROR') throw error;
+      return (error as Error).message;
+    }
+  }
+
   /** Makes the table anew. Views on it find it by its name, and the triggers and indexes of others are made again. */
   function rebuild(table: JobTable, wide: readonly boolean[]): void {
     const extras = database
@@ -131,8 +142,14 @@ export function writeTables(database: Database, tables: readonly JobTable[]): Ou
         `SELECT type, name, sql FROM sqlite_schema WHERE tbl_name = ? COLLATE NOCASE AND type != 'table' AND sql NOT NULL`,
       )
       .all(table.name);
+    const views = database.prepare<[], string>(`SELECT name FROM sqlite_schema WHERE type = 'view'`).pluck().all();
+    const sound = views.filter((name) => !faultOfView(name));
     database.exec(`DROP TABLE IF EXISTS ${quoted(table.name)}`);
     database.prepare(partsOf(table, wide).table).run();
+    for (const name of sound) {
+      const fault = faultOfView(name);
+      if (fault) notes.push(`the view ${quoted(name)} no longer fits the table ${quoted(table.name)}: ${fault}`);
+    }
     writeRows(table, wide);
     for (const { type, name, sql } of extras) {
       try {
