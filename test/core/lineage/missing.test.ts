@@ -16,6 +16,7 @@ view paid = [o | o <- orders; o.status = 'paid'];
 view revenue = [(region, total: sum o.total) | o <- paid; c <- customers; o.customer = c.id; group by c.region];
 `;
 const JOINED = 'view v = [(o.id, c.region) | o <- paid; c <- customers; o.customer = c.id];';
+const LATEST = 'view v = [maxBy (.id) o | o <- paid; group by o.customer];';
 const EDGES =
   'table e (a: Int, b: Int, open: Bool); insert into e [{1, 2, true}, {2, 3, false}, {3, 4, true}, {4, 3, true}];';
 
@@ -47,6 +48,8 @@ test.each([
     'view v = [(customer, n: size o) | o <- paid; group by o.customer; sum o.total > 10];',
     'v (customer: 2)',
   ],
+  ['a row that is not the latest', LATEST, 'v (id: 10)'],
+  ['a row that was no candidate for the latest', LATEST, 'v (id: 14)'],
   ['take', 'view v = take 1 [r | r <- revenue; order by r.total desc];', "v (region: 'South')"],
   ['a rank', 'view v = [(o.id, rank) | {rank, o} <- ranked (.total) (sortBy (.total) paid); rank <= 2];', 'v (id: 11)'],
   [

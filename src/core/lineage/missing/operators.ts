@@ -14,7 +14,7 @@ import {
   struct,
   widen,
 } from '../../typed/build.ts';
-import type { Call, Expand, Expr, Fold } from '../../typed/expr.ts';
+import type { Call, Comprehension, Expand, Expr, Fold } from '../../typed/expr.ts';
 import type { TableSchema } from '../../typed/schema.ts';
 import { freeVariables, newVariable, readsTables } from '../../typed/traverse.ts';
 import type { StructType } from '../../typed/type.ts';
@@ -56,9 +56,11 @@ export class Explainer {
         return this.explain(expr.view.definition, sought, { view: expr.view.name, name: expr.view.name });
       case 'table':
         return this.inTable(expr, expr.table, sought, site);
-      case 'comprehension':
+      case 'comprehension': {
         if (this.comprehensionsLeft-- <= 0) return [{ kind: 'limit' }];
-        return new ComprehensionSearch(this.search, this.explain, expr, sought, site).reasons();
+        const reasons = new ComprehensionSearch(this.search, this.explain, expr, sought, site).reasons();
+        return this.withLosers(reasons, expr, sought, site);
+      }
       case 'widen':
         return this.explain(
           expr.of,
@@ -77,6 +79,24 @@ export class Explainer {
         return this.atEnd(expr, expr.kind, sought, site);
     }
   };
+
+  /** Where each element is chosen from several, as by `maxBy`, the sought one may have been among the others. */
+  private withLosers(reasons: Reason[], { qualifiers, head }: Comprehension, sought: Sought, site: Site): Reason[] {
+    const choice = head.kind === 'widen' ? head.of : head;
+    if (choice.kind !== 'call' || choice.primitive !== 'head' || !reasons.some(({ kind }) => kind === 'value'))
+      return reasons;
+    const [, unmet] = this.search.lookUp(comprehension(qualifiers, head), sought);
+    if (!unmet) return reasons;
+    const loop = generator('candidate', choice.args[0]);
+    const candidates = comprehension([...qualifiers, loop], widen(loop.variable, head.type));
+    const [, absent] = this.search.lookUp(candidates, unmet);
+    const cut = this.cut('head', head, candidates, unmet, site);
+    const others = reasons.filter(({ kind }) => kind !== 'value');
+    if (!absent) return [...cut, ...others];
+    const failed =
+      others.length > 0 ? [] : this.explain(candidates, absent, site).filter((it) => it.kind === 'condition');
+    return [...cut, ...(failed.length > 0 ? failed : reasons)];
+  }
 
   private inCall(expr: Call, sought: Sought, site: Site): Reason[] {
     const [first, second] = expr.args;

@@ -6,6 +6,11 @@ import { columnLines } from '../derivation.ts';
 import { excerpt } from './conditions.ts';
 import type { Answer, Place, Reason, Sample } from './reasons.ts';
 
+const CHOICES = new Map([
+  ['if', 'the choice of another branch'],
+  ['head', 'the choice of another row'],
+]);
+
 interface Entry {
   readonly title: string;
   readonly rows?: Sample;
@@ -50,7 +55,7 @@ function entryOf(reason: Reason): Entry {
     }
     case 'cut': {
       const { rows, place, operator } = reason;
-      const cutter = operator === 'if' ? 'the choice of another branch' : `\`${operator}\``;
+      const cutter = CHOICES.get(operator) ?? `\`${operator}\``;
       return { title: `${counted(rows, [], 'was', 'were')} cut by ${placed(place, cutter)}`, rows };
     }
     case 'lack':
