@@ -48,3 +48,9 @@ test('the messages', async () => {
 [o.c | o <- t; group by o.c; let c = 0];`;
   expect(rendered(await checkText(T + script))).toMatchSnapshot();
 });
+
+test('a group that is summed already gets no advice to sum it', async () => {
+  const [{ message, hint = '' }] = await mistakesIn(`${T}[sum o.at.town | o <- t; group by o.c]`);
+  expect(message).toContain('needs a collection of numbers');
+  expect(hint).not.toContain('group by');
+});

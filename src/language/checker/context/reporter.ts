@@ -112,6 +112,8 @@ export class Reporter {
   }
 
   private explainGrouping(problem: Problem): Problem {
+    // The group is being aggregated already, and its values are at fault.
+    if (problem.complaint?.startsWith('needs a collection of')) return problem;
     for (const culprit of problem.culprits ?? []) {
       const name = culprit.kind === 'function' ? undefined : this.grouped.get(culprit);
       if (name === undefined) continue;
