@@ -130,7 +130,7 @@ async function execute(warehouse: RunHost, run: CheckedRun, options: RunOptions,
       // The rows are now those of the commit, so queries and exports can have the histories as it will leave them.
       if (i === firstToSeeAll && historiesAmong(database.declarations.tables).length > 0) {
         await execution.finish();
-        await database.declareDifferences();
+        await database.builder.declareDifferences();
         database.histories.record();
       }
       if (options.takeTests && SHOWING.includes(statement.kind)) continue;

@@ -87,7 +87,7 @@ export class Explainer {
       return reasons;
     const [, unmet] = this.search.lookUp(comprehension(qualifiers, head), sought);
     if (!unmet) return reasons;
-    const loop = generator('candidate', choice.args[0]);
+    const loop = generator('candidate', orEmpty(choice.args[0]));
     const candidates = comprehension([...qualifiers, loop], widen(loop.variable, head.type));
     const [, absent] = this.search.lookUp(candidates, unmet);
     const cut = this.cut('head', head, candidates, unmet, site);
