@@ -17,7 +17,7 @@ import { Batches } from './batches.ts';
 import type { CommitAttempt } from './commits.ts';
 import { brokenReference, checkKey } from './constraints.ts';
 import type { Files } from './files/files.ts';
-import { MAX_BATCHES } from './limits.ts';
+import { comparing, MAX_BATCHES } from './limits.ts';
 import { explanationOf, Queries } from './queries.ts';
 import { Translator } from './translator.ts';
 import { Views } from './views.ts';
@@ -144,17 +144,18 @@ export class Execution {
     return batch ? batch.added + batch.removed : 0;
   }
 
-  /** Names, sizes and times do not prove that files are unchanged. They only say whether a cheaper comparison is worth a try. */
+  /** Names, sizes and times do not prove that files are unchanged, so they are trusted only where comparing would be costly. */
   private async read(table: TableSchema, manner: 'declare' | 'poll' | 'refresh' | 'reload', span: Span): Promise<void> {
     const { batches } = this;
     const relation = this.translator.table(table);
-    const { query, fingerprint } = await this.files.read(
+    const { query, fingerprint, bytes } = await this.files.read(
       table as TableSchema & { source: Source },
       manner !== 'declare',
     );
     const seemsUnchanged = manner !== 'reload' && this.fingerprints.get(table.id) === fingerprint;
     this.fingerprints.set(table.id, fingerprint);
     this.tablesRead.push(table);
+    if (seemsUnchanged && manner !== 'refresh' && bytes > comparing.mostBytes) return;
     const former = select({
       items: [...namesOf(relation.columns), '-weight'],
       from: [batches.union(relation, batches.of(relation, 'after'))],

@@ -7,10 +7,10 @@ import { symlinkSync, utimesSync } from 'node:fs';
 import { createConnection, createServer } from 'node:net';
 import path from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { afterEach, beforeEach, describe, expect, test } from 'vitest';
+import { afterEach, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import { parseAddress } from '../../../src/targets/spark/address.ts';
 import { type Connection, connect } from '../../../src/targets/spark/hive.ts';
-import { MAX_BATCHES } from '../../../src/targets/spark/limits.ts';
+import { comparing, MAX_BATCHES } from '../../../src/targets/spark/limits.ts';
 import { runOnCluster, runThrough } from '../../../src/targets/spark/run.ts';
 import { inlineScript, readScript } from '../../../src/warehouse/script-files.ts';
 import { Warehouse } from '../../../src/warehouse/warehouse.ts';
@@ -182,6 +182,23 @@ describe.runIf(SPARK)('on Spark', { timeout: 1_800_000 }, () => {
     expect([await run(declared), await run('sum t.n;'), warnings]).toEqual([[6], [6], []]);
     write(',7', 2);
     expect([await run('sum t.n;'), warnings]).toEqual([[6], [expect.stringContaining("'t' may have changed")]]);
+  });
+
+  test('large files that seem unchanged are read only by a refresh', async () => {
+    const usual = { ...comparing };
+    onTestFinished(() => void Object.assign(comparing, usual));
+    comparing.mostBytes = 3;
+    const folder = folderWith({});
+    const write = (n, time) => {
+      writeFiles(folder, { 'a.csv': `n\n${n}\n` });
+      utimesSync(path.join(folder, 'a.csv'), time, time);
+    };
+    write(1, 1);
+    expect(await run(`table t (n: Int) from '${folder}/a.csv'; sum t.n;`)).toEqual([1]);
+    write(2, 1);
+    expect(await run('poll; sum t.n; refresh; sum t.n;')).toEqual([1, 2]);
+    write(3, 2);
+    expect(await run('poll; sum t.n;')).toEqual([3]);
   });
 
   test('a JSON array keeps its digits, compressed or not', async () => {

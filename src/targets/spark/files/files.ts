@@ -75,6 +75,7 @@ export class Files {
         return select({ items: [...cells, 'cast(1 as bigint) as weight'], from: [rows] });
       },
       fingerprint: withOptions(opened.fingerprint, source),
+      bytes: opened.bytes,
     };
   }
 }

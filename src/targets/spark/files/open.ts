@@ -27,6 +27,7 @@ export interface Opened extends Location {
   /** It changes with the files' names, sizes and times. */
   readonly fingerprint: string;
   readonly files: readonly string[];
+  readonly bytes: number;
   records?(): Promise<Records>;
 }
 
@@ -57,6 +58,7 @@ export class Opener {
     const opened = {
       ...location,
       files: names,
+      bytes: files.reduce((sum, [, length]) => sum + Number(length), 0),
       fingerprint: fingerprintOf(files),
       ...(await this.contents(location, source, isPacked)),
     };
