@@ -12,10 +12,11 @@ import type { ViewSchema } from '../../core/typed/schema.ts';
 import { methodOf, rulesBetween, rulesByPlans } from '../../plan/adapt/method.ts';
 import { changesContents, columnMapOf, keepsEveryColumn, type NodeChange } from '../../plan/adapt/node-change.ts';
 import { OwnNodes, pairNodes } from '../../plan/adapt/pairing.ts';
+import type { Pass } from '../../plan/adapt/passes.ts';
 import { describeRecipe, loading, type Recipe, readByRecipe } from '../../plan/adapt/recipes.ts';
 import { augment, join, project, recipesFor, rulesFor } from '../../plan/adapt/rules.ts';
 import { nodesUnder, readByBlocks, readByForm } from '../../plan/algebra/dependencies.ts';
-import type { DerivedNode, Node } from '../../plan/algebra/node.ts';
+import { ACCUMULATES, type DerivedNode, type Measure, type Node } from '../../plan/algebra/node.ts';
 import { wholeRecursion } from '../../plan/algebra/recursion.ts';
 import type { Trigger } from '../../plan/maintain/maintenance.ts';
 import { isUnstored } from '../../plan/plan.ts';
@@ -169,12 +170,16 @@ export class ViewAdapter {
   /**
    * Whether the node gets the former one's arrays. A small one is as quickly copied, and then need not be loaded anew.
    * A column that goes may yet be read for the nodes above.
-   * Only a bag can be read while it is corrected, since that changes neither its cells nor its weights.
+   * A pass over the former rows must not read what the corrections write. In a bag they change no cell or weight, and a
+   * group that leaves is read just before its totals are written.
    */
   private claims(change: NodeChange, { corrections }: Recipe): boolean {
-    const { former, node } = change;
+    const { former, node, measures } = change;
     if (!keepsEveryColumn(change)) return false;
-    if (node.kind !== 'bag' && corrections.some(({ fromStored }) => fromStored)) return false;
+    const isKeptTotal = ({ kind }: Measure, i: number) => ACCUMULATES[kind] !== 'entries' && measures[i] !== undefined;
+    const hasOnlyTotals = node.kind === 'aggregate' && node.measures.every(isKeptTotal);
+    const isSafe = ({ fromStored, purpose }: Pass) => !fromStored || (hasOnlyTotals && purpose === 'leave');
+    if (node.kind !== 'bag' && !corrections.every(isSafe)) return false;
     const instance = this.network.instanceOf(former) as Instance;
     return heldBy(instance) >= costs.handsOverFrom && this.departures.claim(instance);
   }

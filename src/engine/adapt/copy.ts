@@ -106,4 +106,11 @@ function imitate(self: Tally, other: Tally, origins: readonly (number | undefine
     return !!twin && take(index, twin);
   };
   self.copyRows(other, origins);
+  // The indexes that lookups have built would otherwise be built again by the next one.
+  for (const { columns } of other.indexes.filter(({ name }) => other.lasting.has(name))) {
+    const places = columns.map((column) => origins.indexOf(other.columns.indexOf(column)));
+    if (places.includes(-1)) continue;
+    self.lasting.add(places.join());
+    self.releaseIndex(self.useIndexOn(places));
+  }
 }

@@ -1,10 +1,10 @@
 // Writes the histories, from their differences. `core/typed/histories.ts` says what those are.
 
 import { readView } from '../../core/typed/expr.ts';
-import { differencesOf } from '../../core/typed/histories.ts';
+import { differencesOf, type HistoryTable } from '../../core/typed/histories.ts';
 import type { TableSchema, ViewSchema } from '../../core/typed/schema.ts';
 import { readsTime } from '../../core/typed/time.ts';
-import { showName } from '../../core/typed/type.ts';
+import { showName, showType } from '../../core/typed/type.ts';
 import { invariant } from '../../core/values/invariant.ts';
 import { push, tick } from '../../core/values/limits.ts';
 import { stringToTimestamp, timestampToString } from '../../core/values/time-text.ts';
@@ -51,6 +51,20 @@ export class Histories {
       database.state.settle();
       if (database.keeper instanceof Engine) database.keeper.shrink(differences[i]);
     }
+  }
+
+  /**
+   * The differences that can be adapted along with these views, as any view above them is. One whose subject or history
+   * has another type than at the last commit waits for the end of the run, since only then must the two fit.
+   */
+  differencesOver(views: readonly ViewSchema[]): ViewSchema[] {
+    const { declarations, committed } = this.database;
+    return differencesOf(declarations).filter(({ feeds }) => {
+      const table = declarations.tables.get(feeds as string) as HistoryTable;
+      const [was, is] = [committed, declarations].map((it) => it.views.get(table.history.of));
+      if (!was || !is || !views.includes(is) || committed.tables.get(table.name) !== table) return false;
+      return showType(was.definition.type) === showType(is.definition.type);
+    });
   }
 
   /** A history that is dropped takes its latest time with it. */

@@ -27,8 +27,10 @@ export class ViewBuilder {
     before: Declarations,
     redefined: readonly string[] = [],
   ): void | Promise<void> {
-    if (views.length > 0)
-      return this.keep(neededAmong(views, this.database.declarations.views).flatMap(withGuards), before, redefined);
+    if (views.length === 0) return;
+    const { declarations, histories } = this.database;
+    const needed = neededAmong(views, declarations.views).flatMap(withGuards);
+    return this.keep([...needed, ...histories.differencesOver(views)], before, redefined);
   }
 
   /** Comes after a run's statements, and builds the differences of the histories whose declarations those have changed. */

@@ -12,6 +12,8 @@ const rows = (least: number) => `[(r.g, word: upper r.name) | r <- t; s <- t; s.
 const VIEWS = {
   rows,
   sums: (least: number) => `[(w, n: count r, s: sum r.id) | r <- t; r.id > ${least}; let w = upper r.name; group by w]`,
+  keys: (least: number) =>
+    `[(w, n: count r, s: sum r.id) | r <- t; let w = upper r.name; w > 'N1${least}'; group by w]`,
   least: (least: number) => `[(g, first: min w) | r <- t; r.id > ${least}; let w = upper r.name; group by r.g]`,
 };
 
@@ -23,20 +25,20 @@ beforeEach(() => {
 
 async function start(views: string) {
   const displace = vi.spyOn(Engine.prototype, 'displace');
+  const added = vi.spyOn(Engine.prototype, 'addView');
+  const outputNow = () =>
+    outputOf((added.mock.contexts[0] as Engine).instancesOf(added.mock.calls.flat().at(-1) as ViewSchema)[0]);
   onTestFinished(() => void vi.restoreAllMocks());
   const db = await open();
   await db.run(TABLE + views);
-  return { db, displaced: () => displace.mock.calls.flatMap(([it]) => ('name' in it ? it.name : [])) };
+  return { db, outputNow, displaced: () => displace.mock.calls.flatMap(([it]) => ('name' in it ? it.name : [])) };
 }
 
 /** Has the views follow some changes, and compares them with the interpreter. */
 const CHURN = `delete from t r where r.id mod 3 = 0; insert into t [{i, i mod 7, 'm' ++ toString i} | i <- range 300 340]; verify;`;
 
 test.each(Object.entries(VIEWS))('a view of %s takes over the former arrays, and leaks no text', async (_, view) => {
-  const { db, displaced } = await start('');
-  const added = vi.spyOn(Engine.prototype, 'addView');
-  const outputNow = () =>
-    outputOf((added.mock.contexts[0] as Engine).instancesOf(added.mock.calls.flat().at(-1) as ViewSchema)[0]);
+  const { db, displaced, outputNow } = await start('');
   await db.run(`view v = ${view(10)};`);
   const { weights, state } = outputNow();
   const { flat } = weights;
@@ -75,6 +77,28 @@ test('a failure in the middle of a handover leaves the former view right', async
   expect(displaced()).toEqual(['v']);
   expect(await db.run('v')).toEqual(before);
   await db.run(CHURN);
+});
+
+test('an index that a lookup has built goes with the rows', async () => {
+  const view = (least: number) => `view v = [(r.id, s.name) | r <- t; s <- t; s.id = r.g + 1; r.id > ${least}];`;
+  const { db, outputNow } = await start(view(10));
+  const names = () => db.run('[r.name | r <- v; r.id = 15]');
+  expect(await names()).toEqual([['n2']]);
+  const [{ links }] = outputNow().indexes;
+  const { flat } = links;
+  await db.run(view(20));
+  expect(outputNow().indexes[0].links.flat).toBe(flat);
+  expect(await names()).toEqual([[]]);
+  await db.run(view(14));
+  expect(await names()).toEqual([['n2']]);
+});
+
+test('a view with a history hands its state over, and the history gets the difference', async () => {
+  const { db, displaced } = await start(`view v = ${rows(10)}; history h of v;`);
+  await expect(db.run(`view v = ${rows(50)}; assert size t = 0;`)).rejects.toThrow('assert');
+  await db.run(`view v = ${rows(20)}; delete from t r where r.id = 99;`);
+  expect(displaced()).toEqual(['v', 'changes to the history h', 'v', 'changes to the history h']);
+  expect(await db.run('size h; size [r | r <- h; r.until != null];')).toEqual([190, 11]);
 });
 
 test('a node that another view holds is copied', async () => {

@@ -68,7 +68,7 @@ testAgainstInterpreter(
   'edited views equal the interpreter in a stored warehouse, however often it is reopened',
   4,
   atEitherSize(StoredSubject.create),
-  { ...edits, generate: interrupted(editingProgram) },
+  { ...edits, generate: (random) => interrupted(editingProgram, random.pick([0.1, 0.75]))(random) },
 );
 
 test('the cost of an edit is estimated also under a recursion', async () => {
