@@ -28,7 +28,7 @@ import type { Network, Planned } from '../network.ts';
 import type { Plans } from '../plans.ts';
 import { outputOf } from '../state/parts.ts';
 import { copyState, looksAlike, moveCuts, showFormerRows } from './copy.ts';
-import { cheapest, costs, heldBy } from './cost.ts';
+import { cheapest, costs, heldBy, sparingEntries } from './cost.ts';
 import type { Counterparts } from './counterparts.ts';
 import type { Departures } from './departures.ts';
 import { Filling, inputRows, type Reading } from './filling.ts';
@@ -202,8 +202,10 @@ export class ViewAdapter {
 
   /** A pass reads a former node below this one for what the new inputs lack. */
   private *usableRecipes(change: NodeChange): Generator<Recipe> {
-    for (const recipe of recipesFor(change))
+    for (const written of recipesFor(change)) {
+      const recipe = sparingEntries(written, change, this.network);
       if (readByRecipe(recipe).every((it) => this.departures.isWhole(it))) yield recipe;
+    }
   }
 
   /** Whether loading the node still counts as adapting the view: it is new, or needs what the former one lacks. */

@@ -14,7 +14,7 @@ import { Forest } from '../state/forest.ts';
 import { Groups, type Tally } from '../state/groups.ts';
 import { outputOf, partsOf } from '../state/parts.ts';
 import type { Relation } from '../state/relation.ts';
-import type { Filling } from './filling.ts';
+import { type Filling, inputRows } from './filling.ts';
 
 export const costs = {
   /** With fewer rows than this in a node's inputs, the recipe that reads least is taken, whatever it costs. */
@@ -31,6 +31,8 @@ const SAMPLED_ROWS = 256;
 /** A sample ends early once it has reached this many rows of other relations. */
 const SAMPLED_PARTNERS = 4096;
 
+/** So many rows of an input are scanned in the time that one entry is copied and tested. */
+const ROWS_PER_ENTRY = 8;
 const MAX_SUMMED_GROUPS = 10_000;
 const ROWS_IN_CACHE = 200_000;
 /** About the nanoseconds that each takes, for one row or entry. Only their ratios matter. */
@@ -85,6 +87,15 @@ export function cheapest(
   const costs = [own.cost, ...rest];
   const least = Math.min(...costs);
   return least <= loaded * LOADING_PENALTY ? recipes[costs.indexOf(least)] : null;
+}
+
+/** Going over many ordered entries is slow, and they must be copied for it. Scanning an input of like size spares both. */
+export function sparingEntries(recipe: Recipe, { former, node }: NodeChange, network: Network): Recipe {
+  const { entries } = contentsOf(network.instanceOf(former) as Built);
+  const isWorthIt =
+    entries > 0 && entries >= costs.handsOverFrom && inputRows(network, node) <= ROWS_PER_ENTRY * entries;
+  if (!recipe.copy || !isWorthIt) return recipe;
+  return { ...recipe, corrections: recipe.corrections.map((pass) => pass.overInput ?? pass) };
 }
 
 /** A pass that scans a range of one column, and otherwise follows keys, has at most a result for each row in the range. That takes no trial. */

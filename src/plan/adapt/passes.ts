@@ -21,6 +21,8 @@ export interface Pass {
   readonly block: Block;
   /** It begins with each row of the former node, which brings along its count and its measures. */
   readonly fromStored?: true;
+  /** A pass with the same results, which finds them by scanning one input in place of the former rows. */
+  readonly overInput?: Pass;
   /** Conditions that few rows are expected to pass, so that the pass should begin with their relation. */
   readonly selective?: readonly Scalar[];
   /** Each result counts as often as it has partners in `added`, less as often as it has in `dropped`. */

@@ -115,7 +115,8 @@ export class RecipeDraft {
     );
   }
 
-  private overStored({ purpose, block, recount }: Pass, tests: readonly Scalar[]): Pass | null {
+  private overStored(pass: Pass, tests: readonly Scalar[]): Pass | null {
+    const { purpose, block, recount, selective } = pass;
     const { row, pairs, fields } = this.change;
     const { express } = new RowReader(row, pairs[0].before, false);
     const outputs = this.outputsBy((i) => fields[i] ?? express(block.outputs[i]));
@@ -125,9 +126,9 @@ export class RecipeDraft {
     ];
     if (!own || !added || !outputs.every((output) => output !== null)) return null;
     const stored = { purpose, fromStored: true, block: { ...own, outputs } } as const;
-    return recount
-      ? { ...stored, recount: { added, dropped: UNIT } }
-      : { ...stored, selective: own.conditions.slice(-1) };
+    if (recount) return { ...stored, recount: { added, dropped: UNIT } };
+    const overInput = selective?.[0].variables.length === 1 ? pass : undefined;
+    return { ...stored, selective: own.conditions.slice(-1), overInput };
   }
 }
 

@@ -14,6 +14,7 @@ const VIEWS = {
   sums: (least: number) => `[(w, n: count r, s: sum r.id) | r <- t; r.id > ${least}; let w = upper r.name; group by w]`,
   keys: (least: number) =>
     `[(w, n: count r, s: sum r.id) | r <- t; let w = upper r.name; w > 'N1${least}'; group by w]`,
+  first: (least: number) => `take 20 [(word: upper r.name, r.id) | r <- t; r.id > ${least}; order by 0 - r.id]`,
   least: (least: number) => `[(g, first: min w) | r <- t; r.id > ${least}; let w = upper r.name; group by r.g]`,
 };
 
