@@ -1,4 +1,4 @@
-import { isRecordLike } from './core/conversions/host-scalars.ts';
+import { describeInput, isRecordLike } from './core/conversions/host-scalars.ts';
 import { Failure } from './core/values/failure.ts';
 import type { Database, OpenOptions, Schema, TypedDatabase, Value } from './warehouse/library/api.ts';
 import { changesOf } from './warehouse/library/changes.ts';
@@ -39,9 +39,7 @@ export async function open(first?: string | OpenOptions, second?: OpenOptions): 
   const [path, options = {}] = typeof first === 'object' ? [undefined, first] : [first, second];
   let session: LibrarySession;
   try {
-    if ((path !== undefined && (typeof path !== 'string' || path === '')) || !isRecordLike(options)) {
-      throw new Failure('wrong-call', 'open takes the path of a warehouse, options, or both');
-    }
+    checkOpening(path, options, typeof first === 'object' ? second : undefined);
     const now = timeSourceOf(options.now);
     session = new LibrarySession(await openWarehouse(path, { interpret: options.interpret === true, now }));
   } catch (error) {
@@ -58,4 +56,17 @@ export async function open(first?: string | OpenOptions, second?: OpenOptions): 
     compact: () => session.compact(),
     close: () => follower.close(),
   } satisfies Database;
+}
+
+/** A path that is passed over would give a warehouse in memory, and all that is written to it would be lost. */
+function checkOpening(path: unknown, options: unknown, further: unknown): void {
+  const hint =
+    "write `open('shop.iqldb')`, or `open()` for a warehouse in memory. The options are `now` and `interpret`";
+  const wrong = (message: string) => new Failure('wrong-call', message, hint);
+  const isPath = path === undefined || (typeof path === 'string' && path !== '');
+  if (!isPath || !isRecordLike(options) || further !== undefined)
+    throw wrong('open takes the path of a warehouse, options, or both in that order');
+  if (path === ':memory:') throw wrong("':memory:' would be the name of a file");
+  const unknown = Object.keys(options).find((name) => name !== 'now' && name !== 'interpret');
+  if (unknown !== undefined) throw wrong(`open has no option ${describeInput(unknown)}`);
 }

@@ -73,7 +73,7 @@ function fixedDecimalReader(scale: number): ScalarForm['read'] {
 
 function readTimestamp(input: unknown): Exact | null {
   if (typeof input === 'string') return stringToTimestamp(input);
-  if (!(input instanceof Date) || Number.isNaN(input.getTime())) return null;
+  if (!isDate(input) || Number.isNaN(input.getTime())) return null;
   return validTimestamp(multiplyExact(input.getTime(), 1000));
 }
 
@@ -120,8 +120,7 @@ export function describeInput(input: unknown): string {
   if (typeof input === 'function' || typeof input === 'symbol') return `a ${typeof input}`;
   if (typeof input !== 'object' || input === null) return String(input);
   if (Array.isArray(input)) return `an array of ${input.length}`;
-  if (input instanceof Date)
-    return Number.isNaN(input.getTime()) ? 'an invalid Date' : `the Date ${input.toISOString()}`;
+  if (isDate(input)) return Number.isNaN(input.getTime()) ? 'an invalid Date' : `the Date ${input.toISOString()}`;
   return isRecordLike(input) ? 'an object' : `an object of type ${tagOf(input)}`;
 }
 
@@ -132,6 +131,31 @@ export function interned(name: string): string {
 
 function tagOf(input: unknown): string {
   return Object.prototype.toString.call(input).slice('[object '.length, -1);
+}
+
+/** Unlike `instanceof`, this is true of a Date from another realm, such as a test runner's, and false of a proxy for one. */
+export function isDate(input: unknown): input is Date {
+  if (typeof input !== 'object' || input === null) return false;
+  try {
+    Date.prototype.getTime.call(input);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** The names of an object's fields: its own, and then the getters and enumerable values that it inherits. */
+export function fieldNames(input: object): string[] {
+  const names = Object.keys(input);
+  for (let from = Object.getPrototypeOf(input); from && from !== Object.prototype; from = Object.getPrototypeOf(from))
+    for (const [name, { get, enumerable, value }] of Object.entries(Object.getOwnPropertyDescriptors(from)))
+      if ((get || (enumerable && typeof value !== 'function')) && !(name in Object.prototype) && !names.includes(name))
+        names.push(name);
+  return names;
+}
+
+export function fieldsOf(input: Readonly<Record<string, unknown>>): [name: string, value: unknown][] {
+  return fieldNames(input).map((name) => [name, input[name]]);
 }
 
 /** False for a `Map`, a `Promise` and other objects whose contents are not their properties. */

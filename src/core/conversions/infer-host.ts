@@ -19,7 +19,7 @@ import { Failure } from '../values/failure.ts';
 import { checkSize, push } from '../values/limits.ts';
 import type { Value } from '../values/value.ts';
 import { fieldPlace, invalidInput } from './from-host.ts';
-import { describeInput, isRecordLike, scalarForm } from './host-scalars.ts';
+import { describeInput, fieldNames, isDate, isRecordLike, scalarForm } from './host-scalars.ts';
 import { widener } from './widen.ts';
 
 const MAX_DEPTH = 100;
@@ -47,7 +47,7 @@ function scalarType(input: unknown): Type {
   if (typeof input === 'string') return STRING;
   if (typeof input === 'boolean') return BOOL;
   if (typeof input === 'bigint' || typeof input === 'number') return INT;
-  return input instanceof Date ? TIMESTAMP : NEVER;
+  return isDate(input) ? TIMESTAMP : NEVER;
 }
 
 function inferScalar(input: unknown, place: string): TypedValue {
@@ -112,7 +112,7 @@ function inferArray(input: readonly unknown[], place: string, walk: Walk): Infer
 }
 
 function inferRecord(input: Record<string, unknown>, place: string, walk: Walk): TypedValue {
-  const names = Object.keys(input);
+  const names = fieldNames(input);
   if (!names.every((name) => scalarForm(STRING).read(name) !== null)) {
     throw invalidInput(place, 'the name of a field has a lone surrogate');
   }

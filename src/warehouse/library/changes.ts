@@ -1,4 +1,4 @@
-import { describeInput, isRecordLike } from '../../core/conversions/host-scalars.ts';
+import { describeInput, fieldsOf, isRecordLike } from '../../core/conversions/host-scalars.ts';
 import { Failure } from '../../core/values/failure.ts';
 import { ChangeStream } from '../feed/change-stream.ts';
 import { hostCommit } from '../feed/view-commit.ts';
@@ -48,5 +48,9 @@ function checked(options: unknown): ChangesOptions<Record<string, unknown>> {
   if (after !== undefined && after !== null && !Number.isSafeInteger(after))
     throw wrong('`after` must be a whole number', after, 'pass the `commit` of the last change that was read');
   if (signal !== undefined && !(signal instanceof AbortSignal)) throw wrong('`signal` must be an AbortSignal', signal);
-  return { where: where && { ...where }, after: (after ?? undefined) as number | undefined, signal };
+  return {
+    where: where && Object.fromEntries(fieldsOf(where)),
+    after: (after ?? undefined) as number | undefined,
+    signal,
+  };
 }

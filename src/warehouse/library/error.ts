@@ -28,7 +28,16 @@ export function callError(error: unknown, call: string): unknown {
   return rendered(error, call, (text) => text.length);
 }
 
+const callersErrors = new WeakSet<RangeError>();
+
+/** Marks what the caller's own function has thrown, so that it is not taken for iql's running out of memory or stack. */
+export function asCallers(error: unknown): unknown {
+  if (error instanceof RangeError) callersErrors.add(error);
+  return error;
+}
+
 function rendered(error: unknown, call: string, widthOf: (text: string) => number): unknown {
+  if (callersErrors.has(error as RangeError)) return error;
   const file = { name: '<library>', text: call };
   const rejection = placed(error, { file, start: 0, end: call.length });
   if (!(rejection instanceof Rejection)) return error;

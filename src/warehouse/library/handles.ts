@@ -8,7 +8,7 @@ import type { Value } from '../../core/values/value.ts';
 import type { StoredTable } from '../tables/stored-table.ts';
 import type { Transactions } from '../transactions/transactions.ts';
 import type { Database, Table, View } from './api.ts';
-import { callError, reporting } from './error.ts';
+import { asCallers, callError, reporting } from './error.ts';
 import type { Inserter } from './inserter.ts';
 import type { RowReader } from './row-reader.ts';
 
@@ -72,12 +72,16 @@ export function handlesOf(session: Session): Handles {
   };
 }
 
-const AsyncFunction = (async () => {}).constructor;
-
 export function synchronously<T>(work: () => T): T {
-  if (typeof work !== 'function' || work instanceof AsyncFunction) throw notSynchronous();
-  const result = work();
-  if (result instanceof Promise) throw notSynchronous();
+  // Only async functions and generators have a tag.
+  if (typeof work !== 'function' || Symbol.toStringTag in work) throw notSynchronous();
+  let result: T;
+  try {
+    result = work();
+  } catch (error) {
+    throw asCallers(error);
+  }
+  if (typeof (result as { then?: unknown } | undefined)?.then === 'function') throw notSynchronous();
   return result;
 }
 

@@ -37,5 +37,9 @@ function quickly(shortcut: Shortcut, columns: readonly Column[], otherwise: Read
 
 function picked(input: unknown, columns: readonly Column[]): unknown {
   if (typeof input !== 'object' || input === null) return input;
-  return Object.fromEntries(Object.entries(input).filter(([label]) => columns.some(({ name }) => name === label)));
+  return Object.fromEntries(
+    columns
+      .filter(({ name }) => name in input && (Object.hasOwn(input, name) || !(name in Object.prototype)))
+      .map(({ name }) => [name, input[name as keyof object]]),
+  );
 }

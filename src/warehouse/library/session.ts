@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { isRecordLike } from '../../core/conversions/host-scalars.ts';
+import { fieldsOf, isRecordLike } from '../../core/conversions/host-scalars.ts';
 import { inferHost } from '../../core/conversions/infer-host.ts';
 import { toHost } from '../../core/conversions/to-host.ts';
 import { readView } from '../../core/typed/expr.ts';
@@ -27,7 +27,7 @@ export class LibrarySession implements Session {
   private readonly turns = new Turns();
   /** The calls that a synchronous write must not overtake. */
   private pendingRuns = 0;
-  /** `write` has its turn, and is calling its function or the subscribers. */
+  /** A call has its turn, and is calling the function of a `write`, or the subscribers. */
   private isWriting = false;
   /** What the read that is under way sees, if that is during a run. */
   private reader: Warehouse | null = null;
@@ -98,7 +98,7 @@ export class LibrarySession implements Session {
       const printed: unknown[] = [];
       let looksAtFiles = false;
       const options: RunOptions = {
-        bindings: Object.entries(values ?? {}).map(bound),
+        bindings: fieldsOf(values ?? {}).map(bound),
         lockSeconds: LOCK_SECONDS,
         takeQueries: (reader, queries, read) => {
           looksAtFiles = this.stale.note(reader, queries, read);
@@ -107,8 +107,7 @@ export class LibrarySession implements Session {
       };
       const inTurn = async () => {
         const report = notices.hasListener('notice') ? notices.tell : undefined;
-        await warehouse.run([file], { ...options, report }).finally(ended);
-        warehouse.subscriptions.deliver();
+        await warehouse.run([file], { ...options, report }).finally(() => this.endTurn(warehouse, ended));
         return printed;
       };
       const ahead = async () => ((await warehouse.readers.query(file, options)) ? { value: printed } : null);
@@ -122,14 +121,7 @@ export class LibrarySession implements Session {
   }
 
   async write<T>(work: () => T): Promise<T> {
-    const attempt = () => {
-      this.isWriting = true;
-      try {
-        return this.warehouse.atomically(synchronously, work);
-      } finally {
-        this.isWriting = false;
-      }
-    };
+    const attempt = () => this.writing(() => this.warehouse.atomically(synchronously, work));
     try {
       this.refuseInTransaction('a write that waits');
       const ended = this.pending();
@@ -151,8 +143,7 @@ export class LibrarySession implements Session {
       try {
         return await work(warehouse);
       } finally {
-        ended();
-        warehouse.subscriptions.deliver();
+        this.endTurn(warehouse, ended);
       }
     });
   }
@@ -173,6 +164,21 @@ export class LibrarySession implements Session {
       await opened?.flushAndClose();
       await this.stale.settled;
     });
+  }
+
+  /** Subscribers may write, however many calls wait behind this one. One that has failed may have taken in others' commits. */
+  private endTurn(warehouse: Warehouse, ended: () => void): void {
+    ended();
+    this.writing(() => warehouse.subscriptions.deliver());
+  }
+
+  private writing<T>(work: () => T): T {
+    this.isWriting = true;
+    try {
+      return work();
+    } finally {
+      this.isWriting = false;
+    }
   }
 
   /** Counts a run as pending until the first call of the function that it gives. */

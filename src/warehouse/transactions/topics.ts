@@ -4,7 +4,7 @@ import type { Value } from '../../core/values/value.ts';
 import type { Follower } from '../../engine/evaluator.ts';
 import type { Store } from '../tables/store.ts';
 
-export type Subscriber = (row: unknown, weight: number) => void;
+export type Subscriber = (row: unknown, weight: number) => unknown;
 
 /** The follower that gives the changes of a topic's view. */
 export interface Following {
@@ -130,9 +130,15 @@ export class Topics<S extends Store = Store> {
       const { subscriptions, changes } = (deliveries.length === 1 ? deliveries.pop() : deliveries.shift()) as Delivery;
       for (let i = 0; i < subscriptions.length; i++) {
         const subscription = subscriptions[i];
+        // A subscriber may change its rows, so only the last gets the originals.
+        const isLast = i === subscriptions.length - 1;
         for (let at = 0; at < changes.length && subscription.active; at += 2) {
           try {
-            subscription.subscriber(changes[at], changes[at + 1] as number);
+            const result = subscription.subscriber(
+              isLast ? changes[at] : copyOf(changes[at]),
+              changes[at + 1] as number,
+            );
+            if (result instanceof Promise) result.catch(this.reportError);
           } catch (error) {
             this.reportError(error);
           }
@@ -204,6 +210,14 @@ export function changesOf({ following }: Topic): Value[] {
   const follower = following?.follower;
   if (follower?.feed) return follower.feed.drain();
   return follower ? askedOf(follower) : [];
+}
+
+function copyOf(row: unknown): unknown {
+  if (typeof row !== 'object' || row === null) return row;
+  if (Array.isArray(row)) return row.map(copyOf);
+  const copy: Record<string, unknown> = { ...row };
+  for (const name in copy) if (typeof copy[name] === 'object') copy[name] = copyOf(copy[name]);
+  return copy;
 }
 
 function askedOf(follower: Follower): Value[] {

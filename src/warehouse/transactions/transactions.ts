@@ -77,8 +77,9 @@ export class Transactions<S extends Store = Store> {
     } finally {
       this.depth--;
       if (!savepoint && !this.isPlain) this.afterWrite();
+      // Even if the work has failed, time may have passed, or another process's commits have come in.
+      if (!savepoint) this.subscriptions.deliver();
     }
-    if (!savepoint) this.subscriptions.deliver();
     return result;
   }
 
