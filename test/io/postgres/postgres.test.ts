@@ -9,12 +9,14 @@ import { remoteTests } from './remote.ts';
 import { rightTests } from './rights.ts';
 import { schemaChangeTests } from './schema-changes.ts';
 import { slotTests } from './slots.ts';
+import { swapTests } from './swaps.ts';
 
 const groups = [
   catalogTests,
   changeTests,
   schemaChangeTests,
   migrationTests,
+  swapTests,
   slotTests,
   rightTests,
   remoteTests,

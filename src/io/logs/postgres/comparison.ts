@@ -14,7 +14,7 @@ import { isAnotherCluster } from './server.ts';
 import { familyOf } from './slots.ts';
 
 export function compareCatalog(
-  { source, tables, schemas }: ComparisonRequest,
+  { source, tables, formerPlaces, schemas }: ComparisonRequest,
   position: Position | undefined,
   isStored: boolean,
 ): Promise<CatalogComparison> {
@@ -31,9 +31,12 @@ export function compareCatalog(
     const named = await relationsSpelled(connection, tables.map(sourceName));
     const unnamed = tables.flatMap((table, i) => (named[i] ? [] : (markOf(table)?.oid ?? [])));
     const moved = unnamed.length > 0 ? await relationsByOid(connection, unnamed) : [];
+    const places = formerPlaces.flat();
+    const successors = places.length > 0 ? await relationsSpelled(connection, places) : [];
     const offered: Relation[][] = [];
     for (const schema of schemas) offered.push(await chosenRelations(connection, schema.source));
-    const all = new Map([...named, ...moved, ...offered.flat()].flatMap((it) => (it ? [[it.oid, it] as const] : [])));
+    const relations = [...named, ...moved, ...successors, ...offered.flat()];
+    const all = new Map(relations.flatMap((it) => (it ? [[it.oid, it] as const] : [])));
 
     await connection.rows('COMMIT');
     // The migration may fail the run before any log is opened, and the source's writes must not wait for that to be mended.
@@ -41,16 +44,22 @@ export function compareCatalog(
     if (stored && isUnsafe && source.options.publication === undefined)
       await removeHarmful(connection, familyOf(stored.slot));
 
-    const counterpartOf = (table: TableSchema, i: number): Counterpart => {
+    const counterpartOf = (table: TableSchema, relation: Relation | undefined): Counterpart => {
       const mark = markOf(table);
-      const relation = named[i] ?? moved.find(({ oid }) => oid === mark?.oid);
       if (!relation) return { found: null, renamed: new Map() };
       const found = describer.tableOf(table.source as Source, relation, all, qualifiedName, table.remote);
       if (isDenied(relation)) return { found: null, renamed: new Map(), reason: found.obstacle };
       return { found, renamed: mark?.oid === relation.oid ? renamedColumns(table, relation, mark) : new Map() };
     };
     return {
-      counterparts: tables.map(counterpartOf),
+      counterparts: tables.map((table, i) => {
+        const own = named[i] ?? moved.find(({ oid }) => oid === markOf(table)?.oid);
+        const others = formerPlaces[i].flatMap((place) => {
+          const other = successors[places.indexOf(place)];
+          return other && other.oid !== own?.oid ? [[place, counterpartOf(table, other)] as const] : [];
+        });
+        return { ...counterpartOf(table, own), successors: new Map(others) };
+      }),
       offered: schemas.map((schema, i) =>
         offered[i].map((relation) => describer.tableOf(schema.source, relation, all, qualifiedName, schema.remote)),
       ),

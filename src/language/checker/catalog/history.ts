@@ -20,6 +20,7 @@ export interface HistoryEntry {
     | 'evolve'
     | /** One step of an `evolve`. */ 'step'
     | /** A table of a database that the user has dropped, so that no poll brings it back. */ 'dropped'
+    | /** A table of a database that has followed its source to another name or schema. */ 'moved'
     | /** A table or column of a database that cannot be followed. */ 'left out';
   readonly schema: string;
   /** A table, view or the like in that schema. Null if the subject is the schema itself, or has gone. */
@@ -29,7 +30,7 @@ export interface HistoryEntry {
   readonly steps?: number;
   /**
    * For a step, its table's names before and after it. For an `evolve … from`, the tables whose source it changed. For
-   * a dropped or left-out table or column, its name at the source.
+   * a dropped or left-out table or column, its name at the source. For a moved table, the name that it has left there.
    */
   readonly names?: readonly string[];
   /** For an entry of the kind `left out`, the reason. */

@@ -80,6 +80,8 @@ export interface ComparisonRequest {
   readonly source: Source;
   /** All the declared tables that follow this source. */
   readonly tables: readonly TableSchema[];
+  /** For each table, the names at the source that it has followed earlier. */
+  readonly formerPlaces: readonly (readonly string[])[];
   /** The schemas that take their tables from it. */
   readonly schemas: readonly { readonly source: Source; readonly remote?: true }[];
 }
@@ -91,6 +93,8 @@ export interface Counterpart {
   readonly reason?: string;
   /** The columns whose names have gone, by those names, with their new ones. */
   readonly renamed: ReadonlyMap<string, string>;
+  /** The other tables that now stand in its former places, by those places. */
+  readonly successors?: ReadonlyMap<string, Counterpart>;
 }
 
 /** One counterpart for each table of the request, and the tables that are offered to each of its schemas. */

@@ -66,6 +66,8 @@ export function recallAnyCopy(run: Run, name: string, kind: HistoryEntry['kind']
 export function noteDeclaration(run: Run, key: string, declaration: HistoryEntry, isChange: boolean): void {
   const { kind, schema, name } = declaration;
   if (isChange) forget(run, (other, own) => own !== key && other.kind === kind && isAbout(run, other, schema, name));
+  // A table that is declared anew says itself which place it follows.
+  if (kind === 'table') forget(run, (other) => other.kind === 'moved' && isAbout(run, other, schema, name));
   if (isChange || !run.catalog.history.has(key)) remember(run, key, declaration);
 }
 

@@ -1,7 +1,9 @@
 import type { Span } from '../../../core/diagnostics/diagnostic.ts';
-import { isLive, type TableSchema } from '../../../core/typed/schema.ts';
+import { isDatabase, isLive, type TableSchema } from '../../../core/typed/schema.ts';
 import type { Statement } from '../../syntax/ast.ts';
+import { followTable } from '../catalog/evolutions.ts';
 import { splitName, upstreamOf } from '../catalog/schema-graph.ts';
+import { FOLLOWED } from '../catalog/schemas.ts';
 import { reportUnknownTable } from '../context/unknown-names.ts';
 import { quoted } from '../context/wording.ts';
 import { presentName } from '../run/remembering.ts';
@@ -35,6 +37,10 @@ function tablesRead(run: Run, { kind, table: name }: Reading): TableSchema[] | u
     return withSources.filter((own) => upstream.has(splitName(schemas, own.name)[0]));
   }
   if (table?.source) return [table];
+  // The comparison that this statement began with may have renamed or removed the table. A database is read as a whole.
+  const former = run.atStart.declarations.tables.get(name.text)?.source;
+  if (!table && former && isDatabase(former) && isFollowedAway(run, name.text))
+    return withSources.filter(({ source }) => source?.path === former.path && source.env === former.env);
   if (table || views.has(name.text)) {
     const hint = table
       ? 'only a table that is declared with `from` has one'
@@ -46,6 +52,12 @@ function tablesRead(run: Run, { kind, table: name }: Reading): TableSchema[] | u
       hint,
     });
   } else reportUnknownTable(run.checker, name, names);
+}
+
+/** Whether this run has followed a migration that took the name from its table. */
+function isFollowedAway({ catalog: { schemas }, atStart }: Run, name: string): boolean {
+  const { reverse } = followTable(schemas, ...splitName(schemas, name), atStart.schemas.epoch);
+  return reverse.some(({ attribute, span }) => attribute === null && span.file.name === FOLLOWED);
 }
 
 // An earlier release inferred numbers from texts such as `12E3` and `2019-`. This makes Strings of such columns. Every

@@ -14,6 +14,7 @@ import type { Run } from '../../checker/run/run.ts';
 import { namesReached } from '../../checker/run/scripts.ts';
 import { sameWords } from '../../checker/run/unchanged.ts';
 import type { Location } from '../../syntax/ast.ts';
+import { formerPlaces } from './former-names.ts';
 import { migrate } from './migrate.ts';
 import { databaseKey, inferenceOf, Migration } from './steps.ts';
 
@@ -57,14 +58,20 @@ export class MigrationFollower {
     // Steps that somebody has written for a migration come first.
     if (tables.some(({ name }) => awaitsStep(run, ...splitName(catalog.schemas, name)))) return;
     this.compared.add(databaseKey(source));
-    const comparison = tables.length + schemas.length > 0 && (await this.compare({ source, tables, schemas }));
+    const places = tables.map((it) => [...formerPlaces(catalog, it).values()].flatMap(({ names = [] }) => names));
+    const request = { source, tables, formerPlaces: places, schemas };
+    const comparison = tables.length + schemas.length > 0 && (await this.compare(request));
     if (!comparison) return;
 
     const schemaOf = ({ name }: TableSchema) => splitName(catalog.schemas, name)[0];
     const holders = new Set([...tables.map(schemaOf), ...schemas.map(({ name }) => name)]);
     const migrations = new Map(Array.from(holders, (name) => [name, new Migration(catalog, name)]));
-    for (const [i, table] of tables.entries())
-      migrations.get(schemaOf(table))?.follow(table, comparison.counterparts[i], isEditedAhead(run, table));
+    const pairs = tables.map((table, i) => [table, comparison.counterparts[i]] as const);
+    // A table gets its former name back before the one that the source has renamed to it can take that name.
+    for (const [table, counterpart] of pairs.sort(
+      ([, a], [, b]) => (b.successors?.size ?? 0) - (a.successors?.size ?? 0),
+    ))
+      migrations.get(schemaOf(table))?.follow(table, counterpart, isEditedAhead(run, table));
     for (const [i, { name, source }] of schemas.entries())
       migrations.get(name)?.gain(withOnlyOption(comparison.offered[i], source), source);
     run.seeAsOf(PRESENT);

@@ -20,6 +20,7 @@ import { renameInMain } from '../evolution/evolve-stored.ts';
 import { columnIds, reshape } from '../evolution/reshape.ts';
 import { shapeNow } from '../shapes.ts';
 import { applySteps } from '../steps.ts';
+import { withMove } from './former-names.ts';
 import { type Followed, retype } from './retype.ts';
 import { evolveText, type Migration } from './steps.ts';
 
@@ -32,7 +33,13 @@ export function migrate(run: Run, migrations: readonly Migration[]): void {
   if (reporter.problemCount > problemsBefore) return;
   const lostInput = migrations.some(({ losses }) => losses.length > 0) ? viewsChanged(start, run.catalog) : [];
   const retyped = retype(run, start, migrations);
-  if (reporter.problemCount > problemsBefore || run.catalog.declarations === start.declarations) return;
+  if (reporter.problemCount > problemsBefore) return;
+  if (run.catalog.declarations === start.declarations) {
+    failMisledViews(run, migrations);
+    return;
+  }
+  for (const [table, place] of migrations.flatMap(({ moves }) => [...moves]))
+    run.change({ history: withMove(start, run.catalog.history, table, place) });
   failAffectedViews(run, start, migrations, lostInput, retyped.lines);
 
   dropBrokenOverRemote(run, start);
@@ -43,6 +50,7 @@ export function migrate(run: Run, migrations: readonly Migration[]): void {
     all.flatMap(({ views }) => views),
   );
   run.tell(...all.flatMap(({ lines }) => lines));
+  failMisledViews(run, migrations);
 }
 
 function takeSteps(run: Run, migration: Migration): Followed {
@@ -141,6 +149,18 @@ function failAffectedViews(
       : { message: `the view ${quoted(name)} no longer fits its source: ${listed(retypings)}`, hint: mending(view) };
     const { span } = view.declared;
     const failure: Diagnostic = { severity: 'error', code: 'source-changed', span, notes: cause && [cause], ...words };
+    if (view.failure) run.reportedFailures.add(view.failure);
+    run.change(withView(run.catalog, name, { ...view, failure }, null));
+  }
+}
+
+function failMisledViews(run: Run, migrations: readonly Migration[]): void {
+  for (const [name, cause] of migrations.flatMap(({ misled }) => [...misled])) {
+    const view = run.catalog.views.get(name);
+    if (!view) continue;
+    const message = `the view ${quoted(name)} reads ${cause}`;
+    const hint = `${mending(view)}; after any edit, its names mean what they mean at the source now`;
+    const failure: Diagnostic = { severity: 'error', code: 'source-changed', span: view.declared.span, message, hint };
     if (view.failure) run.reportedFailures.add(view.failure);
     run.change(withView(run.catalog, name, { ...view, failure }, null));
   }

@@ -8,10 +8,12 @@ import { namesIn } from '../../checker/catalog/history.ts';
 import { qualified, splitName } from '../../checker/catalog/schema-graph.ts';
 import { FOLLOWED, MAIN, type Step } from '../../checker/catalog/schemas.ts';
 import type { Counterpart, FoundTable } from '../../checker/context/host.ts';
+import { quoted } from '../../checker/context/wording.ts';
 import type { LeftOut } from '../../checker/run/left-out.ts';
 import { parseExpression } from '../../syntax/parse.ts';
 import { textOf } from '../../syntax/source-text.ts';
 import { showStep } from '../shapes/show.ts';
+import { formerNames, formerPlaces, mayReturn, viewsUsing } from './former-names.ts';
 
 /** Which parts of a table were inferred from a database, and so follow its migrations. Declared parts do not. */
 export interface Inference {
@@ -42,6 +44,10 @@ export class Migration {
   readonly found = new Map<string, FoundTable>();
   /** For each construct that the source has lost, the step that lets it go, and the reason if it is not simply gone. */
   readonly losses: { readonly step: Step; readonly reason?: string }[] = [];
+  /** The tables that follow another place at the source after the steps, each with that place. */
+  readonly moves = new Map<TableSchema, string>();
+  /** The views that use a former name which the source has given to something else, each with the cause. */
+  readonly misled = new Map<string, string>();
   /** The source's tables that cannot be followed. Undefined unless the schema takes whatever tables its source has. */
   leftOut?: LeftOut[];
   /** The names that the schema's tables have after the steps so far. */
@@ -56,7 +62,8 @@ export class Migration {
   }
 
   /** Adds the steps for one table. With `keepsName` the run is about to redeclare it, so it stays as it is named. */
-  follow(table: TableSchema, { found, renamed, reason }: Counterpart, keepsName: boolean): void {
+  follow(table: TableSchema, counterpart: Counterpart, keepsName: boolean): void {
+    const { found, renamed, reason } = (!keepsName && this.successorOf(table, counterpart)) || counterpart;
     const inference = inferenceOf(this.catalog, table);
     const own = splitName(this.catalog.schemas, table.name)[1];
     const mayMove = inference.columns && !keepsName;
@@ -71,7 +78,43 @@ export class Migration {
     const name = isRenamed && place?.endsWith(`.${own}`) ? this.renameTable(own, found.name) : own;
     if (name === null) return;
     this.found.set(name, found);
+    if (found.source.options.table !== place) this.moves.set(table, found.source.options.table as string);
     this.followColumns(table, name, found, renamed);
+  }
+
+  /** What now stands in a former place of the table, if the table is to go back there. */
+  private successorOf(table: TableSchema, { successors }: Counterpart): Counterpart | undefined {
+    const { catalog, schema } = this;
+    if (!successors?.size) return undefined;
+    const [, own] = splitName(catalog.schemas, table.name);
+    const formers = formerNames(catalog, table, null);
+    const names = [own, ...formers.map(({ name }) => name)];
+    for (const { name, names: [place] = [] } of formerPlaces(catalog, table).values()) {
+      const successor = successors.get(place);
+      if (!successor) continue;
+      if (name === own) return successor;
+      for (const former of formers.filter((it) => it.name === name)) {
+        if (this.isFree(former.name) && mayReturn(catalog, former.name, names)) return successor;
+        for (const view of viewsUsing(catalog, table, former))
+          this.misled.set(view.name, misleading(quoted(qualified(schema, former.name)), own, 'table'));
+      }
+    }
+    return undefined;
+  }
+
+  /** A former name of the column that the source has given to another, if the column is to go back to that name. */
+  private nameRetaken(table: TableSchema, column: string, taken: (name: string) => boolean): string | undefined {
+    const { catalog } = this;
+    const formers = formerNames(catalog, table, column);
+    const names = [column, ...formers.map(({ name }) => name)];
+    for (const former of formers.filter(({ name }) => name !== column && taken(name))) {
+      const isFree = !table.columns.some(({ name }) => name === former.name);
+      if (isFree && mayReturn(catalog, former.name, names)) return former.name;
+      const subject = `the column ${showName(former.name)} of ${quoted(table.name)}`;
+      for (const view of viewsUsing(catalog, table, former))
+        this.misled.set(view.name, misleading(subject, column, 'column'));
+    }
+    return undefined;
   }
 
   /** Gives the name that the table has afterwards, or null if it has gone. */
@@ -93,7 +136,7 @@ export class Migration {
     const { catalog, schema } = this;
     const place = ({ source: own }: Pick<TableSchema, 'source'>) => own && [databaseKey(own), own.options.table].join();
     const held = [...catalog.declarations.tables.values()].filter(
-      ({ name }) => splitName(catalog.schemas, name)[0] === schema,
+      (table) => splitName(catalog.schemas, table.name)[0] === schema && !this.moves.has(table),
     );
     const taken = new Set([...held, ...this.found.values()].map(place));
     const declined = this.declinedTables();
@@ -126,8 +169,16 @@ export class Migration {
     const inference = inferenceOf(this.catalog, table);
     const present = new Set(table.columns.map((column) => column.name));
     const atSource = new Set(found.columns.map((column) => column.name));
-    for (const { name: attribute } of table.columns.filter(inference.column)) {
-      if (atSource.has(attribute)) continue;
+    const inferred = table.columns.filter(inference.column).map((column) => column.name);
+    const returning = inferred.filter((attribute) => {
+      const newName = this.nameRetaken(table, attribute, (it) => atSource.has(it) && it !== renamed.get(attribute));
+      if (newName === undefined || present.has(newName)) return false;
+      this.add({ verb: 'rename', table: name, attribute, newName });
+      present.add(newName).delete(attribute);
+      return true;
+    });
+    for (const attribute of inferred) {
+      if (atSource.has(attribute) || returning.includes(attribute)) continue;
       const newName = renamed.get(attribute);
       if (newName === undefined || !atSource.has(newName)) {
         this.contract(name, attribute, found.leftOut?.find((it) => it.name === (newName ?? attribute))?.reason);
@@ -187,6 +238,10 @@ export class Migration {
     this.steps.push(step);
     return step;
   }
+}
+
+function misleading(subject: string, now: string, kind: 'table' | 'column'): string {
+  return `${subject}, which the source has renamed to ${quoted(now)}, and another ${kind} has that name now`;
 }
 
 /** The statement that takes the steps. */
