@@ -93,6 +93,46 @@ export function catalogTests(cluster) {
     expect((await shop.command('poll; t;')).stdout).toBe(`[${[1, 2, 3].map(row)}]\n`);
   });
 
+  test('money may be declared as a number', async () => {
+    const shop = await shopIn(
+      cluster,
+      `CREATE TABLE t (id int PRIMARY KEY, m money, ms money[]); ALTER TABLE t REPLICA IDENTITY FULL;
+      INSERT INTO t VALUES (1, 1234567.5, '{-1000,0.07}'), (2, NULL, NULL)`,
+    );
+    await shop.run(`remote table t (id: Int key, m: Decimal(2)?, ms: [Decimal?]?) from env 'SHOP_URL';
+      view v = [{r.m, r.ms} | r <- t; r.m != 3];`);
+    await shop.sql("INSERT INTO t VALUES (3, -0.05, '{}'), (4, 3, '{}')");
+    expect(await shop.run('poll; v; count [r | r <- t; r.m < 1];')).toEqual([
+      [
+        [null, null],
+        ['-0.05', []],
+        ['1234567.50', ['-1000', '0.07']],
+      ],
+      1,
+    ]);
+  });
+
+  test('a parent by inheritance says once that it lacks the rows of its children', async () => {
+    const shop = await shopIn(cluster, 'CREATE TABLE t (id int PRIMARY KEY)');
+    const script = "table t from env 'SHOP_URL' with (table: 't');";
+    const note = 't has only the rows of `ONLY public.t`: its children by inheritance, such as child, are';
+    expect(await shop.told(script)).not.toContain('inheritance');
+    await shop.sql('CREATE TABLE child () INHERITS (t)');
+    expect(await shop.told()).toContain(note);
+    expect(await shop.told()).toBe('');
+    expect(await shop.told(script, `${shop.file}2`)).toContain(note);
+  });
+
+  test('a view is refused as one', async () => {
+    const shop = await shopIn(cluster, 'CREATE VIEW v AS SELECT 1; CREATE MATERIALIZED VIEW m AS SELECT 1');
+    expect(await shop.refused("table v from env 'SHOP_URL' with (table: 'v');", null)).toContain(
+      "public.v of env 'SHOP_URL' is a view",
+    );
+    expect(await shop.refused("schema s from env 'SHOP_URL' with (tables: ['m']);", null)).toContain(
+      'is a materialized view',
+    );
+  });
+
   test('NaN and the infinities are null in a Float, also for the conditions that the server tests', async () => {
     const shop = await shopIn(
       cluster,

@@ -38,8 +38,8 @@ export function sourceName(table: TableSchema): string {
 function attributeOf(table: TableSchema, column: Column, { sqlName, attributes }: Relation, mark?: Mark): Attribute {
   const attribute = attributes.find(({ name }) => name === column.name);
   const natural = attribute && naturalType(attribute);
-  const fits = column.inferred ? samePresentType : canRead;
-  if (natural && fits(natural, column.type)) return attribute;
+  if (natural && (column.inferred ? samePresentType(natural, column.type) : canRead(attribute, column.type)))
+    return attribute;
   const { schema, own } = splitName(table);
   const name = showName(column.name);
   // Inferred columns were brought in line with the catalog when the run was checked, so this change came after that.

@@ -14,6 +14,7 @@ export interface Attribute {
   readonly typeOid: number;
   /** The built-in type under any domain and array, or `enum` or `other`. */
   readonly base: string;
+  /** For `money`, the number of its decimals, which the server's locale decides. */
   readonly modifier: number;
   readonly isArray: boolean;
   readonly isRequired: boolean;
@@ -79,6 +80,8 @@ export interface Relation {
   /** The indexes that keep some columns unique in all its rows, oldest first. */
   readonly uniques: readonly { readonly oid: number; readonly columns: readonly number[] }[];
   readonly foreignKeys: readonly { readonly target: number; readonly from: number[]; readonly to: number[] }[];
+  /** One of its children by inheritance, as SQL writes it. */
+  readonly heir: string | null;
   /** Itself, and its partitions at any depth. */
   readonly parts: readonly Part[];
   /** The tables of which it is a partition, at any depth. */
@@ -114,7 +117,8 @@ const KEY_NUMBERS = '(i.indkey::int2[])[0:i.indnkeyatts - 1]';
 const ATTRIBUTES = `SELECT a.attnum AS number, a.attname AS name, format_type(a.atttypid, a.atttypmod) AS "shownType",
     CASE WHEN t.typtype = 'e' THEN 'enum' WHEN t.typnamespace = 'pg_catalog'::regnamespace THEN t.typname
       ELSE 'other' END AS base,
-    under.modifier, under.arrays > 0 AS "isArray", a.atttypid::int8 AS "typeOid",
+    CASE WHEN t.oid = 'money'::regtype THEN scale(0::money::numeric) ELSE under.modifier END AS modifier,
+    under.arrays > 0 AS "isArray", a.atttypid::int8 AS "typeOid",
     a.attnotnull AND NOT EXISTS (SELECT FROM pg_constraint
       WHERE conrelid = c.oid AND contype = 'n' AND NOT convalidated AND conkey[1] = a.attnum) AS "isRequired",
     a.attgenerated <> '' AS "isGenerated", a.attgenerated = 'v' AS "isVirtual",
@@ -163,6 +167,7 @@ const RELATIONS = `SELECT c.oid::int8, nspname AS schema, relname AS name, forma
     has_schema_privilege(n.oid, 'USAGE') AS "isReachable", getdatabaseencoding() = 'UTF8' AS "isUnicode",
     (SELECT ${KEY_NUMBERS} FROM pg_index i WHERE indrelid = c.oid AND indisvalid AND indimmediate
       AND (indisprimary OR indisreplident) ORDER BY indisprimary DESC LIMIT 1) AS key,
+    (SELECT min(inhrelid)::regclass::text FROM pg_inherits WHERE inhparent = c.oid AND relkind = 'r') AS heir,
     ${HAS_PRIMARY_KEY} AS "hasPrimaryKey", ${listOf(UNIQUES)} AS uniques, ${listOf(ANCESTORS)} AS ancestors,
     ${listOf(ATTRIBUTES)} AS attributes, ${listOf(PARTS)} AS parts, ${listOf(FOREIGN_KEYS)} AS "foreignKeys"
   FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind IN ('r', 'p') AND relpersistence <> 't'`;
@@ -192,13 +197,14 @@ export function qualifiedName({ schema, name }: Relation): string {
   return `${schema}.${name}`;
 }
 
+const SPELLINGS = `ARRAY[relname, nspname || '.' || relname, format('%I.%I', nspname, relname)]::text[]`;
+
 /** One for each name, if there is one: `schema.table`, with or without SQL's quotes, or a table of the search path. */
 export async function relationsSpelled(
   connection: Connection,
   names: readonly string[],
 ): Promise<(Relation | undefined)[]> {
-  const spellings = `ARRAY[relname, nspname || '.' || relname, format('%I.%I', nspname, relname)]::text[]`;
-  const found = await connection.records<Relation>(`${RELATIONS} AND ${spellings} && $1::text[]`, [names]);
+  const found = await connection.records<Relation>(`${RELATIONS} AND ${SPELLINGS} && $1::text[]`, [names]);
   return names.map(
     (name) =>
       found.find((it) => qualifiedName(it) === name || it.sqlName === name) ??
@@ -211,12 +217,32 @@ export async function relationsNamed(
   source: Source,
   names: readonly string[],
 ): Promise<Relation[]> {
-  return (await relationsSpelled(connection, names)).map((relation, i) => {
-    if (relation) return relation;
-    const hint =
-      "name one, as in `with (table: 'public.orders')`, or `drop` the table that followed it; a view cannot be read";
-    throw new Failure('missing-table', `${showLocation(source)} has no table ${showText(names[i])}`, hint);
-  });
+  const relations = await relationsSpelled(connection, names);
+  const missing = names.find((_, i) => !relations[i]);
+  if (missing === undefined) return relations as Relation[];
+  await refuseOtherKinds(connection, source, [missing]);
+  const hint = "name one, as in `with (table: 'public.orders')`, or `drop` the table that followed it";
+  throw new Failure('missing-table', `${showLocation(source)} has no table ${showText(missing)}`, hint);
+}
+
+/** Fails if one of these names, which no table has, belongs to something else that SQL can select from. */
+export async function refuseOtherKinds(
+  connection: Connection,
+  source: Source,
+  names: readonly string[],
+): Promise<void> {
+  const [found] = await connection.rows(
+    `SELECT format('%I.%I', nspname, relname), CASE relkind WHEN 'v' THEN 'view' WHEN 'm' THEN 'materialized view' ELSE 'foreign table' END
+    FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind IN ('v', 'm', 'f') AND ${SPELLINGS} && $1::text[]`,
+    [names],
+  );
+  if (!found) return;
+  const message = `${found[0]} of ${showLocation(source)} is a ${found[1]}, and only tables can be read`;
+  throw new Failure(
+    'missing-table',
+    message,
+    'follow the tables that its rows come from, and write it as a view in iql',
+  );
 }
 
 /** The positions of the key's columns among the attributes, ascending; none if one of them has been left out. */

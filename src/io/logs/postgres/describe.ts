@@ -15,6 +15,7 @@ import {
   positionOf,
   qualifiedName,
   type Relation,
+  refuseOtherKinds,
   relationsByOid,
   relationsNamed,
   relationsSpelled,
@@ -79,7 +80,7 @@ function checkDeclared({ sqlName, attributes }: Relation, { name, type }: Source
     const hint = `its columns are ${attributes.map((it) => showName(it.name)).join(', ')}`;
     throw new Failure('missing-column', `${sqlName} has no column ${showName(name)}`, hint);
   }
-  if (canRead(naturalType(attribute), type)) return;
+  if (canRead(attribute, type)) return;
   const message = `column ${showName(name)} of ${sqlName} is ${attribute.shownType}, which cannot be read as ${showType(type)}`;
   throw new Failure('column-type', message, `declare it as ${showType(naturalType(attribute))}`);
 }
@@ -100,6 +101,9 @@ async function allRelations(connection: Connection, source: Source): Promise<Rel
     const message = `\`tables\` names two tables that are called ${showName(twin.name)}`;
     throw new Failure('repeated-table', message, 'give each a schema of its own');
   }
+  const isTable = (name: string) => relations.some((it) => [it.name, qualifiedName(it), it.sqlName].includes(name));
+  const others = source.options.tables?.filter((name) => !isTable(name)) ?? [];
+  if (others.length > 0) await refuseOtherKinds(connection, source, others);
   if (relations.length > 0 || source.options.tables) return relations;
   const hint = "name the tables of another schema, as in `with (tables: ['sales.orders'])`";
   throw new Failure('missing-table', `${showLocation(source)} has no table in its search path`, hint);

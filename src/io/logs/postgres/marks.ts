@@ -68,7 +68,7 @@ export function markOf(
 export function columnMarkOf(
   { table, relation, attributes }: Binding,
   forms: TextForms,
-): Pick<Mark, 'table' | 'oid' | 'columns' | 'names'> {
+): Pick<Mark, 'table' | 'oid' | 'columns' | 'names' | 'hasHeirs'> {
   const names = new Map(relation.attributes.map(({ number, name }) => [number, name]));
   return {
     table: table.id,
@@ -79,7 +79,19 @@ export function columnMarkOf(
       shownType + (forms[typeOid] ?? '') + (base === 'bpchar' ? ' unpadded' : ''),
     ]),
     names: Array.from({ length: relation.width }, (_, i) => names.get(i + 1) ?? null),
+    hasHeirs: relation.heir === null ? undefined : true,
   };
+}
+
+/** A query of a parent in SQL includes its children's rows, so a user who compares the two must know that iql's does not. */
+export function reportHeirs(
+  { table, relation }: Binding,
+  former: Mark | undefined,
+  report: (line: string) => void,
+): void {
+  if (relation.heir === null || former?.hasHeirs) return;
+  const children = `its children by inheritance, such as ${relation.heir}, are tables of their own`;
+  report(`${table.name} has only the rows of \`ONLY ${relation.sqlName}\`: ${children}`);
 }
 
 /** The mark that the table has now, for the leaves that a former one knew. */

@@ -17,6 +17,8 @@ export type Mark = {
   readonly columns: readonly (readonly [id: number, number: number, type: string])[];
   /** The names of all its attributes, declared or not, in the order of their numbers. Null for one that was dropped. */
   readonly names: readonly (string | null)[];
+  /** It has children by inheritance, and the user has been told so. */
+  readonly hasHeirs?: true;
   /** Only of a remote table: the oid of the index that enforces its key, if any does. */
   readonly remote?: { readonly enforcer: number | null };
 };

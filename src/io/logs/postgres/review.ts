@@ -5,7 +5,7 @@ import type { Miss } from '../log.ts';
 import type { Binding } from './binding.ts';
 import { leavesOf, type Part } from './catalog.ts';
 import type { Recipient } from './decoder.ts';
-import { breakBetween, remarked } from './marks.ts';
+import { breakBetween, remarked, reportHeirs } from './marks.ts';
 import { amendments } from './own-publication.ts';
 import { knownLeaves, loggedLeaves, type Mark } from './position.ts';
 import { flawOf, type Publication, type Route, routeOf } from './publication.ts';
@@ -51,6 +51,7 @@ export function review(inspection: Inspection, marks: readonly Mark[], report: (
       continue;
     }
     if (former.oid === binding.relation.oid) reportNewColumns(binding, former, report);
+    reportHeirs(binding, former, report);
     const mark = remarked(former, binding, publication, forms);
     const reason = breakBetween(former, mark, binding);
     if (reason === undefined) carried.push({ binding, mark, targets: targetsOf(binding, publication, former) });

@@ -105,7 +105,7 @@ export function comparable(binding: Binding, column: number, depth: number): str
   if (isArray) return null;
   if (kind === 'string')
     return binding.relation.isUnicode && TEXTUAL.includes(base) ? `${name}::text COLLATE "C"` : null;
-  return base === 'oid' || (kind === 'float' && base !== 'float8') ? null : name;
+  return base === 'oid' || base === 'money' || (kind === 'float' && base !== 'float8') ? null : name;
 }
 
 export function parameterType({ table, attributes }: Binding, column: number, value: Value): string {

@@ -7,7 +7,7 @@ import type { Change, Miss } from '../log.ts';
 import { type Binding, bind } from './binding.ts';
 import { leavesOf, type Part, rootOf } from './catalog.ts';
 import { Connection } from './connection.ts';
-import { breakBetween, fingerprintOf, markOf, remarked } from './marks.ts';
+import { breakBetween, fingerprintOf, markOf, remarked, reportHeirs } from './marks.ts';
 import type { Mark } from './position.ts';
 import { findPublication, flawOf } from './publication.ts';
 import { checkReady, remedyFor, type Surroundings } from './readiness.ts';
@@ -140,6 +140,8 @@ async function markAt(
     else compared.push([leaf.oid, await fingerprintOf(connection, binding, leaf)]);
   }
   const mark = markOf(binding, publication, forms, logged, compared);
+  // The review has spoken of the tables that were followed before.
+  if (!formers.some(({ table }) => table === mark.table)) reportHeirs(binding, undefined, report);
   const told = new Set(formers.flatMap((former) => former.compared ?? []).map(([oid]) => oid));
   const news = comparedLeaves(binding, mark).flatMap(([{ oid, sqlName }]) => (told.has(oid) ? [] : [sqlName]));
   if (news.length === 0) return mark;

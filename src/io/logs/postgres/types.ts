@@ -56,9 +56,14 @@ function numericType(modifier: number): Type {
 }
 
 /** Whether a column may be declared with this type. Each value must then fit as well. */
-export function canRead(natural: Type, declared: Type): boolean {
+export function canRead(attribute: Attribute, declared: Type): boolean {
+  const asNumber = attribute.base === 'money' ? { ...attribute, base: 'numeric', modifier: -1 } : attribute;
+  return fits(naturalType(asNumber), declared);
+}
+
+function fits(natural: Type, declared: Type): boolean {
   if (declared.kind === 'string') return true;
-  if (isCollection(declared)) return isCollection(natural) && canRead(natural.element, declared.element);
+  if (isCollection(declared)) return isCollection(natural) && fits(natural.element, declared.element);
   if (natural.kind === 'int' || natural.kind === 'decimal') return ['int', 'decimal', 'float'].includes(declared.kind);
   return natural.kind === declared.kind || (natural.kind === 'date' && declared.kind === 'timestamp');
 }
@@ -68,8 +73,20 @@ function readsAsNull(text: string, { kind }: Type): boolean {
   return kind === 'float' && (text === 'NaN' || text === 'Infinity' || text === '-Infinity');
 }
 
-/** With `isPadded`, each text is a `char(n)`, whose trailing spaces PostgreSQL ignores. */
-function parserOf(type: Type, isPadded: boolean): Parser {
+function parserOf(type: Type, attribute: Attribute): Parser {
+  const parse = plainParserOf(type, attribute);
+  const isAmount = attribute.base === 'money' && type.kind !== 'string' && !isCollection(type);
+  return isAmount ? (text) => parse(amountOf(text, attribute.modifier)) : parse;
+}
+
+/** Every locale prints all the digits of `money`, and a negative amount with a minus or in parentheses. */
+function amountOf(text: string, scale: number): string {
+  const digits = text.replace(/\D/g, '').padStart(scale + 1, '0');
+  const sign = /[-(]/.test(text) ? '-' : '';
+  return sign + (scale === 0 ? digits : `${digits.slice(0, -scale)}.${digits.slice(-scale)}`);
+}
+
+function plainParserOf(type: Type, attribute: Attribute): Parser {
   switch (type.kind) {
     case 'int':
       return (text) => stringToInt(text) ?? atScale(text, 0);
@@ -86,13 +103,14 @@ function parserOf(type: Type, isPadded: boolean): Parser {
     case 'timestamp':
       return stringToTimestamp;
     case 'list':
-      return arrayParser(type.element, isPadded);
+      return arrayParser(type.element, attribute);
     case 'bag': {
-      const parse = arrayParser(type.element, isPadded);
+      const parse = arrayParser(type.element, attribute);
       return (text) => parse(text)?.sort(compare) ?? null;
     }
     default:
-      return isPadded ? unpadded : (text) => text;
+      // PostgreSQL ignores the trailing spaces of a `char(n)`.
+      return attribute.base === 'bpchar' ? unpadded : (text) => text;
   }
 }
 
@@ -108,8 +126,8 @@ function atScale(text: string, scale: number): Value {
 }
 
 /** A list cannot hold an array of several dimensions, or one that does not start at 1. */
-function arrayParser(element: Type, isPadded: boolean): (text: string) => Value[] | null {
-  const parse = parserOf(element, isPadded);
+function arrayParser(element: Type, attribute: Attribute): (text: string) => Value[] | null {
+  const parse = parserOf(element, attribute);
   return (text) => {
     if (text[0] !== '{' || text[1] === '{') return null;
     const values: Value[] = [];
@@ -142,7 +160,7 @@ export function cellReader(
   position: number,
 ): (text: string | null) => Value | undefined {
   const { type } = table.columns[position];
-  const parse = parserOf(type, attributes[position].base === 'bpchar');
+  const parse = parserOf(type, attributes[position]);
   const absent = type.nullable ? null : undefined;
   return (text) => (text === null || readsAsNull(text, type) ? absent : (parse(text) ?? undefined));
 }
