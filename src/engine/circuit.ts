@@ -105,7 +105,8 @@ export abstract class Circuit<Node extends { readonly kind: string }, Started ex
       built = this.startNode(node, unit, once);
       if (node.kind !== 'feed') built.load();
       this.state.settle();
-      const instance = { ...built, id: ++this.lastId, name, unit, inputs, users: 0 };
+      // What loaded the node may refer to a former one, and would keep alive all that it descends from.
+      const instance = { ...built, load: refuseLoading, id: ++this.lastId, name, unit, inputs, users: 0 };
       this.byName.set(name, instance);
       return instance;
     } catch (error) {
@@ -114,6 +115,10 @@ export abstract class Circuit<Node extends { readonly kind: string }, Started ex
       throw error;
     }
   }
+}
+
+function refuseLoading(): void {
+  invariant(false, 'a node is loaded once');
 }
 
 function dismantle(unit: Unit, parts: Parts | undefined): void {

@@ -128,6 +128,10 @@ export class ViewAdapter {
   private fill(node: DerivedNode, change: NodeChange | null, built: Planned): void {
     const { network, counterparts } = this;
     const filling = counterparts.adopt(new Filling(network, node, built, change, this.readings));
+    // Through this, each relation would keep alive all those that it descends from.
+    filling.atRelease(() => {
+      outputOf(built).recall = null;
+    });
     const partsOf = (former: DerivedNode) => network.instanceOf(former) as Built;
     const adapted = change && this.choose(change, filling);
     if (!adapted && !this.loadsByRule(node, change)) this.recomputed ||= this.own.scansOutside(node);

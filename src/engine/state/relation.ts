@@ -98,7 +98,7 @@ export class Relation implements Imaged {
   /** The columns, the weights, and whatever else has a number for each row. */
   readonly perRow: Numbers[];
   /** Fills an empty index from that of a relation which this one was copied from, if one fits the rows as they are, and says whether it did. */
-  recall: (index: HashIndex) => boolean = () => false;
+  recall: ((index: HashIndex) => boolean) | null = null;
   protected capacity = 0;
   declare private codedColumns: readonly Column[];
   /** The change mask of every column that a listener or an index reads, or once did. */
@@ -396,7 +396,7 @@ export class Relation implements Imaged {
   }
 
   private fill(index: HashIndex): void {
-    if (this.recall(index) || this.state.restoreIndex(this, index)) return;
+    if (this.recall?.(index) || this.state.restoreIndex(this, index)) return;
     index.reserve(this.capacity);
     this.state.fillIndex(index, this.weights.all, this.end, this.size);
   }

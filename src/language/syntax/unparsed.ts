@@ -8,6 +8,11 @@ import { parsePart, parseScript } from './parse.ts';
 
 export const withValue = getterNamed('value');
 
+/** A closure that the caller made would keep all of the caller's variables alive, such as a view's former definition. */
+export function withValueOf<T extends object>(head: T, statement: ViewStatement): T & Pick<ViewStatement, 'value'> {
+  return withValue(head, () => statement.value);
+}
+
 export type ViewStatement = Extract<Statement, { kind: 'view' }>;
 
 /** What an earlier parse has found of a view's statement, apart from its value. */

@@ -46,7 +46,9 @@ export class ViewHistory {
     const built = this.built.set(view.name, view);
     let { adaptations } = this;
     if (!view.guards && !view.feeds) {
-      this.familyOf(view).push(view);
+      const family = this.familyOf(view);
+      family.push(view);
+      this.store.noteMade({ undo: () => void family.pop() });
       if (adaptation) this.howBuilt.set(view, adaptation);
       const latest = adaptation && { ...adaptation, isRedefinition: !!former };
       if (!former || isRedefined)

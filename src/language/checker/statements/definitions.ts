@@ -1,7 +1,7 @@
 import type { Span } from '../../../core/diagnostics/diagnostic.ts';
 import { readsOf } from '../../pathways/shapes.ts';
 import type { Name, Statement } from '../../syntax/ast.ts';
-import { withValue } from '../../syntax/unparsed.ts';
+import { withValueOf } from '../../syntax/unparsed.ts';
 import { type LetDefinition, newGlobals, SYSTEM, viewSchema, withView } from '../catalog/catalog.ts';
 import { evolutionsSince } from '../catalog/evolutions.ts';
 import { MAIN } from '../catalog/schemas.ts';
@@ -97,7 +97,7 @@ export function defineView(run: Run, statement: Extract<Statement, { kind: 'view
     traceable,
     test,
   };
-  const view = withValue(parts, () => statement.value);
+  const view = withValueOf(parts, statement);
   tellIfOlder(reads);
   if (old && !old.failure && run.keepsUnchanged && sameDefinition(old, view)) {
     run.emit({ kind: 'unchanged', names: [name.text] }, span);
