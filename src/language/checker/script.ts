@@ -11,7 +11,7 @@ import { ProjectUpkeep } from './again/projects.ts';
 import { Rerun } from './again/rerun.ts';
 import { StaleViews } from './again/stale-views.ts';
 import { WatchedWrites } from './again/watched-writes.ts';
-import type { Catalog } from './catalog/catalog.ts';
+import { type Catalog, forgetUnusedNames } from './catalog/catalog.ts';
 import { nameOutsideScripts } from './catalog/definitions.ts';
 import { misusedGroupValues } from './context/group-values.ts';
 import type { CheckHost, ScriptFile, ScriptStatement } from './context/host.ts';
@@ -82,6 +82,8 @@ export async function checkRun(
     const kind = run.catalog.names.get(name)?.kind;
     if (kind === 'value' || (kind === 'let' && !isDeclared)) run.setName(name, catalog.names.get(name));
   }
+  // An editor goes on to offer the names that each definition can see.
+  if (!host.observations) run.globals.forEach(forgetUnusedNames);
   return {
     statements: run.statements,
     catalog: endsTheSame(catalog, run.catalog) ? catalog : run.catalog,

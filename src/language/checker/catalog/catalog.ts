@@ -66,7 +66,7 @@ export type Entry =
 
 /** The top-level names that a statement can see. Checking it fills in the other fields with those that it uses. */
 export interface Globals {
-  readonly names: Names;
+  names: Names;
   /** The name that the statement is defining. */
   readonly defines: string | null;
   readonly lets: Map<LetDefinition, Span>;
@@ -81,6 +81,16 @@ export interface Globals {
 
 export function newGlobals(names: Names, defines: string | null = null): Globals {
   return { names, defines, lets: new Map(), relations: new Map(), values: new Map(), library: new Set() };
+}
+
+/**
+ * Leaves a checked definition only the names that it uses, as a stored one has. Through the others it would keep alive the
+ * values of its run and the `let`s that it has replaced, and those would do the same for the runs before.
+ */
+export function forgetUnusedNames(globals: Globals): void {
+  const { names, lets, relations, values } = globals;
+  const used = [...Array.from(lets.keys(), ({ name }) => name), ...relations.keys(), ...values.keys()];
+  globals.names = PersistentMap(used.filter((it) => names.has(it)).map((it) => [it, names.get(it) as Entry]));
 }
 
 export interface Definition {

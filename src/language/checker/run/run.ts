@@ -4,7 +4,7 @@ import type { Failure } from '../../../core/values/failure.ts';
 import { memoized } from '../../../core/values/memoized.ts';
 import { shapeSeenBy } from '../../pathways/shapes.ts';
 import type { Name } from '../../syntax/ast.ts';
-import { type Catalog, type Entry, type Names, SYSTEM } from '../catalog/catalog.ts';
+import { type Catalog, type Entry, type Globals, type Names, SYSTEM } from '../catalog/catalog.ts';
 import { evolutionsSince } from '../catalog/evolutions.ts';
 import type { HistoryEntry } from '../catalog/history.ts';
 import type { Publication } from '../catalog/publications.ts';
@@ -38,6 +38,8 @@ export class Run {
   /** The project that the current statement belongs to. */
   project: string | null = null;
   readonly knownLets: KnownLets;
+  /** Those of the `let`s and views that the run has checked. */
+  readonly globals: Globals[] = [];
   block: OpenBlock | null = null;
   /** What `noteKnown` has recorded, by the table's qualified name. */
   private readonly knownEpochs = new Map<string, { readonly epoch: number; readonly file: ScriptFile }>();

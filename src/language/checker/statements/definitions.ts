@@ -19,6 +19,7 @@ import { propagateDeclaration, recheckAbove, refuseFailedViews } from '../run/vi
 
 export function defineLet(run: Run, { name, parameters, value, span }: Extract<Statement, { kind: 'let' }>): void {
   const globals = newGlobals(run.names, name.text);
+  run.globals.push(globals);
   const written: LetDefinition = {
     kind: 'let',
     name: name.text,
@@ -59,6 +60,7 @@ export function defineView(run: Run, statement: Extract<Statement, { kind: 'view
   }
 
   const globals = newGlobals(names, name.text);
+  run.globals.push(globals);
   const subject = test ? 'a test' : 'a view';
   const check = () => {
     const checked = checkView(run.checker, statement, topScope(globals));
