@@ -34,7 +34,8 @@ const YEAR_LAST = /^(\d\d?)([-/]|\. ?)(\d\d?)\2(\d{4})$/;
 /** With points or dashes every part has two digits, since `1.2.10` is a version. */
 const SHORT_YEAR = /^(?=\d\d?\/|.{8}$)(\d\d?)([-/.])(\d\d?)\2(\d\d?)$/;
 const DAY_AND_NAME = /^(\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?([a-z]{3,9})\.?,?[-/ ]?(\d{4}|\d\d)$/i;
-const NAME_AND_DAY = /^([a-z]{3,9})\.?[-/ ](\d\d?)(?:st|nd|rd|th)?(?:, ?|[-/ ])(\d{4})$/i;
+/** SQL Server and C pad a day of one digit with a second space. */
+const NAME_AND_DAY = /^([a-z]{3,9})\.?(?:[-/]| {1,2})(\d\d?)(?:st|nd|rd|th)?(?:, ?|[-/ ])(\d{4})$/i;
 const YEAR_AND_NAME = /^(\d{4})[-/ ]([a-z]{3,9})[-/ ](\d\d?)$/i;
 
 /** The day that the moment names in each of these orders, or null if they differ. */

@@ -36,7 +36,7 @@ export interface Numeral {
   /** For `1.234` and `1,234`, the mark that is written; else 0. If that is not the decimal mark, the scale is 0. */
   twoWay: number;
   traits: number;
-  /** A currency sign, `%`, or nothing. */
+  /** A currency sign such as `€` or `R$`, `%`, or nothing. */
   unit: string;
 }
 
@@ -46,7 +46,7 @@ export const SAFE_DIGITS = 15;
 const FULL_WIDTH = /[\uff01-\uff5e]/g;
 /** The build turns this pattern into a call. The mark lets a compiled module that reads no numbers drop it. */
 const SPELLED = /* @__PURE__ */ (() =>
-  /^(\()?([-−+])?(?:(\p{Sc})\s?)?([-−])?([.,]?\d(?:[\d.,'’\s]*\d)?)(?:[eE]([-+]?\d+))?(?:\s?([%\p{Sc}]))?(-)?(\))?$/u)();
+  /^(\()?(?:([-−+])(?:\s(?=[A-Z]{0,2}\$|\p{Sc}))?)?(?:([A-Z]{0,2}\$|\p{Sc})\s*(\()?)?([-−])?([.,]?\d(?:[\d.,'’\s]*\d)?)(?:[eE]([-+]?\d+))?(?:\s?([%\p{Sc}]))?(-)?(\))?$/u)();
 const WITH_POINT =
   /^(\d*|[1-9]\d{0,2}([,'’ \u00a0\u2009\u202f])\d{3}(?:\2\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.(\d+))?$/;
 const WITH_COMMA = /^(\d*|[1-9]\d{0,2}([.'’ \u00a0\u2009\u202f])\d{3}(?:\2\d{3})*)(?:,(\d+))?$/;
@@ -56,8 +56,9 @@ const PHONE_OR_ADDRESS = /^\d{3}(?: \d{3})+$|^(?:[12]?\d?\d\.){3}[12]\d\d$/;
 export function readSpelledNumeral(text: string): Numeral | null {
   const parts = SPELLED.exec(text.trim().replace(FULL_WIDTH, (wide) => wide.normalize('NFKC')));
   if (!parts) return null;
-  const [, open, sign, unitBefore, innerSign, body, exponent, unitAfter, minusAfter, close] = parts;
-  const signs = [open, sign, innerSign, minusAfter].filter(Boolean);
+  const [, outerOpen, sign, unitBefore, innerOpen, innerSign, body, exponent, unitAfter, minusAfter, close] = parts;
+  const open = outerOpen ?? innerOpen;
+  const signs = [outerOpen, innerOpen, sign, innerSign, minusAfter].filter(Boolean);
   if (signs.length > 1 || !open !== !close || (unitBefore && unitAfter)) return null;
   const shift = Number(exponent ?? 0);
   if (Math.abs(shift) > LONGEST_NUMBER) return null;

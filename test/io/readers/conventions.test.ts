@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { DATE, decimal, INT } from '../../../src/core/typed/type.ts';
+import { DATE, decimal, INT, nullable } from '../../../src/core/typed/type.ts';
 import { column, failureOf, load, notesOf, refusal } from './folder.ts';
 
 test.each([
@@ -144,4 +144,22 @@ test('columns that disagree settle nothing', async () => {
   expect(await refusal('a,b,c\n01/02/2024,13/02/2024,02/13/2024\n')).toMatch(/^t.csv:2: '01\/02\/2024' in column 'a'/);
   expect(await refusal('a;b;c\n1.234;2,5;2.5\n')).toMatch(/^t.csv:2: '1.234' in column 'a'/);
   expect(await refusal('a,b\n1.234,"2,5"\n')).toMatch(/^t.csv:2: '1.234' in column 'a'/);
+});
+
+test.each([
+  [['- $220.00', '"+ $1,150.00"'], '-220.00', '1150.00'],
+  [['" $(1,030.00)"', '$ (2.00)', ' $-   ', '$   5.00'], '-1030.00', '-2.00', null, '5.00'],
+  [['"R$ 1.048,00"', '"-R$ 30,00"'], '1048.00', '-30.00'],
+  [["'-30.00", "'+2.5", `"'-1,200"`], '-30.00', '2.50', '-1200.00'],
+  [[`"'-1,200"`, '2.5'], '-1200.00', '2.50'],
+])('a declared column takes the amounts %j', async (cells, ...values) => {
+  expect((await column(cells, { type: nullable(decimal(2)) })).slice(1)).toEqual(values);
+});
+
+test('two kinds of dollars are not added up', async () => {
+  expect(await refusal('n\nUS$5\nA$5\n', { columns: { n: INT } })).toContain('earlier rows are in US$');
+});
+
+test('a day of one digit may be padded with a space', async () => {
+  expect(await column(['Jan  5 2024  9:30AM'])).toEqual(['Timestamp', '2024-01-05T09:30:00']);
 });

@@ -23,6 +23,7 @@ test.each([
   ['an array of pages', '[{"items": [{"id": 1}]}, {"items": [{"id": 2}]}]', 'items', [1, 2]],
   ['arrays on the way', '{"edges": [{"node": {"id": 1}}, {"node": {"id": 2}}]}', 'edges.node', [1, 2]],
   ['a key with a dot', '{"odata.count": 1, "odata.value": [{"id": 1}]}', 'odata.value', [1]],
+  ['any key', '{"by id": {"a": {"id": 1}, "b": null, "c": [{"id": 2}]}}', 'by id.*', [1, 2]],
   ['a position', '[{"page": 1}, [{"id": 1}, {"id": 2}]]', '1', [1, 2]],
 ])('finds the rows of %s', async (_, text, rows, expected) => {
   expect(await ids(text, { rows })).toEqual(expected);
@@ -52,6 +53,8 @@ test.each([
   ['a description before the rows', '[{"page": 1},\n[{"id": 1}, {"id": 2}]]', {}],
   ['fields declared for the rows', '{"links": [{"to": 1}], "data": [{"id": 1}, {"id": 2}]}', { columns: { id: INT } }],
   ['fields that may all be null', '{"data": [{"id": 1}, {"id": 2}]}', { columns: { id: nullable(INT) } }],
+  ['rows under their ids', '{"a": {"id": 1}, "b": {"id": 2}}', { columns: { id: nullable(INT) } }],
+  ['rows below their ids', '{"all": {"a": {"it": {"id": 1}}, "b": {"it": {"id": 2}}}}', { columns: { id: INT } }],
   ['a path that stops short', '{"a": {"b": [{"id": 1}, {"id": 2}]}}', { rows: 'a', columns: { id: INT } }],
 ])('the hint for %s leads to the rows', async (_, text, settings) => {
   const message = await refusal(text, { from, ...settings });

@@ -93,6 +93,13 @@ describe.each(Object.keys(FORMATS))('in %s', (format) => {
     ['no date', 'day,a,b\n2024-01-01,10,1\n2024-01-02,-20,\n', ',-10,1\n'],
     ['a label in the second column', 'id,shop,n\n1,North,10\n2,South,20\n', ',Sum,30\n'],
     ['an index', ',shop,n\n0,North,10\n1,South,20\n', '2,All,30\n'],
+    ['a currency but no label', 'shop,n,in\nA,148.25,EUR\nB,30.5,EUR\n', ',178.75,EUR\n'],
+    ['stars for a label', 'level,shop,n\n,A,148.25\n,B,30.5\n', '**,,178.75\n'],
+    ['a grand total of distinct users', 'land,users\nNO,40\nSE,22\nDK,15\n', 'Grand total,70\n'],
+    ['a total of more than it lists', 'term,kind,n\nhat,exact,20\ncap,broad,30\n', 'Total: Account, --,70\n'],
+    ['a total that has gaps', 'id,title,n\na,Knit,20\nb,Purl,30\n', 'Total,,70\n'],
+    ['many kinds of totals', 'shop,n\nA,20\nB,30\n', `Total: Shops,50\n${'Total: Other,5\n'.repeat(9)}`],
+    ['a balance', 'day,paid,text,n\n2024-01-15,2024-01-16,a,5\n2024-01-17,2024-01-18,b,7\n', '\n2024-01-31,,End,90\n'],
     ['a mean beside the sum', 'shop,n,price\nNorth,10,1.5\nSouth,20,2.5\n', 'Total,30,2\n'],
     ['a mean below it', 'shop,n\nNorth,10\nSouth,20\n', 'Total,30\nAverage,15\n'],
     ['a footnote below it', 'shop,n\nNorth,10\nSouth,20\n', 'Total,30\nSource: our own counts\n'],
@@ -122,6 +129,8 @@ describe.each(Object.keys(FORMATS))('in %s', (format) => {
     ['the subtotals of a spreadsheet', 'area,shop,n\nN,a,1\nN,b,2\n!N Total,,3\nS,c,4\n!S Total,,4\n'],
     ['a first row of totals', `video,views\n!Total,300\n${'Intro,2\n'.repeat(150)}`],
     ['a first row of totals below a title', '!Views in May\nvideo,views,likes\n!Grand total,3,9\nA,1,4\nB,2,5\n'],
+    ['a first row of totals without a label', 'from,ad,n\n!2024-01-01,,9815\n2024-01-01,A,4800\n2024-01-01,B,5015\n'],
+    ['a first row of totals above the top two', 'id,title,n\n!Total,,70\na,Knit,20\nb,Purl,30\n'],
     ['a unit that looks like a code', 'site,area\n!name,km2\nA,15\nB,25\n'],
     ['a last word that does not load', 'shop,n\nA,1\nB,2\n!Thanks\n', { shop: STRING, n: INT }],
     ['a remark far from either end', `shop,n\n${'A,1\n'.repeat(30_000)}!# paused,\n${'B,2\n'.repeat(200)}`],
@@ -180,6 +189,9 @@ describe.each(Object.keys(FORMATS))('in %s', (format) => {
     ['a chance sum without labels', 'a,b\n1,2\n2,3\n3,5\n'],
     ['a chance sum without a note', 'id,note,n\n1,x,10\n2,y,20\n3,,30\n'],
     ['a chance sum where labels are often missing', 'note,n\nx,10\n,20\n,30\n'],
+    ['a chance sum in a first row without a label', 'note,n\n,30\nx,10\ny,20\n'],
+    ['an amount that comes again without a payee', 'payee,in,n\nA,EUR,0\nB,EUR,1234.5\n,EUR,1234.5\n'],
+    ['a shop called Total with a gap', 'shop,town,zip,n\nA,Oslo,7,10\nB,Lund,8,20\nTotal,Paris,,45\n'],
     ['a firm called Total', 'rank,firm,n\n1,Shell,10\n2,BP,20\n3,Total,25\n'],
     ['a word that starts like total', 'film,n\nUp,10\nHer,20\nTotality,30\n'],
     ['totals of each year', 'year,sex,n\n2020,F,1\n2020,Total,1\n2021,F,2\n2021,Total,2\n'],
@@ -213,6 +225,40 @@ describe.each(Object.keys(FORMATS))('in %s', (format) => {
     expect(await read(HEADER + rows + HEADER + rows)).toEqual(clean);
     expect(await read(`${HEADER},,pcs,EUR\n${rows}`.repeat(2), { header: 2, columns })).toEqual(clean);
     expect((await read('a,b\nx,y\na,b\nu,v\n')).rows).toHaveLength(2);
+  });
+
+  test.each([
+    'label,n\nEast,785\nPens,480\nInk,305\nWest,70\nPens,20\nInk,50\nGrand Total,855\n',
+    'area,item,n\nE,Pens,480\nE,Ink,305\nE,,785\nW,Pens,20\nW,Ink,50\nW,,70\n,,855\n',
+    'area,item,n\nGrand Total,Total,855\nE,Total,785\nE,Pens,480\nE,Ink,305\nW,Total,70\nW,Pens,20\nW,Ink,50\n',
+  ])('a total gives away subtotals that are like other rows: %j', async (csv) => {
+    expect(await refused(csv)).toMatch(/some of those are subtotals\nadd the option `footer: 0`/);
+    expect((await read(csv, { footer: 0 })).rows).toHaveLength(7);
+  });
+
+  test.each([
+    ['a last sum under any name', `land,n\n${'A,1003\nB,20\n'.repeat(101)}World,103323\n`, 204],
+    ['a first sum under any name', 'land,n\nEurope,9815\nA,4800\nB,5000\nC,15\n', 2],
+    ['a first sum under a longer label', 'land,n\nAll states,30\nA,10\nB,20\n', 2],
+    ['a total of more than is listed', 'land,n\nA,48\nB,30\nC,NA\nTotal,81\n', 5],
+    ['the sums of groups', 'dept,who,n\n1,A,480\n1,B,305\n1,Dept totals,785\n2,C,20\n2,D,7\n', 4],
+    ['no chance sum of few digits', 'land,n\nA,10\nB,20\nC,30\nD,60\n', null],
+    ['no large row that is no sum', `land,n\n${'A,1003\nB,20\n'.repeat(101)}Z,93323\n`, null],
+  ])('a note tells of %s', async (_, csv, line) => {
+    const notes = (await notesOf(FORMATS[format](csv), { from })).filter((note) => note.includes('sum up'));
+    expect(notes).toEqual(line ? [expect.stringContaining(`${from}:${line}: the row under`)] : []);
+  });
+
+  test.each([
+    [`${HEADER}${MANY}2024-02-01,"West, Upper",3,1.5\n`, { footer: 1 }, 182],
+    [`${HEADER}${ROWS}${ROWS}Total,,22,55.5\n`, { footer: 2 }, 7],
+    [`${HEADER}${ROWS}${ROWS}`, { header: 2 }, 2],
+    [`${HEADER}${ROWS}${ROWS}Total,,22,55.5\n`, { footer: 1 }, null],
+    [`${HEADER},,pcs,EUR\n${ROWS}`, { header: 2 }, null],
+    ['land,n\nA,5\nB,7\nWorld,12\n', { footer: 1 }, null],
+  ])('a note tells of data that is left out as header or footer: %#', async (csv, options, line) => {
+    const notes = await notesOf(FORMATS[format](csv), { from, ...options });
+    expect(notes).toEqual(line ? [expect.stringMatching(`${from}:${line}: .* looks like data`)] : []);
   });
 
   test('a header that comes again in another order starts another table', async () => {
@@ -277,6 +323,35 @@ test('the generated loop leaves out comments and repeated headers', async () => 
   expect((await load(part.repeat(3).replace(/\w+/g, '"$&"'), { comment: '#' })).rows).toEqual(rows);
 });
 
+test('the hint for a footer takes in the rows of empty quotes above it', async () => {
+  expect(offered(await refusal('"a","n"\n"x","1"\n"y","2"\n"",""\n"Source: our own counts",""\n'))).toEqual({
+    footer: 2,
+  });
+});
+
+test('totals without a label are found in any file of a glob', async () => {
+  const rows = 'from,ad,n\n2024-01-01,A,4800\n2024-01-01,B,5015\n';
+  const files = { 'a.csv': rows, 'b.csv': `${rows}2024-01-01,,9815\n` };
+  expect(await refusal(files, { from: '*.csv' })).toContain('b.csv:4: this row has the sums');
+});
+
+test('a last column without a name is read if every row fills it', async () => {
+  expect((await load('day;n;" "\n2024-01-15;5;S\n2024-01-16;7;H\n')).columns).toBe(
+    'day: Date, n: Int, column3: String',
+  );
+});
+
+test('a table is found below titles and above notes that do not split', async () => {
+  const text = 'Table 12\nPeople, by town;;\ntown;men;women\nOslo;48;49\nLund;30;35\nBern;2;3\n_____\nSource: us\n';
+  let options = {};
+  for (let i = 0; i < 2; i++)
+    options = await load(text, options).then(
+      () => options,
+      (error) => ({ ...options, ...offered(`\n${error.hint}`) }),
+    );
+  expect((await load(text, options)).rows.map(([town]) => town)).toEqual(['Oslo', 'Lund', 'Bern']);
+});
+
 test('a footer may hold anything', async () => {
   expect((await load('a,b\r1,2\r"open "quote\r\rlast', { footer: 3 })).rows).toEqual([[1, 2]]);
 });
@@ -318,7 +393,9 @@ test.each([
   ['2020,Shell,20\n2020,Eni,11\n2020,Total,14\n2021,Shell,4\n2021,Eni,5\n', null],
 ])('a total that is a category gets a note, if it is a sum: %j', async (rows, line) => {
   const text = `year,group,n\n${rows}`;
-  const notes = line ? [expect.stringContaining(`t.csv:${line}: the row under 'Total' sums up its neighbours`)] : [];
+  const notes = line
+    ? [expect.stringContaining(`t.csv:${line}: the row under 'Total' seems to sum up its neighbours`)]
+    : [];
   expect(await notesOf(text)).toEqual(notes);
   expect(await notesOf(text, { footer: 0 })).toEqual([]);
 });

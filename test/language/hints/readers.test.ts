@@ -73,6 +73,7 @@ const CASES: Record<string, Case> = {
     file: 's;n\na;1.234\n',
     follow: { "decimal: '.'": [['a', 1.234]], "decimal: ','": [['a', 1234]] },
   },
+  'a point in a whole number': { file: 's,n\na,1.234\n', columns: ['n: Int'], follow: { "decimal: ','": [[1234]] } },
   'a century': {
     file: 'd\n1 Feb 68\n1 Feb 69\n',
     follow: { 'century: 1910': [['1968-02-01'], ['1969-02-01']], 'century: 1969': [['1969-02-01'], ['2068-02-01']] },

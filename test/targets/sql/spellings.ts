@@ -7,8 +7,9 @@ export function numberText(random: Random): string {
   const bodies =
     "0 7 007 12 1.0 1.50 .5 ,5 5. 1,5 1.200 1,200 0,200 1.234.567 1,234,567.25 1.234,5 12,34,567 1'234 1,23,4 １２．５";
   const body = random.pick([...bodies.split(' '), '1 234', '1\u00a0234,00', '1 23', '1 234.567', '']);
-  const [open, close] = random.chance(0.1) ? '()' : ['', ''];
-  const before = rarely(random, '-', '+', '−', '--', '(') + rarely(random, '$', '€ ', '£-', 'x', '＄');
+  const [open, close] = random.chance(0.2) ? [random.pick(['(', '(', '$(', 'US$ (', '-$(']), ')'] : ['', ''];
+  const before =
+    rarely(random, '-', '+', '−', '--', '(', '- ') + rarely(random, '$', '€ ', '£-', 'x', '＄', 'R$  ', 'USA$', 'R€');
   const after = rarely(random, 'e3', 'E-2', 'e+01', 'e-400', 'e-1001', 'e') + rarely(random, '%', ' %', ' €', '-');
   return rarely(random, ' ', '\t') + open + before + body + after + close + rarely(random, ' ', '\n');
 }
@@ -22,7 +23,7 @@ export function momentText(random: Random): string {
     [year(), small(), small()].join(mark),
     [small(), small(), year()].join(mark),
     [small() + rarely(random, 'th', '.'), name(), year()].join(gap),
-    `${name()} ${small()}${rarely(random, 'st')}${gap}${year()}`,
+    `${name()} ${rarely(random, ' ', '  ')}${small()}${rarely(random, 'st')}${gap}${year()}`,
     [year(), name(), small()].join(gap),
     year() + small() + small(),
   ]);

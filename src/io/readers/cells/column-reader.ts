@@ -28,6 +28,7 @@ import { numberAs, readNumeral, whyNoNumber } from './numeral.ts';
 import { type ColumnTally, type Count, newColumnTally } from './tally.ts';
 
 export const APOSTROPHE = 0x27;
+const SIGNS = Buffer.from('-+');
 
 /** Turns the cells of one column of one file into values of the column's type. */
 export class ColumnReader {
@@ -131,7 +132,7 @@ export class ColumnReader {
   }
 
   private number(cells: Cells, start: number, end: number): Value | undefined {
-    const numeral = readNumeral(cells.bytes, start, end);
+    const numeral = readNumeral(cells.bytes, start, end) ?? this.guardedNumeral(cells, start, end);
     if (!numeral) return this.markOrMisfit(cells);
     if (numeral.traits & LOSSY) this.allowLoss(cells, numeral.unit);
     if (this.kind === 'int' && this.column.inferred) this.doubtWhole(cells, numeral);
@@ -140,6 +141,12 @@ export class ColumnReader {
     const value = numberAs(this.column.type, numeral.digits, scaleWith(numeral, this.open));
     if (value !== null) return value;
     throw this.misfit(cells, whyNoNumber(this.column.type));
+  }
+
+  /** Programs that guard a spreadsheet against formulas put an apostrophe before a negative number too. */
+  private guardedNumeral({ bytes }: Cells, start: number, end: number): Numeral | null {
+    const isGuarded = bytes[start] === APOSTROPHE && SIGNS.includes(bytes[start + 1]);
+    return isGuarded && !this.column.inferred ? readNumeral(bytes, start + 1, end) : null;
   }
 
   /** Inference would have made text of a column with `12E3` or `2019-`, so an inferred `Int` must not take those later. */

@@ -44,6 +44,8 @@ function hintFor(
   const text = cell.text.trim();
   const isTime = type.kind === 'date' || type.kind === 'timestamp';
   if (inferred) return INFER_AGAIN;
+  if (type.kind === 'int' && /^-?[1-9]\d{0,2}\.\d{3}$/.test(text))
+    return "if the point marks thousands, add the option `decimal: ','`; otherwise declare a type that holds it";
   if (reason) return 'correct the cell, or declare a type that holds it';
   if (isTime && /^\d{5}(?:[.,]\d+)?$/.test(text)) {
     return "this looks like a spreadsheet's serial number: format the column as dates and save the file again";

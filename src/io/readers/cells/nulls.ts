@@ -11,13 +11,15 @@ export const USUAL_MARKS = new Set([
   ...'na <na> n/a n.a. n.d. k.a. nan -nan nat null (null) <null> [null] nil none undefined \\n'.split(' '),
   ...'#n/a #na #nv #null! #div/0! #num! - -- --- – — . .. ... … : ?'.split(' '),
 ]);
-export const ZERO_DATE = /^(?:0000-00-00|0000\/00\/00|00[./]00[./]0000)(?:[ T]00:00(?::00(?:\.0+)?)?)?$/;
+/** A date of zeros, or the dash of an accountant's format with its currency sign. */
+export const SHAPED_MARK =
+  /^(?:(?:0000-00-00|0000\/00\/00|00[./]00[./]0000)(?:[ T]00:00(?::00(?:\.0+)?)?)?|[$€£¥₹] *-|- *[$€£¥₹])$/;
 export const NOT_FINITE = /^[-+]?(?:nan|inf|infinity|∞)$/i;
 const LONGEST_OFFERED = 60;
 
 export function isUsualMark(text: string): boolean {
   const mark = text.trim();
-  return USUAL_MARKS.has(mark.toLowerCase()) || ZERO_DATE.test(mark);
+  return USUAL_MARKS.has(mark.toLowerCase()) || SHAPED_MARK.test(mark);
 }
 
 export function isNotFinite(text: string): boolean {

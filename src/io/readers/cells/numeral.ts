@@ -21,10 +21,13 @@ const EITHER_MARK = POINT | COMMA;
 const numeral: Numeral = { digits: 0, scale: 0, marks: 0, twoWay: 0, traits: 0, unit: '' };
 
 const ZERO = 0x30;
+const DOLLAR = 0x24;
 
 /** Null if the bytes spell no number. To spare an allocation for each cell, calls may return the same object. */
 export function readNumeral(bytes: Buffer, start: number, end: number): Numeral | null {
-  if (end - start > LONGEST_NUMBER || letterOf(bytes[start])) return null;
+  if (end - start > LONGEST_NUMBER) return null;
+  // Only the name of a dollar, as in `R$` or `US$`, starts a number with a letter.
+  if (letterOf(bytes[start]) && bytes[start + 1] !== DOLLAR && bytes[start + 2] !== DOLLAR) return null;
   return readPlainNumeral(bytes, start, end) ?? readSpelledNumeral(bytes.toString('utf8', start, end));
 }
 

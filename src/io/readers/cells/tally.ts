@@ -39,6 +39,8 @@ type Wording = (amount: (noun: string) => string, first: string) => string;
 /** What every reading tells of, whatever its column. */
 const FINDINGS = {
   header: (amount) => `this row repeats the header; left out ${amount('such row')}`,
+  leftOut: (_, first) =>
+    `the row that starts with ${first} looks like data, but the options count it as header or footer`,
   withoutRows: (amount, first) => `there is no ${first} here; took no rows from ${amount('such value')}`,
   staleResult: (amount) =>
     `the workbook says that its formulas have not been computed; read ${amount('stored result')} that may be out of date (\`formulas: 'keep'\` turns this note off)`,
@@ -59,7 +61,11 @@ export class Tally {
     counted.count++;
   }
 
-  /** For a row that is kept, although it sums up its neighbours. */
+  get hasTotal(): boolean {
+    return this.total !== null;
+  }
+
+  /** For a row that is kept, although it seems to sum up its neighbours. */
   noteTotal(place: Sighting): void {
     this.total ??= place;
   }
@@ -117,7 +123,7 @@ export class Tally {
     tell(
       [{ count: 1, first: this.total }],
       (_, first) =>
-        `the row under ${first} sums up its neighbours, and is read as data; leave such rows out of a sum (\`footer: 0\` turns this note off)`,
+        `the row under ${first} seems to sum up its neighbours, and is read as data; leave such rows out of a sum (\`footer: 0\` turns this note off)`,
     );
     for (const { shortYears } of columns) {
       const latest = Math.max(...Object.keys(shortYears).map(Number));

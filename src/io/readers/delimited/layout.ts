@@ -73,12 +73,13 @@ export async function sampledTable(layout: Layout, input: Input): Promise<Sample
     ...layout,
     headerRows: sampled.slice(0, headerRows.length),
     firstRows: sampled.slice(headerRows.length),
-    async *rowsFrom(line, asWritten) {
-      const scanner = asWritten
-        ? new Scanner(file.name, { separator, quote: '' }, line - 1)
-        : new Scanner(file.name, dialect, header.line - 1);
+    async *rowsFrom(line, also) {
+      const scanner =
+        also === 'lines'
+          ? new Scanner(file.name, { separator, quote: '' }, line - 1)
+          : new Scanner(file.name, dialect, header.line - 1);
       const rows = new SampleRows(scanner);
-      const options = asWritten ? { ...input.options, footer: 0 } : input.options;
+      const options = also ? { ...input.options, footer: 0 } : input.options;
       for await (const _ of feed(file, { ...input, options, progress: undefined }, new Set([scanner]))) {
         for (let row = rows.next(line); row; row = rows.next(line)) yield [row];
       }
@@ -131,7 +132,8 @@ function splitOf(sample: Sample, headerIndex: number, options: Input['options'])
     1 + body.filter(({ texts }) => texts.length === width || (options.short && texts.length < width)).length;
   // Rows that split evenly below a first line that does not split are no single column: they fail as ragged.
   const isSplit =
-    header.texts.length > 1 || (isEven && bodyWidth > 1 && body.length > 1 && separator !== options.decimal);
+    header.texts.length > 1 ||
+    (separator !== options.decimal && body.length > 1 && (isEven ? bodyWidth > 1 : isTitledTable(header, body)));
   const share = isSplit ? fitting / (all.length + (failure ? 1 : 0)) : 0;
   const merits = () => {
     const typed = rows.flatMap((row) => row.kinds.map(isValue));
@@ -141,6 +143,14 @@ function splitOf(sample: Sample, headerIndex: number, options: Input['options'])
     return [share, typed.filter(Boolean).length / typed.length, -leftWhole.length, width];
   };
   return { sample, separator, rows, width, merits, share };
+}
+
+/** Whether a phrase stands above rows of which most are equally wide, and some have values. The others may be notes. */
+function isTitledTable(title: SampleRow, body: readonly SampleRow[]): boolean {
+  const width = body.map(({ texts }) => texts.length).sort((a, b) => a - b)[body.length >> 1];
+  const table = body.filter(({ texts }) => texts.length === width);
+  const hasValues = () => table.some(({ kinds }) => kinds.some(isValue));
+  return width > 2 && 2 * table.length > body.length && title.label.includes(' ') && hasValues();
 }
 
 function bestSplit(file: DataFile, splits: readonly Split[]): Split | undefined {
@@ -203,7 +213,15 @@ function layoutOf(
     options.header === false
       ? Array.from({ length: options.short ? width : first.texts.length }, (_, i) => first.texts[i] ?? '')
       : first.texts;
+  // A separator at the end of the header opens a column without a name, if every row has a value there.
+  const endsUnnamed =
+    first.filled > 1 &&
+    first.texts.length === width &&
+    first.extent === width - 1 &&
+    rows.length > 1 &&
+    rows.slice(1).every(({ extent }) => extent === width);
   const heading = headingOf(file.name, [new SampleRow(texts, first.place), ...rows.slice(1)], options, columns, {
+    borrowed: endsUnnamed ? texts.map(() => '') : [],
     spelling: options.formulas === 'keep' ? undefined : unescapeFormula,
   });
   const { names } = heading.header;

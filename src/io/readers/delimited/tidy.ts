@@ -3,8 +3,8 @@
 //
 // A file is tidy if it has the first line of the file before it, and rows so regular that neither search could come to
 // anything else: every row is as wide as the header, starts with a value and has another, no column mixes text with
-// numbers or dates, and no word suggests a total. It then takes that file's layout and is not tested. Any other file goes
-// the long way, so this can only change the speed, and a fuzz test compares the results with and without it.
+// numbers or dates, and no word or gap suggests a total. It then takes that file's layout and is not tested. Any other file
+// goes the long way, so this can only change the speed, and a fuzz test compares the results with and without it.
 import { isUtf8 } from 'node:buffer';
 import type { SourceOptions } from '../../../core/typed/schema.ts';
 import { ignoreFailure, orNull } from '../../errors.ts';
@@ -12,8 +12,9 @@ import { type DataFile, smallFileBytes } from '../../files.ts';
 import { cellText, ESCAPED, isBlank } from '../cells/cells.ts';
 import { familyOfValue } from '../cells/profile.ts';
 import type { Input } from '../format.ts';
-import { isValue, type Kind, kindOf } from '../layout/sample.ts';
-import { mayHaveTotalLabel } from '../layout/totals.ts';
+import { FIRST_ROWS, isValue, type Kind, kindOf } from '../layout/sample.ts';
+import { mayHaveTotalLabel } from '../layout/total-labels.ts';
+import { MOST_UNLABELLED } from '../layout/totals.ts';
 import type { Layout } from './layout.ts';
 import { Scanner } from './scanner.ts';
 
@@ -76,14 +77,27 @@ function areRegular(rows: Buffer, { dialect, width, separator }: Layout): boolea
   if (trailing?.some((mark) => mark !== separator) || mayHaveTotalLabel(text)) return false;
   const cells = new Scanner('', dialect);
   const columns: Kind[] = [];
+  // For each column, whether the first row leaves it blank, and the first later row that does.
+  const [topGaps, firstGaps]: [boolean[], number[]] = [[], []];
+  let count = 0;
   try {
     cells.push(rows);
     cells.end();
-    while (cells.next()) if (cells.count !== width || !isRegular(cells, columns)) return false;
+    for (; cells.next(); count++) {
+      if (cells.count !== width || !isRegular(cells, columns)) return false;
+      for (let cell = 1; cell < width; cell++) {
+        if (!isBlank(cells, cell)) continue;
+        if (count === 0) topGaps[cell] = true;
+        else firstGaps[cell] ??= count;
+      }
+    }
   } catch (error) {
     return ignoreFailure(error) ?? false;
   }
-  return true;
+  // A gap in the first or last rows may be the missing label of a total, unless a sampled row between them has it too.
+  const isUsual = (cell: number) => firstGaps[cell] < Math.min(count - MOST_UNLABELLED, FIRST_ROWS - 1);
+  const isRare = (cell: number) => !isUsual(cell) && columns[cell] !== undefined;
+  return !topGaps.some((_, cell) => isRare(cell)) && !firstGaps.some((_, cell) => isRare(cell));
 }
 
 /** The separators, spaces and quotes in which the first line ends. */

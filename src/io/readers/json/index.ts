@@ -5,7 +5,7 @@ import { passingOver, setAside } from '../../rejects.ts';
 import type { Format, Input, SourceColumn } from '../format.ts';
 import { looseName } from '../headers.ts';
 import { rowConverter } from '../nested/convert.ts';
-import { Fault, type Fields, jsonText } from '../nested/datum.ts';
+import { Fault, Fields, jsonText } from '../nested/datum.ts';
 import { Matcher } from '../nested/matcher.ts';
 import { FieldNames } from '../renames.ts';
 import { BrokenText, MAX_ROW_BYTES, utf8Chunks } from '../text-stream.ts';
@@ -93,10 +93,23 @@ function wrapperRefusal(fields: Fields, columns: readonly SourceColumn[], { opti
   const own = countIn(fields.names);
   if (own >= declared.length) return null;
   const arrays = [...arraysIn(Buffer.from(jsonText(fields)), options.rows ?? '')];
-  const hint = offerRows(arrays.filter(([, keys]) => countIn(keys) > own).map(([path]) => path));
+  const inArrays = arrays.filter(([, keys]) => countIn(keys) > own).map(([path]) => path);
+  // Some files have each row under its id, and no array.
+  const keyed = own === 0 ? keyedRows(fields, options.rows ? `${options.rows}.` : '', (keys) => countIn(keys) > 0) : [];
+  const hint = offerRows(inArrays.length > 0 ? inArrays : keyed);
   if (!hint) return null;
   const message = 'this object lacks declared fields that the objects inside it have';
   return new Failure('missing-column', message, `${hint}; if it is a row itself, add \`format: 'jsonl'\``);
+}
+
+/** The paths to the objects inside this one that `isRow` takes. `path` leads here, and ends in a dot. */
+function keyedRows({ names, values }: Fields, path: string, isRow: (keys: readonly string[]) => boolean): string[] {
+  const inner = names.flatMap((name, i) => (values[i] instanceof Fields ? [[name, values[i]] as const] : []));
+  const rows = inner.filter(([, fields]) => isRow(fields.names));
+  if (rows.length > 0) return [path + (rows.length > 1 ? '*' : rows[0][0])];
+  const deeper = inner.flatMap(([name, fields]) => keyedRows(fields, '', isRow).map((rest) => [name, rest]));
+  const areAlike = deeper.length > 1 && deeper.every(([, rest]) => rest === deeper[0][1]);
+  return areAlike ? [`${path}*.${deeper[0][1]}`] : deeper.slice(0, 1).map(([name, rest]) => `${path}${name}.${rest}`);
 }
 
 /** With `knowledge`, which gives all that `visit` has learnt so far, pieces may be passed over. */

@@ -23,7 +23,7 @@ interface Container {
   /** The first byte of an array's first element. */
   firstByte?: number;
   /** The keys of an object that have led towards the rows. */
-  followed?: string[];
+  followed?: Set<string>;
 }
 
 /** An array on the path stands for each of its elements, unless the next step is a position, counted from 0. */
@@ -89,7 +89,7 @@ export class PathWalker {
     const byte = parser.next();
     const isElement = around?.rest === '';
     if (isElement && around.count > 0 && byte !== around.firstByte) this.refuseMixture(around, byte);
-    if (key !== undefined && rest !== null && around?.followed?.includes(key)) throw parser.repeatedKey(key);
+    if (key !== undefined && rest !== null && around?.followed?.has(key)) throw parser.repeatedKey(key);
 
     let row: Fields | undefined;
     const opens = byte === OPEN_ARRAY || (byte === OPEN_OBJECT && rest !== '');
@@ -137,7 +137,7 @@ export class PathWalker {
 
   private noteKey(object: Container, key: string, rest: string | null): void {
     const { open, arrays } = this;
-    if (rest !== null) object.followed = [...(object.followed ?? []), key];
+    if (rest !== null) object.followed = (object.followed ?? new Set<string>()).add(key);
     if (object.path === '' || open[open.lastIndexOf(object) - 1]?.close !== CLOSE_ARRAY) return;
     const path = object.path.slice(0, -1);
     const keys = arrays.get(path) ?? new Set<string>();
@@ -151,10 +151,10 @@ export class PathWalker {
   }
 }
 
-/** What is left of the path inside a member. A key may itself hold dots. */
+/** What is left of the path inside a member. A key may itself hold dots, and `*` stands for any key. */
 function restAfter({ rest, count }: Container, key: string | undefined): string | null {
   if (rest === null || (key === undefined && (rest === '' || !/^\d+\./.test(rest)))) return rest;
-  const step = `${key ?? count}.`;
+  const step = key !== undefined && rest.startsWith('*.') ? '*.' : `${key ?? count}.`;
   return rest.startsWith(step) ? rest.slice(step.length) : null;
 }
 

@@ -14,7 +14,7 @@
 // It would also spoil `qty`: that column is then text whatever is left out, so it is dropped from the evidence and the rows
 // are sorted again. A table without typed columns gives little evidence, and nearly all its rows count as data.
 import { isBlankAt, isValue, type Kind, type SampleRow } from './sample.ts';
-import { hasTotalLabel, isTotalLabel } from './totals.ts';
+import { hasTotalLabel, isTotalLabel } from './total-labels.ts';
 
 /**
  * - `data` fits every column.
@@ -210,7 +210,10 @@ export class Fit {
     const start = rows.length > 1 && this.isSecondHeader(rows[0]) ? 1 : 0;
     const top = start + edgeLength(rows.slice(start), (row) => isStray(row) && this.typed.size > 0);
     const bottom = reachesEnd
-      ? edgeLength(rows.slice(top).reverse(), (row) => isStray(row) && !this.isFullRecord(row))
+      ? Math.max(
+          edgeLength(rows.slice(top).reverse(), (row) => isStray(row) && !this.isFullRecord(row)),
+          this.summaryLength(rows.slice(top)),
+        )
       : 0;
     const inner = rows.slice(top, rows.length - bottom);
     const wordy = inner.filter((row) => verdicts.get(row) === 'words' && this.values(row).length === 0);
@@ -222,6 +225,16 @@ export class Fit {
     this.body = inner.filter((row) => !this.middle.includes(row));
     if (!this.isConvincing()) [this.top, this.middle, this.bottom, this.body] = [[], [], [], rows];
     return [...new Set(this.body.flatMap((row) => this.clashes(row)))];
+  }
+
+  /** A statement may end with its balances, below an empty row. They fit the columns, but lack a value that all its entries have. */
+  private summaryLength(rows: readonly SampleRow[]): number {
+    const start = rows.findIndex((row, i) => i > 0 && this.isSetApart(row));
+    const [entries, summary] = [rows.slice(0, start), rows.slice(start)];
+    if (start < summary.length || start < 2 || summary.length > MOST_BY_ONE_COLUMN) return 0;
+    const isLacked = (i: number) =>
+      summary.every((row) => isBlankAt(row, i)) && !entries.some((row) => isBlankAt(row, i));
+    return [...this.typed.keys()].some(isLacked) ? summary.length : 0;
   }
 
   /** Years below the names of groups, as in `,2023,2024`. */

@@ -8,10 +8,17 @@ import { isValue, type SampledTable, type SampleRow } from './sample.ts';
 const MOST_COMMENTS = 20;
 const LONGEST_COMMENT = 60;
 
-/** The option that ends the table above this row. */
-export async function footerOption(table: SampledTable, first: SampleRow): Promise<string> {
-  let last = first.place.lastLine;
-  for await (const rows of table.rowsFrom(first.line, true)) last = rows.at(-1)?.place.lastLine ?? last;
+/** The option that ends the table above this row, and above any rows of empty quotes between it and the row `above`. */
+export async function footerOption(table: SampledTable, row: SampleRow, above = row): Promise<string> {
+  let first = row;
+  for await (const rows of table.rowsFrom(above.line)) {
+    for (const other of rows.filter(({ line }) => line < row.line))
+      if (other.filled > 0) first = row;
+      else if (first === row) first = other;
+    if (rows.some(({ line }) => line >= row.line)) break;
+  }
+  let last = row.place.lastLine;
+  for await (const rows of table.rowsFrom(row.line, 'lines')) last = rows.at(-1)?.place.lastLine ?? last;
   return `footer: ${last - first.line + 1}`;
 }
 

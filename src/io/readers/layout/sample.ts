@@ -119,8 +119,8 @@ export interface SampledHeading extends Heading {
 /** A CSV file or a sheet, as the tests of its layout read it. */
 export interface SampledTable extends SampledHeading {
   /**
-   * A pass over the rows that are not empty, from a line on, whatever their lengths. With `asWritten` it has the lines
-   * that `comment` and `footer` leave out too.
+   * A pass over the rows that are not empty, from a line on, whatever their lengths. With `footer` it has the rows
+   * that this option leaves out too, and with `lines` every line as it is written.
    */
-  rowsFrom(line: number, asWritten?: boolean): AsyncIterable<readonly SampleRow[]>;
+  rowsFrom(line: number, also?: 'footer' | 'lines'): AsyncIterable<readonly SampleRow[]>;
 }

@@ -13,7 +13,8 @@ import { repeats, tellingCell } from './heading.ts';
 import { commentOption, endOfHeaderOption, footerOption, headerOptions } from './hints.ts';
 import { FIRST_ROWS, isBlankAt, isValue, isYear, LAST_ROWS, type SampledTable, type SampleRow } from './sample.ts';
 import { namesTypedColumn } from './titles.ts';
-import { findCategoryTotal, findTotals, hasTotalLabel, isTotalLabel, type Totals } from './totals.ts';
+import { hasTotalLabel, isTotalLabel } from './total-labels.ts';
+import { findLikelyTotal, findTotals, mayBeTotal, namesTotal, type Totals } from './totals.ts';
 
 /** The failures that a row which is no data can cause. */
 const SYMPTOMS = /^(?:ragged-row|bad-value|missing-value|missing-column|repeated-|duplicate-|ambiguous-d)/;
@@ -26,13 +27,18 @@ export async function refuseStrayRows(
   kept: readonly SampleRow[],
   suspectLines: readonly number[] = [],
 ): Promise<void> {
-  const total = input.tally && input.isFirstLoad && input.options.footer !== 0 && findCategoryTotal(table.firstRows);
-  if (total)
-    input.tally?.noteTotal({ file: table.header.file, line: total.line, text: total.texts.find(isTotalLabel) ?? '' });
   const others = [...kept];
   for (const line of suspectLines) others.push(...(await rowsAround(table, line)).rows);
-  const failure = await new LayoutCheck(table, input, excerptOf(table, others, !input.sample?.isPartial)).failure();
+  const excerpt = excerptOf(table, others, !input.sample?.isPartial);
+  const check = new LayoutCheck(table, input, excerpt);
+  const failure = await check.failure();
   if (failure) throw failure;
+  const lost = input.tally && (await check.leftOutData());
+  if (lost) input.tally?.add('leftOut', { file: table.header.file, line: lost.line, text: lost.label });
+  if (!input.tally || input.tally.hasTotal || !input.isFirstLoad || input.options.footer === 0) return;
+  const total = await findLikelyTotal(excerpt.rows, () => table.rowsFrom(excerpt.rows[0].line));
+  const text = total && (total.texts.find(isTotalLabel) ?? total.label);
+  if (text) input.tally.noteTotal({ file: table.header.file, line: total.line, text });
 }
 
 /** The refusal of rows that are no data, if the table has any at its top or near the line of a failure. */
@@ -111,7 +117,13 @@ class LayoutCheck {
       return this.remark(middle.find((row) => this.startsTable(row)) ?? remarks[0], comment);
     const rowAbove = totals?.last && fit.body[fit.body.indexOf(totals.last) - 1];
     const end = rowAbove?.isRule ? rowAbove : (totals?.last ?? fit.bottom[0]);
-    const footer = end && (await footerOption(table, end));
+    const footer =
+      end &&
+      (await footerOption(
+        table,
+        end,
+        this.excerpt.rows.findLast(({ line }) => line < end.line),
+      ));
     const isStray = (row: SampleRow) => options.comment !== '' || fit.clashes(row).length > 0;
     if (fit.top.some(isStray)) return this.top(footer);
     return (
@@ -119,6 +131,30 @@ class LayoutCheck {
       this.shortHeader(footer) ??
       (totals ? this.totals(totals, footer) : footer ? this.bottom(footer) : null)
     );
+  }
+
+  /** A row of data that `header` or `footer` leaves out, as when a later export lacks the totals that an earlier one had. */
+  async leftOutData(): Promise<SampleRow | undefined> {
+    const { table, fit, excerpt } = this;
+    const last = excerpt.rows.at(-1);
+    if (!last || fit.typed.size === 0) return undefined;
+    const isData = (row: SampleRow) =>
+      row.texts.length === last.texts.length &&
+      fit.verdict(row) === 'data' &&
+      fit.values(row).length > 0 &&
+      !(fit.hasGaps(row) || fit.isSetApart(row) || mayBeTotal(row, fit.body));
+    const lowest = table.headerRows.slice(1).at(-1);
+    if (lowest && !lowest.isSequence && isData(lowest)) return lowest;
+    if (!this.options.footer || !excerpt.reachesEnd) return undefined;
+    try {
+      for await (const rows of table.rowsFrom(last.line, 'footer')) {
+        const next = rows.find(({ line }) => line > last.line);
+        if (next) return isData(next) ? next : undefined;
+      }
+    } catch (error) {
+      // A footer may hold anything.
+      if (!isFailureIn(error, table.header.file)) throw error;
+    }
   }
 
   /** Details above a table may be too many to stand out. An empty row and then names above values still show it. */
@@ -174,19 +210,20 @@ class LayoutCheck {
     return this.refusal(first, this.misfit(first), hints, this.asData(this.fit.bottom, 'footer: 0'));
   }
 
-  private async totals({ first, last, subtotals }: Totals, footer: string | undefined): Promise<Failure> {
+  private async totals(totals: Totals, footer: string | undefined): Promise<Failure> {
+    const { first, last, subtotals, hidesSubtotals, isUnproven } = totals;
     const row = first ?? last ?? subtotals[0];
     const label = row.texts.find(isTotalLabel)?.trim();
-    const problem = `this row has the sums of those ${first ? 'below' : 'above'} it${label ? `, under ${showText(label)}` : ''}`;
+    const problem = `this row ${isUnproven ? 'looks like a total' : 'has the sums'} of those ${first ? 'below' : 'above'} it${label ? `, under ${showText(label)}` : ''}`;
     const keep = 'if it is data, add `footer: 0`';
+    const inView = 'add the option `footer: 0` to read all rows, and leave out the totals in a view';
+    if (hidesSubtotals) return this.refusal(row, `${problem}, and some of those are subtotals`, [inView], []);
     if (subtotals.length === 0) {
       const option = joined(first && endOfHeaderOption(this.table, first), footer);
       return this.refusal(row, problem, [`the option \`${option}\` leaves it out`], [keep]);
     }
-    const comment = await commentOption(this.table, this.options, subtotals, hasTotalLabel);
-    const hint = comment
-      ? `the option \`${joined(comment, footer)}\` leaves out such rows`
-      : 'add the option `footer: 0` to read all rows, and leave out the totals in a view';
+    const comment = await commentOption(this.table, this.options, subtotals, isUnproven ? namesTotal : hasTotalLabel);
+    const hint = comment ? `the option \`${joined(comment, footer)}\` leaves out such rows` : inView;
     const also = last ? `, and line ${subtotals[0].line} has a subtotal` : '';
     return this.refusal(row, problem + also, [hint], comment ? [keep] : []);
   }
@@ -224,9 +261,13 @@ class LayoutCheck {
   /** The header has fewer cells than every row. R gives its row names no header, or the first line is a title. */
   private shortHeader(footer: string | undefined): Failure | null {
     const { table, fit } = this;
-    const [first] = fit.body;
     const width = table.header.names.length;
-    if (!table.hasHeader || !first || !fit.body.every(({ extent }) => extent > width)) return null;
+    // Further titles may follow, each padded to the width of the table.
+    const isTitle = ({ extent, kinds, label }: SampleRow) =>
+      extent === 1 && kinds.length > width && kinds[0] === 'word' && label.includes(' ');
+    const start = width === 1 ? fit.body.findIndex((row) => !isTitle(row)) : 0;
+    const first = fit.body[start];
+    if (!table.hasHeader || !first || !fit.body.slice(start).every(({ extent }) => extent > width)) return null;
     const skip = `skip: ${first.line - 1}`;
     const hints = [
       `if it is data, the option \`${joined(skip, 'header: false', footer)}\` reads the columns by their order`,

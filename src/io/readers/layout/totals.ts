@@ -1,195 +1,200 @@
-// A row of totals fits every column, so only its label and its sums give it away.
-import { COMMA, POINT, scaleWith } from '../../../core/values/numeral.ts';
-import { numeralIn } from '../cells/numeral.ts';
-import { isValue, type SampleRow } from './sample.ts';
+// A row of totals fits every column, so only its label, its gaps and its sums give it away. `findTotals` finds the rows for
+// which that evidence is enough to refuse a table, and `findLikelyTotal` one for which it is only enough for a note.
+import { isValue, type Kind, type SampleRow } from './sample.ts';
+import { Sums, summedPositions } from './sums.ts';
+import { hasTotalLabel, isCategory, isReservedLabel, saysOnlyTotal } from './total-labels.ts';
 
-const TOTAL_WORDS = new Set(
-  [
-    'tot total totals totale totales totalt totali totalen totaux totaal eindtotaal subtotaal subtotal subtotals subtotale grandtotal',
-    'sum sums overall samtals samlet ialt summa yhteensä summe summen endsumme zwischensumme insgesamt zusammen ergebnis',
-    'teilergebnis somme ensemble soma somma suma som razem ogółem łącznie celkem spolu összesen ukupno skupaj kokku kopā viso',
-    'toplam jumlah tổng итог итого всего всього разом сумма общо укупно σύνολο المجموع الإجمالي جمع סהכ कुल 합계 총계 소계 計 计 σ ∑',
-  ].flatMap((line) => line.split(' ')),
-);
-/** Compounds, and scripts without spaces between words. `All` is what pandas calls a margin. */
-const TOTAL_PHRASE = /^gesamt|^i alt\b|[合総總总小][計计]|^รวม|^all(?: [a-z]+)?$/;
-/** It finds each of those in a whole text, and some more. */
-export const ANY_TOTAL = new RegExp(
-  `(?<![a-z])(?:(?:${[...TOTAL_WORDS].join('|')}|all)(?![a-z])|gesamt|i alt|รวม)|[計计]`,
-);
-const SUBTOTAL = /sub-?tot|sous-total|zwischensumme|teilergebnis|小[計计]|소계/i;
-const BETWEEN_WORDS = /[\s!-@[-`{-~]+/;
 /** Rows that may follow the totals. */
 const SUMMARY =
   /^(?:average|avg|mean|median|min|max|count|std|(?:closing )?balance|saldo|durchschnitt|mittelwert|moyenne|media)/i;
-const LONGEST_LABEL = 60;
-const MOST_SUMMARIES = 6;
+/** Totals are looked for among so many last rows, and those without a label among fewer. */
+const MOST_SUMMARIES = 30;
+export const MOST_UNLABELLED = 6;
 const MOST_SUBTOTALS = 1000;
-/** The share by which rounded parts may miss their total. */
-const MOST_ROUNDING = 0.005;
+/** How often a part can be counted above its total: alone, and in one or two levels of subtotals. */
+const TIMES_COUNTED = [1, 2, 3];
+/** The `evidenceIn` a row that it takes to refuse it on little else, and to tell of a row that is like any other. */
+const EVIDENCE_TO_REFUSE = 5;
+const EVIDENCE_TO_TELL = 7;
 
-type Texts = Pick<SampleRow, 'texts' | 'filled'>;
+/** Gives every row from the first of the sample on. */
+type AllRows = () => AsyncIterable<readonly SampleRow[]>;
 
 /** The rows that only sum up others. */
 export interface Totals {
   readonly first?: SampleRow;
   readonly last?: SampleRow;
   readonly subtotals: readonly SampleRow[];
-}
-
-export function isTotalLabel(text: string): boolean {
-  if (text.length > LONGEST_LABEL || !Number.isNaN(Number(text))) return false;
-  const label = text.trim().toLowerCase().replace(/["״]/g, '');
-  return TOTAL_PHRASE.test(label) || label.split(BETWEEN_WORDS).some((word) => TOTAL_WORDS.has(word));
-}
-
-/** False only if no cell in this text of many rows is a total's label. */
-export function mayHaveTotalLabel(text: string): boolean {
-  return ANY_TOTAL.test(text.toLowerCase().replace(/["״]/g, ''));
-}
-
-export function hasTotalLabel({ texts }: Texts): boolean {
-  return texts.some(isTotalLabel);
+  /** The sums show that there are subtotals, but not which rows they are. */
+  readonly hidesSubtotals?: boolean;
+  /** The numbers are not the sums of the file's rows, as in a report of the top ten or of distinct users. */
+  readonly isUnproven?: boolean;
 }
 
 /**
- * `body` has the first and the last rows of data, and `allRows` gives every row from the first of them on. It is read
- * only if a label in `body` suggests totals, and only for as long as the sums bear that out.
+ * `body` has the first and the last rows of data. All rows are read only if `body` suggests totals, and only for as long
+ * as the sums bear that out.
  */
-export async function findTotals(
-  body: readonly SampleRow[],
-  allRows: () => AsyncIterable<readonly SampleRow[]>,
-): Promise<Totals | null> {
+export async function findTotals(body: readonly SampleRow[], allRows: AllRows): Promise<Totals | null> {
   const labelled = body.filter(hasTotalLabel);
-  const first = labelled.length === 1 && labelled[0] === body[0] && saysOnlyTotal(body[0]) ? body[0] : undefined;
+  const first = firstCandidate(body, labelled);
   const lasts = new Map(lastCandidates(body).map((row) => [row.line, row]));
   let mayHaveSubtotals = body.some((row, i) => i > 1 && labelled.includes(row) && !isCategory(row, body[i - 1]));
   if (!first && lasts.size === 0 && !mayHaveSubtotals) return null;
 
-  const positions = [...new Set([...labelled, ...lasts.values()].flatMap((row) => summedPositions(row, body)))];
+  const suspects = [...labelled, ...lasts.values(), ...(first ? [first] : [])];
+  const positions = [...new Set(suspects.flatMap((row) => summedPositions(row, body)))];
   // Of all rows, of those without a word for total, and of those since the last such word.
-  let [all, parts, group] = [new Sums(positions), new Sums(positions), new Sums(positions)];
+  let [all, parts, group] = [new Sums(positions, body), new Sums(positions, body), new Sums(positions, body)];
+  const belowFirst = new Sums(first ? positions : [], body);
   const subtotals: SampleRow[] = [];
   for await (const rows of allRows()) {
     for (const row of rows) {
       const last = lasts.get(row.line);
-      if (last && all.areIn(last, body)) return { last, subtotals: [] };
-      if (last && parts.areIn(last, body)) return { last, subtotals };
+      if (last) {
+        const least = hasTotalLabel(last) || hasOnlyNumbers(last) ? 1 : EVIDENCE_TO_REFUSE;
+        if (all.evidenceIn(last) >= least) return { last, subtotals: [] };
+        if (parts.evidenceIn(last) >= least) return { last, subtotals };
+        if (repeatsParts(all, last, body[body.indexOf(last) - 1])) return { last, subtotals: [], hidesSubtotals: true };
+      }
       all.add(row);
+      if (row.line !== first?.line) belowFirst.add(row);
       if (!hasTotalLabel(row)) {
         parts.add(row);
         group.add(row);
         continue;
       }
-      mayHaveSubtotals &&= group.count > 0 && group.areIn(row, body);
+      mayHaveSubtotals &&= group.count > 0 && group.evidenceIn(row) > 0;
       if (!first && lasts.size === 0 && !mayHaveSubtotals) return null;
       if (subtotals.length < MOST_SUBTOTALS) subtotals.push(row);
-      group = new Sums(positions);
+      group = new Sums(positions, body);
     }
   }
-  if (first && parts.count > 1 && parts.areIn(first, body)) return { first, subtotals: [] };
-  return mayHaveSubtotals ? { subtotals } : null;
+  if (first && belowFirst.count > 1) {
+    const least = hasTotalLabel(first) ? 1 : EVIDENCE_TO_REFUSE;
+    if (belowFirst.evidenceIn(first) >= least) return { first, subtotals: [] };
+    if (repeatsParts(belowFirst, first, body[1])) return { first, subtotals: [], hidesSubtotals: true };
+  }
+  if (mayHaveSubtotals) return { subtotals };
+  const last = [...lasts.values()].find((row) => standsAsTotal(row, body));
+  if (last)
+    return { last, subtotals: subtotals.filter((row) => row.line < last.line && namesTotal(row)), isUnproven: true };
+  return first && standsAsTotal(first, body) ? { first, subtotals: [], isUnproven: true } : null;
 }
 
-/** A row such as `2020,Total,3` that sums up the rows next to it, up to the next such row. It is data, but doubles a sum. */
-export function findCategoryTotal(rows: readonly SampleRow[]): SampleRow | undefined {
+/** A row that is read as data, but would double a sum: `2020,Total,3` among the rows of a year, or a last row `World`. */
+export async function findLikelyTotal(body: readonly SampleRow[], allRows: AllRows): Promise<SampleRow | undefined> {
+  const category = findCategoryTotal(body);
+  if (category || body.length < 3) return category;
+  for (const edge of [body[0], body[body.length - 1]]) {
+    const others = body.filter((row) => row !== edge);
+    const sampled = sumsFor(edge, body, others);
+    if (namesTotal(edge) && sampled.areOutweighedBy(edge)) return edge;
+    if (!sampled.mayGrowTo(edge)) continue;
+    if ((await evidenceOfAll(edge, body, allRows)) >= (hasTotalLabel(edge) ? 1 : EVIDENCE_TO_TELL)) return edge;
+  }
+}
+
+/** Whether its label says that it is a total, and nothing else. */
+export function namesTotal(row: SampleRow): boolean {
+  return hasTotalLabel(row) && (saysOnlyTotal(row) || row.texts.some(isReservedLabel));
+}
+
+/** Whether its label or the size of its numbers speaks for a total of the `body`, which it is no part of. */
+export function mayBeTotal(row: SampleRow, body: readonly SampleRow[]): boolean {
+  return hasTotalLabel(row) || SUMMARY.test(row.label) || sumsFor(row, body, body).mayGrowTo(row);
+}
+
+function sumsFor(row: SampleRow, body: readonly SampleRow[], rows: readonly SampleRow[] = []): Sums {
+  return new Sums(summedPositions(row, body), body, rows);
+}
+
+/** For the row having the sums of all the others. It reads no further than they can still come to that. */
+async function evidenceOfAll(edge: SampleRow, body: readonly SampleRow[], allRows: AllRows): Promise<number> {
+  const sums = sumsFor(edge, body);
+  for await (const rows of allRows()) {
+    for (const row of rows) {
+      if (row.line !== edge.line) sums.add(row);
+      if (sums.count % body.length === 0 && sums.count > 0 && !sums.mayGrowTo(edge)) return 0;
+    }
+  }
+  return sums.evidenceIn(edge);
+}
+
+/** A labelled row that sums up the rows next to it, up to the next such row. */
+function findCategoryTotal(rows: readonly SampleRow[]): SampleRow | undefined {
   const ends = [-1, ...rows.flatMap((row, i) => (hasTotalLabel(row) ? i : [])), rows.length];
-  const sumsUp = (row: SampleRow, group: readonly SampleRow[]) => {
-    const sums = new Sums(summedPositions(row, rows));
-    for (const member of group) sums.add(member);
-    return group.length > 1 && sums.areIn(row, rows);
-  };
   for (let i = 1; i < ends.length - 1; i++) {
     const row = rows[ends[i]];
     const groups = [rows.slice(ends[i - 1] + 1, ends[i]), rows.slice(ends[i] + 1, ends[i + 1])];
-    if (saysOnlyTotal(row) && groups.some((group) => sumsUp(row, group))) return row;
+    const least = saysOnlyTotal(row) ? 1 : EVIDENCE_TO_REFUSE;
+    if (groups.some((group) => group.length > 1 && sumsFor(row, rows, group).evidenceIn(row) >= least)) return row;
   }
+}
+
+/** Whether the sums are a multiple of the row's numbers, as they are in a pivot table or a rollup. */
+function repeatsParts(sums: Sums, row: SampleRow, neighbour: SampleRow): boolean {
+  if (hasTotalLabel(row) && !row.texts.some(isReservedLabel) && isCategory(row, neighbour)) return false;
+  return TIMES_COUNTED.slice(1).some(
+    (times) => sums.count > 2 * times && sums.evidenceIn(row, times) >= EVIDENCE_TO_REFUSE,
+  );
+}
+
+/** Whether it is a total by its looks alone: its label says so, it is unlike the rows of data, and it outweighs each. */
+function standsAsTotal(row: SampleRow, body: readonly SampleRow[]): boolean {
+  const data = body.filter((other) => !hasTotalLabel(other));
+  if (!namesTotal(row) || !sumsFor(row, body, data).areOutweighedBy(row)) return false;
+  const neighbour = data.findLast(({ line }) => line < row.line) ?? data[0];
+  const hasGaps = [...neighbour.kinds.keys()].some(
+    (i) => isEmpty(row.kinds[i]) && data.every(({ kinds }) => !isEmpty(kinds[i])),
+  );
+  const ownTexts = row.kinds.filter((_, i) => !saysNothing(row, i, neighbour)).length;
+  return (hasGaps && ownTexts < 2) || (row.texts.some(isReservedLabel) && !isCategory(row, neighbour));
+}
+
+function firstCandidate(body: readonly SampleRow[], labelled: readonly SampleRow[]): SampleRow | undefined {
+  const [row, ...below] = body;
+  if (!row || row !== labelled[0]) return row && lacksLabel(row, below, body) ? row : undefined;
+  return namesTotal(row) && (labelled.length === 1 || row.texts.some(isReservedLabel)) ? row : undefined;
 }
 
 /** The rows at the end that have a word for total or no label, if only other summaries follow them. */
 function lastCandidates(body: readonly SampleRow[]): SampleRow[] {
   const last = body.slice(1).slice(-MOST_SUMMARIES);
-  const isCandidate = (row: SampleRow) => hasTotalLabel(row) || lacksLabel(row, body.slice(0, body.indexOf(row)));
+  const isCandidate = (row: SampleRow) =>
+    hasTotalLabel(row) ||
+    (body.slice(-MOST_UNLABELLED).includes(row) && lacksLabel(row, body.slice(0, body.indexOf(row)), body));
   return last.slice(1 + last.findLastIndex((row) => !isCandidate(row) && !SUMMARY.test(row.label))).filter(isCandidate);
 }
 
-/** `Grand total` does, and `Total users` does not. */
-function saysOnlyTotal({ texts }: SampleRow): boolean {
-  const words = (texts.find(isTotalLabel) ?? '').split(BETWEEN_WORDS).filter(Boolean);
-  return words.every((word) => isTotalLabel(word) || /^grand$/i.test(word));
-}
-
-/** In statistics, `2020,Total,3` below `2020,Men,2` is a row like any other: it has all its cells, and shares a key. */
-export function isCategory(row: Texts, above: Texts): boolean {
-  const sharesKey = row.texts.some((text, i) => text.trim() !== '' && text === above.texts[i]);
-  return sharesKey && row.filled >= above.filled && !row.texts.some((text) => SUBTOTAL.test(text));
-}
-
-/** Whether the row has nothing but numbers, and leaves blank a column that every row above it fills. */
-function lacksLabel({ kinds }: SampleRow, above: readonly SampleRow[]): boolean {
-  const isEmpty = (kind: string | undefined) => kind === undefined || kind === 'blank' || kind === 'mark';
-  const isLabel = (position: number) =>
-    isEmpty(kinds[position]) && above.every((row) => !isEmpty(row.kinds[position]) || row.kinds[position] === 'mark');
+/** Whether the row has no text of its own, leaves blank a column that the `others` all fill, and may have their sums. */
+function lacksLabel(row: SampleRow, others: readonly SampleRow[], body: readonly SampleRow[]): boolean {
+  if (others.length < 2) return false;
+  const neighbour = others.findLast(({ line }) => line < row.line) ?? others[0];
+  if (!row.kinds.every((_, i) => saysNothing(row, i, neighbour))) return false;
+  const isBlank = (kind: Kind | undefined) => kind === undefined || kind === 'blank';
+  const isMissing = hasOnlyNumbers(row) ? isEmpty : isBlank;
+  const isLabel = (i: number) => isMissing(row.kinds[i]) && others.every(({ kinds }) => !isBlank(kinds[i]));
   // Among numbers, a missing one is a label only if it comes first.
-  const labels = [...above[0].kinds.keys()].filter(
-    (i) => i === 0 || !isValue(above[0].kinds[i]) || above[0].kinds[i] === 'moment' || isEmpty(above[0].kinds[i - 1]),
+  const { kinds } = others[0];
+  const labels = [...kinds.keys()].filter(
+    (i) => i === 0 || !isValue(kinds[i]) || kinds[i] === 'moment' || isEmpty(kinds[i - 1]),
   );
-  return above.length > 1 && kinds.every((kind) => kind === 'number' || isEmpty(kind)) && labels.some(isLabel);
+  if (!labels.some(isLabel)) return false;
+  const sampled = sumsFor(row, body, others);
+  return sampled.haveBothSigns || sampled.mayGrowTo(row, Math.max(...TIMES_COUNTED));
 }
 
-/** The row's numbers, but for one that only counts the rows, since 3 is also the sum of 1 and 2. */
-function summedPositions(row: SampleRow, body: readonly SampleRow[]): number[] {
-  const above = body.filter(({ line }) => line < row.line).slice(-2);
-  const countsOn = (i: number) =>
-    above.length > 0 && above.every(({ texts }, j) => Number(texts[i]) + above.length - j === Number(row.texts[i]));
-  return [...row.kinds.keys()].filter((i) => row.kinds[i] === 'number' && !(i === 0 && countsOn(i)));
+/** A total may repeat a currency or a period that its neighbour has, or be marked by a sign such as `**`. */
+function saysNothing({ kinds, texts }: SampleRow, position: number, neighbour: SampleRow): boolean {
+  const [kind, text] = [kinds[position], texts[position]];
+  return kind === 'number' || isEmpty(kind) || text === neighbour.texts[position] || /^\s*\*+\s*$/.test(text);
 }
 
-/** The sums of some columns. The decimal mark may not be known yet, so each is kept under both. */
-class Sums {
-  private readonly sums: Map<number, number[]>;
-  count = 0;
-
-  constructor(positions: readonly number[]) {
-    this.sums = new Map(positions.map((position) => [position, [0, 0]]));
-  }
-
-  add({ texts }: SampleRow): void {
-    this.count++;
-    for (const [position, sums] of this.sums) {
-      for (const [i, { value }] of amountsIn(texts[position] ?? '').entries()) sums[i] += value;
-    }
-  }
-
-  /** Under a word for total, one sum is enough, since other columns may have means. Without it, half must be sums. */
-  areIn(row: SampleRow, body: readonly SampleRow[]): boolean {
-    const isSum = ({ value, unit }: Amount, sum: number) =>
-      Math.abs(value - sum) <=
-      Math.min((unit * this.count) / 2, MOST_ROUNDING * Math.abs(value)) + 1e-9 * Math.abs(value) + 1e-9;
-    const positions = summedPositions(row, body);
-    const telling = positions.filter((position) => amountsIn(row.texts[position])[0].value !== 0);
-    const isLabelled = hasTotalLabel(row);
-    const sums = (telling.length > 0 || !isLabelled ? telling : positions).filter((position) =>
-      amountsIn(row.texts[position]).some((amount, i) => isSum(amount, this.sums.get(position)?.[i] ?? 0)),
-    );
-    if (isLabelled) return sums.length > 0;
-    const isNumbered = positions.length < row.kinds.filter((kind) => kind === 'number').length;
-    return sums.length > 0 && 2 * sums.length >= telling.length && !(isNumbered && this.count < 3);
-  }
+function hasOnlyNumbers({ kinds }: SampleRow): boolean {
+  return kinds.every((kind) => kind === 'number' || isEmpty(kind));
 }
 
-interface Amount {
-  readonly value: number;
-  /** The worth of its last digit. */
-  readonly unit: number;
-}
-
-/** The number as read with a decimal point, and as read with a decimal comma. Empty for any other text. */
-function amountsIn(text: string): Amount[] {
-  const numeral = numeralIn(text);
-  if (!numeral) return [];
-  return [POINT, COMMA].map((mark) => {
-    const unit = 10 ** -scaleWith(numeral, mark);
-    return { value: Number(numeral.digits) * unit, unit };
-  });
+function isEmpty(kind: Kind | undefined): boolean {
+  return kind === undefined || kind === 'blank' || kind === 'mark';
 }

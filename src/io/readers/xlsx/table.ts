@@ -57,9 +57,12 @@ export async function sampledTable(
   const borrowed = mayBeMerged ? await source.mergedTexts(top.line, width) : [];
   return {
     ...headingOf(file.name, rows, options, columns, { borrowed }),
-    async *rowsFrom(line, asWritten) {
+    async *rowsFrom(line, also) {
       let above: Row | undefined;
-      for await (const batch of chosenRows(source.rows(), asWritten ? {} : options)) {
+      for await (const batch of chosenRows(
+        source.rows(),
+        also === 'lines' ? {} : { ...options, ...(also && { footer: 0 }) },
+      )) {
         const from = batch.findIndex((row) => row.line >= line);
         if (from >= 0) yield sampleRows(batch.slice(from), width, 0, batch[from - 1] ?? above);
         above = batch.at(-1) ?? above;

@@ -4,7 +4,7 @@ import type { SourceOptions } from '../../../core/typed/schema.ts';
 import { showName, showType, type Type } from '../../../core/typed/type.ts';
 import { GUARDED } from '../../../io/formulas.ts';
 import { OTHER_BOOLS } from '../../../io/readers/cells/cells.ts';
-import { listedNulls, NOT_FINITE, takesMarks, USUAL_MARKS, ZERO_DATE } from '../../../io/readers/cells/nulls.ts';
+import { listedNulls, NOT_FINITE, SHAPED_MARK, takesMarks, USUAL_MARKS } from '../../../io/readers/cells/nulls.ts';
 import type { NamedType } from '../../../language/checker/context/host.ts';
 import { SPARK } from '../../sql/dialects/spark.ts';
 import { literal, quoted } from '../session.ts';
@@ -43,7 +43,7 @@ export function isNothing(
   const hasMarks = (column.stored ?? 'string') === 'string' && takesMarks(options, name);
   return `(${[
     `coalesce(${text}, '') = ''`,
-    ...(hasMarks ? [`lower(${text}) in (${[...USUAL_MARKS].map(literal)})`, passes(text, ZERO_DATE)] : []),
+    ...(hasMarks ? [`lower(${text}) in (${[...USUAL_MARKS].map(literal)})`, passes(text, SHAPED_MARK)] : []),
     ...(isFloat ? [passes(text, NOT_FINITE)] : []),
   ].join(' or ')})`;
 }

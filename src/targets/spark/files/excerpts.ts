@@ -15,7 +15,7 @@ import { showText } from '../../../io/messages.ts';
 import { isUsualMark } from '../../../io/readers/cells/nulls.ts';
 import { matchColumns, visibleName } from '../../../io/readers/headers.ts';
 import { describeSource, readSource, type SourceColumn } from '../../../io/readers/index.ts';
-import { ANY_TOTAL, hasTotalLabel, isCategory, isTotalLabel } from '../../../io/readers/layout/totals.ts';
+import { ANY_TOTAL, hasTotalLabel, isCategory, isTotalLabel } from '../../../io/readers/layout/total-labels.ts';
 import { unsupported } from '../errors.ts';
 import type { Connection } from '../hive.ts';
 import { literal } from '../session.ts';

@@ -33,9 +33,10 @@ let affixes: string | undefined;
 /** The signs and units that may stand around a number, which is written as `0`. */
 function affixPattern(): string {
   if (affixes) return affixes;
-  const [currency, space] = [charactersOf(/\p{Sc}/u), `[${charactersOf(/\s/)}]?`];
-  const amount = `(?:[${currency}]${space}0|0(?:${space}[%${currency}])?)`;
-  affixes = `[-−+]?${amount}|${amount}-|[(]${amount}[)]|[${currency}]${space}[-−]0`;
+  const [currency, space] = [charactersOf(/\p{Sc}/u), `[${charactersOf(/\s/)}]`];
+  const before = `(?:[A-Z]{1,2}[$]|[${currency}])${space}*`;
+  const amount = `(?:${before}0|0(?:${space}?[%${currency}])?)`;
+  affixes = `[-−+]?${amount}|${amount}-|[(]${amount}[)]|${before}(?:[-−]0|[(]0[)])|[-−+]${space}${before}0`;
   return affixes;
 }
 

@@ -63,7 +63,7 @@ const MONTH_FIRST = `${YEAR_LAST}|${shortYear(SMALL, PAIR)}`;
 const DAY_FIRST = [
   MONTH_FIRST,
   `${SMALL}(?:st|nd|rd|th|[.])?[-/ ]?${MONTH}[.]?,?[-/ ]?(?:${YEAR}|${PAIR})`,
-  `${MONTH}[.]?[-/ ]${SMALL}(?:st|nd|rd|th)?(?:, ?|[-/ ])${YEAR}`,
+  `${MONTH}[.]?(?:[-/]| {1,2})${SMALL}(?:st|nd|rd|th)?(?:, ?|[-/ ])${YEAR}`,
 ].join('|');
 const YEAR_FIRST = [
   separated(['-', '/', '[.]'], YEAR, SMALL, SMALL),
