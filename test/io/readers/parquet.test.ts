@@ -203,3 +203,8 @@ test('a sample reads only the footer', async () => {
     isPartial: true,
   });
 });
+
+test.each(['LZ4', 'LZ4_RAW'])('%s takes the page of no bytes that a column of nulls has', (name) => {
+  expect(codecs[name](Uint8Array.of(0), 0)).toHaveLength(0);
+  expect([...codecs[name](Uint8Array.of(0x20, 7, 9), 2)]).toEqual([7, 9]);
+});

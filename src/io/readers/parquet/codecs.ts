@@ -9,16 +9,23 @@ const EMPTY = new Uint8Array(0);
 const alone = (bytes: Buffer) => (bytes.byteLength === bytes.buffer.byteLength ? bytes : new Uint8Array(bytes));
 
 /** The library's own gzip tests no checksum, and its gzip and snappy fill a short page up with whatever is at hand. */
-export const codecs: Compressors = {
+const decoders = {
   ...compressors,
-  GZIP: (input, length) => (length === 0 ? EMPTY : alone(unzipSync(input, { maxOutputLength: length }))),
-  BROTLI: (input, length) => (length === 0 ? EMPTY : alone(brotliDecompressSync(input, { maxOutputLength: length }))),
+  GZIP: (input, length) => alone(unzipSync(input, { maxOutputLength: length })),
+  BROTLI: (input, length) => alone(brotliDecompressSync(input, { maxOutputLength: length })),
   SNAPPY(input, length) {
-    if (length === 0) return EMPTY;
     if (readVarInt(readerOf(input)) !== length) throw new Error('a page has another length than its header says');
     return (compressors as Required<Compressors>).SNAPPY(input, length);
   },
-};
+} satisfies Compressors;
+
+/** A column of nulls has pages of no bytes, which some decoders refuse. */
+export const codecs: Compressors = Object.fromEntries(
+  Object.entries(decoders).map(([name, decode]) => [
+    name,
+    (input: Uint8Array, length: number) => (length === 0 ? EMPTY : decode(input, length)),
+  ]),
+);
 
 export function readerOf({ buffer, byteOffset, byteLength }: Uint8Array) {
   return { view: new DataView(buffer, byteOffset, byteLength), offset: 0 };
