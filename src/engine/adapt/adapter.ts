@@ -49,8 +49,8 @@ export class ViewAdapter {
   private readonly changes = new Map<DerivedNode, NodeChange>();
   /** How each node was filled, unless it was there already. */
   private readonly recipes = new Map<DerivedNode, Recipe>();
-  /** New nodes that show the rows of a former one until they are published. */
-  private readonly compared = new Map<DerivedNode, DerivedNode>();
+  /** New nodes that show the rows of a former one until they are published, which a later layer may bring about. */
+  private readonly compared = new Map<DerivedNode, { readonly former: DerivedNode; isShown(): boolean }>();
   private readonly readings = new Map<unknown, Reading>();
   private recomputed = false;
 
@@ -75,7 +75,8 @@ export class ViewAdapter {
     try {
       if (this.origins.size > 0) for (const layer of this.own.layers()) this.buildLayer(layer, instances);
       keep();
-      for (const [node, former] of this.compared) this.counterparts.add(former, node, [...node.columns.keys()], true);
+      for (const [node, { former, isShown }] of this.compared)
+        this.counterparts.add(former, node, [...node.columns.keys()], isShown());
     } finally {
       this.network.release(instances);
     }
@@ -141,10 +142,8 @@ export class ViewAdapter {
     this.recipes.set(node, recipe);
     const handover = !shown && change && recipe.copy && this.claims(change, recipe) ? new Handover() : null;
     try {
-      if (shown) {
-        this.compared.set(node, shown);
-        showFormerRows(built, partsOf(shown), counterparts.isOpen);
-      } else if (change && recipe.copy) copyState(change, built, partsOf(change.former), counterparts.isOpen, handover);
+      if (shown) showFormerRows(built, partsOf(shown), counterparts.isOpen);
+      else if (change && recipe.copy) copyState(change, built, partsOf(change.former), counterparts.isOpen, handover);
       if (!shown && filling.canLoad(recipe.baseline)) filling.load(recipe.baseline);
       else filling.run(recipe.baseline, recipe.copy);
       // A bag finds its rows by all their columns.
@@ -156,7 +155,10 @@ export class ViewAdapter {
       handover?.finish();
     }
     if (!shown && !recipe.mirrors) network.state.settle();
-    counterparts.withhold(node, outputOf(built));
+    const output = outputOf(built);
+    const { version } = output;
+    if (shown) this.compared.set(node, { former: shown, isShown: () => output.version === version });
+    counterparts.withhold(node, output);
     // The corrections of a changed input will reach this node later. The rows that they join count as read.
     const isChanged = ({ relation }: Trigger) => relation.kind !== 'table' && this.changes.has(relation);
     if (this.own.scansOutside(node)) filling.watch(built.maintenance.triggers.filter(isChanged));

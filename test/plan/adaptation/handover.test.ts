@@ -158,6 +158,14 @@ test('a subscriber hears of an edit that no recipe gives its feed, though the fo
   expect(each.mock.calls.filter(([expr]) => expr.kind === 'view')).toHaveLength(2);
 });
 
+test('a subscriber hears of a total that was published early, for the sake of a recursion beside it', async () => {
+  const { db } = await start(`table s (n: Int); insert into s [1, 2];
+    view v = [(n: sum x.n,) | x <- s; x.n > 5; group by k = x.n];
+    view w = [sum v.n | x <- expand (lambda n. [y.n | y <- s; y.n = n + 1]) s.n];`);
+  expect(await subscribed(db, 'w')('view v = s;')).toBeNull();
+  expect(db.view('w').value()).toEqual([3, 3]);
+});
+
 test('the nodes above do not read what a former node has given away', async () => {
   const { db } = await start('');
   const view = (more: string) => `view v = [(s: sum x.id) | x <- t; y <- t; x.id < 4; y.id < 9; ${more}
