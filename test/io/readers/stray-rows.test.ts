@@ -329,6 +329,11 @@ test('the hint for a footer takes in the rows of empty quotes above it', async (
   });
 });
 
+test('a total without a label is found above many amounts of both signs', async () => {
+  const rows = 'A,EUR,12.5\nB,EUR,-3.25\n'.repeat(6001);
+  expect(offered(await refusal(`payee,in,n\n,EUR,55509.25\n${rows}`))).toEqual({ header: 2 });
+});
+
 test('totals without a label are found in any file of a glob', async () => {
   const rows = 'from,ad,n\n2024-01-01,A,4800\n2024-01-01,B,5015\n';
   const files = { 'a.csv': rows, 'b.csv': `${rows}2024-01-01,,9815\n` };

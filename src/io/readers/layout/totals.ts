@@ -11,6 +11,7 @@ const SUMMARY =
 const MOST_SUMMARIES = 30;
 export const MOST_UNLABELLED = 6;
 const MOST_SUBTOTALS = 1000;
+const MOST_LINES_ON_A_GAP = 10_000;
 /** How often a part can be counted above its total: alone, and in one or two levels of subtotals. */
 const TIMES_COUNTED = [1, 2, 3];
 /** The `evidenceIn` a row that it takes to refuse it on little else, and to tell of a row that is like any other. */
@@ -182,7 +183,11 @@ function lacksLabel(row: SampleRow, others: readonly SampleRow[], body: readonly
   );
   if (!labels.some(isLabel)) return false;
   const sampled = sumsFor(row, body, others);
-  return sampled.haveBothSigns || sampled.mayGrowTo(row, Math.max(...TIMES_COUNTED));
+  if (sampled.mayGrowTo(row, Math.max(...TIMES_COUNTED))) return true;
+  // Adding up every row costs several loads, which an ordinary entry with one gap must not cause in a long table.
+  const isShort = body[body.length - 1].line - body[0].line < MOST_LINES_ON_A_GAP;
+  const standsOut = (row !== body[0] && hasOnlyNumbers(row)) || sampled.areOutweighedBy(row);
+  return sampled.haveBothSigns && (isShort || standsOut);
 }
 
 /** A total may repeat a currency or a period that its neighbour has, or be marked by a sign such as `**`. */
