@@ -17,7 +17,7 @@ export interface OpenOptions {
 
 export interface Database {
   /** Runs a script, all or nothing, and gives one value for each statement that prints. `values` are bound to names. */
-  run(script: string, values?: Readonly<Record<string, unknown>>): Promise<Value[]>;
+  run(script: string, values?: object): Promise<Value[]>;
   table<Row extends object = object>(name: string): Table<Row>;
   /** `Row` is the type of an element, and `Whole` that of the view's value if it is not an array of them. */
   view<Row = Value, Whole = Row[]>(name: string): View<Row, Whole>;

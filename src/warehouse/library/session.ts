@@ -86,7 +86,7 @@ export class LibrarySession implements Session {
   }
 
   /** Runs wait for those before them. One that only queries does not wait for their sources or locks. */
-  async run(script: string, values: Readonly<Record<string, unknown>>): Promise<unknown[]> {
+  async run(script: string, values: unknown): Promise<unknown[]> {
     try {
       if (typeof script !== 'string') throw new Failure('wrong-call', 'a script must be a string');
       this.refuseInTransaction('a run');
