@@ -110,6 +110,8 @@ export interface LogOptions {
   readonly owner: string;
   /** Tells the user of something that was made or noticed at the source. */
   report(line: string): void;
+  /** Tells the user what reading is waiting for. That may last for ever, so the source counts as failing meanwhile. */
+  stalled(line: string): void;
 }
 
 /** One source. `tables` are always all those that follow it. It may keep connections from one run to the next. */

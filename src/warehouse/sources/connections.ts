@@ -27,6 +27,8 @@ export class Connections {
   follower: ((key: string) => void) | null = null;
   /** Takes the notes for the user of the current run. */
   report: (line: string) => void = () => {};
+  /** Hears that reading the log with this key has come to a halt. */
+  onStall: (key: string, cause: string) => void = () => {};
   private readonly bookmarks: Slot<readonly Bookmark[]>;
   private readonly logs = new Map<string, ChangeLog>();
   /** The logs that the current run has used, each with its bookmark at the last commit. */
@@ -34,7 +36,7 @@ export class Connections {
 
   constructor(
     private readonly tables: Tables,
-    readonly options: Omit<LogOptions, 'report'>,
+    readonly options: Omit<LogOptions, 'report' | 'stalled'>,
   ) {
     this.bookmarks = new Slot(tables.metadata, 'sources', []);
   }
@@ -83,7 +85,12 @@ export class Connections {
     const key = logKey(source);
     this.follower?.(key);
     const { openLog } = await import('../../io/logs/index.ts');
-    const log = this.logs.get(key) ?? (await openLog(source, { ...this.options, report: (line) => this.report(line) }));
+    const report = (line: string) => this.report(line);
+    const stalled = (line: string) => {
+      report(line);
+      this.onStall(key, line);
+    };
+    const log = this.logs.get(key) ?? (await openLog(source, { ...this.options, report, stalled }));
     this.logs.set(key, log);
     this.used.set(key, this.committedBookmarkOf(key));
     return log;

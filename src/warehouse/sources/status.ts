@@ -3,6 +3,7 @@ import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { isLive, type Source, type TableSchema } from '../../core/typed/schema.ts';
 import { sortBag } from '../../core/values/collections.ts';
+import { Failure } from '../../core/values/failure.ts';
 import type { Value } from '../../core/values/value.ts';
 import { orNull } from '../../io/errors.ts';
 import { locate, memberOf, showLocation } from '../../io/location.ts';
@@ -61,6 +62,10 @@ export class SourceStatuses {
     private readonly notices: Notices,
   ) {
     this.stored = new Slot(tables.metadata, 'visits', {});
+    connections.onStall = (key, cause) => {
+      const waiting = [...tables.committed.tables.values()].filter(({ source }) => source && logKey(source) === key);
+      if (this.isFollowed) this.failed(waiting, new Failure('source-stalled', cause));
+    };
   }
 
   /** It looks at the size of files, and asks no database. */

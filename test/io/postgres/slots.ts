@@ -1,6 +1,7 @@
 import { copyFileSync, renameSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { FOLLOW, SALES, shopIn, steady, table } from './shop.ts';
+import { open } from '../../../src/index.ts';
+import { eventually, FOLLOW, SALES, shopIn, steady, table } from './shop.ts';
 
 const ALL = ['customers', 'orders', 'publication', 'slot'];
 
@@ -33,6 +34,27 @@ export function slotTests(cluster) {
     expect(await shop.made()).toEqual(['customers', 'publication', 'slot']);
     await shop.sql("UPDATE customers SET name = 'x'");
     await shop.agrees('customers', 'SELECT * FROM customers');
+  });
+
+  test('a follower that waits for a transaction names it, and is failing until it ends', async () => {
+    const shop = await shopIn(cluster);
+    const [db, writer] = [await open(shop.file), await shop.connect()];
+    const problems = [];
+    db.on('problem', ({ state, error }) => problems.push([state, error]));
+    await db.run(FOLLOW);
+    await writer.query('BEGIN; INSERT INTO orders VALUES (200, 1, 3)');
+    await shop.sql('CREATE TABLE late (id int PRIMARY KEY)');
+    db.follow();
+    try {
+      const cause = expect.stringContaining(`to end, such as that of the process ${writer.processID}`);
+      await eventually(() => problems).toEqual([['failing', cause]]);
+      await writer.query('COMMIT');
+      await eventually(() => problems.at(-1)[0]).toBe('recovered');
+      expect(db.view('sales').value()).toHaveLength(101);
+    } finally {
+      await writer.end();
+      await db.close();
+    }
   });
 
   test('the slot moves on while only other tables change', async () => {

@@ -105,7 +105,7 @@ export class SlotLog implements ChangeLog {
     if (former && status?.kind === 'lost') this.gap ??= { slot: former.slot, reason: status.reason };
     const kept = continues && status?.kind === 'held' && this.gap?.slot !== former?.slot ? former?.slot : undefined;
     const family = slots.familyAfter(former, status);
-    const taken = await SlotSnapshot.take(slots, source, family, tables, former?.marks ?? [], options.report);
+    const taken = await SlotSnapshot.take(slots, source, family, tables, former?.marks ?? [], options);
     const { temporary, snapshotReader, history } = taken;
     const close = async () => {
       this.taken = null;

@@ -3,8 +3,9 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { TableSchema } from '../../../core/typed/schema.ts';
 import { Failure } from '../../../core/values/failure.ts';
 import { showLocation } from '../../location.ts';
-import type { Change, Miss } from '../log.ts';
+import type { Change, LogOptions, Miss } from '../log.ts';
 import { type Binding, bind } from './binding.ts';
+import { blockerOf } from './blockers.ts';
 import { leavesOf, type Part, rootOf } from './catalog.ts';
 import { Connection } from './connection.ts';
 import { breakBetween, fingerprintOf, markOf, remarked, reportHeirs } from './marks.ts';
@@ -41,9 +42,10 @@ export class SlotSnapshot {
     family: string,
     tables: readonly TableSchema[],
     formers: readonly Mark[],
-    report: (line: string) => void,
+    options: LogOptions,
     attempt = 1,
   ): Promise<SlotSnapshot> {
+    const { report, stalled } = options;
     const opened: Connection[] = [];
     try {
       const control = await slots.control();
@@ -53,13 +55,13 @@ export class SlotSnapshot {
         opened.push(await Connection.open(source, 'replication')),
       );
       // The publication comes first: a slot reads the catalog as it was at each change.
-      await slots.publish(
-        family,
-        surroundings,
-        bound.map(({ relation }) => relation),
-      );
+      const relations = bound.map(({ relation }) => relation);
+      await awaitTransactions(slots.publish(family, surroundings, relations), control, stalled);
       const { history } = await identify(opened[0]);
-      const temporary = await awaitSlot(createTemporarySlot(opened[0]), control, surroundings, report);
+      const slot = createTemporarySlot(opened[0]);
+      const temporary = await (surroundings.server.isStandby
+        ? awaitPrimary(slot, control, stalled)
+        : awaitTransactions(slot, opened[0], stalled));
       const snapshotReader = await SnapshotReader.begin(source, tables, formers, temporary.snapshot);
       const { connection, bindings } = snapshotReader;
       opened.push(connection);
@@ -73,7 +75,7 @@ export class SlotSnapshot {
     } catch (error) {
       for (const connection of opened) await connection.close();
       if (!(error instanceof SnapshotOvertaken) || attempt === MOST_ATTEMPTS) throw error;
-      return SlotSnapshot.take(slots, source, family, tables, formers, report, attempt + 1);
+      return SlotSnapshot.take(slots, source, family, tables, formers, options, attempt + 1);
     }
   }
 
@@ -153,27 +155,35 @@ async function markAt(
   return mark;
 }
 
-/** Tells the user what a new slot is waiting for, and gives up where that would never come. */
-async function awaitSlot<T>(
-  slot: Promise<T>,
-  control: Connection,
-  { source, server }: Surroundings,
-  report: (line: string) => void,
+function endsSoon(work: Promise<unknown>): Promise<boolean> {
+  return Promise.race([work.then(() => true), delay(SLOW_SLOT_MILLISECONDS, false, { ref: false })]);
+}
+
+/** Gives what `work` gives. If that is slow to come, it tells the user whom the connection is waiting for. */
+async function awaitTransactions<T>(
+  work: Promise<T>,
+  waiting: Connection,
+  stalled: (line: string) => void,
 ): Promise<T> {
-  const place = showLocation(source);
+  if (await endsSoon(work)) return work;
+  const blocker = await blockerOf(waiting);
+  stalled(
+    `waiting for the open transactions of ${showLocation(waiting.source)} to end${blocker ? `, such as ${blocker}` : ''}`,
+  );
+  return work;
+}
+
+/** Tells the user what a standby's new slot is waiting for, and gives up where that would never come. */
+async function awaitPrimary<T>(slot: Promise<T>, control: Connection, stalled: (line: string) => void): Promise<T> {
+  const place = showLocation(control.source);
   const prompt = 'run on the primary: SELECT pg_log_standby_snapshot();';
   let [seen, idleLooks] = [-1n, 0];
   for (let look = 1; ; look++) {
-    const made = await Promise.race([slot, delay(SLOW_SLOT_MILLISECONDS, null, { ref: false })]);
-    if (made) return made;
-    if (look === 1) {
-      report(
-        server.isStandby
-          ? `waiting for ${place} to hear from its primary that the open transactions have ended; to hasten it, ${prompt}`
-          : `waiting for the open transactions of ${place} to end`,
+    if (await endsSoon(slot)) return slot;
+    if (look === 1)
+      stalled(
+        `waiting for ${place} to hear from its primary that the open transactions have ended; to hasten it, ${prompt}`,
       );
-    }
-    if (!server.isStandby) return slot;
     const end = await endOfLog(control);
     [seen, idleLooks] = [end, end === seen ? idleLooks + 1 : 0];
     if (idleLooks === MOST_IDLE_LOOKS)
