@@ -38,7 +38,7 @@ export class Execution {
   /** The tables whose sources it has looked at. */
   readonly tablesRead: TableSchema[] = [];
   private beganBlock = false;
-  /** The live tables that were declared by the latest statements. They are read once a statement of another kind comes. */
+  /** The live tables that were declared by the latest statements. They are read once a statement may need rows. */
   private readonly unread = new Map<TableSchema, Span>();
   readonly writes: Writes;
 
@@ -55,10 +55,9 @@ export class Execution {
   /** Gives a promise only if it has to wait, for a source or for output. */
   run(statement: Statement): void | Promise<void> {
     const { database } = this;
-    const joinsOthers = statement.kind === 'declare' && statement.table && isLive(statement.table);
     // A log that can no longer be followed would fail the reading, and `reload` is the way out of that.
     if (statement.kind === 'reload') this.leaveUnread(statement.tables);
-    if (this.unread.size > 0 && !joinsOthers) return this.finish().then(() => this.run(statement));
+    if (this.unread.size > 0 && !leavesUnread(statement)) return this.finish().then(() => this.run(statement));
     const fail = (error: unknown): never => {
       throw placed(error, statement.span);
     };
@@ -226,6 +225,12 @@ export class Execution {
     await this.database.sources.read(tables, mode, observers);
     await fillOver(this.database, tables);
   }
+}
+
+/** Whether the tables just declared can wait to be read. The next statement may declare one of them again, or remove it. */
+function leavesUnread(statement: Statement): boolean {
+  if (statement.kind === 'report') return statement.possibleLosses.length === 0;
+  return statement.kind === 'declare' && (statement.table ? isLive(statement.table) : statement.views.length === 0);
 }
 
 /** The table that an evolution fills from the rows of `former`, to take its place. */

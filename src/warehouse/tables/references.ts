@@ -1,4 +1,4 @@
-import { isLive, type TableSchema } from '../../core/typed/schema.ts';
+import { isDatabase, isLive, type TableSchema } from '../../core/typed/schema.ts';
 import { showName } from '../../core/typed/type.ts';
 import { Failure } from '../../core/values/failure.ts';
 import type { Column } from '../../engine/state/column.ts';
@@ -86,6 +86,9 @@ export class Link {
   private hint(forWrites: string): string {
     if (this.parent.schema.source?.options.rejects)
       return 'if `system.rejects` has the row, mend it at the source; or declare the table without the reference';
+    const { source, infers } = this.child.schema;
+    if (isDatabase(source) && (infers?.includes('references') ?? true))
+      return 'the source has not enforced its foreign key: mend the rows there, or drop the key and add it again as `NOT VALID`';
     const isFollowed = isLive(this.child.schema) && isLive(this.parent.schema);
     return isFollowed ? 'mend it at the source, or declare the table without the reference' : forWrites;
   }

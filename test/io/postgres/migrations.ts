@@ -177,6 +177,29 @@ export function migrationTests(cluster) {
     expect(await shop.run(`${declare('amount: Int')} ${hinted(renamed)} total;`)).toEqual([5050]);
   });
 
+  test('a table of a schema may have a declaration of its own, or be taken out, for a value that does not fit', async () => {
+    const shop = await shopIn(cluster, `${SHOP} ALTER TABLE orders ADD due date; CREATE TABLE keyless (n int)`);
+    const other = `${shop.file}2`;
+    await shop.run(ALL, other);
+    await shop.sql("UPDATE orders SET due = 'infinity'");
+    const declared = "(due: String?, ...) from env 'SHOP_URL' with (table: 'orders');";
+    await shop.run(`schema shop from env 'SHOP_URL'; table shop.orders ${declared}`);
+    expect(await shop.run('poll; max shop.orders.due;')).toEqual(['infinity']);
+    const apart = `schema shop from env 'SHOP_URL' with (except: ['orders']); table orders ${declared}`;
+    expect(await shop.run(`${apart} view total = sum orders.amount; total;`, other)).toEqual([5050]);
+  });
+
+  test('a foreign key that the source has not enforced fails the poll, until the hint is followed', async () => {
+    const shop = await shopIn(cluster);
+    await shop.run(ALL);
+    await shop.sql('SET session_replication_role = replica; DELETE FROM customers');
+    expect(await shop.refused('poll;')).toContain('add it again as `NOT VALID`');
+    await shop.sql(
+      'ALTER TABLE orders DROP CONSTRAINT orders_customer_fkey, ADD FOREIGN KEY (customer) REFERENCES customers NOT VALID',
+    );
+    expect(await shop.run('poll; size shop.customers;')).toEqual([0]);
+  });
+
   test('`tables` and `except` choose, and what was removed on purpose stays away', async () => {
     const shop = await shopIn(cluster, `${SHOP} CREATE SCHEMA sales; CREATE TABLE sales.leads (id int PRIMARY KEY);`);
     const tables = async (script) => (await shop.run(`${script} system.tables.name;`))[0];

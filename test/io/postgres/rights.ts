@@ -34,7 +34,7 @@ export function rightTests(cluster) {
       ALTER TABLE orders ENABLE ROW LEVEL SECURITY; CREATE POLICY few ON orders USING (id < 5)`,
     );
     shop.logIn('guest');
-    expect(await shop.refused(FOLLOW, null)).toContain('row-level security');
+    expect(await shop.refused(FOLLOW, null)).toMatch(/row-level security.*BYPASSRLS/s);
   });
 
   test('an existing publication must give every change', async () => {

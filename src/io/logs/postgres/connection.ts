@@ -36,6 +36,8 @@ const COMMITS = 'SET synchronous_commit = local;';
 const SENDER_LIMIT = `SELECT set_config('wal_sender_timeout', '1min', false)
   WHERE current_setting('wal_sender_timeout')::interval BETWEEN '1ms' AND '1min'`;
 
+const ROW_SECURITY_HINT = 'iql reads every row of a table; a superuser can allow that with `ALTER ROLE … BYPASSRLS`';
+
 export const quotedName = pg.escapeIdentifier;
 export const quotedText = pg.escapeLiteral;
 
@@ -140,8 +142,10 @@ export class Connection {
 
   explained(error: unknown): Failure {
     const place = showLocation(this.source);
-    if (error instanceof pg.DatabaseError && !/^(08|57P)/.test(error.code ?? ''))
-      return new ServerRefusal(error.code, 'source-refused', `${place} answers: ${error.message}`);
+    if (error instanceof pg.DatabaseError && !/^(08|57P)/.test(error.code ?? '')) {
+      const hint = error.routine === 'check_enable_rls' ? ROW_SECURITY_HINT : undefined;
+      return new ServerRefusal(error.code, 'source-refused', `${place} answers: ${error.message}`, hint);
+    }
     this.isLost = true;
     return new Failure('connection', `the connection to ${place} was lost`);
   }

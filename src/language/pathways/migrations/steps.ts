@@ -3,8 +3,8 @@ import { type Column, locationOf, type Source, type TableSchema } from '../../..
 import { nullable, showName } from '../../../core/typed/type.ts';
 import { type Catalog, newGlobals } from '../../checker/catalog/catalog.ts';
 import { allLets, statementText } from '../../checker/catalog/definitions.ts';
-import { evolutionsSince, formerColumns, stepsOn } from '../../checker/catalog/evolutions.ts';
-import { namesIn } from '../../checker/catalog/history.ts';
+import { evolutionsSince, followTable, formerColumns, stepsOn } from '../../checker/catalog/evolutions.ts';
+import { type HistoryEntry, namesIn } from '../../checker/catalog/history.ts';
 import { qualified, splitName } from '../../checker/catalog/schema-graph.ts';
 import { FOLLOWED, MAIN, type Step } from '../../checker/catalog/schemas.ts';
 import type { Counterpart, FoundTable } from '../../checker/context/host.ts';
@@ -24,9 +24,12 @@ export interface Inference {
   column(column: Column): boolean;
 }
 
-export function inferenceOf({ schemas }: Catalog, { name, columns, key, infers }: TableSchema): Inference {
-  const definition = schemas.definitions.get(splitName(schemas, name)[0]);
-  if (definition?.kind === 'base' && definition.source)
+export function inferenceOf({ schemas, history }: Catalog, { name, columns, key, infers }: TableSchema): Inference {
+  const [schema, own] = splitName(schemas, name);
+  const definition = schemas.definitions.get(schema);
+  const isDeclaration = (it: HistoryEntry) =>
+    it.kind === 'table' && it.schema === schema && followTable(schemas, schema, it.name, it.epoch).name === own;
+  if (definition?.kind === 'base' && definition.source && !history.some(isDeclaration))
     return { columns: true, key: true, references: true, column: () => true };
   const column = ({ inferred }: Column) => inferred === true;
   // An earlier release marked only the columns, so a key or a reference counts as inferred where no column says otherwise.
