@@ -22,13 +22,15 @@ export type Action =
   /**
    * Creates `table` if its id is new, reads its source if it has one, and builds `views` in order. If a name is in
    * `views` twice, the first is built only if another view reads it. `redefined` names the views that the statement
-   * itself declares again, as opposed to those that follow from it.
+   * itself declares again, as opposed to those that follow from it. If the table's storage has other columns so far,
+   * `former` has those.
    */
   | {
       readonly kind: 'declare';
       readonly table: TableSchema | null;
       readonly views: readonly ViewSchema[];
       readonly redefined?: readonly string[];
+      readonly former?: TableSchema;
     }
   /** These views were declared again just as they are. */
   | { readonly kind: 'unchanged'; readonly names: readonly string[] }

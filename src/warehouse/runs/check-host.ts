@@ -17,6 +17,7 @@ export function checkHostOf(warehouse: RunHost, progress?: Progress): CheckHost 
   return {
     include: includedScript,
     isDatabase,
+    altersTables: true,
     isOutdated: (table) => readings.isOutdated(table),
     describeSource: async (...request) =>
       isLive({ source: request[0] })

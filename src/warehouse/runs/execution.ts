@@ -14,6 +14,7 @@ import { remoteReadOf, withRemoteRows } from '../remote/reads.ts';
 import { logKey } from '../sources/connections.ts';
 import type { ReadMode } from '../sources/log-reader.ts';
 import { UNREAD } from '../sources/readings.ts';
+import type { ReadOptions } from '../sources/sources.ts';
 import { assert, checkRestorable, lossesAmong, verify } from './assertions.ts';
 import type { Exports } from './exports.ts';
 import type { Observers } from './observers.ts';
@@ -125,13 +126,14 @@ export class Execution {
         return observers.print({ kind: 'text', text });
       }
       case 'declare': {
-        const { table, views, redefined, span } = statement;
+        const { table, former, views, redefined, span } = statement;
         const addViews = () => database.builder.declareViews(views, before, redefined);
         if (table) database.addTable(table);
         if (!table?.source) return addViews();
-        const isNew = before.tables.get(table.name)?.id !== table.id;
+        if (former) writes.alter([{ former, table }], span);
+        const isNew = !!former || before.tables.get(table.name)?.id !== table.id;
         // A first reading has no difference to report.
-        const quietly = { progress: observers.progress };
+        const quietly = { progress: observers.progress, former };
         if (!isLive(table)) return this.read([table], isNew ? 'reload' : 'poll', span, quietly).then(addViews);
         this.unread.set(table, span);
         return views.length > 0 ? this.finish().then(addViews) : undefined;
@@ -218,11 +220,11 @@ export class Execution {
     tables: readonly TableSchema[],
     mode: ReadMode,
     span: Span,
-    observers: Pick<Observers, 'progress' | 'report'> = this.observers,
+    options: ReadOptions = this.observers,
   ): Promise<void> {
     for (const schema of tables) this.writes.note(schema, span);
     this.tablesRead.push(...tables);
-    await this.database.sources.read(tables, mode, observers);
+    await this.database.sources.read(tables, mode, options);
     await fillOver(this.database, tables);
   }
 }

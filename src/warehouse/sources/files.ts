@@ -17,10 +17,10 @@ import type { Tables } from '../tables/store.ts';
 import type { ReadMode } from './log-reader.ts';
 import { Readings, type ReadRows } from './readings.ts';
 import type { Rejects } from './rejects.ts';
-import type { SourceStorage } from './sources.ts';
+import type { ReadOptions, SourceStorage } from './sources.ts';
 import { type SourceStatuses, sizeOfFile } from './status.ts';
 
-type Listeners = Pick<Input, 'progress' | 'note'>;
+type Request = Pick<Input, 'progress' | 'note'> & Pick<ReadOptions, 'former'>;
 
 /** Reads the sources that have no log. */
 export class Files {
@@ -41,20 +41,21 @@ export class Files {
    * Brings a table in line with its files. A `reload` reads them even if they seem to be as they were. `delayed` gives
    * the merge of a table whose changes must wait, which needs every row.
    */
-  async read(table: TableSchema, mode: ReadMode, listeners: Listeners, delayed?: () => Merge): Promise<void> {
+  async read(table: TableSchema, mode: ReadMode, request: Request, delayed?: () => Merge): Promise<void> {
+    const { progress, note } = request;
     const size = sizeOfFile(table.source as Source);
     let isNews = false;
     await this.readings.unlessUnchanged(table, mode, async (print, former) => {
       isNews = true;
-      if (print && !delayed) return this.readChanges(table, mode, listeners, print, former);
+      if (print && !delayed) return this.readChanges(table, mode, request, print, former);
       const check = this.renameCheck(table, mode === 'reload');
       check.noteAllRows();
-      const merge = delayed?.() ?? mergeInto(this.tables.forWriting(table));
+      const merge = delayed?.() ?? mergeInto(this.tables.forWriting(table), request.former);
       const { readSource } = await import('../../io/readers/index.ts');
-      const all = { ...listeners, reject: this.rejectAnew(table), isFirstLoad: merge.isFirstLoad };
+      const all = { progress, note, reject: this.rejectAnew(table), isFirstLoad: merge.isFirstLoad };
       this.undeclared.set(
         table.id,
-        check.judge(await readSource(table.source as Source, table.columns, merge.add, all), listeners.note),
+        check.judge(await readSource(table.source as Source, table.columns, merge.add, all), note),
       );
       merge.finish();
       return { ledger: null, isCurrent: (await print?.stillHolds()) ?? false };
@@ -66,7 +67,7 @@ export class Files {
   private async readChanges(
     table: TableSchema,
     mode: ReadMode,
-    { progress, note }: Listeners,
+    { progress, note, former: unaltered }: Request,
     { contents }: Fingerprint,
     former: Ledger | null,
   ): ReturnType<ReadRows> {
@@ -76,7 +77,7 @@ export class Files {
     const stored = this.tables.forWriting(table);
     return orWhole(former && rowCount(former) === stored.rows.size ? former : null, async (ledger) => {
       if (!ledger) check.noteAllRows();
-      const merge = ledger ? new TableMerge(stored, check.noteRows) : mergeInto(stored);
+      const merge = ledger ? new TableMerge(stored, check.noteRows) : mergeInto(stored, unaltered);
       const notes: string[] = [];
       const { census, ...result } = await readByDifference(hashed, table.columns, ledger, merge, {
         progress,
@@ -178,11 +179,13 @@ function rowCount({ files }: Ledger): number {
   return count;
 }
 
-/** A script that runs again makes a new table in place of the former one if `...` infers a further column. */
-function predecessor({ committed }: Tables, { name, id, source }: TableSchema): TableSchema | undefined {
+/** A script that runs again alters or replaces the former table if `...` infers a further column. */
+function predecessor({ committed }: Tables, table: TableSchema): TableSchema | undefined {
+  const { name, source } = table;
   const former = committed.tables.get(name);
   const isAlike = former?.source?.path === source?.path && isDeepStrictEqual(former?.source?.options, source?.options);
-  return isAlike && former?.id !== id ? former : undefined;
+  const storageOf = ({ id, columns }: TableSchema) => [id, ...columns.map((column) => column.id)].join();
+  return former && isAlike && storageOf(former) !== storageOf(table) ? former : undefined;
 }
 
 /** Adds the paths of the nullable fields, at any depth, that have a value in one of these rows. */
@@ -193,11 +196,11 @@ function addFilledFields(
   rows: (held: Table) => Iterable<number>,
 ): void {
   const held = tables.table(table);
-  for (const [i, { name, type }] of table.columns.entries()) {
+  for (const { id, name, type } of table.columns) {
     for (const { path, holds } of nullableFields(type, showName(name))) {
       for (const row of rows(held)) {
         if (filled.has(path)) break;
-        if (holds(held.columns[i].get(row))) filled.add(path);
+        if (holds(held.byId[id].get(row))) filled.add(path);
       }
     }
   }

@@ -30,6 +30,8 @@ export interface ReadOptions {
   readonly progress?: Progress;
   /** A log may stop at the end of the transaction that brings the changes read to this many. */
   readonly limit?: number;
+  /** The table as it was before it has just been altered. The reading fills the columns that it lacked. */
+  readonly former?: TableSchema;
   /** Takes a line on how many rows the reload of a file changed. */
   report?(line: string): void;
 }
@@ -66,7 +68,7 @@ export class Sources {
   async read(
     tables: readonly TableSchema[],
     mode: ReadMode,
-    { progress, limit, report }: ReadOptions,
+    { progress, limit, former, report }: ReadOptions,
   ): Promise<boolean> {
     const { queue, connections } = this;
     const files = tables.filter((table) => !isLive(table));
@@ -79,7 +81,7 @@ export class Sources {
       const { writes } = rows;
       await this.statuses.noting(
         [table],
-        this.files.read(table, mode, { progress, note: connections.report }, delayed),
+        this.files.read(table, mode, { progress, note: connections.report, former }, delayed),
       );
       if (mode === 'reload') report?.(showDifference([table], rows.writes - writes));
     }

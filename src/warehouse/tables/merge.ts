@@ -1,3 +1,4 @@
+import type { TableSchema } from '../../core/typed/schema.ts';
 import { hashValue } from '../../core/values/hash.ts';
 import { tick } from '../../core/values/limits.ts';
 import { same } from '../../core/values/value.ts';
@@ -20,9 +21,11 @@ export interface Merge {
   finish(): void;
 }
 
-/** For a reading that gives every row. */
-export function mergeInto(table: StoredTable): TableMerge {
-  const merge = new TableMerge(table);
+/** For a reading that gives every row. `former` is the table before an alteration whose new columns are still to be filled. */
+export function mergeInto(table: StoredTable, former?: TableSchema): TableMerge {
+  const had = former && new Set(former.columns.map(({ id }) => id));
+  const unfilled = table.schema.columns.flatMap(({ id }, i) => (had?.has(id) === false ? [i] : []));
+  const merge = new TableMerge(table, undefined, unfilled);
   const runs: number[] = [];
   for (const row of table.rows.rows()) addToRuns(runs, row);
   merge.release(Int32Array.from(runs));
@@ -40,15 +43,20 @@ export class TableMerge implements Merge, PieceMerge {
   constructor(
     private readonly table: StoredTable,
     private readonly onRelease?: (rows: Runs) => void,
+    /** The positions of new columns. No view reads them yet and an undo discards them, so filling them changes no row. */
+    private readonly unfilled: readonly number[] = [],
   ) {
     const { rows } = table;
     this.isFirstLoad = rows.size === 0;
     this.staying = new RowSet(rows.end);
-    this.unpaired = rows.primary ? null : new Unpaired(table);
+    this.unpaired = rows.primary ? null : new Unpaired(table, unfilled);
     let add: (row: Row) => number;
     if (this.isFirstLoad) add = (row) => table.insert(row);
     else if (this.unpaired) add = (row) => this.pair(row);
-    else add = table.upserter({ add: (row) => this.staying.add(row) });
+    else {
+      const upsert = table.upserter({ add: (row) => this.staying.add(row) });
+      add = unfilled.length === 0 ? upsert : (row) => upsert(this.fillByKey(row));
+    }
     let large = rows.size + tuning.leastBatch;
     this.add = (row) => {
       if (rows.size === large) {
@@ -84,13 +92,28 @@ export class TableMerge implements Merge, PieceMerge {
 
   /** Without a key, each row that is read is paired with an equal one that was released. */
   private pair(values: Row): number {
-    const row = this.unpaired?.take(values) || this.table.insert(values);
+    const held = this.unpaired?.take(values);
+    if (held) this.fill(held, values);
+    const row = held || this.table.insert(values);
     this.staying.add(row);
     return row;
   }
+
+  /** A row that repeats a key is about to be refused, and must leave the first as it is. */
+  private fillByKey(values: Row): Row {
+    const { rows, schema } = this.table;
+    const held = rows.primary?.findValues(values, schema.key);
+    if (held && !this.staying.has(held)) this.fill(held, values);
+    return values;
+  }
+
+  private fill(row: number, values: Row): void {
+    const { columns } = this.table.rows;
+    for (const i of this.unfilled) columns[i].set(row, values[i]);
+  }
 }
 
-/** Rows by their values. Equal ones are taken in the order in which they came. */
+/** Rows by their values in all but the `ignored` columns. Equal ones are taken in the order in which they came. */
 class Unpaired {
   /** For each row, the next of those with its hash. Each list is a ring, and `lasts` has its last row. */
   private readonly next: Int32Array;
@@ -99,7 +122,10 @@ class Unpaired {
   private readonly shift: number;
   private size = 0;
 
-  constructor(private readonly table: StoredTable) {
+  constructor(
+    private readonly table: StoredTable,
+    private readonly ignored: readonly number[],
+  ) {
     const { end } = table.rows;
     // Only the pages that are touched take memory.
     this.shift = Math.clz32(end);
@@ -111,7 +137,7 @@ class Unpaired {
   add(row: number): void {
     const { next, lasts } = this;
     tick();
-    const hash = hashValue(this.table.rows.values(row));
+    const hash = hashValue(this.compared(this.table.rows.values(row)));
     const last = lasts[hash >>> this.shift];
     this.hashes[row] = hash;
     next[row] = last === 0 ? row : next[last];
@@ -124,13 +150,13 @@ class Unpaired {
   take(read: Row): number {
     const { next, lasts } = this;
     if (this.size === 0) return 0;
-    const values = withStrings(read);
+    const values = this.compared(withStrings(read));
     const hash = hashValue(values);
     const last = lasts[hash >>> this.shift];
     if (last === 0) return 0;
     for (let before = last; ; before = next[before]) {
       const row = next[before];
-      if (this.hashes[row] === hash && same(this.table.rows.values(row), values)) {
+      if (this.hashes[row] === hash && same(this.compared(this.table.rows.values(row)), values)) {
         next[before] = next[row];
         this.size--;
         if (row === last) lasts[hash >>> this.shift] = row === before ? 0 : before;
@@ -138,5 +164,13 @@ class Unpaired {
       }
       if (row === last) return 0;
     }
+  }
+
+  private compared(values: Row): Row {
+    const { ignored } = this;
+    if (ignored.length === 0) return values;
+    const blanked = values.slice();
+    for (const i of ignored) blanked[i] = null;
+    return blanked;
   }
 }

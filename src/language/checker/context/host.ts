@@ -117,6 +117,8 @@ export interface CheckHost {
   readonly isOutdated?: (table: TableSchema) => boolean;
   /** For a target without remote tables: each is checked as remote, but declared as a table that keeps its rows. */
   readonly keepsCopies?: true;
+  /** A table from files can gain and lose columns in place. Otherwise it is replaced. */
+  readonly altersTables?: true;
   include(path: string, folder: string): ScriptFile;
   /** Gives all the table's columns, the declared ones first. Extra properties of a column must be kept. */
   describeSource(source: Source, declared: readonly NamedType[], inferRest: boolean): Promise<NamedType[]>;

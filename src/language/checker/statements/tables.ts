@@ -18,6 +18,7 @@ import type { Run } from '../run/run.ts';
 import { isStillRead, mayTakeName } from '../run/taken-names.ts';
 import { sameTable } from '../run/unchanged.ts';
 import { afterDeclaration, recheckAbove } from '../run/view-upkeep.ts';
+import { alteredFrom, lastIdOf } from './altered-tables.ts';
 import { keyFrom, referencesFrom } from './database-tables.ts';
 import { columnsAtSource, readsAfterStep, withFound } from './evolved-tables.ts';
 import { redeclarationHint } from './redeclaration.ts';
@@ -122,8 +123,9 @@ export function putTable(run: Run, described: Omit<TableSchema, 'id'>, declared:
   const { remote: _, ...copied } = described;
   const fresh = withFormerNames({ ...(run.host.keepsCopies ? copied : described), id: lastTableId + 1 }, old);
   const inPlace = old && inPlaceOf(old, fresh);
+  const altered = old && !inPlace ? alteredFrom(run, old, fresh) : undefined;
 
-  const table = inPlace ?? fresh;
+  const table = inPlace ?? altered ?? fresh;
   if (old?.source && run.keepsUnchanged && sameTable(old, table)) {
     run.emit({ kind: 'declare', table: old, views: [] }, span);
     return;
@@ -134,11 +136,12 @@ export function putTable(run: Run, described: Omit<TableSchema, 'id'>, declared:
   if (splitName(schemas, name.text)[0] === MAIN) run.setName(name.text, { kind: 'relation', declared: name });
   run.change({
     declarations: { ...declarations, tables: declarations.tables.set(name.text, table) },
-    lastTableId: Math.max(lastTableId, table.id),
+    lastTableId: old && altered ? Math.max(lastIdOf(run, old), lastIdOf(run, altered)) : Math.max(lastTableId, table.id),
   });
   recheckPolicy(run, table, name.span);
   if (inPlace) run.checker.forgetRelations();
-  run.emit({ kind: 'declare', table, views: old && !inPlace ? recheckAbove(run, name) : [] }, span);
+  const views = old && !inPlace ? recheckAbove(run, name) : [];
+  run.emit({ kind: 'declare', table, views, ...(altered && { former: old }) }, span);
 }
 
 /** Carries over the former names of a live table's columns, since the log's older events still use them. */
