@@ -52,6 +52,26 @@ function shop(files, interpret = false) {
 
 const ORDERS = "table orders from 'orders.csv';";
 
+test('a history goes on with a view that the project has renamed', async () => {
+  const script = (view) => `${ORDERS} view ${view} = orders; history h of ${view};`;
+  const { edit, run, values } = shop({ 'a.iql': script('v') });
+  await values();
+  edit({ 'a.iql': script('w'), 'orders.csv': 'id,amount\n1,5\n' });
+  expect(await run('[{r.id, r.until = null} | r <- h]')).toEqual({
+    values: [
+      [
+        [1, true],
+        [2, false],
+      ],
+    ],
+    notes: [
+      'the history `h` goes on with `w`, in place of `v`',
+      'dropped the view `v`, which the project no longer declares',
+    ],
+    errors: [],
+  });
+});
+
 describe('the order of a folder', () => {
   test.each([
     [

@@ -18,13 +18,15 @@ import {
   not,
   orEmpty,
   struct,
+  unlessNull,
   widen,
 } from './build.ts';
 import { type Expr, readView } from './expr.ts';
+import { join, samePresentType } from './join.ts';
 import { type HistoryOf, rowType, type TableSchema, type ViewSchema } from './schema.ts';
 import type { Declarations } from './statement.ts';
 import { tablesUnder } from './traverse.ts';
-import { BOOL, bag, INT, isCollection, nullable, type StructType, tuple } from './type.ts';
+import { BOOL, bag, INT, isCollection, nullable, type StructType, type Type, tuple } from './type.ts';
 
 export type HistoryTable = TableSchema & { readonly history: HistoryOf };
 
@@ -66,6 +68,24 @@ export const recordsOf = memoized((subject: Subject): Collection => {
   );
 });
 
+/** As `widen`, but a record at any depth takes its fields by name, and has null for those that it lacks. */
+export function recast(value: Expr, to: Type): Expr {
+  const { type } = value;
+  const widened = join(type, to);
+  if (widened && samePresentType(widened, to)) return widen(value, to);
+  if (type.kind === 'struct' && to.kind === 'struct') {
+    const fields = to.fields.map((wanted, i) => {
+      const at = to.names ? (type.names?.indexOf(to.names[i]) ?? -1) : i;
+      return !type.fields[at] ? constant(wanted, null) : recast(field(value, at), wanted);
+    });
+    return widen(unlessNull(value, struct(fields, to.names)), to);
+  }
+  // Between a step and the change that it brings to a history the types may not fit, but no rows are then compared.
+  if (!isCollection(type) || !isCollection(to)) return widen(value, to);
+  const elements = each('element', orEmpty(value), (it) => recast(it, to.element));
+  return widen(unlessNull(value, elements), to);
+}
+
 /** The elements of the difference are `{row, copies}`. The row has no `since` and `until`, and copies that left are negative. */
 function differenceBetween(table: HistoryTable, subject: Subject | undefined): ViewSchema {
   const { fields } = table.history;
@@ -81,7 +101,7 @@ function differenceBetween(table: HistoryTable, subject: Subject | undefined): V
     const records = recordsOf(subject);
     const places = fields.map((name) => (records.type.element as StructType).names?.indexOf(name as string) ?? -1);
     const cells = (row: Expr) =>
-      places.map((at, i) => (at < 0 ? constant(types[i], null) : widen(field(row, at), types[i])));
+      places.map((at, i) => (at < 0 ? constant(types[i], null) : recast(field(row, at), types[i])));
     const present = each('row', records, (row) => struct([struct(cells(row)), int(1)]));
     counted = call('appendBags', type, widen(present, type), counted) as Collection;
   }

@@ -3,7 +3,7 @@
 import { type HistoryTable, recordsOf, type Subject } from '../../../core/typed/histories.ts';
 import { exactJoin } from '../../../core/typed/join.ts';
 import type { Column } from '../../../core/typed/schema.ts';
-import { nullable, type StructType, TIMESTAMP, type Type } from '../../../core/typed/type.ts';
+import { isCollection, nullable, type StructType, TIMESTAMP, type Type } from '../../../core/typed/type.ts';
 import type { Step } from '../catalog/schemas.ts';
 import { quoted, typeText } from '../context/wording.ts';
 
@@ -28,6 +28,24 @@ export function fieldsOf(subject: Subject | undefined): Map<string, Type> {
 
 export function withTimeColumns(columns: readonly Omit<Column, 'id'>[]): Column[] {
   return [...columns, ...TIME_COLUMNS].map(({ name, type }, id) => ({ id, name, type }));
+}
+
+/** A type that holds the values of both exactly, if there is any. Its records have the fields of both, as a history does. */
+function holding(had: Type, now: Type): Type | null {
+  const joined = exactJoin(had, now);
+  if (joined) return joined;
+  const either = had.nullable || now.nullable;
+  if (isCollection(had) && isCollection(now)) {
+    const element = had.kind === now.kind && holding(had.element, now.element);
+    return element ? { ...had, element, nullable: either } : null;
+  }
+  if (had.kind !== 'struct' || now.kind !== 'struct' || !had.names || !now.names) return null;
+  const names = [...new Set([...had.names, ...now.names])];
+  const fields = names.map((name) => {
+    const [a, b] = [had, now].map((it) => it.fields[it.names?.indexOf(name) ?? -1]);
+    return a && b ? holding(a, b) : nullable(a ?? b);
+  });
+  return fields.every((it) => it !== null) ? { ...had, names, fields, nullable: either } : null;
 }
 
 /**
@@ -68,7 +86,7 @@ export function columnsFor(
 
   for (const [field, type] of fields) {
     const column = columns.find((it) => it.field === field);
-    const widened = column && exactJoin(column.type, type);
+    const widened = column && holding(column.type, type);
     if (widened) {
       column.type = widened;
       continue;

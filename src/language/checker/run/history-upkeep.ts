@@ -7,6 +7,7 @@ import {
   historiesAmong,
   isHistory,
   readTable,
+  recast,
   recordsOf,
   type Subject,
   subjectOf,
@@ -91,7 +92,13 @@ export class HistoryUpkeep {
       if (next.id === stored.id) run.emit({ kind: 'declare', table: next, views }, span);
       else
         run.emit(
-          { kind: 'reshape', tables: [{ table: next, rows: copyOf(stored, places) }], altered: [], read: [], views },
+          {
+            kind: 'reshape',
+            tables: [{ table: next, rows: copyOf(stored, next, places) }],
+            altered: [],
+            read: [],
+            views,
+          },
           span,
         );
     }
@@ -160,10 +167,14 @@ export function mayRecord(run: Run, history: string, subject: Subject, span: Spa
   return refuse(`both would have ${listedNames(taken)}`, hint);
 }
 
-/** The stored rows, for a table whose columns before `since` come from these places. */
-function copyOf(stored: HistoryTable, places: readonly number[]) {
+/** The stored rows, for `next`, whose columns before `since` come from these places. */
+function copyOf(stored: HistoryTable, next: HistoryTable, places: readonly number[]) {
   const { length } = stored.history.fields;
   return each('row', readTable(stored), (row) =>
-    struct([...places, length, length + 1].map((place) => (place < 0 ? constant(NULL, null) : field(row, place)))),
+    struct(
+      [...places, length, length + 1].map((place, i) =>
+        place < 0 ? constant(NULL, null) : recast(field(row, place), next.columns[i].type),
+      ),
+    ),
   );
 }

@@ -1,4 +1,4 @@
-import { historiesAmong, isHistory } from '../../../core/typed/histories.ts';
+import { type HistoryTable, historiesAmong, isHistory } from '../../../core/typed/histories.ts';
 import { bag } from '../../../core/typed/type.ts';
 import type { Name, Statement } from '../../syntax/ast.ts';
 import type { Catalog } from '../catalog/catalog.ts';
@@ -25,6 +25,16 @@ export function declareHistory(run: Run, { name, of, span }: Extract<Statement, 
   if (isHistory(old)) {
     observations?.of(name)?.means(bag(observations.rowOf(old)));
     if (old.history.of === present || old.history.written === of.text) return;
+    const subject = declarations.views.get(present) ?? declarations.tables.get(present);
+    if (subject && isGoing(run, old)) {
+      const table = { ...old, history: { ...old.history, of: present, epoch: schemas.epoch, written: of.text } };
+      run.change({ declarations: { ...declarations, tables: declarations.tables.set(name.text, table) } });
+      run.emit({ kind: 'declare', table, views: [] }, span);
+      run.tell(
+        `the history ${quoted(name.text)} goes on with ${quoted(of.text)}, in place of ${quoted(old.history.of)}`,
+      );
+      return;
+    }
     const way = catalog.views.has(old.history.of)
       ? `to go on with it, write \`view ${showStored(catalog, old.history.of)} = ${showStored(catalog, of.text)};\``
       : 'give the new history another name';
@@ -62,6 +72,14 @@ export function declareHistory(run: Run, { name, of, span }: Extract<Statement, 
   });
   run.emit({ kind: 'declare', table, views: [] }, span);
   afterDeclaration(run, name, 'table');
+}
+
+/** Whether the history's subject has gone, or is no longer declared by the project that is running: it may have been renamed. */
+function isGoing({ catalog, script, project }: Run, table: HistoryTable): boolean {
+  const { of } = table.history;
+  if (!catalog.views.has(of) && !catalog.declarations.tables.has(of)) return true;
+  const outline = script.find((item) => item.project?.outline.name === project)?.project?.outline;
+  return !!outline && !!catalog.projects.get(outline.name)?.has(of) && !outline.kinds.has(of);
 }
 
 function refuseSubject({ catalog, checker }: Run, of: Name): void {
