@@ -39,3 +39,11 @@ function editDistance(from: readonly string[], to: readonly string[], limit: num
   }
   return above[to.length];
 }
+
+/** Two names are nearly equal if these forms of them are equal. */
+export function looseName(name: string): string {
+  return name
+    .normalize('NFC')
+    .toLowerCase()
+    .replace(/[\s_\p{Cf}\p{DI}-]/gu, '');
+}

@@ -23,7 +23,7 @@ export type Action =
    * Creates `table` if its id is new, reads its source if it has one, and builds `views` in order. If a name is in
    * `views` twice, the first is built only if another view reads it. `redefined` names the views that the statement
    * itself declares again, as opposed to those that follow from it. If the table's storage has other columns so far,
-   * `former` has those.
+   * `former` has those. If its files have other names for its columns, or lack some, `inFiles` has theirs, by id.
    */
   | {
       readonly kind: 'declare';
@@ -31,6 +31,7 @@ export type Action =
       readonly views: readonly ViewSchema[];
       readonly redefined?: readonly string[];
       readonly former?: TableSchema;
+      readonly inFiles?: TableSchema;
     }
   /** These views were declared again just as they are. */
   | { readonly kind: 'unchanged'; readonly names: readonly string[] }

@@ -1,10 +1,11 @@
 // Which of a table's fields one reading of its files has met, and which other fields.
 // A nullable field may be absent from every row, so only the fields beside it can show that its name is wrong.
+
+import { looseName } from '../../core/diagnostics/suggest.ts';
 import { showName } from '../../core/typed/type.ts';
 import { Failure } from '../../core/values/failure.ts';
 import { showText } from '../messages.ts';
 import type { SourceColumn } from './format.ts';
-import { looseName } from './headers.ts';
 
 /** Where an object's keys are data, such as ids, their number has no bound. */
 export const MOST_UNDECLARED = 10_000;

@@ -1,6 +1,6 @@
 // The names of a file's columns, and how a table's columns are found among them.
 
-import { closestName } from '../../core/diagnostics/suggest.ts';
+import { closestName, looseName } from '../../core/diagnostics/suggest.ts';
 import type { Failure } from '../../core/values/failure.ts';
 import { memoized } from '../../core/values/memoized.ts';
 import { failureAt, showNames, showText } from '../messages.ts';
@@ -67,14 +67,6 @@ export function visibleName(text: string): string {
     .replace(/\p{Zs}/gu, ' ')
     .trim()
     .normalize('NFC');
-}
-
-/** Two names are nearly equal if these forms of them are equal. */
-export function looseName(name: string): string {
-  return name
-    .normalize('NFC')
-    .toLowerCase()
-    .replace(/[\s_\p{Cf}\p{DI}-]/gu, '');
 }
 
 /** A column without a name is called by its position. A second one of a name gets `_2`, or the first number that is free. */

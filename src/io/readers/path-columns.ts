@@ -1,6 +1,7 @@
 // Columns whose values are in the files' paths: those of folders named `column=value`, and that of the option `file`.
 
 import path from 'node:path';
+import { looseName } from '../../core/diagnostics/suggest.ts';
 import type { SourceOptions } from '../../core/typed/schema.ts';
 import { nullable, STRING, showType } from '../../core/typed/type.ts';
 import { Failure } from '../../core/values/failure.ts';
@@ -11,7 +12,7 @@ import { showText } from '../messages.ts';
 import type { CellTable } from './cells/format.ts';
 import type { Input, SourceColumn } from './format.ts';
 import type { Cell } from './grid/grid.ts';
-import { fixedHeading, looseName } from './headers.ts';
+import { fixedHeading } from './headers.ts';
 
 /** What Hive and Spark write for null. */
 const NULL_FOLDER = '__HIVE_DEFAULT_PARTITION__';

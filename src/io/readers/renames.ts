@@ -1,13 +1,13 @@
 // A file that lacks an earlier file's column and brings a new one may have renamed it. Read as two columns, each would be
 // null in a part of the rows without a word, so the declaration must say that they are two.
 
+import { looseName } from '../../core/diagnostics/suggest.ts';
 import { nullable, STRING, showName, showType } from '../../core/typed/type.ts';
 import { same } from '../../core/values/value.ts';
 import type { DataFile } from '../files.ts';
 import { failureAt, showCode, showText } from '../messages.ts';
 import { MOST_UNDECLARED } from './census.ts';
 import type { SourceColumn } from './format.ts';
-import { looseName } from './headers.ts';
 import type { PathColumns } from './path-columns.ts';
 
 interface Names {

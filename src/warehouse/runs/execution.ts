@@ -126,14 +126,14 @@ export class Execution {
         return observers.print({ kind: 'text', text });
       }
       case 'declare': {
-        const { table, former, views, redefined, span } = statement;
+        const { table, former, inFiles, views, redefined, span } = statement;
         const addViews = () => database.builder.declareViews(views, before, redefined);
         if (table) database.addTable(table);
         if (!table?.source) return addViews();
         if (former) writes.alter([{ former, table }], span);
-        const isNew = !!former || before.tables.get(table.name)?.id !== table.id;
+        const isNew = !!(former ?? inFiles) || before.tables.get(table.name)?.id !== table.id;
         // A first reading has no difference to report.
-        const quietly = { progress: observers.progress, former };
+        const quietly = { progress: observers.progress, former, inFiles };
         if (!isLive(table)) return this.read([table], isNew ? 'reload' : 'poll', span, quietly).then(addViews);
         this.unread.set(table, span);
         return views.length > 0 ? this.finish().then(addViews) : undefined;

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { looseName } from '../../core/diagnostics/suggest.ts';
 import type { Source, TableSchema } from '../../core/typed/schema.ts';
 import { isCollection, showName, type Type } from '../../core/typed/type.ts';
 import { Failure } from '../../core/values/failure.ts';
@@ -9,7 +10,6 @@ import { showNames, showText } from '../../io/messages.ts';
 import { type Census, MOST_UNDECLARED, pathTo } from '../../io/readers/census.ts';
 import type { Fingerprint } from '../../io/readers/fingerprint.ts';
 import type { Input } from '../../io/readers/format.ts';
-import { looseName } from '../../io/readers/headers.ts';
 import type { Ledger } from '../../io/readers/pieces/ledger.ts';
 import { type Runs, rowsIn } from '../../io/runs.ts';
 import { type Merge, mergeInto, TableMerge } from '../tables/merge.ts';
@@ -20,7 +20,7 @@ import type { Rejects } from './rejects.ts';
 import type { ReadOptions, SourceStorage } from './sources.ts';
 import { type SourceStatuses, sizeOfFile } from './status.ts';
 
-type Request = Pick<Input, 'progress' | 'note'> & Pick<ReadOptions, 'former'>;
+type Request = Pick<Input, 'progress' | 'note'> & Pick<ReadOptions, 'former' | 'inFiles'>;
 
 /** Reads the sources that have no log. */
 export class Files {
@@ -42,21 +42,20 @@ export class Files {
    * the merge of a table whose changes must wait, which needs every row.
    */
   async read(table: TableSchema, mode: ReadMode, request: Request, delayed?: () => Merge): Promise<void> {
-    const { progress, note } = request;
+    const { progress, note, inFiles } = request;
     const size = sizeOfFile(table.source as Source);
     let isNews = false;
     await this.readings.unlessUnchanged(table, mode, async (print, former) => {
       isNews = true;
-      if (print && !delayed) return this.readChanges(table, mode, request, print, former);
+      if (print && !delayed && !inFiles) return this.readChanges(table, mode, request, print, former);
       const check = this.renameCheck(table, mode === 'reload');
       check.noteAllRows();
       const merge = delayed?.() ?? mergeInto(this.tables.forWriting(table), request.former);
       const { readSource } = await import('../../io/readers/index.ts');
       const all = { progress, note, reject: this.rejectAnew(table), isFirstLoad: merge.isFirstLoad };
-      this.undeclared.set(
-        table.id,
-        check.judge(await readSource(table.source as Source, table.columns, merge.add, all), note),
-      );
+      const { source, columns } = inFiles ?? table;
+      const add = inFiles ? spreading(inFiles, table, merge.add) : merge.add;
+      this.undeclared.set(table.id, check.judge(await readSource(source as Source, columns, add, all), note));
       merge.finish();
       return { ledger: null, isCurrent: (await print?.stillHolds()) ?? false };
     });
@@ -155,6 +154,12 @@ export class Files {
       noteRows: (runs: Runs) => noteFilled(() => rowsIn(runs)),
     };
   }
+}
+
+/** Takes rows with the columns of `from`, and passes them on with those of `to`. */
+function spreading(from: TableSchema, to: TableSchema, add: Merge['add']): Merge['add'] {
+  const places = to.columns.map(({ id }) => from.columns.findIndex((column) => column.id === id));
+  return (row) => add(places.map((place) => (place < 0 ? null : row[place])));
 }
 
 /** Whoever has had the columns inferred expects them all. `fields` has the place of each, and `known` their hashes. */

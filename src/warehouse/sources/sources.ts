@@ -32,6 +32,8 @@ export interface ReadOptions {
   readonly limit?: number;
   /** The table as it was before it has just been altered. The reading fills the columns that it lacked. */
   readonly former?: TableSchema;
+  /** The columns that the files have, by their names there. The table's others are null. */
+  readonly inFiles?: TableSchema;
   /** Takes a line on how many rows the reload of a file changed. */
   report?(line: string): void;
 }
@@ -68,7 +70,7 @@ export class Sources {
   async read(
     tables: readonly TableSchema[],
     mode: ReadMode,
-    { progress, limit, former, report }: ReadOptions,
+    { progress, limit, former, inFiles, report }: ReadOptions,
   ): Promise<boolean> {
     const { queue, connections } = this;
     const files = tables.filter((table) => !isLive(table));
@@ -81,7 +83,7 @@ export class Sources {
       const { writes } = rows;
       await this.statuses.noting(
         [table],
-        this.files.read(table, mode, { progress, note: connections.report, former }, delayed),
+        this.files.read(table, mode, { progress, note: connections.report, former, inFiles }, delayed),
       );
       if (mode === 'reload') report?.(showDifference([table], rows.writes - writes));
     }

@@ -1,9 +1,9 @@
 // A table whose name is spelled otherwise in the events would stay empty, and look like one that has had no change yet.
 
+import { looseName } from '../../../core/diagnostics/suggest.ts';
 import type { TableSchema } from '../../../core/typed/schema.ts';
 import { Failure } from '../../../core/values/failure.ts';
 import { showNames, showText } from '../../messages.ts';
-import { looseName } from '../../readers/headers.ts';
 import { namesOf, showTable, takes } from './changes.ts';
 import { type ChangeEvent, eventsIn } from './events.ts';
 import type { LogFile } from './file.ts';

@@ -1,9 +1,9 @@
 // The texts that stand for no value: those that the option `nulls` lists, and the usual marks.
 
+import { looseName } from '../../../core/diagnostics/suggest.ts';
 import type { SourceOptions } from '../../../core/typed/schema.ts';
 import { showName } from '../../../core/typed/type.ts';
 import { showCode, showLiteral } from '../../messages.ts';
-import { looseName } from '../headers.ts';
 import { type Cells, cellText, ESCAPED, isBlank, spells, trimmedEnd, trimmedStart } from './cells.ts';
 
 /** As R, pandas, databases, spreadsheets and offices of statistics write them. Case does not count. */

@@ -1,11 +1,11 @@
 // The pass that profiles the columns of delimited files, and settles their decimal marks and date orders.
 
+import { looseName } from '../../../core/diagnostics/suggest.ts';
 import { COMMA, POINT } from '../../../core/values/numeral.ts';
 import { passingOver } from '../../rejects.ts';
 import { type Convention, DATES, DECIMAL, isSettled } from '../cells/convention.ts';
 import { familyOf, Profile, sharedChoices } from '../cells/profile.ts';
 import type { Input } from '../format.ts';
-import { looseName } from '../headers.ts';
 import { Doubt } from '../pieces/ledger.ts';
 import type { Layout } from './layout.ts';
 import { profilingCode } from './plain-cells.ts';

@@ -1,6 +1,6 @@
 // What a workbook, a database or an XML file needs to become a `Format`, once it can open a file as a `Grid`.
 
-import { closestName } from '../../../core/diagnostics/suggest.ts';
+import { closestName, looseName } from '../../../core/diagnostics/suggest.ts';
 import type { SourceOptions } from '../../../core/typed/schema.ts';
 import { STRING } from '../../../core/typed/type.ts';
 import { Failure } from '../../../core/values/failure.ts';
@@ -14,7 +14,7 @@ import { unsettled } from '../cells/convention.ts';
 import { type CellTable, cellFormat, type Diagnose } from '../cells/format.ts';
 import { missingValue } from '../cells/misfit.ts';
 import type { Format, Input, SourceColumn } from '../format.ts';
-import { looseName, positionsOf } from '../headers.ts';
+import { positionsOf } from '../headers.ts';
 import { type Grid, type GridInput, LoneCell, type Row } from './grid.ts';
 import {
   type ColumnSurvey,

@@ -1,9 +1,9 @@
+import { looseName } from '../../../core/diagnostics/suggest.ts';
 import { Failure } from '../../../core/values/failure.ts';
 import type { DataFile } from '../../files.ts';
 import { failureAt } from '../../messages.ts';
 import { passingOver, setAside } from '../../rejects.ts';
 import type { Format, Input, SourceColumn } from '../format.ts';
-import { looseName } from '../headers.ts';
 import { rowConverter } from '../nested/convert.ts';
 import { Fault, Fields, jsonText } from '../nested/datum.ts';
 import { Matcher } from '../nested/matcher.ts';

@@ -1,10 +1,11 @@
 // A declared `id` takes a field `_id`, unless the two are twins: some file has both. Rows differ in their fields, so
 // finding that out takes a further pass, which is put off until a row has a nearly equal name and lacks the exact one.
+
+import { looseName } from '../../../core/diagnostics/suggest.ts';
 import { isCollection, type Type } from '../../../core/typed/type.ts';
 import type { DataFile } from '../../files.ts';
 import { pathTo } from '../census.ts';
 import type { Input, SourceColumn } from '../format.ts';
-import { looseName } from '../headers.ts';
 import { type Datum, Fields } from '../nested/datum.ts';
 import type { IsTwin } from '../nested/matcher.ts';
 import { utf8Chunks } from '../text-stream.ts';

@@ -1,5 +1,6 @@
 // Refuses a table that has rows which are no data, and names the options that leave exactly those out.
 
+import { looseName } from '../../../core/diagnostics/suggest.ts';
 import type { SourceOptions } from '../../../core/typed/schema.ts';
 import { STRING } from '../../../core/typed/type.ts';
 import type { Failure } from '../../../core/values/failure.ts';
@@ -7,7 +8,6 @@ import { ignoreFailure } from '../../errors.ts';
 import { failureAt, isFailureIn, lineOfFailure, showDeclaration, showText } from '../../messages.ts';
 import { listedNulls, nullsOption } from '../cells/nulls.ts';
 import type { Input, SourceColumn } from '../format.ts';
-import { looseName } from '../headers.ts';
 import { Fit } from './fit.ts';
 import { repeats, tellingCell } from './heading.ts';
 import { commentOption, endOfHeaderOption, footerOption, headerOptions } from './hints.ts';

@@ -1,6 +1,6 @@
 // Tells title rows from the header. A row that is too short may also be a header above ragged rows, so a row is passed
 // over only on evidence; without any, the first row is the header and the rows below it fail.
-import { looseName } from '../headers.ts';
+import { looseName } from '../../../core/diagnostics/suggest.ts';
 import { isValue, type SampleRow } from './sample.ts';
 
 const PHRASE = /\S\s+\S/;

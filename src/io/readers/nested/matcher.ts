@@ -1,6 +1,6 @@
+import { looseName } from '../../../core/diagnostics/suggest.ts';
 import { showText } from '../../messages.ts';
 import type { SourceColumn } from '../format.ts';
-import { looseName } from '../headers.ts';
 import { Fault } from './datum.ts';
 
 export const ABSENT = -1;

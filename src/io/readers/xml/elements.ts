@@ -1,8 +1,10 @@
 // The elements of one tag, and the grid that shows them with a row for each element.
+
+import { looseName } from '../../../core/diagnostics/suggest.ts';
 import type { DataFile } from '../../files.ts';
 import type { SourceColumn } from '../format.ts';
 import type { Cell, Grid, Row } from '../grid/grid.ts';
-import { fixedHeading, looseName } from '../headers.ts';
+import { fixedHeading } from '../headers.ts';
 
 const BATCH_ELEMENTS = 1000;
 const BATCH_CHARACTERS = 2 ** 20;

@@ -1,10 +1,10 @@
+import { looseName } from '../../../core/diagnostics/suggest.ts';
 import { INT, nullable } from '../../../core/typed/type.ts';
 import type { DataFile } from '../../files.ts';
 import { showText } from '../../messages.ts';
 import { digestOf } from '../fingerprint.ts';
 import type { FileTable, Format, Input, SourceColumn } from '../format.ts';
 import { chooseName, gridFormat } from '../grid/format.ts';
-import { looseName } from '../headers.ts';
 import { Elements, gridOf, PLACES, type XmlDocument } from './elements.ts';
 import { parseDocument } from './parse.ts';
 

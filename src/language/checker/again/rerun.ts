@@ -85,7 +85,7 @@ export class Rerun {
     if (!hasHappened(run, item)) await checkStatement(run, item.statement, item.file.folder);
     else if (item.once === null) skipped.steps += stepsTaken(run, item)?.length || 1;
     else skipped.blocks.add(item.once);
-    readAfterSteps(run);
+    await readAfterSteps(run);
     for (const { schema, names = [], epoch } of recordOf(run, item)) {
       for (const table of names.map((name) => qualified(schema, name)))
         run.noteKnown(table, Math.max(epoch, run.knownEpoch(table) ?? 0));

@@ -191,11 +191,15 @@ export function epochBefore(run: Run, matters: (step: HistoryEntry) => boolean):
   return stepsAhead(run).reduce((least, it) => (matters(it) ? Math.min(least, it.epoch - 1) : least), PRESENT);
 }
 
-/** Whether a step that is yet to happen names this table, or with null, any table of the schema. */
 export function awaitsStep(run: Run, schema: string, table: string | null): boolean {
+  return stepsAwaited(run, schema, table).length > 0;
+}
+
+/** The `evolve`s that are yet to happen and name this table, or with null, any table of the schema. */
+export function stepsAwaited(run: Run, schema: string, table: string | null): ScriptStatement[] {
   const concerns = ({ statement }: ScriptStatement) =>
     statement.kind === 'evolve' &&
     (statement.name?.text ?? MAIN) === schema &&
     (table === null || statement.source !== null || namesIn(textOf(statement.span)).includes(table));
-  return run.evolvesAhead().some((item) => !hasHappened(run, item) && concerns(item));
+  return run.evolvesAhead().filter((item) => !hasHappened(run, item) && concerns(item));
 }

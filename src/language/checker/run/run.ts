@@ -6,7 +6,6 @@ import { shapeSeenBy } from '../../pathways/shapes.ts';
 import type { Name } from '../../syntax/ast.ts';
 import { type Catalog, type Entry, type Globals, type Names, SYSTEM } from '../catalog/catalog.ts';
 import { evolutionsSince } from '../catalog/evolutions.ts';
-import type { HistoryEntry } from '../catalog/history.ts';
 import type { Publication } from '../catalog/publications.ts';
 import { MAIN } from '../catalog/schemas.ts';
 import { Checker } from '../context/checker.ts';
@@ -21,14 +20,28 @@ export interface OpenBlock {
   readonly catalog: Catalog;
 }
 
+/** A table whose source is read after a later step, which describes a change to it. It had this name at `epoch`. */
+export interface UnreadTable {
+  readonly schema: string;
+  readonly name: string;
+  readonly epoch: number;
+  /** A `refresh` reads the files even if they are as they were before the step. */
+  readonly mode: 'poll' | 'refresh';
+  /** The columns are to be inferred again first. */
+  readonly infers?: boolean;
+}
+
 /** The statements of one run so far, and what they have declared. */
 export class Run {
   readonly checker: Checker;
   readonly statements: Statement[] = [];
   /** The position in `script` of the statement that is being checked. */
   position = 0;
-  /** Redeclared tables whose source is read only after a later step, which describes a change to that source. */
-  readonly unread: HistoryEntry[] = [];
+  readonly unread: UnreadTable[] = [];
+  /** The steps ahead that remove what the source has lost already (`steps-at-source.ts`). */
+  readonly removedAtSource = new Set<string>();
+  /** The ids of the tables whose files have had steps that are still ahead. */
+  readonly readAhead = new Set<number>();
   /** The failures of views and policies that have been reported, so that none is reported twice. */
   readonly reportedFailures = new Set<Diagnostic>();
   /** What the run has dropped because a project no longer declares it. */

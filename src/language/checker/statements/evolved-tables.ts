@@ -1,62 +1,134 @@
 // Handles a table that is declared again in the same words after steps have changed it. The steps stay in effect.
+import { looseName } from '../../../core/diagnostics/suggest.ts';
 import { isDatabase, isLive, type TableSchema } from '../../../core/typed/schema.ts';
 import { Failure } from '../../../core/values/failure.ts';
-import { followTable, formerColumns } from '../catalog/evolutions.ts';
-import type { HistoryEntry } from '../catalog/history.ts';
+import { hasTrait, isWrite } from '../../syntax/traits.ts';
+import { followTable, formerColumns, stepsOn } from '../catalog/evolutions.ts';
 import { qualified, splitName } from '../catalog/schema-graph.ts';
 import type { Step } from '../catalog/schemas.ts';
 import type { NamedType } from '../context/host.ts';
-import { awaitsStep } from '../run/remembering.ts';
-import type { Run } from '../run/run.ts';
+import { quoted } from '../context/wording.ts';
+import { awaitsStep, stepsAwaited } from '../run/remembering.ts';
+import type { Run, UnreadTable } from '../run/run.ts';
+import { sameTable } from '../run/unchanged.ts';
+import { afterDeclaration } from '../run/view-upkeep.ts';
+import { type FilesAhead, filesAheadOf } from './steps-at-source.ts';
+import { putTable } from './tables.ts';
+
+const READINGS = ['poll', 'refresh', 'reload'];
 
 /**
- * The table with the types that its source now gives for its inferred columns. It also has the source's other
- * columns, but for those that the steps with these reverses have renamed or removed.
+ * The table with the columns that its source now gives for it to infer, as a new warehouse would have them. Those that
+ * the steps with these reverses name are left as the steps have them, since the source may not have had those yet.
  */
 export function withFound(table: TableSchema, found: readonly NamedType[], reverse: readonly Step[]): TableSchema {
-  const known = formerColumns(reverse);
-  const columns = table.columns.map((column) => {
-    known.add(column.name);
-    const now = column.inferred && found.find(({ name }) => name === column.name);
-    return now ? { ...column, type: now.type, whyText: now.whyText } : column;
+  const { columns: had, key, references } = table;
+  const isExact = (name: string) => had.some((column) => column.name === name);
+  const counterparts = had.map(
+    ({ name }) =>
+      found.find((it) => it.name === name) ??
+      found.find((it) => !isExact(it.name) && looseName(it.name) === looseName(name)),
+  );
+  const named = new Set(reverse.map(({ attribute }) => attribute));
+  const linked = new Set([...key, ...references.flatMap(({ columns }) => columns)]);
+  // A log's events need not have every column, and an XML file may lack an attribute for a while.
+  const isWhole = found.length > 0 && !isLive(table) && !table.children;
+  const kept = had.flatMap((column, i) => {
+    const now = counterparts[i];
+    if (!column.inferred) return column;
+    if (now) return { ...column, type: now.type, whyText: now.whyText };
+    return isWhole && !named.has(column.name) && !linked.has(i) ? [] : column;
   });
-  const lastId = Math.max(...columns.map(({ id }) => id));
-  const gained = found.filter(({ name }) => !known.has(name));
-  return { ...table, columns: [...columns, ...gained.map((column, i) => ({ ...column, id: lastId + 1 + i }))] };
+  const former = formerColumns(reverse);
+  let lastId = Math.max(...had.map(({ id }) => id));
+  for (const [i, column] of found.entries()) {
+    if (counterparts.includes(column) || former.has(column.name)) continue;
+    // A new column goes after the one before it in the source. The declared ones come first, and a step's last.
+    const earlier = found.slice(0, i).map((it) => had[counterparts.indexOf(it)]?.name ?? it.name);
+    const isLeading = (_: unknown, at: number) =>
+      kept.slice(0, at + 1).every((it) => !it.inferred && !named.has(it.name));
+    const after = kept.findLastIndex((it, at) => (it.inferred ? earlier.includes(it.name) : isLeading(it, at)));
+    kept.splice(isWhole ? after + 1 : kept.length, 0, { ...column, id: ++lastId });
+  }
+  const moved = (positions: readonly number[]) => positions.map((i) => kept.findIndex(({ id }) => id === had[i].id));
+  return {
+    ...table,
+    columns: kept,
+    key: moved(key),
+    references: references.map((it) => ({ ...it, columns: moved(it.columns) })),
+  };
 }
 
 /** What the source of an evolved table gives now. If it cannot say, reading the table will tell why. */
-export async function columnsAtSource({ host, catalog }: Run, table: TableSchema): Promise<NamedType[]> {
+export async function columnsAtSource(run: Run, table: TableSchema, ahead?: FilesAhead): Promise<NamedType[]> {
   const { source, columns } = table;
   if (!source || isDatabase(source)) return [];
-  const own = isLive(table) && { table: splitName(catalog.schemas, table.name)[1] };
+  const own = isLive(table) && { table: splitName(run.catalog.schemas, table.name)[1] };
+  const asked = { ...source, options: { ...own, ...source.options } };
   const declared = columns.filter(({ inferred }) => !inferred).map(({ name, type }) => ({ name, type }));
-  return host.describeSource({ ...source, options: { ...own, ...source.options } }, declared, true).catch((error) => {
-    if (error instanceof Failure) return [];
-    throw error;
-  });
+  return (ahead?.describe(run, asked, declared, true) ?? run.host.describeSource(asked, declared, true)).catch(
+    (error) => {
+      if (error instanceof Failure) return [];
+      throw error;
+    },
+  );
 }
 
 /**
- * A step that is new in the script may describe a change that the source has already had, so that the table could not be
- * read before it. If there is such a step ahead, this puts off the reading and says so.
+ * A step that is new in the script may describe a change that the source has already had. If there is such a step ahead,
+ * this sees to the reading and says so. It waits for the step, unless a statement before that needs rows and the files
+ * still have all the columns: one that they have lost may be about to be saved.
  */
-export function readsAfterStep(run: Run, table: TableSchema): boolean {
+export async function readAroundSteps(run: Run, table: TableSchema, infers: boolean): Promise<boolean> {
   const { schemas } = run.catalog;
+  const { span } = run.current.statement;
   const [schema, name] = splitName(schemas, table.name);
   if (!table.source || !awaitsStep(run, schema, name)) return false;
-  run.unread.push({ kind: 'table', schema, name, epoch: schemas.epoch });
+  const steps = stepsAwaited(run, schema, name);
+  const between = run.script.slice(run.position, run.script.indexOf(steps[steps.length - 1]));
+  const needsRows = between.some(
+    ({ statement: it }) => hasTrait(it, 'query') || isWrite(it) || READINGS.includes(it.kind),
+  );
+  if (needsRows && !isLive(table)) {
+    const isMoving = steps.some(({ statement }) => statement.kind === 'evolve' && statement.source);
+    const ahead = isMoving ? undefined : await filesAheadOf(run, schema, name, table.source);
+    if (ahead && !ahead.hasLost) {
+      const found = infers ? await columnsAtSource(run, table, ahead) : [];
+      putTable(run, withFound(table, found, stepsOn(schemas, schema, name)), { text: table.name, span }, span, ahead);
+      return true;
+    }
+    if (ahead) run.readAhead.add(table.id);
+    run.tell(`${quoted(table.name)} is read after its new step, so the statements before that see its former rows`);
+  }
+  run.unread.push({ schema, name, epoch: schemas.epoch, mode: 'poll', infers: infers && !isLive(table) });
   return true;
 }
 
 /** Reads the tables that have waited for the current step, and wait for no other. */
-export function readAfterSteps(run: Run): void {
-  const { schemas, declarations } = run.catalog;
-  const present = ({ schema, name, epoch }: HistoryEntry) =>
-    declarations.tables.get(qualified(schema, followTable(schemas, schema, name, epoch).name ?? '')) ?? [];
-  const tables = run.unread
-    .splice(0)
-    .flatMap(present)
-    .filter((table) => table.source && !readsAfterStep(run, table));
-  if (tables.length > 0) run.emit({ kind: 'poll', tables }, run.current.statement.span);
+export async function readAfterSteps(run: Run): Promise<void> {
+  const { span } = run.current.statement;
+  const due: Record<UnreadTable['mode'], string[]> = { poll: [], refresh: [] };
+  for (const unread of run.unread.splice(0)) {
+    const { schemas, declarations } = run.catalog;
+    const { schema, epoch, mode, infers } = unread;
+    const { name } = followTable(schemas, schema, unread.name, epoch);
+    if (name === null) continue;
+    if (awaitsStep(run, schema, name)) {
+      run.unread.push(unread);
+      continue;
+    }
+    const table = declarations.tables.get(qualified(schema, name));
+    if (!table?.source) continue;
+    const found = infers ? await columnsAtSource(run, table) : [];
+    const inferred = withFound(table, found, stepsOn(schemas, schema, name));
+    if (sameTable(table, inferred)) due[mode].push(table.name);
+    else {
+      putTable(run, inferred, { text: table.name, span }, span);
+      afterDeclaration(run, { text: table.name, span }, 'table');
+    }
+  }
+  for (const kind of ['poll', 'refresh'] as const) {
+    const tables = due[kind].flatMap((name) => run.catalog.declarations.tables.get(name) ?? []);
+    if (tables.length > 0) run.emit({ kind, tables }, span);
+  }
 }

@@ -10,13 +10,14 @@ import { presentName } from '../run/remembering.ts';
 import type { Run } from '../run/run.ts';
 import { afterDeclaration } from '../run/view-upkeep.ts';
 import { columnsAtSource } from './evolved-tables.ts';
+import { isBehindItsFiles } from './steps-at-source.ts';
 import { putTable } from './tables.ts';
 
 type Reading = Extract<Statement, { kind: 'refresh' | 'poll' | 'reload' }>;
 
 export function readSources(run: Run, statement: Reading): Promise<void> | void {
   const { kind, span } = statement;
-  const tables = tablesRead(run, statement);
+  const tables = tablesRead(run, statement)?.filter((table) => !isBehindItsFiles(run, table));
   if (!tables) return;
   const outdated = tables.filter((table) => !isLive(table) && run.host.isOutdated?.(table));
   if (outdated.length === 0) return run.emit({ kind, tables }, span);

@@ -20,7 +20,7 @@ import { sameTable } from '../run/unchanged.ts';
 import { afterDeclaration, recheckAbove } from '../run/view-upkeep.ts';
 import { alteredFrom, lastIdOf } from './altered-tables.ts';
 import { keyFrom, referencesFrom } from './database-tables.ts';
-import { columnsAtSource, readsAfterStep, withFound } from './evolved-tables.ts';
+import { columnsAtSource, readAroundSteps, withFound } from './evolved-tables.ts';
 import { redeclarationHint } from './redeclaration.ts';
 import { checkReferences, keepsReferencesTo, showReferences } from './references.ts';
 import {
@@ -32,6 +32,7 @@ import {
   refuseUnknownColumns,
   withNamesGiven,
 } from './sources.ts';
+import { asInFiles, type FilesAhead, filesAheadOf } from './steps-at-source.ts';
 import { checkType, refuseRepeats } from './types.ts';
 
 type Declaration = Extract<Statement, { kind: 'table' }>;
@@ -43,33 +44,63 @@ export async function declareTable(run: Run, syntax: Declaration, folder: string
 }
 
 /** Declares a table, but leaves the caller to update derived schemas. `words` is its key in the history. */
-export async function declareTableAlone(run: Run, syntax: Declaration, folder: string, words: string): Promise<void> {
-  const { name, span } = syntax;
+export async function declareTableAlone(
+  run: Run,
+  declaration: Declaration,
+  folder: string,
+  words: string,
+): Promise<void> {
+  const { name, span } = declaration;
   const { observations } = run.checker;
   observations?.declareRelation(name, 'table', run.catalog);
   const [schema, own] = splitName(run.catalog.schemas, name.text);
-  const key = keyWithOptions(run, words, syntax.source);
-  const written = syntax.columns.map((column) => column.name);
-  const outline = outlineKey(name.text, [...written.map(({ text }) => text), ...sourceOutline(syntax.source)]);
+  const key = keyWithOptions(run, words, declaration.source);
+  const written = declaration.columns.map((column) => column.name);
+  const outline = outlineKey(name.text, [...written.map(({ text }) => text), ...sourceOutline(declaration.source)]);
   const taken = recall(run, key, outline) ?? laterCopy(run, name.text);
   run.noteKnown(name.text, taken?.epoch ?? run.catalog.schemas.epoch);
-  if (taken && (await keepTable(run, taken, syntax, folder))) return;
+  if (taken && (await keepTable(run, taken, declaration, folder))) return;
   if (!mayTakeName(run, name, 'a table', 'table') || isStillRead(run, name, [schema, own])) return;
-  const described = await describe(run, syntax, folder);
+  const ahead = await filesAhead(run, declaration, folder);
+  const syntax = ahead ? inFormerShape(declaration, ahead) : declaration;
+  const described = await describe(run, syntax, folder, ahead);
   if (!described) return run.invalidate(name);
 
   const { declarations, lastTableId } = run.catalog;
   const fresh = { ...described, id: lastTableId + 1 };
-  observations?.declareColumns(fresh, written, syntax.source?.path.span ?? span, declarations.tables.get(name.text));
+  const names = syntax.columns.map((column) => column.name);
+  observations?.declareColumns(fresh, names, syntax.source?.path.span ?? span, declarations.tables.get(name.text));
   observations?.of(name)?.means(bag(observations.rowOf(fresh)));
   const references =
     syntax.references.length > 0
       ? checkReferences(run.checker, fresh, name, referencesNow(run, syntax, !!taken))
       : fresh.references;
-  putTable(run, { ...fresh, references }, name, span);
+  putTable(run, { ...fresh, references }, name, span, ahead);
   const { epoch } = run.catalog.schemas;
   const isChange = run.catalog.declarations.tables !== declarations.tables;
   noteDeclaration(run, key, { kind: 'table', schema, name: own, epoch }, isChange);
+}
+
+/** How the table's files differ from its declaration, if they have had steps that follow it in the script. */
+async function filesAhead(run: Run, { name, source, remote, columns }: Declaration, folder: string) {
+  if (!source || run.evolvesAhead().length === 0) return undefined;
+  const files = checkSource(run.trial(), source, folder, { remote });
+  const ahead = await filesAheadOf(run, ...splitName(run.catalog.schemas, name.text), files);
+  // Nulls cannot stand in for a key.
+  return columns.some((it) => it.key && ahead?.headerOf(it.name.text) === null) ? undefined : ahead;
+}
+
+/** A declaration may have been edited to fit the files, while its steps have stayed in the script. */
+function inFormerShape(syntax: Declaration, ahead: FilesAhead): Declaration {
+  const former = (name: Name) => ({ ...name, text: ahead.formerName(name.text) ?? name.text });
+  const isFormer = ({ text }: Name) => ahead.formerName(text) !== null;
+  return {
+    ...syntax,
+    columns: syntax.columns.filter((it) => isFormer(it.name)).map((it) => ({ ...it, name: former(it.name) })),
+    references: syntax.references
+      .filter(({ columns }) => columns.every(isFormer))
+      .map((it) => ({ ...it, columns: it.columns.map(former) })),
+  };
 }
 
 /** The entry for a later declaration of the table in this script, if steps have changed the table since. */
@@ -97,7 +128,7 @@ async function keepTable(run: Run, taken: HistoryEntry, syntax: Declaration, fol
   const table = declarations.tables.get(qualified(taken.schema, name ?? ''));
   if (reverse.length > 0) tellOfKeeping(run, syntax.name.text);
   if (!table) return !reverse.at(-1)?.lost || !(await isBack(run, syntax, folder));
-  if (readsAfterStep(run, table)) return true;
+  if (await readAroundSteps(run, table, syntax.inferRest)) return true;
   // A database's table has just been compared with its source, and has followed it.
   const isFollowed = isDatabase(table.source) && !!run.host.compareCatalog;
   if (reverse.length === 0 && !hasMoved && !isFollowed) return false;
@@ -116,7 +147,13 @@ async function isBack(run: Run, syntax: Declaration, folder: string): Promise<bo
   return trial.checker.reporter.diagnostics.every(({ code }) => code !== 'missing-table');
 }
 
-export function putTable(run: Run, described: Omit<TableSchema, 'id'>, declared: Name, span: Span): void {
+export function putTable(
+  run: Run,
+  described: Omit<TableSchema, 'id'>,
+  declared: Name,
+  span: Span,
+  ahead?: FilesAhead,
+): void {
   const { declarations, lastTableId, schemas } = run.catalog;
   const name = declared.text === described.name ? declared : { text: described.name, span: declared.span };
   const old = declarations.tables.get(name.text);
@@ -126,8 +163,9 @@ export function putTable(run: Run, described: Omit<TableSchema, 'id'>, declared:
   const altered = old && !inPlace ? alteredFrom(run, old, fresh) : undefined;
 
   const table = inPlace ?? altered ?? fresh;
+  ahead?.note(run, table);
   if (old?.source && run.keepsUnchanged && sameTable(old, table)) {
-    run.emit({ kind: 'declare', table: old, views: [] }, span);
+    run.emit({ kind: 'declare', table: old, views: [], ...asInFiles(old, ahead) }, span);
     return;
   }
   if (old && !(mayReplace(run, old, table, name) && keepsReferencesTo(run.checker, table, name))) return;
@@ -136,12 +174,13 @@ export function putTable(run: Run, described: Omit<TableSchema, 'id'>, declared:
   if (splitName(schemas, name.text)[0] === MAIN) run.setName(name.text, { kind: 'relation', declared: name });
   run.change({
     declarations: { ...declarations, tables: declarations.tables.set(name.text, table) },
-    lastTableId: old && altered ? Math.max(lastIdOf(run, old), lastIdOf(run, altered)) : Math.max(lastTableId, table.id),
+    lastTableId:
+      old && altered ? Math.max(lastIdOf(run, old), lastIdOf(run, altered)) : Math.max(lastTableId, table.id),
   });
   recheckPolicy(run, table, name.span);
   if (inPlace) run.checker.forgetRelations();
   const views = old && !inPlace ? recheckAbove(run, name) : [];
-  run.emit({ kind: 'declare', table, views, ...(altered && { former: old }) }, span);
+  run.emit({ kind: 'declare', table, views, ...(altered && { former: old }), ...asInFiles(table, ahead) }, span);
 }
 
 /** Carries over the former names of a live table's columns, since the log's older events still use them. */
@@ -179,7 +218,12 @@ function hasOtherDecoding(old: TableSchema, { source }: TableSchema): boolean {
 }
 
 /** The table that a declaration describes, with its source's help. Null if its columns cannot be known. */
-async function describe(run: Run, syntax: Declaration, folder: string): Promise<Omit<TableSchema, 'id'> | null> {
+async function describe(
+  run: Run,
+  syntax: Declaration,
+  folder: string,
+  ahead?: FilesAhead,
+): Promise<Omit<TableSchema, 'id'> | null> {
   const { reporter } = run.checker;
   const problemsBefore = reporter.problemCount;
   const names = syntax.columns.map(({ name }) => name);
@@ -202,7 +246,7 @@ async function describe(run: Run, syntax: Declaration, folder: string): Promise<
     table = { ...table, source, ...elementOf(run, syntax, source) };
     if (reporter.problemCount === problemsBefore) {
       try {
-        table = await completed(run, table, source, syntax);
+        table = await completed(run, table, source, syntax, ahead);
         refuseUnknownColumns(run, table.columns, source, settings);
         table = { ...table, columns: withNamesGiven(run, table.columns, source, settings) };
       } catch (error) {
@@ -247,6 +291,7 @@ async function completed(
   declared: Omit<TableSchema, 'id'>,
   written: Source,
   { inferRest, references }: Declaration,
+  ahead?: FilesAhead,
 ): Promise<Omit<TableSchema, 'id'>> {
   const { host, catalog } = run;
   const reading = (table: string) => ({ ...written, options: { ...written.options, table } });
@@ -259,6 +304,7 @@ async function completed(
       : undefined;
   const source = found?.source.options.table ? reading(found.source.options.table) : asked;
   const given = declared.columns.map(({ name, type }) => ({ name, type }));
+  if (ahead?.isAhead) return { ...declared, columns: numbered(await ahead.describe(run, source, given, inferRest)) };
   const all = found && given.length === 0 ? found.columns : await host.describeSource(source, given, inferRest);
   const leftOut = found?.leftOut?.filter(({ name }) => inferRest && !given.some((it) => it.name === name)) ?? [];
   const columns = all.filter(({ name }) => !leftOut.some((it) => it.name === name));

@@ -14,6 +14,7 @@ import { listedNames, quoted } from '../../checker/context/wording.ts';
 import { happensOnce, remember, stepsTaken } from '../../checker/run/remembering.ts';
 import type { Run } from '../../checker/run/run.ts';
 import { propagate, propagateFromMain } from '../../checker/run/view-upkeep.ts';
+import { unlessRemovedAtSource } from '../../checker/statements/steps-at-source.ts';
 import type { Name, Statement } from '../../syntax/ast.ts';
 import { textOf } from '../../syntax/source-text.ts';
 import { showStep } from '../shapes/show.ts';
@@ -42,7 +43,7 @@ export async function evolve(run: Run, statement: Evolve, folder: string): Promi
   const epoch = start.schemas.epoch + 1;
   const isDerived = definition?.kind === 'pathway';
   const before = shapeNow(start, name.text);
-  const written = stepsOf(run, statement.steps, epoch);
+  const written = stepsOf(run, statement.steps, epoch).map((step) => unlessRemovedAtSource(run, name.text, step));
   const all = isDerived || statement.source ? written : onElements(before, written);
   const taken = epochsTaken(run, name.text, all);
   const steps = all.filter((_, i) => taken[i] === undefined);

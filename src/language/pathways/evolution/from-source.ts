@@ -1,7 +1,7 @@
 // `schema S from …`: a base schema whose tables are those that its source has.
 
 import type { Span } from '../../../core/diagnostics/diagnostic.ts';
-import { isDatabase, type Source, type TableSchema } from '../../../core/typed/schema.ts';
+import { isDatabase, isLive, type Source, type TableSchema } from '../../../core/typed/schema.ts';
 import { Failure } from '../../../core/values/failure.ts';
 import { evolutionsSince, followTable, stepsOn, withoutStepsOn } from '../../checker/catalog/evolutions.ts';
 import { outlineKey, sourceOutline } from '../../checker/catalog/outlines.ts';
@@ -15,9 +15,10 @@ import { withoutOrphanPolicies } from '../../checker/run/policy-upkeep.ts';
 import { awaitsStep, forget, isAbout, noteDeclaration, recall } from '../../checker/run/remembering.ts';
 import type { Run } from '../../checker/run/run.ts';
 import { sameSchemaDefinition } from '../../checker/run/unchanged.ts';
-import { readsAfterStep, withFound } from '../../checker/statements/evolved-tables.ts';
+import { readAroundSteps, withFound } from '../../checker/statements/evolved-tables.ts';
 import { keepsReferencesTo } from '../../checker/statements/references.ts';
 import { checkSource, keyWithOptions } from '../../checker/statements/sources.ts';
+import { type FormerTable, readAddedTables, tablesBeforeSteps } from '../../checker/statements/steps-at-source.ts';
 import { putTable } from '../../checker/statements/tables.ts';
 import type { Location, Name } from '../../syntax/ast.ts';
 import { shapeNow } from '../shapes.ts';
@@ -50,7 +51,9 @@ export async function declareFromSource(run: Run, name: Name, location: Location
   noteKnownTables(run, schema, epoch);
   // The source is not described again if it is a database that was just compared, or if a new step must come first.
   if (present && (awaitsStep(run, schema, null) || (isDatabase(present) && run.host.compareCatalog))) {
-    for (const table of own) if (!readsAfterStep(run, table)) run.emit({ kind: 'declare', table, views: [] }, span);
+    for (const table of own)
+      if (!(await readAroundSteps(run, table, true))) run.emit({ kind: 'declare', table, views: [] }, span);
+    if (!isLive({ source: present })) readAddedTables(run, schema);
     return;
   }
 
@@ -62,7 +65,8 @@ export async function declareFromSource(run: Run, name: Name, location: Location
   const { source } = found;
   const isChange = putBase(run, name, { kind: 'base', name: schema, span, source, ...(remote && { remote }) });
   if (!present) refuseUnknownChoice(run, source, found.tables, location);
-  const given = putTables(run, name, followable(run, schema, found.tables), epoch, remote);
+  const tables = tablesBeforeSteps(run, schema, followable(run, schema, found.tables));
+  const given = putTables(run, name, tables, epoch, remote);
   const missing = own.filter((table) => !given.has(table.name));
   // An XML file may lack a tag for a while. And what is derived from the schema must not lose rows unnoticed.
   const staysMissing = ({ children }: TableSchema) =>
@@ -96,7 +100,7 @@ function noteKnownTables(run: Run, schema: string, epoch: number): void {
 }
 
 /** Declares the tables that were found, but undoes no step since `epoch`. Gives the names that they have in the warehouse. */
-function putTables(run: Run, name: Name, found: readonly FoundTable[], epoch: number, remote?: true): Set<string> {
+function putTables(run: Run, name: Name, found: readonly FormerTable[], epoch: number, remote?: true): Set<string> {
   const { span } = run.current.statement;
   const { schemas, declarations } = run.catalog;
   const schema = name.text;
@@ -122,7 +126,13 @@ function putTables(run: Run, name: Name, found: readonly FoundTable[], epoch: nu
         const target = follow(it.table).name;
         return target === null ? [] : { ...it, table: target };
       });
-      putTable(run, { ...tableIn(schema, { ...table, references }), ...(remote && { remote }) }, name, span);
+      putTable(
+        run,
+        { ...tableIn(schema, { ...table, references }), ...(remote && { remote }) },
+        name,
+        span,
+        table.ahead,
+      );
     }
   }
   return given;

@@ -99,7 +99,7 @@ function remade(
     id: keptIds ? (keptIds[i] ?? ++lastTableId) : i,
     name: label,
     type: key.includes(i) ? nullable(stored ?? value.type, false) : (stored ?? nullable(value.type)),
-    ...(column?.inferred && (source === origin?.source || isLive({ source })) && { inferred: true }),
+    ...(column?.inferred && (hasSameFormat(source, origin?.source) || isLive({ source })) && { inferred: true }),
     ...(column && isLive({ source }) && namesBefore(column, label)),
   }));
   const definition = run.catalog.schemas.definitions.get(schema);
@@ -123,6 +123,12 @@ function remade(
   else if (origin?.remote && !table.remote) refuseRemote(run, span);
   const places = attributes.map(({ column }) => (origin && column ? origin.columns.indexOf(column) : -1));
   return { table, places, former: origin, rows, cells };
+}
+
+/** Types that were inferred from one format are kept for another, as if they were declared. */
+function hasSameFormat(a: Source | null, b: Source | null | undefined): boolean {
+  const formatOf = ({ path, options }: Source) => options.format ?? /\.\w+$/.exec(path)?.[0];
+  return !!a && !!b && formatOf(a) === formatOf(b);
 }
 
 /** The references that still have their columns and target. Each of the others adds a line to the report. */

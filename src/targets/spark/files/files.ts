@@ -1,8 +1,9 @@
+import { looseName } from '../../../core/diagnostics/suggest.ts';
 import type { Source, TableSchema } from '../../../core/typed/schema.ts';
 import { showName } from '../../../core/typed/type.ts';
 import { Failure } from '../../../core/values/failure.ts';
 import { Census } from '../../../io/readers/census.ts';
-import { locateColumns, looseName, visibleName } from '../../../io/readers/headers.ts';
+import { locateColumns, visibleName } from '../../../io/readers/headers.ts';
 import type { NamedType } from '../../../language/checker/context/host.ts';
 import { SPARK } from '../../sql/dialects/spark.ts';
 import { select } from '../../sql/text.ts';

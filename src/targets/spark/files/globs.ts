@@ -1,10 +1,11 @@
 // Refuses the tables whose several files Spark would put together differently from iql's own reader.
+
+import { looseName } from '../../../core/diagnostics/suggest.ts';
 import type { Source } from '../../../core/typed/schema.ts';
 import { Failure } from '../../../core/values/failure.ts';
 import { type DataFile, findFiles, findPaths, WILDCARD } from '../../../io/files.ts';
 import { showText } from '../../../io/messages.ts';
 import type { SourceColumn } from '../../../io/readers/format.ts';
-import { looseName } from '../../../io/readers/headers.ts';
 import { PathColumns } from '../../../io/readers/path-columns.ts';
 import { Renames } from '../../../io/readers/renames.ts';
 import { unsupported } from '../errors.ts';
