@@ -67,6 +67,14 @@ describe('steps that the files have had', () => {
     expect(await inBoth(site, `${script} h.amount;`)).toEqual([[2]]);
   });
 
+  test.each(['', '(id: Int, amt: Int)'])('files that have both names, for table t %s', async (columns) => {
+    const site = project({ 't.csv': 'id,amt\n1,2\n' });
+    await site.value(`table t ${columns} from 't.csv';`);
+    site.write({ 't.csv': 'amount,id,amt\n3,1,2\n' });
+    const script = `table t ${columns} from 't.csv'; rename <<t,amt>> amount; t;`;
+    expect(await inBoth(site, script)).toEqual([[{ id: 1, amount: 3 }]]);
+  });
+
   test('files that need a declared type', async () => {
     const site = project({ 't.csv': 'code,amount\n01.02.2024,3\n' });
     const script = "table t (code: String, amt: Int) from 't.csv'; rename <<t,amt>> amount; t.amount;";

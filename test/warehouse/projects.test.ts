@@ -52,6 +52,15 @@ function shop(files, interpret = false) {
 
 const ORDERS = "table orders from 'orders.csv';";
 
+test('a view that names a column between two renamings stands between them', async () => {
+  const { values } = shop({
+    'orders.csv': 'id,total\n1,5\n',
+    'a.iql': `${ORDERS} view s = sum orders.amount; s;`,
+    'm.iql': 'rename <<orders,amt>> amount; rename <<orders,amount>> total;',
+  });
+  expect(await values()).toEqual([5]);
+});
+
 test('a history goes on with a view that the project has renamed', async () => {
   const script = (view) => `${ORDERS} view ${view} = orders; history h of ${view};`;
   const { edit, run, values } = shop({ 'a.iql': script('v') });

@@ -62,7 +62,8 @@ export async function run(paths: string[], options: RunOptions): Promise<number>
     tell(changes.length > 0 ? 'Dry run: nothing was committed. The run would:' : 'Dry run: nothing would change.');
     for (const change of changes) tell(`  ${escapeControls(change)}`);
   }
-  if (!isPublished) tell('The run is committed, but not published. Once the cause is put right, a run catches up.', 'error');
+  if (!isPublished)
+    tell('The run is committed, but not published. Once the cause is put right, a run catches up.', 'error');
   return isPublished ? SUCCESS : FAILURE;
 }
 

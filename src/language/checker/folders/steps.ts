@@ -69,8 +69,9 @@ export function orderAroundSteps(units: readonly Unit[]): void {
     if (has(unit, (it) => it.kind === 'table' || it.kind === 'schema')) continue;
     for (const { unit: step } of bringing) addNeed(unit, step);
     // What is written for a former shape goes before the step that ends it.
-    if (unit.isStep || !has(unit, isOrdered) || bringing.length > 0) continue;
-    for (const change of taking) if (reads(unit, tokens, change)) addNeed(change.unit, unit);
+    if (unit.isStep || !has(unit, isOrdered)) continue;
+    const isLater = (change: Change) => bringing.every((it) => units.indexOf(it.unit) < units.indexOf(change.unit));
+    for (const change of taking) if (isLater(change) && reads(unit, tokens, change)) addNeed(change.unit, unit);
   }
 }
 

@@ -48,6 +48,12 @@ function rederive(run: Run, changed: Name, affected: readonly string[], read: re
     if (!(error instanceof Rejection)) throw error;
     const [{ message, notes }] = error.diagnostics;
     const hint = 'change the schema with `evolve`, which repairs what depends on it, or drop that first';
+    const { reporter } = run.checker;
+    // Only the first change is to blame, though the schema goes on failing after each later one.
+    if (reporter.diagnostics.some((it) => it.code === 'broken-schema' && it.message.startsWith(message))) {
+      reporter.problemCount++;
+      return [];
+    }
     run.report({
       code: 'broken-schema',
       span: changed.span,

@@ -1,11 +1,11 @@
 // Handles a table that is declared again in the same words after steps have changed it. The steps stay in effect.
 import { looseName } from '../../../core/diagnostics/suggest.ts';
-import { isDatabase, isLive, type TableSchema } from '../../../core/typed/schema.ts';
+import { type Column, isDatabase, isLive, type TableSchema } from '../../../core/typed/schema.ts';
 import { Failure } from '../../../core/values/failure.ts';
 import { hasTrait, isWrite } from '../../syntax/traits.ts';
 import { followTable, formerColumns, stepsOn } from '../catalog/evolutions.ts';
 import { qualified, splitName } from '../catalog/schema-graph.ts';
-import type { Step } from '../catalog/schemas.ts';
+import { isRemoval, type Step } from '../catalog/schemas.ts';
 import type { NamedType } from '../context/host.ts';
 import { quoted } from '../context/wording.ts';
 import { awaitsStep, stepsAwaited } from '../run/remembering.ts';
@@ -40,23 +40,34 @@ export function withFound(table: TableSchema, found: readonly NamedType[], rever
     return isWhole && !named.has(column.name) && !linked.has(i) ? [] : column;
   });
   const former = formerColumns(reverse);
-  let lastId = Math.max(...had.map(({ id }) => id));
-  for (const [i, column] of found.entries()) {
-    if (counterparts.includes(column) || former.has(column.name)) continue;
-    // A new column goes after the one before it in the source. The declared ones come first, and a step's last.
-    const earlier = found.slice(0, i).map((it) => had[counterparts.indexOf(it)]?.name ?? it.name);
-    const isLeading = (_: unknown, at: number) =>
-      kept.slice(0, at + 1).every((it) => !it.inferred && !named.has(it.name));
-    const after = kept.findLastIndex((it, at) => (it.inferred ? earlier.includes(it.name) : isLeading(it, at)));
-    kept.splice(isWhole ? after + 1 : kept.length, 0, { ...column, id: ++lastId });
-  }
-  const moved = (positions: readonly number[]) => positions.map((i) => kept.findIndex(({ id }) => id === had[i].id));
+  const lastId = Math.max(...had.map(({ id }) => id));
+  const gained = found.filter((it) => !counterparts.includes(it) && !former.has(it.name));
+  const all = [...kept, ...gained.map((column, i) => ({ ...column, id: lastId + 1 + i }))];
+  const ordered = isWhole ? inSourceOrder(all, found, reverse) : all;
+  const among = (columns: readonly Column[], positions: readonly number[]) =>
+    positions.map((i) => columns.findIndex(({ id }) => id === had[i].id));
+  const keepsKey = among(ordered, key).every((place, i, places) => i === 0 || places[i - 1] < place);
+  const columns = keepsKey ? ordered : all;
   return {
     ...table,
-    columns: kept,
-    key: moved(key),
-    references: references.map((it) => ({ ...it, columns: moved(it.columns) })),
+    columns,
+    key: among(columns, key),
+    references: references.map((it) => ({ ...it, columns: among(columns, it.columns) })),
   };
+}
+
+/** The declared columns, then the inferred ones as the source has them, and then those that steps have added. */
+function inSourceOrder(columns: Column[], found: readonly NamedType[], reverse: readonly Step[]): Column[] {
+  const added = new Set(reverse.flatMap(({ verb, attribute }) => (isRemoval(verb) ? [attribute] : [])));
+  const places = new Map(found.map(({ name }, i) => [looseName(name), i]));
+  const inferred = columns.filter((it) => it.inferred);
+  if (!inferred.every(({ name }) => places.has(looseName(name)))) return columns;
+  const placeOf = ({ name }: Column) => places.get(looseName(name)) as number;
+  const first = columns.findIndex((it) => it.inferred || added.has(it.name));
+  const rest = columns.slice(first).filter((it) => !it.inferred);
+  return first < 0
+    ? columns
+    : [...columns.slice(0, first), ...inferred.sort((a, b) => placeOf(a) - placeOf(b)), ...rest];
 }
 
 /** What the source of an evolved table gives now. If it cannot say, reading the table will tell why. */

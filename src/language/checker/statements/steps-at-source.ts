@@ -46,7 +46,7 @@ export class FilesAhead {
       const last = (!exact.has(header) && lacking.find((it) => looseName(it) === looseName(header))) || header;
       columns.set(last, { header, last });
     }
-    for (const step of steps.toReversed()) {
+    for (const [i, step] of [...steps.entries()].reverse()) {
       const { verb, attribute, newName } = step;
       if (attribute === null) continue;
       const column = columns.get(newName ?? attribute);
@@ -56,8 +56,13 @@ export class FilesAhead {
       } else if (isAddition(verb) && column) {
         columns.delete(attribute);
         this.gained.push(column);
-      } else if (newName !== undefined && column && !columns.has(attribute))
+      } else if (newName !== undefined && column) {
+        // Files may have both names. The former is then left out, unless the other is one that an earlier step frees.
+        const namesake = columns.get(attribute);
+        if (namesake && namesIn(steps.slice(0, i)).includes(newName)) continue;
+        if (namesake) this.gained.push(namesake);
         columns.set(attribute, column).delete(newName);
+      }
     }
     for (const [name, column] of columns) if (name !== column.last) this.former.set(name, column);
   }

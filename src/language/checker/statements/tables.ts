@@ -94,8 +94,14 @@ async function filesAhead(run: Run, { name, source, remote, columns }: Declarati
 function inFormerShape(syntax: Declaration, ahead: FilesAhead): Declaration {
   const former = (name: Name) => ({ ...name, text: ahead.formerName(name.text) ?? name.text });
   const isFormer = ({ text }: Name) => ahead.formerName(text) !== null;
+  const settings = syntax.source?.settings.map((it) => {
+    if (it.value.kind !== 'record') return it;
+    const fields = it.value.fields.map((field) => ({ ...field, label: field.label && former(field.label) }));
+    return { ...it, value: { ...it.value, fields } };
+  });
   return {
     ...syntax,
+    source: syntax.source && { ...syntax.source, settings: settings ?? [] },
     columns: syntax.columns.filter((it) => isFormer(it.name)).map((it) => ({ ...it, name: former(it.name) })),
     references: syntax.references
       .filter(({ columns }) => columns.every(isFormer))
