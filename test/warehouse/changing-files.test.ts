@@ -81,6 +81,15 @@ describe('steps that the files have had', () => {
     expect(await site.value(script)).toEqual([3]);
   });
 
+  test('a move to other files', async () => {
+    const site = project({ 'a/t.csv': 'id,v\n1,2\n', 'b/t.csv': 'id,w\n1,3\n' });
+    await site.value("schema A from 'a';");
+    const script = "schema A from 'a'; evolve A from 'b' { rename <<t,v>> w; } A.t.w;";
+    expect(await inBoth(site, script)).toEqual([[3]]);
+    site.write({ 'b/t.csv': 'id,w\n1,3\n2,\n' });
+    expect(await inBoth(site, script)).toEqual([[null, 3]]);
+  });
+
   test('the tables of a folder', async () => {
     const site = project({ 'd/orders.csv': 'id,amt\n1,2\n', 'd/junk.csv': 'k\n1\n' });
     const script = "schema S from 'd'; view s = sum S.orders.amt;";
@@ -90,6 +99,30 @@ describe('steps that the files have had', () => {
     const steps =
       'rename <<orders,amt>> amount; rename <<orders>> sales; contract table junk; extend table more (x: Int);';
     expect(await inBoth(site, `${script} evolve S { ${steps} } s; S.more.x;`)).toEqual([3, [7]]);
+  });
+});
+
+describe('a derived schema', () => {
+  test('is edited along with the file of its source', async () => {
+    const site = project();
+    for (const [i, name] of ['amt', 'amount', 'amt'].entries()) {
+      site.write({ 'o.csv': `id,${name}\n1,${i}\n` });
+      const script = `table o from 'o.csv'; pathway P: main -> T { add <<o,d>> lambda r. r.${name} * 2; }
+        pathway Q: T -> U { rename <<o,d>> e; } materialize U; view s = sum U.o.e; history h of s; s;`;
+      expect(await inBoth(site, script)).toEqual([2 * i]);
+    }
+  });
+
+  test('has members that change a type together', async () => {
+    const site = project();
+    const script = "schema A from 'a'; schema B from 'b'; schema U = union A, B; view v = U.t.v; v;";
+    for (const values of [
+      [1, 2],
+      ['x', 'y'],
+    ]) {
+      site.write({ 'a/t.csv': `v\n${values[0]}\n`, 'b/t.csv': `v\n${values[1]}\n` });
+      expect(await inBoth(site, script)).toEqual([values]);
+    }
   });
 });
 

@@ -149,9 +149,15 @@ function dependantsOfSchema({ schemas, declarations }: Catalog, schema: string):
 }
 
 function dropSchema(run: Run, schema: string, span: Span): void {
+  const names = run.catalog.derived.get(schema)?.views.map(({ name }) => name) ?? [];
+  forgetSchema(run, schema);
+  run.emit({ kind: 'drop', names }, span);
+}
+
+/** Takes a schema out of the catalog, whatever depends on it. */
+export function forgetSchema(run: Run, schema: string): void {
   const { schemas } = run.catalog;
   const definition = schemas.definitions.get(schema);
-  const names = run.catalog.derived.get(schema)?.views.map(({ name }) => name) ?? [];
   run.setName(schema, undefined);
   if (definition?.kind === 'pathway') run.setName(definition.pathway, undefined);
   const { declarations, derived } = withDerivedSchema(run.catalog, schema, null);
@@ -169,5 +175,4 @@ function dropSchema(run: Run, schema: string, span: Span): void {
   });
   run.change(withoutOrphanPolicies(run.catalog));
   run.checker.forgetRelations();
-  run.emit({ kind: 'drop', names }, span);
 }

@@ -129,7 +129,7 @@ export async function readAfterSteps(run: Run): Promise<void> {
       continue;
     }
     const table = declarations.tables.get(qualified(schema, name));
-    if (!table?.source) continue;
+    if (!table?.source || (mode === 'refresh' && isLive(table))) continue;
     const found = infers ? await columnsAtSource(run, table) : [];
     const inferred = withFound(table, found, stepsOn(schemas, schema, name));
     if (sameTable(table, inferred)) due[mode].push(table.name);
@@ -139,7 +139,7 @@ export async function readAfterSteps(run: Run): Promise<void> {
     }
   }
   for (const kind of ['poll', 'refresh'] as const) {
-    const tables = due[kind].flatMap((name) => run.catalog.declarations.tables.get(name) ?? []);
+    const tables = [...new Set(due[kind])].flatMap((name) => run.catalog.declarations.tables.get(name) ?? []);
     if (tables.length > 0) run.emit({ kind, tables }, span);
   }
 }

@@ -12,11 +12,12 @@ import { isLive, type Source, type TableSchema } from '../../../core/typed/schem
 import { NULL, nullable, STRING } from '../../../core/typed/type.ts';
 import { Failure } from '../../../core/values/failure.ts';
 import { stepsOf } from '../../pathways/evolution/written.ts';
+import { shapeNow } from '../../pathways/shapes.ts';
 import { qualified, splitName } from '../catalog/schema-graph.ts';
 import { isAddition, isRemoval, MAIN, type Step } from '../catalog/schemas.ts';
 import { withColumnsRenamed } from '../catalog/source-options.ts';
 import type { FoundTable, NamedType } from '../context/host.ts';
-import { awaitsStep, hasHappened, stepsTaken } from '../run/remembering.ts';
+import { awaitsStep, hasHappened, stepsAwaited, stepsTaken } from '../run/remembering.ts';
 import type { Run } from '../run/run.ts';
 
 /** A column that the files have renamed, lost or gained. `header` is its name there, and `last` that after the steps. */
@@ -151,7 +152,7 @@ export function tablesBeforeSteps(run: Run, schema: string, found: readonly Foun
     if (tables.get(name) === null || table === null) run.removedAtSource.add(keyOf(schema, step));
     if (attribute !== null || table === undefined) continue;
     if (newName !== undefined && !tables.has(name)) tables.set(name, table).delete(newName);
-    else if (isAddition(verb) && tables.delete(name) && table) readLater(run, schema, name);
+    else if (isAddition(verb)) tables.delete(name);
   }
   const formerNames = new Map([...tables].flatMap(([name, table]) => (table ? [[table.name, name]] : [])));
   return found.flatMap((table) => {
@@ -171,8 +172,10 @@ export function tablesBeforeSteps(run: Run, schema: string, found: readonly Foun
   });
 }
 
-/** Has the tables that the steps ahead add to a schema read from its source, once they are there. */
-export function readAddedTables(run: Run, schema: string): void {
+/** Has a schema's tables read after the steps ahead, if those add them or give them other files. */
+export function readFromNewFiles(run: Run, schema: string, infers: boolean): void {
+  const isMoving = stepsAwaited(run, schema, null).some(({ statement: it }) => it.kind === 'evolve' && it.source);
+  if (isMoving) for (const name of shapeNow(run.catalog, schema).keys()) readLater(run, schema, name, infers);
   for (const { verb, table, attribute } of stepsToCome(run, schema, schema))
     if (attribute === null && isAddition(verb)) readLater(run, schema, table);
 }
@@ -197,8 +200,8 @@ function keyOf(schema: string, { verb, table, attribute }: Step): string {
 }
 
 /** What a step adds is in the files already, and is read from them once it has happened. */
-function readLater(run: Run, schema: string, name: string): void {
-  run.unread.push({ schema, name, epoch: run.catalog.schemas.epoch, mode: 'refresh' });
+function readLater(run: Run, schema: string, name: string, infers = false): void {
+  run.unread.push({ schema, name, epoch: run.catalog.schemas.epoch, mode: 'refresh', infers });
 }
 
 function hasHeaders(source: Source): boolean {

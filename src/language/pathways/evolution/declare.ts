@@ -21,6 +21,7 @@ import { mayTakeName } from '../../checker/run/taken-names.ts';
 import { sameSchemaDefinition, sameTemplate } from '../../checker/run/unchanged.ts';
 import { propagate } from '../../checker/run/view-upkeep.ts';
 import { keyWithOptions, refuseRemote } from '../../checker/statements/sources.ts';
+import { readFromNewFiles } from '../../checker/statements/steps-at-source.ts';
 import { declareTableAlone } from '../../checker/statements/tables.ts';
 import { refuseRepeats } from '../../checker/statements/types.ts';
 import type { Name, Statement } from '../../syntax/ast.ts';
@@ -98,6 +99,7 @@ export async function declareSchema(
       remote,
     );
   if (run.catalog.declarations.tables !== tables) emitViews(run, name, span);
+  readFromNewFiles(run, name.text, body.kind === 'source');
 }
 
 async function declareBlock(run: Run, name: Name, tables: readonly Written<'table'>[], folder: string, remote?: true) {

@@ -1,7 +1,7 @@
 // `schema S from …`: a base schema whose tables are those that its source has.
 
 import type { Span } from '../../../core/diagnostics/diagnostic.ts';
-import { isDatabase, isLive, type Source, type TableSchema } from '../../../core/typed/schema.ts';
+import { isDatabase, type Source, type TableSchema } from '../../../core/typed/schema.ts';
 import { Failure } from '../../../core/values/failure.ts';
 import { evolutionsSince, followTable, stepsOn, withoutStepsOn } from '../../checker/catalog/evolutions.ts';
 import { outlineKey, sourceOutline } from '../../checker/catalog/outlines.ts';
@@ -18,7 +18,7 @@ import { sameSchemaDefinition } from '../../checker/run/unchanged.ts';
 import { readAroundSteps, withFound } from '../../checker/statements/evolved-tables.ts';
 import { keepsReferencesTo } from '../../checker/statements/references.ts';
 import { checkSource, keyWithOptions } from '../../checker/statements/sources.ts';
-import { type FormerTable, readAddedTables, tablesBeforeSteps } from '../../checker/statements/steps-at-source.ts';
+import { type FormerTable, tablesBeforeSteps } from '../../checker/statements/steps-at-source.ts';
 import { putTable } from '../../checker/statements/tables.ts';
 import type { Location, Name } from '../../syntax/ast.ts';
 import { shapeNow } from '../shapes.ts';
@@ -53,7 +53,6 @@ export async function declareFromSource(run: Run, name: Name, location: Location
   if (present && (awaitsStep(run, schema, null) || (isDatabase(present) && run.host.compareCatalog))) {
     for (const table of own)
       if (!(await readAroundSteps(run, table, true))) run.emit({ kind: 'declare', table, views: [] }, span);
-    if (!isLive({ source: present })) readAddedTables(run, schema);
     return;
   }
 
