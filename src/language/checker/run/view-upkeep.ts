@@ -1,8 +1,7 @@
 // Keeps views in step with what they read, and reports those that no longer check.
 
 import { type Diagnostic, type Note, Rejection, type Span } from '../../../core/diagnostics/diagnostic.ts';
-import { isLive, type ViewSchema } from '../../../core/typed/schema.ts';
-import { deriveAll } from '../../pathways/derive.ts';
+import type { ViewSchema } from '../../../core/typed/schema.ts';
 import { readsOf } from '../../pathways/shapes.ts';
 import type { Name } from '../../syntax/ast.ts';
 import { mistake } from '../../syntax/mistakes/mistake.ts';
@@ -14,14 +13,13 @@ import {
   viewSchema,
   withView,
 } from '../catalog/catalog.ts';
-import { descendantsOf, sourcesFirst, splitName, upstreamOf } from '../catalog/schema-graph.ts';
+import { descendantsOf, sourcesFirst, splitName } from '../catalog/schema-graph.ts';
 import { MAIN } from '../catalog/schemas.ts';
 import { Checker } from '../context/checker.ts';
 import { topScope } from '../context/meaning.ts';
 import { quoted } from '../context/wording.ts';
 import { checkView } from '../expressions/expression.ts';
-import { forgetSchema } from '../statements/drop.ts';
-import { forgetDropped } from './remembering.ts';
+import { deriveOrAwait } from './derived-schemas.ts';
 import type { Run } from './run.ts';
 
 /**
@@ -69,33 +67,6 @@ function rederive(run: Run, changed: Name, affected: readonly string[], read: re
   }
   const stored = run.catalog.derived.toArray().flatMap(([name, { views }]) => (affected.includes(name) ? views : []));
   return [...stored, ...recheckAbove(run, changed, read)];
-}
-
-/**
- * Derives a schema anew. One that no longer checks is taken out of use if the script is about to declare it again, since
- * it may have been edited along with its source, or the other members of a union may be about to change too.
- */
-function deriveOrAwait(run: Run, schema: string): void {
-  try {
-    run.change(deriveAll(run.catalog, (name) => name === schema));
-  } catch (error) {
-    const { schemas, declarations } = run.catalog;
-    const going = [schema, ...descendantsOf(schemas, schema)];
-    const isRenewed = (name: string) => {
-      const [next] = run.declarationsAhead(name);
-      return !!next && next.once === null && next.statement.kind !== 'drop';
-    };
-    // A step, or a migration at a database, repairs the schema itself, and says why it cannot.
-    const upstream = upstreamOf(schemas, schema);
-    const isEvolving =
-      run.current.statement.kind === 'evolve' ||
-      declarations.tables.some((it) => isLive(it) && upstream.has(splitName(schemas, it.name)[0]));
-    if (!(error instanceof Rejection) || isEvolving || !going.every(isRenewed)) throw error;
-    for (const name of going) {
-      forgetDropped(run, name, null);
-      forgetSchema(run, name);
-    }
-  }
 }
 
 /** To be called when a statement has declared a table, or dropped a table or a view. */

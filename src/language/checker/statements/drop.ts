@@ -1,11 +1,11 @@
 import type { Span } from '../../../core/diagnostics/diagnostic.ts';
-import { withDerivedSchema } from '../../pathways/derive.ts';
 import type { Name } from '../../syntax/ast.ts';
 import { type Catalog, type Entry, type Globals, withView } from '../catalog/catalog.ts';
 import { publicationsOf } from '../catalog/publications.ts';
 import { childrenOf, pathwayNamed, splitName } from '../catalog/schema-graph.ts';
 import { MAIN } from '../catalog/schemas.ts';
 import { listed, quoted } from '../context/wording.ts';
+import { forgetSchema } from '../run/derived-schemas.ts';
 import { withoutOrphanPolicies } from '../run/policy-upkeep.ts';
 import { forgetDropped, happensOnce, remember } from '../run/remembering.ts';
 import type { Run } from '../run/run.ts';
@@ -152,27 +152,4 @@ function dropSchema(run: Run, schema: string, span: Span): void {
   const names = run.catalog.derived.get(schema)?.views.map(({ name }) => name) ?? [];
   forgetSchema(run, schema);
   run.emit({ kind: 'drop', names }, span);
-}
-
-/** Takes a schema out of the catalog, whatever depends on it. */
-export function forgetSchema(run: Run, schema: string): void {
-  const { schemas } = run.catalog;
-  const definition = schemas.definitions.get(schema);
-  run.setName(schema, undefined);
-  if (definition?.kind === 'pathway') run.setName(definition.pathway, undefined);
-  const { declarations, derived } = withDerivedSchema(run.catalog, schema, null);
-  run.change({
-    derived,
-    declarations: {
-      ...declarations,
-      tables: declarations.tables.filter(({ name }) => splitName(schemas, name)[0] !== schema),
-    },
-    schemas: {
-      ...schemas,
-      definitions: schemas.definitions.delete(schema),
-      evolutions: schemas.evolutions.filter((it) => it.schema !== schema),
-    },
-  });
-  run.change(withoutOrphanPolicies(run.catalog));
-  run.checker.forgetRelations();
 }

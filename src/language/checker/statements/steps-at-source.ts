@@ -11,7 +11,6 @@ import { looseName } from '../../../core/diagnostics/suggest.ts';
 import { isLive, type Source, type TableSchema } from '../../../core/typed/schema.ts';
 import { NULL, nullable, STRING } from '../../../core/typed/type.ts';
 import { Failure } from '../../../core/values/failure.ts';
-import { stepsOf } from '../../pathways/evolution/written.ts';
 import { shapeNow } from '../../pathways/shapes.ts';
 import { qualified, splitName } from '../catalog/schema-graph.ts';
 import { isAddition, isRemoval, MAIN, type Step } from '../catalog/schemas.ts';
@@ -19,6 +18,7 @@ import { withColumnsRenamed } from '../catalog/source-options.ts';
 import type { FoundTable, NamedType } from '../context/host.ts';
 import { awaitsStep, hasHappened, stepsAwaited, stepsTaken } from '../run/remembering.ts';
 import type { Run } from '../run/run.ts';
+import { stepsOf } from './written-steps.ts';
 
 /** A column that the files have renamed, lost or gained. `header` is its name there, and `last` that after the steps. */
 interface Changed {

@@ -15,6 +15,7 @@ import { happensOnce, remember, stepsTaken } from '../../checker/run/remembering
 import type { Run } from '../../checker/run/run.ts';
 import { propagate, propagateFromMain } from '../../checker/run/view-upkeep.ts';
 import { unlessRemovedAtSource } from '../../checker/statements/steps-at-source.ts';
+import { stepsOf } from '../../checker/statements/written-steps.ts';
 import type { Name, Statement } from '../../syntax/ast.ts';
 import { textOf } from '../../syntax/source-text.ts';
 import { showStep } from '../shapes/show.ts';
@@ -27,7 +28,6 @@ import { putDefinition } from './from-source.ts';
 import { appended, Repair, unchecked } from './repair.ts';
 import type { Reshaping } from './reshape.ts';
 import { routeUnions } from './routes.ts';
-import { stepsOf } from './written.ts';
 
 type Evolve = Extract<Statement, { kind: 'evolve' }>;
 

@@ -5,9 +5,9 @@ import { type Evolution, PRESENT, type Step } from '../../checker/catalog/schema
 import { epochBefore, recall, recallAnyCopy, stepsAhead } from '../../checker/run/remembering.ts';
 import type { Run } from '../../checker/run/run.ts';
 import { sameWrittenStep } from '../../checker/run/unchanged.ts';
+import { stepsOf } from '../../checker/statements/written-steps.ts';
 import type * as syntax from '../../syntax/ast.ts';
 import { stepsAfter } from './repair.ts';
-import { stepsOf } from './written.ts';
 
 /** All the steps of the pathway that is being declared, and the epoch of the shapes that its `written` ones speak of. */
 export function stepsOfPathway(

@@ -1,16 +1,16 @@
 // Turns the syntax of steps into `Step`s, expanding each `apply` of a template or a pathway.
 
-import { newGlobals } from '../../checker/catalog/catalog.ts';
-import { pathwayNamed } from '../../checker/catalog/schema-graph.ts';
-import type { Step } from '../../checker/catalog/schemas.ts';
-import { expand, inScript, placeAtApplication } from '../../checker/catalog/templates.ts';
-import { counted, quoted } from '../../checker/context/wording.ts';
-import { LimitPassed, MAX_STEPS, MAX_TEMPLATE_DEPTH, showLimit } from '../../checker/limits.ts';
-import type { Run } from '../../checker/run/run.ts';
-import { checkColumn } from '../../checker/statements/tables.ts';
-import { checkType, refuseRepeats } from '../../checker/statements/types.ts';
 import type * as syntax from '../../syntax/ast.ts';
 import { parseSteps } from '../../syntax/parse.ts';
+import { newGlobals } from '../catalog/catalog.ts';
+import { pathwayNamed } from '../catalog/schema-graph.ts';
+import type { Step } from '../catalog/schemas.ts';
+import { expand, inScript, placeAtApplication } from '../catalog/templates.ts';
+import { counted, quoted } from '../context/wording.ts';
+import { LimitPassed, MAX_STEPS, MAX_TEMPLATE_DEPTH, showLimit } from '../limits.ts';
+import type { Run } from '../run/run.ts';
+import { checkColumn } from './tables.ts';
+import { checkType, refuseRepeats } from './types.ts';
 
 /** `from` is the source of the pathway that they are for, if any. */
 export function stepsOf(run: Run, written: readonly syntax.Step[], epoch: number, from?: string): Step[] {
