@@ -20,9 +20,6 @@ class LongestFirst extends BaseSequencer {
 // No test measures time, so these only have to catch one that hangs, on however busy a machine.
 const timeouts = { testTimeout: 120_000, hookTimeout: 120_000 };
 
-// Tests run much code briefly, so V8's optimiser would take a third of their CPU time. With less inlining it takes half that.
-const LESS_INLINING = '--max-inlined-bytecode-size-cumulative=150';
-
 export default defineConfig({
   test: {
     // Tests often wait for a server, a child process or the disk, and the extra worker fills those gaps.
@@ -38,17 +35,12 @@ export default defineConfig({
           exclude: mocking,
           isolate: false,
           setupFiles: ['test/support/setup.ts'],
-          execArgv: [
-            LESS_INLINING,
-            '--enable-source-maps',
-            '--import',
-            new URL('test/support/load-source.mjs', import.meta.url).href,
-          ],
+          execArgv: ['--enable-source-maps', '--import', new URL('test/support/load-source.mjs', import.meta.url).href],
           server: { deps: { external: [new RegExp(`^${root.replace(/\W/g, '\\$&')}(src|grammar)/`)] } },
         },
       },
       // `vi.mock` can replace only what vitest imports, and only in a fresh process.
-      { test: { name: 'mocking', ...timeouts, include: mocking, execArgv: [LESS_INLINING] } },
+      { test: { name: 'mocking', ...timeouts, include: mocking } },
     ],
   },
 });

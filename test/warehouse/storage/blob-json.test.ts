@@ -27,7 +27,7 @@ test('long strings that fill half the heap are stored, and load with their views
   const folder = projectWith();
   const run = (text) =>
     execute(folder, ['iql', 'run', '--db', 'w.iqldb', '-e', text], {
-      env: { NODE_OPTIONS: '--max-old-space-size=48' },
+      env: { NODE_OPTIONS: '--max-old-space-size=54' },
     });
   const declared = run(`
     table t (id: Int key, s: String);
