@@ -60,7 +60,8 @@ function recordReader(names: readonly string[], fields: readonly Type[], place: 
       given++;
     }
     if (given === names.length) return row;
-    if (!isRecordLike(input)) return otherwise(input, 'pass a plain object');
+    if (!isRecordLike(input) || (given === 0 && Symbol.iterator in input))
+      return otherwise(input, 'pass a plain object');
     for (const [i, name] of names.entries()) {
       // A class may give a field by a getter. What every object inherits is no field.
       if (name in input && !ownsProperty.call(input, name) && !(name in Object.prototype))

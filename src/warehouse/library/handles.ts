@@ -130,8 +130,10 @@ function tableHandle<R>(session: Session, name: string): Table<R> {
   };
   const method =
     (verb: string, writeOne: (input: unknown) => void, writeAll: (inputs: readonly unknown[]) => void) =>
-    (input: unknown) => {
+    (input: unknown, more?: unknown) => {
       try {
+        // As the callback of `forEach`, it is also given a position, or a set's element again.
+        if (typeof more === 'object' && more !== input) throw new Failure('wrong-call', 'several rows go in one array');
         if (Array.isArray(input)) session.writer.atomically(writeAll, input);
         else if (isArrow(input)) session.writer.atomically(writeArrow(verb), input);
         else session.writer.writingRow(writeOne, input);

@@ -108,3 +108,17 @@ test('`open` passes over no path', async () => {
   expect(await refusal(() => open({}, 'w.iqldb'))).toMatch('in that order');
   expect(await refusal(() => open(':memory:'))).toMatch('the name of a file');
 });
+
+test('rows that are spread as arguments, or come in an iterable, are refused and not lost', async () => {
+  const db = await open();
+  await db.run('table t (id: Int?);');
+  const table = db.table('t');
+  const rows = [{ id: 1 }, { id: 2 }];
+  for (const verb of ['insert', 'delete']) {
+    expect(() => table[verb](...rows)).toThrow('several rows go in one array');
+    expect(() => table[verb]({ [Symbol.iterator]: () => rows.values() })).toThrow('pass a plain object');
+  }
+  rows.forEach(table.insert);
+  new Set(rows).forEach(table.insert);
+  expect(await db.run('t.id')).toEqual([[1, 1, 2, 2]]);
+});
