@@ -56,6 +56,32 @@ export function swapTests(cluster) {
     expect(await shop.run('poll; above; later;')).toEqual([8, 5]);
   });
 
+  const PATHWAY = 'pathway P: s -> T { rename <<t>> u; }';
+  test.each([
+    ['pathway `P`', BY_NAME, 's.aside.amount', PATHWAY, PATHWAY.replace('u;', 'v; rename <<v>> u;'), 'T.u'],
+    ['pathway `P`', COLUMN, 's.t.aside', PATHWAY, PATHWAY.replace('u;', 'v; rename <<v>> u;'), 'T.u'],
+    ['union `U`', COLUMN, 's.t.aside', 'schema U = union s, e;', 'schema U = union e, s;', 'U.t'],
+  ])('so must the %s, which only passes the old name on', async (subject, steps, later, derived, edited, table) => {
+    const shop = await shopIn(cluster, create('t', 5));
+    await shop.run(`schema s from env 'SHOP_URL'; schema e { table x (id: Int key); } ${derived}`);
+    await shop.sql(steps[0]);
+    await shop.run(`poll; view later = sum ${later};`);
+    await shop.sql(steps[1]);
+    for (const text of ['poll;', `poll; ${derived}`]) expect(await shop.refused(text)).toMatch(`the ${subject} reads`);
+    expect(await shop.run(`poll; ${edited} sum ${table}.amount; later;`)).toEqual([7, 5]);
+    expect(await shop.run(`poll; sum ${table}.amount;`)).toEqual([7]);
+  });
+
+  test('a pathway that only passes a name on follows its swap', async () => {
+    const shop = await shopIn(cluster, create('t', 5));
+    await shop.run(`schema s from env 'SHOP_URL'; ${PATHWAY}`);
+    for (const step of COLUMN) {
+      await shop.sql(step);
+      await shop.run('poll;');
+    }
+    expect(await shop.run('sum T.u.amount;')).toEqual([7]);
+  });
+
   test('a name that the source has used only in passing does not draw a view away', async () => {
     const shop = await shopIn(cluster, create('t', 5));
     await shop.run(SCHEMA);

@@ -42,6 +42,8 @@ export class Run {
   readonly removedAtSource = new Set<string>();
   /** The ids of the tables whose files have had steps that are still ahead. */
   readonly readAhead = new Set<number>();
+  /** Each gives a failure unless the run has mended its cause by its end. */
+  readonly pendingFailures: (() => Diagnostic | null)[] = [];
   /** The failures of views and policies that have been reported, so that none is reported twice. */
   readonly reportedFailures = new Set<Diagnostic>();
   /** What the run has dropped because a project no longer declares it. */

@@ -175,6 +175,7 @@ export function refuseFailedViews(run: Run, globals: Globals): void {
 }
 
 export function reportBrokenDefinitions(run: Run): void {
+  for (const pending of run.pendingFailures) reportFailure(run, pending());
   for (const { failure } of run.catalog.policies.values()) reportFailure(run, failure);
   if (hasFailedViews(run.catalog)) for (const { failure } of run.catalog.views.values()) reportFailure(run, failure);
 }

@@ -5,7 +5,7 @@
 //
 // Those views must not go on with the table that was put aside. So when the source gives a former name to another table
 // or column, the renaming is taken back, and the outcome is that of one poll after both statements. That cannot be done
-// if something has come to use the later name. The views that use the former one then fail until they are edited.
+// if something has come to use the later name. The views and pathways that use the former one then fail until edited.
 
 import { historiesAmong } from '../../../core/typed/histories.ts';
 import type { TableSchema } from '../../../core/typed/schema.ts';
@@ -14,7 +14,7 @@ import type { Catalog, ViewDefinition } from '../../checker/catalog/catalog.ts';
 import { allLets, inDependencyOrder, letsUsedBy, statementText } from '../../checker/catalog/definitions.ts';
 import { followTable, stepsOn } from '../../checker/catalog/evolutions.ts';
 import { type History, type HistoryEntry, namesIn } from '../../checker/catalog/history.ts';
-import { splitName } from '../../checker/catalog/schema-graph.ts';
+import { childrenOf, type Pathway, splitName } from '../../checker/catalog/schema-graph.ts';
 import { FOLLOWED, type Step } from '../../checker/catalog/schemas.ts';
 import { textOf } from '../../syntax/source-text.ts';
 
@@ -23,6 +23,8 @@ export interface FormerName {
   readonly name: string;
   readonly from: number;
   readonly until: number;
+  /** The step that undoes that renaming. */
+  readonly reverse: Step;
 }
 
 /** The former names of a table, or with `column` of one of its columns, the latest first. A written step ends the list. */
@@ -36,13 +38,13 @@ export function formerNames({ schemas }: Catalog, table: TableSchema, column: st
     if (found.length > 0) found.push({ ...(found.pop() as FormerName), from: step.epoch });
     if (step.newName === undefined || step.span.file.name !== FOLLOWED) break;
     name = step.newName;
-    found.push({ name, from: 0, until: step.epoch });
+    found.push({ name, from: 0, until: step.epoch, reverse: step });
   }
   return found;
 }
 
 /** Whether the renamings since `former` can be taken back: something uses that name, and nothing uses the others. */
-export function mayReturn(catalog: Catalog, former: string, names: readonly string[]): boolean {
+export function mayReturn(catalog: Catalog, table: TableSchema, former: FormerName, names: readonly string[]): boolean {
   const { views, schemas, declarations, publications, history } = catalog;
   const steps = [...schemas.definitions.values()].flatMap((it) => (it.kind === 'pathway' ? it.steps : []));
   const texts = [
@@ -59,7 +61,29 @@ export function mayReturn(catalog: Catalog, former: string, names: readonly stri
     ...texts.flatMap(namesIn),
     ...tables.map((name) => splitName(schemas, name)[1]),
   ]);
-  return used.has(former) && names.every((name) => name === former || !used.has(name));
+  const isUsed = used.has(former.name) || pathwaysUsing(catalog, table, former).length > 0;
+  return isUsed && names.every((name) => name === former.name || !used.has(name));
+}
+
+/** The pathways that have been repaired to keep this name. They pass it on even if no step of theirs has it. */
+export function pathwaysUsing({ schemas }: Catalog, table: TableSchema, former: FormerName): Pathway[] {
+  const { name, from, reverse } = former;
+  const gives = (it: Step) =>
+    it.epoch === reverse.epoch &&
+    it.table === reverse.table &&
+    it.attribute === reverse.attribute &&
+    it.newName === name;
+  const takesAway = (it: Step) =>
+    it.epoch === from && it.unchecked && it.verb === 'rename' && (it.attribute ?? it.table) === name;
+  // The pathway through which a union read its member stays behind when the union is edited.
+  const isAbandoned = (it: Pathway) =>
+    childrenOf(schemas, it.name).length === 0 &&
+    it.name.startsWith(`${it.from}_in_`) &&
+    it.pathway.startsWith(`${it.from}_to_`);
+  return childrenOf(schemas, splitName(schemas, table.name)[0]).filter(
+    (it): it is Pathway =>
+      it.kind === 'pathway' && it.steps.some(gives) && !it.steps.some(takesAway) && !isAbandoned(it),
+  );
 }
 
 /** The views that know the table, or one of its columns, by this name. It goes by words, so it may give too many. */

@@ -5,13 +5,13 @@
 // existing views read on through their reverse. Then the table is declared again with the new type, and the views
 // follow that. A view that no longer checks, or that `note` was a field of, fails the run unless the run edits it.
 
-import type { Diagnostic } from '../../../core/diagnostics/diagnostic.ts';
+import type { Diagnostic, Span } from '../../../core/diagnostics/diagnostic.ts';
 import { sameType } from '../../../core/typed/join.ts';
 import type { Source, TableSchema, ViewSchema } from '../../../core/typed/schema.ts';
 import { tablesUnder } from '../../../core/typed/traverse.ts';
 import { showName } from '../../../core/typed/type.ts';
 import { type Catalog, type ViewDefinition, withView } from '../../checker/catalog/catalog.ts';
-import { qualified } from '../../checker/catalog/schema-graph.ts';
+import { childrenOf, qualified, routedMember } from '../../checker/catalog/schema-graph.ts';
 import { MAIN } from '../../checker/catalog/schemas.ts';
 import { listed, quoted } from '../../checker/context/wording.ts';
 import type { Run } from '../../checker/run/run.ts';
@@ -20,7 +20,7 @@ import { renameInMain } from '../evolution/evolve-stored.ts';
 import { columnIds, reshape } from '../evolution/reshape.ts';
 import { shapeNow } from '../shapes.ts';
 import { applySteps } from '../steps.ts';
-import { withMove } from './former-names.ts';
+import { pathwaysUsing, viewsUsing, withMove } from './former-names.ts';
 import { type Followed, retype } from './retype.ts';
 import { evolveText, type Migration } from './steps.ts';
 
@@ -35,7 +35,7 @@ export function migrate(run: Run, migrations: readonly Migration[]): void {
   const retyped = retype(run, start, migrations);
   if (reporter.problemCount > problemsBefore) return;
   if (run.catalog.declarations === start.declarations) {
-    failMisledViews(run, migrations);
+    failMisled(run, start, migrations);
     return;
   }
   for (const [table, place] of migrations.flatMap(({ moves }) => [...moves]))
@@ -50,7 +50,7 @@ export function migrate(run: Run, migrations: readonly Migration[]): void {
     all.flatMap(({ views }) => views),
   );
   run.tell(...all.flatMap(({ lines }) => lines));
-  failMisledViews(run, migrations);
+  failMisled(run, start, migrations);
 }
 
 function takeSteps(run: Run, migration: Migration): Followed {
@@ -154,19 +154,32 @@ function failAffectedViews(
   }
 }
 
-function failMisledViews(run: Run, migrations: readonly Migration[]): void {
-  for (const [name, cause] of migrations.flatMap(({ misled }) => [...misled])) {
-    const view = run.catalog.views.get(name);
-    if (!view) continue;
-    const message = `the view ${quoted(name)} reads ${cause}`;
-    const hint = `${mending(view)}; after any edit, its names mean what they mean at the source now`;
-    const failure: Diagnostic = { severity: 'error', code: 'source-changed', span: view.declared.span, message, hint };
-    if (view.failure) run.reportedFailures.add(view.failure);
-    run.change(withView(run.catalog, name, { ...view, failure }, null));
+/** Fails the views and pathways that read what the source has put aside, by the name that it has given to another. */
+function failMisled(run: Run, start: Catalog, migrations: readonly Migration[]): void {
+  for (const { table, former, cause } of migrations.flatMap(({ misleading }) => misleading)) {
+    const failureOf = (kind: string, name: string, span: Span): Diagnostic => ({
+      severity: 'error',
+      code: 'source-changed',
+      span,
+      message: `the ${kind} ${quoted(name)} reads ${cause}`,
+      hint: `${mending({ name })}; after any edit, its names mean what they mean at the source now`,
+    });
+    for (const { name } of viewsUsing(start, table, former)) {
+      const view = run.catalog.views.get(name);
+      if (!view) continue;
+      if (view.failure) run.reportedFailures.add(view.failure);
+      run.change(withView(run.catalog, name, { ...view, failure: failureOf('view', name, view.declared.span) }, null));
+    }
+    for (const { name, pathway, span } of pathwaysUsing(start, table, former)) {
+      const isUnmended = () => pathwaysUsing(run.catalog, table, former).some((it) => it.name === name);
+      const union = childrenOf(start.schemas, name).find((it) => routedMember(start.schemas, it.name, name));
+      const failure = union ? failureOf('union', union.name, union.span) : failureOf('pathway', pathway, span);
+      run.pendingFailures.push(() => (isUnmended() ? failure : null));
+    }
   }
 }
 
-function mending({ name }: ViewDefinition): string {
+function mending({ name }: { name: string }): string {
   return `edit or drop ${quoted(name)}`;
 }
 

@@ -13,7 +13,7 @@ import type { LeftOut } from '../../checker/run/left-out.ts';
 import { parseExpression } from '../../syntax/parse.ts';
 import { textOf } from '../../syntax/source-text.ts';
 import { showStep } from '../shapes/show.ts';
-import { formerNames, formerPlaces, mayReturn, viewsUsing } from './former-names.ts';
+import { type FormerName, formerNames, formerPlaces, mayReturn } from './former-names.ts';
 
 /** Which parts of a table were inferred from a database, and so follow its migrations. Declared parts do not. */
 export interface Inference {
@@ -49,8 +49,8 @@ export class Migration {
   readonly losses: { readonly step: Step; readonly reason?: string }[] = [];
   /** The tables that follow another place at the source after the steps, each with that place. */
   readonly moves = new Map<TableSchema, string>();
-  /** The views that use a former name which the source has given to something else, each with the cause. */
-  readonly misled = new Map<string, string>();
+  /** The former names that the source has given to something else, and that cannot be taken back. `cause` says so. */
+  readonly misleading: { readonly table: TableSchema; readonly former: FormerName; readonly cause: string }[] = [];
   /** The source's tables that cannot be followed. Undefined unless the schema takes whatever tables its source has. */
   leftOut?: LeftOut[];
   /** The names that the schema's tables have after the steps so far. */
@@ -97,9 +97,8 @@ export class Migration {
       if (!successor) continue;
       if (name === own) return successor;
       for (const former of formers.filter((it) => it.name === name)) {
-        if (this.isFree(former.name) && mayReturn(catalog, former.name, names)) return successor;
-        for (const view of viewsUsing(catalog, table, former))
-          this.misled.set(view.name, misleading(quoted(qualified(schema, former.name)), own, 'table'));
+        if (this.isFree(former.name) && mayReturn(catalog, table, former, names)) return successor;
+        this.misleading.push({ table, former, cause: retaken(quoted(qualified(schema, former.name)), own, 'table') });
       }
     }
     return undefined;
@@ -112,10 +111,9 @@ export class Migration {
     const names = [column, ...formers.map(({ name }) => name)];
     for (const former of formers.filter(({ name }) => name !== column && taken(name))) {
       const isFree = !table.columns.some(({ name }) => name === former.name);
-      if (isFree && mayReturn(catalog, former.name, names)) return former.name;
+      if (isFree && mayReturn(catalog, table, former, names)) return former.name;
       const subject = `the column ${showName(former.name)} of ${quoted(table.name)}`;
-      for (const view of viewsUsing(catalog, table, former))
-        this.misled.set(view.name, misleading(subject, column, 'column'));
+      this.misleading.push({ table, former, cause: retaken(subject, column, 'column') });
     }
     return undefined;
   }
@@ -243,7 +241,7 @@ export class Migration {
   }
 }
 
-function misleading(subject: string, now: string, kind: 'table' | 'column'): string {
+function retaken(subject: string, now: string, kind: 'table' | 'column'): string {
   return `${subject}, which the source has renamed to ${quoted(now)}, and another ${kind} has that name now`;
 }
 
