@@ -75,6 +75,56 @@ describe('steps that the files have had', () => {
     expect(await inBoth(site, script)).toEqual([[{ id: 1, amount: 3 }]]);
   });
 
+  test.each([
+    ['t.jsonl', '', { 't.jsonl': '{"id": 1, "amt": 5}\n{"id": 2, "amount": 7}' }],
+    ['t.csv', '(id: Int, amt: Int?)', { 't.csv': 'id,amt,amount\n1,5,\n2,,7\n' }],
+    ['*.jsonl', '(id: Int, amt: Int?)', { 'u.jsonl': '{"id": 2, "amount": 7}' }],
+    ['*.csv', '(id: Int, amt: Int?)', { 'u.csv': 'id,amount\n2,7\n' }],
+  ])('only the later rows of %s have the new name', async (path, columns, later) => {
+    const site = project({ 't.jsonl': '{"id": 1, "amt": 5}', 't.csv': 'id,amt\n1,5\n' });
+    let script = `table t ${columns} from '${path}';`;
+    await site.value(script);
+    site.write(later);
+    script += 'rename <<t,amt>> amount;';
+    for (const db of ['w.iqldb', 'new.iqldb'])
+      expect(await site.error(script, { db })).toMatch("but this row has its value under 'amt'");
+    expect(await inBoth(site, `${script} extend <<t,amt>> : Int; sum [r.amount ?? r.amt | r <- t];`)).toEqual([12]);
+  });
+
+  test('a file with the former name comes after the step', async () => {
+    const site = project({ 'a.csv': 'id,amount,amt\n1,5,5\n2,,\n' });
+    const script = "table t (id: Int, amt: Int?) from '*.csv'; rename <<t,amt>> amount; sum t.amount;";
+    expect(await site.value(script)).toBe(5);
+    site.write({ 'b.csv': 'id,amt\n3,7\n' });
+    for (const text of ['refresh;', script]) expect(await site.error(text)).toMatch(/^b.csv:2: a step has renamed/);
+  });
+
+  test.each([
+    ['rename <<t,a>> b;', '`a` is read from their `b`'],
+    ['contract <<t,mistyped>>;', '`mistyped` is null until its step'],
+    [
+      'add <<t,c>> lambda r. r.a + 1; delete <<t,a>> lambda r. r.c - 1; rename <<t,c>> a;',
+      '`a` is null until its step',
+    ],
+  ])('what is assumed for `%s` is said', async (steps, assumed) => {
+    const { notes } = await project({ 't.csv': 'a,b\n1,2\n' }).outcome(`table t from 't.csv'; ${steps}`);
+    expect(notes).toContain(`the files of \`t\` are taken to have had its steps, so ${assumed}`);
+  });
+
+  test('a swap that comes after the files were read with it', async () => {
+    const site = project({ 't.csv': 'a,b\n1,2\n' });
+    const script = "table t (a: Int, b: Int) from 't.csv'; view s = sum t.a;";
+    await site.value(script);
+    const swap = 'evolve main { rename <<t,a>> c; rename <<t,b>> a; rename <<t,c>> b; } s; t.a;';
+    expect(await inBoth(site, script + swap)).toEqual([2, [1]]);
+  });
+
+  test('a declaration that is edited to fit a name which passes to another column', async () => {
+    const site = project({ 't.csv': 'old,price\n1,2\n' });
+    const script = "table t (old: Int, price: Int) from 't.csv'; rename <<t,price>> old; rename <<t,fresh>> price; t;";
+    expect(await site.value(script)).toEqual([{ old: 1, price: 2 }]);
+  });
+
   test('files that need a declared type', async () => {
     const site = project({ 't.csv': 'code,amount\n01.02.2024,3\n' });
     const script = "table t (code: String, amt: Int) from 't.csv'; rename <<t,amt>> amount; t.amount;";

@@ -10,7 +10,7 @@ export interface Column {
   readonly inferred?: boolean;
   /** If a single cell made the column a String, a hint that names it, such as `birds.csv:3 has 'about 4'`. */
   readonly whyText?: string;
-  /** The column's names before steps renamed it, latest first. Older events in a change log still use them. */
+  /** The column's names before steps renamed it, latest first. Older events in a change log still use them, and files may. */
   readonly formerNames?: readonly string[];
 }
 

@@ -103,7 +103,7 @@ export class Assembly {
       ? this.columnsIn(file, heading, columns)
       : columns.filter(({ name }) => name !== this.input.options.file);
     if (heading?.present) this.count({ ...heading.header, names: heading.present }, columns);
-    else if (heading?.hasHeader && (file.member !== undefined || columns.some(({ inferred }) => inferred)))
+    else if (heading?.hasHeader && (file.member !== undefined || columns.some((it) => it.inferred || it.formerNames)))
       this.count(heading.header, columns);
     this.noteLacking(file, columns, own);
     row = this.comparingWithFolders(file, columns, own, row);

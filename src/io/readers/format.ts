@@ -16,6 +16,8 @@ export interface SourceColumn extends NamedType {
    * later `007` fails where a declared `Int` reads it as 7.
    */
   readonly inferred?: boolean;
+  /** Its names before steps renamed it. The caller looks for them in the census. */
+  readonly formerNames?: readonly string[];
 }
 
 /** Bytes are those on disk, of all the source's files together. They count up from 0 in each pass over the files. */

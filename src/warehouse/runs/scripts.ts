@@ -24,7 +24,6 @@ import { Execution, undoPoint } from './execution.ts';
 import type { LockOptions } from './locks.ts';
 import type { Observers } from './observers.ts';
 import { needsLock } from './queries.ts';
-import { explainRenames } from './renamed-columns.ts';
 import type { RunHost } from './run-host.ts';
 import { checkRemoteTests, type TestResult, testResults } from './test-results.ts';
 
@@ -159,7 +158,7 @@ async function execute(warehouse: RunHost, run: CheckedRun, options: RunOptions,
     return undoPart && !execution.undidEarlierBlock && isIntact ? undoPart() : warehouse.rollBack();
   };
   await cycle.transact(options, work, block || options.dryRun ? null : catalog, undo).catch((error) => {
-    throw explainRenames(placed(error, execution.writes.placeOf(error, statements) ?? lastPlace), catalog);
+    throw placed(error, execution.writes.placeOf(error, statements) ?? lastPlace);
   });
   if (options.dryRun) return changes;
   cycle.unfinished = block && { catalog, block, undoBlock: execution.undoBlock };

@@ -14,6 +14,7 @@ import type { Ledger } from '../../io/readers/pieces/ledger.ts';
 import { type Runs, rowsIn } from '../../io/runs.ts';
 import { type Merge, mergeInto, TableMerge } from '../tables/merge.ts';
 import type { Tables } from '../tables/store.ts';
+import { refuseFormerNames, withStepHint } from './former-names.ts';
 import type { ReadMode } from './log-reader.ts';
 import { Readings, type ReadRows } from './readings.ts';
 import type { Rejects } from './rejects.ts';
@@ -45,7 +46,7 @@ export class Files {
     const { progress, note, inFiles } = request;
     const size = sizeOfFile(table.source as Source);
     let isNews = false;
-    await this.readings.unlessUnchanged(table, mode, async (print, former) => {
+    const readRows: ReadRows = async (print, former) => {
       isNews = true;
       if (print && !delayed && !inFiles) return this.readChanges(table, mode, request, print, former);
       const check = this.renameCheck(table, mode === 'reload');
@@ -55,9 +56,14 @@ export class Files {
       const all = { progress, note, reject: this.rejectAnew(table), isFirstLoad: merge.isFirstLoad };
       const { source, columns } = inFiles ?? table;
       const add = inFiles ? spreading(inFiles, table, merge.add) : merge.add;
-      this.undeclared.set(table.id, check.judge(await readSource(source as Source, columns, add, all), note));
+      const census = await readSource(source as Source, columns, add, all);
+      await refuseFormerNames(inFiles ?? table, census);
+      this.undeclared.set(table.id, check.judge(census, note));
       merge.finish();
       return { ledger: null, isCurrent: (await print?.stillHolds()) ?? false };
+    };
+    await this.readings.unlessUnchanged(table, mode, readRows).catch((error) => {
+      throw withStepHint(error, table.columns);
     });
     this.statuses.visited(table, { at: Date.now(), bytes: this.readings.bytesOf(table), ...size }, isNews);
   }
@@ -84,7 +90,10 @@ export class Files {
         reject: this.rejectAnew(table),
         isFirstLoad: merge.isFirstLoad,
       });
-      if (census) this.undeclared.set(table.id, check.judge(census, note));
+      if (census) {
+        await refuseFormerNames(table, census);
+        this.undeclared.set(table.id, check.judge(census, note));
+      }
       for (const line of notes) note?.(line);
       merge.finish();
       return result;

@@ -87,8 +87,8 @@ export async function columnsAtSource(run: Run, table: TableSchema, ahead?: File
 
 /**
  * A step that is new in the script may describe a change that the source has already had. If there is such a step ahead,
- * this sees to the reading and says so. It waits for the step, unless a statement before that needs rows and the files
- * still have all the columns: one that they have lost may be about to be saved.
+ * this sees to the reading and gives true. The reading waits for the step, unless a statement before that needs rows or
+ * the files give a stored name to another column. It always waits if they have lost a column, which may be about to be saved.
  */
 export async function readAroundSteps(run: Run, table: TableSchema, infers: boolean): Promise<boolean> {
   const { schemas } = run.catalog;
@@ -100,16 +100,17 @@ export async function readAroundSteps(run: Run, table: TableSchema, infers: bool
   const needsRows = between.some(
     ({ statement: it }) => hasTrait(it, 'query') || isWrite(it) || READINGS.includes(it.kind),
   );
-  if (needsRows && !isLive(table)) {
+  if (!isLive(table)) {
     const isMoving = steps.some(({ statement }) => statement.kind === 'evolve' && statement.source);
     const ahead = isMoving ? undefined : await filesAheadOf(run, schema, name, table.source);
-    if (ahead && !ahead.hasLost) {
+    if (ahead && !ahead.hasLost && (needsRows || ahead.misnamed.length > 0)) {
       const found = infers ? await columnsAtSource(run, table, ahead) : [];
       putTable(run, withFound(table, found, stepsOn(schemas, schema, name)), { text: table.name, span }, span, ahead);
       return true;
     }
-    if (ahead) run.readAhead.add(table.id);
-    run.tell(`${quoted(table.name)} is read after its new step, so the statements before that see its former rows`);
+    if (ahead && needsRows) run.readAhead.add(table.id);
+    if (needsRows)
+      run.tell(`${quoted(table.name)} is read after its new step, so the statements before that see its former rows`);
   }
   run.unread.push({ schema, name, epoch: schemas.epoch, mode: 'poll', infers: infers && !isLive(table) });
   return true;

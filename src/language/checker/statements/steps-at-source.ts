@@ -6,6 +6,7 @@
 //
 // The steps that the files have had are undone on their names, and the table is declared in its former shape, but read by
 // the present names. A column that the files have lost is null. The steps then happen as they did in an older warehouse.
+// Where the files could as well be without the steps, or a step could be mistyped, a note says what has been assumed.
 
 import { looseName } from '../../../core/diagnostics/suggest.ts';
 import { isLive, type Source, type TableSchema } from '../../../core/typed/schema.ts';
@@ -16,6 +17,7 @@ import { qualified, splitName } from '../catalog/schema-graph.ts';
 import { isAddition, isRemoval, MAIN, type Step } from '../catalog/schemas.ts';
 import { withColumnsRenamed } from '../catalog/source-options.ts';
 import type { FoundTable, NamedType } from '../context/host.ts';
+import { listed, quoted } from '../context/wording.ts';
 import { awaitsStep, hasHappened, stepsAwaited, stepsTaken } from '../run/remembering.ts';
 import type { Run } from '../run/run.ts';
 import { stepsOf } from './written-steps.ts';
@@ -24,6 +26,8 @@ import { stepsOf } from './written-steps.ts';
 interface Changed {
   readonly header: string | null;
   readonly last: string | null;
+  /** Its former name, if the files have that too, and no step makes a column of it. */
+  readonly leftOver?: string;
 }
 
 /** How a table's files differ from its shape before the steps. */
@@ -33,6 +37,8 @@ export class FilesAhead {
   private readonly gained: Changed[] = [];
   /** The removals that the files have had. */
   private readonly removals: Step[] = [];
+  /** They have neither name of a renamed column throughout, so some may have the one and some the other. */
+  private isDoubtful = false;
 
   /** `found` are the columns of the files, and `steps` those on the table. If both shapes fit, the later one counts. */
   constructor(
@@ -62,8 +68,8 @@ export class FilesAhead {
         const namesake = columns.get(attribute);
         if (namesake && namesIn(steps.slice(0, i)).includes(newName)) continue;
         if (namesake) this.gained.push(namesake);
-        columns.set(attribute, column).delete(newName);
-      }
+        columns.set(attribute, namesake ? { ...column, leftOver: attribute } : column).delete(newName);
+      } else if (newName !== undefined && !columns.has(attribute)) this.isDoubtful = true;
     }
     for (const [name, column] of columns) if (name !== column.last) this.former.set(name, column);
   }
@@ -76,11 +82,18 @@ export class FilesAhead {
     return this.removals.length > 0;
   }
 
-  /** The former name of a declared column, which may have either name. Null if a step adds it. */
-  formerName(declared: string): string | null {
-    if (this.former.has(declared)) return declared;
-    const renamed = [...this.former].find(([, { last }]) => last === declared);
-    return renamed?.[0] ?? (this.gained.some(({ last }) => last === declared) ? null : declared);
+  /** The former columns that are read from another column than the one which has their name in the files. */
+  get misnamed(): string[] {
+    return this.found.map(({ name }) => name).filter((name) => ![name, null].includes(this.headerOf(name)));
+  }
+
+  /** The former name of one of the `declared` columns, which may have either name. Null if a step adds it. */
+  formerName(name: string, declared: readonly string[]): string | null {
+    const before = (later: string) => [...this.former].find(([, { last }]) => last === later)?.[0];
+    // A name that is in both shapes is of the former one, unless the declaration has a name of the later one alone.
+    const isEdited = declared.some((it) => !this.former.has(it) && before(it) !== undefined);
+    if (this.former.has(name)) return (isEdited && before(name)) || name;
+    return before(name) ?? (this.gained.some(({ last }) => last === name) ? null : name);
   }
 
   /** The files' name for a column of the former shape. Null if they have lost it. */
@@ -95,7 +108,10 @@ export class FilesAhead {
     const headers = new Map(kept.map(({ name }) => [name, this.headerOf(name) as string]));
     return {
       source: withColumnsRenamed(source, headers),
-      columns: kept.map((column) => ({ ...column, name: headers.get(column.name) as string })),
+      columns: kept.map((column) => {
+        const leftOver = this.former.get(column.name)?.leftOver;
+        return { ...column, name: headers.get(column.name) as string, ...(leftOver && { formerNames: [leftOver] }) };
+      }),
     };
   }
 
@@ -122,12 +138,19 @@ export class FilesAhead {
     return [...own, ...inferred, ...lost];
   }
 
-  /** Notes what the steps must know of the table that has been declared in its former shape. */
+  /** Notes what the steps and the user must know of the table that has been declared in its former shape. */
   note(run: Run, table: TableSchema): void {
     const [schema, name] = splitName(run.catalog.schemas, table.name);
     if (this.isAhead) run.readAhead.add(table.id);
     for (const step of this.removals) run.removedAtSource.add(keyOf(schema, step));
-    if (this.gained.length > 0) readLater(run, schema, name);
+    if (this.gained.length > 0 || this.isDoubtful) readLater(run, schema, name);
+    const assumed = table.columns.flatMap((column) => {
+      const header = this.headerOf(column.name);
+      if (header === null) return `${quoted(column.name)} is null until its step`;
+      return this.misnamed.includes(column.name) ? `${quoted(column.name)} is read from their ${quoted(header)}` : [];
+    });
+    if (assumed.length > 0)
+      run.tell(`the files of ${quoted(table.name)} are taken to have had its steps, so ${listed(assumed)}`);
   }
 }
 
@@ -199,7 +222,7 @@ function keyOf(schema: string, { verb, table, attribute }: Step): string {
   return JSON.stringify([schema, verb, table, attribute]);
 }
 
-/** What a step adds is in the files already, and is read from them once it has happened. */
+/** Has the table read once the steps have happened, as it must be if the files have already what one of those adds. */
 function readLater(run: Run, schema: string, name: string, infers = false): void {
   run.unread.push({ schema, name, epoch: run.catalog.schemas.epoch, mode: 'refresh', infers });
 }

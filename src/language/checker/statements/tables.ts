@@ -92,8 +92,9 @@ async function filesAhead(run: Run, { name, source, remote, columns }: Declarati
 
 /** A declaration may have been edited to fit the files, while its steps have stayed in the script. */
 function inFormerShape(syntax: Declaration, ahead: FilesAhead): Declaration {
-  const former = (name: Name) => ({ ...name, text: ahead.formerName(name.text) ?? name.text });
-  const isFormer = ({ text }: Name) => ahead.formerName(text) !== null;
+  const declared = syntax.columns.map(({ name }) => name.text);
+  const former = (name: Name) => ({ ...name, text: ahead.formerName(name.text, declared) ?? name.text });
+  const isFormer = ({ text }: Name) => ahead.formerName(text, declared) !== null;
   const settings = syntax.source?.settings.map((it) => {
     if (it.value.kind !== 'record') return it;
     const fields = it.value.fields.map((field) => ({ ...field, label: field.label && former(field.label) }));
@@ -189,9 +190,9 @@ export function putTable(
   run.emit({ kind: 'declare', table, views, ...(altered && { former: old }), ...asInFiles(table, ahead) }, span);
 }
 
-/** Carries over the former names of a live table's columns, since the log's older events still use them. */
+/** Carries over the former names of a table's columns, since its source may still use them. */
 function withFormerNames(table: TableSchema, old: TableSchema | undefined): TableSchema {
-  if (!old || !isLive(table) || old.source?.path !== table.source.path) return table;
+  if (!old || !table.source || old.source?.path !== table.source.path) return table;
   const former = new Map(old.columns.map(({ name, formerNames }) => [name, formerNames]));
   const columns = table.columns.map((column) => {
     const formerNames = column.formerNames ?? former.get(column.name);

@@ -100,7 +100,7 @@ function remade(
     name: label,
     type: key.includes(i) ? nullable(stored ?? value.type, false) : (stored ?? nullable(value.type)),
     ...(column?.inferred && (hasSameFormat(source, origin?.source) || isLive({ source })) && { inferred: true }),
-    ...(column && isLive({ source }) && namesBefore(column, label)),
+    ...(column && source && namesBefore(column, label)),
   }));
   const definition = run.catalog.schemas.definitions.get(schema);
   const isRemote = origin ? origin.remote : definition?.kind === 'base' && definition.remote && !run.host.keepsCopies;
