@@ -6,7 +6,7 @@ import { exactToString, toExact } from '../../../src/core/values/exact.ts';
 import { Failure } from '../../../src/core/values/failure.ts';
 import { dateToString, timestampToString } from '../../../src/core/values/time-text.ts';
 import { describeSource, readSource } from '../../../src/io/readers/index.ts';
-import { column, failureOf, load, refusal, rowsOf, sourceOf } from './folder.ts';
+import { column, failureOf, load, notesOf, refusal, rowsOf, sourceOf } from './folder.ts';
 
 test.each([
   [INT, ['007', '+47', '2.00', '1.2e3', '"1,000"', '$5'], [7, 47, 2, 1200, 1000, 5]],
@@ -24,6 +24,26 @@ test.each([
   [nullable(STRING), ['', '""'], [null, '']],
 ])('a declared column %# takes %j', async (type, cells, values) => {
   expect((await column(cells, { type })).slice(1)).toEqual(values);
+});
+
+test.each([
+  ['t.csv', 'x\n48%\n30\n', 't.csv:3'],
+  ['t.csv', 'x\n30\n48%\n', 't.csv:2'],
+  ['t.csv', `x\n48%\n${'0.25\n'.repeat(20_000)}30\n`, 't.csv:20003'],
+  ['t.csv', `x\n${'0.25\n'.repeat(20_000)}30\n48%\n`, 't.csv:20002'],
+  ['*.csv', { 'a.csv': 'x\n48%\n', 'b.csv': 'x\n30\n' }, 'b.csv:2'],
+  ['t.jsonl', '{"x": "48%"}\n{"x": 30}\n', 't.jsonl:2'],
+])('a bare number beside a percentage is refused: %#', async (from, files, place) => {
+  for (const x of [decimal(2), FLOAT])
+    expect(await refusal(files, { from, columns: { x } })).toContain(
+      `${place}: '30' in column 'x' may be a percentage`,
+    );
+});
+
+test('a note tells of a dump’s nulls among texts', async () => {
+  const text = `name\n${'Alice\n'.repeat(20_000)}\\N\n\\Nina\n\\N\n`;
+  expect(await notesOf(text)).toEqual([expect.stringMatching(/^t.csv:20002: .* read 2 such cells as null/)]);
+  for (const nulls of [[], ['\\N']]) expect(await notesOf(text, { nulls })).toEqual([]);
 });
 
 test('any value that is written out plainly is read back', async () => {

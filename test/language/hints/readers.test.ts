@@ -74,6 +74,11 @@ const CASES: Record<string, Case> = {
     follow: { "decimal: '.'": [['a', 1.234]], "decimal: ','": [['a', 1234]] },
   },
   'a point in a whole number': { file: 's,n\na,1.234\n', columns: ['n: Int'], follow: { "decimal: ','": [[1234]] } },
+  'a percentage without its sign': {
+    file: 'n\n48%\n30\n',
+    columns: ['n: Float'],
+    follow: { 'n: String': [['30'], ['48%']] },
+  },
   'a century': {
     file: 'd\n1 Feb 68\n1 Feb 69\n',
     follow: { 'century: 1910': [['1968-02-01'], ['1969-02-01']], 'century: 1969': [['1969-02-01'], ['2068-02-01']] },
@@ -131,6 +136,19 @@ const CASES: Record<string, Case> = {
       'nulls: []': [
         [1, '5'],
         [2, 'NA'],
+      ],
+    },
+  },
+  'the null of a dump among texts': {
+    file: 'n,s\n1,a\n2,\\N\n',
+    follow: {
+      "nulls: ['\\N']": [
+        [1, 'a'],
+        [2, null],
+      ],
+      'nulls: []': [
+        [1, 'a'],
+        [2, '\\N'],
       ],
     },
   },

@@ -24,10 +24,11 @@ import { type Convention, DATES, DECIMAL, isSettled, openChoices, showChoices } 
 import { misfit, missingValue } from './misfit.ts';
 import { readMoment } from './moment.ts';
 import { isInfinite, isNotFinite, isUsualMark, NullWords, nullsOption, takesMarks } from './nulls.ts';
-import { numberAs, readNumeral, whyNoNumber } from './numeral.ts';
-import { type ColumnTally, type Count, newColumnTally } from './tally.ts';
+import { numberAs, readNumeral, takesPercents, whyNoNumber } from './numeral.ts';
+import { type ColumnTally, type Count, newColumnTally, unseenForm } from './tally.ts';
 
 export const APOSTROPHE = 0x27;
+export const BACKSLASH = 0x5c;
 const SIGNS = Buffer.from('-+');
 
 /** Turns the cells of one column of one file into values of the column's type. */
@@ -36,6 +37,8 @@ export class ColumnReader {
   /** The choices of `convention` that the cells so far allow. */
   open: number;
   readonly nulls: NullWords | null;
+  /** The column may have percentages, so it must be shown its first number that is 1 or more. */
+  awaitsBare: boolean;
 
   private readonly kind: Type['kind'];
   private readonly takesMarks: boolean;
@@ -57,6 +60,7 @@ export class ColumnReader {
     this.open = openChoices(this.convention, options);
     this.nulls = NullWords.of(options, column.name);
     this.takesMarks = takesMarks(options, column.name);
+    this.awaitsBare = takesPercents(column);
   }
 
   /** Gives `undefined` if the value depends on a choice that is still open: settle `open`, and call it again. */
@@ -122,6 +126,8 @@ export class ColumnReader {
   private text(cells: Cells): Value {
     const { bytes, starts, ends, quoting } = cells;
     const { cell } = this;
+    if (bytes[starts[cell]] === BACKSLASH && this.takesMarks && cellText(cells, cell) === '\\N')
+      this.count(this.tally.dumpedNulls, cells);
     if (quoting[cell] !== ESCAPED && bytes[starts[cell]] !== APOSTROPHE)
       return this.plainText(bytes, starts[cell], ends[cell]);
     const written = this.texts.text(cells, this.cell);
@@ -138,9 +144,16 @@ export class ColumnReader {
     if (this.kind === 'int' && this.column.inferred) this.doubtWhole(cells, numeral);
     this.narrow(cells, numeral.marks);
     if (numeral.twoWay && !isSettled(this.open)) return undefined;
-    const value = numberAs(this.column.type, numeral.digits, scaleWith(numeral, this.open));
-    if (value !== null) return value;
-    throw this.misfit(cells, whyNoNumber(this.column.type));
+    const scale = scaleWith(numeral, this.open);
+    const value = numberAs(this.column.type, numeral.digits, scale);
+    if (value === null) throw this.misfit(cells, whyNoNumber(this.column.type));
+    const isPercent = numeral.unit === '%';
+    if (isPercent || this.awaitsBare) {
+      const form = unseenForm(this.tally, isPercent, numeral.digits, scale);
+      if (form) this.tally[form] = sighting(cells, this.cell);
+      this.awaitsBare = !this.tally.bare;
+    }
+    return value;
   }
 
   /** Programs that guard a spreadsheet against formulas put an apostrophe before a negative number too. */

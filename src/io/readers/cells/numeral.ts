@@ -80,6 +80,10 @@ export function numberAs(type: Type, digits: Exact, scale: number): Value {
   return exactToDecimal(rescaled(digits, scale, places) as Exact, places);
 }
 
+export function takesPercents({ type, inferred }: { readonly type: Type; readonly inferred?: boolean }): boolean {
+  return !inferred && (type.kind === 'decimal' || type.kind === 'float');
+}
+
 /** Why `numberAs` gave null. */
 export function whyNoNumber(type: Type): string {
   return type.kind === 'float' ? 'it is out of range' : 'it would have to be rounded';

@@ -1,7 +1,9 @@
 // What a reading learns of a table's cells that no single cell shows. It is judged once all the files have been read.
+import { STRING } from '../../../core/typed/type.ts';
 import { Failure } from '../../../core/values/failure.ts';
 import { USUAL_CENTURY } from '../../../core/values/moment.ts';
-import { showText } from '../../messages.ts';
+import type { Exact } from '../../../core/values/value.ts';
+import { failureAt, showDeclaration, showText } from '../../messages.ts';
 import type { Input, SourceColumn } from '../format.ts';
 import type { Sighting } from './cells.ts';
 import { INFER_AGAIN } from './misfit.ts';
@@ -21,16 +23,28 @@ export interface ColumnTally {
   readonly infinities: Count;
   /** The cells that lost the apostrophe before a formula. */
   readonly formulas: Count;
+  /** The cells of text that are `\N`, and stay so. */
+  readonly dumpedNulls: Count;
   /** The first cell with each year that was written in two digits, by the year that the usual rule made of it. */
   readonly shortYears: Record<number, Sighting>;
   /** In an inferred `Int` column: the first number such as `2019-` or `(1)`, and whether any has a thousands mark. */
   oddSign: Sighting | null;
   hasThousands: boolean;
+  /** In a declared column of fractions: the first number with `%`, and the first without it that is 1 or more. */
+  percent: Sighting | null;
+  bare: Sighting | null;
 }
 
 export function newColumnTally(): ColumnTally {
   const none = () => ({ count: 0, first: null });
-  return { marks: none(), infinities: none(), formulas: none(), shortYears: {}, oddSign: null, hasThousands: false };
+  const counts = { marks: none(), infinities: none(), formulas: none(), dumpedNulls: none() };
+  return { ...counts, shortYears: {}, oddSign: null, hasThousands: false, percent: null, bare: null };
+}
+
+/** Where in the tally a number belongs, if it is the first of its kind. Beside `48%`, `0.3` is a fraction, but `30` is in doubt. */
+export function unseenForm(tally: ColumnTally, isPercent: boolean, digits: Exact, scale: number) {
+  if (isPercent) return tally.percent ? null : 'percent';
+  return tally.bare || Math.abs(Number(digits)) < 10 ** scale ? null : 'bare';
 }
 
 /** Words a note from a function that puts the count before a noun, and from the first such text. */
@@ -78,7 +92,11 @@ export class Tally {
 
   /** What the current file has shown that could lead to a refusal. */
   knowledge(): unknown {
-    return Array.from(this.latest, ([name, it]) => [name, Object.keys(it.shortYears), !!it.oddSign, it.hasThousands]);
+    return Array.from(this.latest, ([name, it]) => [
+      name,
+      Object.keys(it.shortYears),
+      ...[it.oddSign, it.hasThousands, it.percent, it.bare].map(Boolean),
+    ]);
   }
 
   /** Within a file, it rises with each row or cell that every reading tells of. */
@@ -93,12 +111,12 @@ export class Tally {
     for (const [name, own] of this.latest) {
       const all = this.columns.get(name) ?? newColumnTally();
       this.columns.set(name, all);
-      for (const kind of ['marks', 'infinities', 'formulas'] as const) {
+      for (const kind of ['marks', 'infinities', 'formulas', 'dumpedNulls'] as const) {
         all[kind].count += own[kind].count;
         all[kind].first ??= own[kind].first;
       }
       Object.assign(all.shortYears, { ...own.shortYears, ...all.shortYears });
-      all.oddSign ??= own.oddSign;
+      for (const kind of ['oddSign', 'percent', 'bare'] as const) all[kind] ??= own[kind];
       all.hasThousands ||= own.hasThousands;
     }
     this.latest.clear();
@@ -111,6 +129,7 @@ export class Tally {
       refuseTornYears(name, tally);
       refuseDistantYears(name, tally);
       refuseOddSign(name, tally);
+      refuseBareAmongPercents(name, tally);
     }
     const tell = (counts: readonly Count[], say: Wording) => {
       const first = counts.find(({ first }) => first)?.first;
@@ -141,6 +160,11 @@ export class Tally {
       isFirstLoad ? columns.map(({ marks }) => marks) : [],
       (amount, first) =>
         `${first} is a mark for nothing; read ${amount('such cell')} as null (\`nulls: []\` turns this off)`,
+    );
+    tell(
+      columns.map(({ dumpedNulls }) => dumpedNulls),
+      (amount, first) =>
+        `${first} is how databases write null, but in a column of text it stays text; to read ${amount('such cell')} as null, add \`nulls: ['\\N']\` (\`nulls: []\` turns this note off)`,
     );
     tell(
       columns.map(({ formulas }) => formulas),
@@ -182,6 +206,17 @@ function refuseDistantYears(column: string, { shortYears }: ColumnTally): void {
     'ambiguous-century',
     `${file}:${line}: ${showText(text)} in column ${showText(column)} may be in ${earliest - 100} or in ${earliest}`,
     `name the first of the hundred years that the dates lie in: \`century: ${LATEST_LIKELY_YEAR - 99}\` reads it as ${earliest - 100}, and \`century: ${USUAL_CENTURY}\` as ${earliest}`,
+  );
+}
+
+function refuseBareAmongPercents(column: string, { percent, bare }: ColumnTally): void {
+  if (!percent || !bare) return;
+  throw failureAt(
+    bare.file,
+    bare.line,
+    'ambiguous-percentage',
+    `${showText(bare.text)} in column ${showText(column)} may be a percentage without its sign, since ${percent.file}:${percent.line} has ${showText(percent.text)}`,
+    `write it with %, or declare ${showDeclaration(column, STRING)} and convert it in a view`,
   );
 }
 

@@ -3,7 +3,8 @@
 import { fixedScale } from '../../../core/typed/type.ts';
 import { POINT } from '../../../core/values/numeral.ts';
 import { DAY } from '../../../core/values/time.ts';
-import { APOSTROPHE, type ColumnReader } from '../cells/column-reader.ts';
+import { APOSTROPHE, BACKSLASH, type ColumnReader } from '../cells/column-reader.ts';
+import { takesPercents } from '../cells/numeral.ts';
 import type { Profile } from '../cells/profile.ts';
 import { type CellForm, exposeCell, PLAIN_DIGITS, type RowCode } from './plain-rows.ts';
 
@@ -50,7 +51,8 @@ interface ShortCut {
   readonly value: string;
 }
 
-function shortCut({ column: { type }, cell }: ColumnReader, reader: string): ShortCut | null {
+function shortCut({ column, cell }: ColumnReader, reader: string): ShortCut | null {
+  const { type } = column;
   if (type.kind === 'date') return { form: 'date', applies: `day${cell} !== null`, value: `day${cell}` };
   if (type.kind === 'timestamp') {
     const applies = `day${cell} !== null && Math.abs(day${cell}) < ${Math.floor(Number.MAX_SAFE_INTEGER / DAY)}`;
@@ -58,10 +60,14 @@ function shortCut({ column: { type }, cell }: ColumnReader, reader: string): Sho
   }
   if (type.kind === 'string') {
     const value = `${reader}.plainText(bytes, start${cell}, end${cell})`;
-    return { form: 'any', applies: `end${cell} > start${cell} && bytes[start${cell}] !== ${APOSTROPHE}`, value };
+    const startsPlain = [APOSTROPHE, BACKSLASH].map((byte) => `bytes[start${cell}] !== ${byte}`).join(' && ');
+    return { form: 'any', applies: `end${cell} > start${cell} && ${startsPlain}`, value };
   }
   const [digits, scale] = [`digits${cell}`, `scale${cell}`];
-  const hasMeaning = `(${scale} === 0 || (${scale} > 0 && ${reader}.open === ${POINT}))`;
+  const isNoNews = takesPercents(column)
+    ? ` && (!${reader}.awaitsBare || Math.abs(${digits}) < powersOfTen[${scale}])`
+    : '';
+  const hasMeaning = `(${scale} === 0 || (${scale} > 0 && ${reader}.open === ${POINT}))${isNoNews}`;
   if (type.kind === 'float') {
     return { form: 'number', applies: hasMeaning, value: `${digits} / powersOfTen[${scale}]` };
   }

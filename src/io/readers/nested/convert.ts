@@ -5,12 +5,13 @@ import { compare, type Value } from '../../../core/values/value.ts';
 import { showText } from '../../messages.ts';
 import { INFER_AGAIN } from '../cells/misfit.ts';
 import { isInfinite, isNotFinite, optionsFor } from '../cells/nulls.ts';
-import type { Tally } from '../cells/tally.ts';
+import { takesPercents } from '../cells/numeral.ts';
+import { type Tally, unseenForm } from '../cells/tally.ts';
 import { type Census, pathTo } from '../census.ts';
 import type { SourceColumn } from '../format.ts';
 import { convertPart, type Datum, Fault, Fields, Infinite, showDatum } from './datum.ts';
 import { ABSENT, type IsTwin, Matcher } from './matcher.ts';
-import { isMark, meansNull, misfit, scalarValue, startsAsValue, type Target } from './scalars.ts';
+import { isMark, meansNull, misfit, scalarValue, startsAsValue, type Target, textOf } from './scalars.ts';
 
 const NOWHERE = { file: '', line: 0 };
 
@@ -65,7 +66,11 @@ function converter(target: PartTarget): Convert {
   const onShortYear = (year: number, text: string) => {
     if (tally) tally.shortYears[year] ??= placeOf(text);
   };
-  const present = presentConverter({ ...target, onShortYear });
+  const onNumber: Target['onNumber'] = (datum, { digits, scale }) => {
+    const form = tally && unseenForm(tally, typeof datum === 'string' && datum.includes('%'), digits, scale);
+    if (form) tally[form] = placeOf(textOf(datum));
+  };
+  const present = presentConverter({ ...target, onShortYear, onNumber: takesPercents(target) ? onNumber : undefined });
   const holdsValues = type.kind !== 'string' && type.kind !== 'never' && type.kind !== 'struct' && !isCollection(type);
   const blankIsNull = holdsValues || (!inferred && type.kind !== 'string');
 

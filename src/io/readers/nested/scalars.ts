@@ -26,6 +26,7 @@ export interface Target {
   readonly options: SourceOptions;
   /** Is told of each year that was written in two digits, and read without the option `century`. */
   readonly onShortYear?: (year: number, text: string) => void;
+  readonly onNumber?: (datum: Datum, number: Digits) => void;
 }
 
 /** `digits / 10^scale`. */
@@ -122,7 +123,7 @@ export function scalarValue(datum: Datum, target: Target): Value {
   }
 }
 
-function textOf(datum: Datum): string {
+export function textOf(datum: Datum): string {
   if (typeof datum === 'string') return datum;
   return datum instanceof Typed ? (datum.text ?? scalarText(datum.value, datum.type)) : jsonText(datum);
 }
@@ -135,12 +136,14 @@ function otherBool(datum: Datum, target: Target): boolean {
 }
 
 function numberValue(datum: Datum, target: Target): Value {
-  const { digits, scale } = digitsIn(datum, target);
+  const number = digitsIn(datum, target);
+  const { digits, scale } = number;
   const { type, inferred } = target;
   const value = numberAs(type, digits, scale);
   if (value === null) throw misfit(datum, target, whyNoNumber(type));
   if (inferred && type.kind === 'float' && !survivesAsFloat({ digits, scale }))
     throw misfit(datum, target, 'it would have to be rounded');
+  target.onNumber?.(datum, number);
   return value;
 }
 
