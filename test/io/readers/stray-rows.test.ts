@@ -1,6 +1,8 @@
 import { parse } from 'csv-parse/sync';
 import { describe, expect, test } from 'vitest';
 import { DATE, decimal, INT, nullable, STRING } from '../../../src/core/typed/type.ts';
+import { SampleRow } from '../../../src/io/readers/layout/sample.ts';
+import { findTotals } from '../../../src/io/readers/layout/totals.ts';
 import { load, notesOf, refusal } from './folder.ts';
 import { workbook } from './xlsx/workbook.ts';
 
@@ -99,9 +101,23 @@ describe.each(Object.keys(FORMATS))('in %s', (format) => {
     ['a total of more than it lists', 'term,kind,n\nhat,exact,20\ncap,broad,30\n', 'Total: Account, --,70\n'],
     ['a total that has gaps', 'id,title,n\na,Knit,20\nb,Purl,30\n', 'Total,,70\n'],
     ['many kinds of totals', 'shop,n\nA,20\nB,30\n', `Total: Shops,50\n${'Total: Other,5\n'.repeat(9)}`],
-    ['a balance', 'day,paid,text,n\n2024-01-15,2024-01-16,a,5\n2024-01-17,2024-01-18,b,7\n', '\n2024-01-31,,End,90\n'],
+    [
+      'a balance',
+      'day,paid,text,n\n2024-01-15,2024-01-16,a,5\n2024-01-17,2024-01-18,b,7\n',
+      '\n2024-01-31,,Balance,90\n',
+    ],
+    [
+      'little but a balance',
+      'day,paid,text,n\n2024-01-15,2024-01-16,a,5\n2024-01-17,2024-01-18,b,7\n',
+      '\n2024-01-31,,,90\n',
+    ],
     ['a mean beside the sum', 'shop,n,price\nNorth,10,1.5\nSouth,20,2.5\n', 'Total,30,2\n'],
     ['a mean below it', 'shop,n\nNorth,10\nSouth,20\n', 'Total,30\nAverage,15\n'],
+    ['a mean', 'shop,n\nNorth,10\nSouth,20\n', 'Average,15\n'],
+    ['rounded means of the cells that are filled', 'pupil,a,b\nAl,3,\nBo,4,2\nCy,3,5\n', 'Class mean:,3.3,3.5\n'],
+    ['a mean with a decimal comma', 'shop,n\nA,1.200\nB,"0,5"\n', 'Mittelwert,"600,25"\n'],
+    ['a mean above the total', 'shop,n\nNorth,10\nSouth,20\n', 'Avg.,15\nTotal,30\n'],
+    ['the mean of many rows', `shop,n\n${'North,1\nSouth,2\n'.repeat(500)}`, 'Mean,1.5\n'],
     ['a footnote below it', 'shop,n\nNorth,10\nSouth,20\n', 'Total,30\nSource: our own counts\n'],
     ['rounded shares', 'shop,share\nA,33.3\nB,33.3\nC,33.3\n', 'Total,100\n'],
     ['money', 'shop,n\nA,"$1,000.50"\nB,($0.25)\n', 'Total,"$1,000.25"\n'],
@@ -125,6 +141,7 @@ describe.each(Object.keys(FORMATS))('in %s', (format) => {
     ['subtotals and a total', 'shop,n\nA,1\nB,2\n!Subtotal,3\nC,4\n!Subtotal,4\n!Total,7\n'],
     ['subtotals alone', 'shop,n\nA,1\nB,2\n!Subtotal,3\nC,4\nD,5\n!Subtotal,9\n'],
     ['a rule above the total', 'shop,n\nA,10\nB,20\n!-----,---\n!Total,30\n'],
+    ['extremes above a mean', 'shop,n\nA,10\nB,20\nC,60\n!Min,10\n!Max,60\n!Mean,30\n'],
     ['one subtotal', 'shop,n\nA,1\nB,2\n!Subtotal,3\nC,4\nD,5\n'],
     ['the subtotals of a spreadsheet', 'area,shop,n\nN,a,1\nN,b,2\n!N Total,,3\nS,c,4\n!S Total,,4\n'],
     ['a first row of totals', `video,views\n!Total,300\n${'Intro,2\n'.repeat(150)}`],
@@ -192,6 +209,27 @@ describe.each(Object.keys(FORMATS))('in %s', (format) => {
     ['a chance sum in a first row without a label', 'note,n\n,30\nx,10\ny,20\n'],
     ['an amount that comes again without a payee', 'payee,in,n\nA,EUR,0\nB,EUR,1234.5\n,EUR,1234.5\n'],
     ['a shop called Total with a gap', 'shop,town,zip,n\nA,Oslo,7,10\nB,Lund,8,20\nTotal,Paris,,45\n'],
+    [
+      'multiples of one price, and no buyer',
+      'day,buyer,n,paid\n2024-01-01,A,1,19.99\n2024-01-01,B,2,39.98\n2024-01-01,,3,59.97\n',
+    ],
+    ['single items, and then as many without a buyer', `day,buyer,n\n${'2024-01-01,A,1\n'.repeat(4)}2024-01-01,,4\n`],
+    ['small counts that are half of the sums', 'in,shop,a,b\nx,,4,6\nx,N,1,1\nx,S,2,4\nx,N,2,1\nx,N,1,2\nx,S,2,4\n'],
+    ['a firm called Total that is the youngest', 'firm,sign,founded\nShell,SHEL,1907\nBP,BP,1909\nTotal,,1924\n'],
+    ['a title that starts as a total does', 'film,year\nUp,2009\nHer,2013\nTotal: The Film,2019\n'],
+    [
+      'a memo that starts as a total does',
+      'day,memo,n\n2024-01-01,Tea,2\n2024-01-02,Bus,3\n2024-01-03,Total: 3 nights,450\n',
+    ],
+    ['the currency ALL', 'code,sign,rate\nEUR,€,1\nUSD,$,1.1\nALL,,103\n'],
+    [
+      'later entries that are still open',
+      'id,from,to\n1,2024-01-01,2024-01-05\n2,2024-01-02,2024-01-06\n\n3,2024-01-08,\n',
+    ],
+    ['the rating Average', 'rating,n\nGood,10\nPoor,20\nAverage,42\n'],
+    ['the rating Average in an entry', 'who,rating,n\nAl,Good,10\nBo,Poor,20\nCy,Average,15\n'],
+    ['the rating Below average', 'rating,n\nGood,10\nFair,20\nBelow average,15\n'],
+    ['social media', 'channel,n\nWeb,10\nMail,20\nSocial media,15\n'],
     ['a firm called Total', 'rank,firm,n\n1,Shell,10\n2,BP,20\n3,Total,25\n'],
     ['a word that starts like total', 'film,n\nUp,10\nHer,20\nTotality,30\n'],
     ['totals of each year', 'year,sex,n\n2020,F,1\n2020,Total,1\n2021,F,2\n2021,Total,2\n'],
@@ -242,6 +280,7 @@ describe.each(Object.keys(FORMATS))('in %s', (format) => {
     ['a first sum under a longer label', 'land,n\nAll states,30\nA,10\nB,20\n', 2],
     ['a total of more than is listed', 'land,n\nA,48\nB,30\nC,NA\nTotal,81\n', 5],
     ['the sums of groups', 'dept,who,n\n1,A,480\n1,B,305\n1,Dept totals,785\n2,C,20\n2,D,7\n', 4],
+    ['a mean of small counts', 'rating,n\nGood,1\nPoor,3\nAverage,2\n', 4],
     ['no chance sum of few digits', 'land,n\nA,10\nB,20\nC,30\nD,60\n', null],
     ['no large row that is no sum', `land,n\n${'A,1003\nB,20\n'.repeat(101)}Z,93323\n`, null],
   ])('a note tells of %s', async (_, csv, line) => {
@@ -338,6 +377,54 @@ test('totals without a label are found in any file of a glob', async () => {
   const rows = 'from,ad,n\n2024-01-01,A,4800\n2024-01-01,B,5015\n';
   const files = { 'a.csv': rows, 'b.csv': `${rows}2024-01-01,,9815\n` };
   expect(await refusal(files, { from: '*.csv' })).toContain('b.csv:4: this row has the sums');
+});
+
+test('means are found in any file of a glob', async () => {
+  const rows = 'shop,n\nA,10\nB,20\n';
+  const files = { 'a.csv': rows, 'b.csv': `${rows}Mean,15\n` };
+  expect(await refusal(files, { from: '*.csv' })).toContain(
+    "b.csv:4: this row has the means of those above it, under 'Mean'",
+  );
+});
+
+test.each([
+  ['an entry with a word for total', 'Total Fitness', 7, 0],
+  ['a total', 'Total', 60_000, 1],
+])('the passes over a long table that ends in %s', async (_, label, n, expected) => {
+  const row = (line, texts) =>
+    new SampleRow(texts, { line, lastLine: line, index: line, afterEmptyRow: false, opening: '' });
+  const all = [...Array.from({ length: 12_000 }, (_, i) => row(i + 2, ['Shop', '5'])), row(12_002, [label, String(n)])];
+  let passes = 0;
+  const totals = await findTotals([...all.slice(0, 100), ...all.slice(-60)], async function* () {
+    passes++;
+    yield all;
+  });
+  expect([passes, Number(totals !== null)]).toEqual([expected, expected]);
+});
+
+describe('a word before the names of the fields is no column', () => {
+  const part = (rows) =>
+    `#separator \\x09\n#path\tconn\n#fields\tuid\tsent\tgot\n#types\tstring\tcount\tcount\n${rows}#close\t2024-01-01-01-00-00\n`;
+  const log = part('Ca\t10\t20\nCb\t30\t-\nCc\t50\t60\n');
+
+  test.each([{}, { columns: { sent: INT } }])('when the hint is followed: %j', async (declared) => {
+    const settings = { from: 't.tsv', ...declared };
+    const { columns, rows } = await load(log, { ...settings, ...offered(await refusal(log, settings)) });
+    const position = columns.split(', ').indexOf('sent: Int');
+    expect(rows.map((row) => row[position])).toEqual([10, 30, 50]);
+  });
+
+  test.each([
+    [log, { skip: 2, header: 2, footer: 1, short: 'null' }],
+    [part('Ca\t10\t20\n') + part('Cb\t30\t1\nCc\t50\t2\n'), { comment: ['#s', '#p', '#t', '#c'] }],
+    ['#Version: 1.0\n#Fields: uid sent got\na 10 1\nb 30 2\nc 50 3\n', { separator: ' ' }],
+    ['# uid sent got\na 10 1\nb 30 2\nc 50 3\n', { separator: ' ', short: 'null' }],
+    ['#fields\tsent\n1\t10\n2\t30\n3\t50\n', {}],
+    ['#\tsent\tnote\n1\t10\n2\t30\n3\t50\n', { short: 'null' }],
+  ])('unless the rows have a cell for it: %j', async (text, options) => {
+    const { rows } = await load(text, { from: 't.tsv', columns: { sent: INT }, ...options });
+    expect(rows.flat()).toEqual([10, 30, 50]);
+  });
 });
 
 test('a last column without a name is read if every row fills it', async () => {

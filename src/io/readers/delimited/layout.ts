@@ -6,6 +6,7 @@ import { failureAt, showText } from '../../messages.ts';
 import type { Input, SourceColumn } from '../format.ts';
 import { headerRowCount, headingOf, tableStart, tellingCell } from '../layout/heading.ts';
 import { isValue, type SampledHeading, type SampledTable, SampleRow } from '../layout/sample.ts';
+import { listsFields } from '../layout/titles.ts';
 import { ENCODING_HINT } from '../text-stream.ts';
 import { feed } from './feed.ts';
 import { type Sample, SampleRows, takeSamples } from './sample.ts';
@@ -127,7 +128,8 @@ function splitOf(sample: Sample, headerIndex: number, options: Input['options'])
   const isEven = body.every((row) => row.texts.length === bodyWidth);
   const trails = isEven && bodyWidth >= header.extent && body.every((row) => row.extent <= header.extent);
   const widest = options.short && options.header === false ? rows : [header];
-  const width = trails ? bodyWidth : Math.max(...widest.map(({ texts }) => texts.length));
+  const label = Number(options.header !== false && listsFields(rows));
+  const width = trails ? bodyWidth : Math.max(...widest.map(({ texts }) => texts.length)) - label;
   const fitting =
     1 + body.filter(({ texts }) => texts.length === width || (options.short && texts.length < width)).length;
   // Rows that split evenly below a first line that does not split are no single column: they fail as ragged.

@@ -37,6 +37,7 @@ const FOOTNOTE = new RegExp(
   ].join('|'),
   'i',
 );
+const BALANCE = /balan[cs]|saldo|solde|kontostand|zůstatek|egyenleg|bakiye|остаток|残高|余额|잔액/i;
 const CODE = /^[\p{Lu}#][\p{L}#]*[-_./]?\d\S*$/u;
 /** In a wider table, these are evidence enough. */
 const MOST_COLUMNS = 250;
@@ -44,6 +45,8 @@ const MOST_COLUMNS = 250;
 /** What the table's declaration says of the column at a position. */
 export interface Expectations {
   readonly mayHaveComments: boolean;
+  /** It is a log with a list of its fields, in which every line that starts with `#` is a remark. */
+  readonly isLog: boolean;
   /** The line of a row that has failed to load. */
   readonly failedLine?: number;
   takesText(position: number): boolean;
@@ -121,6 +124,7 @@ export class Fit {
   verdict(row: SampleRow): Verdict {
     const clashes = this.clashes(row);
     if (row.isRule) return 'words';
+    if (this.expectations.isLog && this.isComment(row)) return 'remark';
     if (row.filled === 1 && !this.hasLoneCells) return this.loneVerdict(row, clashes.length > 0);
     if (clashes.length === 0) return this.isProse(row) || this.lacksValues(row) ? 'words' : 'data';
     const words = clashes.filter((i) => row.kinds[i] === 'word');
@@ -173,7 +177,8 @@ export class Fit {
   }
 
   private isComment({ label }: SampleRow): boolean {
-    return this.expectations.mayHaveComments && COMMENT.test(label);
+    const { mayHaveComments, isLog } = this.expectations;
+    return mayHaveComments && (isLog ? label.startsWith('#') : COMMENT.test(label));
   }
 
   private isFootnote(row: SampleRow): boolean {
@@ -227,14 +232,20 @@ export class Fit {
     return [...new Set(this.body.flatMap((row) => this.clashes(row)))];
   }
 
-  /** A statement may end with its balances, below an empty row. They fit the columns, but lack a value that all its entries have. */
+  /**
+   * A statement may end with its balances, below an empty row. They fit the columns, but lack a value that all its entries
+   * have. So may entries that were added later, so it also takes a word for balance, or rows that are mostly blank.
+   */
   private summaryLength(rows: readonly SampleRow[]): number {
     const start = rows.findIndex((row, i) => i > 0 && this.isSetApart(row));
     const [entries, summary] = [rows.slice(0, start), rows.slice(start)];
     if (start < summary.length || start < 2 || summary.length > MOST_BY_ONE_COLUMN) return 0;
     const isLacked = (i: number) =>
       summary.every((row) => isBlankAt(row, i)) && !entries.some((row) => isBlankAt(row, i));
-    return [...this.typed.keys()].some(isLacked) ? summary.length : 0;
+    const fewest = Math.min(...entries.map(({ filled }) => filled));
+    const isBalance = ({ texts, filled }: SampleRow) =>
+      2 * filled <= fewest || texts.some((text) => BALANCE.test(text));
+    return [...this.typed.keys()].some(isLacked) && summary.some(isBalance) ? summary.length : 0;
   }
 
   /** Years below the names of groups, as in `,2023,2024`. */

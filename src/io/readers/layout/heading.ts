@@ -4,7 +4,7 @@ import type { SourceOptions } from '../../../core/typed/schema.ts';
 import type { Input, SourceColumn } from '../format.ts';
 import { columnNames, visibleName } from '../headers.ts';
 import { isValue, type SampledHeading, type SampleRow } from './sample.ts';
-import { findHeader } from './titles.ts';
+import { findHeader, listsFields } from './titles.ts';
 
 export function headerRowCount({ header = true }: SourceOptions): number {
   return Number(header);
@@ -48,7 +48,7 @@ export function headingOf(
   const width = count === 0 ? first.texts.length : Math.max(borrowed.length, ...headerRows.map(({ extent }) => extent));
   const written = Array.from({ length: width }, (_, i) =>
     count === 0 ? '' : visibleName(spelling(first.texts[i] ?? '')),
-  );
+  ).slice(Number(count > 0 && listsFields(rows)));
   const names = columnNames(written.map((name, i) => name || visibleName(borrowed[i] ?? '')));
   return {
     hasHeader: count > 0,

@@ -92,6 +92,16 @@ export function isBlankAt({ texts }: SampleRow, position: number): boolean {
   return !texts[position]?.trim();
 }
 
+export function isEmpty(kind: Kind | undefined): boolean {
+  return kind === undefined || kind === 'blank' || kind === 'mark';
+}
+
+/** A total may repeat a currency or a period that its neighbour has, or be marked by a sign such as `**`. */
+export function saysNothing({ kinds, texts }: SampleRow, position: number, neighbour: SampleRow): boolean {
+  const [kind, text] = [kinds[position], texts[position]];
+  return kind === 'number' || isEmpty(kind) || text === neighbour.texts[position] || /^\s*\*+\s*$/.test(text);
+}
+
 export function kindOf(written: string): Kind {
   const text = written.trim();
   if (!text) return 'blank';
@@ -103,6 +113,9 @@ export function kindOf(written: string): Kind {
   if (isUsualMark(text) || isNotFinite(text)) return 'mark';
   return /^[-+<>~≤≥]?\s?\d/.test(text) ? 'code' : 'word';
 }
+
+/** Gives every row from the first of a sample on. */
+export type AllRows = () => AsyncIterable<readonly SampleRow[]>;
 
 export const FIRST_ROWS = 100;
 export const LAST_ROWS = 60;

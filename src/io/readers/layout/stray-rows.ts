@@ -12,8 +12,8 @@ import { Fit } from './fit.ts';
 import { repeats, tellingCell } from './heading.ts';
 import { commentOption, endOfHeaderOption, footerOption, headerOptions } from './hints.ts';
 import { FIRST_ROWS, isBlankAt, isValue, isYear, LAST_ROWS, type SampledTable, type SampleRow } from './sample.ts';
-import { namesTypedColumn } from './titles.ts';
-import { hasTotalLabel, isTotalLabel } from './total-labels.ts';
+import { listsFields, namesTypedColumn } from './titles.ts';
+import { hasTotalLabel, isMeanLabel, isTotalLabel } from './total-labels.ts';
 import { findLikelyTotal, findTotals, mayBeTotal, namesTotal, type Totals } from './totals.ts';
 
 /** The failures that a row which is no data can cause. */
@@ -37,7 +37,7 @@ export async function refuseStrayRows(
   if (lost) input.tally?.add('leftOut', { file: table.header.file, line: lost.line, text: lost.label });
   if (!input.tally || input.tally.hasTotal || !input.isFirstLoad || input.options.footer === 0) return;
   const total = await findLikelyTotal(excerpt.rows, () => table.rowsFrom(excerpt.rows[0].line));
-  const text = total && (total.texts.find(isTotalLabel) ?? total.label);
+  const text = total && (total.texts.find((cell) => isTotalLabel(cell) || isMeanLabel(cell)) ?? total.label);
   if (text) input.tally.noteTotal({ file: table.header.file, line: total.line, text });
 }
 
@@ -83,6 +83,7 @@ class LayoutCheck {
     const nulls = table.header.names.map((_, i) => listedNulls(options, this.nameAt(i))?.map((text) => text.trim()));
     const expectations = {
       mayHaveComments: options.comment !== '',
+      isLog: table.hasHeader && listsFields([...table.headerRows, ...table.firstRows]),
       failedLine,
       takesText: (position: number) => ['string', 'bool'].includes(this.declared[position]?.type.kind ?? ''),
       isNull: (position: number, text: string) => nulls[position]?.includes(text.trim()) ?? false,
@@ -211,10 +212,10 @@ class LayoutCheck {
   }
 
   private async totals(totals: Totals, footer: string | undefined): Promise<Failure> {
-    const { first, last, subtotals, hidesSubtotals, isUnproven } = totals;
-    const row = first ?? last ?? subtotals[0];
-    const label = row.texts.find(isTotalLabel)?.trim();
-    const problem = `this row ${isUnproven ? 'looks like a total' : 'has the sums'} of those ${first ? 'below' : 'above'} it${label ? `, under ${showText(label)}` : ''}`;
+    const { first, last, subtotals, hidesSubtotals, isUnproven, means } = totals;
+    const row = means ?? first ?? last ?? subtotals[0];
+    const label = row.texts.find(means ? isMeanLabel : isTotalLabel)?.trim();
+    const problem = `this row ${isUnproven ? 'looks like a total' : `has the ${means ? 'means' : 'sums'}`} of those ${first ? 'below' : 'above'} it${label ? `, under ${showText(label)}` : ''}`;
     const keep = 'if it is data, add `footer: 0`';
     const inView = 'add the option `footer: 0` to read all rows, and leave out the totals in a view';
     if (hidesSubtotals) return this.refusal(row, `${problem}, and some of those are subtotals`, [inView], []);

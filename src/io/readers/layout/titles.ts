@@ -4,9 +4,12 @@ import { looseName } from '../../../core/diagnostics/suggest.ts';
 import { isValue, type SampleRow } from './sample.ts';
 
 const PHRASE = /\S\s+\S/;
+const BEFORE_FIELDS = /^#\s?(?:fields|columns):?$/i;
 
 /** The index of the header among a file's first rows. `wanted` are names that it is known to have. */
 export function findHeader(rows: readonly SampleRow[], wanted: readonly string[]): number {
+  const list = rows.findIndex((row) => !row.label.startsWith('#') || BEFORE_FIELDS.test(row.label));
+  if (list >= 0 && listsFields(rows.slice(list))) return list;
   const byWidths = headerByWidths(rows);
   const keys = wanted.map(looseName);
   if (hasNames(rows[byWidths], keys)) return byWidths;
@@ -14,6 +17,14 @@ export function findHeader(rows: readonly SampleRow[], wanted: readonly string[]
   if (byNames < 0) return byWidths;
   const narrowerAbove = rows.slice(0, byNames).every((row) => row.filled < rows[byNames].filled);
   return narrowerAbove || followsProse(rows, byNames) ? byNames : byWidths;
+}
+
+/** Whether the first cell of the first row only announces the names, as `#fields` does in the logs of Zeek and of web servers. */
+export function listsFields([header, ...below]: readonly SampleRow[]): boolean {
+  // Where spaces separate the cells, the sign that makes a remark of the header is a cell too.
+  const isSign = header.texts[0] === '#' && header.place.opening.startsWith('# ');
+  if (header.filled < 2 || !(isSign || BEFORE_FIELDS.test(header.texts[0]))) return false;
+  return below.every(({ label, texts }) => label.startsWith('#') || texts.length < header.texts.length);
 }
 
 function hasNames(row: SampleRow, keys: readonly string[]): boolean {

@@ -1,5 +1,5 @@
-// The words by which a row says that it is a total.
-import type { SampleRow } from './sample.ts';
+// The words by which a row says that it is a total, a mean or another summary.
+import { isEmpty, type SampleRow } from './sample.ts';
 
 const TOTAL_WORDS = new Set(
   [
@@ -16,6 +16,13 @@ export const ANY_TOTAL = new RegExp(
   `(?<![a-z])(?:(?:${[...TOTAL_WORDS].join('|')}|all)(?![a-z])|gesamt|i alt|รวม)|[計计]`,
 );
 const SUBTOTAL = /sub-?tot|sous-total|zwischensumme|teilergebnis|小[計计]|소계/i;
+/** These are also names, codes or plain words, so they mark a total only above its sums. */
+const HAS_OTHER_USES = /^\W*(?:all|ensemble|ergebnis|overall|som|soma|somme|sum|suma|summa|tot|viso)\W*$/i;
+/** It has no anchors, so that it finds a label in a text of many rows too. */
+const MEAN =
+  /(?<!\p{L}|(?:above|below)[ -])(?:(?:averages?|avg|means?|moyennes?|média|promedio|gemiddelde?|medelvärde|gjennomsnitt|gennemsnit|średnia|среднее)(?!\p{L})|durchschnitt|mittelwert)|(?<!\p{L} ?)media(?! ?\p{L})|平均|평균/iu;
+const STATISTIC =
+  /^(?:median|min(?:imum)?|max(?:imum)?|count|std|st\.? ?dev|standard deviation|variance|(?:closing )?balance|saldo)(?!\p{L})/iu;
 const BETWEEN_WORDS = /[\s!-@[-`{-~]+/;
 const LONGEST_LABEL = 60;
 
@@ -27,9 +34,24 @@ export function isTotalLabel(text: string): boolean {
   return TOTAL_PHRASE.test(label) || label.split(BETWEEN_WORDS).some((word) => TOTAL_WORDS.has(word));
 }
 
-/** False only if no cell in this text of many rows is a total's label. */
+export function isMeanLabel(text: string): boolean {
+  return text.length <= LONGEST_LABEL && MEAN.test(text);
+}
+
+/** Whether it is that of a row which may stand beside the totals. */
+export function isSummaryLabel(text: string): boolean {
+  return isMeanLabel(text) || STATISTIC.test(text);
+}
+
+/** False only if no cell in this text of many rows is the label of a total or a mean. */
 export function mayHaveTotalLabel(text: string): boolean {
-  return ANY_TOTAL.test(text.toLowerCase().replace(/["״]/g, ''));
+  return ANY_TOTAL.test(text.toLowerCase().replace(/["״]/g, '')) || MEAN.test(text);
+}
+
+/** Whether the row starts with a word for total that is seldom anything else. */
+export function startsAsTotal({ texts, kinds }: SampleRow): boolean {
+  const first = texts[kinds.findIndex((kind) => !isEmpty(kind))] ?? '';
+  return isTotalLabel(first) && !HAS_OTHER_USES.test(first);
 }
 
 export function hasTotalLabel({ texts }: Texts): boolean {

@@ -1,25 +1,29 @@
 // A row of totals fits every column, so only its label, its gaps and its sums give it away. `findTotals` finds the rows for
 // which that evidence is enough to refuse a table, and `findLikelyTotal` one for which it is only enough for a note.
-import { isValue, type Kind, type SampleRow } from './sample.ts';
+import { findMeans } from './means.ts';
+import { type AllRows, isEmpty, isValue, type Kind, LAST_ROWS, type SampleRow, saysNothing } from './sample.ts';
 import { Sums, summedPositions } from './sums.ts';
-import { hasTotalLabel, isCategory, isReservedLabel, saysOnlyTotal } from './total-labels.ts';
+import {
+  hasTotalLabel,
+  isCategory,
+  isReservedLabel,
+  isSummaryLabel,
+  saysOnlyTotal,
+  startsAsTotal,
+} from './total-labels.ts';
 
-/** Rows that may follow the totals. */
-const SUMMARY =
-  /^(?:average|avg|mean|median|min|max|count|std|(?:closing )?balance|saldo|durchschnitt|mittelwert|moyenne|media)/i;
 /** Totals are looked for among so many last rows, and those without a label among fewer. */
 const MOST_SUMMARIES = 30;
 export const MOST_UNLABELLED = 6;
 const MOST_SUBTOTALS = 1000;
-const MOST_LINES_ON_A_GAP = 10_000;
+/** Adding up every row costs several loads, which an ordinary entry must not cause in a table of so many lines. */
+const LONG_TABLE = 10_000;
 /** How often a part can be counted above its total: alone, and in one or two levels of subtotals. */
 const TIMES_COUNTED = [1, 2, 3];
+const MOST_TIMES = Math.max(...TIMES_COUNTED);
 /** The `evidenceIn` a row that it takes to refuse it on little else, and to tell of a row that is like any other. */
 const EVIDENCE_TO_REFUSE = 5;
-const EVIDENCE_TO_TELL = 7;
-
-/** Gives every row from the first of the sample on. */
-type AllRows = () => AsyncIterable<readonly SampleRow[]>;
+const EVIDENCE_TO_TELL = 6;
 
 /** The rows that only sum up others. */
 export interface Totals {
@@ -30,6 +34,8 @@ export interface Totals {
   readonly hidesSubtotals?: boolean;
   /** The numbers are not the sums of the file's rows, as in a report of the top ten or of distinct users. */
   readonly isUnproven?: boolean;
+  /** The row of means that gives the summaries away. It is `last` or below it. */
+  readonly means?: SampleRow;
 }
 
 /**
@@ -37,10 +43,28 @@ export interface Totals {
  * as the sums bear that out.
  */
 export async function findTotals(body: readonly SampleRow[], allRows: AllRows): Promise<Totals | null> {
+  const [first, lasts] = [firstCandidate(body), lastCandidates(body)];
+  const isOpen = (row: SampleRow) => mayHaveSums(row, body);
+  const proven = await findSums(body, allRows, first && isOpen(first) ? first : undefined, lasts.filter(isOpen));
+  if (proven) return proven;
+  const means = await findMeans(body, allRows);
+  if (means?.isSure) return { last: means.start, means: means.row, subtotals: [] };
+  const last = lasts.find((row) => standsAsTotal(row, body));
+  if (last) return { last, subtotals: await rowsNamingTotals(allRows, last), isUnproven: true };
+  return first && standsAsTotal(first, body) ? { first, subtotals: [], isUnproven: true } : null;
+}
+
+async function findSums(
+  body: readonly SampleRow[],
+  allRows: AllRows,
+  first: SampleRow | undefined,
+  candidates: readonly SampleRow[],
+): Promise<Totals | null> {
   const labelled = body.filter(hasTotalLabel);
-  const first = firstCandidate(body, labelled);
-  const lasts = new Map(lastCandidates(body).map((row) => [row.line, row]));
-  let mayHaveSubtotals = body.some((row, i) => i > 1 && labelled.includes(row) && !isCategory(row, body[i - 1]));
+  const lasts = new Map(candidates.map((row) => [row.line, row]));
+  let mayHaveSubtotals =
+    body.some((row, i) => i > 1 && labelled.includes(row) && !isCategory(row, body[i - 1])) &&
+    labelled.every((row) => mayEndGroup(row, body));
   if (!first && lasts.size === 0 && !mayHaveSubtotals) return null;
 
   const suspects = [...labelled, ...lasts.values(), ...(first ? [first] : [])];
@@ -76,17 +100,47 @@ export async function findTotals(body: readonly SampleRow[], allRows: AllRows): 
     if (belowFirst.evidenceIn(first) >= least) return { first, subtotals: [] };
     if (repeatsParts(belowFirst, first, body[1])) return { first, subtotals: [], hidesSubtotals: true };
   }
-  if (mayHaveSubtotals) return { subtotals };
-  const last = [...lasts.values()].find((row) => standsAsTotal(row, body));
-  if (last)
-    return { last, subtotals: subtotals.filter((row) => row.line < last.line && namesTotal(row)), isUnproven: true };
-  return first && standsAsTotal(first, body) ? { first, subtotals: [], isUnproven: true } : null;
+  return mayHaveSubtotals ? { subtotals } : null;
+}
+
+async function rowsNamingTotals(allRows: AllRows, last: SampleRow): Promise<SampleRow[]> {
+  const found: SampleRow[] = [];
+  for await (const rows of allRows()) {
+    found.push(...rows.filter((row) => row.line < last.line && namesTotal(row)));
+    if (found.length >= MOST_SUBTOTALS) break;
+  }
+  return found;
+}
+
+function isLong(body: readonly SampleRow[]): boolean {
+  return body[body.length - 1].line - body[0].line >= LONG_TABLE;
+}
+
+/** False for an entry of a long table that has a word such as `all`, but whose numbers the sample alone has outgrown. */
+function mayHaveSums(row: SampleRow, body: readonly SampleRow[]): boolean {
+  if (!hasTotalLabel(row) || !isLong(body)) return true;
+  const parts = sumsFor(
+    row,
+    body,
+    body.filter((other) => !hasTotalLabel(other)),
+  );
+  return !parts.haveOutgrown(row, MOST_TIMES);
+}
+
+/** False for a row of a long table whose numbers the rows straight above it have outgrown, so that it is no subtotal. */
+function mayEndGroup(row: SampleRow, body: readonly SampleRow[]): boolean {
+  if (!isLong(body)) return true;
+  const above = body.filter(({ line }) => line < row.line && line >= row.line - LAST_ROWS);
+  const group = sumsFor(row, body, above.slice(1 + above.findLastIndex(hasTotalLabel)));
+  return !group.haveOutgrown(row);
 }
 
 /** A row that is read as data, but would double a sum: `2020,Total,3` among the rows of a year, or a last row `World`. */
 export async function findLikelyTotal(body: readonly SampleRow[], allRows: AllRows): Promise<SampleRow | undefined> {
   const category = findCategoryTotal(body);
   if (category || body.length < 3) return category;
+  const means = await findMeans(body, allRows);
+  if (means) return means.row;
   for (const edge of [body[0], body[body.length - 1]]) {
     const others = body.filter((row) => row !== edge);
     const sampled = sumsFor(edge, body, others);
@@ -103,7 +157,7 @@ export function namesTotal(row: SampleRow): boolean {
 
 /** Whether its label or the size of its numbers speaks for a total of the `body`, which it is no part of. */
 export function mayBeTotal(row: SampleRow, body: readonly SampleRow[]): boolean {
-  return hasTotalLabel(row) || SUMMARY.test(row.label) || sumsFor(row, body, body).mayGrowTo(row);
+  return hasTotalLabel(row) || isSummaryLabel(row.label) || sumsFor(row, body, body).mayGrowTo(row);
 }
 
 function sumsFor(row: SampleRow, body: readonly SampleRow[], rows: readonly SampleRow[] = []): Sums {
@@ -141,10 +195,10 @@ function repeatsParts(sums: Sums, row: SampleRow, neighbour: SampleRow): boolean
   );
 }
 
-/** Whether it is a total by its looks alone: its label says so, it is unlike the rows of data, and it outweighs each. */
+/** Whether it is a total by its looks alone: its label says so, it is unlike the rows of data, and it dwarfs each. */
 function standsAsTotal(row: SampleRow, body: readonly SampleRow[]): boolean {
   const data = body.filter((other) => !hasTotalLabel(other));
-  if (!namesTotal(row) || !sumsFor(row, body, data).areOutweighedBy(row)) return false;
+  if (!namesTotal(row) || !startsAsTotal(row) || !sumsFor(row, body, data).areDwarfedBy(row)) return false;
   const neighbour = data.findLast(({ line }) => line < row.line) ?? data[0];
   const hasGaps = [...neighbour.kinds.keys()].some(
     (i) => isEmpty(row.kinds[i]) && data.every(({ kinds }) => !isEmpty(kinds[i])),
@@ -153,7 +207,8 @@ function standsAsTotal(row: SampleRow, body: readonly SampleRow[]): boolean {
   return (hasGaps && ownTexts < 2) || (row.texts.some(isReservedLabel) && !isCategory(row, neighbour));
 }
 
-function firstCandidate(body: readonly SampleRow[], labelled: readonly SampleRow[]): SampleRow | undefined {
+function firstCandidate(body: readonly SampleRow[]): SampleRow | undefined {
+  const labelled = body.filter(hasTotalLabel);
   const [row, ...below] = body;
   if (!row || row !== labelled[0]) return row && lacksLabel(row, below, body) ? row : undefined;
   return namesTotal(row) && (labelled.length === 1 || row.texts.some(isReservedLabel)) ? row : undefined;
@@ -165,7 +220,9 @@ function lastCandidates(body: readonly SampleRow[]): SampleRow[] {
   const isCandidate = (row: SampleRow) =>
     hasTotalLabel(row) ||
     (body.slice(-MOST_UNLABELLED).includes(row) && lacksLabel(row, body.slice(0, body.indexOf(row)), body));
-  return last.slice(1 + last.findLastIndex((row) => !isCandidate(row) && !SUMMARY.test(row.label))).filter(isCandidate);
+  return last
+    .slice(1 + last.findLastIndex((row) => !isCandidate(row) && !isSummaryLabel(row.label)))
+    .filter(isCandidate);
 }
 
 /** Whether the row has no text of its own, leaves blank a column that the `others` all fill, and may have their sums. */
@@ -183,23 +240,11 @@ function lacksLabel(row: SampleRow, others: readonly SampleRow[], body: readonly
   );
   if (!labels.some(isLabel)) return false;
   const sampled = sumsFor(row, body, others);
-  if (sampled.mayGrowTo(row, Math.max(...TIMES_COUNTED))) return true;
-  // Adding up every row costs several loads, which an ordinary entry with one gap must not cause in a long table.
-  const isShort = body[body.length - 1].line - body[0].line < MOST_LINES_ON_A_GAP;
+  if (sampled.mayGrowTo(row, MOST_TIMES)) return true;
   const standsOut = (row !== body[0] && hasOnlyNumbers(row)) || sampled.areOutweighedBy(row);
-  return sampled.haveBothSigns && (isShort || standsOut);
-}
-
-/** A total may repeat a currency or a period that its neighbour has, or be marked by a sign such as `**`. */
-function saysNothing({ kinds, texts }: SampleRow, position: number, neighbour: SampleRow): boolean {
-  const [kind, text] = [kinds[position], texts[position]];
-  return kind === 'number' || isEmpty(kind) || text === neighbour.texts[position] || /^\s*\*+\s*$/.test(text);
+  return sampled.haveBothSigns && (!isLong(body) || standsOut);
 }
 
 function hasOnlyNumbers({ kinds }: SampleRow): boolean {
   return kinds.every((kind) => kind === 'number' || isEmpty(kind));
-}
-
-function isEmpty(kind: Kind | undefined): boolean {
-  return kind === undefined || kind === 'blank' || kind === 'mark';
 }
