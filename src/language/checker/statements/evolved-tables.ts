@@ -108,9 +108,10 @@ export async function readAroundSteps(run: Run, table: TableSchema, infers: bool
       putTable(run, withFound(table, found, stepsOn(schemas, schema, name)), { text: table.name, span }, span, ahead);
       return true;
     }
-    if (ahead && needsRows) run.readAhead.add(table.id);
-    if (needsRows)
+    if (needsRows) {
+      if (ahead) run.readAhead.add(table.id);
       run.tell(`${quoted(table.name)} is read after its new step, so the statements before that see its former rows`);
+    }
   }
   run.unread.push({ schema, name, epoch: schemas.epoch, mode: 'poll', infers: infers && !isLive(table) });
   return true;
