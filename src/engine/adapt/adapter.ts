@@ -176,16 +176,17 @@ export class ViewAdapter {
   /**
    * Whether the node gets the former one's arrays. A small one is as quickly copied, and then need not be loaded anew.
    * A column that goes may yet be read for the nodes above.
-   * A pass over the former rows must not read what the corrections write. In a bag they change no cell or weight, and a
-   * group that leaves is read just before its totals are written.
+   * A pass over the former rows must not read what the corrections write. In a bag they change no cell or weight. Where
+   * groups only leave, each is read just before its totals are written.
    */
   private claims(change: NodeChange, { corrections }: Recipe): boolean {
     const { former, node, measures } = change;
     if (!keepsEveryColumn(change)) return false;
     const isKeptTotal = ({ kind }: Measure, i: number) => ACCUMULATES[kind] !== 'entries' && measures[i] !== undefined;
     const hasOnlyTotals = node.kind === 'aggregate' && node.measures.every(isKeptTotal);
-    const isSafe = ({ fromStored, purpose }: Pass) => !fromStored || (hasOnlyTotals && purpose === 'leave');
-    if (node.kind !== 'bag' && !corrections.every(isSafe)) return false;
+    const losesGroups = ({ fromStored, purpose }: Pass) => fromStored && purpose === 'leave';
+    const isSafe = node.kind === 'bag' || (hasOnlyTotals && corrections.every(losesGroups));
+    if (!isSafe && corrections.some(({ fromStored }) => fromStored)) return false;
     const instance = this.network.instanceOf(former) as Instance;
     return heldBy(instance) >= costs.handsOverFrom && this.departures.claim(instance);
   }

@@ -166,6 +166,13 @@ test('a subscriber hears of a total that was published early, for the sake of a 
   expect(db.view('w').value()).toEqual([3, 3]);
 });
 
+test('groups that all leave do not take along the rows that have just entered them', async () => {
+  const view = (half: number) => `view v = [(g, s: sum r.id) | r <- t; r.id mod 2 = ${half}; group by r.g];`;
+  const { db } = await start(view(0));
+  await db.run(`${view(1)} verify;`);
+  expect(await db.run('sum v.s')).toEqual(await db.run('sum [r.id | r <- t; r.id mod 2 = 1]'));
+});
+
 test('the nodes above do not read what a former node has given away', async () => {
   const { db } = await start('');
   const view = (more: string) => `view v = [(s: sum x.id) | x <- t; y <- t; x.id < 4; y.id < 9; ${more}
