@@ -16,6 +16,7 @@ const UNTIL_TIME_IS_UP = 1_000_000;
 const SUITES = [
   { file: 'property/mixed/property', seconds: 45 },
   { file: 'plan/adaptation/property', seconds: 12 },
+  { file: 'plan/adaptation/layers', seconds: 20 },
   { file: 'core/lineage/property', seconds: 6 },
   { file: 'warehouse/remote/property', seconds: 15 },
   { file: 'property/engine', seconds: 15 },
