@@ -39,7 +39,7 @@ describe('steps that the files have had', () => {
     await site.value(script);
     site.write({ 't.csv': 'b,a\n6,x\n' });
     const swap = 'evolve main { rename <<t,a>> c; rename <<t,b>> a; rename <<t,c>> b; } t;';
-    expect(await inBoth(site, script + swap)).toEqual([6, [{ b: 6, a: 'x' }]]);
+    expect((await site.outcome(script + swap)).values).toEqual([6, [{ b: 6, a: 'x' }]]);
   });
 
   test('a column that the others give back', async () => {
@@ -102,13 +102,22 @@ describe('steps that the files have had', () => {
   test.each([
     ['rename <<t,a>> b;', '`a` is read from their `b`'],
     ['contract <<t,mistyped>>;', '`mistyped` is null until its step'],
-    [
-      'add <<t,c>> lambda r. r.a + 1; delete <<t,a>> lambda r. r.c - 1; rename <<t,c>> a;',
-      '`a` is null until its step',
-    ],
   ])('what is assumed for `%s` is said', async (steps, assumed) => {
     const { notes } = await project({ 't.csv': 'a,b\n1,2\n' }).outcome(`table t from 't.csv'; ${steps}`);
     expect(notes).toContain(`the files of \`t\` are taken to have had its steps, so ${assumed}`);
+  });
+
+  test.each([
+    'rename <<t,a>> c; rename <<t,b>> a; rename <<t,c>> b;',
+    'add <<t,c>> lambda r. r.a + 1; delete <<t,a>> lambda r. r.c - 1; rename <<t,c>> a;',
+  ])('a new warehouse does not guess whether the files have had `%s`', async (steps) => {
+    const site = project({ 't.csv': 'a,b,later\n1,2,3\n' });
+    for (const columns of ['', '(a: Int, b: Int)'])
+      expect(await site.error(`table t ${columns} from 't.csv'; ${steps} t;`)).toMatch(
+        'both before and after its steps',
+      );
+    // A later step that shows in the header settles it.
+    expect(await site.value(`table t from 't.csv'; ${steps} rename <<t,earlier>> later; t.a;`)).toEqual([1]);
   });
 
   test('a swap that comes after the files were read with it', async () => {
@@ -116,7 +125,7 @@ describe('steps that the files have had', () => {
     const script = "table t (a: Int, b: Int) from 't.csv'; view s = sum t.a;";
     await site.value(script);
     const swap = 'evolve main { rename <<t,a>> c; rename <<t,b>> a; rename <<t,c>> b; } s; t.a;';
-    expect(await inBoth(site, script + swap)).toEqual([2, [1]]);
+    expect((await site.outcome(script + swap)).values).toEqual([2, [1]]);
   });
 
   test('a declaration that is edited to fit a name which passes to another column', async () => {

@@ -6,7 +6,7 @@
 //
 // The steps that the files have had are undone on their names, and the table is declared in its former shape, but read by
 // the present names. A column that the files have lost is null. The steps then happen as they did in an older warehouse.
-// Where the files could as well be without the steps, or a step could be mistyped, a note says what has been assumed.
+// Files that could as well be without the steps are refused. Where a step could be mistyped, a note says what has been assumed.
 
 import { looseName } from '../../../core/diagnostics/suggest.ts';
 import { isLive, type Source, type TableSchema } from '../../../core/typed/schema.ts';
@@ -76,6 +76,18 @@ export class FilesAhead {
 
   get isAhead(): boolean {
     return this.former.size + this.gained.length > 0;
+  }
+
+  /** Whether the steps only swap names, or put a column in the place of its namesake, so that no header tells if they have happened. */
+  get fitsBothShapes(): boolean {
+    const isReused = (name: string | null) => name !== null && this.former.has(name);
+    const isFound = (name: string) => this.found.some((it) => it.name === name);
+    const changes = [...this.former.values(), ...this.gained];
+    return (
+      this.isAhead &&
+      [...this.former.keys()].every(isFound) &&
+      changes.every(({ header }) => header === null || isReused(header))
+    );
   }
 
   get hasLost(): boolean {

@@ -170,7 +170,14 @@ export function putTable(
   const altered = old && !inPlace ? alteredFrom(run, old, fresh) : undefined;
 
   const table = inPlace ?? altered ?? fresh;
-  ahead?.note(run, table);
+  if (!old && ahead?.fitsBothShapes) {
+    run.report({
+      code: 'ambiguous-steps',
+      span: name.span,
+      message: `the files of ${quoted(name.text)} fit it both before and after its steps, so iql cannot tell whether they have had them`,
+      hint: 'if they have, remove those steps and write the views for the present columns; to swap or convert columns yourself, use a view',
+    });
+  } else ahead?.note(run, table);
   if (old?.source && run.keepsUnchanged && sameTable(old, table)) {
     run.emit({ kind: 'declare', table: old, views: [], ...asInFiles(old, ahead) }, span);
     return;
