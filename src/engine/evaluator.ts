@@ -1,5 +1,6 @@
-import type { Expr, ReadSystem } from '../core/typed/expr.ts';
+import { type Expr, type ReadSystem, readView } from '../core/typed/expr.ts';
 import type { TableSchema, ViewSchema } from '../core/typed/schema.ts';
+import { isCollection } from '../core/typed/type.ts';
 import type { EntryOrder, Sorter } from '../core/values/sorting.ts';
 import type { Value } from '../core/values/value.ts';
 import type { Branch } from '../plan/algebra/form.ts';
@@ -56,4 +57,11 @@ export interface Evaluator extends ViewKeeper {
   each(expr: Expr, emit: Emit): void;
   /** Fills a sorter with a collection that is never null. If that can only be computed whole, it gives the value instead. */
   sortInto<T extends Sorter>(expr: Expr, sorterFor: (order: EntryOrder) => T): T | readonly Value[];
+}
+
+/** Gives a view's elements or, if it is no collection, its one value. */
+export function eachOfView(evaluator: Pick<Evaluator, 'value' | 'each'>, view: ViewSchema, emit: Emit): void {
+  const expr = readView(view);
+  if (isCollection(expr.type)) evaluator.each(expr, emit);
+  else emit(evaluator.value(expr), 1);
 }

@@ -2,14 +2,14 @@
 // adapted as the views above are: it starts with the changes that the former feed has gathered, and then hears of the
 // corrections. Subscribers thus get the difference between two definitions without either being read.
 
-import { readView } from '../../core/typed/expr.ts';
+import { sameType } from '../../core/typed/join.ts';
 import type { ViewSchema } from '../../core/typed/schema.ts';
 import { descendants } from '../../core/typed/traverse.ts';
-import { isCollection, showType } from '../../core/typed/type.ts';
 import { OwnNodes } from '../../plan/adapt/pairing.ts';
 import { readByForm } from '../../plan/algebra/dependencies.ts';
 import type { Adaptation, Declared } from '../adaptation.ts';
 import type { Engine } from '../engine.ts';
+import { eachOfView } from '../evaluator.ts';
 import type { Network } from '../network.ts';
 import type { Plans } from '../plans.ts';
 import { ViewAdapter } from './adapter.ts';
@@ -82,7 +82,7 @@ export function declareViews(
 /** The followers of the former view that can do without it: they go on with the new one, or need not know the difference. */
 function followersOf({ view, former }: Declared, engine: Engine): StagedFollower[] {
   if (!former) return [];
-  const keepsType = () => showType(former.definition.type) === showType(view.definition.type);
+  const keepsType = () => sameType(former.definition.type, view.definition.type);
   return engine.followersOf(former).filter((it) => it.view === former && (!it.isLasting || keepsType()));
 }
 
@@ -100,13 +100,8 @@ function leavingAmong(views: readonly Declared[], engine: Engine) {
 /** What the new feed has heard so far is a part of the difference, and is dropped. */
 function fillByReading({ former, stage }: Gap, engine: Engine): void {
   const { feed } = stage;
-  const add = (view: ViewSchema, sign: number) => {
-    const expr = readView(view);
-    if (isCollection(expr.type)) engine.each(expr, (element, weight) => feed.add(element, sign * weight));
-    else feed.add(engine.value(expr), sign);
-  };
   feed.drain();
-  add(former.view, -1);
-  add(stage.view, 1);
+  eachOfView(engine, former.view, (element, weight) => feed.add(element, -weight));
+  eachOfView(engine, stage.view, (element, weight) => feed.add(element, weight));
   feed.continueFrom(former.feed);
 }

@@ -1,7 +1,8 @@
 import { rowCount } from '../../core/conversions/show.ts';
+import { sameType } from '../../core/typed/join.ts';
 import type { ViewSchema } from '../../core/typed/schema.ts';
 import { actionHas, type Declarations, type Statement } from '../../core/typed/statement.ts';
-import { isCollection, showName, showType } from '../../core/typed/type.ts';
+import { isCollection, showName } from '../../core/typed/type.ts';
 import { difference } from '../../core/values/collections.ts';
 import type { Value } from '../../core/values/value.ts';
 import type { Follower } from '../../engine/evaluator.ts';
@@ -143,7 +144,7 @@ function redefinedBy(statement: Statement): readonly string[] {
 }
 
 function haveOneType(former: ViewSchema, view: ViewSchema): boolean {
-  return showType(former.definition.type) === showType(view.definition.type);
+  return sameType(former.definition.type, view.definition.type);
 }
 
 function showMethod(method: string): string {

@@ -2,9 +2,10 @@
 
 import { readView } from '../../core/typed/expr.ts';
 import { differencesOf, type HistoryTable } from '../../core/typed/histories.ts';
+import { sameType } from '../../core/typed/join.ts';
 import type { TableSchema, ViewSchema } from '../../core/typed/schema.ts';
 import { readsTime } from '../../core/typed/time.ts';
-import { showName, showType } from '../../core/typed/type.ts';
+import { showName } from '../../core/typed/type.ts';
 import { invariant } from '../../core/values/invariant.ts';
 import { push, tick } from '../../core/values/limits.ts';
 import { stringToTimestamp, timestampToString } from '../../core/values/time-text.ts';
@@ -63,7 +64,7 @@ export class Histories {
       const table = declarations.tables.get(feeds as string) as HistoryTable;
       const [was, is] = [committed, declarations].map((it) => it.views.get(table.history.of));
       if (!was || !is || !views.includes(is) || committed.tables.get(table.name) !== table) return false;
-      return showType(was.definition.type) === showType(is.definition.type);
+      return sameType(was.definition.type, is.definition.type);
     });
   }
 

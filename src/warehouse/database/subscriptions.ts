@@ -1,9 +1,8 @@
-import { readView } from '../../core/typed/expr.ts';
 import type { ViewSchema } from '../../core/typed/schema.ts';
 import { readsTime } from '../../core/typed/time.ts';
 import { isCollection, NEVER, resultRowType, showName, showType, type Type } from '../../core/typed/type.ts';
 import { unchanged, type Value } from '../../core/values/value.ts';
-import type { Emit } from '../../engine/evaluator.ts';
+import { eachOfView } from '../../engine/evaluator.ts';
 import { Feed } from '../../engine/state/feed.ts';
 import { isUnstored } from '../../plan/plan.ts';
 import { type ChangeReader, READER_LIMITS } from '../feed/change-reader.ts';
@@ -276,7 +275,9 @@ export class Subscriptions extends Topics<Database> {
   private contentsOf(following: Following | null, sign: number): Rows {
     const changes: Value[] = [];
     if (following)
-      read(this.database, following.follower.view, (element, weight) => changes.push(element, sign * weight));
+      eachOfView(this.database.unchecked, following.follower.view, (element, weight) =>
+        changes.push(element, sign * weight),
+      );
     return { type: rowTypeOf(following?.follower.view), changes };
   }
 
@@ -292,14 +293,8 @@ export class Subscriptions extends Topics<Database> {
   /** Reading the view decodes its texts. */
   private bringIn(following: Following): void {
     this.database.loader?.loadWhole(following.follower.view);
-    read(this.database, following.follower.view, () => {});
+    eachOfView(this.database.unchecked, following.follower.view, () => {});
   }
-}
-
-function read({ unchecked }: Database, view: ViewSchema, emit: Emit): void {
-  const expr = readView(view);
-  if (isCollection(expr.type)) unchecked.each(expr, emit);
-  else emit(unchecked.value(expr), 1);
 }
 
 function rowsOf(database: Database, name: string, inOrder: boolean): Weighted {
@@ -309,7 +304,7 @@ function rowsOf(database: Database, name: string, inOrder: boolean): Weighted {
     database.checkView(view);
     const value = database.valueOfView(view);
     for (const row of isCollection(view.definition.type) ? ((value ?? []) as Value[]) : [value]) changes.push(row, 1);
-  } else if (view) read(database, view, (element, weight) => changes.push(element, weight));
+  } else if (view) eachOfView(database.unchecked, view, (element, weight) => changes.push(element, weight));
   return changes;
 }
 

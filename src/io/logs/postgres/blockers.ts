@@ -1,5 +1,5 @@
 // Names the transactions that a connection is waiting for, so that somebody can end them.
-import { Failure } from '../../../core/values/failure.ts';
+import { ignoreFailure } from '../../errors.ts';
 import { showText } from '../../messages.ts';
 import { Connection } from './connection.ts';
 
@@ -16,7 +16,6 @@ export async function blockerOf(waiting: Connection): Promise<string | null> {
     const [pid, gid] = found;
     return gid === null ? `that of the process ${pid}` : `the prepared transaction ${showText(gid)}`;
   } catch (error) {
-    if (error instanceof Failure) return null;
-    throw error;
+    return ignoreFailure(error);
   }
 }

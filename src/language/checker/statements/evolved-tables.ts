@@ -12,7 +12,7 @@ import { awaitsStep, stepsAwaited } from '../run/remembering.ts';
 import type { Run, UnreadTable } from '../run/run.ts';
 import { sameTable } from '../run/unchanged.ts';
 import { afterDeclaration } from '../run/view-upkeep.ts';
-import { type FilesAhead, filesAheadOf } from './steps-at-source.ts';
+import { type FilesAhead, filesAheadOf, givesOtherFiles } from './steps-at-source.ts';
 import { putTable } from './tables.ts';
 
 const READINGS = ['poll', 'refresh', 'reload'];
@@ -101,8 +101,7 @@ export async function readAroundSteps(run: Run, table: TableSchema, infers: bool
     ({ statement: it }) => hasTrait(it, 'query') || isWrite(it) || READINGS.includes(it.kind),
   );
   if (!isLive(table)) {
-    const isMoving = steps.some(({ statement }) => statement.kind === 'evolve' && statement.source);
-    const ahead = isMoving ? undefined : await filesAheadOf(run, schema, name, table.source);
+    const ahead = steps.some(givesOtherFiles) ? undefined : await filesAheadOf(run, schema, name, table.source);
     if (ahead && !ahead.hasLost && (needsRows || ahead.misnamed.length > 0)) {
       const found = infers ? await columnsAtSource(run, table, ahead) : [];
       putTable(run, withFound(table, found, stepsOn(schemas, schema, name)), { text: table.name, span }, span, ahead);

@@ -16,7 +16,7 @@ import { shapeNow } from '../../pathways/shapes.ts';
 import { qualified, splitName } from '../catalog/schema-graph.ts';
 import { isAddition, isRemoval, MAIN, type Step } from '../catalog/schemas.ts';
 import { withColumnsRenamed } from '../catalog/source-options.ts';
-import type { FoundTable, NamedType } from '../context/host.ts';
+import type { FoundTable, NamedType, ScriptStatement } from '../context/host.ts';
 import { listed, quoted } from '../context/wording.ts';
 import { awaitsStep, hasHappened, stepsAwaited, stepsTaken } from '../run/remembering.ts';
 import type { Run } from '../run/run.ts';
@@ -156,10 +156,11 @@ export class FilesAhead {
     if (this.isAhead) run.readAhead.add(table.id);
     for (const step of this.removals) run.removedAtSource.add(keyOf(schema, step));
     if (this.gained.length > 0 || this.isDoubtful) readLater(run, schema, name);
+    const { misnamed } = this;
     const assumed = table.columns.flatMap((column) => {
       const header = this.headerOf(column.name);
       if (header === null) return `${quoted(column.name)} is null until its step`;
-      return this.misnamed.includes(column.name) ? `${quoted(column.name)} is read from their ${quoted(header)}` : [];
+      return misnamed.includes(column.name) ? `${quoted(column.name)} is read from their ${quoted(header)}` : [];
     });
     if (assumed.length > 0)
       run.tell(`the files of ${quoted(table.name)} are taken to have had its steps, so ${listed(assumed)}`);
@@ -207,10 +208,14 @@ export function tablesBeforeSteps(run: Run, schema: string, found: readonly Foun
   });
 }
 
+export function givesOtherFiles({ statement }: ScriptStatement): boolean {
+  return statement.kind === 'evolve' && !!statement.source;
+}
+
 /** Has a schema's tables read after the steps ahead, if those add them or give them other files. */
 export function readFromNewFiles(run: Run, schema: string, infers: boolean): void {
-  const isMoving = stepsAwaited(run, schema, null).some(({ statement: it }) => it.kind === 'evolve' && it.source);
-  if (isMoving) for (const name of shapeNow(run.catalog, schema).keys()) readLater(run, schema, name, infers);
+  if (stepsAwaited(run, schema, null).some(givesOtherFiles))
+    for (const name of shapeNow(run.catalog, schema).keys()) readLater(run, schema, name, infers);
   for (const { verb, table, attribute } of stepsToCome(run, schema, schema))
     if (attribute === null && isAddition(verb)) readLater(run, schema, table);
 }

@@ -2,6 +2,7 @@ import { looseName } from '../../../core/diagnostics/suggest.ts';
 import type { Source, TableSchema } from '../../../core/typed/schema.ts';
 import { showName } from '../../../core/typed/type.ts';
 import { Failure } from '../../../core/values/failure.ts';
+import { ignoreFailure } from '../../../io/errors.ts';
 import { Census } from '../../../io/readers/census.ts';
 import { locateColumns, visibleName } from '../../../io/readers/headers.ts';
 import type { NamedType } from '../../../language/checker/context/host.ts';
@@ -45,8 +46,7 @@ export class Files {
     try {
       return withOptions(await this.opener.fingerprint(source), source);
     } catch (error) {
-      if (error instanceof Failure) return null;
-      throw error;
+      return ignoreFailure(error);
     }
   }
 
